@@ -1,0 +1,46 @@
+package sim
+
+// Handler is what happens at an event. Give it a pointer to state that already
+// exists, so that scheduling allocates nothing.
+type Handler interface {
+	Fire(p *Partition)
+}
+
+// HandlerFunc is a Handler for events too rare for a closure's cost to matter.
+type HandlerFunc func(p *Partition)
+
+// Fire calls f.
+func (f HandlerFunc) Fire(p *Partition) { f(p) }
+
+// Key orders events of the same instant: by source, then by the source's own count.
+// Adding 1 to 3 to a fresh key gives more keys for the same activity. A key may be
+// used again, but two events that share a key and an instant must commute.
+type Key uint64
+
+const (
+	sourceBits = 24
+	countBits  = 64 - sourceBits
+	keyStep    = 4
+
+	// MaxSources bounds the ids given to [Kernel.Source].
+	MaxSources = 1 << sourceBits
+)
+
+// Source hands out the keys of one entity.
+type Source struct{ last Key }
+
+// Next returns a key later than all that s gave before.
+func (s *Source) Next() Key {
+	s.last += keyStep
+	return s.last
+}
+
+type event struct {
+	at      Time
+	key     Key
+	handler Handler
+}
+
+func (e *event) before(other *event) bool {
+	return e.at < other.at || e.at == other.at && e.key < other.key
+}
