@@ -1,0 +1,47 @@
+package schedule
+
+// RadixUse says what an algorithm makes of [Call.Radix].
+type RadixUse uint8
+
+const (
+	// NoRadix marks an algorithm of fixed shape.
+	NoRadix RadixUse = iota
+	// Chains takes one number of chains, at least 1.
+	Chains
+	// PerRound takes a radix of at least 2 for each round, or each depth of a tree.
+	PerRound
+)
+
+// Algorithm is one way to run a collective. Only Op, Name and Round are required.
+// Its functions are pure, allocate nothing and may run on many threads at once.
+type Algorithm struct {
+	Op   Op
+	Name string
+	// Summary describes the shape in one line.
+	Summary string
+
+	// Round adds the steps of round i, which may be none, and returns false
+	// instead if the rank's part is over. It may be asked for a round again.
+	Round func(c *Call, i int, r *Round) bool
+	// Scratch returns the size of the rank's scratch space.
+	Scratch func(c *Call) int64
+	// Fallback names the algorithm to run instead when this one cannot serve the
+	// call, and says why; else it returns "". Every rank must get the same answer.
+	Fallback func(c *Call) (name, why string)
+	// Messages estimates how many messages all ranks send together.
+	Messages func(c *Call) int64
+
+	// Phases lets the algorithm run on shared memory, where a rank publishes one
+	// buffer per phase. It returns their number, the same on every rank. A send and
+	// its receive have the same [Round.Phase], and phases never fall from round to
+	// round. In each phase a rank has at most one round that receives, and at most
+	// one that sends, whose sends all name the same region, of Bytes or empty.
+	Phases func(c *Call) int
+
+	Radix RadixUse
+	// KeepsOrder says that reductions fold in rank order, so the operator need not commute.
+	KeepsOrder bool
+	// UnequalBlocks says that the algorithm follows [Call.InBlocks] and
+	// [Call.OutBlocks], given that only the ranks that hold all blocks have them.
+	UnequalBlocks bool
+}
