@@ -1,0 +1,38 @@
+package model
+
+import "github.com/simrun/simrun/sim"
+
+// Costs is what work costs on a node. None of it depends on the algorithm.
+type Costs struct {
+	Call            sim.Time  `yaml:"call" help:"Entering one operation of the library."`
+	Copy            PerByte   `yaml:"copy" help:"Copying a byte within a rank. 0 takes the parameter shm.bandwidth."`
+	Reduce          PerByte   `yaml:"reduce" help:"Reducing a byte."`
+	SocketBandwidth Bandwidth `yaml:"socket_bandwidth" help:"What the cores of a socket can copy and reduce together. 0 is no limit."`
+	Probe           sim.Time  `yaml:"probe" min:"1" help:"One look at a flag or queue that has not changed."`
+	Doorbell        sim.Time  `yaml:"doorbell" help:"Handing one request to an adapter."`
+	LineService     sim.Time  `yaml:"line_service" help:"How long one reader holds up the next reader of a cache line."`
+
+	Socket  LocalCosts `yaml:"socket" help:"Between cores of one socket."`
+	Cross   LocalCosts `yaml:"cross" help:"Between sockets of one node."`
+	Network PathCosts  `yaml:"network" help:"Between nodes."`
+}
+
+// PathCosts is the CPU time of messages to a peer at some distance.
+type PathCosts struct {
+	Send           sim.Time `yaml:"send" help:"Posting a message."`
+	Receive        sim.Time `yaml:"receive" help:"Taking in a message."`
+	SendPerByte    PerByte  `yaml:"send_per_byte" help:"The sender's copy of an eager byte."`
+	ReceivePerByte PerByte  `yaml:"receive_per_byte" help:"The receiver's copy of an eager byte."`
+	Inline         Bytes    `yaml:"inline" help:"Largest message that travels inside its descriptor."`
+	Descriptor     sim.Time `yaml:"descriptor" help:"What a larger eager message costs its sender more."`
+	Rendezvous     sim.Time `yaml:"rendezvous" help:"The receiver's set-up of a rendezvous."`
+}
+
+// LocalCosts adds what only shared memory has.
+type LocalCosts struct {
+	PathCosts `yaml:",inline"`
+
+	Latency sim.Time `yaml:"latency" help:"From a store until the other core can see it."`
+	Line    sim.Time `yaml:"line" help:"Pulling a cache line from the other core."`
+	Fetch   PerByte  `yaml:"fetch" help:"A single-copy byte."`
+}

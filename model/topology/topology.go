@@ -1,0 +1,41 @@
+// Package topology describes how switches are cabled and how packets are routed
+// among them. It is pure arithmetic: it holds no state and knows no time.
+package topology
+
+// Link is one direction of a cable between two switches.
+type Link struct {
+	From, To         int32 // switches
+	FromPort, ToPort int32 // from 1
+	Reverse          int32 // the link that runs the other way
+	// BytesPerSecond is the cable's own rate, or 0 for the cluster's.
+	BytesPerSecond float64
+	// Tier counts from 1 with the cable's reach: its level in a fat tree, 2 for a
+	// dragonfly's global cables.
+	Tier int32
+}
+
+// Attachment is where one adapter port is plugged in.
+type Attachment struct {
+	Switch, Port int32
+	// Address is what switches route by.
+	Address int32
+	// BytesPerSecond is the cable's own rate, or 0 for the cluster's.
+	BytesPerSecond float64
+}
+
+// Topology is an immutable network of switches, which count from 0, as links do.
+type Topology interface {
+	Switches() int
+	Links() int
+	Link(id int32) Link
+	// SwitchName returns a name such as leaf1.
+	SwitchName(sw int32) string
+	// Attach places a node's port; ports count from 0 across all its adapters.
+	Attach(node, port int) Attachment
+	// Next returns the link that the static route to address takes out of sw,
+	// which is not the address's own switch. It is on the path of every message.
+	Next(sw, address int32) int32
+	// Choices appends every link out of sw that adaptive routing may take instead
+	// of Next, Next's own first. Any sequence of choices arrives without a loop.
+	Choices(sw, address int32, into []int32) []int32
+}
