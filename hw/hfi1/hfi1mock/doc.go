@@ -1,0 +1,2 @@
+// Package hfi1mock holds generated mocks of the interfaces of package hfi1.
+package hfi1mock
