@@ -1,0 +1,97 @@
+package subgroup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// testLayout joins all ranks by some transport, and by verbs all but noVerbs.
+type testLayout struct {
+	places  []Place
+	noVerbs []int
+}
+
+func (l testLayout) Size() int            { return len(l.places) }
+func (l testLayout) Place(rank int) Place { return l.places[rank] }
+func (l testLayout) Reaches(a, b int, transport string) bool {
+	return transport == "" || !slices.Contains(l.noVerbs, a) && !slices.Contains(l.noVerbs, b)
+}
+
+func describe(t *testing.T, names string, l Layout, priority int) string {
+	t.Helper()
+	groupers, err := ParseGroupers(strings.Fields(names))
+	if err != nil {
+		return err.Error()
+	}
+	h, err := Build(groupers, l, priority)
+	if err != nil {
+		return err.Error()
+	}
+	var text string
+	for _, g := range h.Groups() {
+		text += fmt.Sprint(g.Level, g.Members, "; ")
+	}
+	return fmt.Sprint(text, h.Order)
+}
+
+func TestGroups(t *testing.T) {
+	dealt := testLayout{places: []Place{{0, 0, 0}, {1, 0, 0}, {2, 0, 1}, {0, 0, 0}, {1, 1, 0}, {0, 1, 0}}, noVerbs: []int{1}}
+	apart := testLayout{places: []Place{{0, -1, -1}, {0, -1, -1}, {-1, 0, -1}, {-1, 0, -1}}}
+	for _, c := range []struct {
+		name, groupers string
+		layout         testLayout
+		priority       int
+		want           string
+	}{
+		{"G1 G4 leaders go up", "socket node network", dealt, 90,
+			"socket [0 3]; node [0 5]; node [1 4]; network [0 1 2]; [0 3 5 1 4 2]"},
+		{"G1 switch", "node switch network", dealt, 90, "switch [0 1]; network [0 2];"},
+		{"G2 key", "node network:verbs network", dealt, 90, "network [0 2]; network [0 1]; [0 3 5 2 1 4]"},
+		{"G2 unreached", "node network:verbs", dealt, 90, "ran out with 2 ranks still apart, among them 0 and 1"},
+		{"G2 priority", "node network", dealt, -1, "declined, as its priority is -1"},
+		{"G3 unbound or without shared memory", "socket node switch network", apart, 0, "node [0 1]; network [0 2 3]; [0 1 2 3]"},
+		{"one rank", "socket", testLayout{places: []Place{{}}}, 90, "[0]"},
+		{"unknown", "rack", dealt, 90, `unknown grouper "rack"`},
+		{"twice", "node Node", dealt, 90, "named twice"},
+		{"key on node", "node:verbs", dealt, 90, "only network"},
+		{"unknown key", "network:tcp", dealt, 90, "must be shm, verbs or psm2"},
+	} {
+		if got := describe(t, c.groupers, c.layout, c.priority); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestEveryRankIsWithinTheSpansAboveIt(t *testing.T) {
+	place := rapid.Custom(func(t *rapid.T) Place {
+		id := rapid.Int32Range(-1, 4)
+		return Place{id.Draw(t, "domain"), id.Draw(t, "socket"), id.Draw(t, "switch")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		l := testLayout{places: rapid.SliceOfN(place, 2, 130).Draw(t, "places")}
+		h, err := Build([]Grouper{{Level: Socket}, {Level: Node}, {Level: Switch}, {Level: Network}}, l, DefaultP2PPriority)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for rank := range l.places {
+			g, i := h.Lowest(rank)
+			if int(g.Members[i]) != rank || g.Starts[i+1]-g.Starts[i] != 1 {
+				t.Fatalf("rank %d is not alone at index %d of %+v", rank, i, g)
+			}
+			var top *Group
+			for ; g != nil; top, g, i = g, g.Up, g.UpIndex {
+				span := h.Order[g.Starts[i]:g.Starts[i+1]]
+				if span[0] != g.Members[i] || !slices.Contains(span, int32(rank)) || !slices.IsSorted(g.Members) {
+					t.Fatalf("rank %d: member %d of %+v stands for %v", rank, i, g, span)
+				}
+			}
+			if top.Members[0] != 0 || int(top.Starts[len(top.Members)]) != l.Size() {
+				t.Fatalf("rank %d ends at %+v", rank, top)
+			}
+		}
+	})
+}
