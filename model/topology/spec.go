@@ -1,6 +1,157 @@
 package topology
 
-// Spec describes a topology. Its tags declare the scenario keys under `cluster.topology`.
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Limits on a topology's size. The model keeps state for every link.
+const (
+	MaxNodes = 1 << nodeBits
+	MaxLinks = 1 << 24
+	maxDepth = 16 // levels of a fat tree, dimensions of a torus
+)
+
+// Spec describes a topology. Its tags declare the scenario keys under
+// `cluster.topology`. The zero Spec is one crossbar.
 type Spec struct {
-	Kind string `yaml:"kind" choices:"switch,fat-tree,dragonfly,torus" help:"The shape."`
+	Kind    string `yaml:"kind" choices:"switch,fat-tree,dragonfly,torus" help:"The shape. By default one switch."`
+	Routing string `yaml:"routing" choices:"static,adaptive" help:"Whether a switch always sends a destination's traffic the same way (the default), or picks the least busy of the minimal routes."`
+
+	Down []int `yaml:"down" help:"Fat tree: how many nodes or lower groups hang under a group of each level, from the leaves up."`
+	Up   []int `yaml:"up" help:"Fat tree: the uplinks of each switch of each level. By default as many as go down, so no taper."`
+
+	Groups           int `yaml:"groups" help:"Dragonfly: number of groups."`
+	SwitchesPerGroup int `yaml:"switches_per_group" help:"Dragonfly: switches of each group, all cabled to each other."`
+	GlobalCables     int `yaml:"global_cables" help:"Dragonfly: cables between each two groups. By default about one leaves a group for each of its nodes."`
+	NodesPerSwitch   int `yaml:"nodes_per_switch" help:"Dragonfly and torus: nodes on each switch. By default 1."`
+
+	Dims []int `yaml:"dims" help:"Torus: switches along each dimension. The first varies fastest and is routed first."`
+}
+
+// Error is a fault in a [Spec].
+type Error struct {
+	// Key is the path of the offending key under cluster.topology, such as "down" or "cables.3".
+	Key string
+	// Problem gives the cause and the mend.
+	Problem string
+}
+
+func (e *Error) Error() string { return "cluster.topology." + e.Key + ": " + e.Problem }
+
+func fault(key, format string, args ...any) error {
+	return &Error{Key: key, Problem: fmt.Sprintf(format, args...)}
+}
+
+// kind is one shape of network.
+type kind struct {
+	name  string
+	keys  []string
+	build func(s *Spec, nodes int) (Topology, error)
+}
+
+func kinds() []kind {
+	return []kind{
+		{"switch", nil, newCrossbar},
+		{"fat-tree", []string{"down", "up"}, newFatTree},
+		{"dragonfly", []string{"groups", "switches_per_group", "global_cables", "nodes_per_switch"}, newDragonfly},
+		{"torus", []string{"dims", "nodes_per_switch"}, newTorus},
+	}
+}
+
+// has reports whether a key that belongs to some kind is set.
+func (s *Spec) has(key string) bool {
+	return map[string]bool{
+		"down": len(s.Down) > 0, "up": len(s.Up) > 0, "dims": len(s.Dims) > 0,
+		"groups": s.Groups != 0, "switches_per_group": s.SwitchesPerGroup != 0,
+		"global_cables": s.GlobalCables != 0, "nodes_per_switch": s.NodesPerSwitch != 0,
+	}[key]
+}
+
+// Build returns the topology for so many nodes, which take its first places.
+// Switches that have nodes come first, in node order. An error is an [*Error].
+func (s *Spec) Build(nodes int) (Topology, error) {
+	all := kinds()
+	at := slices.IndexFunc(all, func(k kind) bool { return k.name == cmp.Or(s.Kind, "switch") })
+	if at < 0 {
+		var names []string
+		for _, k := range all {
+			names = append(names, k.name)
+		}
+		return nil, fault("kind", "there is no kind %q; use one of %s", s.Kind, strings.Join(names, ", "))
+	}
+	for _, other := range all {
+		for _, key := range other.keys {
+			if s.has(key) && !slices.Contains(all[at].keys, key) {
+				return nil, fault(key, "kind %s has no %s; remove it, or set kind: %s", all[at].name, key, other.name)
+			}
+		}
+	}
+	if s.Routing != "" && s.Routing != "static" && !s.Adaptive() {
+		return nil, fault("routing", "there is no routing %q; use static or adaptive", s.Routing)
+	}
+	if nodes < 1 || nodes > MaxNodes {
+		return nil, fault("kind", "a topology holds 1 to %d nodes, not %d; change cluster.nodes", MaxNodes, nodes)
+	}
+	return all[at].build(s, nodes)
+}
+
+// Adaptive reports whether switches pick among [Topology.Choices].
+func (s *Spec) Adaptive() bool { return s.Routing == "adaptive" }
+
+// HostName returns the name of a node.
+func (s *Spec) HostName(node int) string {
+	return "node" + strconv.Itoa(node)
+}
+
+// checkCounts refuses a list that is missing, too long, or holds a count out of range.
+func checkCounts(key string, counts []int, example string) error {
+	if len(counts) == 0 {
+		return fault(key, "%s is missing; write, for example, %s: %s", key, key, example)
+	}
+	if len(counts) > maxDepth {
+		return fault(key, "%s has %d entries; give at most %d", key, len(counts), maxDepth)
+	}
+	for _, n := range counts {
+		if err := checkCount(key, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkCount(key string, n int) error {
+	if n < 1 || n > MaxNodes {
+		return fault(key, "%s needs a count from 1 to %d, not %d", key, MaxNodes, n)
+	}
+	return nil
+}
+
+// product multiplies checked counts, and stops growing beyond every limit.
+func product(counts ...int) int {
+	p := int64(1)
+	for _, n := range counts {
+		p = min(p*int64(n), 2*MaxLinks)
+	}
+	return int(p)
+}
+
+func checkRoom(key string, places, nodes int) error {
+	if places > MaxNodes {
+		return fault(key, "the topology has places for more than %d nodes, which is the limit; lower %s", MaxNodes, key)
+	}
+	if places < nodes {
+		return fault(key, "the topology has places for %d nodes, too few for %d; raise %s or lower cluster.nodes", places, nodes, key)
+	}
+	return nil
+}
+
+func checkLinks(key string, links int) error {
+	if links > MaxLinks {
+		return fault(key, "the topology has more than %d cables, which is the limit; lower %s", MaxLinks/2, key)
+	}
+	return nil
 }
