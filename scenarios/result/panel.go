@@ -1,0 +1,159 @@
+package result
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// WriteTable writes a panel for each step and size: a grid if two keys were
+// swept, else a list. Each marks the best and its ties, and gives the gain over
+// the defaults. With color it uses a terminal's escape sequences.
+func (s *Sweep) WriteTable(w io.Writer, color bool) error {
+	out := &sheet{color: color}
+	for i, rows := range s.panels() {
+		if i > 0 {
+			out.line("")
+		}
+		p := newPanel(out, rows, s)
+		out.line("%s\n", out.paint(p.title(), heading))
+		if len(rows[0].Swept) == 2 {
+			p.grid(s.axis(0), s.axis(1))
+		} else {
+			p.list()
+		}
+		for _, v := range p.verdicts {
+			p.verdict(v)
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// A panel shows one step at one size, at every point.
+type panel struct {
+	*sheet
+	rows      []Row
+	objective Objective
+	verdicts  []Verdict
+	marks     map[*Row]cell
+}
+
+func newPanel(out *sheet, rows []Row, s *Sweep) *panel {
+	p := &panel{out, rows, s.Objective, Judge(rows, s.Defaults, s.Objective), map[*Row]cell{}}
+	for _, v := range p.verdicts {
+		p.marks[v.Best] = cell{text: "*", style: winner}
+		for _, row := range v.Ties {
+			p.marks[row] = cell{text: "=", style: tied}
+		}
+	}
+	return p
+}
+
+func (p *panel) column() string { return p.objective.String() + "_us" }
+
+// figure is the row's objective, with its mark.
+func (p *panel) figure(row *Row) cell {
+	mark := p.marks[row]
+	return cell{text: fmt.Sprintf("%s%1s", micros(p.objective.Of(row)), mark.text), style: mark.style}
+}
+
+// facts are what may be the same in a whole panel, and then stands in its title.
+func facts() []column {
+	return []column{
+		{"op", func(r *Row) string { return r.Op }},
+		{"bytes", func(r *Row) string { return size(r.Bytes) }},
+		{"algorithm", func(r *Row) string { return r.Algorithm }},
+		{"ranks", func(r *Row) string { return count(r.Ranks, "rank") }},
+		{"nodes", func(r *Row) string { return count(r.Nodes, "node") }},
+	}
+}
+
+func (p *panel) varies(c column) bool {
+	first := c.text(&p.rows[0])
+	return slices.ContainsFunc(p.rows, func(r Row) bool { return c.text(&r) != first })
+}
+
+func (p *panel) title() string {
+	var parts []string
+	for _, fact := range facts() {
+		if text := fact.text(&p.rows[0]); !p.varies(fact) && text != "" && (text != "0 B" || p.rows[0].Op != "barrier") {
+			parts = append(parts, printable(text))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (p *panel) grid(down, across []string) {
+	at := map[[2]string]*Row{}
+	for i, row := range p.rows {
+		at[[2]string{row.Swept[0].Value, row.Swept[1].Value}] = &p.rows[i]
+	}
+	keys := p.rows[0].Swept
+	header := []cell{{text: keys[0].Key, style: heading}}
+	for _, value := range across {
+		header = append(header, cell{text: value + " ", style: heading})
+	}
+	lines, margin := [][]cell{header}, len(keys[0].Key)
+	for _, first := range down {
+		line := []cell{{text: first, style: heading}}
+		for _, second := range across {
+			if row := at[[2]string{first, second}]; row != nil {
+				line = append(line, p.figure(row))
+			} else {
+				line = append(line, cell{text: "failed ", style: failure})
+			}
+		}
+		lines, margin = append(lines, line), max(margin, len(first))
+	}
+	gap := strings.Repeat(" ", max(margin-len(p.column()), 0)+2)
+	p.line("%s%s%s", p.paint(p.column(), faint), gap, p.paint(keys[1].Key, heading))
+	p.table(lines)
+}
+
+func (p *panel) list() {
+	shown := slices.DeleteFunc(tableColumns(p.rows), func(c column) bool {
+		return slices.ContainsFunc(facts(), func(fact column) bool { return fact.name == c.name }) && !p.varies(c)
+	})
+	lines := rowCells(p.rows, shown)
+	figure := slices.IndexFunc(shown, func(c column) bool { return c.name == p.column() })
+	lines[0][figure].text += " "
+	for i := range p.rows {
+		lines[1+i][figure] = p.figure(&p.rows[i])
+	}
+	p.table(lines)
+}
+
+func (p *panel) verdict(v Verdict) {
+	const mostTies = 3
+	best := p.objective.Of(v.Best)
+	lines := [][]cell{{{"* best", winner, true}, {text: micros(best) + " µs"}, {v.Best.Swept.String(), winner, true}}}
+	for i, row := range v.Ties {
+		if i == mostTies && len(v.Ties) > mostTies+1 {
+			lines = append(lines, []cell{{"= ties", tied, true}, {}, {fmt.Sprintf("and %d more", len(v.Ties)-i), plain, true}})
+			break
+		}
+		lines = append(lines, []cell{{"= tie", tied, true}, {}, {row.Swept.String(), plain, true}})
+	}
+	if v.Default != nil {
+		base := p.objective.Of(v.Default)
+		lines = append(lines, []cell{{"  defaults", plain, true}, {text: micros(base) + " µs"}, {gain(base, best), plain, true}})
+	}
+	p.line("")
+	p.table(lines)
+}
+
+func gain(base, best Time) string {
+	switch {
+	case nanos(base) == nanos(best):
+		return "as fast as the best: no gain"
+	case base < best:
+		return "faster than every point: no gain"
+	}
+	saved := 100 * float64(base-best) / float64(base)
+	if best == 0 {
+		return fmt.Sprintf("gain: %.1f%% less time", saved)
+	}
+	return fmt.Sprintf("gain: %.2f×, %.1f%% less time", float64(base)/float64(best), saved)
+}

@@ -1,0 +1,108 @@
+package result
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Sweep holds the points of a sweep, to be compared with each other.
+type Sweep struct {
+	// Points are labelled, and all have the same keys.
+	Points []*Run
+	// Defaults are the rows of the same work with the swept settings left alone.
+	Defaults  []Row
+	Objective Objective
+}
+
+// Work is what a row measured. Only rows of the same work compete: a barrier on
+// 8 nodes is not a better setting than one on 16.
+type Work struct {
+	Step         int
+	Op           string
+	Bytes        int64
+	Nodes, Ranks int
+}
+
+// Work returns what the row measured.
+func (r *Row) Work() Work { return Work{r.Step, r.Op, r.Bytes, r.Nodes, r.Ranks} }
+
+// Verdict names the best of the rows that did the same work.
+type Verdict struct {
+	Best *Row
+	// Ties are the other rows that equal the best to the nanosecond.
+	Ties []*Row
+	// Default is nil if the defaults did not do this work.
+	Default *Row
+}
+
+// Judge returns a verdict for each work that at least two of rows did, in order
+// of first appearance. The verdicts point into rows and defaults.
+func Judge(rows, defaults []Row, objective Objective) []Verdict {
+	var order []Work
+	rivals := map[Work][]*Row{}
+	for i := range rows {
+		work := rows[i].Work()
+		if rivals[work] == nil {
+			order = append(order, work)
+		}
+		rivals[work] = append(rivals[work], &rows[i])
+	}
+	var verdicts []Verdict
+	for _, work := range order {
+		if len(rivals[work]) < 2 {
+			continue
+		}
+		v := Verdict{Best: slices.MinFunc(rivals[work], func(a, b *Row) int {
+			return cmp.Compare(objective.Of(a), objective.Of(b))
+		})}
+		for _, row := range rivals[work] {
+			if row != v.Best && nanos(objective.Of(row)) == nanos(objective.Of(v.Best)) {
+				v.Ties = append(v.Ties, row)
+			}
+		}
+		if i := slices.IndexFunc(defaults, func(r Row) bool { return r.Work() == work }); i >= 0 {
+			v.Default = &defaults[i]
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}
+
+// panels deals the rows by step, and by the place of their size within the step.
+func (s *Sweep) panels() [][]Row {
+	type place struct{ step, size int }
+	var order []place
+	rows := map[place][]Row{}
+	for _, point := range s.Points {
+		at := place{step: -1}
+		for _, row := range point.Rows {
+			if row.Step == at.step {
+				at.size++
+			} else {
+				at = place{step: row.Step}
+			}
+			if rows[at] == nil {
+				order = append(order, at)
+			}
+			rows[at] = append(rows[at], row)
+		}
+	}
+	slices.SortFunc(order, func(a, b place) int { return cmp.Or(a.step-b.step, a.size-b.size) })
+	panels := make([][]Row, len(order))
+	for i, at := range order {
+		panels[i] = rows[at]
+	}
+	return panels
+}
+
+// axis returns the values that the i-th key took, failed points included.
+func (s *Sweep) axis(i int) []string {
+	var values []string
+	seen := map[string]bool{}
+	for _, point := range s.Points {
+		if value := point.Swept[i].Value; !seen[value] {
+			seen[value], values = true, append(values, value)
+		}
+	}
+	return values
+}

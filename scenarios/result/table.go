@@ -1,0 +1,57 @@
+package result
+
+import (
+	"io"
+)
+
+// WriteTable writes r's rows for people to read, with times to the nanosecond.
+// With color it uses a terminal's escape sequences.
+func (r *Run) WriteTable(w io.Writer, color bool) error {
+	s := sheet{color: color}
+	if len(r.Rows) > 0 {
+		s.table(rowCells(r.Rows, tableColumns(r.Rows)))
+	}
+	_, err := io.WriteString(w, s.String())
+	return err
+}
+
+// tableColumns returns the columns of the CSV, rounded for the eye.
+func tableColumns(rows []Row) []column {
+	rounded := map[string]func(*Row) string{
+		"bytes":    func(r *Row) string { return size(r.Bytes) },
+		"avg_us":   func(r *Row) string { return micros(r.Avg) },
+		"min_us":   func(r *Row) string { return micros(r.Min) },
+		"max_us":   func(r *Row) string { return micros(r.Max) },
+		"span_us":  func(r *Row) string { return micros(r.Span) },
+		"mb_per_s": func(r *Row) string { return rate(r, 1) },
+		"verified": func(r *Row) string {
+			if r.Verified {
+				return "yes"
+			}
+			return "no"
+		},
+	}
+	var list []column
+	for _, c := range columns(rows) {
+		if text, ok := rounded[c.name]; ok {
+			c.text = text
+		}
+		if c.name != "step" {
+			list = append(list, c)
+		}
+	}
+	return list
+}
+
+// rowCells returns a header and a line for each row.
+func rowCells(rows []Row, list []column) [][]cell {
+	lines := make([][]cell, 1+len(rows))
+	for _, c := range list {
+		left := c.name == "op" || c.name == "algorithm" || c.name == "verified"
+		lines[0] = append(lines[0], cell{c.name, heading, left})
+		for i := range rows {
+			lines[1+i] = append(lines[1+i], cell{c.text(&rows[i]), plain, left})
+		}
+	}
+	return lines
+}
