@@ -1,0 +1,67 @@
+GO      ?= go
+PREFIX  ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+# The real backends load their libraries at run time, so building them takes
+# only cgo and the headers. Set TAGS to choose them yourself.
+CGO := $(filter 1,$(shell $(GO) env CGO_ENABLED))
+PMIX_CFLAGS := $(shell pkg-config --cflags pmix 2>/dev/null)
+found = $(if $(CGO),$(shell $(shell $(GO) env CC) $(CGO_CPPFLAGS) $(3) -E -include $(2) -x c /dev/null >/dev/null 2>&1 && echo $(1)))
+ifeq ($(origin TAGS),undefined)
+TAGS := $(strip $(call found,verbs,infiniband/verbs.h) $(call found,psm2,psm2.h) $(call found,pmix,pmix.h,$(PMIX_CFLAGS)))
+endif
+
+# The race detector needs cgo, and exists only for some processors.
+RACE = $(if $(CGO),$(shell $(GO) list -race runtime/race >/dev/null 2>&1 && echo -race))
+
+ARCHIVE  = simrun-$(or $(VERSION),dev)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
+ROOT     = $(DESTDIR)$(PREFIX)
+
+.PHONY: build test test-devices vet lint bench generate install dist clean
+
+build:
+	$(GO) build -trimpath -tags '$(TAGS)' -o bin/simrun ./cmd/simrun
+
+# Needs no root, device or outside program.
+test:
+	$(GO) test $(RACE) -tags '$(TAGS)' ./...
+
+# Only the packages that have tests of real devices, launchers or outside
+# programs, and one at a time, as they compete for cores and ports.
+test-devices: build
+	$(GO) test -p 1 -tags '$(TAGS) devices' \
+		$$(grep -rlE --include='*_test.go' '^//go:build.*\bdevices\b' . | xargs -r -n1 dirname | sort -u)
+
+vet:
+	$(GO) vet ./...
+	$(GO) vet -tags '$(TAGS) devices' ./...
+
+lint:
+	golangci-lint run --build-tags '$(TAGS) devices'
+
+# For example: make bench LOGGOPSIM=~/LogGOPSim BENCH='-rows 4k,64k -repeats 3'
+bench: build
+	$(GO) run ./internal/bench -simrun bin/simrun -loggopsim '$(LOGGOPSIM)' $(BENCH)
+
+generate:
+	$(GO) generate ./...
+
+install: build
+	install -D -m 755 bin/simrun '$(ROOT)/bin/simrun'
+	install -d '$(ROOT)/share/doc/simrun' '$(ROOT)/share/simrun/scenarios'
+	install -m 644 $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
+	cp -R docs '$(ROOT)/share/doc/simrun'
+	install -m 644 scenarios/*.yaml '$(ROOT)/share/simrun/scenarios'
+	bin/simrun completion bash | install -D -m 644 /dev/stdin '$(ROOT)/share/bash-completion/completions/simrun'
+	bin/simrun completion zsh | install -D -m 644 /dev/stdin '$(ROOT)/share/zsh/site-functions/_simrun'
+	bin/simrun completion fish | install -D -m 644 /dev/stdin '$(ROOT)/share/fish/vendor_completions.d/simrun.fish'
+
+# The archive is an installed tree: unpack it anywhere.
+dist:
+	rm -rf 'dist/$(ARCHIVE)'
+	$(MAKE) install DESTDIR=dist/ PREFIX='$(ARCHIVE)'
+	tar -C dist --owner=0 --group=0 -czf 'dist/$(ARCHIVE).tar.gz' '$(ARCHIVE)'
+	rm -rf 'dist/$(ARCHIVE)'
+
+clean:
+	rm -rf bin dist
