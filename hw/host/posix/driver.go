@@ -1,0 +1,103 @@
+package posix
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/simrun/simrun/hw/host"
+)
+
+// The reasons for which a driver gives up on a program.
+var (
+	ErrStalled = errors.New("the rank made no progress")
+	ErrStopped = errors.New("the rank was stopped")
+)
+
+// Sleeper blocks until shared memory has something new for the rank.
+type Sleeper interface {
+	// Watch starts to note what the rank waits for.
+	Watch()
+	// Sleep ends the Watch, and blocks until one of those things happens, or for limit.
+	Sleep(limit time.Duration)
+}
+
+// Driver runs programs on a host. While a program waits, it spins and then sleeps.
+type Driver struct {
+	Host    *Host
+	Sleeper Sleeper
+	// Crowded says that ranks share cores, so that spinning only delays the awaited one.
+	Crowded bool
+	// Polled says that the rank also waits for devices, which cannot end a sleep.
+	Polled bool
+	// Patience is how long a program may wait with nothing happening. 0 is for ever.
+	Patience time.Duration
+
+	stopped atomic.Bool
+}
+
+const (
+	// spinTime covers a peer's copy of a few MiB, and a peer's waking from its own sleep.
+	spinTime = 500 * host.Microsecond
+	// spinsPerLook keeps the reading of the clock out of short waits.
+	spinsPerLook = 64
+	longestSleep = 2 * time.Millisecond
+	// pollShare is the most that the sleeps between polls add to a wait: one part in so many.
+	pollShare = 8
+)
+
+// Stop makes Run return [ErrStopped] when its program next waits. Any goroutine may call it.
+func (d *Driver) Stop() { d.stopped.Store(true) }
+
+// Run calls p until it is done.
+func (d *Driver) Run(p host.Program) error {
+	h := d.Host
+	spins, spinFor := spinsPerLook, spinTime
+	if d.Crowded {
+		spins, spinFor = 1, 0
+	}
+	work, idleSince := h.work, h.Now()
+	for {
+		for range spins {
+			if done, err := p.Progress(); done || err != nil {
+				return err
+			}
+		}
+		if d.stopped.Load() {
+			return ErrStopped
+		}
+		now := h.Now()
+		if due, _ := slices.BinarySearch(h.alarms, now+1); due > 0 || h.work != work {
+			h.alarms = slices.Delete(h.alarms, 0, due)
+			work, idleSince = h.work, now
+		}
+		if now-idleSince < spinFor {
+			continue
+		}
+		idle := duration(now - idleSince)
+		if d.Patience > 0 && idle > d.Patience && len(h.alarms) == 0 {
+			return ErrStalled
+		}
+		d.Sleeper.Watch()
+		if done, err := p.Progress(); done || err != nil {
+			d.Sleeper.Sleep(0)
+			return err
+		}
+		d.Sleeper.Sleep(d.sleepLimit(idle))
+	}
+}
+
+func (d *Driver) sleepLimit(idle time.Duration) time.Duration {
+	limit := longestSleep
+	if d.Polled {
+		limit = min(limit, idle/pollShare+time.Microsecond)
+	}
+	if h := d.Host; len(h.alarms) > 0 {
+		// A sleep overruns, so the last stretch before an alarm is spun.
+		limit = min(limit, duration(h.alarms[0]-h.Now()-spinTime))
+	}
+	return limit
+}
+
+func duration(t host.Time) time.Duration { return time.Duration(t / host.Nanosecond) }

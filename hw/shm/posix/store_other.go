@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package posix
+
+import "sync/atomic"
+
+func storeRelease(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
