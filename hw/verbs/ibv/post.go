@@ -1,0 +1,146 @@
+//go:build verbs && cgo && linux
+
+package ibv
+
+// #include "api.h"
+import "C"
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/simrun/simrun/hw/verbs"
+)
+
+// staging is C's own memory in which a batch is laid out, so that C sees no Go pointer.
+type staging struct {
+	sends       scratch[C.struct_ibv_send_wr]
+	receives    scratch[C.struct_ibv_recv_wr]
+	spans       scratch[verbs.SGE] // laid out as struct ibv_sge
+	inline      scratch[byte]
+	completions scratch[C.struct_ibv_wc]
+}
+
+func (s *staging) release() {
+	s.sends.release()
+	s.receives.release()
+	s.spans.release()
+	s.inline.release()
+	s.completions.release()
+}
+
+type scratch[T any] []T
+
+// take returns room for at least n values and one more, so that it is never empty.
+func (s *scratch[T]) take(n int) []T {
+	if n >= len(*s) {
+		s.release()
+		room, size := 2*n+16, int(unsafe.Sizeof(*new(T)))
+		block := C.malloc(C.size_t(room * size))
+		clear(unsafe.Slice((*byte)(block), room*size)) // the collector must not meet stray pointers
+		*s = unsafe.Slice((*T)(block), room)
+	}
+	return *s
+}
+
+func (s *scratch[T]) release() {
+	C.free(unsafe.Pointer(unsafe.SliceData(*s)))
+	*s = nil
+}
+
+// The members of the union in struct ibv_send_wr.
+type (
+	rdmaTarget struct {
+		addr uint64
+		rkey uint32
+	}
+	atomicTarget struct {
+		addr, compareAdd, swap uint64
+		rkey                   uint32
+	}
+	datagramTarget struct {
+		ah        uintptr
+		qpn, qkey uint32
+	}
+)
+
+func (q *qp) PostSend(wrs []verbs.SendWR) (int, error) {
+	const op = "ibv_post_send"
+	if q.c == nil {
+		return 0, closed(op)
+	}
+	var refused error
+	spanCount, inlineBytes := 0, 0
+	for i := range wrs {
+		if h, _ := wrs[i].AH.(*ah); q.datagram && (h == nil || h.c == nil) {
+			wrs, refused = wrs[:i], foreign(op, "address handle") // a provider would follow the null pointer
+			break
+		}
+		spanCount += len(wrs[i].SGEs) + 1
+		inlineBytes += len(wrs[i].Inline)
+	}
+	if len(wrs) == 0 {
+		return 0, refused
+	}
+	s := &q.context.staging
+	chain, spans, inline := s.sends.take(len(wrs)), s.spans.take(spanCount), s.inline.take(inlineBytes)
+	for i := range wrs {
+		w, c := &wrs[i], &chain[i]
+		count := 0
+		if w.Flags&verbs.SendInline == 0 {
+			count = copy(spans, w.SGEs)
+		} else if len(w.Inline) > 0 {
+			count, spans[0] = 1, verbs.SGE{Addr: verbs.Address(inline), Length: uint32(len(w.Inline))}
+			inline = inline[copy(inline, w.Inline):]
+		}
+		c.wr_id, c.opcode, c.send_flags = C.uint64_t(w.ID), uint32(w.Opcode), C.uint(w.Flags)
+		c.next, c.sg_list, c.num_sge = &chain[i+1], (*C.struct_ibv_sge)(unsafe.Pointer(&spans[0])), C.int(count)
+		spans = spans[count:]
+		binary.BigEndian.PutUint32(c.anon0[:], w.Imm)
+		q.setTarget(unsafe.Pointer(&c.wr), w)
+	}
+	chain[len(wrs)-1].next = nil
+	outcome := C.post_send(q.c, &chain[0], C.int(len(wrs)))
+	if outcome.error != 0 {
+		refused = status(op, outcome.error)
+	}
+	return int(outcome.taken), refused
+}
+
+func (q *qp) setTarget(target unsafe.Pointer, w *verbs.SendWR) {
+	switch {
+	case q.datagram:
+		*(*datagramTarget)(target) = datagramTarget{uintptr(unsafe.Pointer(w.AH.(*ah).c)), w.RemoteQPN, w.RemoteQKey}
+	case w.Opcode == verbs.OpCompareSwap || w.Opcode == verbs.OpFetchAdd:
+		*(*atomicTarget)(target) = atomicTarget{w.RemoteAddr, w.CompareAdd, w.Swap, w.RKey}
+	default:
+		*(*rdmaTarget)(target) = rdmaTarget{w.RemoteAddr, w.RKey}
+	}
+}
+
+func (q *qp) PostRecv(wrs []verbs.RecvWR) (int, error) {
+	if q.c == nil {
+		return 0, closed("ibv_post_recv")
+	}
+	return q.context.postRecv("ibv_post_recv", q.c, nil, wrs)
+}
+
+func (s *staging) postRecv(op string, pair *C.struct_ibv_qp, shared *C.struct_ibv_srq, wrs []verbs.RecvWR) (int, error) {
+	if len(wrs) == 0 {
+		return 0, nil
+	}
+	spanCount := 0
+	for i := range wrs {
+		spanCount += len(wrs[i].SGEs)
+	}
+	chain, spans := s.receives.take(len(wrs)), s.spans.take(spanCount)
+	for i := range wrs {
+		c, count := &chain[i], copy(spans, wrs[i].SGEs)
+		c.wr_id, c.next = C.uint64_t(wrs[i].ID), &chain[i+1]
+		c.sg_list, c.num_sge = (*C.struct_ibv_sge)(unsafe.Pointer(&spans[0])), C.int(count)
+		spans = spans[count:]
+	}
+	chain[len(wrs)-1].next = nil
+	outcome := C.post_recv(pair, shared, &chain[0], C.int(len(wrs)))
+	return int(outcome.taken), status(op, outcome.error)
+}
