@@ -1,0 +1,124 @@
+package scenarios
+
+import "strconv"
+
+// Slot is where a rank runs.
+type Slot struct {
+	Node   int32
+	Socket uint16
+	// Core counts across the node, so socket 1 starts at its cores per socket.
+	Core uint16
+}
+
+// Placement says where the ranks run.
+type Placement struct {
+	// Slots has an entry for each rank.
+	Slots []Slot
+	// Nodes is how many nodes have a rank.
+	Nodes int
+}
+
+// HostName returns the name of a node.
+func (s *Scenario) HostName(node int) string { return "node" + strconv.Itoa(node) }
+
+// Place lays the job out on the cluster. It fails only if either has been changed
+// since it was read, so that the ranks no longer fit.
+func (s *Scenario) Place() (Placement, error) {
+	ranks, err := s.Ranks()
+	if err != nil {
+		return Placement{}, err
+	}
+	p := Placement{Slots: make([]Slot, 0, ranks)}
+	var open []Member // by node: those that still have a free slot
+	for i := 0; len(p.Slots) < ranks; i++ {
+		if i == s.members() {
+			break
+		}
+		m := s.member(i)
+		if m.Slots == 0 {
+			continue
+		}
+		p.Nodes++
+		if s.Job.MapBy == ByNode {
+			open, m.Slots = append(open, m), 1
+		}
+		for local := range min(m.Slots, ranks-len(p.Slots)) {
+			p.Slots = append(p.Slots, s.slot(m.Node, local))
+		}
+	}
+	for local := 1; len(p.Slots) < ranks; local++ {
+		still := open[:0]
+		for _, m := range open {
+			if local < m.Slots && len(p.Slots) < ranks {
+				p.Slots, still = append(p.Slots, s.slot(m.Node, local)), append(still, m)
+			}
+		}
+		open = still
+	}
+	return p, nil
+}
+
+// slot returns where the local-th rank of a node runs.
+func (s *Scenario) slot(node, local int) Slot {
+	spec, core := s.Cluster.Spec(node), local
+	if s.Job.MapBy == BySocket {
+		core = local%spec.Sockets*spec.CoresPerSocket + local/spec.Sockets
+	}
+	return Slot{Node: int32(node), Socket: uint16(core / spec.CoresPerSocket), Core: uint16(core)}
+}
+
+// Ranks returns the size of the job, without laying it out. It fails as Place does.
+func (s *Scenario) Ranks() (int, error) {
+	job, nodes := &s.Job, s.members()
+	if n := len(job.RanksPerNode); n > 1 && n != nodes {
+		return 0, s.Errorf("job.ranks_per_node", "%d entries for %d nodes; give one number, or one for each node", n, nodes)
+	}
+	slots := 0
+	for i := range nodes {
+		m := s.member(i)
+		if cores := s.Cluster.Spec(m.Node).Cores(); m.Slots > cores {
+			return 0, s.Errorf(s.slotsKey(), "%d ranks on %s, which has %d cores; use fewer, or raise cluster.node.cores_per_socket",
+				m.Slots, s.HostName(m.Node), cores)
+		}
+		slots += m.Slots
+	}
+	switch {
+	case job.Ranks > slots:
+		return 0, s.Errorf("job.ranks", "%d ranks, but the job's %d nodes have %d slots; lower it, or add nodes or slots", job.Ranks, nodes, slots)
+	case job.Ranks > 0:
+		return job.Ranks, nil
+	case slots == 0:
+		return 0, s.Errorf(s.slotsKey(), "no node has a slot; give at least one")
+	case slots > MaxRanks:
+		return 0, s.Errorf("cluster.nodes", "%d slots make more than the limit of %d ranks; set job.ranks or job.ranks_per_node", slots, MaxRanks)
+	}
+	return slots, nil
+}
+
+func (s *Scenario) slotsKey() string {
+	if len(s.Job.RanksPerNode) == 0 {
+		return "job.hostfile"
+	}
+	return "job.ranks_per_node"
+}
+
+func (s *Scenario) members() int {
+	if s.Job.Members != nil {
+		return len(s.Job.Members)
+	}
+	return s.Cluster.Nodes
+}
+
+// member returns the job's i-th node, with the slots that it really has.
+func (s *Scenario) member(i int) Member {
+	m := Member{Node: i}
+	if s.Job.Members != nil {
+		m = s.Job.Members[i]
+	}
+	if given := s.Job.RanksPerNode; len(given) > 0 {
+		m.Slots = given[min(i, len(given)-1)]
+	} else if m.Slots == 0 {
+		m.Slots = s.Cluster.Spec(m.Node).Cores()
+	}
+	return m
+}
