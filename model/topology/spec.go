@@ -18,7 +18,7 @@ const (
 // Spec describes a topology. Its tags declare the scenario keys under
 // `cluster.topology`. The zero Spec is one crossbar.
 type Spec struct {
-	Kind    string `yaml:"kind" choices:"switch,fat-tree,dragonfly,torus" help:"The shape. By default one switch."`
+	Kind    string `yaml:"kind" choices:"switch,fat-tree,dragonfly,torus,graph" help:"The shape. By default one switch."`
 	Routing string `yaml:"routing" choices:"static,adaptive" help:"Whether a switch always sends a destination's traffic the same way (the default), or picks the least busy of the minimal routes."`
 
 	Down []int `yaml:"down" help:"Fat tree: how many nodes or lower groups hang under a group of each level, from the leaves up."`
@@ -30,6 +30,23 @@ type Spec struct {
 	NodesPerSwitch   int `yaml:"nodes_per_switch" help:"Dragonfly and torus: nodes on each switch. By default 1."`
 
 	Dims []int `yaml:"dims" help:"Torus: switches along each dimension. The first varies fastest and is routed first."`
+
+	Switches []string `yaml:"switches" help:"Graph: the switches' names, or lists such as leaf[0-3]."`
+	Cables   []string `yaml:"cables" help:"Graph: cables between switches, each as two ends and perhaps a rate: leaf0:17 spine0:1 100Gb/s. Lists of ends give several: leaf0:[17-20] spine0:[1-4]."`
+	Hosts    []Host   `yaml:"hosts" help:"Graph: the nodes, in order."`
+	Routes   []Table  `yaml:"routes" help:"Graph: forwarding tables. What they leave out takes a balanced shortest path."`
+}
+
+// Host is a node of a graph.
+type Host struct {
+	Name  string   `yaml:"name" help:"The host's name, by which jobs are placed."`
+	Ports []string `yaml:"ports" help:"Where each port of each adapter is plugged in, and perhaps its rate: leaf0:1 100Gb/s. A port that is none, or not listed, gets a spare port on the host's first switch."`
+}
+
+// Table is a switch's forwarding table.
+type Table struct {
+	Switch  string   `yaml:"switch" help:"The switch."`
+	Forward []string `yaml:"forward" help:"A port, then the hosts whose traffic leaves by it: 17 n[01-04],n07. The second of a host's ports is n01/2."`
 }
 
 // Error is a fault in a [Spec].
@@ -59,6 +76,7 @@ func kinds() []kind {
 		{"fat-tree", []string{"down", "up"}, newFatTree},
 		{"dragonfly", []string{"groups", "switches_per_group", "global_cables", "nodes_per_switch"}, newDragonfly},
 		{"torus", []string{"dims", "nodes_per_switch"}, newTorus},
+		{"graph", []string{"switches", "cables", "hosts", "routes"}, newGraph},
 	}
 }
 
@@ -68,6 +86,7 @@ func (s *Spec) has(key string) bool {
 		"down": len(s.Down) > 0, "up": len(s.Up) > 0, "dims": len(s.Dims) > 0,
 		"groups": s.Groups != 0, "switches_per_group": s.SwitchesPerGroup != 0,
 		"global_cables": s.GlobalCables != 0, "nodes_per_switch": s.NodesPerSwitch != 0,
+		"switches": len(s.Switches) > 0, "cables": len(s.Cables) > 0, "hosts": len(s.Hosts) > 0, "routes": len(s.Routes) > 0,
 	}[key]
 }
 
@@ -102,8 +121,11 @@ func (s *Spec) Build(nodes int) (Topology, error) {
 // Adaptive reports whether switches pick among [Topology.Choices].
 func (s *Spec) Adaptive() bool { return s.Routing == "adaptive" }
 
-// HostName returns the name of a node.
+// HostName returns the name of a node: that of a graph's host, or else nodeN.
 func (s *Spec) HostName(node int) string {
+	if node < len(s.Hosts) {
+		return s.Hosts[node].Name
+	}
 	return "node" + strconv.Itoa(node)
 }
 

@@ -90,13 +90,11 @@ func checkCabling(t rapid.TB, top Topology, nodes int) {
 }
 
 // checkMinimal checks that every choice on every way from one port to another leads
-// a hop closer, by gonum's shortest paths over the links that count.
-func checkMinimal(t rapid.TB, top Topology, from, to Attachment, counts func(Link) bool) {
+// a hop closer, by gonum's shortest paths.
+func checkMinimal(t rapid.TB, top Topology, from, to Attachment) {
 	g := simple.NewDirectedGraph()
 	for id := range int32(top.Links()) {
-		if l := top.Link(id); counts(l) {
-			g.SetEdge(g.NewEdge(simple.Node(l.From), simple.Node(l.To)))
-		}
+		g.SetEdge(g.NewEdge(simple.Node(top.Link(id).From), simple.Node(top.Link(id).To)))
 	}
 	shortest := path.DijkstraFrom(simple.Node(to.Switch), g)
 	seen := map[int32]bool{to.Switch: true}
@@ -137,7 +135,7 @@ func TestRoutesArriveAndAreMinimal(t *testing.T) {
 			from, to := top.Attach(node.Draw(t, "from"), 0), top.Attach(node.Draw(t, "to"), rapid.IntRange(0, 3).Draw(t, "port"))
 			route(t, top, from, to)
 			if s.Kind != "dragonfly" {
-				checkMinimal(t, top, from, to, func(Link) bool { return true })
+				checkMinimal(t, top, from, to)
 			} else {
 				checkLocalGlobalLocal(t, top, from.Switch, to, "")
 			}
