@@ -7,6 +7,8 @@ type Costs struct {
 	Call            sim.Time  `yaml:"call" help:"Entering one operation of the library."`
 	Copy            PerByte   `yaml:"copy" help:"Copying a byte within a rank. 0 takes the parameter shm.bandwidth."`
 	Reduce          PerByte   `yaml:"reduce" help:"Reducing a byte."`
+	Fresh           PerByte   `yaml:"fresh" help:"Faulting in a byte of a large temporary buffer."`
+	FreshFrom       Bytes     `yaml:"fresh_from" help:"Size from which a temporary buffer is mapped anew for each call."`
 	SocketBandwidth Bandwidth `yaml:"socket_bandwidth" help:"What the cores of a socket can copy and reduce together. 0 is no limit."`
 	Probe           sim.Time  `yaml:"probe" min:"1" help:"One look at a flag or queue that has not changed."`
 	Doorbell        sim.Time  `yaml:"doorbell" help:"Handing one request to an adapter."`

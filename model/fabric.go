@@ -1,0 +1,162 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/simrun/simrun/model/topology"
+	"github.com/simrun/simrun/sim"
+)
+
+// fabric is the links of a machine. They are numbered: those between switches as the
+// topology has them, then each port's up and down, then each shared bus's out and in.
+type fabric struct {
+	shape      topology.Topology
+	adaptive   bool
+	ports      []port
+	links      []link
+	portLinks  int32    // the first port's uplink
+	switches   int32    // in the topology; each of networks is one more
+	networks   []string // that stand apart from the topology
+	switchHome []int32  // partition of each switch
+	counters   []LinkLoad
+	outages    map[int32]*outage // by link
+	flows      *sim.Pool[flow]
+	sharings   *sim.Pool[sharing]
+	choices    [][]int32 // by lane
+}
+
+// link is one direction of a cable or bus.
+type link struct {
+	freeAt   sim.Time // for the next lone packet
+	class    *linkClass
+	shared   *sharing // while long messages are on it
+	to       place
+	troubled bool // it has an entry in outages
+}
+
+// linkClass is what many links have in common.
+type linkClass struct {
+	machine *Machine
+	perByte PerByte
+	latency sim.Time // to the next link, or to the node
+	gap     sim.Time
+}
+
+// place is where a message's head is: at a switch, or at one of these.
+type place int32
+
+const (
+	atSender place = -1 - iota
+	atUplink
+	atBusIn
+	atReceiver
+)
+
+func (f *fabric) uplink(p PortID) int32   { return f.portLinks + 2*int32(p) }
+func (f *fabric) downlink(p PortID) int32 { return f.portLinks + 2*int32(p) + 1 }
+
+// classes finds the shared copy of a class. Neighbouring links mostly have the same.
+type classes struct {
+	all    map[linkClass]*linkClass
+	recent [2]*linkClass
+}
+
+func (c *classes) of(class linkClass) *linkClass {
+	for _, known := range c.recent {
+		if known != nil && *known == class {
+			return known
+		}
+	}
+	known := c.all[class]
+	if known == nil {
+		known = new(class)
+		c.all[class] = known
+	}
+	c.recent = [2]*linkClass{known, c.recent[0]}
+	return known
+}
+
+func (m *Machine) cable(shape topology.Topology, counters bool) {
+	c := m.cluster
+	ports := 0
+	for i := range m.nodes {
+		m.nodes[i].firstPort = PortID(ports)
+		for a := range m.nodes[i].spec.Adapters {
+			ports += len(m.nodes[i].spec.Adapters[a].Ports)
+		}
+	}
+	m.fabric = fabric{
+		shape: shape, adaptive: c.Topology.Adaptive(),
+		ports: make([]port, ports), links: make([]link, shape.Links()+2*ports),
+		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
+		switchHome: make([]int32, shape.Switches()), outages: map[int32]*outage{},
+		flows: sim.NewPool[flow](m.Kernel), sharings: sim.NewPool[sharing](m.Kernel),
+		choices: make([][]int32, m.Kernel.Lanes()),
+	}
+	known := &classes{all: map[linkClass]*linkClass{}}
+	for id := range m.portLinks {
+		cable := shape.Link(id)
+		latency := c.Link.Latency
+		if tiers := c.Link.Tiers; len(tiers) > 0 {
+			latency = tiers[min(max(int(cable.Tier), 1), len(tiers))-1]
+		}
+		rate := cmp.Or(Bandwidth(cable.BytesPerSecond), c.Link.Bandwidth)
+		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{m, rate.PerByte(), latency + c.Switch.Latency, 0})}
+	}
+	// A switch with nodes joins one of them; the others are dealt round.
+	for sw := range m.switchHome {
+		m.switchHome[sw] = int32(uint64(sw) * 0x9e3779b9 % (1 << 32) * uint64(m.Kernel.Partitions()) >> 32)
+	}
+	for i := range slices.Backward(m.nodes) {
+		m.plugIn(&m.nodes[i], known)
+	}
+	if counters {
+		m.counters = make([]LinkLoad, len(m.links))
+	}
+}
+
+func (m *Machine) plugIn(node *Node, known *classes) {
+	c, id := m.cluster, node.firstPort
+	for a := range node.spec.Adapters {
+		adapter := &node.spec.Adapters[a]
+		busTime, inward, bus := adapter.Bandwidth.PerByte(), atReceiver, int32(0)
+		if busTime > 0 && len(adapter.Ports) > 1 {
+			class := known.of(linkClass{machine: m, perByte: busTime})
+			busTime, inward, bus = 0, atBusIn, int32(len(m.links))
+			m.links = append(m.links, link{class: class, to: atUplink}, link{class: class, to: atReceiver})
+		}
+		for p := range adapter.Ports {
+			spec := &adapter.Ports[p]
+			at := m.attach(node, int(id-node.firstPort), spec)
+			m.ports[id] = port{sw: at.Switch, address: at.Address, partition: node.home, node: node.index, mtu: int32(spec.MTU), bus: bus}
+			if at.Switch < m.switches {
+				m.switchHome[at.Switch] = node.home
+			}
+			down := linkClass{m, max(m.cableRate(spec, at).PerByte(), busTime), c.Link.Latency + adapter.Latency, adapter.MessageGap}
+			up := down
+			up.latency += c.Switch.Latency
+			m.links[m.uplink(id)] = link{class: known.of(up), to: place(at.Switch)}
+			m.links[m.downlink(id)] = link{class: known.of(down), to: inward}
+			if spec.State != PortActive {
+				m.CutPort(id, "port "+m.PortInfo(id).String()+" is "+string(spec.State))
+			}
+			id++
+		}
+	}
+}
+
+func (m *Machine) attach(node *Node, ordinal int, spec *PortSpec) topology.Attachment {
+	if spec.Network == "" {
+		return m.shape.Attach(int(node.index), ordinal)
+	}
+	network := slices.Index(m.networks, spec.Network)
+	if network < 0 {
+		network, m.networks = len(m.networks), append(m.networks, spec.Network)
+	}
+	return topology.Attachment{Switch: m.switches + int32(network), Port: int32(node.Port(ordinal)) + 1}
+}
+
+func (m *Machine) cableRate(spec *PortSpec, at topology.Attachment) Bandwidth {
+	return cmp.Or(spec.Bandwidth, Bandwidth(at.BytesPerSecond), m.cluster.Link.Bandwidth)
+}

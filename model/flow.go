@@ -1,0 +1,114 @@
+package model
+
+import "github.com/simrun/simrun/sim"
+
+// flow is a long message on one link. Its head goes on as soon as the link starts
+// on it; its tail, once the link has served all its bytes and the link before has
+// passed them on. That is three events a link, whatever the size.
+type flow struct {
+	msg      *Message
+	at       place // where the head enters
+	link     int32
+	started  sim.Time
+	finish   sim.Time // in the link's service time
+	ahead    *flow    // the same message on the next link
+	follower *flow    // the next message of the stream on this link
+	served   bool
+	whole    bool // the tail has come in
+	sunk     bool // the link refused it
+}
+
+// Keys of a message's events, besides its own for the head.
+const (
+	tailKey sim.Key = 1 + iota
+	serviceKey
+)
+
+// startFlow turns msg into a flow from this link on.
+func (m *Machine) startFlow(p *sim.Partition, msg *Message, id int32) {
+	f := m.flows.Get(p.Lane())
+	*f = flow{msg: msg, link: id, whole: msg.tail <= p.Now()}
+	if !f.whole {
+		p.At(msg.tail, msg.key+tailKey, (*flowTail)(f))
+	}
+	m.enter(p, f)
+}
+
+type flowHead flow
+
+func (h *flowHead) Fire(p *sim.Partition) {
+	f := (*flow)(h)
+	m := f.msg.machine
+	f.link = m.route(p, f.msg, f.at)
+	if f.sunk = m.links[f.link].troubled && m.refuses(f.link); !f.sunk {
+		m.enter(p, f)
+	}
+}
+
+type flowTail flow
+
+func (t *flowTail) Fire(p *sim.Partition) {
+	f := (*flow)(t)
+	m := f.msg.machine
+	f.whole = true
+	switch {
+	case f.sunk:
+		m.drop(p, f.msg, f.link)
+		m.flows.Put(p.Lane(), f)
+	case f.served:
+		m.leave(p, f)
+	}
+}
+
+// enter starts f on its link, or queues it behind its stream.
+func (m *Machine) enter(p *sim.Partition, f *flow) {
+	l := &m.links[f.link]
+	if l.shared == nil {
+		l.shared = m.sharings.Get(p.Lane())
+		l.shared.open(l, max(p.Now(), l.freeAt))
+	}
+	if before := l.shared.enqueue(f); before != nil {
+		before.follower = f
+		return
+	}
+	m.serve(p, f)
+}
+
+func (m *Machine) serve(p *sim.Partition, f *flow) {
+	l, msg := &m.links[f.link], f.msg
+	f.started = max(p.Now(), l.freeAt)
+	l.shared.join(p, f, max(l.class.perByte.Of(msg.wire), l.class.gap, 1))
+	if l.to != atReceiver {
+		f.ahead = m.flows.Get(p.Lane())
+		*f.ahead = flow{msg: msg, at: l.to}
+		m.schedule(p, msg, l.to, f.started+l.class.latency, msg.key, (*flowHead)(f.ahead))
+	}
+}
+
+func (m *Machine) leave(p *sim.Partition, f *flow) {
+	l, msg := &m.links[f.link], f.msg
+	if l.troubled && m.outages[f.link].hit(f.started) {
+		msg.lostOn = f.link + 1
+	}
+	left := max(p.Now(), f.started)
+	if m.counters != nil {
+		busy := l.class.perByte.Of(msg.wire)
+		m.counters[f.link].add(msg.wire, busy, max(left-f.started-busy, 0))
+	}
+	if f.follower != nil {
+		m.serve(p, f.follower)
+	} else if l.shared.forget(msg.stream) {
+		m.sharings.Put(p.Lane(), l.shared)
+		l.shared = nil
+	}
+	if f.ahead != nil {
+		m.schedule(p, msg, l.to, left+l.class.latency, msg.key+tailKey, (*flowTail)(f.ahead))
+	} else {
+		p.At(left+l.class.latency, msg.key, (*flowEnd)(msg))
+	}
+	m.flows.Put(p.Lane(), f)
+}
+
+type flowEnd Message
+
+func (e *flowEnd) Fire(p *sim.Partition) { (*Message)(e).arrive(p) }

@@ -1,0 +1,57 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/sim"
+)
+
+// LinkLoad is what one direction of a cable has carried.
+type LinkLoad struct {
+	// From and To name its ends, as in "leaf1:7" and "node3 mlx5_0:1".
+	From, To string
+	// Bytes includes the packets' headers.
+	Messages, Bytes, Dropped int64
+	// Busy is the time spent sending. Delay sums what the messages lost to others.
+	Busy, Delay sim.Time
+}
+
+func (l *LinkLoad) add(bytes int64, busy, delay sim.Time) {
+	l.Messages++
+	l.Bytes += bytes
+	l.Busy += busy
+	l.Delay += delay
+}
+
+// LinkLoads returns the load of every cable that has been used, if [Config.Counters] is set.
+func (m *Machine) LinkLoads() []LinkLoad {
+	var loads []LinkLoad
+	for id, load := range m.counters[:min(len(m.counters), int(m.uplink(PortID(len(m.ports)))))] {
+		if load.Messages+load.Dropped > 0 {
+			load.From, load.To = m.ends(int32(id))
+			loads = append(loads, load)
+		}
+	}
+	return loads
+}
+
+func (m *Machine) ends(id int32) (from, to string) {
+	if id < m.portLinks {
+		cable := m.shape.Link(id)
+		return m.switchPort(cable.From, cable.FromPort), m.switchPort(cable.To, cable.ToPort)
+	}
+	port := PortID(id-m.portLinks) / 2
+	info := m.PortInfo(port)
+	at := m.attach(info.Node, int(port-info.Node.firstPort), info.Spec)
+	if id == m.uplink(port) {
+		return info.String(), m.switchPort(at.Switch, at.Port)
+	}
+	return m.switchPort(at.Switch, at.Port), info.String()
+}
+
+func (m *Machine) switchPort(sw, port int32) string {
+	if sw >= m.switches {
+		return fmt.Sprintf("%s:%d", m.networks[sw-m.switches], port)
+	}
+	return fmt.Sprintf("%s:%d", m.shape.SwitchName(sw), port)
+}

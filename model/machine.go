@@ -1,0 +1,111 @@
+package model
+
+import (
+	"github.com/simrun/simrun/model/topology"
+	"github.com/simrun/simrun/sim"
+)
+
+// Config is what a run chooses about its machine.
+type Config struct {
+	Seed uint64
+	// Shuffle is [sim.Config.Shuffle].
+	Shuffle uint64
+	// Partitions and Threads split the run without changing its result. The first
+	// Busy nodes are dealt evenly into the partitions; 0 means all nodes.
+	Partitions, Threads, Busy int
+	// CopyRate stands in where the cluster's costs give no rate for a copy.
+	CopyRate Bandwidth
+	// Counters makes every link count its traffic.
+	Counters bool
+}
+
+// Machine is a cluster running on an event kernel.
+type Machine struct {
+	Kernel *sim.Kernel
+
+	cluster *Cluster
+	costs   Costs
+	seed    uint64
+	nodes   []Node
+	fabric
+}
+
+// New builds the machine. The cluster must not change afterwards.
+func New(c *Cluster, config Config) (*Machine, error) {
+	shape, err := c.Topology.Build(c.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	return newMachine(c, shape, config), nil
+}
+
+func newMachine(c *Cluster, shape topology.Topology, config Config) *Machine {
+	m := &Machine{cluster: c, costs: c.Costs, seed: config.Seed, nodes: make([]Node, c.Nodes)}
+	if m.costs.Copy == 0 {
+		m.costs.Copy = config.CopyRate.PerByte()
+	}
+	busy := c.Nodes
+	if config.Busy > 0 {
+		busy = config.Busy
+	}
+	m.Kernel = sim.New(sim.Config{
+		Partitions: min(config.Partitions, busy), Threads: config.Threads,
+		Lookahead: c.lookahead(), Shuffle: config.Shuffle,
+	})
+	partitions := m.Kernel.Partitions()
+	for i := range m.nodes {
+		partition := int32(min(i*partitions/busy, partitions-1))
+		m.nodes[i] = Node{
+			machine: m, spec: c.Spec(i), index: int32(i), home: partition,
+			partition: m.Kernel.Partition(partition), source: m.Kernel.Source(i),
+		}
+	}
+	m.cable(shape, config.Counters)
+	return m
+}
+
+// lookahead is the least time from one link to the next. Only there does a message
+// pass from one partition to another.
+func (c *Cluster) lookahead() sim.Time {
+	least := c.Link.Latency
+	for _, latency := range c.Link.Tiers {
+		least = min(least, latency)
+	}
+	return least + c.Switch.Latency
+}
+
+// Cluster returns the machine's description.
+func (m *Machine) Cluster() *Cluster { return m.cluster }
+
+// Node returns the i-th node.
+func (m *Machine) Node(i int) *Node { return &m.nodes[i] }
+
+// Node is one computer. Its cores and adapters are all in one partition.
+type Node struct {
+	machine   *Machine
+	partition *sim.Partition
+	source    sim.Source
+	index     int32
+	firstPort PortID
+	spec      *NodeSpec
+	streaming []interval // by core, made when one first moves much data
+	home      int32      // the partition's number
+}
+
+// Index returns the node's number.
+func (n *Node) Index() int { return int(n.index) }
+
+// Name returns the node's host name.
+func (n *Node) Name() string { return n.machine.cluster.Topology.HostName(int(n.index)) }
+
+// Spec returns the node's description.
+func (n *Node) Spec() *NodeSpec { return n.spec }
+
+// Machine returns the machine that the node is part of.
+func (n *Node) Machine() *Machine { return n.machine }
+
+// Partition returns the partition that runs the node's events.
+func (n *Node) Partition() *sim.Partition { return n.partition }
+
+// At schedules an event on the node. Only the node's own events may call it.
+func (n *Node) At(t sim.Time, h sim.Handler) { n.partition.At(t, n.source.Next(), h) }

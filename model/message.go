@@ -1,0 +1,126 @@
+package model
+
+import "github.com/simrun/simrun/sim"
+
+// Receiver learns how a message ends. Either call gives the message back.
+type Receiver interface {
+	// Deliver runs on the destination's node when the last byte is in its memory.
+	Deliver(p *sim.Partition)
+	// Drop runs wherever the message was lost, so it may touch the sender only on a
+	// machine of one partition. The cause reads like "link leaf1:7 down since 40 µs".
+	Drop(p *sim.Partition, cause string)
+}
+
+// Transfer describes a message to [Node.Send].
+type Transfer struct {
+	From, To PortID
+	// Bytes excludes the packets' headers.
+	Bytes int64
+	// MTU lowers the packet size below that of both ports, unless it is 0.
+	MTU int
+	// Stream names a connection. Its messages leave one after another and, under
+	// static routing, arrive in order. Streams share a link equally.
+	Stream uint64
+}
+
+// Message is the state of a transfer on its way. Embed it in the Receiver, so that
+// sending allocates nothing, and leave it alone until the Receiver is called.
+type Message struct {
+	machine *Machine
+	key     sim.Key
+	tail    sim.Time // when the last byte reaches at
+	wire    int64    // bytes, with headers
+	at      place
+	to      PortID
+	// These repeat the destination's port, which would be a cache miss at each hop.
+	sw, address, partition int32
+
+	from     PortID
+	receiver Receiver
+	stream   uint64
+	lostOn   int32 // 1 + the link that failed beneath it
+	long     bool
+}
+
+// burstSlack lets a full packet of payload and a protocol's header go as one burst.
+const burstSlack = 128
+
+// Send puts a transfer from one of the node's ports on the wire at time t.
+func (n *Node) Send(msg *Message, r Receiver, tr Transfer, t sim.Time) {
+	m := n.machine
+	from, to := &m.ports[tr.From], &m.ports[tr.To]
+	mtu := int64(min(from.mtu, to.mtu))
+	if tr.MTU > 0 {
+		mtu = min(mtu, int64(tr.MTU))
+	}
+	packets := int64(1)
+	if tr.Bytes > mtu {
+		packets = (tr.Bytes + mtu - 1) / mtu
+	}
+	*msg = Message{
+		machine: m, key: n.source.Next(), wire: max(tr.Bytes+packets*int64(m.cluster.Link.Header), 1),
+		at: atSender, to: tr.To, sw: to.sw, address: to.address, partition: to.partition,
+		from: tr.From, receiver: r, stream: tr.Stream, long: tr.Bytes > mtu+burstSlack,
+	}
+	if from.sw != to.sw && max(from.sw, to.sw) >= m.switches {
+		cause := m.PortInfo(tr.From).String() + " and " + m.PortInfo(tr.To).String() + " are on different networks"
+		n.partition.At(t, msg.key, sim.HandlerFunc(func(p *sim.Partition) { r.Drop(p, cause) }))
+		return
+	}
+	n.partition.At(t, msg.key, (*packet)(msg))
+}
+
+// Reaches reports whether two ports are on the same network.
+func (m *Machine) Reaches(a, b PortID) bool {
+	from, to := m.ports[a].sw, m.ports[b].sw
+	return from == to || max(from, to) < m.switches
+}
+
+// packet is a message that travels whole: one event for each link.
+type packet Message
+
+func (pk *packet) Fire(p *sim.Partition) {
+	msg := (*Message)(pk)
+	m := msg.machine
+	if msg.at == atReceiver {
+		msg.arrive(p)
+		return
+	}
+	id := m.route(p, msg, msg.at)
+	l := &m.links[id]
+	if l.troubled && m.refuses(id) {
+		m.drop(p, msg, id)
+		return
+	}
+	wire := l.class.perByte.Of(msg.wire)
+	busy := max(wire, l.class.gap)
+	start := max(p.Now(), l.freeAt)
+	switch {
+	case msg.long || l.shared != nil && l.shared.last(msg.stream) != nil:
+		m.startFlow(p, msg, id)
+		return
+	case l.shared != nil:
+		start = l.shared.interleave(p.Now(), busy)
+	default:
+		l.freeAt = start + busy
+	}
+	if m.counters != nil {
+		m.counters[id].add(msg.wire, busy, start-p.Now())
+	}
+	// Cut-through: the head goes on at once, and only the receiver waits for the tail.
+	head := start + l.class.latency
+	msg.tail = max(msg.tail, start+wire) + l.class.latency
+	msg.at = l.to
+	if l.to == atReceiver {
+		head = msg.tail
+	}
+	m.schedule(p, msg, l.to, head, msg.key, pk)
+}
+
+func (msg *Message) arrive(p *sim.Partition) {
+	if msg.lostOn != 0 {
+		msg.machine.drop(p, msg, msg.lostOn-1)
+		return
+	}
+	msg.receiver.Deliver(p)
+}

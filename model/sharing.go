@@ -1,0 +1,134 @@
+package model
+
+import (
+	"container/heap"
+	"slices"
+
+	"github.com/simrun/simrun/sim"
+)
+
+// sharing serves the flows on a link at equal rates: processor sharing, kept in
+// service time as in fair queueing, so that a flow's joining moves no other's mark.
+type sharing struct {
+	link    *link
+	active  byFinish
+	service sim.Time // that a flow on the link from the start has had
+	since   sim.Time // when service was that; later than now while packets go first
+	armed   sim.Time // when the live timer fires, or 0
+
+	streams []uint64
+	lasts   []*flow // the newest flow of each stream
+}
+
+func (s *sharing) open(l *link, now sim.Time) { s.link, s.service, s.since, s.armed = l, 0, now, 0 }
+
+func (s *sharing) last(stream uint64) *flow {
+	if i := slices.Index(s.streams, stream); i >= 0 {
+		return s.lasts[i]
+	}
+	return nil
+}
+
+// enqueue makes f the newest of its stream, and returns the one before it.
+func (s *sharing) enqueue(f *flow) (before *flow) {
+	if i := slices.Index(s.streams, f.msg.stream); i >= 0 {
+		before, s.lasts[i] = s.lasts[i], f
+		return before
+	}
+	s.streams, s.lasts = append(s.streams, f.msg.stream), append(s.lasts, f)
+	return nil
+}
+
+// forget drops a stream whose last flow has left, and reports whether none is left.
+func (s *sharing) forget(stream uint64) bool {
+	i, end := slices.Index(s.streams, stream), len(s.streams)-1
+	s.streams[i], s.lasts[i] = s.streams[end], s.lasts[end]
+	s.streams, s.lasts = s.streams[:end], s.lasts[:end]
+	return end == 0
+}
+
+func (s *sharing) advance(now sim.Time) {
+	if now <= s.since {
+		return
+	}
+	n := sim.Time(len(s.active))
+	if n == 0 {
+		s.since = now
+		return
+	}
+	each := (now - s.since) / n
+	s.service += each
+	s.since += each * n
+}
+
+func (s *sharing) join(p *sim.Partition, f *flow, work sim.Time) {
+	s.advance(p.Now())
+	f.finish = s.service + work
+	heap.Push(&s.active, f)
+	s.arm(p)
+}
+
+// interleave sends a lone packet among the flows, and returns when it starts. It
+// waits out half of a flow's packet, and a train of them gets one flow's share.
+func (s *sharing) interleave(now, busy sim.Time) sim.Time {
+	l := s.link
+	s.advance(now)
+	start := now
+	if len(s.active) > 0 {
+		m, msg := l.class.machine, s.active[0].msg
+		start += l.class.perByte.Of(int64(min(m.ports[msg.from].mtu, m.ports[msg.to].mtu))) / 2
+	}
+	start = max(start, l.freeAt)
+	l.freeAt = start + busy*sim.Time(len(s.active)+1)
+	s.since += busy
+	return start
+}
+
+// arm makes sure that a timer fires no later than the next flow is served.
+func (s *sharing) arm(p *sim.Partition) {
+	if len(s.active) == 0 {
+		return
+	}
+	first, n := s.active[0], sim.Time(len(s.active))
+	due := max(s.since+min(first.finish-s.service, sim.Horizon/n+1)*n, p.Now())
+	if s.armed == 0 || due < s.armed {
+		s.armed = due
+		p.At(due, first.msg.key+serviceKey, (*serviceTimer)(s.link))
+	}
+}
+
+type serviceTimer link
+
+func (t *serviceTimer) Fire(p *sim.Partition) {
+	l := (*link)(t)
+	s := l.shared
+	if s == nil || s.armed != p.Now() {
+		return
+	}
+	s.advance(p.Now())
+	for len(s.active) > 0 && s.active[0].finish <= s.service {
+		f := s.active[0]
+		heap.Pop(&s.active)
+		if f.served = true; f.whole {
+			l.class.machine.leave(p, f)
+		}
+		if l.shared == nil {
+			return
+		}
+	}
+	s.armed = 0
+	s.arm(p)
+}
+
+type byFinish []*flow
+
+func (h byFinish) Len() int      { return len(h) }
+func (h byFinish) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h byFinish) Less(i, j int) bool {
+	return h[i].finish < h[j].finish || h[i].finish == h[j].finish && h[i].msg.key < h[j].msg.key
+}
+func (h *byFinish) Push(f any) { *h = append(*h, f.(*flow)) } //nolint:forcetypeassert // only join pushes
+func (h *byFinish) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}
