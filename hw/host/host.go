@@ -26,6 +26,9 @@ type Work uint8
 const (
 	// Call is the entry into one operation of the library.
 	Call Work = iota
+	// Arrival is whatever an application does before a collective. It is where
+	// ranks drift apart, and takes no time otherwise.
+	Arrival
 	// Copy is a copy within the rank's own memory.
 	Copy
 	// Reduce is the folding of one buffer into another.
@@ -78,5 +81,6 @@ type Program interface {
 	// Progress goes on until the program is done or can only wait. An emulated
 	// driver calls it again only when a device, a flag or an alarm wakes the
 	// rank, so it must not return while a poll could still find something.
+	// It is called after it is done too, to serve the ranks that are not.
 	Progress() (done bool, err error)
 }

@@ -1,0 +1,91 @@
+package direct
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
+)
+
+// header is the bytes that the protocol puts before each payload.
+const header = 32
+
+type kind uint8
+
+const (
+	eager       kind = iota
+	readyToSend      // opens a rendezvous
+	readRequest      // asks the sender's adapter for a stripe
+	stripe           // is its answer
+	clearToSend      // asks a sender to copy through shared memory
+	pieces           // is a batch of what it copies
+	finished         // closes a rendezvous
+)
+
+// envelope is one message on its way to an endpoint, or waiting to be polled.
+type envelope struct {
+	model.Message
+
+	to       *Endpoint
+	next     *envelope
+	transfer *transfer
+	size     int64
+	tag      host.Tag
+	kind     kind
+	rail     uint8
+}
+
+func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelope {
+	env := e.net.envelopes.Get(int(e.lane))
+	env.to, env.next, env.transfer, env.size, env.kind, env.rail = &e.net.endpoints[to], nil, t, size, k, 0
+	env.tag = host.Tag{Source: uint32(e.rank)}
+	return env
+}
+
+// post sends an envelope with so many bytes of payload, at the rank's own time.
+func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
+	core := &e.host.Core
+	if len(route.Rails) == 0 {
+		node := core.Node()
+		node.At(core.Now+node.Machine().StoreLatency(e.host.Distance(to)), env)
+		return
+	}
+	core.Doorbell()
+	e.transmit(env, to, route, header+payload, core.Now)
+}
+
+func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at sim.Time) {
+	node, rail := e.host.Core.Node(), route.Rails[env.rail]
+	stream := uint64(env.rail)<<56 | uint64(e.rank)<<28 | uint64(to)
+	if env.kind == stripe {
+		stream |= 1 << 63 // a queue pair answers reads alongside its own sends
+	}
+	node.Send(&env.Message, env, model.Transfer{
+		From: node.Port(rail.From), To: e.net.world.Node(to).Port(rail.To), Bytes: bytes, Stream: stream,
+	}, at)
+}
+
+// Fire delivers an envelope that went through shared memory.
+func (env *envelope) Fire(p *sim.Partition) { env.Deliver(p) }
+
+// Deliver puts the envelope in its endpoint's inbox and runs the rank.
+func (env *envelope) Deliver(p *sim.Partition) {
+	e := env.to
+	if env.kind == readRequest {
+		e.answerRead(env, p.Now())
+		return
+	}
+	if e.inbox == nil {
+		e.inbox = env
+	} else {
+		e.newest.next = env
+	}
+	e.newest = env
+	e.host.Resume(p)
+}
+
+// Drop ends the sender: there is no device here to send the message again.
+func (env *envelope) Drop(_ *sim.Partition, cause string) {
+	env.to.net.world.Host(int(env.tag.Source)).Fail(fmt.Errorf("a message to rank %d was lost: %s", env.to.rank, cause))
+}

@@ -1,0 +1,81 @@
+// Package direct is a tagged endpoint straight on the model, with no device between.
+// It sends the messages and charges the work that the runtime's transports would,
+// in a few hundred bytes a rank.
+package direct
+
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/host/emu"
+	"github.com/simrun/simrun/hw/match"
+	"github.com/simrun/simrun/sim"
+)
+
+// Route is how one rank's messages reach another. Many pairs may share one.
+type Route struct {
+	// Rails is empty between ranks that share memory. Messages take the first.
+	Rails []Rail
+	// EagerLimit is the largest message that goes without a rendezvous; at least 1.
+	EagerLimit int64
+	// StripeFrom is the size above which a rendezvous is spread over all rails.
+	StripeFrom int64
+	// SingleCopy lets a rendezvous in shared memory read the sender's buffer.
+	SingleCopy bool
+}
+
+// Rail is a pair of ports, each counted from 0 across its node's adapters.
+type Rail struct{ From, To int }
+
+// Router finds the route between two different ranks. It is called for each
+// message, from several threads. The way back has the same rails, reversed.
+type Router interface {
+	Route(from, to int) *Route
+}
+
+// Network is the endpoints of one job.
+type Network struct {
+	world     *emu.World
+	router    Router
+	endpoints []Endpoint
+	envelopes *sim.Pool[envelope]
+	entries   *sim.Pool[entry]
+	transfers *sim.Pool[transfer]
+}
+
+// NewNetwork gives every rank of the world an endpoint.
+func NewNetwork(w *emu.World, r Router) *Network {
+	k := w.Machine().Kernel
+	n := &Network{
+		world: w, router: r, endpoints: make([]Endpoint, w.Size()),
+		envelopes: sim.NewPool[envelope](k), entries: sim.NewPool[entry](k), transfers: sim.NewPool[transfer](k),
+	}
+	for rank := range n.endpoints {
+		h := w.Host(rank)
+		n.endpoints[rank] = Endpoint{net: n, host: h, rank: int32(rank), lane: int32(h.Core.Node().Partition().Lane())}
+	}
+	return n
+}
+
+// Endpoint returns a rank's endpoint.
+func (n *Network) Endpoint(rank int) *Endpoint { return &n.endpoints[rank] }
+
+// entry is a posted receive, an unexpected message, an unfinished send or a completion.
+type entry = match.Entry[request]
+
+type request struct {
+	id       host.RequestID
+	buf      host.Buffer
+	size     int64     // of the message
+	transfer *transfer // of an unexpected message
+}
+
+// transfer is what a message needs beyond its envelope: a copy of its payload, or
+// the state of its rendezvous.
+type transfer struct {
+	payload []byte
+
+	rendezvous bool
+	data       host.Buffer // the sender's
+	send       *entry
+	receive    *entry
+	parts      int // still to come
+}

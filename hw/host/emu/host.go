@@ -1,0 +1,132 @@
+package emu
+
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
+)
+
+// Host is one rank on its core. It implements [host.Host].
+type Host struct {
+	Core model.Core
+
+	world   *World
+	program host.Program
+	alarm   sim.Time // the wake-up scheduled last, if it has not fired
+	rank    int32
+	done    bool
+	ended   bool
+}
+
+// Rank returns the world rank.
+func (h *Host) Rank() int { return int(h.rank) }
+
+// World returns the job that the rank is part of.
+func (h *Host) World() *World { return h.world }
+
+// Now returns the rank's clock, which may be ahead of the kernel's.
+func (h *Host) Now() host.Time { return host.Time(h.Core.Now) }
+
+// Compute keeps the core busy.
+func (h *Host) Compute(d host.Time) { h.Core.Spend(min(sim.Time(d), sim.Horizon)) }
+
+// Charge moves the clock on by what the model says the work costs.
+func (h *Host) Charge(w host.Work, peer int, bytes int64) {
+	core := &h.Core
+	switch w {
+	case host.Call:
+		core.Call()
+	case host.Arrival:
+		core.Arrive()
+	case host.Copy:
+		core.Copy(bytes)
+	case host.Reduce:
+		core.Reduce(bytes)
+	case host.Scratch:
+		core.Scratch(bytes)
+	case host.Send:
+		core.Send(h.path(peer), bytes)
+	case host.Receive:
+		core.Receive(h.path(peer), bytes)
+	case host.Rendezvous:
+		core.Rendezvous(h.path(peer))
+	case host.Fetch:
+		core.Fetch(h.Distance(peer), bytes)
+	case host.Publish:
+		core.Publish(h.Distance(peer), bytes)
+	case host.Collect:
+		core.Collect(h.Distance(peer), bytes)
+	}
+}
+
+// Distance returns how far away another rank's core is.
+func (h *Host) Distance(peer int) model.Distance {
+	switch seat := h.world.seats[peer]; {
+	case int(seat.node) != h.Core.Node().Index():
+		return model.Network
+	case int(seat.socket) != h.Core.Socket():
+		return model.CrossSocket
+	}
+	return model.SameSocket
+}
+
+// path returns the distance that messages to a peer travel.
+func (h *Host) path(peer int) model.Distance {
+	d := h.Distance(peer)
+	if shares := h.world.SharesMemory; d != model.Network && shares != nil && !shares(int(h.rank), peer) {
+		return model.Network
+	}
+	return d
+}
+
+// Alarm is Wake.
+func (h *Host) Alarm(t host.Time) { h.Wake(sim.Time(t)) }
+
+// Wake has the rank's program called at t, or now if that is later. Only events of
+// the rank's own node may call it, unless the machine has one partition.
+func (h *Host) Wake(t sim.Time) {
+	node := h.Core.Node()
+	if t = max(t, node.Partition().Now()); t != h.alarm {
+		h.alarm = t
+		node.At(t, (*wakeUp)(h))
+	}
+}
+
+type wakeUp Host
+
+func (w *wakeUp) Fire(p *sim.Partition) {
+	h := (*Host)(w)
+	if h.alarm == p.Now() {
+		h.alarm = -1
+	}
+	h.Resume(p)
+}
+
+// Resume calls the rank's program within the event in hand, which saves Wake's
+// event. No program may be running.
+func (h *Host) Resume(p *sim.Partition) {
+	if h.program == nil {
+		return
+	}
+	h.Core.Now = max(h.Core.Now, p.Now())
+	done, err := h.program.Progress()
+	h.done = done
+	if err == nil && h.Core.Now > sim.Horizon {
+		err = sim.ErrHorizon
+	}
+	if err != nil {
+		h.Fail(err)
+	}
+}
+
+// Fail ends the rank with an error: its program is never called again.
+func (h *Host) Fail(err error) {
+	if h.ended {
+		return
+	}
+	h.program, h.ended = nil, true
+	w := h.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failures = append(w.failures, Failure{Rank: int(h.rank), At: max(h.Core.Now, h.Core.Node().Partition().Now()), Err: err})
+}

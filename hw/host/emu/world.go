@@ -1,0 +1,132 @@
+// Package emu is the emulated host: ranks on the cores of a model machine, each
+// run by the events that wake it.
+package emu
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
+)
+
+// Place is where a rank runs.
+type Place struct {
+	Node int32
+	// Core counts from 0 on the node, socket by socket. No two ranks share one.
+	Core int32
+}
+
+// Container is what sets a rank apart from its node. The zero value is the node itself.
+type Container struct {
+	// IPC and User number private namespaces from 1.
+	IPC, User int
+	// BootID replaces the node's.
+	BootID string
+}
+
+// Config describes the ranks of a job.
+type Config struct {
+	Ranks int
+	Place func(rank int) Place
+	// Env is the environment that every rank starts with.
+	Env map[string]string
+	// Container may be nil.
+	Container func(rank int) Container
+}
+
+// World is the ranks of one job on a machine.
+type World struct {
+	// SharesMemory, if set, says whether two ranks of one node talk through memory
+	// and not through an adapter. It decides what their messages cost.
+	SharesMemory func(a, b int) bool
+
+	machine *model.Machine
+	config  Config
+	hosts   []Host
+	seats   []seat
+
+	mu       sync.Mutex
+	envs     map[int32]map[string]string // of the ranks that have changed theirs
+	failures []Failure
+}
+
+// seat repeats a rank's place, so that asking about a peer touches none of its state.
+type seat struct {
+	node   int32
+	socket int32
+}
+
+// Failure is an error that ended a rank.
+type Failure struct {
+	Rank int
+	At   sim.Time
+	Err  error
+}
+
+// NewWorld places a job on a machine.
+func NewWorld(m *model.Machine, c Config) *World {
+	w := &World{machine: m, config: c, hosts: make([]Host, c.Ranks), seats: make([]seat, c.Ranks), envs: map[int32]map[string]string{}}
+	for rank := range w.hosts {
+		place := c.Place(rank)
+		h := &w.hosts[rank]
+		*h = Host{Core: m.Node(int(place.Node)).Core(int(place.Core)), world: w, rank: int32(rank), alarm: -1}
+		w.seats[rank] = seat{node: place.Node, socket: int32(h.Core.Socket())}
+	}
+	return w
+}
+
+// Machine returns the machine that the job runs on.
+func (w *World) Machine() *model.Machine { return w.machine }
+
+// Size returns the number of ranks.
+func (w *World) Size() int { return len(w.hosts) }
+
+// Host returns a rank's host.
+func (w *World) Host(rank int) *Host { return &w.hosts[rank] }
+
+// Node returns a rank's node.
+func (w *World) Node(rank int) *model.Node { return w.machine.Node(int(w.seats[rank].node)) }
+
+// Now returns the latest time that the kernel or any rank has reached.
+func (w *World) Now() sim.Time {
+	now := w.machine.Kernel.Now()
+	for i := range w.hosts {
+		now = max(now, w.hosts[i].Core.Now)
+	}
+	return now
+}
+
+// Start gives every rank that is alive a program, to begin at the same instant,
+// which it returns. The kernel must not be running.
+func (w *World) Start(program func(rank int) host.Program) sim.Time {
+	now := w.Now()
+	for rank := range w.hosts {
+		if h := &w.hosts[rank]; !h.ended {
+			h.program, h.done, h.alarm = program(rank), false, -1
+			h.Wake(now)
+		}
+	}
+	return now
+}
+
+// Unfinished returns the ranks that are alive and whose program is not done.
+func (w *World) Unfinished() []int {
+	var ranks []int
+	for rank := range w.hosts {
+		if h := &w.hosts[rank]; !h.done && !h.ended {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
+// Failures returns the errors that have ended ranks, earliest first.
+func (w *World) Failures() []Failure {
+	slices.SortFunc(w.failures, func(a, b Failure) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Rank, b.Rank))
+	})
+	return w.failures
+}

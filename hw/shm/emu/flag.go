@@ -1,0 +1,125 @@
+package emu
+
+import (
+	"math/bits"
+
+	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/sim"
+)
+
+// flag is a word and the cache line that it lives in.
+type flag struct {
+	address  uint64
+	value    uint64
+	storedAt sim.Time
+	freeAt   sim.Time // when the line can serve its next reader
+	watchers uint64   // a bit for each local rank, modulo 64
+	writer   int32
+}
+
+// Store sets a flag.
+func (m *Memory) Store(at shm.Addr, value uint64) {
+	if m.unfenced {
+		m.host.Fail(errUnfenced)
+	}
+	m.store(m.flag(at), value)
+}
+
+// Add adds to a flag.
+func (m *Memory) Add(at shm.Addr, delta uint64) uint64 {
+	f := m.flag(at)
+	old := f.value
+	m.store(f, old+delta)
+	return old
+}
+
+func (m *Memory) store(f *flag, value uint64) {
+	h, ranks := m.host, m.node.ranks
+	machine := h.Core.Node().Machine()
+	f.value, f.storedAt, f.writer = value, max(f.storedAt, h.Core.Now), int32(h.Rank())
+	for ; f.watchers != 0; f.watchers &= f.watchers - 1 {
+		for local := bits.TrailingZeros64(f.watchers); local < len(ranks); local += 64 {
+			watcher := ranks[local]
+			watcher.Wake(f.storedAt + machine.StoreLatency(watcher.Distance(h.Rank())))
+		}
+	}
+}
+
+// Await reads a flag. A store that has not yet reached this core counts as not made.
+func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
+	f, h := m.flag(at), m.host
+	core := &h.Core
+	if f.value < least {
+		core.Probe(probes)
+		f.watchers |= 1 << (m.local % 64)
+		return f.value, false
+	}
+	if f.value == 0 || int(f.writer) == h.Rank() {
+		return f.value, true
+	}
+	machine := core.Node().Machine()
+	if visible := f.storedAt + machine.StoreLatency(h.Distance(int(f.writer))); visible > core.Now {
+		if least == 0 {
+			return 0, true
+		}
+		core.Probe(probes)
+		h.Wake(visible)
+		return 0, false
+	}
+	// Readers queue for the line. A longer wait than all of them could cause means
+	// that the last reader's clock is ahead, and that it really comes later.
+	service := machine.Cluster().Costs.LineService
+	if f.freeAt-core.Now <= service*sim.Time(len(m.node.ranks)) {
+		core.Now = max(core.Now, f.freeAt)
+		f.freeAt = core.Now + service
+	}
+	return f.value, true
+}
+
+func (m *Memory) flag(at shm.Addr) *flag { return m.node.flags.at(m.locate(at, 8)) }
+
+// flagTable holds the flags that have been touched, in open addressing: a control
+// segment is nearly a megabyte, of which a rank mostly uses a word or two.
+type flagTable struct {
+	slots  []uint32 // 1 + an index in chunks
+	chunks []*[chunkFlags]flag
+	count  uint32
+}
+
+const chunkFlags = 16
+
+func (t *flagTable) at(address uint64) *flag {
+	if 2*int(t.count) >= len(t.slots) {
+		t.grow()
+	}
+	slot := t.find(address)
+	if *slot == 0 {
+		if t.count%chunkFlags == 0 {
+			t.chunks = append(t.chunks, new([chunkFlags]flag))
+		}
+		t.count++
+		*slot = t.count
+		t.flag(*slot).address = address
+	}
+	return t.flag(*slot)
+}
+
+func (t *flagTable) flag(slot uint32) *flag {
+	return &t.chunks[(slot-1)/chunkFlags][(slot-1)%chunkFlags]
+}
+
+func (t *flagTable) find(address uint64) *uint32 {
+	mask := uint64(len(t.slots) - 1)
+	for i := (address ^ address>>offsetBits) * 0x9e3779b97f4a7c15 >> 32; ; i++ {
+		if slot := &t.slots[i&mask]; *slot == 0 || t.flag(*slot).address == address {
+			return slot
+		}
+	}
+}
+
+func (t *flagTable) grow() {
+	t.slots = make([]uint32, max(2*len(t.slots), 64))
+	for slot := uint32(1); slot <= t.count; slot++ {
+		*t.find(t.flag(slot).address) = slot
+	}
+}
