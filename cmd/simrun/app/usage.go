@@ -1,0 +1,76 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// unlimited is the most arguments of a command that takes any number.
+const unlimited = -1
+
+// arguments accepts from least to most arguments; what says which are needed, as in "a scenario".
+func arguments(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError(cmd, fmt.Errorf("%s needs %s", cmd.Name(), what))
+		case most != unlimited && len(args) > most:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
+		}
+		return nil
+	}
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nusage: %s\nsee '%s --help'", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// flagError adds the nearest flag to the complaint about an unknown one.
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		nearest, least := "", 3
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if distance := levenshtein.ComputeDistance(unknown.GetSpecifiedName(), flag.Name); distance < least && !flag.Hidden {
+				nearest, least = flag.Name, distance
+			}
+		})
+		if nearest != "" {
+			err = fmt.Errorf("%w; did you mean --%s?", err, nearest)
+		}
+	}
+	return usageError(cmd, err)
+}
+
+// choice is the value of a flag that takes one of a few words, in any letter case.
+type choice struct {
+	value *string
+	words []string
+}
+
+// choiceFlag adds a flag that takes one of words, and completes them. Its default is *value.
+func choiceFlag(cmd *cobra.Command, value *string, name, help string, words ...string) {
+	cmd.Flags().Var(choice{value, words}, name, help)
+	complete(cmd, name, words...)
+}
+
+// complete has the shell offer words as the values of a flag.
+func complete(cmd *cobra.Command, flag string, words ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.words, "|") }
+
+func (c choice) Set(word string) error {
+	if word = strings.ToLower(word); !slices.Contains(c.words, word) {
+		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
+	}
+	*c.value = word
+	return nil
+}
