@@ -1,0 +1,97 @@
+package pmi
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// wire speaks PMI-1: a line of key=value words for each request, and one in reply.
+type wire struct {
+	conn       io.ReadWriteCloser
+	lines      *bufio.Scanner
+	rank, size int
+	space      string // the job's key-value space
+}
+
+func connectWire() (Client, error) {
+	var numbers [3]int
+	for i, name := range []string{"PMI_FD", "PMI_RANK", "PMI_SIZE"} {
+		n, err := strconv.ParseUint(os.Getenv(name), 10, 31)
+		if err != nil {
+			return nil, fmt.Errorf("the launcher set %s to %q, which is no count", name, os.Getenv(name))
+		}
+		numbers[i] = int(n)
+	}
+	// A script between the launcher and this process may have closed it, and the number been reused.
+	if _, err := unix.GetsockoptInt(numbers[0], unix.SOL_SOCKET, unix.SO_TYPE); err != nil {
+		return nil, fmt.Errorf("PMI_FD=%d is not the launcher's socket: %w", numbers[0], err)
+	}
+	return greet(os.NewFile(uintptr(numbers[0]), "PMI_FD"), numbers[1], numbers[2])
+}
+
+func greet(conn io.ReadWriteCloser, rank, size int) (Client, error) {
+	w := &wire{conn: conn, lines: bufio.NewScanner(conn), rank: rank, size: size}
+	if rank >= size {
+		return nil, errors.Join(fmt.Errorf("PMI_RANK=%d is not below PMI_SIZE=%d", rank, size), conn.Close())
+	}
+	_, err := w.ask("init pmi_version=1 pmi_subversion=1", "response_to_init", "")
+	if err == nil {
+		w.space, err = w.ask("get_my_kvsname", "my_kvsname", "kvsname")
+	}
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return w, nil
+}
+
+// ask makes a request and returns one field of its reply.
+func (w *wire) ask(request, reply, field string) (string, error) {
+	command, _, _ := strings.Cut(request, " ")
+	if _, err := io.WriteString(w.conn, "cmd="+request+"\n"); err != nil {
+		return "", fmt.Errorf("PMI-1 %s: %w", command, err)
+	}
+	if !w.lines.Scan() {
+		return "", errors.Join(fmt.Errorf("PMI-1 %s: the launcher gave no reply", command), w.lines.Err())
+	}
+	fields := map[string]string{"rc": "0", "": ""}
+	for word := range strings.FieldsSeq(w.lines.Text()) {
+		key, value, _ := strings.Cut(word, "=")
+		fields[key] = value
+	}
+	value, ok := fields[field]
+	if !ok || fields["cmd"] != reply || fields["rc"] != "0" {
+		return "", fmt.Errorf("PMI-1 %s: the launcher replied %.200q", command, w.lines.Text())
+	}
+	return value, nil
+}
+
+func (w *wire) Rank() int { return w.rank }
+
+func (w *wire) Size() int { return w.size }
+
+// All ranks share one space, so a key carries its rank.
+func (w *wire) Put(key, value string) error {
+	_, err := w.ask(fmt.Sprintf("put kvsname=%s key=%s-%d value=%s", w.space, key, w.rank, value), "put_result", "")
+	return err
+}
+
+func (w *wire) Get(rank int, key string) (string, error) {
+	return w.ask(fmt.Sprintf("get kvsname=%s key=%s-%d", w.space, key, rank), "get_result", "value")
+}
+
+func (w *wire) Fence() error {
+	_, err := w.ask("barrier_in", "barrier_out", "")
+	return err
+}
+
+func (w *wire) Close() error {
+	_, err := w.ask("finalize", "finalize_ack", "")
+	return errors.Join(err, w.conn.Close())
+}
