@@ -1,0 +1,256 @@
+package ib
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/simrun/simrun/hw/verbs"
+)
+
+// MaxAdapters is how many devices one rank uses at most.
+const MaxAdapters = 4
+
+// Choice is the adapters and ports that a rank uses.
+type Choice struct {
+	Adapters []Adapter
+	// Rails are ordered by adapter, then port.
+	Rails []Rail
+	// Warnings tell of requests that were clamped, and of devices and ports passed over.
+	Warnings []string
+	// Lowered tells of defaults that were lowered to a device's limit.
+	Lowered []string
+}
+
+// Adapter is a chosen device with the sizes that fit it.
+type Adapter struct {
+	*Device
+	Sizes
+}
+
+// Rail is a chosen port.
+type Rail struct {
+	Adapter int // index in the choice
+	Device  string
+	Port    int
+	Layer   Layer
+	LID     uint16
+	MTU     verbs.MTU
+	// GIDs are the addresses that the port may use.
+	GIDs []GID
+	// Forced says that the user named the one GID.
+	Forced bool
+}
+
+func (r *Rail) String() string { return fmt.Sprintf("%s:%d", r.Device, r.Port) }
+
+// Choose picks adapters and ports. If common is not nil, a port counts as usable only
+// if common accepts it. Choose is a pure function.
+func Choose(inv *Inventory, s *Settings, common func(*Rail) bool) (*Choice, error) {
+	switch {
+	case inv.Problem != "":
+		return nil, errors.New(inv.Problem)
+	case len(inv.Devices) == 0:
+		return nil, errors.New("no verbs device was found")
+	case s.Port > 0 && s.PortCount > 1:
+		return nil, fmt.Errorf("%s names port %d, but %s asks for %d ports: unset one", portName, s.Port, portCountName, s.PortCount)
+	}
+	c := &chooser{Settings: s, common: common}
+	pick := c.firstUsable
+	if len(s.Devices) > 0 {
+		pick = c.named
+	}
+	devices, err := pick(inv.Devices)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range devices {
+		c.addRails(d)
+		c.Adapters = append(c.Adapters, Adapter{d, c.fit(d)})
+	}
+	if len(c.violations) > 0 {
+		return nil, errors.New(strings.Join(c.violations, "; "))
+	}
+	return &c.Choice, nil
+}
+
+// UsableRails returns every port that could be chosen.
+func UsableRails(inv *Inventory, s *Settings) []Rail {
+	c := chooser{Settings: s}
+	var rails []Rail
+	for i := range inv.Devices {
+		d := &inv.Devices[i]
+		for j := range d.Ports {
+			if c.unusable(d, &d.Ports[j]) == "" {
+				rails = append(rails, c.rail(d, &d.Ports[j]))
+			}
+		}
+	}
+	return rails
+}
+
+type chooser struct {
+	*Settings
+	Choice
+	common     func(*Rail) bool
+	violations []string
+}
+
+func (c *chooser) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (c *chooser) violate(format string, args ...any) {
+	c.violations = append(c.violations, fmt.Sprintf(format, args...))
+}
+
+func (c *chooser) named(all []Device) ([]*Device, error) {
+	var devices []*Device
+	for _, name := range c.Devices {
+		i := slices.IndexFunc(all, func(d Device) bool { return d.Name == name })
+		switch {
+		case i < 0:
+			return nil, fmt.Errorf("%s names %s, which does not exist; found %s", devicesName, name, names(all))
+		case all[i].Problem != "":
+			return nil, fmt.Errorf("%s names %s, which does not open (%s); found %s", devicesName, name, all[i].Problem, names(all))
+		case !slices.Contains(devices, &all[i]):
+			devices = append(devices, &all[i])
+		}
+	}
+	if len(devices) > MaxAdapters {
+		c.warn("%s names %d devices, and at most %d are used", devicesName, len(devices), MaxAdapters)
+		devices = devices[:MaxAdapters]
+	}
+	return devices, nil
+}
+
+func names(devices []Device) string {
+	list := make([]string, len(devices))
+	for i, d := range devices {
+		list[i] = d.Name
+	}
+	return strings.Join(list, ", ")
+}
+
+func (c *chooser) firstUsable(all []Device) ([]*Device, error) {
+	var devices []*Device
+	var skipped []string
+	for i := 0; i < len(all) && len(devices) < min(c.DeviceCount, MaxAdapters); i++ {
+		if why := c.unusableDevice(&all[i]); why != "" {
+			skipped = append(skipped, all[i].Name+": "+why)
+			c.warn("skipped %s: %s", all[i].Name, why)
+			continue
+		}
+		devices = append(devices, &all[i])
+	}
+	switch {
+	case len(devices) == 0:
+		return nil, fmt.Errorf("no device has a usable port (%s)", strings.Join(skipped, "; "))
+	case len(devices) == MaxAdapters && c.DeviceCount > MaxAdapters:
+		c.warn("%s asks for %d devices, and at most %d are used", deviceCountName, c.DeviceCount, MaxAdapters)
+	case len(devices) < c.DeviceCount:
+		c.warn("%s asks for %d devices; using the %d that can be", deviceCountName, c.DeviceCount, len(devices))
+	}
+	return devices, nil
+}
+
+// unusableDevice says why no port of d is usable, or returns "".
+func (c *chooser) unusableDevice(d *Device) string {
+	if d.Problem != "" {
+		return "it does not open (" + d.Problem + ")"
+	}
+	if len(d.Ports) == 0 {
+		return "it has no port"
+	}
+	reasons := make([]string, len(d.Ports))
+	for i := range d.Ports {
+		if reasons[i] = c.unusable(d, &d.Ports[i]); reasons[i] == "" {
+			return ""
+		}
+	}
+	return strings.Join(reasons, ", ")
+}
+
+// Unusable says why a port cannot be used, or returns "".
+func (s *Settings) Unusable(d *Device, p *Port) string {
+	switch layer := d.Layer(p); {
+	case p.Problem != "":
+		return fmt.Sprintf("port %d cannot be queried (%s)", p.Number, p.Problem)
+	case p.Attr.State != verbs.PortActive:
+		return fmt.Sprintf("port %d is %s, not active", p.Number, strings.ToLower(p.Attr.State.String()))
+	case layer == InfiniBand && p.Attr.LID == 0:
+		return fmt.Sprintf("port %d has LID 0, so no subnet manager has set it up", p.Number)
+	case s.RoCEOnly && layer != RoCE:
+		return fmt.Sprintf("port %d is %s, and %s allows only RoCE", p.Number, layer, roceOnlyName)
+	}
+	return ""
+}
+
+func (c *chooser) unusable(d *Device, p *Port) string {
+	why := c.Unusable(d, p)
+	if why == "" && c.common != nil {
+		if r := c.rail(d, p); !c.common(&r) {
+			return fmt.Sprintf("port %d is on a network that not every rank is on (%s)", p.Number, r.Network())
+		}
+	}
+	return why
+}
+
+func (c *chooser) addRails(d *Device) {
+	if c.Port > 0 {
+		if c.Port > len(d.Ports) {
+			c.violate("%s names port %d, and %s has %d", portName, c.Port, d.Name, len(d.Ports))
+		} else if why := c.unusable(d, &d.Ports[c.Port-1]); why != "" {
+			c.violate("%s names an unusable port of %s: %s", portName, d.Name, why)
+		} else {
+			c.addRail(d, &d.Ports[c.Port-1])
+		}
+		return
+	}
+	var skipped []string
+	found := 0
+	for i := 0; i < len(d.Ports) && found < c.PortCount; i++ {
+		if why := c.unusable(d, &d.Ports[i]); why != "" {
+			skipped = append(skipped, why)
+			c.warn("skipped %s:%d: %s", d.Name, i+1, why)
+			continue
+		}
+		c.addRail(d, &d.Ports[i])
+		found++
+	}
+	if found < c.PortCount {
+		has := fmt.Sprintf("%s asks for %d usable ports, and %s has %d", portCountName, c.PortCount, d.Name, found)
+		c.violate("%s", strings.Join(append([]string{has}, skipped...), ", "))
+	}
+}
+
+func (c *chooser) rail(d *Device, p *Port) Rail {
+	r := Rail{
+		Adapter: len(c.Adapters), Device: d.Name, Port: p.Number, Layer: d.Layer(p),
+		LID: p.Attr.LID, MTU: p.Attr.ActiveMTU, GIDs: p.GIDs,
+	}
+	if r.Forced = c.GIDIndex >= 0 && r.Layer == RoCE; r.Forced {
+		r.GIDs = slices.DeleteFunc(slices.Clone(p.GIDs), func(g GID) bool { return g.Index != c.GIDIndex })
+	}
+	return r
+}
+
+func (c *chooser) addRail(d *Device, p *Port) {
+	r := c.rail(d, p)
+	switch {
+	case r.Layer != RoCE:
+	case p.GIDProblem != "":
+		c.violate("%v: the GID query failed: %s", &r, p.GIDProblem)
+	case len(r.GIDs) == 0 && r.Forced:
+		c.violate("%s is %d, and %v has no such entry; it has %s", gidIndexName, c.GIDIndex, &r, listGIDs(p.GIDs))
+	case len(r.GIDs) == 0:
+		c.violate("%v is a RoCE port with no GID: give its network interface an address", &r)
+	}
+	if c.MTU > r.MTU.Bytes() {
+		c.violate("%s is %d, above the active MTU %d of %v: lower it", mtuName, c.MTU, r.MTU.Bytes(), &r)
+	} else if c.MTU > 0 {
+		r.MTU = verbs.MTUOf(c.MTU)
+	}
+	c.Rails = append(c.Rails, r)
+}

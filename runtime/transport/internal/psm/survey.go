@@ -1,0 +1,78 @@
+package psm
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/simrun/simrun/hw/hfi1"
+	"github.com/simrun/simrun/hw/host"
+)
+
+const devicesVariable = "PSM2_DEVICES"
+
+// Inventory is what a host offers of Omni-Path.
+type Inventory struct {
+	Units []hfi1.Unit
+	// Problem says why PSM2 is not available.
+	Problem string
+	// Devices is the user's PSM2_DEVICES, if there is one.
+	Devices string
+}
+
+// Survey looks for an active unit, and only then loads the library, which is slow.
+func Survey(h host.Host, load hfi1.Loader, s *Settings) Inventory {
+	var inv Inventory
+	inv.Devices, _ = h.LookupEnv(devicesVariable)
+	files, err := s.files(h)
+	if err == nil {
+		inv.Units, err = hfi1.Discover(files)
+	}
+	if err == nil {
+		_, err = library(load)
+	}
+	if err != nil {
+		inv.Problem = err.Error()
+	}
+	return inv
+}
+
+func (s *Settings) files(h host.Host) (fs.FS, error) {
+	return fs.Sub(h.Files(), path.Join(".", path.Clean("/"+s.Root)))
+}
+
+func library(load hfi1.Loader) (hfi1.Library, error) {
+	lib, err := load()
+	if err != nil {
+		return nil, err
+	}
+	if lib.Capabilities()&hfi1.RefCount == 0 {
+		return nil, fmt.Errorf("libpsm2 lacks PSM2_LIB_REFCOUNT_CAP: it needs version %s or later", hfi1.RefCountRelease)
+	}
+	return lib, nil
+}
+
+// StaysOnNode reports whether a job of so many ranks keeps to the library's self and
+// shm devices by default.
+func StaysOnNode(oneNode bool, ranks int) bool { return oneNode && ranks >= 2 }
+
+// UsesHardware reports whether an endpoint would take a share of a hardware context.
+func (inv *Inventory) UsesHardware(staysOnNode bool) bool {
+	if inv.Devices == "" {
+		return !staysOnNode
+	}
+	return strings.Contains(strings.ToLower(inv.Devices), "hfi")
+}
+
+// FirstPort returns the first active port.
+func (inv *Inventory) FirstPort() (unit string, port int) {
+	for _, u := range inv.Units {
+		for _, p := range u.Ports {
+			if p.Active() {
+				return u.Name, p.Number
+			}
+		}
+	}
+	return "", 0
+}

@@ -1,0 +1,163 @@
+package transport
+
+import (
+	"github.com/simrun/simrun/runtime/transport/internal/ib"
+)
+
+// Plan says how each pair of ranks communicates. It never changes, so the ranks of a
+// process share one; every query takes constant time and allocates nothing.
+type Plan struct {
+	settings *Settings
+	cards    []Card
+	cardOf   []int32
+	seats    []seat // by card
+	outfits  []outfit
+	domains  []domain
+
+	classes int
+	routes  []route // by pair of classes
+
+	psm2, psm2Usable, shmFirst, verbsUsed bool
+	oneNode                               bool
+	warnings                              []string
+}
+
+// seat is what the ranks of a card have been given.
+type seat struct {
+	domain        int32 // or noDomain
+	outfit, class int32
+	ranks         int32
+	first, second int32 // its lowest ranks; second is -1 if it has one
+}
+
+const noDomain = -1
+
+// outfit is the choice of rails made from one Findings. Outfits that differ only in
+// their ports' own addresses form a class, and routes are kept between classes.
+type outfit struct {
+	findings *Findings
+	choice   *ib.Choice // nil if verbs declined
+	declined error
+	class    int32
+}
+
+// domain is ranks that share memory.
+type domain struct {
+	ranks        int32
+	noSingleCopy string
+}
+
+// route is the rails between two classes, in an order on which both ends agree.
+type route struct {
+	paths []ib.Path
+	rails []Rail
+}
+
+// Rail is a pair of ports that carries a share of two ranks' traffic.
+type Rail struct {
+	From, To Port
+	// MTU is the packet size in bytes, or 0 if the transport's library chooses it.
+	MTU int
+}
+
+// Port is a port of a named device.
+type Port struct {
+	Device string
+	Number int
+}
+
+// Size returns the number of ranks.
+func (p *Plan) Size() int { return len(p.cardOf) }
+
+// Settings returns rank 0's settings.
+func (p *Plan) Settings() *Settings { return p.settings }
+
+// Card returns a rank's card.
+func (p *Plan) Card(rank int) *Card { return &p.cards[p.cardOf[rank]] }
+
+// Warnings returns the fallbacks taken, one message for all hosts with the same cause.
+func (p *Plan) Warnings() []string { return p.warnings }
+
+func (p *Plan) seat(rank int) *seat { return &p.seats[p.cardOf[rank]] }
+
+func (p *Plan) outfit(rank int) *outfit { return &p.outfits[p.seat(rank).outfit] }
+
+func (p *Plan) route(a, b *seat) *route { return &p.routes[int(a.class)*p.classes+int(b.class)] }
+
+// Domain returns a number that is equal for the ranks that share memory, counting
+// from 0 in the order of their lowest ranks. It is -1 for a rank that shares none.
+func (p *Plan) Domain(rank int) int { return int(p.seat(rank).domain) }
+
+// SingleCopy reports whether the ranks of a rank's domain read each other's memory.
+func (p *Plan) SingleCopy(rank int) bool {
+	d := p.seat(rank).domain
+	return d != noDomain && p.settings.Shm.SingleCopy && p.domains[d].noSingleCopy == ""
+}
+
+// Transport returns the transport that carries messages between two ranks.
+func (p *Plan) Transport(a, b int) Kind {
+	switch sa, sb := p.seat(a), p.seat(b); {
+	case a == b:
+		return Self
+	case p.psm2:
+		return PSM2
+	case sa.shares(sb) && (p.shmFirst || len(p.route(sa, sb).paths) == 0):
+		return Shm
+	}
+	return Verbs
+}
+
+func (s *seat) shares(other *seat) bool { return s.domain == other.domain && s.domain != noDomain }
+
+// EagerLimit returns the largest message between two ranks that does not wait for its receive.
+func (p *Plan) EagerLimit(a, b int) int64 {
+	switch k := p.Transport(a, b); {
+	case k == Verbs:
+		return p.settings.Verbs.EagerLimit
+	case k != PSM2:
+		return p.settings.Shm.EagerLimit
+	case p.Card(a).Shm.System() == p.Card(b).Shm.System():
+		return p.settings.PSM2.ShmEagerLimit
+	}
+	return p.settings.PSM2.EagerLimit
+}
+
+// Rails returns the ports that join two ranks over the network, which callers must not
+// change. The first carries all small messages, and large ones are striped over all.
+func (p *Plan) Rails(from, to int) []Rail { return p.route(p.seat(from), p.seat(to)).rails }
+
+// Class returns a small number such that Rails depends only on its ranks' classes.
+func (p *Plan) Class(rank int) int { return int(p.seat(rank).class) }
+
+// Reaches reports whether the named transport could join two ranks, chosen or not.
+// The name "" stands for any.
+func (p *Plan) Reaches(a, b int, transport string) bool {
+	switch sa, sb := p.seat(a), p.seat(b); {
+	case a == b || transport == "":
+		return true
+	case transport == "shm":
+		return sa.shares(sb)
+	case transport == "verbs":
+		return len(p.route(sa, sb).paths) > 0
+	}
+	return transport == "psm2" && p.psm2Usable
+}
+
+// Uses reports whether a transport carries the messages of some pair.
+func (p *Plan) Uses(k Kind) bool {
+	switch k {
+	case Self:
+		return true
+	case Verbs:
+		return p.verbsUsed
+	case PSM2:
+		return p.psm2
+	}
+	for i := range p.seats {
+		s := &p.seats[i]
+		if !p.psm2 && s.domain != noDomain && p.domains[s.domain].ranks > 1 && (p.shmFirst || p.outfits[s.outfit].choice == nil) {
+			return true
+		}
+	}
+	return false
+}
