@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// A row is one piece of work, done by simrun and by a peer.
+type row struct {
+	name, work   string
+	ours, theirs side
+}
+
+// A side prepares, outside the timing, one or more ways to do the work. The fastest counts.
+type side func(context.Context) ([]contender, error)
+
+func (b *bench) rows() []row {
+	size := func(full, tiny int) int {
+		if b.tiny {
+			return tiny
+		}
+		return full
+	}
+	nodes4k, nodes64k, nodes1m, nodesAlltoall := size(4096, 64), size(65536, 128), size(16384, 4), size(512, 16)
+	const ranksPerNode1m = 64
+	speed4k := fmt.Sprintf(`
+cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [64, 64]}}
+job: {ranks_per_node: 1}
+workload: [{op: allreduce, algorithm: recursive_doubling, bytes: 8, iterations: 10, sync: none, data: none}]`, nodes4k)
+	speed64k := fmt.Sprintf(`
+cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 32, 64]}}
+job: {ranks_per_node: 1}
+workload: [{op: barrier, algorithm: dissemination, radix: 2}]`, nodes64k)
+	speed1m := fmt.Sprintf(`
+cluster:
+  preset: ib-hdr
+  nodes: %d
+  node: {sockets: 2, cores_per_socket: %d}
+  topology: {kind: fat-tree, down: [32, 16, 32]}
+workload:
+  - {op: barrier, algorithm: dissemination, radix: 2}
+  - {op: allreduce, algorithm: hierarchical, bytes: 8, data: none}`, nodes1m, ranksPerNode1m/2)
+	alltoall := fmt.Sprintf(`
+cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 16]}}
+job: {ranks_per_node: 1}
+workload: [{op: alltoall, algorithm: linear, bytes: 4KiB, data: none}]`, nodesAlltoall)
+
+	onHost := func(name, work, op string, bytes, iterations int) row {
+		return row{name, "real, 2 ranks: " + work, b.real(op, bytes, iterations), b.openMPI(op, bytes, iterations)}
+	}
+	ranks1m, many := nodes1m*ranksPerNode1m, size(200_000, 200)
+	return []row{
+		{"4k", fmt.Sprintf("10 allreduces, %d ranks", nodes4k), b.simulated(speed4k, 0), b.simGrid(nodes4k)},
+		{"64k", fmt.Sprintf("barrier, %d ranks", nodes64k), b.simulated(speed64k, 0), b.logGOP("dissemination", nodes64k, 1)},
+		{"1m", fmt.Sprintf("barrier (simrun: and allreduce), %d ranks", ranks1m), b.simulated(speed1m, 0), b.logGOP("dissemination", ranks1m, 1)},
+		{"cores", "the work of 1m, on 2 cores", b.simulated(speed1m, 2), b.simulated(speed1m, 1)},
+		{"alltoall", fmt.Sprintf("linear alltoall, 4 KiB, %d ranks", nodesAlltoall), b.simulated(alltoall, 0), b.logGOP("linear_alltoall", nodesAlltoall, 4096)},
+		onHost("pingpong", "8 B ping-pong", "pingpong", 8, many),
+		onHost("barrier", "barrier", "barrier", 0, many),
+		onHost("allreduce", "8 B allreduce", "allreduce", 8, many),
+		onHost("large", "1 MiB ping-pong", "pingpong", 1<<20, size(2000, 5)),
+	}
+}
+
+func (b *bench) run(scenario string) (contender, error) {
+	file := filepath.Join(b.scratch, "scenario.yaml")
+	c := contender{name: "simrun", argv: []string{b.simrun, "run", file, "--format", "json"}}
+	return c, os.WriteFile(file, []byte(scenario), 0o600)
+}
+
+// simulated times the whole process, on so many cores or, given 0, on all.
+func (b *bench) simulated(scenario string, cores int) side {
+	return func(context.Context) ([]contender, error) {
+		c, err := b.run(scenario)
+		if cores > 0 {
+			c.name, c.env = fmt.Sprintf("simrun, GOMAXPROCS=%d", cores), []string{"GOMAXPROCS=" + strconv.Itoa(cores)}
+		}
+		return []contender{c}, err
+	}
+}
+
+// real takes the time per call that simrun reports on this host.
+func (b *bench) real(op string, bytes, iterations int) side {
+	return func(context.Context) ([]contender, error) {
+		c, err := b.run(fmt.Sprintf(`
+backend: real
+cluster: {preset: ib-edr, nodes: 1}
+job: {ranks: 2}
+workload: [{op: %s, bytes: %d, iterations: %d, warmup: %[3]d, sync: none}]`, op, bytes, iterations))
+		c.micros = func(output []byte) (float64, error) {
+			var result struct {
+				Rows []struct {
+					Avg float64 `json:"avg_us"`
+				}
+			}
+			if err := json.Unmarshal(output, &result); err != nil || len(result.Rows) != 1 {
+				return 0, fmt.Errorf("not a result of one row: %s", output)
+			}
+			return result.Rows[0].Avg, nil
+		}
+		return []contender{c}, err
+	}
+}
