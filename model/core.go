@@ -66,6 +66,9 @@ func (c *Core) Probe(n int) { c.Spend(sim.Time(n) * c.node.machine.costs.Probe) 
 // Doorbell hands a request to an adapter.
 func (c *Core) Doorbell() { c.Spend(c.node.machine.costs.Doorbell) }
 
+// SDMA has the driver of an Omni-Path adapter fetch a message from memory.
+func (c *Core) SDMA() { c.Spend(c.node.machine.costs.SDMA) }
+
 // Copy copies n bytes within the rank.
 func (c *Core) Copy(n int64) { c.move(0, c.node.machine.costs.Copy, n) }
 

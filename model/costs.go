@@ -12,6 +12,7 @@ type Costs struct {
 	SocketBandwidth Bandwidth `yaml:"socket_bandwidth" help:"What the cores of a socket can copy and reduce together. 0 is no limit."`
 	Probe           sim.Time  `yaml:"probe" min:"1" help:"One look at a flag or queue that has not changed."`
 	Doorbell        sim.Time  `yaml:"doorbell" help:"Handing one request to an adapter."`
+	SDMA            sim.Time  `yaml:"sdma" help:"The system call by which an Omni-Path adapter fetches an eager message above 16 KiB, in place of the sender's copy."`
 	LineService     sim.Time  `yaml:"line_service" help:"How long one reader holds up the next reader of a cache line."`
 
 	Socket  LocalCosts `yaml:"socket" help:"Between cores of one socket."`

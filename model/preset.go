@@ -107,7 +107,7 @@ func (c *Cluster) NewPort(adapter string) PortSpec {
 func xeonCosts() Costs {
 	return Costs{
 		Call: 10 * ns, Reduce: 60, Fresh: 500, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
-		Probe: 1 * ns, Doorbell: 10 * ns, LineService: 10 * ns,
+		Probe: 1 * ns, Doorbell: 10 * ns, SDMA: 2000 * ns, LineService: 10 * ns,
 		Socket: LocalCosts{
 			PathCosts: PathCosts{
 				Send: 50 * ns, Receive: 75 * ns, SendPerByte: 125, ReceivePerByte: 85,

@@ -35,7 +35,12 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	}
 	env := e.newEnvelope(eager, to, size, e.snapshot(buf))
 	env.tag = tag
-	e.host.Charge(host.Send, to, size)
+	if route.SDMA && size > PIOLimit {
+		e.host.Charge(host.Send, to, 0)
+		e.host.Core.SDMA()
+	} else {
+		e.host.Charge(host.Send, to, size)
+	}
 	e.post(env, to, route, size)
 	return true, nil
 }
@@ -84,6 +89,9 @@ func (e *Endpoint) newEntry(tag, mask host.Tag, r request) *entry {
 // take matches a message that has come in, or keeps it as unexpected.
 func (e *Endpoint) take(tag host.Tag, size int64, t *transfer) {
 	receive := e.posted.Take(tag, host.Exact())
+	if arrived := e.net.Arrived; arrived != nil {
+		arrived(int(e.rank), int(tag.Source), size, receive != nil)
+	}
 	if receive == nil {
 		e.unexpected.Push(e.newEntry(tag, host.Exact(), request{size: size, transfer: t}))
 		return

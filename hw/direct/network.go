@@ -20,7 +20,13 @@ type Route struct {
 	StripeFrom int64
 	// SingleCopy lets a rendezvous in shared memory read the sender's buffer.
 	SingleCopy bool
+	// SDMA marks Omni-Path rails: the core writes a small eager message to the
+	// adapter (PIO), and has the driver fetch one above [PIOLimit].
+	SDMA bool
 }
+
+// PIOLimit is libpsm2's threshold for sends that do not block.
+const PIOLimit = 16384
 
 // Rail is a pair of ports, each counted from 0 across its node's adapters.
 type Rail struct{ From, To int }
@@ -33,6 +39,9 @@ type Router interface {
 
 // Network is the endpoints of one job.
 type Network struct {
+	// Arrived, if set, is told of each message that a rank takes in, and whether a receive awaited it.
+	Arrived func(rank, from int, size int64, expected bool)
+
 	world     *emu.World
 	router    Router
 	endpoints []Endpoint
