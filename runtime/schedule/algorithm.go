@@ -12,6 +12,10 @@ const (
 	PerRound
 )
 
+// MaxPhaseBytes is the largest call for which an algorithm must keep the promise of
+// [Algorithm.Phases]. Above it, a reduction takes its operands a few at a time.
+const MaxPhaseBytes = 64 << 10
+
 // Algorithm is one way to run a collective. Only Op, Name and Round are required.
 // Its functions are pure, allocate nothing and may run on many threads at once.
 type Algorithm struct {
@@ -44,4 +48,7 @@ type Algorithm struct {
 	// UnequalBlocks says that the algorithm follows [Call.InBlocks] and
 	// [Call.OutBlocks], given that only the ranks that hold all blocks have them.
 	UnequalBlocks bool
+	// AdjacentBlocks says that it follows unequal blocks that lie end to end in rank
+	// order, if every rank is given their layout.
+	AdjacentBlocks bool
 }

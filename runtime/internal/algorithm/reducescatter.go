@@ -1,0 +1,144 @@
+package algorithm
+
+import (
+	"github.com/simrun/simrun/runtime/internal/pattern"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// The blocks of a reduce-scatter always lie end to end.
+func reduceScatters() []*schedule.Algorithm {
+	return []*schedule.Algorithm{
+		{
+			Name: "recursive_halving", Summary: "pairs swap half of what is left, at halving distances",
+			Round: halvingReduceScatter, Messages: doublingMessages, UnequalBlocks: true, AdjacentBlocks: true,
+			Scratch: func(c *call) int64 { return 2 * inRow(c).start(c.Size) },
+		},
+		{
+			Name: "ring", Summary: "each block's sum goes round a ring",
+			Round: ringReduceScatter, Messages: allPairs, UnequalBlocks: true, AdjacentBlocks: true,
+			Scratch: func(c *call) int64 {
+				if c.InBlocks != nil {
+					return 2 * inRow(c).start(c.Size)
+				}
+				return int64(c.Size+2) * c.Bytes
+			},
+		},
+		{
+			Name: "pairwise", Summary: "round i sends its block to the rank i ahead",
+			Round: pairwiseReduceScatter, Scratch: twoBuffers, Messages: allPairs,
+			KeepsOrder: true, UnequalBlocks: true, AdjacentBlocks: true,
+		},
+	}
+}
+
+// sumsRow is a copy of the input at the start of Scratch, in which sums build up.
+func sumsRow(c *call) row {
+	w := inRow(c)
+	w.space = schedule.Scratch
+	return w
+}
+
+// behind is the place of some blocks in a second such row.
+func (w row) behind(blocks region) region { return blocks.Slice(w.start(w.n), blocks.Len) }
+
+// halvingReduceScatter lets the higher rank of a seat go on, and sends nothing empty.
+func halvingReduceScatter(c *call, i int, r *round) bool {
+	x, w, at := pattern.NewExchange(c.Size, pattern.Binary()), sumsRow(c), cursor(i)
+	seat, mate := x.Seat(c.Rank)
+	if w.all().Len == 0 {
+		return false
+	}
+	if i == 0 {
+		move(r, w.all(), inRow(c).all())
+	}
+	if mate > c.Rank {
+		return (i == 0 || c.Bytes > 0) && sitOut(&x, mate, w.all(), c.Out(), i, r)
+	}
+	if mate >= 0 && at.here() {
+		r.Recv(mate, w.behind(w.all()))
+		return true
+	}
+	step := int(at)
+	if step > x.Rounds {
+		return false
+	}
+	// part is the blocks of the aligned run of seats that holds the given one.
+	part := func(seat, width int) region {
+		first := seat &^ (width - 1)
+		return w.span(x.First(first), x.First(first+width))
+	}
+	width := x.Seats >> step
+	if kept := part(seat, width); i > 0 {
+		combine(r, kept, w.behind(kept), kept)
+	}
+	if width /= 2; width > 0 {
+		partner := x.Last(seat ^ width)
+		recvAny(r, partner, w.behind(part(seat, width)))
+		sendAny(r, partner, part(seat^width, width))
+		return true
+	}
+	move(r, c.Out(), w.span(c.Rank, c.Rank+1))
+	if mate >= 0 {
+		sendAny(r, mate, w.span(mate, mate+1))
+	}
+	return true
+}
+
+func ringReduceScatter(c *call, i int, r *round) bool {
+	if i >= c.Size {
+		return false
+	}
+	w := sumsRow(c)
+	landing := func(step int) region {
+		if c.InBlocks == nil {
+			return c.Scratch(c.Size + step%2)
+		}
+		block := ahead(c, -step-2)
+		return w.behind(w.span(block, block+1))
+	}
+	block, last := ahead(c, -i-1), i == c.Size-1
+	sum := w.span(block, block+1)
+	if i == 0 {
+		move(r, w.all(), inRow(c).all())
+	}
+	if !last {
+		r.Recv(ahead(c, -1), landing(i))
+	}
+	if i > 0 {
+		combine(r, sum, landing(i-1), sum)
+	}
+	if last {
+		move(r, c.Out(), sum)
+	} else {
+		r.Send(ahead(c, 1), sum)
+	}
+	return true
+}
+
+// pairwiseReduceScatter hears from the lower ranks downwards, and then from the
+// higher ones downwards. So it builds two sums from the right, and joins them.
+func pairwiseReduceScatter(c *call, i int, r *round) bool {
+	if i >= c.Size {
+		return false
+	}
+	low, high, landing, last := c.Out(), c.Scratch(1), c.Scratch(0), c.Size-1
+	switch from := ahead(c, -i); {
+	case i == 0:
+		move(r, low, c.InBlock(c.Rank))
+	case from < c.Rank:
+		combine(r, low, landing, low)
+	case from < last:
+		combine(r, high, landing, high)
+	}
+	if i < last {
+		from, to := ahead(c, -i-1), ahead(c, i+1)
+		if from == last {
+			landing = high
+		}
+		r.Recv(from, landing)
+		r.Send(to, c.InBlock(to))
+	} else if c.Rank < last {
+		combine(r, low, low, high)
+	}
+	return true
+}
