@@ -23,7 +23,7 @@ func allreduces() []*schedule.Algorithm {
 		{
 			Name: "ring", Summary: "a reduce-scatter and an allgather, both round a ring",
 			Round: ringAllreduce, Fallback: fewerElementsThanRanks("recursive_doubling"),
-			Scratch:  func(c *call) int64 { return int64(min(2, c.Size-1)) * newShares(c).of(0).Len },
+			Scratch:  func(c *call) int64 { return int64(min(2, c.Size-1)) * evenPieces(c).of(0).Len },
 			Messages: func(c *call) int64 { return 2 * allPairs(c) },
 		},
 		{
@@ -192,22 +192,6 @@ func foldCircle(c *call, circle pattern.Circle, own region, r *round) {
 	}
 }
 
-// shares cuts Out into one block per rank, longer ones first.
-type shares struct{ each, longer, elem int64 }
-
-func newShares(c *call) shares {
-	n := elements(c)
-	return shares{each: n / int64(c.Size), longer: n % int64(c.Size), elem: c.Elem}
-}
-
-func (s shares) start(rank int) int64 {
-	return (int64(rank)*s.each + min(int64(rank), s.longer)) * s.elem
-}
-
-func (s shares) of(rank int) region {
-	return region{Space: schedule.Out, Off: s.start(rank), Len: s.start(rank+1) - s.start(rank)}
-}
-
 func ringAllreduce(c *call, i int, r *round) bool {
 	lap := c.Size - 1
 	if lap == 0 {
@@ -216,7 +200,7 @@ func ringAllreduce(c *call, i int, r *round) bool {
 	if i >= 2*lap {
 		return false
 	}
-	s, first := newShares(c), pattern.Wrap(i, c.Size)
+	s, first := evenPieces(c), pattern.Wrap(i, c.Size)
 	out, in := s.of(ahead(c, -first)), s.of(ahead(c, -first-1))
 	stride := s.of(0).Len
 	if i == 0 {

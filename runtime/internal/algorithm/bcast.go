@@ -30,18 +30,18 @@ func bcasts() []*schedule.Algorithm {
 		treeBcast("kary", "down a k-ary heap", pattern.Heap, schedule.PerRound),
 		{
 			Name: "scatter_allgather", Summary: "a binomial scatter, then a recursive-doubling allgather",
-			Round: scatterThen(pattern.LowBinomial, doublePieces), Fallback: fewerElementsThanRanks("linear"),
+			Round: scatterThen(roundedUpPieces, pattern.LowBinomial, doublePieces), Fallback: fewerElementsThanRanks("linear"),
 			Messages: func(c *call) int64 { return treeEdges(c) + bruckMessages(c) },
 		},
 		{
 			Name: "scatter_allgather_ring", Summary: "a binomial scatter, then a ring allgather",
-			Round: scatterThen(pattern.LowBinomial, circulatePieces), Fallback: fewerElementsThanRanks("linear"),
+			Round: scatterThen(roundedUpPieces, pattern.LowBinomial, circulatePieces), Fallback: fewerElementsThanRanks("linear"),
 			Messages: func(c *call) int64 { return treeEdges(c) + allPairs(c) },
 		},
 		{
 			Name: "scatter_allgather_kary", Summary: "a k-ary scatter, then an allgather at doubling distances",
-			Round: scatterThen(pattern.Contiguous, spreadPieces), Fallback: fewerElementsThanRanks("kary"),
-			Radix: schedule.PerRound, Messages: func(c *call) int64 { return twiceTreeEdges(c) + bruckMessages(c) },
+			Round: scatterThen(evenPieces, pattern.Contiguous, spreadPieces), Fallback: fewerElementsThanRanks("kary"),
+			Radix: schedule.PerRound, Messages: func(c *call) int64 { return treeEdges(c) + bruckMessages(c) },
 		},
 	}
 }
@@ -103,21 +103,12 @@ func splitBinaryBcast(c *call, i int, r *round) bool {
 	return true
 }
 
-// pieces cuts the buffer into one piece per node, rounded up, so the last may be empty.
-type pieces struct{ each, total int64 }
-
-func (p pieces) span(lo, hi int) region {
-	start, end := min(int64(lo)*p.each, p.total), min(int64(hi)*p.each, p.total)
-	return region{Space: schedule.Out, Off: start, Len: end - start}
-}
-
 // allgatherOfPieces runs round i for node v, which starts with piece v.
 type allgatherOfPieces func(c *call, p pieces, v, i int, r *round) bool
 
-func scatterThen(tree pattern.Tree, allgather allgatherOfPieces) func(*call, int, *round) bool {
+func scatterThen(cut func(*call) pieces, tree pattern.Tree, allgather allgatherOfPieces) func(*call, int, *round) bool {
 	return func(c *call, i int, r *round) bool {
-		p := pieces{each: (elements(c) + int64(c.Size) - 1) / int64(c.Size) * c.Elem, total: c.Bytes}
-		v, at := relative(c), cursor(i)
+		p, v, at := cut(c), relative(c), cursor(i)
 		node := tree(v, c.Size, c.Radix)
 		if mine := p.span(v, node.End); v > 0 && mine.Len > 0 && at.here() {
 			r.Recv(absolute(c, node.Parent), mine)
@@ -155,8 +146,8 @@ func circulatePieces(c *call, p pieces, v, i int, r *round) bool {
 		return false
 	}
 	out, in := pattern.Wrap(v-i, c.Size), pattern.Wrap(v-i-1, c.Size)
-	r.Recv(ahead(c, -1), p.span(in, in+1))
-	r.Send(ahead(c, 1), p.span(out, out+1))
+	r.Recv(ahead(c, -1), p.of(in))
+	r.Send(ahead(c, 1), p.of(out))
 	return true
 }
 

@@ -70,3 +70,29 @@ func scratchNeeded(g region) int64 {
 	}
 	return g.Off + g.Len
 }
+
+// pieces cuts Out into one piece per rank. The first few are an element longer.
+type pieces struct{ each, longer, elem, total int64 }
+
+// evenPieces differ by at most an element.
+func evenPieces(c *call) pieces {
+	n, ranks := elements(c), int64(c.Size)
+	return pieces{each: n / ranks * c.Elem, longer: n % ranks, elem: c.Elem, total: c.Bytes}
+}
+
+// roundedUpPieces are equal until the buffer runs out, so the last may be empty.
+func roundedUpPieces(c *call) pieces {
+	ranks := int64(c.Size)
+	return pieces{each: (elements(c) + ranks - 1) / ranks * c.Elem, total: c.Bytes}
+}
+
+func (p pieces) start(i int) int64 {
+	return min(int64(i)*p.each+min(int64(i), p.longer)*p.elem, p.total)
+}
+
+// span returns the pieces from lo up to hi, or to the end if that comes first.
+func (p pieces) span(lo, hi int) region {
+	return region{Space: schedule.Out, Off: p.start(lo), Len: p.start(hi) - p.start(lo)}
+}
+
+func (p pieces) of(i int) region { return p.span(i, i+1) }
