@@ -261,7 +261,7 @@ func TestRoundsAtScale(t *testing.T) {
 		}
 		c := call{Rank: 3 << 17, Size: 1_000_000, Root: 5, Bytes: 1 << 40, Elem: elem, Radix: []int{3, 4}}
 		allocations := testing.AllocsPerRun(1, func() {
-			for i := 0; i < 100; i++ {
+			for i := range 100 {
 				if r.Reset(); !a.Round(&c, i, &r) {
 					break
 				}

@@ -108,7 +108,8 @@ func Flat(v, n int, _ []int) Node {
 //
 //	n=6, k=2: 0→1,2  1→3,4  2→5
 func Heap(v, n int, radices []int) Node {
-	parent, first, k := -1, 0, radixAt(radices, 0, n)
+	var first int
+	parent, k := -1, radixAt(radices, 0, n)
 	if len(radices) == 1 {
 		if first = v*k + 1; v > 0 {
 			parent = quotient(v-1, k)
