@@ -87,8 +87,8 @@ type Endpoint interface {
 	Close() error
 }
 
-// Queue is a matched queue. Tags are the caller's in all 96 bits. A message is at
-// most [MaxMessage] bytes long, and one to a peer that is not connected is an error.
+// Queue is a matched queue. A tag's Source must be its sender's index. A message
+// is at most [MaxMessage] bytes long, and one to a peer that is not connected is an error.
 type Queue interface {
 	host.Endpoint
 	// Stats reads the counters.

@@ -61,6 +61,7 @@ func (h *Host) Files() fs.FS {
 		adapter := &spec.Adapters[i]
 		if adapter.OmniPath() {
 			files["dev/"+adapter.Name] = &fstest.MapFile{Mode: fs.ModeDevice | fs.ModeCharDevice | 0o666}
+			files["sys/class/infiniband/"+adapter.Name+"/nctxts"] = line(fmt.Sprint(cmp.Or(adapter.Contexts, spec.Cores())))
 		}
 		for p, port := range adapter.Ports {
 			name := fmt.Sprintf("sys/class/infiniband/%s/ports/%d/state", adapter.Name, p+1)
