@@ -1,7 +1,5 @@
 package scenarios
 
-import "strconv"
-
 // Slot is where a rank runs.
 type Slot struct {
 	Node   int32
@@ -19,7 +17,7 @@ type Placement struct {
 }
 
 // HostName returns the name of a node.
-func (s *Scenario) HostName(node int) string { return "node" + strconv.Itoa(node) }
+func (s *Scenario) HostName(node int) string { return s.Cluster.Topology.HostName(node) }
 
 // Place lays the job out on the cluster. It fails only if either has been changed
 // since it was read, so that the ranks no longer fit.
@@ -30,10 +28,7 @@ func (s *Scenario) Place() (Placement, error) {
 	}
 	p := Placement{Slots: make([]Slot, 0, ranks)}
 	var open []Member // by node: those that still have a free slot
-	for i := 0; len(p.Slots) < ranks; i++ {
-		if i == s.members() {
-			break
-		}
+	for i := 0; i < s.members() && len(p.Slots) < ranks; i++ {
 		m := s.member(i)
 		if m.Slots == 0 {
 			continue
@@ -73,14 +68,17 @@ func (s *Scenario) Ranks() (int, error) {
 	if n := len(job.RanksPerNode); n > 1 && n != nodes {
 		return 0, s.Errorf("job.ranks_per_node", "%d entries for %d nodes; give one number, or one for each node", n, nodes)
 	}
-	slots := 0
-	for i := range nodes {
+	slots, alike := 0, 1
+	if len(s.Cluster.Overrides) == 0 && job.Members == nil && len(job.RanksPerNode) <= 1 {
+		alike = nodes
+	}
+	for i := 0; i < nodes; i += alike {
 		m := s.member(i)
 		if cores := s.Cluster.Spec(m.Node).Cores(); m.Slots > cores {
 			return 0, s.Errorf(s.slotsKey(), "%d ranks on %s, which has %d cores; use fewer, or raise cluster.node.cores_per_socket",
 				m.Slots, s.HostName(m.Node), cores)
 		}
-		slots += m.Slots
+		slots += alike * m.Slots
 	}
 	switch {
 	case job.Ranks > slots:

@@ -32,6 +32,8 @@ type Scenario struct {
 	Params *param.Values `yaml:"-"`
 	// Swept is the value of each swept key at this point, in the order written.
 	Swept []Setting `yaml:"-"`
+	// Warnings names each key that was given but has no effect.
+	Warnings []string `yaml:"-"`
 
 	source *tree.Node
 }

@@ -10,7 +10,7 @@ import (
 // A key whose default depends on the backend or the size is nil, 0 or "" when unset.
 type Step struct {
 	Op         Op                `yaml:"op" required:"true" help:"A collective, or pingpong (half a round trip), bandwidth, compute, goal or program."`
-	Bytes      Sizes             `yaml:"bytes" max:"1TiB" help:"The whole buffer for bcast, reduce, allreduce and the scans; one rank's block for the others. By default 8, or 0 where no data moves."`
+	Bytes      []int64           `yaml:"bytes" unit:"size" max:"1TiB" help:"The whole buffer for bcast, reduce, allreduce and the scans; one rank's block for the others. A range such as 1KiB..1MiB doubles. By default 8, or 0 where no data moves."`
 	Algorithm  string            `yaml:"algorithm" default:"auto" help:"The collective's algorithm: a name, hierarchical, or auto."`
 	Radix      []int             `yaml:"radix" min:"1" max:"16777216" help:"The radix, from 2, or the number of chains, from 1. A list gives one per round. By default the parameters decide."`
 	Segment    int64             `yaml:"segment" unit:"size" help:"Cuts the message into pipelined pieces of this size. By default it goes whole."`
@@ -27,9 +27,6 @@ type Step struct {
 	File       string            `yaml:"file" path:"true" help:"The GOAL schedule that goal replays."`
 	Name       string            `yaml:"name" help:"The registered rank function that program runs."`
 }
-
-// Sizes is a list of sizes in bytes. In a file, a range such as 1KiB..1MiB doubles.
-type Sizes []int64
 
 // Op is what a step does: the name of a collective, or one of the constants.
 type Op string

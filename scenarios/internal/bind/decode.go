@@ -1,0 +1,222 @@
+package bind
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/scenarios/internal/tree"
+)
+
+// Decoder fills structs from a tree, strictly, and goes on after a mistake.
+type Decoder struct {
+	Report
+
+	// Hook, if not nil, sees a pointer to each struct, list or map before it is
+	// decoded. It may give the value a start, or decode it itself and return true.
+	Hook func(target any, s *Shape, n *tree.Node, path string) (done bool)
+}
+
+// Fresh gives the struct at target the defaults of its tags, and decodes n over them.
+func (d *Decoder) Fresh(target any, s *Shape, n *tree.Node, path string) {
+	d.fresh(reflect.ValueOf(target).Elem(), s, n, path)
+}
+
+// Over decodes n over the struct at target. Keys that n lacks keep their values, and
+// nothing that the struct points to is changed. The hook does not see the struct itself.
+func (d *Decoder) Over(target any, s *Shape, n *tree.Node, path string) {
+	d.keys(reflect.ValueOf(target).Elem(), s, n, path)
+}
+
+func (d *Decoder) fresh(v reflect.Value, s *Shape, n *tree.Node, path string) {
+	d.defaults(v, s)
+	d.value(v, s, n, path)
+}
+
+func (d *Decoder) defaults(v reflect.Value, s *Shape) {
+	if v.Kind() != reflect.Struct {
+		return
+	}
+	for _, key := range s.Keys {
+		if key.Default != "" {
+			d.value(v.FieldByIndex(key.Index), key.Shape, tree.Text(key.Default, tree.Pos{}), key.Name)
+		} else {
+			d.defaults(v.FieldByIndex(key.Index), key.Shape)
+		}
+	}
+}
+
+func (d *Decoder) value(v reflect.Value, s *Shape, n *tree.Node, path string) {
+	switch {
+	case d.Full():
+	case s.Kind == Raw:
+		v.Set(reflect.ValueOf(n))
+	case v.Kind() == reflect.Pointer && n.Kind == tree.Null && s.Kind != Leaf:
+	case v.Kind() == reflect.Pointer:
+		next := reflect.New(v.Type().Elem())
+		if v.IsNil() {
+			d.defaults(next.Elem(), s)
+		} else {
+			next.Elem().Set(v.Elem())
+		}
+		d.value(next.Elem(), s, n, path)
+		v.Set(next)
+	case s.Kind == Leaf:
+		if err := s.set(v, n); err != nil {
+			d.Add(n.Pos.Errorf(path, "%v", err))
+		}
+	case d.Hook != nil && d.Hook(v.Addr().Interface(), s, n, path):
+	case s.Kind == Struct:
+		d.keys(v, s, n, path)
+	case s.Kind == List:
+		d.list(v, s, n, path)
+	case d.IsMap(n, path):
+		entries := reflect.MakeMapWithSize(v.Type(), len(n.Fields))
+		for _, f := range n.Fields {
+			entry := reflect.New(v.Type().Elem()).Elem()
+			d.fresh(entry, s.Elem, f.Value, Join(path, f.Key.Text))
+			entries.SetMapIndex(reflect.ValueOf(f.Key.Text).Convert(v.Type().Key()), entry)
+		}
+		v.Set(entries)
+	}
+}
+
+// keys decodes a struct's keys in the order declared, so that a hook may rely on earlier ones.
+func (d *Decoder) keys(v reflect.Value, s *Shape, n *tree.Node, path string) {
+	if !d.IsMap(n, path) {
+		return
+	}
+	before := d.Len()
+	given := make(map[*Key]tree.Field, len(n.Fields))
+	for _, f := range n.Fields {
+		key := s.Key(f.Key.Text)
+		switch first, twice := given[key]; {
+		case d.Full():
+			return
+		case key == nil:
+			d.Add(f.Key.Pos.Errorf(path, "%s", s.Unknown(f.Key.Text)))
+		case twice:
+			d.Add(tree.Twice(f.Key, first.Key.Pos))
+		default:
+			given[key] = f
+		}
+	}
+	misspelt := d.Len() > before
+	for i := range s.Keys {
+		key := &s.Keys[i]
+		if f, ok := given[key]; ok {
+			d.value(v.FieldByIndex(key.Index), key.Shape, f.Value, Join(path, key.Name))
+		} else if key.Required && !misspelt {
+			d.Add(n.Pos.Errorf(path, "the key %q is missing; add it", key.Name))
+		}
+	}
+	if self, ok := v.Addr().Interface().(interface{ Validate() error }); ok && d.Len() == before {
+		d.Place(self.Validate(), n, path)
+	}
+}
+
+func (d *Decoder) list(v reflect.Value, s *Shape, n *tree.Node, path string) {
+	if n.Kind == tree.Null {
+		return
+	}
+	items := n.Elements()
+	if s.Elem.IsSize() {
+		var err *tree.Error
+		if items, err = Expand(items, true, path); err != nil {
+			d.Add(err)
+			return
+		}
+	}
+	if s.Elem.Len > 0 && len(items) > 0 && items[0].Kind == tree.Scalar {
+		items = []*tree.Node{n} // one pair without its outer brackets
+	}
+	next := reflect.New(v.Type()).Elem()
+	if s.Len == 0 {
+		next = reflect.MakeSlice(v.Type(), len(items), len(items))
+	} else if len(items) != s.Len {
+		d.Add(n.Pos.Errorf(path, "found %d entries; give a list of %d", len(items), s.Len))
+		return
+	}
+	for i, item := range items {
+		at := path
+		if s.Elem.Kind != Leaf {
+			at = Join(path, strconv.Itoa(i))
+		}
+		d.fresh(next.Index(i), s.Elem, item, at)
+	}
+	v.Set(next)
+}
+
+// IsSize reports whether s is a size in bytes.
+func (s *Shape) IsSize() bool { return s.Kind == Leaf && s.Name == string(param.KindBytes) }
+
+// set reads a leaf.
+func (s *Shape) set(v reflect.Value, n *tree.Node) error {
+	text, worded := n.Text, s.Name == string(param.KindText)
+	switch {
+	case n.Kind == tree.List && s.Name == Set:
+		text = n.String()
+	case n.Kind == tree.Null:
+		return errors.New("no value; give one, or remove the key")
+	case n.Kind != tree.Scalar:
+		return fmt.Errorf("found %v; give one %s", n.Kind, s.Name)
+	case s.Path:
+		text = Path(n)
+	case worded && s.Choices != nil:
+		var err error
+		if text, err = param.ParseChoice(text, s.Choices); err != nil {
+			return err
+		}
+	}
+	parsed, err := s.Parse(text)
+	if err != nil {
+		return err
+	}
+	value := reflect.ValueOf(parsed)
+	if !worded && s.Choices != nil && !slices.Contains(s.Choices, fmt.Sprint(parsed)) {
+		return fmt.Errorf("%s is not allowed; use one of %s", text, strings.Join(s.Choices, ", "))
+	}
+	if x, isNumber := number(value); isNumber && !worded {
+		least := s.Min
+		if !least.IsValid() {
+			least = reflect.Zero(v.Type())
+		}
+		if limit, _ := number(least); x < limit {
+			return fmt.Errorf("%s is too small; use at least %s", text, s.Format(least))
+		}
+		if limit, bounded := number(s.Max); bounded && x > limit {
+			return fmt.Errorf("%s is too large; the limit is %s", text, s.Format(s.Max))
+		}
+		if v.CanInt() && v.OverflowInt(value.Int()) {
+			return fmt.Errorf("%s is too large; use a number that fits %d bits", text, v.Type().Bits()-1)
+		}
+	}
+	v.Set(value.Convert(v.Type()))
+	return nil
+}
+
+func number(v reflect.Value) (float64, bool) {
+	switch {
+	case v.CanInt():
+		return float64(v.Int()), true
+	case v.CanUint():
+		return float64(v.Uint()), true
+	case v.CanFloat():
+		return v.Float(), true
+	}
+	return 0, false
+}
+
+// Path returns the file that n names. A relative path starts at the folder of the
+// file that it is written in, or at the working directory if a flag gave it.
+func Path(n *tree.Node) string {
+	if n.Pos.Line == 0 || n.Text == "" || filepath.IsAbs(n.Text) {
+		return n.Text
+	}
+	return filepath.Join(filepath.Dir(n.Pos.File), n.Text)
+}

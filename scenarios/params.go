@@ -1,0 +1,89 @@
+package scenarios
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/scenarios/internal/bind"
+	"github.com/simrun/simrun/scenarios/internal/tree"
+)
+
+// Params returns the declaration of every parameter.
+func Params() []param.Decl {
+	return slices.Concat(
+		[]param.Decl{},
+	)
+}
+
+var defaultParams = sync.OnceValue(func() *param.Values { return param.Must(param.New(Params())) })
+
+// readParams layers the key params and job.env over the defaults.
+func (r *reader) readParams(s *Scenario, params *tree.Node) {
+	s.Params = defaultParams()
+	var settings []param.Setting
+	if params != nil && r.IsMap(params, "params") {
+		for _, f := range params.Fields {
+			if r.Full() {
+				return
+			}
+			if setting, err := paramSetting(f); err != nil {
+				r.Add(err)
+			} else {
+				settings = append(settings, setting)
+			}
+		}
+	}
+	values, err := s.Params.With(settings...)
+	if err == nil {
+		values, err = values.WithEnv(s.Job.LookupEnv)
+	}
+	for _, one := range bind.Split(err) {
+		if refused, ok := errors.AsType[*param.Error](one); ok {
+			one = s.Errorf("job.env."+refused.Setting.Env, "%v", refused.Err)
+		}
+		r.Add(one)
+	}
+	if err == nil {
+		s.Params = values
+	}
+}
+
+func paramSetting(f tree.Field) (param.Setting, error) {
+	key, value := tree.Fold(f.Key.Text), f.Value
+	setting := param.Setting{Key: key, Value: value.String(), Source: param.Scenario}
+	if value.Imposed {
+		setting.Source = param.Flag
+	}
+	d, known := defaultParams().Describe(key)
+	switch {
+	case !known:
+		return setting, f.Key.Pos.Errorf("params", "%s", unknownParam(f.Key.Text))
+	case value.Kind == tree.Null:
+		return setting, f.Key.Pos.Errorf(key, "no value; give one, or remove the key")
+	case value.Kind != tree.Scalar && d.Kind != param.KindList && d.Kind != param.KindInts:
+		return setting, value.Pos.Errorf(key, "found %v; give one %s, or move the key to sweep to try several", value.Kind, d.Kind)
+	case d.Kind == param.KindPath:
+		setting.Value = bind.Path(value)
+	}
+	if err := defaultParams().Check(setting); err != nil {
+		return setting, value.Pos.Errorf(key, "%v", err)
+	}
+	return setting, nil
+}
+
+// unknownParam returns the message for a key that is no parameter.
+func unknownParam(key string) string {
+	for _, decl := range Params() {
+		if d := decl.Describe(); slices.Contains(d.Env, key) {
+			return fmt.Sprintf("unknown key %q; it is an upstream name, so put it in job.env, or write %q", key, d.Key)
+		}
+	}
+	near, likely := param.Nearest(key, defaultParams().Keys())
+	if likely {
+		return fmt.Sprintf("unknown key %q; did you mean %q?", key, near)
+	}
+	return fmt.Sprintf("unknown key %q; the nearest parameter is %q, and docs/reference.md lists them all", key, near)
+}
