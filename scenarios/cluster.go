@@ -15,8 +15,6 @@ import (
 	"github.com/simrun/simrun/scenarios/internal/tree"
 )
 
-const defaultPreset = "ib-edr"
-
 // clusterCache keeps the last good cluster of a document and of those derived from
 // it. Most edits leave the cluster alone, and an imported one is slow to check.
 type clusterCache struct {
@@ -33,7 +31,7 @@ func (r *reader) readCluster(c *model.Cluster, shape *bind.Shape, n *tree.Node) 
 		*c = bind.Clone(last.cluster)
 		return
 	}
-	name := defaultPreset
+	name := model.DefaultPreset
 	if given := n.Get("preset"); given != nil {
 		chosen, _ := param.ParseChoice(given.Text, model.Presets()) // decoding reports a bad one
 		name = cmp.Or(chosen, name)
@@ -67,17 +65,6 @@ func (r *reader) readCluster(c *model.Cluster, shape *bind.Shape, n *tree.Node) 
 func (r *reader) refuse(cluster *tree.Node, path, format string, args ...any) {
 	_, pos, _ := cluster.Find(path)
 	r.Add(pos.Errorf("cluster."+path, format, args...))
-}
-
-// adapterName returns the name that n gives, or else that of the node's first adapter.
-func (r *reader) adapterName(n *tree.Node) string {
-	if name := n.Get("name"); name != nil {
-		return name.Text
-	}
-	if adapters := r.cluster.Node.Adapters; len(adapters) > 0 {
-		return adapters[0].Name
-	}
-	return ""
 }
 
 func (r *reader) checkNode(spec *model.NodeSpec, cluster *tree.Node, path string) {

@@ -26,10 +26,11 @@ func (d *Document) SetFlag(flag, key, value string) (*Document, error) {
 	}
 	n := tree.Text(value, pos)
 	if t.shape != nil && t.shape.Kind != bind.Leaf {
-		if t.shape.Kind == bind.List && t.shape.Elem.Kind == bind.Leaf {
-			value = bracket(value)
+		parse := tree.ParseFlag
+		if t.shape.Kind == bind.List && strings.Contains(value, ",") {
+			parse = parseList
 		}
-		if n, err = tree.ParseFlag(flag, value); err != nil {
+		if n, err = parse(flag, value); err != nil {
 			return nil, err
 		}
 	}
@@ -72,12 +73,12 @@ func (d *Document) edit(t target, value *tree.Node) (*Document, error) {
 	return d.with(root)
 }
 
-// bracket makes a list of "2,4,8".
-func bracket(text string) string {
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "[") && !strings.Contains(text, "],") || strings.HasPrefix(text, "[[") {
-		return text
+// parseList reads a flag's list, which needs no brackets round it.
+func parseList(flag, text string) (*tree.Node, error) {
+	if n, err := tree.ParseFlag(flag, text); err == nil && n.Kind == tree.List {
+		return n, nil
 	}
-	return "[" + text + "]"
+	return tree.ParseFlag(flag, "["+text+"]")
 }
 
 // target is a place in a document that the format has.

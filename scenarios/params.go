@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/internal/bind"
 	"github.com/simrun/simrun/scenarios/internal/tree"
 )
@@ -14,7 +15,7 @@ import (
 // Params returns the declaration of every parameter.
 func Params() []param.Decl {
 	return slices.Concat(
-		[]param.Decl{},
+		transport.Params(),
 	)
 }
 

@@ -80,8 +80,12 @@ func (r *reader) hook(target any, shape *bind.Shape, n *tree.Node, path string) 
 		*target = r.readOverrides(shape.Elem, n)
 		return true
 	case *model.AdapterSpec:
-		r.adapter = r.adapterName(n)
-		*target = bind.Clone(r.cluster.NewAdapter(r.adapter))
+		var name string
+		if given := n.Get("name"); given != nil {
+			name = given.Text
+		}
+		*target = r.cluster.NewAdapter(name)
+		r.adapter = target.Name
 	case *model.PortSpec:
 		*target = r.cluster.NewPort(r.adapter)
 	}

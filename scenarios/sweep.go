@@ -85,7 +85,7 @@ func (d *Document) Sweep(key, values string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, err := tree.ParseFlag(flag, bracket(values))
+	n, err := parseList(flag, values)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,80 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/simrun/simrun/scenarios"
+)
+
+// Node 1 has one socket of three cores, and the others two of two.
+const uneven = "cluster: {nodes: 3, node: {sockets: 2, cores_per_socket: 2}, overrides: [{nodes: 1, sockets: 1, cores_per_socket: 3}]}\n"
+
+// layout gives each rank's node, socket and core as three digits.
+func layout(s *scenarios.Scenario) string {
+	var slots []string
+	for _, slot := range must(s.Place()).Slots {
+		slots = append(slots, fmt.Sprintf("%d%d%d", slot.Node, slot.Socket, slot.Core))
+	}
+	return strings.Join(slots, " ")
+}
+
+func TestPlacement(t *testing.T) {
+	for job, want := range map[string]string{
+		"":                                  "000 001 012 013 100 101 102 200 201 212 213",
+		"ranks: 6, map_by: socket":          "000 012 001 013 100 101",
+		"map_by: node":                      "000 100 200 001 101 201 012 102 212 013 213",
+		"ranks: 2, map_by: node":            "000 100",
+		"ranks_per_node: 2, map_by: socket": "000 012 100 101 200 212",
+		"ranks_per_node: [1, 0, 3], map_by: node": "000 200 201 212",
+		"hosts: 'node[2,0]', ranks_per_node: 1":   "200 000",
+	} {
+		if got := layout(must(scenarios.Read(uneven + "job: {" + job + "}"))); got != want {
+			t.Errorf("%s: got %s, want %s", job, got, want)
+		}
+	}
+}
+
+func TestHostfiles(t *testing.T) {
+	dir := t.TempDir()
+	path := write(t, filepath.Join(dir, "s.yaml"), uneven+"job: {hostfile: hosts}")
+	for text, want := range map[string]string{
+		"\ufeff# two hosts\r\nNODE2.example slots=1\r\n\r\nnode0:2 # MPICH\r\n": "200 000 001",
+		"node2\nnode0\nnode0\n": "200 000 001",
+		"node1\n":               "100 101 102",
+	} {
+		write(t, filepath.Join(dir, "hosts"), text)
+		if got := layout(must(scenarios.Load(path))); got != want {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+	write(t, filepath.Join(dir, "hosts"), "node0\nnode1 slots=x\n")
+	_, err := scenarios.Load(path)
+	wantError(t, err, "hosts:2: ", "no line of a host file")
+}
+
+func TestEachRankHasItsOwnCore(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := must(scenarios.Read(uneven))
+		s.Job.RanksPerNode = []int{rapid.IntRange(1, 4).Draw(t, "a"), rapid.IntRange(0, 3).Draw(t, "b"), rapid.IntRange(0, 4).Draw(t, "c")}
+		s.Job.MapBy = rapid.SampledFrom([]scenarios.MapBy{scenarios.ByCore, scenarios.BySocket, scenarios.ByNode}).Draw(t, "map_by")
+		s.Job.Ranks = rapid.IntRange(1, must(s.Ranks())).Draw(t, "ranks")
+		p := must(s.Place())
+		taken, onNode := map[scenarios.Slot]bool{}, map[int32]int{}
+		for _, slot := range p.Slots {
+			spec := s.Cluster.Spec(int(slot.Node))
+			onNode[slot.Node]++
+			if taken[slot] || int(slot.Core) >= spec.Cores() || int(slot.Socket) != int(slot.Core)/spec.CoresPerSocket || onNode[slot.Node] > s.Job.RanksPerNode[slot.Node] {
+				t.Fatalf("bad slot %+v in %s", slot, layout(s))
+			}
+			taken[slot] = true
+		}
+		if len(taken) != s.Job.Ranks || len(onNode) != p.Nodes {
+			t.Fatalf("%d nodes in %s", p.Nodes, layout(s))
+		}
+	})
+}
