@@ -26,6 +26,7 @@ type app struct {
 // that one returns means bad input, unless it is wrapped by [failed].
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.importCommand(),
 		a.versionCommand(),
 	}
 }

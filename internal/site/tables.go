@@ -1,0 +1,199 @@
+package site
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/simrun/simrun/model/topology"
+)
+
+// forwardingTable is one switch's unicast table.
+type forwardingTable struct {
+	at      place
+	guid    uint64
+	entries []tableEntry
+}
+
+type tableEntry struct {
+	guid uint64 // of the destination port, or 0 if the dump does not say
+	lid  uint16
+	port uint8
+}
+
+var (
+	tableStart = regexp.MustCompile(`(?i)^(unicast lids|multicast mlids)`)
+	tableGUID  = regexp.MustCompile(`(?i)\bguid 0x([0-9a-f]{1,16})\b.*:$`)
+	tableEnd   = regexp.MustCompile(`(?i)^(\d{1,5})\s+(valid\s+)?m?lids dumped`)
+	tableTitle = regexp.MustCompile(`(?i)^(#|lid\s+out|port\s+info)`)
+)
+
+// noRoute is the port of a destination that a switch cannot reach.
+const noRoute = 255
+
+// readTables reads what ibroute and dump_fts print, and OpenSM's opensm-lfts.dump.
+func (s *Site) readTables(src source) error {
+	var (
+		open      *forwardingTable
+		multicast bool
+		other     strays
+		last      place
+	)
+	for at, line := range src.lines {
+		last = at
+		isEntry := strings.HasPrefix(line, "0x") || strings.HasPrefix(line, "0X")
+		switch {
+		case isEntry && open != nil:
+			e, ok := parseEntry(line)
+			if !ok {
+				return at.errorf("%.60q is not a LID and a port: %s", line, dumpAgain)
+			}
+			open.entries = append(open.entries, e)
+		case isEntry && !multicast:
+			return at.errorf("this entry is under no \"Unicast lids\" line: %s", dumpAgain)
+		case tableStart.MatchString(line):
+			m := tableGUID.FindStringSubmatch(line)
+			if open != nil || m == nil {
+				return at.errorf("this line is not whole, or the table before it has no \"lids dumped\" line: %s", dumpAgain)
+			}
+			if multicast = line[0] == 'M' || line[0] == 'm'; multicast {
+				s.report.warn("%s: left out a multicast table: multicast is not modelled", at)
+			} else {
+				open = &forwardingTable{at: at, guid: hex(m[1])}
+			}
+		case multicast || tableTitle.MatchString(line):
+		case open != nil && tableEnd.MatchString(line):
+			// Without "valid" the number is the highest LID, not a count.
+			if m := tableEnd.FindStringSubmatch(line); m[2] != "" && decimal(m[1]) != len(open.entries) {
+				return at.errorf("the table has %d entries, not %s: %s", len(open.entries), m[1], dumpAgain)
+			}
+			s.tables, open = append(s.tables, *open), nil
+		default:
+			other.add(at, line)
+		}
+	}
+	if open != nil {
+		return last.errorf("the file ends inside the table that starts on line %d: %s", open.at.line, dumpAgain)
+	}
+	other.tell(&s.report)
+	return nil
+}
+
+func parseEntry(line string) (e tableEntry, ok bool) {
+	words := strings.Fields(strings.ToLower(line))
+	if len(words) < 2 {
+		return e, false
+	}
+	lid, lidErr := strconv.ParseUint(words[0][2:], 16, 16)
+	port, portErr := strconv.ParseUint(words[1], 10, 8)
+	if words[1] == "unreachable" {
+		port, portErr = noRoute, nil
+	}
+	if i := slices.Index(words, "portguid"); i > 0 && i+1 < len(words) {
+		e.guid = hex(strings.Trim(strings.TrimPrefix(words[i+1], "0x"), ":)"))
+	}
+	e.lid, e.port = uint16(lid), uint8(port)
+	return e, lidErr == nil && portErr == nil
+}
+
+// destination is a host's port, under the name that a scenario's tables give it.
+type destination struct {
+	name string
+	plug plug
+}
+
+// routes turns the tables into a scenario's, and reports how much of the routing they settle.
+func (s *Site) routes(f *fabric, destinations []destination) []topology.Table {
+	if len(s.tables) == 0 {
+		if len(f.cables) > 0 {
+			s.report.warn("routes are assumed: balanced shortest paths; import the output of dump_fts with that of ibnetdiscover for the real ones")
+		}
+		return nil
+	}
+	cabled := map[socket]bool{}
+	for _, c := range f.cables {
+		cabled[c.a], cabled[c.b] = true, true
+	}
+	tables := s.tablesBySwitch(f)
+	var (
+		routes   []topology.Table
+		lacking  []string
+		imported int
+	)
+	for _, sw := range f.switches {
+		t := tables[sw.guid]
+		if t == nil {
+			lacking = append(lacking, sw.name)
+			continue
+		}
+		imported++
+		route, assumed := t.translate(sw, destinations, cabled)
+		if len(route.Forward) > 0 {
+			routes = append(routes, route)
+		}
+		if assumed != nil {
+			s.report.warn("%s: the table of %s gives no cabled port for %s, so shortest paths are assumed: %s",
+				t.at, sw.name, count(len(assumed), "host port"), topology.FoldHosts(assumed))
+		}
+	}
+	s.report.found("routes are imported for %d of %s", imported, count(len(f.switches), "switch"))
+	if lacking != nil {
+		s.report.warn("routes are assumed for %s without a table: %s", count(len(lacking), "switch"), some(lacking))
+	}
+	return routes
+}
+
+func (s *Site) tablesBySwitch(f *fabric) map[uint64]*forwardingTable {
+	tables := map[uint64]*forwardingTable{}
+	for _, sw := range f.switches {
+		tables[sw.guid] = nil
+	}
+	for i := range s.tables {
+		t := &s.tables[i]
+		switch earlier, known := tables[t.guid]; {
+		case !known:
+			s.report.warn("%s: left out the table of switch 0x%016x, which is not in the fabric", t.at, t.guid)
+		case earlier == nil:
+			tables[t.guid] = t
+		case !slices.Equal(earlier.entries, t.entries):
+			s.report.warn("%s: left out this table, which differs from the same switch's at %s", t.at, earlier.at)
+		}
+	}
+	return tables
+}
+
+// translate groups the destinations by the port they leave by, and returns those that have none.
+func (t *forwardingTable) translate(sw *networkSwitch, destinations []destination, cabled map[socket]bool) (route topology.Table, assumed []string) {
+	// GUIDs are preferred, since LIDs may have changed between the dumps. A port
+	// that has several LIDs is reached by its first.
+	byGUID, byLID := map[uint64]int{}, map[int]int{}
+	for _, e := range slices.Backward(t.entries) {
+		if e.guid != 0 {
+			byGUID[e.guid] = int(e.port)
+		} else {
+			byLID[int(e.lid)] = int(e.port)
+		}
+	}
+	names := map[int][]string{}
+	for _, d := range destinations {
+		port, ok := byGUID[d.plug.guid]
+		if !ok {
+			port = byLID[d.plug.lid]
+		}
+		switch {
+		case d.plug.into.sw == sw:
+		case cabled[socket{sw, port}]:
+			names[port] = append(names[port], d.name)
+		default:
+			assumed = append(assumed, d.name)
+		}
+	}
+	route.Switch = sw.name
+	for _, port := range slices.Sorted(maps.Keys(names)) {
+		route.Forward = append(route.Forward, fmt.Sprint(port, " ", topology.FoldHosts(names[port])))
+	}
+	return route, assumed
+}
