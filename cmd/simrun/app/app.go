@@ -20,12 +20,15 @@ type app struct {
 	args   []string
 	stdout *stdout
 	stderr *os.File
+	// parting is advice to print after the error that ends the program.
+	parting string
 }
 
 // commands lists the subcommands in the order in which help shows them. An error
 // that one returns means bad input, unless it is wrapped by [failed].
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.initCommand(),
 		a.importCommand(),
 		a.versionCommand(),
 	}
@@ -42,7 +45,11 @@ func (a *app) run() int {
 	} else if a.stdout.err != nil {
 		err = a.stdout.err
 	}
-	return a.exitStatus(err)
+	status := a.exitStatus(err)
+	if a.parting != "" {
+		fmt.Fprintln(a.stderr, a.parting)
+	}
+	return status
 }
 
 func (a *app) rootCommand() *cobra.Command {

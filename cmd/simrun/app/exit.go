@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/scenarios"
 )
 
 // The exit statuses. A signal gives statusSignal plus its number, as in a shell.
@@ -51,9 +52,18 @@ func (a *app) exitStatus(err error) int {
 		exit = &exitError{statusBadInput, err}
 	}
 	if exit.cause != nil {
-		fmt.Fprintln(a.stderr, "simrun:", err)
+		a.printError(err)
 	}
 	return exit.status
+}
+
+// printError lets a mistake in a file start with its place, where editors look for it.
+func (a *app) printError(err error) {
+	if _, placed := errors.AsType[*scenarios.Error](err); placed {
+		fmt.Fprintln(a.stderr, err)
+	} else {
+		fmt.Fprintln(a.stderr, "simrun:", err)
+	}
 }
 
 // notifyContext ends the context at Ctrl-C or SIGTERM, with an exitError as its

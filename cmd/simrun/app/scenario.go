@@ -1,0 +1,106 @@
+package app
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/scenarios"
+)
+
+// scenarioFlags edit a scenario as it is read.
+type scenarioFlags struct {
+	backend, seed string
+	sets, sweeps  []string
+}
+
+// add gives cmd the flags --backend, --seed and --set, and completes its arguments as scenarios.
+func (f *scenarioFlags) add(cmd *cobra.Command) {
+	choiceFlag(cmd, &f.backend, "backend", "run on this backend, not the scenario's", "sim", "emu", "real")
+	cmd.Flags().StringVar(&f.seed, "seed", "", "use the seed `N`, not the scenario's")
+	cmd.Flags().StringArrayVar(&f.sets, "set", nil, "set a parameter or a path: `KEY=VALUE` (repeatable)")
+	completeKeys(cmd, "set")
+	cmd.ValidArgsFunction = completeScenarios
+}
+
+// addSweep gives cmd the flag --sweep.
+func (f *scenarioFlags) addSweep(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.sweeps, "sweep", nil, "run once for each value: `KEY=VALUES`, as in 2..16 or 2,4,8 (repeatable)")
+	completeKeys(cmd, "sweep")
+}
+
+// open reads a file, or a shipped scenario, and applies the flags.
+func (f *scenarioFlags) open(name string) (*scenarios.Document, error) {
+	doc, err := scenarios.Open(name)
+	if err == nil && f.backend != "" {
+		doc, err = doc.SetFlag("--backend", "backend", f.backend)
+	}
+	if err == nil && f.seed != "" {
+		doc, err = doc.SetFlag("--seed", "seed", f.seed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	given := map[string]string{}
+	for _, flag := range []struct {
+		name, form string
+		values     []string
+		apply      func(d *scenarios.Document, key, text string) (*scenarios.Document, error)
+	}{
+		{"--set", "KEY=VALUE, as in cluster.nodes=64", f.sets, (*scenarios.Document).Set},
+		{"--sweep", "KEY=VALUES, as in coll.radix_fanin=2..16", f.sweeps, (*scenarios.Document).Sweep},
+	} {
+		for _, value := range flag.values {
+			key, text, ok := strings.Cut(value, "=")
+			if key = strings.TrimSpace(key); !ok || key == "" {
+				return nil, fmt.Errorf("%s %s: write %s", flag.name, value, flag.form)
+			}
+			// A later --set wins, as scripts expect, but a sweep would vanish unseen.
+			if before, again := given[key]; again && flag.name == "--sweep" {
+				return nil, fmt.Errorf("--sweep %s: the key is also given by %s; keep one", value, before)
+			}
+			given[key] = flag.name + " " + value
+			if doc, err = flag.apply(doc, key, text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return doc, nil
+}
+
+func shippedNames(prefix string) []cobra.Completion {
+	var names []cobra.Completion
+	for _, example := range scenarios.Shipped() {
+		if strings.HasPrefix(example.Name, prefix) {
+			names = append(names, cobra.CompletionWithDesc(example.Name, example.Summary))
+		}
+	}
+	return names
+}
+
+// completeScenarios offers files, or the shipped names if no file fits.
+func completeScenarios(_ *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names := shippedNames(prefix)
+	if files, _ := filepath.Glob(prefix + "*"); len(files) > 0 || len(names) == 0 {
+		return []cobra.Completion{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeKeys offers the parameters as the keys of a flag.
+func completeKeys(cmd *cobra.Command, flag string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		values, err := param.New(scenarios.Params())
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		var keys []cobra.Completion
+		for _, key := range values.Keys() {
+			keys = append(keys, key+"=")
+		}
+		return keys, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}))
+}
