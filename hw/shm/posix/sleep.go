@@ -81,7 +81,7 @@ func wake(word *uint64) {
 
 func waitOne(w watch, limit time.Duration) {
 	timeout := unix.NsecToTimespec(int64(limit))
-	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, lowHalf(w.word), futexWait, uintptr(uint32(w.seen)), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, lowHalf(w.word), futexWait, uintptr(uint32(w.seen)), uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
 // waitAny reports false if the kernel, being older than 5.16, has no futex_waitv.
@@ -95,7 +95,7 @@ func waitAny(watched []watch, limit time.Duration) bool {
 		return false
 	}
 	deadline := unix.NsecToTimespec(now.Nano() + int64(limit))
-	_, _, errno := unix.RawSyscall6(unix.SYS_FUTEX_WAITV, uintptr(unsafe.Pointer(&waiters)), uintptr(len(watched)), 0,
+	_, _, errno := unix.Syscall6(unix.SYS_FUTEX_WAITV, uintptr(unsafe.Pointer(&waiters)), uintptr(len(watched)), 0,
 		uintptr(unsafe.Pointer(&deadline)), unix.CLOCK_MONOTONIC, 0)
 	return errno == 0 || errno == unix.EAGAIN || errno == unix.ETIMEDOUT || errno == unix.EINTR
 }
