@@ -9,11 +9,8 @@ import (
 	"github.com/simrun/simrun/hw/host"
 )
 
-// The reasons for which a driver gives up on a program.
-var (
-	ErrStalled = errors.New("the rank made no progress")
-	ErrStopped = errors.New("the rank was stopped")
-)
+// ErrStopped is the result of a program that [Driver.Stop] has cut short.
+var ErrStopped = errors.New("the rank was stopped")
 
 // Sleeper blocks until shared memory has something new for the rank.
 type Sleeper interface {
@@ -31,8 +28,6 @@ type Driver struct {
 	Crowded bool
 	// Polled says that the rank also waits for devices, which cannot end a sleep.
 	Polled bool
-	// Patience is how long a program may wait with nothing happening. 0 is for ever.
-	Patience time.Duration
 
 	stopped atomic.Bool
 }
@@ -71,20 +66,20 @@ func (d *Driver) Run(p host.Program) error {
 		if due, _ := slices.BinarySearch(h.alarms, now+1); due > 0 || h.work != work {
 			h.alarms = slices.Delete(h.alarms, 0, due)
 			work, idleSince = h.work, now
+			h.pulse.Add(1)
 		}
 		if now-idleSince < spinFor {
 			continue
 		}
-		idle := duration(now - idleSince)
-		if d.Patience > 0 && idle > d.Patience && len(h.alarms) == 0 {
-			return ErrStalled
+		if len(h.alarms) > 0 {
+			h.pulse.Add(1)
 		}
 		d.Sleeper.Watch()
 		if done, err := p.Progress(); done || err != nil {
 			d.Sleeper.Sleep(0)
 			return err
 		}
-		d.Sleeper.Sleep(d.sleepLimit(idle))
+		d.Sleeper.Sleep(d.sleepLimit(duration(now - idleSince)))
 	}
 }
 

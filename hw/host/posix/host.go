@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +17,7 @@ import (
 type Host struct {
 	epoch  time.Time
 	work   uint64 // counts what the rank has done, by which a driver tells work from waiting
+	pulse  atomic.Uint64
 	alarms []host.Time
 	socket int
 }
@@ -57,13 +59,21 @@ func (h *Host) Now() host.Time { return host.Time(time.Since(h.epoch)) * host.Na
 // Compute implements [host.Host].
 func (h *Host) Compute(d host.Time) {
 	for end := h.Now() + d; h.Now() < end; {
-		continue
+		h.pulse.Add(1)
 	}
 	h.work++
 }
 
 // Charge implements [host.Host].
-func (h *Host) Charge(host.Work, int, int64) { h.work++ }
+func (h *Host) Charge(host.Work, int, int64) {
+	if h.work++; h.work%1024 == 0 {
+		h.pulse.Add(1)
+	}
+}
+
+// Pulse returns a number that keeps changing unless the rank only waits for others.
+// Any goroutine may call it.
+func (h *Host) Pulse() uint64 { return h.pulse.Load() }
 
 // Alarm implements [host.Host].
 func (h *Host) Alarm(t host.Time) {

@@ -49,27 +49,30 @@ func TestClockCountsFromItsEpoch(t *testing.T) {
 	}
 }
 
-func TestWaitingProgramSleepsThenStalls(t *testing.T) {
+func TestWaitingProgramSleepsAndHasNoPulse(t *testing.T) {
 	sleeper := &napper{}
-	d := Driver{Host: New(), Sleeper: sleeper, Crowded: true, Patience: 20 * time.Millisecond}
-	if err := d.Run(program(func() (bool, error) { return false, nil })); !errors.Is(err, ErrStalled) || sleeper.naps == 0 {
-		t.Errorf("got %v after %d sleeps", err, sleeper.naps)
+	d := Driver{Host: New(), Sleeper: sleeper}
+	if err := d.Run(program(func() (bool, error) { return sleeper.naps == 3, nil })); err != nil || d.Host.Pulse() != 0 {
+		t.Errorf("got %v with a pulse of %d", err, d.Host.Pulse())
 	}
 }
 
-func TestWorkAndAlarmsAreNoStall(t *testing.T) {
-	h := New()
-	d := Driver{Host: h, Sleeper: &napper{}, Patience: time.Millisecond}
-	alarm := h.Now() + 20*host.Millisecond
-	h.Alarm(alarm)
-	err := d.Run(program(func() (bool, error) {
-		if h.Now() >= alarm {
-			h.Charge(host.Call, host.NoPeer, 0)
+func TestWorkAndAlarmsGiveAPulse(t *testing.T) {
+	for name, act := range map[string]func(h *Host){
+		"charge":  func(h *Host) { h.Charge(host.Call, host.NoPeer, 0) },
+		"compute": func(h *Host) { h.Compute(host.Millisecond) },
+		"alarm":   func(h *Host) { h.Alarm(host.Second) },
+	} {
+		h, calls := New(), 0
+		d := Driver{Host: h, Sleeper: &napper{}, Crowded: true}
+		err := d.Run(program(func() (bool, error) {
+			act(h)
+			calls++
+			return calls == 3, nil
+		}))
+		if err != nil || h.Pulse() == 0 {
+			t.Errorf("%s: got %v with a pulse of %d", name, err, h.Pulse())
 		}
-		return h.Now() > alarm+10*host.Millisecond, nil
-	}))
-	if err != nil {
-		t.Error(err)
 	}
 }
 

@@ -183,7 +183,7 @@ func join(t *testing.T, self int) *Rank {
 	}
 	h := posix.New()
 	r.Until = func(done func() bool) {
-		driver := posix.Driver{Host: h, Sleeper: r.Sleeper, Crowded: true, Patience: 30 * time.Second}
+		driver := posix.Driver{Host: h, Sleeper: r.Sleeper, Crowded: true}
 		r.Must(driver.Run(program(func() (bool, error) { return done(), nil })))
 	}
 	return r
