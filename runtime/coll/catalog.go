@@ -1,0 +1,97 @@
+package coll
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/runtime/internal/algorithm"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// The two names that stand for no single algorithm.
+const (
+	// Auto leaves the choice to [AutoTable].
+	Auto = "auto"
+	// Hierarchical runs one algorithm at each level of the hierarchy.
+	Hierarchical = "hierarchical"
+)
+
+// catalog lists the algorithms of each op.
+type catalog [schedule.Exscan + 1][]*schedule.Algorithm
+
+func newCatalog(own []*schedule.Algorithm) (c catalog, err error) {
+	for _, a := range slices.Concat(algorithm.All(), own) {
+		switch {
+		case a == nil || a.Name == "" || a.Round == nil || int(a.Op) >= len(c):
+			return c, errors.New("an algorithm needs an Op, a Name and a Round")
+		case a.Name == Auto || a.Name == Hierarchical || c.find(a.Op, a.Name) != nil:
+			return c, fmt.Errorf("%s already has an algorithm named %s", a.Op, a.Name)
+		}
+		c[a.Op] = append(c[a.Op], a)
+	}
+	return c, nil
+}
+
+func (c *catalog) find(op schedule.Op, name string) *schedule.Algorithm {
+	for _, a := range c[op] {
+		if a.Name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+func (c *catalog) names(ops ...schedule.Op) []string {
+	var names []string
+	for _, op := range ops {
+		for _, a := range c[op] {
+			names = append(names, a.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Algorithms returns the flat algorithms of an op.
+func (s *Settings) Algorithms(op schedule.Op) []*schedule.Algorithm { return s.catalog[op] }
+
+// HasHierarchy reports whether [Hierarchical] serves an op.
+func HasHierarchy(op schedule.Op) bool { return op <= schedule.Scatter && op != schedule.Alltoall }
+
+// choice is an algorithm with its radices.
+type choice struct {
+	algorithm       *schedule.Algorithm
+	radix, radixOut schedule.Radices
+}
+
+// radices returns what the parameters of a level give an algorithm that takes part in op.
+func (l *levelSettings) radices(a *schedule.Algorithm, op schedule.Op) (in, out schedule.Radices) {
+	in, out = l.reduction, l.read
+	if op == schedule.Barrier {
+		in, out = l.fanIn, l.fanOut
+	}
+	roundTrip := op == schedule.Barrier || op == schedule.Allreduce
+	switch {
+	case a.Radix == schedule.NoRadix:
+		return nil, nil
+	case a.Radix == schedule.Chains:
+		in = fourChains
+	case a.Op == schedule.Alltoall:
+		in = binary
+	case a.Op == schedule.Scatter || a.Name == scatterAllgather:
+		in = l.scatter
+	case a.Op == schedule.Bcast && roundTrip:
+		in = out
+	case a.Op == schedule.Reduce, roundTrip && (a.Name == "kary" || a.Name == "knomial"):
+		return in, out
+	default:
+		in = l.knomial
+	}
+	return in, in
+}
+
+const scatterAllgather = "scatter_allgather_kary"
+
+// Open MPI's defaults, where no parameter applies.
+var fourChains, binary = schedule.Radices{4}, schedule.Radices{2}

@@ -1,0 +1,161 @@
+package coll
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// levelPlan is what a group runs on the way up and on the way down. Either may be absent.
+type levelPlan [2]choice
+
+const (
+	up = iota
+	down
+)
+
+func (p *Plan) planLayers() error {
+	r := &p.request
+	if why := r.unsuitedHierarchy(); why != "" {
+		return refuse("algorithm", "a hierarchical %s %s; choose another, or auto", r.Op, why)
+	}
+	if len(r.Radix) > 0 && slices.Min(r.Radix) < 2 {
+		return refuse("radix", "a radix of %d makes no tree; give 2 or more", slices.Min(r.Radix))
+	}
+	t, err := p.group.tree()
+	if err != nil {
+		return err
+	}
+	p.layers = &layers{tree: t}
+	groups := t.Groups()
+	if len(groups) > 0 {
+		sub, index := t.Lowest(r.Root)
+		p.rootAt = sub.Starts[index]
+		p.top = p.planLevel(groups[len(groups)-1].Level, true)
+	}
+	for _, level := range subgroup.Levels() {
+		// Groups come level by level, so the one before the top tells whether its level has more.
+		if len(groups) > 1 && t.has[level] && (level != groups[len(groups)-1].Level || level == groups[len(groups)-2].Level) {
+			p.byLevel[level] = p.planLevel(level, false)
+		}
+	}
+	if r.Op.Blockwise() {
+		p.reorder = choice{algorithm: reorder(r.Op, t, r.Root)}
+	}
+	return nil
+}
+
+// planLevel picks the algorithms of the top group, or of the others at a level.
+func (p *Plan) planLevel(level subgroup.Level, top bool) levelPlan {
+	s, op := p.group.settings, p.request.Op
+	name := s.levels[level].algorithm
+	if name != "" {
+		if plan, ok := p.named(name, level, top); ok {
+			return plan
+		}
+	}
+	usual := p.usual(level, top)
+	if name != "" {
+		p.notes = append(p.notes, fmt.Sprintf("%s cannot run a hierarchical %s at the %s level, so %s ran there", name, op, level, usual))
+	}
+	plan, _ := p.named(usual, level, top)
+	return plan
+}
+
+// usual returns the name of a level's algorithm when none is set.
+func (p *Plan) usual(level subgroup.Level, top bool) string {
+	op := p.request.Op
+	bulk := top && level > subgroup.Node && p.segment >= p.group.settings.largeMessage
+	switch {
+	case op == schedule.Bcast && bulk:
+		return scatterAllgather
+	case op == schedule.Allreduce && bulk:
+		return "rabenseifner"
+	case op == schedule.Allgather && top:
+		for _, name := range [...]string{"exchange", "bruck"} {
+			if _, ok := p.named(name, level, top); ok && p.request.Bytes*int64(p.group.size) < p.group.settings.largeMessage {
+				return name
+			}
+		}
+		return "ring"
+	case op == schedule.Bcast, op == schedule.Gather, op == schedule.Allgather:
+		return "knomial"
+	}
+	return "kary"
+}
+
+// named returns what a level runs under an algorithm's name, if that name can serve there.
+func (p *Plan) named(name string, level subgroup.Level, top bool) (plan levelPlan, ok bool) {
+	catalog := &p.group.settings.catalog
+	pick := func(op schedule.Op, name string) choice {
+		a := catalog.find(op, name)
+		if a == nil || op.Blockwise() && !a.UnequalBlocks && !a.AdjacentBlocks {
+			return choice{}
+		}
+		return p.choose(a, level)
+	}
+	switch op := p.request.Op; {
+	case op == schedule.Bcast || op == schedule.Scatter:
+		plan[down] = pick(op, name)
+		return plan, plan[down].algorithm != nil
+	case op == schedule.Allgather && !top:
+		plan = levelPlan{pick(schedule.Gather, name), pick(schedule.Bcast, name)}
+		return plan, plan[up].algorithm != nil && plan[down].algorithm != nil
+	case op == schedule.Barrier || op == schedule.Allreduce:
+		// A tree is a reduce and a bcast, each with its own radix.
+		plan = levelPlan{pick(schedule.Reduce, name), pick(schedule.Bcast, name)}
+		if plan[up].algorithm != nil && plan[down].algorithm != nil {
+			return plan, true
+		}
+		// Anything else leaves the result with all members, which is enough only at the top.
+		if plan = (levelPlan{up: pick(op, name)}); !top {
+			plan[down] = pick(schedule.Bcast, "kary")
+		}
+	default:
+		plan[up] = pick(op, name)
+	}
+	return plan, plan[up].algorithm != nil
+}
+
+func (l *layers) at(sub *subgroup.Group) *levelPlan {
+	if sub.Up == nil {
+		return &l.top
+	}
+	return &l.byLevel[sub.Level]
+}
+
+// source returns the member of a group through which the root is reached.
+func (l *layers) source(sub *subgroup.Group) int {
+	if l.rootAt <= sub.Starts[0] || l.rootAt >= sub.Starts[len(sub.Members)] {
+		return 0
+	}
+	i, exact := slices.BinarySearch(sub.Starts, l.rootAt)
+	if !exact {
+		i--
+	}
+	return i
+}
+
+// blocksOf returns the layout of the blocks that a group's members stand for, or nil
+// if they are equal.
+func (p *Plan) blocksOf(sub *subgroup.Group) *schedule.Blocks {
+	known, ok := p.blocks.Load(sub)
+	if !ok {
+		known, _ = p.blocks.LoadOrStore(sub, newBlocks(sub.Starts, p.request.Bytes))
+	}
+	blocks, _ := known.(*schedule.Blocks)
+	return blocks
+}
+
+func newBlocks(starts []int32, block int64) *schedule.Blocks {
+	b := &schedule.Blocks{Offsets: make([]int64, len(starts)-1), Sizes: make([]int64, len(starts)-1)}
+	for i := range b.Sizes {
+		b.Offsets[i], b.Sizes[i] = int64(starts[i]-starts[0])*block, int64(starts[i+1]-starts[i])*block
+	}
+	if slices.Min(b.Sizes) == slices.Max(b.Sizes) {
+		return nil
+	}
+	return b
+}

@@ -1,0 +1,188 @@
+package coll
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/internal/engine"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+const (
+	// A tag has room for this many bits of a segment's number, and the sequence number above.
+	segmentBits = 10
+	maxDepth    = 1 << 8
+	// A request's id is the operation's, its slot in the window, and the engine's bit.
+	requestShift = 9
+)
+
+// Operation is one rank's state in one collective. The zero value is ready to be
+// started, and so is one that is done.
+type Operation struct {
+	task    task // unless there are segments
+	comm    *Comm
+	plan    *Plan
+	next    *Operation
+	in, out host.Buffer
+	more    *more
+
+	sequence, id             uint32
+	active, inPlace, counted bool
+}
+
+type task struct {
+	engine.Task
+
+	stage uint8
+}
+
+// more is what only some operations need.
+type more struct {
+	inBlocks, outBlocks *schedule.Blocks
+	temporaries         []host.Buffer // by slot
+	window              []task        // segment s is in slot s modulo its length
+	oldest              int64         // the first segment that is not done
+}
+
+// Arguments are one rank's buffers for a collective, laid out as [schedule.Op] says.
+// They are borrowed until it is done.
+type Arguments struct {
+	In, Out             host.Buffer
+	InBlocks, OutBlocks *schedule.Blocks
+	// InPlace is [schedule.Call.InPlace].
+	InPlace bool
+	// Counted has the operation's messages counted on the [Desk].
+	Counted bool
+}
+
+// Start begins a collective, which [Rank.Step] then runs. All ranks start those of a
+// communicator in the same order.
+func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
+	r := c.rank
+	c.sequence++
+	r.started++
+	*o = Operation{
+		comm: c, plan: p, in: a.In, out: a.Out, more: o.more, sequence: c.sequence, id: r.started,
+		active: true, inPlace: a.InPlace, counted: a.Counted,
+	}
+	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
+		m := o.extend()
+		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
+		if p.segments > 1 {
+			m.window = append(m.window, make([]task, min(int64(p.group.settings.depth), p.segments))...)
+		}
+	}
+	last := &r.active
+	for *last != nil {
+		last = &(*last).next
+	}
+	*last = o
+	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
+}
+
+// Done reports whether the operation has ended.
+func (o *Operation) Done() bool { return !o.active }
+
+func (o *Operation) extend() *more {
+	if o.more == nil {
+		o.more = new(more)
+	}
+	return o.more
+}
+
+// temporary returns a slot's buffer for what the rank holds between levels.
+func (o *Operation) temporary(slot int, size int64) host.Buffer {
+	if o.plan.request.SizesOnly && size < 1<<20 {
+		return host.Sized(size) // too small to cost anything, so not worth a record
+	}
+	m := o.extend()
+	for len(m.temporaries) <= slot {
+		m.temporaries = append(m.temporaries, host.Buffer{})
+	}
+	if m.temporaries[slot].Len() < size {
+		m.temporaries[slot] = o.comm.rank.engine.Borrow(size, o.plan.request.SizesOnly)
+	}
+	return m.temporaries[slot]
+}
+
+// finished marks a task that has no stage left.
+const finished = ^uint8(0)
+
+// advance runs what can run, and reports whether anything did.
+func (o *Operation) advance() (moved bool, err error) {
+	if o.plan.segments == 1 {
+		moved, err = o.run(&o.task, 0, 0, finished)
+		if o.task.stage == finished {
+			o.end()
+		}
+		return moved, err
+	}
+	m := o.more
+	depth, ahead := int64(len(m.window)), finished
+	for segment := m.oldest; segment < min(m.oldest+depth, o.plan.segments); segment++ {
+		t := &m.window[segment%depth]
+		ran, err := o.run(t, segment, int(segment%depth), ahead)
+		if err != nil {
+			return false, err
+		}
+		moved, ahead = moved || ran, min(ahead, t.stage)
+		if t.stage == finished && segment == m.oldest {
+			*t = task{}
+			m.oldest++
+		}
+	}
+	if m.oldest == o.plan.segments {
+		o.end()
+	}
+	return moved, nil
+}
+
+// run takes one segment through its stages. In shared memory it stays behind the
+// stage that an earlier segment has reached, as a ring serves one at a time.
+func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) (moved bool, err error) {
+	r := &o.comm.rank.engine
+	if t.stage == finished || !r.Ready(&t.Task) {
+		return false, nil
+	}
+	for ; o.describe(t, segment, slot); t.stage++ {
+		if r.Desk.Stage.Ring != nil && t.stage >= ahead {
+			return moved, nil
+		}
+		done, err := r.Advance(&t.Task)
+		if moved = true; !done {
+			return true, o.explain(err)
+		}
+	}
+	t.stage = finished
+	return true, nil
+}
+
+func (o *Operation) end() {
+	o.active = false
+	if m := o.more; m != nil {
+		for _, b := range m.temporaries {
+			o.comm.rank.engine.Desk.Return(b)
+		}
+		m.temporaries = m.temporaries[:0]
+	}
+}
+
+func (o *Operation) complete(c *host.Completion) error {
+	t := &o.task
+	if o.plan.segments > 1 {
+		t = &o.more.window[c.ID>>1%maxDepth]
+	}
+	return o.explain(t.Complete(c, o.plan.signature))
+}
+
+func (o *Operation) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if d, ok := errors.AsType[*engine.Disagreement](err); ok {
+		me := o.comm.rank.engine.ID
+		return fmt.Errorf("ranks %d and %d disagree on collective %d: rank %d called %s, and %w", me, d.Peer, o.sequence, me, o.plan, d)
+	}
+	return err
+}

@@ -1,0 +1,254 @@
+package coll
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/simrun/simrun/runtime/datatype"
+	"github.com/simrun/simrun/runtime/internal/engine"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// Request describes a collective, in the same words on all ranks.
+type Request struct {
+	Op schedule.Op
+	// Bytes is the whole buffer, or one block if the op is blockwise.
+	Bytes int64
+	Root  int
+	// Reducer is needed where the op reduces.
+	Reducer *datatype.Reducer
+	// Algorithm is a name, [Hierarchical], or [Auto], as "" is.
+	Algorithm string
+	// Radix, if given, replaces the parameters' radices, at every level.
+	Radix []int
+	// Segment, unless 0, cuts the message into pipelined pieces of that size.
+	Segment int64
+	// Unequal says that the blocks differ in size. Bytes is then the rank's own.
+	Unequal bool
+	// SizesOnly says that no buffer has memory behind it.
+	SizesOnly bool
+}
+
+// RequestError is a request that cannot be served. Field is algorithm, radix, root or bytes.
+type RequestError struct{ Field, Cause string }
+
+func (e *RequestError) Error() string { return e.Cause }
+
+func refuse(field, format string, args ...any) error {
+	return &RequestError{Field: field, Cause: fmt.Sprintf(format, args...)}
+}
+
+func (r *Request) ordered() bool { return r.Op.Reduces() && r.Reducer.Ordered }
+
+// unsuited says why an algorithm cannot serve the request, or "".
+func (r *Request) unsuited(a *schedule.Algorithm) string {
+	switch {
+	case r.ordered() && !a.KeepsOrder:
+		return "does not fold in rank order, which an operator that does not commute needs"
+	case r.Unequal && !a.UnequalBlocks:
+		return "needs equal blocks"
+	}
+	return ""
+}
+
+func (r *Request) unsuitedHierarchy() string { return r.unsuited(&schedule.Algorithm{}) }
+
+// Plan is how a group runs a request. Its ranks may share it, and use it many times.
+type Plan struct {
+	group     *Group
+	request   Request
+	elem      int64
+	signature engine.Signature
+
+	segment, segments int64 // the size of all but the last, and their number
+	piece             int64 // of the messages of a blockwise op
+
+	flat [2]choice // for a full segment, and for the last
+	note string    // on a fallback
+
+	*layers // nil for a flat algorithm
+}
+
+// layers is the part of a plan that only a hierarchy needs.
+type layers struct {
+	tree    *tree
+	byLevel [levels]levelPlan
+	top     levelPlan
+	rootAt  int32 // in the depth-first order
+	reorder choice
+	blocks  sync.Map // of *schedule.Blocks by *subgroup.Group
+	notes   []string
+}
+
+// Plan decides how to run a request. Its error is a [*RequestError] or a [*SettingError].
+func (g *Group) Plan(r Request) (*Plan, error) {
+	p := new(Plan)
+	if err := g.Replan(p, r); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Replan is Plan into a plan that is not in use, which spares a flat one any allocation.
+func (g *Group) Replan(p *Plan, r Request) error {
+	if !r.Op.Rooted() {
+		r.Root = 0
+	}
+	*p = Plan{group: g, request: r, elem: 1, segment: r.Bytes, segments: 1}
+	if r.Reducer != nil {
+		p.elem = r.Reducer.Elem
+	}
+	if err := p.check(); err != nil {
+		return err
+	}
+	if p.signature = engine.Sign(r.Op, r.Root, r.Bytes); r.Unequal {
+		p.signature = engine.Sign(r.Op, r.Root, -1)
+	}
+	if size := max(r.Segment-r.Segment%p.elem, p.elem); r.Segment > 0 && r.Op.Blockwise() {
+		p.piece = size
+	} else if r.Segment > 0 && size < r.Bytes {
+		p.segment, p.segments = size, (r.Bytes+size-1)/size
+	}
+	name, err := p.name()
+	if err != nil {
+		return err
+	}
+	if name == Hierarchical {
+		return p.planLayers()
+	}
+	return p.planFlat(g.settings.catalog.find(r.Op, name))
+}
+
+// maxBuffer keeps every offset well inside 64 bits.
+const maxBuffer = 1 << 60
+
+func (p *Plan) check() error {
+	r, size := &p.request, p.group.size
+	switch {
+	case r.Root < 0 || r.Root >= size:
+		return refuse("root", "root %d is not one of the %d ranks; give 0 to %d", r.Root, size, size-1)
+	case r.Bytes < 0 || r.Bytes > maxBuffer/int64(size):
+		return refuse("bytes", "%d bytes on %d ranks is out of range", r.Bytes, size)
+	case r.Op.Reduces() && r.Reducer == nil:
+		return refuse("algorithm", "%s needs an operator", r.Op)
+	case r.Bytes%p.elem != 0:
+		return refuse("bytes", "%d bytes is no whole number of %d-byte elements", r.Bytes, p.elem)
+	}
+	return nil
+}
+
+func (p *Plan) name() (string, error) {
+	r, c := &p.request, &p.group.settings.catalog
+	name := r.Algorithm
+	if name != "" && name != Auto && c.find(r.Op, name) == nil && (name != Hierarchical || !HasHierarchy(r.Op)) {
+		names := append(c.names(r.Op), Auto)
+		if HasHierarchy(r.Op) {
+			names = append(names, Hierarchical)
+		}
+		var err error
+		if name, err = param.ParseChoice(name, names); err != nil {
+			return "", refuse("algorithm", "for %s, %v", r.Op, err)
+		}
+	}
+	if name != "" && name != Auto {
+		return name, nil
+	}
+	if name = p.auto(); name == "" {
+		return "", refuse("algorithm", "no %s algorithm can serve this call", r.Op)
+	}
+	return name, nil
+}
+
+func (p *Plan) planFlat(a *schedule.Algorithm) error {
+	r := &p.request
+	if why := r.unsuited(a); why != "" {
+		return refuse("algorithm", "%s algorithm %s %s; choose another, or auto", r.Op, a.Name, why)
+	}
+	switch {
+	case len(r.Radix) == 0:
+	case a.Radix == schedule.NoRadix:
+		p.note = fmt.Sprintf("%s algorithm %s has a fixed shape, so its radix has no effect", r.Op, a.Name)
+	case a.Radix == schedule.Chains && (len(r.Radix) > 1 || r.Radix[0] < 1):
+		return refuse("radix", "%s takes one number of chains, from 1", a.Name)
+	case a.Radix == schedule.PerRound && slices.Min(r.Radix) < 2:
+		return refuse("radix", "a radix of %d makes no tree; give 2 or more", slices.Min(r.Radix))
+	}
+	for i, segment := range [...]int64{0, p.segments - 1} {
+		_, bytes := p.cut(segment)
+		call := p.flatCall(0, bytes)
+		p.flat[i] = p.choose(a, subgroup.Network)
+		if why := p.settle(&p.flat[i], &call); why != "" && (i == 0 || p.flat[0].algorithm == a) {
+			p.note = fmt.Sprintf("%s of %d bytes on %d ranks ran %s in place of %s: %s", r.Op, bytes, p.group.size, p.flat[i].algorithm.Name, a.Name, why)
+		}
+	}
+	return nil
+}
+
+// cut returns where a segment lies.
+func (p *Plan) cut(segment int64) (offset, bytes int64) {
+	offset = segment * p.segment
+	return offset, min(p.segment, p.request.Bytes-offset)
+}
+
+func (p *Plan) flatCall(rank int, bytes int64) schedule.Call {
+	return schedule.Call{Rank: rank, Size: p.group.size, Root: p.request.Root, Bytes: bytes, Elem: p.elem, Ordered: p.request.ordered()}
+}
+
+func (p *Plan) choose(a *schedule.Algorithm, level subgroup.Level) choice {
+	c := choice{algorithm: a, radix: p.request.Radix, radixOut: p.request.Radix}
+	if len(c.radix) == 0 || a.Radix == schedule.PerRound && slices.Min(c.radix) < 2 {
+		c.radix, c.radixOut = p.group.settings.levels[level].radices(a, p.request.Op)
+	}
+	return c
+}
+
+// settle follows the fallbacks of a choice for a call, gives the call its radices, and
+// returns the reason for the first fallback, if there is one.
+func (p *Plan) settle(c *choice, call *schedule.Call) (why string) {
+	catalog := &p.group.settings.catalog
+	for range catalog[c.algorithm.Op] { // bounded, as users' algorithms may name each other
+		call.Radix, call.RadixOut = c.radix, c.radixOut
+		if c.algorithm.Fallback == nil {
+			break
+		}
+		name, reason := c.algorithm.Fallback(call)
+		if name == "" {
+			break
+		}
+		next := catalog.find(c.algorithm.Op, name)
+		if next == nil {
+			panic(fmt.Sprintf("%s algorithm %s falls back to %s, which does not exist", c.algorithm.Op, c.algorithm.Name, name))
+		}
+		if *c = p.choose(next, subgroup.Network); why == "" {
+			why = reason
+		}
+	}
+	return why
+}
+
+// Request returns what the plan was made for.
+func (p *Plan) Request() Request { return p.request }
+
+// Algorithm returns the name of what really runs.
+func (p *Plan) Algorithm() string {
+	if p.layers != nil {
+		return Hierarchical
+	}
+	return p.flat[0].algorithm.Name
+}
+
+// String describes the call, as in "bcast of 8 bytes with root 0".
+func (p *Plan) String() string {
+	r := &p.request
+	text := r.Op.String()
+	if r.Op != schedule.Barrier && !r.Unequal {
+		text += fmt.Sprintf(" of %d bytes", r.Bytes)
+	}
+	if r.Op.Rooted() {
+		text += fmt.Sprintf(" with root %d", r.Root)
+	}
+	return text
+}

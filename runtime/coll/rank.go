@@ -1,0 +1,179 @@
+package coll
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/runtime/internal/engine"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// Desk is the working space and the message count of one thread. The ranks that a
+// thread runs share one. The zero Desk is ready.
+type Desk struct {
+	engine engine.Desk
+	_      [64]byte // keeps two threads' desks off one cache line
+}
+
+// Messages returns how many messages have been counted.
+func (d *Desk) Messages() int64 { return d.engine.Messages }
+
+// Listen has f told of each counted message: its world ranks, its size, and whether it
+// was published in shared memory instead of going through the endpoint.
+func (d *Desk) Listen(f func(from, to int, bytes int64, published bool)) { d.engine.Sent = f }
+
+// Foreign is the bit that others set in the ids of their own requests to the endpoint.
+const Foreign host.RequestID = 1 << 63
+
+// Rank is one rank's progress loop. It must not be copied once it is in use.
+type Rank struct {
+	engine  engine.Rank
+	active  *Operation // oldest first
+	started uint32
+	world   Comm
+}
+
+// Devices are what a rank runs on. Memory is nil if it shares none.
+type Devices struct {
+	Host     host.Host
+	Endpoint host.Endpoint
+	Memory   shm.Memory
+}
+
+// Init makes r the given rank of the world.
+func (r *Rank) Init(world *Group, rank int, d Devices, desk *Desk) {
+	*r = Rank{engine: engine.Rank{Host: d.Host, Endpoint: d.Endpoint, Memory: d.Memory, Desk: &desk.engine, ID: int32(rank)}}
+	r.world = r.Join(world, rank)
+}
+
+// ID returns the world rank.
+func (r *Rank) ID() int { return int(r.engine.ID) }
+
+// Host returns the rank's host.
+func (r *Rank) Host() host.Host { return r.engine.Host }
+
+// Endpoint returns the rank's endpoint, which only [Rank.Step] may poll.
+func (r *Rank) Endpoint() host.Endpoint { return r.engine.Endpoint }
+
+// Count records a message that the rank sent outside a collective.
+func (r *Rank) Count(to int, bytes int64) { r.engine.Desk.Count(r.ID(), to, bytes, false) }
+
+// World returns the communicator of all ranks.
+func (r *Rank) World() *Comm { return &r.world }
+
+// Step does some work, and reports false only if nothing can be done until the rank is
+// next woken. A [Foreign] request that completes is stored in foreign.
+func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
+	moved = r.engine.Recycle()
+	for link := &r.active; *link != nil; {
+		o := *link
+		if o == r.active || !r.queued(o) {
+			ran, err := o.advance()
+			if err != nil {
+				return false, err
+			}
+			moved = moved || ran
+		}
+		if o.active {
+			link = &o.next
+		} else {
+			*link = o.next
+		}
+	}
+	if moved {
+		return true, nil
+	}
+	c, ok, err := r.engine.Endpoint.Poll()
+	if !ok || err != nil {
+		return false, err
+	}
+	if c.ID&Foreign != 0 {
+		*foreign = c
+		return true, nil
+	}
+	for o := r.active; o != nil; o = o.next {
+		if o.id == uint32(c.ID>>requestShift) {
+			return true, o.complete(&c)
+		}
+	}
+	return false, fmt.Errorf("request %#x completed, which no collective has made", c.ID)
+}
+
+// queued reports whether o must wait for its turn at its communicator's shared memory.
+func (r *Rank) queued(o *Operation) bool {
+	for before := r.active; before != o && o.plan.layers != nil; before = before.next {
+		if before.comm == o.comm && before.plan.layers != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Pending is a collective that a rank has started and not finished.
+type Pending struct {
+	// Context and Sequence are the same on all ranks of the collective.
+	Context, Sequence uint32
+	// Call is [Plan.String].
+	Call string
+}
+
+// Waits returns the rank's unfinished collectives, and all that it waits for.
+func (r *Rank) Waits() (pending []Pending, waits []host.Wait) {
+	waits = r.engine.Endpoint.Waits()
+	for o := r.active; o != nil; o = o.next {
+		pending = append(pending, Pending{Context: o.plan.group.Context(), Sequence: o.sequence, Call: o.plan.String()})
+		waits = append(waits, o.task.Waits()...)
+		if o.more != nil {
+			for i := range o.more.window {
+				waits = append(waits, o.more.window[i].Waits()...)
+			}
+		}
+	}
+	return pending, waits
+}
+
+// Comm is one rank's state in a group. It must not be copied once it is in use.
+type Comm struct {
+	rank     *Rank
+	group    *Group
+	rings    *rings
+	index    int32
+	sequence uint32
+}
+
+// rings are a rank's state in the shared memory of one subgroup.
+type rings struct {
+	ring  [2]engine.Ring
+	next  *rings
+	level subgroup.Level
+}
+
+// Join returns the rank's state as the index-th member of a group.
+func (r *Rank) Join(g *Group, index int) Comm { return Comm{rank: r, group: g, index: int32(index)} }
+
+// Group returns the communicator's group.
+func (c *Comm) Group() *Group { return c.group }
+
+// Rank returns the rank's index in the group.
+func (c *Comm) Rank() int { return int(c.index) }
+
+// Close leaves the group's shared memory to another. All members must have finished
+// all its collectives, as a flat barrier ensures.
+func (c *Comm) Close() {
+	for ; c.rings != nil; c.rings = c.rings.next {
+		c.rings.ring[up].Leave()
+		c.rings.ring[down].Leave()
+	}
+}
+
+func (c *Comm) ring(t *tree, at seat, direction int) *engine.Ring {
+	for known := c.rings; known != nil; known = known.next {
+		if known.level == at.Level {
+			return &known.ring[direction]
+		}
+	}
+	circles := t.circles[at.Group]
+	c.rings = &rings{ring: [2]engine.Ring{circles[up].Join(at.index), circles[down].Join(at.index)}, next: c.rings, level: at.Level}
+	return &c.rings.ring[direction]
+}

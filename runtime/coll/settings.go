@@ -1,0 +1,140 @@
+package coll
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/runtime/internal/engine"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+const (
+	levels          = int(subgroup.Network) + 1
+	messagePriority = 50
+	maxSegmentSize  = 1 << 34
+)
+
+// Settings is the collectives' parameters and algorithms for one run. It never changes.
+type Settings struct {
+	catalog       catalog
+	levels        [levels]levelSettings
+	tuned         bool // the user has chosen a radix, a level's algorithm or the groupers
+	groupers      []subgroup.Grouper
+	groupPriority int
+	largeMessage  int64
+	depth         int
+	verbose       bool
+
+	shared      bool
+	userBuffers bool
+	groups      int
+	banks       engine.Banks
+	segments    []Segment
+}
+
+type levelSettings struct {
+	algorithm                                        string
+	fanIn, fanOut, reduction, read, knomial, scatter schedule.Radices
+}
+
+// Segment is shared memory that every rank that shares some must create, and its
+// peers on the node attach.
+type Segment struct {
+	ID   shm.Segment
+	Name string
+	Size int64
+}
+
+// SettingError is a parameter that cannot be honoured.
+type SettingError struct{ Key, Cause string }
+
+func (e *SettingError) Error() string { return e.Key + ": " + e.Cause }
+
+// NewSettings reads the parameters. Users' algorithms join the built-in ones.
+func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error) {
+	s := &Settings{
+		groupPriority: groupPriority.Get(v), largeMessage: largeMessage.Get(v), depth: pipelineDepth.Get(v),
+		verbose: verbosity.Get(v) > 0, shared: sharedPriority.Get(v) >= messagePriority,
+		userBuffers: userBuffers.Get(v), groups: groupsSupported.Get(v), tuned: hierarchyParam.IsSet(v),
+	}
+	var err error
+	if s.catalog, err = newCatalog(own); err != nil {
+		return nil, err
+	}
+	if s.groupers, err = subgroup.ParseGroupers(hierarchyParam.Get(v)); err != nil {
+		return nil, &SettingError{hierarchyParam.Key, err.Error()}
+	}
+	for i, level := range levelNames() {
+		if err := s.readLevel(v, &s.levels[i], level); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.readBanks(v)
+}
+
+func (s *Settings) readLevel(v *param.Values, l *levelSettings, level string) error {
+	radix := func(p param.Ints, otherwise schedule.Radices) schedule.Radices {
+		if !p.IsSetAt(v, level) && otherwise != nil {
+			return otherwise
+		}
+		s.tuned = s.tuned || p.IsSetAt(v, level)
+		return p.At(v, level)
+	}
+	l.fanIn, l.fanOut = radix(radixFanIn, nil), radix(radixFanOut, nil)
+	l.reduction, l.read = radix(radixReduction, l.fanIn), radix(radixRead, l.fanOut)
+	l.knomial, l.scatter = radix(radixKnomial, nil), radix(radixScatter, nil)
+	name := levelAlgorithm.At(v, level)
+	if name == "" {
+		return nil
+	}
+	s.tuned = true
+	var err error
+	if l.algorithm, err = param.ParseChoice(name, s.catalog.names(schedule.Ops()...)); err != nil {
+		key := "coll." + level + ".algorithm"
+		if _, own := v.Setting(key); !own {
+			key = levelAlgorithm.Key
+		}
+		return &SettingError{key, err.Error()}
+	}
+	return nil
+}
+
+func (s *Settings) readBanks(v *param.Values) error {
+	b := engine.Banks{
+		Count: powerOfTwo(bankCount.Get(v)), Buffers: powerOfTwo(bankBuffers.Get(v)),
+		ControlSize: roundUp(controlSize.Get(v), 8), Fragment: minFragment.Get(v),
+		PayloadRings: 2 * int64(min(payloadGroups.Get(v), s.groups)),
+		Probes:       probeCount.Get(v), BarrierProbes: pollLoops.Get(v), Pipeline: usePipeline.Get(v),
+	}
+	if most := maxFragment.Get(v); most > 0 && most < b.Fragment {
+		if minFragment.IsSet(v) {
+			return &SettingError{maxFragment.Key, fmt.Sprintf("%d is below %s, %d; raise it or leave it out", most, minFragment.Key, b.Fragment)}
+		}
+		b.Fragment = most
+	}
+	b.BufferSize = roundUp(b.Fragment, 64)
+	slots, buffers := (b.Count*b.Buffers+b.Count)*2*int64(s.groups), b.Count*b.Buffers*b.PayloadRings
+	if slots > maxSegmentSize/b.ControlSize || buffers > maxSegmentSize/b.BufferSize {
+		return &SettingError{bankBuffers.Key, fmt.Sprintf(
+			"%d banks of %d buffers overflow the %s that a segment may hold; lower them, %s or the sizes",
+			b.Count, b.Buffers, param.FormatSize(maxSegmentSize), groupsSupported.Key)}
+	}
+	s.banks = b
+	if s.shared {
+		s.segments = []Segment{
+			{engine.ControlSegment, "sm_ctl_mem", roundUp(roundUp(slots*b.ControlSize+page, controlAlignment.Get(v)), page)},
+			{engine.PayloadSegment, "sm_payload_mem", roundUp(buffers*b.BufferSize, page)},
+		}
+	}
+	return nil
+}
+
+// Segments returns the shared memory that each rank needs, numbered below 2.
+func (s *Settings) Segments() []Segment { return s.segments }
+
+func powerOfTwo(n int) int64 { return 1 << bits.Len(uint(n-1)) }
+
+func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }

@@ -1,0 +1,182 @@
+package coll
+
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/internal/engine"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// describe puts a task's current stage on the desk, or reports that it has none left.
+func (o *Operation) describe(t *task, segment int64, slot int) bool {
+	p, c := o.plan, o.comm
+	if p.layers == nil && t.stage > 0 {
+		return false
+	}
+	s := &c.rank.engine.Desk.Stage
+	s.Ranks, s.Reducer, s.Piece, s.Ring = p.group.ranks, p.request.Reducer, p.piece, nil
+	s.Request = host.RequestID(o.id)<<requestShift | host.RequestID(slot)<<1
+	s.Tag = host.Tag{
+		User: o.sequence<<segmentBits | uint32(segment)%(1<<segmentBits), Source: uint32(c.rank.engine.ID),
+		Context: uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1,
+	}
+	s.Signature, s.SizesOnly, s.Counted = p.signature, p.request.SizesOnly, o.counted
+	s.In, s.Out, s.Aliased = o.in, o.out, o.inPlace
+	bytes := p.segment
+	if p.segments > 1 {
+		var offset int64
+		offset, bytes = p.cut(segment)
+		s.In, s.Out = engine.Window(o.in, offset, bytes), engine.Window(o.out, offset, bytes)
+	}
+	if p.layers != nil {
+		return o.describeLevel(s, t, bytes, slot)
+	}
+	choice := &p.flat[0]
+	if segment == p.segments-1 {
+		choice = &p.flat[1]
+	}
+	s.Algorithm, s.Members, s.Call = choice.algorithm, nil, p.flatCall(int(c.index), bytes)
+	s.Call.Radix, s.Call.RadixOut, s.Call.InPlace = choice.radix, choice.radixOut, o.inPlace
+	if o.more != nil {
+		s.Call.InBlocks, s.Call.OutBlocks = o.more.inBlocks, o.more.outBlocks
+	}
+	return true
+}
+
+// seat is a rank's place in one of its groups.
+type seat struct {
+	*subgroup.Group
+
+	index int
+}
+
+// maxSeats is more than the groupers can give one rank.
+const maxSeats = 12
+
+// seats appends the groups of a rank from the lowest: it leads all but the last.
+func (t *tree) seats(rank int, seats []seat) []seat {
+	for sub, index := t.Lowest(rank); sub != nil; sub, index = sub.Up, sub.UpIndex {
+		if seats = append(seats, seat{sub, index}); index != 0 {
+			break
+		}
+	}
+	return seats
+}
+
+// describeLevel is describe for a hierarchy. Stages 1 to n go up through the rank's n
+// groups and the next n come down; the first and the last put blocks in order.
+func (o *Operation) describeLevel(s *engine.Stage, t *task, bytes int64, slot int) bool {
+	p := o.plan
+	var room [maxSeats]seat
+	seats := p.tree.seats(int(o.comm.index), room[:0])
+	op, n := p.request.Op, len(seats)
+	if op == schedule.Bcast || op == schedule.Reduce {
+		p.towardsRoot(seats)
+	}
+	for ; int(t.stage) <= 2*n+1; t.stage++ {
+		stage := int(t.stage)
+		if stage == 0 || stage == 2*n+1 {
+			if o.describeEnd(s, seats, stage == 0, bytes) {
+				return true
+			}
+			continue
+		}
+		direction, step := up, stage-1
+		if stage > n {
+			direction, step = down, 2*n-stage
+		}
+		at := seats[step]
+		choice := p.at(at.Group)[direction]
+		if choice.algorithm == nil {
+			continue
+		}
+		p.levelCall(&s.Call, choice.algorithm.Op, at.Group, at.index, bytes)
+		p.settle(&choice, &s.Call)
+		s.Algorithm, s.Members = choice.algorithm, at.Members
+		if op.Blockwise() {
+			o.placeBlocks(s, seats, step)
+		} else if direction == up {
+			o.placeOperands(s, step, slot)
+		}
+		if s.Algorithm.Phases != nil && at.Level <= subgroup.Node && p.group.settings.shared {
+			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.Circle, &s.Call) {
+				s.Ring = ring
+			}
+		}
+		return true
+	}
+	return false
+}
+
+// towardsRoot puts last the one group in which the root is reached through another member.
+func (p *Plan) towardsRoot(seats []seat) {
+	for i, at := range seats {
+		if p.source(at.Group) != at.index {
+			copy(seats[i:], seats[i+1:])
+			seats[len(seats)-1] = at
+			return
+		}
+	}
+}
+
+// levelCall describes a member's part when its group runs a kind of algorithm.
+func (p *Plan) levelCall(call *schedule.Call, kind schedule.Op, sub *subgroup.Group, index int, bytes int64) {
+	*call = schedule.Call{Rank: index, Size: len(sub.Members), Bytes: bytes, Elem: p.elem}
+	switch op := p.request.Op; {
+	case op == schedule.Bcast || op == schedule.Reduce:
+		call.Root = p.source(sub)
+	case op == schedule.Allgather && kind == schedule.Bcast:
+		call.Bytes *= int64(p.group.size)
+	case op.Blockwise():
+		call.Bytes *= int64(sub.Starts[index+1] - sub.Starts[index])
+		if op == schedule.Scatter {
+			call.InBlocks = p.blocksOf(sub)
+		} else {
+			call.OutBlocks = p.blocksOf(sub)
+		}
+	}
+}
+
+// fits reports whether a ring has room for a call, or for fragments of it.
+func (p *Plan) fits(c *engine.Circle, call *schedule.Call) bool {
+	room := c.Banks.Capacity(int(c.Index))
+	return call.Bytes <= room || int64(c.Index) < c.Banks.PayloadRings && p.elem <= room
+}
+
+// placeOperands gives a reduction's step up its buffers: each folds what the last left.
+func (o *Operation) placeOperands(s *engine.Stage, step, slot int) {
+	p := o.plan
+	leads := s.Call.Rank == s.Call.Root
+	if p.request.Op == schedule.Reduce && int(o.comm.index) != p.request.Root && (leads || step > 0) {
+		s.Out, s.Aliased = o.temporary(slot, p.segment).Slice(0, s.Call.Bytes), false
+	}
+	if step > 0 {
+		s.In, s.Aliased = s.Out, true
+	}
+	s.Call.InPlace = s.Aliased && (leads || s.Algorithm.Op != schedule.Reduce)
+}
+
+// describeEnd describes what a rank does before or after its groups, if anything.
+func (o *Operation) describeEnd(s *engine.Stage, seats []seat, first bool, bytes int64) bool {
+	p := o.plan
+	op := p.request.Op
+	s.Members, s.Call = nil, p.flatCall(int(o.comm.index), bytes)
+	switch {
+	case len(seats) == 0:
+		s.Algorithm = &alone
+		return first && op != schedule.Barrier && op != schedule.Bcast
+	case !op.Blockwise() || first != (op == schedule.Scatter):
+		return false
+	}
+	s.Algorithm = p.reorder.algorithm
+	return o.placeReorder(s, seats)
+}
+
+// alone is any collective on one rank.
+var alone = schedule.Algorithm{
+	Name: "alone",
+	Round: func(c *schedule.Call, i int, r *schedule.Round) bool {
+		r.Copy(c.Out(), c.In())
+		return i == 0
+	},
+}

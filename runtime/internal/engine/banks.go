@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"math/bits"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/shm"
+)
+
+// The segments of the shared-memory engine.
+const (
+	ControlSegment shm.Segment = iota
+	PayloadSegment
+)
+
+// Header is the bytes of a control slot before its inline data: two flags.
+const Header = 16
+
+// Banks is the shape of shared memory, the same on all ranks. Each rank has a ring
+// for each direction of each of its groups. A ring is Count banks of Buffers
+// buffers, each with a control slot, and one more slot for each bank's barrier.
+type Banks struct {
+	Count, Buffers          int64 // powers of two
+	ControlSize, BufferSize int64
+	// Fragment is the most that one buffer is filled with.
+	Fragment int64
+	// PayloadRings is how many rings have buffers; the others have only their slots.
+	PayloadRings int64
+	// Probes and BarrierProbes are the looks at a flag before the rank does something else.
+	Probes, BarrierProbes int
+	Pipeline              bool
+}
+
+func (b *Banks) ring() int64 { return b.Count * b.Buffers }
+
+// Capacity returns the most that a ring can publish at once.
+func (b *Banks) Capacity(ring int) int64 {
+	if int64(ring) < b.PayloadRings {
+		return b.Fragment
+	}
+	return b.ControlSize - Header
+}
+
+// Circle is what the members of a group share of one ring.
+type Circle struct {
+	Banks *Banks
+	// Ranks are the members' world ranks.
+	Ranks []int32
+	// Index is the ring's place in the segments.
+	Index int32
+	// Epoch is higher than that of any earlier user of the place, whose flags are still there.
+	Epoch uint16
+	// UserBuffers has a large message read straight from its sender.
+	UserBuffers bool
+}
+
+// Ring is one rank's state in a ring. Every phase of every fragment takes the next
+// ticket, and so the next buffer: all ranks agree on it without talking. One stage
+// uses a ring at a time, in the same order on all ranks.
+type Ring struct {
+	*Circle
+
+	nextRecycling *Ring
+	first         uint64 // ticket of the fragment in hand
+	ticket        uint64 // the rank has done with all before it
+	recycled      uint64 // banks whose barrier has ended
+	// held is whatever the wait needs: a flag's value once it has been seen, or
+	// the time to resume at.
+	held     uint64
+	mark     host.Time  // when the last lap of a long message began
+	exposed  shm.Remote // the buffer that peers are reading
+	me       int32
+	fragment int32
+	step     int32 // 0 until the round's sends are out, then 1 + the next to wait for
+	peer     int32 // whose flag is awaited
+	wait     wait
+	turn     uint8 // of the bank's barrier: twice its round, and one more once announced
+	listed   bool
+	owing    bool // it has read users' buffers under this ticket, and not said so
+}
+
+// Join returns the state of member me.
+func (c *Circle) Join(me int) Ring { return Ring{Circle: c, me: int32(me)} }
+
+// stamp returns the least value of a flag that has counted to n. Below the count
+// there is room for a signature.
+func (g *Ring) stamp(n uint64) uint64 { return (uint64(g.Epoch)<<33 + n) << signatureBits }
+
+func (g *Ring) control(member int32, slot int64) shm.Addr {
+	b := g.Banks
+	return shm.Addr{Owner: g.Ranks[member], Segment: ControlSegment, Offset: (int64(g.Index)*(b.ring()+b.Count) + slot) * b.ControlSize}
+}
+
+func (g *Ring) slot() int64 { return int64(g.ticket) & (g.Banks.ring() - 1) }
+
+// published and consumed are the two flags of a member's slot for the ticket in hand.
+func (g *Ring) published(member int32) shm.Addr { return g.control(member, g.slot()) }
+func (g *Ring) consumed(member int32) shm.Addr  { return g.published(member).Plus(8) }
+
+// data returns where a member puts n bytes: beside the flag, if they fit.
+func (g *Ring) data(member int32, n int64) shm.Addr {
+	b := g.Banks
+	if n <= b.ControlSize-Header {
+		return g.published(member).Plus(Header)
+	}
+	return shm.Addr{Owner: g.Ranks[member], Segment: PayloadSegment, Offset: (int64(g.Index)*b.ring() + g.slot()) * b.BufferSize}
+}
+
+// bank returns how many banks come before that of the ticket in hand.
+func (g *Ring) bank() uint64 { return g.ticket >> bits.TrailingZeros64(uint64(g.Banks.Buffers)) }
+
+// release gives up all tickets before the given one.
+func (g *Ring) release(r *Rank, ticket uint64) {
+	if ticket <= g.ticket {
+		return
+	}
+	g.acknowledge(r)
+	g.ticket = ticket
+	if g.bank() > g.recycled && !g.listed {
+		g.listed, g.nextRecycling, r.recycling = true, r.recycling, g
+	}
+}
+
+// Recycle advances the barriers of the banks that the rank has done with, and
+// reports whether one ended.
+func (r *Rank) Recycle() (moved bool) {
+	for link := &r.recycling; *link != nil; {
+		g := *link
+		for g.bank() > g.recycled && g.barrier(r) {
+			g.recycled++
+			moved = true
+		}
+		if g.listed = g.bank() > g.recycled; g.listed {
+			link = &g.nextRecycling
+		} else {
+			*link = g.nextRecycling
+		}
+	}
+	return moved
+}
+
+// Leave abandons the ring's barriers. No member may use the ring again.
+func (g *Ring) Leave() { g.recycled = g.bank() }
+
+// barrier advances a dissemination barrier on the oldest busy bank's own slot.
+func (g *Ring) barrier(r *Rank) (ended bool) {
+	b := g.Banks
+	rounds := bits.Len(uint(len(g.Ranks) - 1))
+	slot := b.ring() + int64(g.recycled)&(b.Count-1)
+	for ; int(g.turn/2) < rounds; g.turn++ {
+		stamp := g.stamp(g.recycled*uint64(rounds) + uint64(g.turn/2) + 1)
+		peer := g.barrierPeer()
+		if g.turn%2 == 0 {
+			r.Memory.Fence()
+			r.Host.Charge(host.Publish, int(g.Ranks[peer]), 0)
+			r.Memory.Store(g.control(g.me, slot), stamp)
+			continue
+		}
+		if _, ok := r.Memory.Await(g.control(peer, slot), stamp, b.BarrierProbes); !ok {
+			return false
+		}
+		r.Host.Charge(host.Collect, int(g.Ranks[peer]), 0)
+	}
+	g.turn = 0
+	return true
+}
+
+func (g *Ring) barrierPeer() int32 {
+	peer := g.me - 1<<(g.turn/2)
+	if peer < 0 {
+		peer += int32(len(g.Ranks))
+	}
+	return peer
+}

@@ -1,0 +1,158 @@
+// Package engine runs the rounds of one algorithm in one group: over tagged
+// messages, or over flags and banked buffers in shared memory.
+package engine
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/runtime/datatype"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// Rank is what the engines need of one rank.
+type Rank struct {
+	Host     host.Host
+	Endpoint host.Endpoint
+	// Memory is nil if the rank shares none.
+	Memory shm.Memory
+	Desk   *Desk
+	ID     int32
+
+	recycling *Ring // those with a bank's barrier under way
+}
+
+// Desk is the working space of one thread. The ranks that it runs use it in turn,
+// and leave nothing on it, which keeps each of them small.
+type Desk struct {
+	Stage Stage
+	// Sent, if set, hears of each counted message. Ranks are world ranks.
+	Sent func(from, to int, bytes int64, published bool)
+	// Messages is how many there have been.
+	Messages int64
+
+	round  schedule.Round
+	spares spares
+	word   [8]byte
+}
+
+// Count records a message.
+func (d *Desk) Count(from, to int, bytes int64, published bool) {
+	d.Messages++
+	if d.Sent != nil {
+		d.Sent(from, to, bytes, published)
+	}
+}
+
+// Stage is one algorithm run in one group. It is described afresh each time that
+// its task can go on, and must be the same each time.
+type Stage struct {
+	Algorithm *schedule.Algorithm
+	Call      schedule.Call
+	// Members maps the call's ranks to the communicator's, and Ranks those to the
+	// world's. Nil maps each to itself.
+	Members, Ranks []int32
+	In, Out        host.Buffer
+	Reducer        *datatype.Reducer
+	// Piece, unless 0, is the longest message; longer steps are cut.
+	Piece int64
+	// Ring, if set, runs the stage in shared memory.
+	Ring *Ring
+
+	// Request names the stage's sends and receives. Its lowest bit must be clear.
+	Request host.RequestID
+	// Tag is that of the rank's own messages; its context holds Signature.
+	Tag       host.Tag
+	Signature Signature
+	// Aliased says that In is the start of Out, or Out the start of In.
+	Aliased   bool
+	SizesOnly bool
+	Counted   bool
+}
+
+func (s *Stage) world(peer int) int {
+	if s.Members != nil {
+		peer = int(s.Members[peer])
+	}
+	if s.Ranks != nil {
+		peer = int(s.Ranks[peer])
+	}
+	return peer
+}
+
+// Task is how far a rank has come in a stage. The zero Task is at the start.
+type Task struct {
+	scratch host.Buffer
+	ring    *Ring // on which it waits
+	round   int32
+	pending int32 // sends and receives
+}
+
+// Ready reports whether Advance may get further.
+func (r *Rank) Ready(t *Task) bool {
+	return t.pending == 0 && (t.ring == nil || t.ring.ready(r))
+}
+
+// Advance runs the stage on the desk as far as it can go. When it is done, the task
+// is at the start again.
+func (r *Rank) Advance(t *Task) (done bool, err error) {
+	s := &r.Desk.Stage
+	if s.Ring != nil {
+		done, err = s.Ring.advance(r, t, s)
+	} else {
+		done, err = r.exchange(t, s)
+	}
+	if done {
+		r.Desk.Return(t.scratch)
+		*t = Task{}
+	}
+	return done, err
+}
+
+// fitScratch makes the task's scratch space large enough for the stage's call.
+func (r *Rank) fitScratch(t *Task, s *Stage) {
+	if s.Algorithm.Scratch == nil {
+		return
+	}
+	if size := s.Algorithm.Scratch(&s.Call); size > t.scratch.Len() {
+		r.Desk.Return(t.scratch)
+		t.scratch = r.Borrow(size, s.SizesOnly)
+	}
+}
+
+func (t *Task) buffer(s *Stage, region schedule.Region) host.Buffer {
+	switch {
+	case region.Len == 0:
+		return host.Buffer{}
+	case region.Space == schedule.In:
+		return s.In.Slice(region.Off, region.Len)
+	case region.Space == schedule.Out:
+		return s.Out.Slice(region.Off, region.Len)
+	}
+	return t.scratch.Slice(region.Off, region.Len)
+}
+
+// compute runs a copy or a reduction.
+func (r *Rank) compute(t *Task, s *Stage, step *schedule.Step) {
+	if step.Data.Len == 0 {
+		return
+	}
+	dst, left := t.buffer(s, step.Data), t.buffer(s, step.Left)
+	if step.Kind == schedule.ReduceStep {
+		if right := t.buffer(s, step.Right); dst.Carried() {
+			s.Reducer.Fold(dst.Bytes(), left.Bytes(), right.Bytes())
+		}
+		r.Host.Charge(host.Reduce, host.NoPeer, dst.Len())
+		return
+	}
+	if s.Aliased && step.Data.Off == step.Left.Off && max(step.Data.Space, step.Left.Space) != schedule.Scratch {
+		return
+	}
+	dst.CopyFrom(left)
+	r.Host.Charge(host.Copy, host.NoPeer, dst.Len())
+}
+
+func badPeer(s *Stage, peer int) error {
+	return fmt.Errorf("%s algorithm %s has rank %d of %d talk to rank %d", s.Algorithm.Op, s.Algorithm.Name, s.Call.Rank, s.Call.Size, peer)
+}

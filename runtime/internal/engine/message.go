@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// receiving is the bit of a request's id that tells a receive from a send.
+const receiving host.RequestID = 1
+
+// exchange is the message engine: it starts rounds until one has to be waited for.
+func (r *Rank) exchange(t *Task, s *Stage) (bool, error) {
+	if t.round == 0 {
+		r.fitScratch(t, s)
+	}
+	round := &r.Desk.round
+	for t.pending == 0 {
+		round.Reset()
+		if !s.Algorithm.Round(&s.Call, int(t.round), round) {
+			return true, nil
+		}
+		t.round++
+		for i := range round.Steps {
+			step := &round.Steps[i]
+			if step.Kind >= schedule.CopyStep {
+				r.compute(t, s, step)
+			} else if err := r.post(t, s, step); err != nil {
+				return false, err
+			}
+		}
+	}
+	return false, nil
+}
+
+func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
+	if uint(step.Peer) >= uint(s.Call.Size) {
+		return badPeer(s, step.Peer)
+	}
+	peer, buf := s.world(step.Peer), t.buffer(s, step.Data)
+	for ; s.Piece > 0 && buf.Len() > s.Piece; buf = buf.Slice(s.Piece, buf.Len()-s.Piece) {
+		if err := r.postPiece(t, s, step.Kind, peer, buf.Slice(0, s.Piece)); err != nil {
+			return err
+		}
+	}
+	return r.postPiece(t, s, step.Kind, peer, buf)
+}
+
+func (r *Rank) postPiece(t *Task, s *Stage, kind schedule.Kind, peer int, buf host.Buffer) error {
+	if kind == schedule.RecvStep {
+		tag, mask := s.Tag, host.Exact()
+		tag.Source, mask.Context = uint32(peer), 1<<SignatureShift-1
+		t.pending++
+		return r.Endpoint.Recv(s.Request|receiving, tag, mask, buf)
+	}
+	if s.Counted {
+		r.Desk.Count(int(r.ID), peer, buf.Len(), false)
+	}
+	mode := host.Standard
+	if kind == schedule.SyncSendStep {
+		mode = host.Synchronous
+	}
+	done, err := r.Endpoint.Send(s.Request, peer, s.Tag, buf, mode)
+	if !done {
+		t.pending++
+	}
+	return err
+}
+
+// Complete takes note of one of the task's sends or receives.
+func (t *Task) Complete(c *host.Completion, mine Signature) error {
+	t.pending--
+	if c.ID&receiving == 0 {
+		return nil
+	}
+	if theirs := Signature(c.Tag.Context >> SignatureShift); theirs != mine {
+		return mine.differ(theirs, int(c.Tag.Source))
+	}
+	if c.Size != c.Room {
+		return &Disagreement{Peer: int(c.Tag.Source), How: fmt.Sprintf("it with another size, and sent %d bytes where %d were due", c.Size, c.Room)}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+func isSend(step schedule.Step) bool { return step.Kind < schedule.RecvStep }
+
+// rounds runs one fragment of a message of total bytes. A round's steps are not kept
+// while it waits: the algorithm gives them again.
+func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) (bool, error) {
+	round := &r.Desk.round
+	for ; ; t.round++ {
+		round.Reset()
+		if !s.Algorithm.Round(&s.Call, int(t.round), round) {
+			return true, nil
+		}
+		steps := round.Steps
+		if g.step == 0 {
+			g.release(r, g.first+uint64(round.Phase))
+			if slices.ContainsFunc(steps, isSend) && !g.await(r, forBank, 0) {
+				return false, nil
+			}
+			if err := g.begin(r, t, s, steps, total, singleCopy); err != nil {
+				return false, err
+			}
+			g.step = 1
+		}
+		for ; int(g.step) <= len(steps); g.step++ {
+			if step := &steps[g.step-1]; step.Kind == schedule.RecvStep {
+				if !g.await(r, forData, step.Peer) {
+					return false, nil
+				}
+				if err := g.collect(r, s, int32(step.Peer), t.buffer(s, step.Data), singleCopy); err != nil {
+					return false, err
+				}
+			}
+		}
+		if singleCopy && slices.ContainsFunc(steps, isSend) && !g.handBack(r, steps) {
+			return false, nil
+		}
+		g.step = 0
+	}
+}
+
+// begin runs all of a round that needs no waiting. However many ranks it sends to,
+// the data is published once.
+func (g *Ring) begin(r *Rank, t *Task, s *Stage, steps []schedule.Step, total int64, singleCopy bool) error {
+	published := false
+	for i := range steps {
+		step := &steps[i]
+		switch {
+		case step.Kind >= schedule.CopyStep:
+			r.compute(t, s, step)
+		case uint(step.Peer) >= uint(s.Call.Size):
+			return badPeer(s, step.Peer)
+		case isSend(*step):
+			peer := int(g.Ranks[step.Peer])
+			if s.Counted && g.fragment == 0 {
+				r.Desk.Count(int(r.ID), peer, min(step.Data.Len, 1)*total, true)
+			}
+			if !published {
+				published = true
+				g.publish(r, s, peer, t.buffer(s, step.Data), singleCopy)
+			}
+		}
+	}
+	return nil
+}
+
+func (g *Ring) publish(r *Rank, s *Stage, peer int, buf host.Buffer, singleCopy bool) {
+	if singleCopy {
+		g.exposed = r.Memory.Expose(buf)
+		buf = host.Bytes(binary.NativeEndian.AppendUint64(r.Desk.word[:0], uint64(g.exposed)))
+	}
+	if buf.Len() > 0 {
+		r.Memory.Write(g.data(g.me, buf.Len()), buf)
+		r.Memory.Fence()
+	}
+	r.Host.Charge(host.Publish, peer, buf.Len())
+	r.Memory.Store(g.published(g.me), g.stamp(g.ticket+1)|uint64(s.Signature))
+}
+
+func (g *Ring) collect(r *Rank, s *Stage, member int32, buf host.Buffer, singleCopy bool) error {
+	peer := int(g.Ranks[member])
+	if theirs := Signature(g.held % (1 << signatureBits)); theirs != s.Signature {
+		return s.Signature.differ(theirs, peer)
+	}
+	if !singleCopy {
+		if buf.Len() > 0 {
+			r.Memory.Read(buf, g.data(member, buf.Len()))
+		}
+		r.Host.Charge(host.Collect, peer, buf.Len())
+		return nil
+	}
+	g.owing = true
+	word := r.Desk.word[:]
+	r.Memory.Read(host.Bytes(word), g.data(member, int64(len(word))))
+	r.Host.Charge(host.Collect, peer, int64(len(word)))
+	r.Host.Charge(host.Rendezvous, peer, buf.Len())
+	r.Host.Charge(host.Fetch, peer, buf.Len())
+	return r.Memory.Fetch(buf, peer, shm.Remote(binary.NativeEndian.Uint64(word)))
+}
+
+// acknowledge tells the senders of a single copy that their buffers have been read.
+func (g *Ring) acknowledge(r *Rank) {
+	if g.owing {
+		g.owing = false
+		r.Host.Charge(host.Publish, int(g.Ranks[g.peer]), 0)
+		r.Memory.Store(g.consumed(g.me), g.stamp(g.ticket+1))
+	}
+}
+
+// handBack waits until the readers of a single copy have done with the rank's buffer.
+// It counts on from the steps that received.
+func (g *Ring) handBack(r *Rank, steps []schedule.Step) bool {
+	g.acknowledge(r)
+	for ; int(g.step) <= 2*len(steps); g.step++ {
+		if step := steps[int(g.step)-len(steps)-1]; isSend(step) {
+			if !g.await(r, forReader, step.Peer) {
+				return false
+			}
+			r.Host.Charge(host.Collect, int(g.Ranks[step.Peer]), 0)
+		}
+	}
+	r.Memory.Withdraw(g.exposed)
+	return true
+}

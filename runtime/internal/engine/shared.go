@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"github.com/simrun/simrun/hw/host"
+)
+
+// wait is what stops a ring.
+type wait uint8
+
+const (
+	forNothing wait = iota
+	forBank         // to be recycled
+	forDrain        // of all banks, between fragments that are not pipelined
+	forData
+	forReader
+	forTime
+	seen // the awaited flag is up, and its value is held
+)
+
+// ready reports whether what the ring waited for has come.
+func (g *Ring) ready(r *Rank) bool {
+	switch g.wait {
+	case forBank:
+		return g.bank() < g.recycled+uint64(g.Banks.Count)
+	case forDrain:
+		return g.bank() == g.recycled
+	case forTime:
+		return r.Host.Now() >= host.Time(g.held)
+	case forData, forReader:
+		flag := g.published(g.peer)
+		if g.wait == forReader {
+			flag = g.consumed(g.peer)
+		}
+		value, ok := r.Memory.Await(flag, g.stamp(g.ticket+1), g.Banks.Probes)
+		if ok {
+			g.wait, g.held = seen, value
+		}
+		return ok
+	default:
+		return true
+	}
+}
+
+// await reports whether something has come already, and otherwise leaves the ring waiting.
+func (g *Ring) await(r *Rank, w wait, peer int) bool {
+	if g.wait != seen {
+		if g.wait, g.peer = w, int32(peer); !g.ready(r) {
+			return false
+		}
+	}
+	g.wait = forNothing
+	return true
+}
+
+// Waits says what the task waits for in shared memory, if anything.
+func (t *Task) Waits() []host.Wait {
+	g := t.ring
+	switch {
+	case g == nil:
+		return nil
+	case g.wait == forData:
+		return []host.Wait{{Peer: int(g.Ranks[g.peer]), What: "a flag in shared memory"}}
+	case g.wait == forReader:
+		return []host.Wait{{Peer: int(g.Ranks[g.peer]), What: "the release of its buffer"}}
+	case g.wait == forBank || g.wait == forDrain:
+		return []host.Wait{{Peer: int(g.Ranks[g.barrierPeer()]), What: "the release of a bank of buffers"}}
+	}
+	return nil
+}
+
+// advance is the shared-memory engine. It cuts the message into fragments, and runs
+// the whole algorithm on each in turn; a writer runs ahead as far as the banks allow.
+func (g *Ring) advance(r *Rank, t *Task, s *Stage) (done bool, err error) {
+	if g.wait == forTime {
+		g.wait, g.fragment = forNothing, 0
+		return true, nil
+	}
+	total, in, out := s.Call.Bytes, s.In, s.Out
+	size := g.Banks.Capacity(int(g.Index))
+	singleCopy := g.UserBuffers && total > size
+	if singleCopy || total <= size {
+		size = total
+	} else {
+		size -= size % s.Call.Elem
+	}
+	t.ring = g
+	for {
+		if g.wait == forDrain && !g.await(r, forDrain, 0) {
+			return false, nil
+		}
+		offset := int64(g.fragment) * size
+		s.Call.Bytes = min(size, total-offset)
+		s.In, s.Out = Window(in, offset, s.Call.Bytes), Window(out, offset, s.Call.Bytes)
+		if t.round == 0 {
+			r.fitScratch(t, s)
+		}
+		if done, err = g.rounds(r, t, s, total, singleCopy); !done {
+			return false, err
+		}
+		g.fragment++
+		t.round = 0
+		g.first += uint64(s.Algorithm.Phases(&s.Call))
+		left := total - offset - s.Call.Bytes
+		if left > 0 && !g.Banks.Pipeline {
+			g.first = (g.first + uint64(g.Banks.Buffers) - 1) &^ uint64(g.Banks.Buffers-1)
+			g.wait = forDrain
+		}
+		g.release(r, g.first)
+		if left == 0 {
+			g.fragment = 0
+			return true, nil
+		}
+		if s.SizesOnly && g.extrapolate(r, size, left) {
+			return false, nil
+		}
+	}
+}
+
+// Window returns a part of a buffer that this rank may not have.
+func Window(b host.Buffer, offset, n int64) host.Buffer {
+	if b.Len() == 0 {
+		return b
+	}
+	return b.Slice(offset, n)
+}
+
+// extrapolate bounds the events of a long message that has only a size. After two
+// laps of the ring the pipeline is steady, so the third gives the time of the rest.
+func (g *Ring) extrapolate(r *Rank, size, left int64) bool {
+	lap := max(g.Banks.ring(), 16)
+	switch int64(g.fragment) {
+	case 2 * lap:
+		g.mark = r.Host.Now()
+	case 3 * lap:
+		now := r.Host.Now()
+		const longest = 1 << 61
+		end := now + host.Time(min(float64(now-g.mark)*float64(left)/float64(lap*size), longest))
+		g.wait, g.held = forTime, uint64(end)
+		r.Host.Alarm(end)
+		return true
+	}
+	return false
+}

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// Signature is a digest of what all ranks must agree on in a collective. It rides
+// on every message and flag, so that most disagreements are caught as they meet.
+type Signature uint16
+
+const (
+	signatureBits = 15
+	// SignatureShift is where a signature stands in a tag's context.
+	SignatureShift = 32 - signatureBits
+
+	opMask, rootMask = 0xf, 0xf0
+)
+
+// Sign returns the signature of a call.
+func Sign(op schedule.Op, root int, bytes int64) Signature {
+	const golden = 0x9e3779b97f4a7c15
+	return Signature(op) | Signature(root%15)<<4 | Signature(uint64(bytes)*golden>>57)<<8
+}
+
+// Disagreement says that a peer is in another collective than this rank.
+type Disagreement struct {
+	Peer int
+	// How completes "the peer called ...".
+	How string
+}
+
+func (d *Disagreement) Error() string { return fmt.Sprintf("rank %d called %s", d.Peer, d.How) }
+
+func (s Signature) differ(theirs Signature, peer int) error {
+	switch diff := s ^ theirs; {
+	case diff&opMask != 0 && int(theirs&opMask) < len(schedule.Ops()):
+		return &Disagreement{Peer: peer, How: schedule.Op(theirs & opMask).String()}
+	case diff&rootMask != 0:
+		return &Disagreement{Peer: peer, How: "it with another root"}
+	}
+	return &Disagreement{Peer: peer, How: "it with another size"}
+}
