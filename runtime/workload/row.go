@@ -1,0 +1,192 @@
+// Package workload is the benchmark that scenarios run: it repeats one operation,
+// times it as the OSU benchmarks do, and checks its data. A rank is a state machine
+// of a few words, with no stack of its own.
+package workload
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/datatype"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// Kind is what a row repeats.
+type Kind uint8
+
+// The kinds of row.
+const (
+	Collective Kind = iota
+	Pingpong
+	Bandwidth
+	Compute
+)
+
+// Spec describes one operation at one size.
+type Spec struct {
+	Kind Kind
+	// Request needs no Reducer. Pingpong and bandwidth use its Bytes and SizesOnly.
+	Request  coll.Request
+	Type     datatype.Type
+	Operator datatype.Operator
+	Pairs    [][2]int
+	Window   int
+	Time     host.Time
+
+	Iterations, Warmup int
+	// Sync puts an untimed barrier between iterations.
+	Sync bool
+	// CheckLast checks only the last of iterations that run back to back. Where checking
+	// takes time, it would otherwise be part of a partner's wait.
+	CheckLast bool
+}
+
+// Row is what the ranks share while they run a Spec.
+type Row struct {
+	// OnIteration, if set, hears when a rank entered and left each timed iteration of a
+	// row with Sync. It may be called from several threads.
+	OnIteration func(iteration int, in, out host.Time)
+
+	spec       Spec
+	size       int
+	plan, sync *coll.Plan
+	partners   map[int32]partner
+	data       *dataset // nil if only sizes move
+}
+
+type partner struct {
+	rank  int32
+	leads bool
+}
+
+// NewRow plans a spec for the world. Its errors are those of [coll.Group.Plan].
+func NewRow(world *coll.Group, spec Spec) (*Row, error) {
+	row := &Row{spec: spec, size: world.Size()}
+	request := &row.spec.Request
+	var err error
+	if spec.Kind == Collective && request.Op.Reduces() {
+		if request.Reducer, err = datatype.NewReducer(spec.Type, spec.Operator); err != nil {
+			return nil, &coll.RequestError{Field: "reduce", Cause: err.Error()}
+		}
+	}
+	switch spec.Kind {
+	case Collective:
+		row.plan, err = world.Plan(*request)
+	case Pingpong, Bandwidth:
+		err = row.pairUp()
+	case Compute:
+	}
+	if err == nil && spec.Sync {
+		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: syncBarrier(row.size)})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !request.SizesOnly && spec.HasPayload() {
+		row.data = newDataset(&row.spec, row.size)
+	}
+	return row, nil
+}
+
+// HasPayload reports whether the operation carries data.
+func (s *Spec) HasPayload() bool {
+	return s.Kind != Compute && (s.Kind != Collective || s.Request.Op != schedule.Barrier)
+}
+
+// syncBarrier is Open MPI 4.1's choice. How unevenly ranks leave it is part of every
+// figure that a benchmark reports.
+func syncBarrier(ranks int) string {
+	switch {
+	case ranks < 4, 8 <= ranks && ranks < 64:
+		return "recursive_doubling"
+	case ranks < 8:
+		return "linear"
+	case ranks < 256, 512 <= ranks && ranks < 1024, ranks >= 4096:
+		return "bruck"
+	}
+	return "tree"
+}
+
+func (row *Row) pairUp() error {
+	row.partners = map[int32]partner{}
+	for _, pair := range row.spec.Pairs {
+		for side, rank := range pair {
+			if _, taken := row.partners[int32(rank)]; taken || rank < 0 || rank >= row.size {
+				return &coll.RequestError{Field: "pairs", Cause: fmt.Sprintf("rank %d cannot be in a pair: each of the ranks 0 to %d can be in one", rank, row.size-1)}
+			}
+			row.partners[int32(rank)] = partner{rank: int32(pair[1-side]), leads: side == 0}
+		}
+	}
+	return nil
+}
+
+// Spec returns what the row runs.
+func (row *Row) Spec() *Spec { return &row.spec }
+
+// Plan returns the plan of a collective, and nil for any other row.
+func (row *Row) Plan() *coll.Plan { return row.plan }
+
+// Verifies reports whether payloads are carried and checked.
+func (row *Row) Verifies() bool { return row.data != nil }
+
+// Messages estimates how many messages the row sends in all, timed or not.
+func (row *Row) Messages() float64 {
+	s := &row.spec
+	var each float64
+	switch s.Kind {
+	case Collective:
+		each = row.plan.Messages()
+	case Pingpong:
+		each = float64(2 * len(s.Pairs))
+	case Bandwidth:
+		each = float64((s.Window + 1) * len(s.Pairs))
+	case Compute:
+	}
+	repeats := float64(s.Warmup + s.Iterations)
+	if row.sync != nil {
+		return each*repeats + row.sync.Messages()*(repeats-1)
+	}
+	return each * repeats
+}
+
+// Payload returns the bytes in the buffers of all ranks of a job of that size.
+func (s *Spec) Payload(ranks int) float64 {
+	if !s.HasPayload() {
+		return 0
+	}
+	if s.Kind != Collective {
+		return float64(4*len(s.Pairs)) * float64(s.Request.Bytes)
+	}
+	rootIn, rootOut := blocks(s.Request.Op, ranks, true)
+	in, out := blocks(s.Request.Op, ranks, false)
+	return (float64(rootIn+rootOut) + float64(ranks-1)*float64(in+out)) * float64(s.Request.Bytes)
+}
+
+// blocks returns how many times a request's Bytes a rank's buffers hold.
+func blocks(op schedule.Op, ranks int, root bool) (in, out int) {
+	atRoot := 0
+	if root {
+		atRoot = 1
+	}
+	switch op {
+	case schedule.Barrier:
+		return 0, 0
+	case schedule.Bcast:
+		return 0, 1
+	case schedule.Reduce:
+		return 1, atRoot
+	case schedule.Allgather:
+		return 1, ranks
+	case schedule.Alltoall:
+		return ranks, ranks
+	case schedule.Gather:
+		return 1, ranks * atRoot
+	case schedule.Scatter:
+		return ranks * atRoot, 1
+	case schedule.ReduceScatter:
+		return ranks, 1
+	default:
+		return 1, 1
+	}
+}

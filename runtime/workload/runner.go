@@ -1,0 +1,174 @@
+package workload
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+// Timing is what one rank measured in the timed iterations of a row.
+type Timing struct {
+	// Total is the time in the calls.
+	Total host.Time
+	// First is when it entered the first, and Last when it left the last.
+	First, Last host.Time
+}
+
+// Runner is one rank running a row. It is a [host.Program].
+type Runner struct {
+	rank      *coll.Rank
+	row       *Row
+	buffers   *buffers // nil if only sizes move
+	timing    Timing   // Last is when the call in hand began, until it ends
+	iteration int32    // from minus the warm-up
+	pending   int32    // requests of a pair
+	partner   partner
+	paired    bool
+	phase     phase
+	operation coll.Operation
+}
+
+type phase uint8
+
+const (
+	starting  phase = iota
+	syncing         // in the barrier before an iteration
+	firstHalf       // of a pair's exchange
+	calling
+	resting // after the last iteration
+)
+
+// Begin makes r run a row on a rank that has no other in hand.
+func (r *Runner) Begin(rank *coll.Rank, row *Row) {
+	*r = Runner{rank: rank, row: row, iteration: -int32(row.spec.Warmup)}
+	r.partner, r.paired = row.partners[int32(rank.ID())]
+}
+
+// Timing returns the rank's times, once it is done.
+func (r *Runner) Timing() Timing { return r.timing }
+
+// Progress runs the row as far as it can go.
+func (r *Runner) Progress() (done bool, err error) {
+	for {
+		for r.phase != resting && r.pending == 0 && r.operation.Done() {
+			if err := r.next(); err != nil {
+				return false, err
+			}
+		}
+		var c host.Completion
+		moved, err := r.rank.Step(&c)
+		if err != nil || !moved {
+			return r.phase == resting, err
+		}
+		if c.ID != 0 {
+			r.pending--
+		}
+	}
+}
+
+// next starts what follows the phase that has ended.
+func (r *Runner) next() error {
+	switch r.phase {
+	case starting:
+		r.fill()
+		return r.enter()
+	case syncing:
+		return r.enter()
+	case firstHalf:
+		r.phase = calling
+		return r.exchange(false)
+	default:
+		return r.leave()
+	}
+}
+
+func (r *Runner) enter() error {
+	row, h := r.row, r.rank.Host()
+	spec := &row.spec
+	if spec.Kind == Collective {
+		h.Charge(host.Arrival, host.NoPeer, 0)
+	}
+	// Back to back, one call begins as the last one ends, so only the ends need the clock.
+	if r.iteration == 0 || r.iteration > 0 && !r.seamless() {
+		r.timing.Last = h.Now()
+		if r.iteration == 0 {
+			r.timing.First = r.timing.Last
+		}
+	}
+	r.phase = calling
+	switch spec.Kind {
+	case Collective:
+		arguments := coll.Arguments{Counted: r.iteration >= 0}
+		arguments.In, arguments.Out = r.operands()
+		r.rank.World().Start(&r.operation, row.plan, &arguments)
+	case Compute:
+		h.Compute(spec.Time)
+	case Pingpong, Bandwidth:
+		r.phase = firstHalf
+		return r.exchange(true)
+	}
+	return nil
+}
+
+// seamless reports whether nothing takes time between iterations.
+func (r *Runner) seamless() bool { return r.row.spec.CheckLast && !r.row.spec.Sync }
+
+func (r *Runner) leave() error {
+	row := r.row
+	last := int(r.iteration) == row.spec.Iterations-1
+	if last || r.iteration >= 0 && !r.seamless() {
+		in, out := r.timing.Last, r.rank.Host().Now()
+		r.timing.Total, r.timing.Last = r.timing.Total+out-in, out
+		if row.sync != nil && row.OnIteration != nil {
+			row.OnIteration(int(r.iteration), in, out)
+		}
+	}
+	if r.buffers != nil && (last || !r.seamless()) {
+		if err := r.buffers.check(row.data, r.rank.ID(), r.partner); err != nil {
+			return fmt.Errorf("wrong data in iteration %d: %w", int(r.iteration)+row.spec.Warmup+1, err)
+		}
+	}
+	if last {
+		r.phase, r.buffers = resting, nil
+		return nil
+	}
+	r.iteration++
+	if !r.seamless() {
+		r.fill()
+	}
+	if row.sync == nil {
+		return r.enter()
+	}
+	r.phase = syncing
+	r.rank.World().Start(&r.operation, row.sync, &coll.Arguments{})
+	return nil
+}
+
+func (r *Runner) fill() {
+	row := r.row
+	if row.data == nil || row.partners != nil && !r.paired {
+		return
+	}
+	if r.buffers == nil {
+		r.buffers = newBuffers(r.sizes())
+	}
+	r.buffers.fill(row.data, r.rank.ID(), (int(r.iteration)+row.spec.Warmup)%variants)
+}
+
+func (r *Runner) sizes() (in, out int64) {
+	request := &r.row.spec.Request
+	if r.row.partners != nil {
+		return request.Bytes, request.Bytes
+	}
+	inBlocks, outBlocks := blocks(request.Op, r.row.size, r.rank.ID() == request.Root)
+	return int64(inBlocks) * request.Bytes, int64(outBlocks) * request.Bytes
+}
+
+func (r *Runner) operands() (in, out host.Buffer) {
+	if r.buffers != nil {
+		return host.Bytes(r.buffers.in), host.Bytes(r.buffers.out)
+	}
+	inSize, outSize := r.sizes()
+	return host.Sized(inSize), host.Sized(outSize)
+}
