@@ -48,6 +48,10 @@ linters:
         - name: var-declaration
   exclusions:
     generated: strict
+    rules:
+      # What is written is closed by a checked call; a deferred one only releases.
+      - linters: [errcheck]
+        source: '^\s*defer .*\.Close\(\)'
 
 formatters:
   enable: [gofmt]
