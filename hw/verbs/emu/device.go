@@ -1,0 +1,224 @@
+package emu
+
+import (
+	"math"
+	"syscall"
+
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/model"
+)
+
+const (
+	maxMessage  = 1 << 30
+	compVectors = 4
+	physPolling = 2
+	physLinkUp  = 5
+)
+
+// device is an adapter, which its node's processes share.
+type device struct {
+	spec     *model.AdapterSpec
+	guid     uint64
+	iwarp    bool
+	ports    []*port
+	contexts []*context
+	objects  [kinds]int
+
+	firstQPN  uint32
+	pairs     []*qp // by number from firstQPN; numbers are never reused
+	regions   []keySlot
+	freeSlots []uint32
+}
+
+type port struct {
+	id             model.PortID
+	number         int
+	device         *device
+	spec           *model.PortSpec
+	state          verbs.PortState
+	qkeyViolations uint32
+	machine        *model.Machine
+}
+
+func (p *port) String() string { return p.machine.PortInfo(p.id).String() }
+
+func (p *port) ethernet() bool { return p.spec.LinkLayer == model.Ethernet }
+
+func (p *port) mtu() verbs.MTU { return verbs.MTUOf(int(p.spec.MTU)) }
+
+func (f *Fabric) devicesOf(node *model.Node) []*device {
+	devices, known := f.devices[node]
+	if known {
+		return devices
+	}
+	for a := range node.Spec().Adapters {
+		spec, first := &node.Spec().Adapters[a], node.AdapterPort(a, 1)
+		// Numbers differ between devices, so that a program which mixes them up fails.
+		d := &device{spec: spec, guid: guidOf(first), iwarp: spec.IWARP(), firstQPN: 0x40 + uint32(first)*0x51%0x1000}
+		for i := range spec.Ports {
+			p := &port{
+				id: first + model.PortID(i), number: i + 1, device: d, machine: f.machine,
+				spec: &spec.Ports[i], state: portState(spec.Ports[i].State),
+			}
+			d.ports, f.ports[p.id] = append(d.ports, p), p
+		}
+		devices = append(devices, d)
+	}
+	f.devices[node], f.opened = devices, append(f.opened, devices...)
+	return devices
+}
+
+func (f *Fabric) port(id model.PortID) *port {
+	if f.ports[id] == nil {
+		f.devicesOf(f.machine.PortInfo(id).Node)
+	}
+	return f.ports[id]
+}
+
+func (d *device) port(op string, number int) (*port, error) {
+	if number < 1 || number > len(d.ports) {
+		return nil, refuse(op, syscall.EINVAL, "%s has no port %d", d.spec.Name, number)
+	}
+	return d.ports[number-1], nil
+}
+
+// pair returns the queue pair with that number, or nil.
+func (d *device) pair(number uint32) *qp {
+	if i := number - d.firstQPN; int64(i) < int64(len(d.pairs)) {
+		return d.pairs[i]
+	}
+	return nil
+}
+
+func portState(s model.PortState) verbs.PortState {
+	switch s {
+	case model.PortInit:
+		return verbs.PortInit
+	case model.PortArmed:
+		return verbs.PortArmed
+	case model.PortActive:
+		return verbs.PortActive
+	case model.PortActiveDefer:
+		return verbs.PortActiveDefer
+	}
+	return verbs.PortDown
+}
+
+type context struct {
+	library *Library
+	device  *device
+	events  ring[verbs.AsyncEvent]
+	objects [kinds]int
+	locked  int64
+	closed  bool
+}
+
+func (c *context) QueryDevice() (verbs.DeviceAttr, error) {
+	if c.closed {
+		return verbs.DeviceAttr{}, errClosed("ibv_query_device")
+	}
+	d, spec := c.device, c.device.spec
+	attr := verbs.DeviceAttr{
+		Firmware: "simrun", GUID: d.guid, VendorID: 0x02c9,
+		Caps: verbs.CapPortActiveEvent | verbs.CapRCRNRNAKGen, Atomics: true,
+		Ports: len(d.ports), CompVectors: compVectors, MaxMRSize: uint64(spec.MaxMRSize),
+		MaxQP: spec.MaxQP, MaxQPWR: spec.MaxQPWR, MaxSGE: spec.MaxSGE, MaxCQ: spec.MaxCQ, MaxCQE: spec.MaxCQE,
+		MaxMR: spec.MaxMR, MaxPD: spec.MaxPD, MaxAH: math.MaxInt32,
+		MaxQPRdAtom: spec.MaxQPRdAtom, MaxQPInitRdAtom: spec.MaxQPRdAtom,
+		MaxSRQ: spec.MaxSRQ, MaxSRQWR: spec.MaxSRQWR, MaxSRQSGE: spec.MaxSRQSGE,
+	}
+	switch {
+	case d.iwarp:
+		attr.VendorID, attr.Caps, attr.Atomics, attr.MaxAH = 0x1425, verbs.CapPortActiveEvent, false, 0
+	case spec.OmniPath():
+		attr.VendorID = 0x1175
+	}
+	if spec.XRC {
+		attr.Caps |= verbs.CapXRC
+	}
+	return attr, nil
+}
+
+func (c *context) port(op string, number int) (*port, error) {
+	if c.closed {
+		return nil, errClosed(op)
+	}
+	return c.device.port(op, number)
+}
+
+func (c *context) QueryPort(number int) (verbs.PortAttr, error) {
+	p, err := c.port("ibv_query_port", number)
+	if err != nil {
+		return verbs.PortAttr{}, err
+	}
+	plan := c.library.fabric.plan
+	attr := verbs.PortAttr{
+		State: p.state, LinkLayer: verbs.LinkEthernet, MaxMTU: verbs.MTU4096, ActiveMTU: p.mtu(),
+		GIDTableLen: len(plan.tables[p.spec]) + spareGIDs, MaxMessage: maxMessage,
+		QKeyViolations: p.qkeyViolations, PhysState: physLinkUp,
+	}
+	attr.Width, attr.Speed = nearestRate(p.machine.PortInfo(p.id).Bandwidth)
+	if p.state == verbs.PortDown {
+		attr.PhysState = physPolling
+	}
+	if !p.ethernet() {
+		attr.LinkLayer = verbs.LinkInfiniBand
+		// No subnet manager has yet seen a port that has never been up.
+		if p.spec.LID != model.AutoLID || max(p.state, portState(p.spec.State)) >= verbs.PortArmed {
+			attr.LID = plan.lid(p.id, p.spec)
+			attr.SMLID = min(attr.LID, 1)
+		}
+	}
+	return attr, nil
+}
+
+// nearestRate returns the codes of width and speed that come closest to a rate, with
+// four lanes if they do as well as any.
+func nearestRate(rate model.Bandwidth) (width, speed uint8) {
+	least := math.Inf(1)
+	for _, w := range [...]uint8{2, 1, 16, 4, 8} {
+		for s := uint8(1); s != 0; s <<= 1 {
+			if miss := math.Abs(verbs.PortAttr{Width: w, Speed: s}.Rate() - 8*float64(rate)); miss < least {
+				least, width, speed = miss, w, s
+			}
+		}
+	}
+	return width, speed
+}
+
+func (c *context) QueryGID(number, index int) (verbs.GIDEntry, error) {
+	const op = "ibv_query_gid"
+	p, err := c.port(op, number)
+	if err != nil {
+		return verbs.GIDEntry{}, err
+	}
+	return c.library.fabric.plan.entry(op, p, index)
+}
+
+func (c *context) raise(event verbs.AsyncEvent) {
+	*c.events.push() = event
+	c.library.notify(Notice{Context: c})
+}
+
+func (c *context) NextEvent() (verbs.AsyncEvent, bool) {
+	if c.closed || c.events.len() == 0 {
+		return verbs.AsyncEvent{}, false
+	}
+	return c.events.pop(), true
+}
+
+// eachPair yields the context's open queue pairs.
+func (c *context) eachPair(yield func(*qp) bool) {
+	for _, q := range c.device.pairs {
+		if q != nil && q.context == c && !q.released && !yield(q) {
+			return
+		}
+	}
+}
+
+func (c *context) Close() error {
+	if !c.closed {
+		c.release("")
+	}
+	return nil
+}

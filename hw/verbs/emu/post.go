@@ -1,0 +1,140 @@
+package emu
+
+import (
+	"fmt"
+	"syscall"
+
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/sim"
+)
+
+// request is a posted send, from its post until it is acknowledged or flushed.
+type request struct {
+	next   *request
+	id     uint64
+	serial uint64 // its place among the pair's sends, from 1
+	posted sim.Time
+
+	opcode           verbs.Opcode
+	flags            verbs.SendFlags
+	length, imm      uint32
+	spans            []verbs.SGE
+	data             []byte // inline data, or what a small read or an atomic found
+	remote           verbs.SGE
+	compareAdd, swap uint64
+	ah               *ah
+	destQPN, qkey    uint32
+
+	psn      uint32
+	begun    bool // it has been sent, so psn is set
+	executed bool // the responder has carried it out, and will not again
+	attempt
+}
+
+// attempt is what has become of a request since it was last sent.
+type attempt struct {
+	lost    bool // it or its reply
+	early   bool // it reached the responder ahead of an earlier request
+	chased  bool // the responder has asked for it again
+	verdict verdict
+}
+
+// fetches reports whether the reply carries data.
+func (r *request) fetches() bool { return r.opcode >= verbs.OpRead }
+
+func (r *request) atomic() bool { return r.opcode > verbs.OpRead }
+
+func (r *request) hasImm() bool { return r.opcode == verbs.OpSendImm || r.opcode == verbs.OpWriteImm }
+
+func (r *request) isSend() bool { return r.opcode == verbs.OpSend || r.opcode == verbs.OpSendImm }
+
+func (q *qp) PostSend(wrs []verbs.SendWR) (n int, err error) {
+	const op = "ibv_post_send"
+	if q.closed() {
+		return 0, errClosed(op)
+	}
+	for ; n < len(wrs); n++ {
+		if errno, cause := q.vet(&wrs[n]); errno != 0 {
+			err = &verbs.Error{Op: op, Errno: errno, Cause: cause}
+			break
+		}
+		q.enqueue(&wrs[n])
+	}
+	if q.attr.State >= verbs.QPSQE {
+		q.flushSends()
+	} else {
+		q.advance()
+	}
+	return n, err
+}
+
+// vet makes the checks that a provider makes before the adapter sees a request.
+func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
+	inline, kind := wr.Flags&verbs.SendInline != 0, request{opcode: wr.Opcode}
+	switch h, _ := wr.AH.(*ah); {
+	case q.attr.State < verbs.QPRTS:
+		return syscall.EINVAL, fmt.Sprint("the pair is in ", q.attr.State)
+	case wr.Opcode < 0 || wr.Opcode > verbs.OpFetchAdd || q.datagram && !kind.isSend():
+		return syscall.EINVAL, fmt.Sprint("the pair has no operation ", wr.Opcode)
+	case q.context.device.iwarp && (kind.atomic() || kind.hasImm()):
+		return syscall.EINVAL, fmt.Sprint("iWARP has no operation ", wr.Opcode)
+	case q.datagram && (h == nil || h.closed || h.pd != q.pd):
+		return syscall.EINVAL, "the address handle is missing, closed or another domain's"
+	case inline && kind.fetches():
+		return syscall.EINVAL, fmt.Sprint(wr.Opcode, " cannot be inline")
+	case inline && len(wr.Inline) > q.granted.MaxInlineData:
+		return syscall.EINVAL, fmt.Sprintf("%d inline bytes, and the pair takes %d", len(wr.Inline), q.granted.MaxInlineData)
+	case !inline && len(wr.SGEs) > q.granted.MaxSendSGE:
+		return syscall.EINVAL, fmt.Sprintf("%d elements, and the pair takes %d", len(wr.SGEs), q.granted.MaxSendSGE)
+	case q.serial-q.freed >= uint64(q.granted.MaxSendWR):
+		return syscall.ENOMEM, "the send queue is full; only polling a send's completion frees slots"
+	}
+	return 0, ""
+}
+
+func (q *qp) enqueue(wr *verbs.SendWR) {
+	l := q.context.library
+	l.now()
+	l.owner.Core.Doorbell()
+	q.serial++
+	r := q.fabric.requests.Get(0)
+	*r = request{
+		id: wr.ID, serial: q.serial, posted: l.owner.Core.Now, opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm,
+		spans: r.spans[:0], data: r.data[:0], compareAdd: wr.CompareAdd, swap: wr.Swap,
+	}
+	if wr.Flags&verbs.SendInline != 0 {
+		r.length = uint32(copy(resize(&r.data, len(wr.Inline)), wr.Inline))
+	} else {
+		r.spans, r.length = append(r.spans, wr.SGEs...), uint32(min(lengthOf(wr.SGEs), maxMessage+1))
+	}
+	r.remote = verbs.SGE{Addr: wr.RemoteAddr, Length: r.length, LKey: wr.RKey}
+	if q.datagram {
+		r.ah, r.destQPN, r.qkey = wr.AH.(*ah), wr.RemoteQPN, wr.RemoteQKey
+	}
+	if q.signalAll {
+		r.flags |= verbs.SendSignaled
+	}
+	if q.oldest == nil {
+		q.oldest = r
+	} else {
+		q.newest.next = r
+	}
+	q.newest = r
+	if q.unsent == nil {
+		q.unsent = r
+	}
+	if q.awaited == nil {
+		q.awaited = r
+	}
+}
+
+// local lists the requester's side of a request's memory, or says why it may not be used.
+func (q *qp) local(into []piece, r *request) ([]piece, string) {
+	switch {
+	case r.flags&verbs.SendInline != 0:
+		return append(into[:0], pieceOf(r.data)), ""
+	case r.fetches():
+		return q.pd.findAll(into[:0], r.spans, r.length, verbs.AccessLocalWrite)
+	}
+	return q.pd.findAll(into[:0], r.spans, r.length, 0)
+}

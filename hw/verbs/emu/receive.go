@@ -1,0 +1,203 @@
+package emu
+
+import (
+	"syscall"
+
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/sim"
+)
+
+// sgeSize is the locked memory of one element of a request.
+const sgeSize = 16
+
+// receiveQueue is a pair's own receive queue, or a shared one.
+type receiveQueue struct {
+	pd *pd
+	// slots holds width slots for each receive; those it does not need are empty.
+	slots           ring[receiveSlot]
+	capacity, width int
+	starved         []*qp // senders that may be parked until there is a receive
+}
+
+type receiveSlot struct {
+	verbs.SGE
+	id     uint64
+	posted sim.Time
+}
+
+func (r *receiveQueue) len() int { return r.slots.len() / r.width }
+
+func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
+	now := r.pd.context.library.now()
+	r.slots.reserve(min(len(wrs), r.capacity-r.len()) * r.width)
+	if len(wrs) > 0 {
+		r.wakeStarved(now)
+	}
+	for i := range wrs {
+		wr := &wrs[i]
+		if len(wr.SGEs) > r.width {
+			return i, refuse(op, syscall.EINVAL, "%d elements, and the queue takes %d", len(wr.SGEs), r.width)
+		}
+		if r.slots.len() == r.capacity*r.width {
+			return i, refuse(op, syscall.ENOMEM, "the queue is full with %d receives", r.capacity)
+		}
+		for j := range r.width {
+			slot := r.slots.push()
+			if *slot = (receiveSlot{id: wr.ID, posted: now}); j < len(wr.SGEs) {
+				slot.SGE = wr.SGEs[j]
+			}
+		}
+	}
+	return len(wrs), nil
+}
+
+func (r *receiveQueue) wakeStarved(t sim.Time) {
+	for _, sender := range r.starved {
+		sender.unpark(t)
+	}
+	r.starved = r.starved[:0]
+}
+
+// receive is a request that a message is about to use.
+type receive struct {
+	id     uint64
+	spans  []verbs.SGE
+	newest bool
+}
+
+// nextReceive returns the receive that a message arriving now would use. Its spans are
+// valid until the next call.
+func (q *qp) nextReceive(now sim.Time) (receive, bool) {
+	r := q.receives
+	if r.slots.len() == 0 || r.slots.at(0).posted > now {
+		return receive{}, false
+	}
+	first, newest := 0, false
+	if q.srq != nil && q.context.library.owner.NewestFirst {
+		if last := r.slots.len() - r.width; r.slots.at(last).posted <= now {
+			first, newest = last, true
+		}
+	}
+	spans := q.fabric.spans[:0]
+	for i := range r.width {
+		spans = append(spans, r.slots.at(first+i).SGE)
+	}
+	q.fabric.spans = spans
+	return receive{id: r.slots.at(first).id, spans: spans, newest: newest}, true
+}
+
+// completeReceive takes what nextReceive returned off the queue.
+func (q *qp) completeReceive(used receive, wc verbs.WC, solicited bool) {
+	r := q.receives
+	if used.newest {
+		r.slots.count -= r.width
+	} else {
+		r.dropOldest()
+	}
+	wc.ID, wc.QPNum = used.id, q.num
+	q.recvCQ.add(cqe{WC: wc, pair: q}, solicited)
+	if s := q.srq; s != nil && r.len() < s.limit {
+		s.limit = 0
+		s.context.raise(verbs.AsyncEvent{Type: verbs.EventSRQLimitReached, SRQ: s})
+	}
+}
+
+func (r *receiveQueue) dropOldest() (id uint64) {
+	for range r.width {
+		id = r.slots.pop().id
+	}
+	return id
+}
+
+func (q *qp) PostRecv(wrs []verbs.RecvWR) (int, error) {
+	const op = "ibv_post_recv"
+	switch {
+	case q.closed():
+		return 0, errClosed(op)
+	case q.srq != nil:
+		return 0, refuse(op, syscall.EINVAL, "the pair receives through a shared queue")
+	case q.attr.State == verbs.QPReset:
+		return 0, refuse(op, syscall.EINVAL, "the pair is in RESET")
+	}
+	n, err := q.receives.post(op, wrs)
+	if q.attr.State == verbs.QPError {
+		q.flushReceives()
+	}
+	return n, err
+}
+
+func (q *qp) flushReceives() {
+	for q.receives.slots.len() > 0 {
+		wc := verbs.WC{ID: q.receives.dropOldest(), Status: verbs.WRFlushErr, Opcode: verbs.WCRecv, QPNum: q.num}
+		q.recvCQ.add(cqe{WC: wc, pair: q}, false)
+	}
+}
+
+type srq struct {
+	holding
+	receiveQueue
+	limit, users int
+}
+
+func (p *pd) CreateSRQ(attr verbs.SRQAttr) (verbs.SRQ, error) {
+	const op = "ibv_create_srq"
+	if p.closed() {
+		return nil, errClosed(op)
+	}
+	if attr.MaxWR == 0 {
+		return nil, refuse(op, syscall.EINVAL, "a queue needs an entry")
+	}
+	limits := &p.context.device.spec.Limits
+	if err := within(op,
+		bound{"receives", attr.MaxWR, limits.MaxSRQWR, "max_srq_wr"},
+		bound{"elements", attr.MaxSGE, limits.MaxSRQSGE, "max_srq_sge"},
+	); err != nil {
+		return nil, err
+	}
+	width := max(attr.MaxSGE, 1)
+	share, err := p.context.acquire(op, kindSRQ, int64(attr.MaxWR)*int64(width+1)*sgeSize)
+	if err != nil {
+		return nil, err
+	}
+	p.users++
+	return &srq{holding: share, receiveQueue: receiveQueue{pd: p, capacity: attr.MaxWR, width: width}}, nil
+}
+
+func (s *srq) PostRecv(wrs []verbs.RecvWR) (int, error) {
+	const op = "ibv_post_srq_recv"
+	if s.closed() {
+		return 0, errClosed(op)
+	}
+	return s.post(op, wrs)
+}
+
+func (s *srq) SetLimit(limit int) error {
+	const op = "ibv_modify_srq"
+	if s.closed() {
+		return errClosed(op)
+	}
+	if err := within(op, bound{"as the limit", limit, s.capacity, "the queue's size"}); err != nil {
+		return err
+	}
+	s.limit = limit
+	return nil
+}
+
+func (s *srq) Query() (verbs.SRQAttr, error) {
+	if s.closed() {
+		return verbs.SRQAttr{}, errClosed("ibv_query_srq")
+	}
+	return verbs.SRQAttr{MaxWR: s.capacity, MaxSGE: s.width, Limit: s.limit}, nil
+}
+
+func (s *srq) Close() error {
+	if s.closed() {
+		return nil
+	}
+	if err := s.release("ibv_destroy_srq", s.users); err != nil {
+		return err
+	}
+	s.pd.users--
+	s.context.events.remove(func(e *verbs.AsyncEvent) bool { return e.SRQ == s })
+	return nil
+}
