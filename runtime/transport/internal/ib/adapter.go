@@ -1,0 +1,246 @@
+package ib
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/simrun/simrun/hw/verbs"
+)
+
+// adapter is an open device with its one completion queue.
+//
+// The queue cannot overrun, because each request that is posted holds one of its
+// entries until its completion is polled: receives take theirs out of recvRoom for
+// good, and sends out of sendRoom.
+type adapter struct {
+	Adapter
+	bit       uint8 // 1 << its index
+	firstRail int
+
+	context verbs.Context
+	pd      verbs.PD
+	channel verbs.Channel // only in blocking mode
+	cq      verbs.CQ
+	srq     verbs.SRQ
+
+	recvRoom, sendRoom int
+	inline             int // what queue pairs may ask for
+	packets, greetings pool
+	outgoing           pool
+	waiting            []*connection // for sendRoom, a buffer or a datagram queue
+
+	shared, lowWater int // the buffers that the SRQ is kept at, and its limit
+	burst            int // receives since the completion queue was last empty
+	armed            bool
+
+	batch   [16]verbs.WC
+	polled  []verbs.WC // what is left of batch
+	recvWR  [1]verbs.RecvWR
+	recvSGE [1]verbs.SGE
+}
+
+const (
+	// wantedInline covers the header and a cache line.
+	wantedInline  = headerSize + 64
+	firstOutgoing = 8
+	mostOutgoing  = 4096
+)
+
+func (a *adapter) open(lib verbs.Library, s *Settings, packetSize int) (err error) {
+	a.inline = wantedInline
+	a.sendRoom = a.CQ / 2
+	a.recvRoom = a.CQ - a.sendRoom
+	if a.context, err = orNil(lib.Open(a.Name)); err != nil {
+		return err
+	}
+	if a.pd, err = orNil(a.context.AllocPD()); err != nil {
+		return err
+	}
+	if s.Blocking {
+		if a.channel, err = orNil(a.context.CreateChannel()); err != nil {
+			return err
+		}
+	}
+	if a.cq, err = orNil(a.context.CreateCQ(a.CQ, a.channel, 0)); err != nil {
+		return fmt.Errorf("a completion queue of %d entries, which %s sets: %w", a.CQ, cqSizeName, err)
+	}
+	if a.SRQ {
+		if a.srq, err = orNil(a.pd.CreateSRQ(verbs.SRQAttr{MaxWR: a.SRQMax, MaxSGE: a.SGE})); err != nil {
+			return fmt.Errorf("a shared receive queue of %d entries, which %s sets: %w", a.SRQMax, srqMaxName, err)
+		}
+	}
+	a.packets, a.outgoing, a.greetings = pool{size: packetSize}, pool{size: packetSize}, pool{size: greetingBuffer}
+	return a.outgoing.grow(a.pd, firstOutgoing)
+}
+
+// orNil keeps what a failed call returned from being closed.
+func orNil[T any](made T, err error) (T, error) {
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return made, nil
+}
+
+// growSRQ brings the shared queue up to want buffers, as far as it and the completion
+// queue have room, and arms its limit if it could grow further.
+func (a *adapter) growSRQ(want, limit int) error {
+	n := min(want-a.shared, a.SRQMax-a.shared, a.recvRoom)
+	a.lowWater = 0
+	if err := a.stock(&a.packets, n, receivedPacket, a.srq); err != nil {
+		return err
+	}
+	if a.shared += n; a.shared == a.SRQMax || a.recvRoom == 0 || limit == 0 {
+		return nil
+	}
+	a.lowWater = min(limit, a.shared)
+	return a.srq.SetLimit(a.lowWater)
+}
+
+// receiver is a queue pair or a shared receive queue.
+type receiver interface {
+	PostRecv(wrs []verbs.RecvWR) (int, error)
+}
+
+// stock posts n new buffers.
+func (a *adapter) stock(from *pool, n int, id workID, to receiver) error {
+	if err := from.grow(a.pd, n); err != nil {
+		return err
+	}
+	a.recvRoom -= n
+	for range n {
+		if err := a.post(from, id.withIndex(from.take()), to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *adapter) post(from *pool, id workID, to receiver) error {
+	a.recvSGE[0] = from.span(id.index(), from.size)
+	a.recvWR[0] = verbs.RecvWR{ID: uint64(id), SGEs: a.recvSGE[:]}
+	_, err := to.PostRecv(a.recvWR[:])
+	return err
+}
+
+// canSend reports whether there is a completion entry and a buffer for one more send.
+// When no more memory can be locked, sends wait for the buffers that there are.
+func (a *adapter) canSend() bool {
+	if a.sendRoom == 0 {
+		return false
+	}
+	p := &a.outgoing
+	return len(p.free) > 0 || len(p.buffers) < mostOutgoing && p.grow(a.pd, len(p.buffers)) == nil
+}
+
+// poll returns the next completion, or nil. In blocking mode, nil also means that the
+// channel will tell of the next.
+func (a *adapter) poll() (*verbs.WC, error) {
+	for len(a.polled) == 0 {
+		if a.armed {
+			_, fired := a.channel.Next()
+			a.armed = !fired
+		}
+		n, err := a.cq.Poll(a.batch[:])
+		if err != nil || n == 0 && (a.channel == nil || a.armed) {
+			return nil, err
+		}
+		if a.polled = a.batch[:n]; n == 0 {
+			if err := a.cq.Notify(false); err != nil {
+				return nil, err
+			}
+			a.armed = true
+		}
+	}
+	wc := &a.polled[0]
+	a.polled = a.polled[1:]
+	return wc, nil
+}
+
+type closer interface{ Close() error }
+
+func closeAll(things ...closer) error {
+	var errs []error
+	for _, c := range things {
+		if c != nil {
+			errs = append(errs, c.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// close comes after that of the queue pairs and the users' regions.
+func (a *adapter) close() error {
+	return closeAll(a.srq, a.cq, a.channel, &a.packets, &a.outgoing, &a.greetings, a.pd, a.context)
+}
+
+// pool is registered buffers of one size.
+type pool struct {
+	size    int
+	regions []verbs.MR
+	buffers []buffer
+	free    []uint32
+}
+
+type buffer struct {
+	bytes []byte
+	key   uint32
+}
+
+func (p *pool) grow(pd verbs.PD, n int) error {
+	mr, err := pd.AllocMR(n*p.size, verbs.AccessLocalWrite)
+	if err != nil {
+		return fmt.Errorf("%d buffers of %d bytes: %w", n, p.size, err)
+	}
+	p.regions = append(p.regions, mr)
+	memory, key := mr.Bytes(), mr.LKey()
+	for i := range n {
+		p.free = append(p.free, uint32(len(p.buffers)))
+		p.buffers = append(p.buffers, buffer{memory[i*p.size:][:p.size], key})
+	}
+	return nil
+}
+
+func (p *pool) take() uint32 {
+	index := p.free[len(p.free)-1]
+	p.free = p.free[:len(p.free)-1]
+	return index
+}
+
+func (p *pool) span(index uint32, n int) verbs.SGE {
+	b := &p.buffers[index]
+	return verbs.SGE{Addr: verbs.Address(b.bytes), Length: uint32(n), LKey: b.key}
+}
+
+// Close deregisters the buffers.
+func (p *pool) Close() error {
+	var errs []error
+	for _, mr := range p.regions {
+		errs = append(errs, mr.Close())
+	}
+	*p = pool{}
+	return errors.Join(errs...)
+}
+
+// workID is the id of a work request: what it is for, the peer, the path or rail, and
+// the index of its buffer or pull.
+type workID uint64
+
+const (
+	receivedPacket workID = iota << 61
+	receivedGreeting
+	sentPacket
+	sentGreeting
+	pulledStripe
+)
+
+// noBuffer is the index of a send that was inline.
+const noBuffer = ^uint32(0)
+
+func (id workID) withPath(peer, path int) workID { return id | workID(path)<<56 | workID(peer)<<32 }
+func (id workID) withIndex(index uint32) workID  { return id | workID(index) }
+
+func (id workID) purpose() workID { return id & (7 << 61) }
+func (id workID) path() int       { return int(id >> 56 & 31) }
+func (id workID) peer() int       { return int(id >> 32 & (1<<24 - 1)) }
+func (id workID) index() uint32   { return uint32(id) }

@@ -1,0 +1,140 @@
+package ib
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/simrun/simrun/hw/verbs"
+)
+
+// connection is a queue pair on each path to one peer. Packets take the first, which
+// keeps them in order; reads take all.
+type connection struct {
+	peer   int
+	paths  []Path
+	remote []Rail
+	queues []queue
+
+	bound bool // the pairs here know the peer's
+	open  bool // and the peer's are known to be bound too
+	handshake
+
+	credits, owed  int
+	sent, received uint64
+	stripes        []stripe // that wait for room
+	refused        bool     // a Writable packet is due
+	waiting        uint8    // the bits of the adapters on whose lists it is
+}
+
+// queue is a queue pair and what is left of its send queue.
+type queue struct {
+	qp           verbs.QP
+	adapter      *adapter
+	room, inline int
+	datagram     bool // shared by all connections
+}
+
+// minRNRTimer is MVAPICH2's, which stands for 0.64 ms.
+const minRNRTimer = 12
+
+func (l *Link) newQueue(q *queue, rail int, init verbs.QPInit) error {
+	a := &l.adapters[l.Choice.Rails[rail].Adapter]
+	init.SendCQ, init.RecvCQ = a.cq, a.cq
+	init.Cap.MaxSendWR, init.Cap.MaxSendSGE, init.Cap.MaxInlineData = a.SendWQE, 1, a.inline
+	qp, err := a.pd.CreateQP(init)
+	if errors.Is(err, syscall.EINVAL) && a.inline > 0 { // no attribute tells the device's inline limit
+		a.inline = 0
+		return l.newQueue(q, rail, init)
+	}
+	if err != nil && l.regions.evictAll() {
+		return l.newQueue(q, rail, init)
+	}
+	if err == nil {
+		*q = queue{qp: qp, adapter: a, room: a.SendWQE, inline: a.inline}
+	}
+	return err
+}
+
+// newConnection makes the queue pairs to a peer, ready to be bound.
+func (l *Link) newConnection(peer int) (*connection, error) {
+	c := &connection{peer: peer}
+	c.paths, c.remote = l.Route(peer)
+	c.queues = make([]queue, len(c.paths))
+	l.peers.put(c)
+	l.connected = append(l.connected, c)
+	for i, path := range c.paths {
+		if err := l.preparePair(c, i); err != nil {
+			return nil, l.failure(path.From, peer, "cannot make a connection", err.Error())
+		}
+	}
+	return c, nil
+}
+
+func (l *Link) preparePair(c *connection, path int) error {
+	rail, q := &l.Choice.Rails[c.paths[path].From], &c.queues[path]
+	a := &l.adapters[rail.Adapter]
+	init := verbs.QPInit{Type: verbs.RC, SRQ: a.srq}
+	if a.srq == nil {
+		init.Cap.MaxRecvWR, init.Cap.MaxRecvSGE = a.RecvWQE, a.SGE
+	}
+	if err := l.newQueue(q, c.paths[path].From, init); err != nil {
+		return err
+	}
+	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: rail.Port, Access: verbs.AccessLocalWrite | verbs.AccessRemoteRead}
+	if err := q.qp.Modify(attr, verbs.MaskRCInit); err != nil || a.srq != nil || path > 0 {
+		return err
+	}
+	buffers := l.address.Window + creditBuffers
+	if buffers > a.recvRoom {
+		return fmt.Errorf("%d completion entries cannot serve another peer: raise %s, or set %s", a.CQ, cqSizeName, useSRQName)
+	}
+	l.regions.evictAll()
+	return a.stock(&a.packets, buffers, receivedPacket.withPath(c.peer, 0), q.qp)
+}
+
+// bind points the pairs at the peer's, and makes them ready to send.
+func (l *Link) bind(c *connection, theirs []uint32) error {
+	s := l.Settings
+	psn, reads := l.Key&(1<<24-1), min(l.address.ReadDepth, l.addresses[c.peer].ReadDepth)
+	for i, q := range c.queues {
+		attr := verbs.QPAttr{
+			State: verbs.QPRTR, AH: l.addressOf(c, i), PathMTU: c.paths[i].MTU, DestQPN: theirs[i], RQPSN: psn, SQPSN: psn,
+			MaxRdAtomic: reads, MaxDestRdAtomic: reads,
+			MinRNRTimer: minRNRTimer, Timeout: uint8(s.Timeout), RetryCount: uint8(s.RetryCount), RNRRetry: uint8(s.RNRRetry),
+		}
+		err := q.qp.Modify(attr, verbs.MaskRCRTR)
+		if err == nil {
+			attr.State = verbs.QPRTS
+			err = q.qp.Modify(attr, verbs.MaskRCRTS)
+		}
+		if err != nil {
+			return l.failure(c.paths[i].From, c.peer, "cannot make a connection", err.Error())
+		}
+	}
+	c.bound, c.credits = true, l.addresses[c.peer].Window
+	return nil
+}
+
+func (l *Link) addressOf(c *connection, path int) verbs.AHAttr {
+	p := &c.paths[path]
+	from, to := &l.Choice.Rails[p.From], &c.remote[p.To]
+	ah := verbs.AHAttr{Port: from.Port, DLID: to.LID}
+	if from.Layer != InfiniBand && len(from.GIDs) > 0 && len(to.GIDs) > 0 {
+		ah.Global, ah.HopLimit = true, 64
+		ah.SGIDIndex, ah.DGID = from.GIDs[p.FromGID].Index, to.GIDs[p.ToGID].GID
+	}
+	return ah
+}
+
+// hasRoom reports whether q can take a request. If not, c is resumed when it may.
+func (c *connection) hasRoom(q *queue) bool {
+	if q.room > 0 && q.adapter.canSend() {
+		return true
+	}
+	if a := q.adapter; c.waiting&a.bit == 0 && (q.room > 0 || q.datagram) {
+		c.waiting |= a.bit
+		a.waiting = append(a.waiting, c)
+	}
+	return false
+}

@@ -1,0 +1,183 @@
+package ib
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/runtime/param"
+)
+
+// A connection on demand is made by greetings, which are datagrams. Each names its
+// sender's queue pairs, says whether they are bound yet, and may ask for an answer.
+// A rank asks again, ever more slowly, until it hears that the peer's are bound. So
+// greetings may be lost, repeated or cross each other.
+type handshake struct {
+	ah              verbs.AH
+	due             bool // a greeting waits for room
+	asking          bool
+	tries           int
+	began, deadline host.Time
+}
+
+// A greeting is the sender's rank, these flags, and its queue pairs' numbers.
+const (
+	greetingBound = 1 << iota
+	greetingAsks
+)
+
+const (
+	greetingHeader = 8
+	greetingBuffer = (verbs.GRHSize + greetingHeader + 4*MaxAdapters*maxPorts + 63) &^ 63
+	mostGreetings  = 64
+
+	firstRetry = host.Millisecond
+	lastRetry  = 4 * host.Second
+)
+
+func (l *Link) qkey() uint32 { return l.Key &^ (1 << 31) } // the top bit is privileged
+
+// listen makes the datagram queue pair of a rail.
+func (l *Link) listen(rail int) error {
+	q, r := &l.listeners[rail], &l.Choice.Rails[rail]
+	a := &l.adapters[r.Adapter]
+	depth := max(min(mostGreetings, a.recvRoom/4, a.Attr.MaxQPWR), 1)
+	if err := l.newQueue(q, rail, verbs.QPInit{Type: verbs.UD, Cap: verbs.QPCap{MaxRecvWR: depth, MaxRecvSGE: 1}}); err != nil {
+		return err
+	}
+	q.datagram = true
+	l.address.Listeners[rail] = q.qp.Num()
+	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: r.Port, QKey: l.qkey()}
+	for _, mask := range [...]verbs.QPMask{verbs.MaskUDInit, verbs.MaskUDRTR, verbs.MaskUDRTS} {
+		if err := q.qp.Modify(attr, mask); err != nil {
+			return err
+		}
+		attr.State++
+	}
+	return a.stock(&a.greetings, depth, receivedGreeting.withPath(0, rail), q.qp)
+}
+
+// ask starts to ask for a connection that is not open.
+func (l *Link) ask(c *connection) error {
+	if c.asking {
+		return nil
+	}
+	c.asking, c.began = true, l.Host.Now()
+	l.connecting = append(l.connecting, c)
+	return l.askAgain(c)
+}
+
+func (l *Link) askAgain(c *connection) error {
+	// Ranks wait for different times, so that those who flooded a peer do not again.
+	wait := min(firstRetry<<min(c.tries, 16), lastRetry)
+	wait += wait / 64 * host.Time(l.Rank%61)
+	c.tries++
+	now := l.Host.Now()
+	c.deadline = min(now+wait, c.began+l.Settings.ConnectTimeout)
+	if l.nextRetry <= now || c.deadline < l.nextRetry {
+		l.wakeAt(c.deadline)
+	}
+	return l.greet(c)
+}
+
+func (l *Link) wakeAt(t host.Time) {
+	l.nextRetry = t
+	l.Host.Alarm(t)
+}
+
+// retry repeats the requests that are overdue, and gives up on those past the time-out.
+func (l *Link) retry() error {
+	now := l.Host.Now()
+	if now < l.nextRetry {
+		return nil
+	}
+	l.connecting = slices.DeleteFunc(l.connecting, func(c *connection) bool { return c.open })
+	for _, c := range l.connecting {
+		switch {
+		case now < c.deadline:
+		case now-c.began >= l.Settings.ConnectTimeout:
+			return l.unanswered(c)
+		default:
+			if err := l.askAgain(c); err != nil {
+				return err
+			}
+		}
+	}
+	for _, c := range l.connecting {
+		if l.nextRetry <= now || c.deadline < l.nextRetry {
+			l.wakeAt(c.deadline)
+		}
+	}
+	return nil
+}
+
+func (l *Link) unanswered(c *connection) error {
+	rail := c.paths[0].From
+	problem := fmt.Sprintf("%v: no answer to the request for a connection within %s (verbs.connect_timeout)",
+		verbs.RetryExcErr, param.FormatTime(l.Settings.ConnectTimeout))
+	return l.failure(rail, c.peer, problem, l.listeners[rail].qp.Cause())
+}
+
+func (l *Link) greet(c *connection) (err error) {
+	path := &c.paths[0]
+	q := &l.listeners[path.From]
+	if c.due = !c.hasRoom(q); c.due {
+		return nil
+	}
+	if c.ah == nil {
+		if c.ah, err = orNil(q.adapter.pd.CreateAH(l.addressOf(c, 0))); err != nil {
+			return l.failure(path.From, c.peer, "cannot address the peer", err.Error())
+		}
+	}
+	var flags uint32
+	if c.bound {
+		flags |= greetingBound
+	}
+	if c.asking && !c.open {
+		flags |= greetingAsks
+	}
+	b := l.compose(q, sentGreeting.withPath(c.peer, path.From), greetingHeader+4*len(c.queues))
+	binary.LittleEndian.PutUint32(b, uint32(l.Rank))
+	binary.LittleEndian.PutUint32(b[4:], flags)
+	for i, pair := range c.queues {
+		binary.LittleEndian.PutUint32(b[greetingHeader+4*i:], pair.qp.Num())
+	}
+	wr := &l.sendWR[0]
+	wr.AH, wr.RemoteQPN, wr.RemoteQKey = c.ah, l.addresses[c.peer].Listeners[path.To], l.qkey()
+	return l.submit(q, path.From, c.peer)
+}
+
+// hear acts on a greeting. Anyone can send a datagram, so one that makes no sense is dropped.
+func (l *Link) hear(greeting []byte) (err error) {
+	if len(greeting) < greetingHeader {
+		return nil
+	}
+	peer, flags := int(binary.LittleEndian.Uint32(greeting)), binary.LittleEndian.Uint32(greeting[4:])
+	if peer >= l.Ranks {
+		return nil
+	}
+	paths, _ := l.Route(peer)
+	if len(paths) == 0 || len(greeting) != greetingHeader+4*len(paths) {
+		return nil
+	}
+	c := l.peers.get(peer)
+	if c == nil {
+		if c, err = l.newConnection(peer); err != nil {
+			return err
+		}
+	}
+	if !c.bound {
+		theirs := make([]uint32, len(paths))
+		for i := range theirs {
+			theirs[i] = binary.LittleEndian.Uint32(greeting[greetingHeader+4*i:])
+		}
+		if err := l.bind(c, theirs); err != nil {
+			return err
+		}
+	}
+	c.open = c.open || flags&greetingBound != 0
+	c.due = c.due || flags&greetingAsks != 0
+	return l.resume(c)
+}

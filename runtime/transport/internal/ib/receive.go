@@ -1,0 +1,160 @@
+package ib
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/runtime/transport/internal/protocol"
+)
+
+// Next implements [protocol.Link].
+func (l *Link) Next(p *protocol.Packet) (bool, error) {
+	for empty := 0; ; {
+		if last := len(l.notices) - 1; last >= 0 {
+			*p, l.notices = l.notices[last], l.notices[:last]
+			return true, nil
+		}
+		if empty == len(l.adapters) {
+			if l.flushed != nil || len(l.connecting) == 0 {
+				return false, l.flushed
+			}
+			return false, l.retry()
+		}
+		a := &l.adapters[l.turn]
+		l.turn = (l.turn + 1) % len(l.adapters)
+		wc, err := a.poll()
+		switch {
+		case err != nil:
+			return false, l.failure(a.firstRail, host.NoPeer, err.Error(), "")
+		case wc == nil:
+			empty++
+			err = l.watchLowWater(a, true)
+		case wc.Status != verbs.Success:
+			empty, err = 0, l.failed(a, wc)
+		default:
+			var arrived bool
+			if arrived, err = l.completed(a, wc, p); arrived && err == nil {
+				return true, nil
+			}
+			empty = 0
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+}
+
+func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived bool, err error) {
+	id := workID(wc.ID)
+	switch id.purpose() {
+	case receivedPacket:
+		return l.unpack(a.packets.buffers[id.index()].bytes[:wc.ByteLen], id, p)
+	case receivedGreeting:
+		if err := l.hear(a.greetings.buffers[id.index()].bytes[verbs.GRHSize:wc.ByteLen]); err != nil {
+			return false, err
+		}
+		return false, a.post(&a.greetings, id, l.listeners[id.path()].qp)
+	case pulledStripe:
+		if err := l.landed(id.index()); err != nil {
+			return false, err
+		}
+	default:
+		if id.index() != noBuffer {
+			a.outgoing.free = append(a.outgoing.free, id.index())
+		}
+	}
+	c := l.peers.get(id.peer())
+	if id.purpose() == sentGreeting {
+		return false, l.retire(&l.listeners[id.path()], c)
+	}
+	return false, l.retire(&c.queues[id.path()], c)
+}
+
+func (l *Link) unpack(b []byte, id workID, p *protocol.Packet) (arrived bool, err error) {
+	c := l.peers.get(int(binary.LittleEndian.Uint32(b[senderAt:])))
+	c.open = true
+	c.credits += int(binary.LittleEndian.Uint16(b[creditsAt:]))
+	l.current.from, l.current.id, l.current.payload = c, id, b[headerSize:]
+	if b[bareAt] == 1 {
+		return false, l.repost()
+	}
+	p.Decode(b)
+	p.Peer, p.Length = c.peer, int64(len(b)-headerSize)
+	return true, nil
+}
+
+// Take implements [protocol.Link].
+func (l *Link) Take(dst []byte) error {
+	copy(dst, l.current.payload)
+	l.current.from.owed++
+	l.current.from.received++
+	return l.repost()
+}
+
+// repost gives the current packet's buffer back to the device.
+func (l *Link) repost() error {
+	c := l.current.from
+	q := &c.queues[0]
+	a, to := q.adapter, receiver(q.qp)
+	if a.srq != nil {
+		to = a.srq
+	}
+	if err := a.post(&a.packets, l.current.id, to); err != nil {
+		return l.failure(c.paths[0].From, c.peer, err.Error(), q.qp.Cause())
+	}
+	a.burst++
+	return cmp.Or(l.watchLowWater(a, false), l.resume(c))
+}
+
+// watchLowWater doubles the shared queue's buffers at its limit event. Asking for events
+// is a system call, so it waits for a burst that is long enough to have caused one.
+func (l *Link) watchLowWater(a *adapter, drained bool) error {
+	burst, enough := a.burst, a.shared-a.lowWater+1
+	if drained {
+		a.burst = 0
+	}
+	if a.lowWater == 0 || burst < enough || !drained && burst%enough != 0 {
+		return nil
+	}
+	for event, ok := a.context.NextEvent(); ok; event, ok = a.context.NextEvent() {
+		if event.Type != verbs.EventSRQLimitReached {
+			continue
+		}
+		if err := a.growSRQ(2*a.shared, l.Settings.SRQLimit); err != nil {
+			l.Warn(a.Name + ": the shared receive queue cannot grow, so senders may have to retry: " + err.Error())
+		}
+	}
+	return nil
+}
+
+// failed turns a completion with an error into one that names the peer and the cause.
+// A flush is only the echo of another failure, so it is reported if nothing else is.
+func (l *Link) failed(a *adapter, wc *verbs.WC) error {
+	rail, peer, cause := a.firstRail, host.NoPeer, ""
+	for _, c := range l.connected {
+		for i, q := range c.queues {
+			if q.adapter == a && q.qp.Num() == wc.QPNum {
+				rail, peer, cause = c.paths[i].From, c.peer, q.qp.Cause()
+			}
+		}
+	}
+	err := l.failure(rail, peer, wc.Status.String(), cmp.Or(cause, usualCause(wc.Status)))
+	if wc.Status != verbs.WRFlushErr {
+		return err
+	}
+	l.flushed = cmp.Or(l.flushed, err)
+	return nil
+}
+
+// usualCause stands in where the device does not know the cause.
+func usualCause(s verbs.Status) string {
+	switch s {
+	case verbs.RetryExcErr:
+		return "the peer's adapter did not answer: check its process, its port and the links between"
+	case verbs.RNRRetryErr:
+		return "the peer had no receive buffer: raise verbs.srq_size or verbs.rnr_retry"
+	}
+	return ""
+}

@@ -1,0 +1,150 @@
+package ib
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/runtime/transport/internal/protocol"
+)
+
+// On the wire the protocol's header is followed by these fields, then the payload.
+const (
+	bareAt     = protocol.HeaderSize // 1 in a packet that only returns credits
+	creditsAt  = bareAt + 1
+	senderAt   = creditsAt + 2
+	headerSize = senderAt + 4
+)
+
+// EagerLimit implements [protocol.Link].
+func (l *Link) EagerLimit() int64 { return l.Settings.EagerLimit }
+
+// Ready implements [protocol.Link]. The first call for a peer may start to connect.
+func (l *Link) Ready(peer int, _ int64) (ready bool, err error) {
+	c := l.peers.get(peer)
+	if c == nil {
+		if c, err = l.newConnection(peer); err != nil {
+			return false, err
+		}
+	}
+	if !c.open {
+		c.refused = true
+		return false, l.ask(c)
+	}
+	if c.credits > 0 && c.hasRoom(&c.queues[0]) {
+		return true, nil
+	}
+	c.refused = true
+	return false, nil
+}
+
+// Post implements [protocol.Link].
+func (l *Link) Post(peer int, h *protocol.Header, payload []byte) error {
+	c := l.peers.get(peer)
+	c.credits--
+	c.sent++
+	b := l.packet(c, len(payload))
+	h.Encode(b)
+	b[bareAt] = 0
+	copy(b[headerSize:], payload)
+	return l.submit(&c.queues[0], c.paths[0].From, peer)
+}
+
+// packet composes a packet that carries back every credit owed.
+func (l *Link) packet(c *connection, payload int) []byte {
+	b := l.compose(&c.queues[0], sentPacket.withPath(c.peer, 0), headerSize+payload)
+	binary.LittleEndian.PutUint16(b[creditsAt:], uint16(c.owed))
+	binary.LittleEndian.PutUint32(b[senderAt:], uint32(l.Rank))
+	c.owed = 0
+	return b
+}
+
+// settle returns credits in a packet of their own, once over half the window is owed.
+// Such a packet needs no credit, or two ranks without any could not give each other one.
+func (l *Link) settle(c *connection) error {
+	if c.owed <= l.address.Window/2 || !c.hasRoom(&c.queues[0]) {
+		return nil
+	}
+	l.packet(c, 0)[bareAt] = 1
+	return l.submit(&c.queues[0], c.paths[0].From, c.peer)
+}
+
+// compose prepares a send of n bytes, and returns them to be filled in before submit.
+func (l *Link) compose(q *queue, id workID, n int) []byte {
+	wr := &l.sendWR[0]
+	*wr = verbs.SendWR{Opcode: verbs.OpSend, Flags: verbs.SendSignaled}
+	if n <= q.inline {
+		wr.ID, wr.Inline = uint64(id.withIndex(noBuffer)), l.inline[:n]
+		wr.Flags |= verbs.SendInline
+		return wr.Inline
+	}
+	buffers := &q.adapter.outgoing
+	index := buffers.take()
+	l.sendSGE[0] = buffers.span(index, n)
+	wr.ID, wr.SGEs = uint64(id.withIndex(index)), l.sendSGE[:]
+	return buffers.buffers[index].bytes[:n]
+}
+
+func (l *Link) submit(q *queue, rail, peer int) error {
+	if _, err := q.qp.PostSend(l.sendWR[:]); err != nil {
+		return l.failure(rail, peer, err.Error(), q.qp.Cause())
+	}
+	q.room--
+	q.adapter.sendRoom--
+	return nil
+}
+
+// resume does whatever a connection could not for lack of room, credits or an answer.
+func (l *Link) resume(c *connection) error {
+	if c.due {
+		if err := l.greet(c); err != nil {
+			return err
+		}
+	}
+	if !c.open {
+		return nil
+	}
+	if err := l.settle(c); err != nil {
+		return err
+	}
+	if err := l.postStripes(c); err != nil {
+		return err
+	}
+	if c.refused && c.credits > 0 && c.hasRoom(&c.queues[0]) {
+		c.refused = false
+		l.notices = append(l.notices, protocol.Packet{Header: protocol.Header{Kind: protocol.Writable}, Peer: c.peer})
+	}
+	return nil
+}
+
+// retire gives back what a completed send held, to its own connection first.
+func (l *Link) retire(q *queue, c *connection) error {
+	a := q.adapter
+	q.room++
+	a.sendRoom++
+	if err := l.resume(c); err != nil {
+		return err
+	}
+	for range len(a.waiting) {
+		next := a.waiting[0]
+		a.waiting, next.waiting = a.waiting[1:], next.waiting&^a.bit
+		if err := l.resume(next); err != nil || next.waiting&a.bit != 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// Accounts implements [protocol.Link].
+func (l *Link) Accounts() iter.Seq[protocol.Account] {
+	return func(yield func(protocol.Account) bool) {
+		for _, c := range l.connected {
+			account := protocol.Account{
+				Peer: c.peer, Window: l.addresses[c.peer].Window, Held: c.credits, Owed: c.owed, Sent: c.sent, Received: c.received,
+			}
+			if c.bound && !yield(account) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,283 @@
+package protocol
+
+import (
+	"slices"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/match"
+)
+
+// Endpoint is a [host.Endpoint] over links.
+type Endpoint struct {
+	host   host.Host
+	rank   int
+	links  []Link
+	linkTo func(peer int) Link
+	turn   int // the link to poll first
+
+	posted, unexpected, completed match.Queue[request]
+	// backlog holds packets that their link was not ready for. Tag.Source is the peer.
+	backlog match.Queue[request]
+
+	entries []*entry // by transfer number
+	free    []*entry
+
+	// Scratch space, which as arguments of interface calls would otherwise be allocated.
+	in      Packet
+	out     Header
+	control [windowSize]byte
+	ballast []byte
+}
+
+// entry is a send, a receive or an unexpected message.
+type entry = match.Entry[request]
+
+type request struct {
+	number uint32 // index in Endpoint.entries
+	stage  stage
+	id     host.RequestID
+	peer   int
+	link   Link // nil for the rank itself
+	buf    []byte
+	// message is what was sent: its Kind, Tag and Size, and the sender's Transfer.
+	message Header
+
+	next   Header // the packet that the entry waits in the backlog to send
+	moved  int64  // bytes sent or received in pieces
+	lent   bool   // window or loan is valid
+	window Window
+	loan   Loan
+	copied []byte // the payload of an unexpected message
+}
+
+// stage says what an entry waits for.
+type stage uint8
+
+const (
+	idle stage = iota
+	awaitingMessage
+	awaitingRoom
+	awaitingMatch
+	awaitingData
+)
+
+// New returns the endpoint of a rank. linkTo gives one of links for every other rank.
+func New(h host.Host, rank int, links []Link, linkTo func(peer int) Link) *Endpoint {
+	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo}
+}
+
+func (e *Endpoint) newEntry(id host.RequestID, buf []byte) *entry {
+	if len(e.free) == 0 {
+		en := &entry{Value: request{number: uint32(len(e.entries))}}
+		e.entries, e.free = append(e.entries, en), append(e.free, en)
+	}
+	en := e.free[len(e.free)-1]
+	e.free = e.free[:len(e.free)-1]
+	en.Mask = host.Exact()
+	r := &en.Value
+	r.id, r.buf, r.lent, r.moved = id, buf, false, 0
+	return en
+}
+
+func (e *Endpoint) release(en *entry) {
+	en.Value.stage, en.Value.buf = idle, nil
+	e.free = append(e.free, en)
+}
+
+// memory returns what is behind buf. Links move real bytes, so a buffer that is only
+// a size borrows some.
+func (e *Endpoint) memory(buf host.Buffer) []byte {
+	if buf.Carried() || buf.Len() == 0 {
+		return buf.Bytes()
+	}
+	if int64(len(e.ballast)) < buf.Len() {
+		e.ballast = make([]byte, buf.Len())
+	}
+	return e.ballast[:buf.Len()]
+}
+
+// Send implements [host.Endpoint].
+func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode) (bool, error) {
+	data := e.memory(buf)
+	if to == e.rank {
+		return e.sendToSelf(id, tag, data, mode)
+	}
+	link, size := e.linkTo(to), buf.Len()
+	if mode == host.Synchronous || size > link.EagerLimit() {
+		return false, e.offer(e.newSend(id, to, link, tag, data))
+	}
+	if !e.backlogged(to) {
+		if ready, err := link.Ready(to, size); err != nil {
+			return false, err
+		} else if ready {
+			e.host.Charge(host.Send, to, size)
+			e.out = Header{Kind: Eager, Tag: tag, Size: size}
+			return true, link.Post(to, &e.out, data)
+		}
+	}
+	send := e.newSend(id, to, link, tag, data)
+	send.Value.next = send.Value.message
+	e.postpone(send)
+	return false, nil
+}
+
+func (e *Endpoint) newSend(id host.RequestID, to int, link Link, tag host.Tag, data []byte) *entry {
+	send := e.newEntry(id, data)
+	r := &send.Value
+	r.peer, r.link = to, link
+	r.message = Header{Kind: Eager, Tag: tag, Size: int64(len(data)), Transfer: r.number}
+	return send
+}
+
+func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, data []byte, mode host.SendMode) (bool, error) {
+	message := Header{Kind: Eager, Tag: tag, Size: int64(len(data))}
+	if mode == host.Synchronous {
+		send := e.newSend(id, e.rank, nil, tag, data)
+		send.Value.stage = awaitingMatch
+		message.Kind, message.Transfer = Offer, send.Value.number
+		if en, matched := e.admit(&message, e.rank, nil); matched {
+			return false, e.pull(en)
+		}
+		return false, nil
+	}
+	e.host.Charge(host.Copy, host.NoPeer, message.Size)
+	if en, matched := e.admit(&message, e.rank, nil); matched {
+		copy(en.Value.buf, data)
+		e.complete(en)
+	} else {
+		copy(en.Value.makeRoom(message.Size), data)
+	}
+	return true, nil
+}
+
+// admit returns the receive that a message matches, or else files it as unexpected.
+func (e *Endpoint) admit(message *Header, peer int, link Link) (en *entry, matched bool) {
+	en = e.posted.Take(message.Tag, host.Exact())
+	if matched = en != nil; !matched {
+		en = e.newEntry(0, nil)
+		en.Tag = message.Tag
+		e.unexpected.Push(en)
+	}
+	r := &en.Value
+	r.message, r.peer, r.link = *message, peer, link
+	return en, matched
+}
+
+func (r *request) makeRoom(n int64) []byte {
+	r.copied = slices.Grow(r.copied[:0], int(n))[:n]
+	return r.copied
+}
+
+// Recv implements [host.Endpoint].
+func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) error {
+	data := e.memory(buf)
+	en := e.unexpected.Take(tag, mask)
+	if en == nil {
+		en = e.newEntry(id, data)
+		en.Tag, en.Mask, en.Value.stage = tag, mask, awaitingMessage
+		e.posted.Push(en)
+		return nil
+	}
+	r := &en.Value
+	r.id, r.buf = id, data
+	if r.message.Kind == Offer {
+		return e.pull(en)
+	}
+	e.host.Charge(host.Copy, host.NoPeer, int64(copy(data, r.copied)))
+	e.complete(en)
+	return nil
+}
+
+func (e *Endpoint) complete(en *entry) {
+	en.Value.stage = idle
+	e.completed.Push(en)
+}
+
+func (e *Endpoint) completeSend(send *entry) {
+	send.Value.message, send.Value.buf = Header{}, nil
+	e.complete(send)
+}
+
+// Probe implements [host.Endpoint].
+func (e *Endpoint) Probe(tag, mask host.Tag) (host.Envelope, bool) {
+	en := e.unexpected.Find(tag, mask)
+	if en == nil {
+		return host.Envelope{}, false
+	}
+	return host.Envelope{Tag: en.Tag, Size: en.Value.message.Size}, true
+}
+
+// Cancel implements [host.Endpoint].
+func (e *Endpoint) Cancel(id host.RequestID) bool {
+	for en := range e.posted.All() {
+		if en.Value.id == id {
+			e.posted.Remove(en)
+			e.release(en)
+			return true
+		}
+	}
+	return false
+}
+
+// Poll implements [host.Endpoint].
+func (e *Endpoint) Poll() (host.Completion, bool, error) {
+	for empty := 0; e.completed.Len() == 0; {
+		if empty == len(e.links) {
+			return host.Completion{}, false, nil
+		}
+		link := e.links[e.turn]
+		if e.turn++; e.turn == len(e.links) {
+			e.turn = 0
+		}
+		arrived, err := link.Next(&e.in)
+		if empty++; arrived {
+			empty, err = 0, e.handle(link, &e.in)
+		}
+		if err != nil {
+			return host.Completion{}, false, err
+		}
+	}
+	en := e.completed.First()
+	e.completed.Remove(en)
+	r := &en.Value
+	c := host.Completion{ID: r.id, Envelope: host.Envelope{Tag: r.message.Tag, Size: r.message.Size}, Room: int64(len(r.buf))}
+	e.release(en)
+	return c, true, nil
+}
+
+func (e *Endpoint) handle(link Link, p *Packet) error {
+	switch p.Kind {
+	case Eager:
+		e.host.Charge(host.Receive, p.Peer, p.Length)
+		en, matched := e.admit(&p.Header, p.Peer, link)
+		if !matched {
+			return link.Take(en.Value.makeRoom(p.Length))
+		}
+		e.complete(en)
+		return link.Take(en.Value.buf)
+	case Writable:
+		return e.flush(p.Peer)
+	}
+	return e.continueRendezvous(link, p)
+}
+
+// Waits implements [host.Endpoint].
+func (e *Endpoint) Waits() []host.Wait {
+	what := [...]string{
+		awaitingMessage: "a message", awaitingRoom: "a connection or a credit",
+		awaitingMatch: "a matching receive", awaitingData: "the data of a large message",
+	}
+	var waits []host.Wait
+	for _, en := range e.entries {
+		switch r := &en.Value; {
+		case r.stage == idle:
+		case r.stage != awaitingMessage:
+			waits = append(waits, host.Wait{Peer: r.peer, What: what[r.stage]})
+		case en.Mask.Source == 0:
+			waits = append(waits, host.Wait{Peer: host.NoPeer, What: what[r.stage]})
+		default:
+			waits = append(waits, host.Wait{Peer: int(en.Tag.Source), What: what[r.stage]})
+		}
+	}
+	return waits
+}

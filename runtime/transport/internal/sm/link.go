@@ -1,0 +1,289 @@
+package sm
+
+import (
+	"encoding/binary"
+	"errors"
+	"iter"
+	"math/bits"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/runtime/transport/internal/protocol"
+)
+
+// Link is a [protocol.Link] to the ranks of one shared-memory domain. See [Layout].
+type Link struct {
+	Interface
+	Layout
+	domain *Domain
+	self   int   // index in the domain
+	own    int32 // world rank
+	warn   func(text string)
+
+	peers   []peer  // by index in the domain
+	senders []*peer // that have announced themselves
+	turn    int     // the sender to poll first
+	heard   []uint64
+	refused []*peer // that are owed a Writable packet
+	chunks  uint64  // a bit for each free chunk of the pool
+
+	reserved uint64 // by Ready, for Post
+	current  *peer  // from Next, for Take
+	in, out  [slotSize - flagSize]byte
+}
+
+// Domain is the ranks that share memory. The links of a process may share one.
+type Domain struct {
+	// Members are world ranks, and Index gives each one's place among them.
+	Members    []int32
+	Index      []int32
+	EagerLimit int64
+	SingleCopy bool
+}
+
+// peer is the two rings between this rank and another.
+type peer struct {
+	outbound, inbound shm.Addr
+	sent, acked       uint64
+	received          uint64
+	held              *[ringSlots]uint64 // the chunks of each slot that is not acknowledged
+	holding           int                // how many chunks that is
+	wanted            int64              // the payload that Ready refused, or -1
+}
+
+// NewLink returns the link of a rank whose domain's segments are all attached.
+func NewLink(i *Interface, d *Domain, rank int, warn func(text string)) *Link {
+	l := &Link{
+		Interface: *i, Layout: NewLayout(len(d.Members), d.EagerLimit), domain: d,
+		self: int(d.Index[rank]), own: int32(rank), chunks: ^uint64(0), warn: warn,
+		peers: make([]peer, len(d.Members)), heard: make([]uint64, (len(d.Members)+63)/64),
+	}
+	for index, member := range d.Members {
+		l.peers[index] = peer{outbound: l.ring(member, l.self), inbound: l.ring(l.own, index), wanted: -1}
+	}
+	return l
+}
+
+func (l *Link) peer(rank int) *peer { return &l.peers[l.domain.Index[rank]] }
+
+// FenceTo is [Interface.Fence] for the endpoint to one rank. Processors have no fence
+// narrower than the whole.
+func (l *Link) FenceTo(int) { l.Fence() }
+
+// EagerLimit implements [protocol.Link].
+func (l *Link) EagerLimit() int64 { return l.domain.EagerLimit }
+
+// Ready implements [protocol.Link].
+func (l *Link) Ready(rank int, payload int64) (bool, error) {
+	p := l.peer(rank)
+	if l.fits(p, payload) || l.fitsAfterReclaim(p, payload) {
+		return true, nil
+	}
+	if p.wanted < 0 {
+		l.refused = append(l.refused, p)
+	}
+	p.wanted = payload
+	return false, nil
+}
+
+// fits looks for a slot and, for a payload that is not inline, a run of chunks. No peer
+// may hold over half the pool, so one that is slow does not hold up the others.
+func (l *Link) fits(p *peer, payload int64) bool {
+	if p.sent-p.acked == ringSlots {
+		return false
+	}
+	if payload <= inlineSize {
+		return true
+	}
+	n := int((payload + l.chunkSize - 1) / l.chunkSize)
+	starts := l.chunks
+	for i := 1; i < n; i++ {
+		starts &= l.chunks >> i
+	}
+	l.reserved = (1<<n - 1) << bits.TrailingZeros64(starts)
+	return starts != 0 && p.holding+n <= poolChunks/2
+}
+
+// fitsAfterReclaim reads the receivers' counters. When it returns false the rank is
+// awaiting every one that could change that.
+func (l *Link) fitsAfterReclaim(p *peer, payload int64) bool {
+	if l.reclaim(p); l.fits(p, payload) {
+		return true
+	}
+	for i := range l.peers {
+		if other := &l.peers[i]; other.holding > 0 && other != p {
+			l.reclaim(other)
+		}
+	}
+	return l.fits(p, payload)
+}
+
+func (l *Link) reclaim(p *peer) {
+	for p.acked < p.sent {
+		taken, ok := l.memory.Await(p.outbound.Plus(takenOffset), p.acked+1, 1)
+		if !ok {
+			return
+		}
+		l.acknowledge(p, taken)
+	}
+}
+
+func (l *Link) acknowledge(p *peer, taken uint64) {
+	for ; p.holding > 0 && p.acked < taken; p.acked++ {
+		held := &p.held[p.acked%ringSlots]
+		l.chunks |= *held
+		p.holding -= bits.OnesCount64(*held)
+		*held = 0
+	}
+	p.acked = max(p.acked, taken)
+}
+
+// Post implements [protocol.Link].
+func (l *Link) Post(rank int, h *protocol.Header, payload []byte) error {
+	p, slot := l.peer(rank), l.out[:inlineAt]
+	h.Encode(slot)
+	binary.LittleEndian.PutUint16(slot[takenAt:], uint16(p.received))
+	binary.LittleEndian.PutUint32(slot[lengthAt:], uint32(len(payload)))
+	if len(payload) <= inlineSize {
+		slot = l.out[:inlineAt+copy(l.out[inlineAt:], payload)]
+	} else {
+		slot[chunkAt] = l.fill(p, payload)
+	}
+	at := p.outbound.Plus(int64(p.sent%ringSlots) * slotSize)
+	l.memory.Write(at.Plus(flagSize), host.Bytes(slot))
+	l.FenceTo(rank)
+	p.sent++
+	l.memory.Store(at, p.sent)
+	if p.sent == 1 {
+		l.memory.Add(l.announcements(int32(rank), l.self/64), 1<<(l.self%64))
+	}
+	return nil
+}
+
+// fill copies a payload into the chunks that Ready found, and returns the first.
+func (l *Link) fill(p *peer, payload []byte) uint8 {
+	if p.held == nil {
+		p.held = new([ringSlots]uint64)
+	}
+	p.held[p.sent%ringSlots] = l.reserved
+	p.holding += bits.OnesCount64(l.reserved)
+	l.chunks &^= l.reserved
+	first := uint8(bits.TrailingZeros64(l.reserved))
+	l.memory.Write(l.chunk(l.own, first), host.Bytes(payload))
+	return first
+}
+
+// Next implements [protocol.Link].
+func (l *Link) Next(packet *protocol.Packet) (bool, error) {
+	if len(l.refused) > 0 && l.nextWritable(packet) {
+		return true, nil
+	}
+	if len(l.senders) < len(l.peers)-1 {
+		l.hearAnnouncements()
+	}
+	for range l.senders {
+		p := l.senders[l.turn]
+		if l.turn++; l.turn == len(l.senders) {
+			l.turn = 0
+		}
+		at := p.inbound.Plus(int64(p.received%ringSlots) * slotSize)
+		if _, ok := l.memory.Await(at, p.received+1, 1); !ok {
+			continue
+		}
+		l.memory.Read(host.Bytes(l.in[:]), at.Plus(flagSize))
+		packet.Decode(l.in[:])
+		packet.Peer, packet.Length = int(p.outbound.Owner), int64(binary.LittleEndian.Uint32(l.in[lengthAt:]))
+		// The slot repeats the low bits of the peer's counter, which may be stale by now.
+		if ahead := binary.LittleEndian.Uint16(l.in[takenAt:]) - uint16(p.acked); uint64(ahead) <= p.sent-p.acked {
+			l.acknowledge(p, p.acked+uint64(ahead))
+		}
+		l.current = p
+		return true, nil
+	}
+	return false, nil
+}
+
+func (l *Link) nextWritable(packet *protocol.Packet) bool {
+	for i, p := range l.refused {
+		if l.fitsAfterReclaim(p, p.wanted) {
+			l.refused, p.wanted = append(l.refused[:i], l.refused[i+1:]...), -1
+			packet.Kind, packet.Peer = protocol.Writable, int(p.outbound.Owner)
+			return true
+		}
+	}
+	return false
+}
+
+// hearAnnouncements adds the ranks that have sent their first packet to those polled.
+func (l *Link) hearAnnouncements() {
+	for word := range l.heard {
+		for {
+			now, ok := l.memory.Await(l.announcements(l.own, word), l.heard[word]+1, 1)
+			if !ok || now == l.heard[word] {
+				break
+			}
+			for fresh := now &^ l.heard[word]; fresh != 0; fresh &= fresh - 1 {
+				l.senders = append(l.senders, &l.peers[64*word+bits.TrailingZeros64(fresh)])
+			}
+			l.heard[word] = now
+		}
+	}
+}
+
+// Take implements [protocol.Link].
+func (l *Link) Take(dst []byte) error {
+	p := l.current
+	if length := int(binary.LittleEndian.Uint32(l.in[lengthAt:])); length <= inlineSize {
+		copy(dst, l.in[inlineAt:][:length])
+	} else {
+		l.memory.Read(host.Bytes(dst[:min(length, len(dst))]), l.chunk(p.outbound.Owner, l.in[chunkAt]))
+	}
+	l.Fence()
+	p.received++
+	l.memory.Store(p.inbound.Plus(takenOffset), p.received)
+	return nil
+}
+
+// Lend implements [protocol.Link].
+func (l *Link) Lend(buf []byte) (protocol.Window, protocol.Loan, bool) {
+	if !l.domain.SingleCopy {
+		return protocol.Window{}, 0, false
+	}
+	remote := l.memory.Expose(host.Bytes(buf))
+	return protocol.Window{Addr: uint64(remote)}, protocol.Loan(remote), true
+}
+
+// Recall implements [protocol.Link].
+func (l *Link) Recall(loan protocol.Loan) error {
+	l.memory.Withdraw(shm.Remote(loan))
+	return nil
+}
+
+// Pull implements [protocol.Link].
+func (l *Link) Pull(rank int, _ uint32, dst []byte, w *protocol.Window) (protocol.Pulling, error) {
+	err := l.memory.Fetch(host.Bytes(dst), rank, shm.Remote(w.Addr))
+	if err != nil && errors.Is(err, shm.ErrNoSingleCopy) {
+		l.warn(err.Error() + "; large messages are copied through the segment")
+		return protocol.Refused, nil
+	}
+	return protocol.Done, err
+}
+
+// Accounts implements [protocol.Link]. A slot of the ring is a credit.
+func (l *Link) Accounts() iter.Seq[protocol.Account] {
+	return func(yield func(protocol.Account) bool) {
+		for i := range l.peers {
+			p := &l.peers[i]
+			if p.sent+p.received == 0 {
+				continue
+			}
+			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), ^uint64(0), 0)
+			account := protocol.Account{
+				Peer: int(p.outbound.Owner), Window: ringSlots, Held: ringSlots - int(p.sent-taken), Sent: p.sent, Received: p.received,
+			}
+			if !yield(account) {
+				return
+			}
+		}
+	}
+}
