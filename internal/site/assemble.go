@@ -104,6 +104,7 @@ func (f *fabric) groupHosts(ports []portRecord, switches map[uint64]*networkSwit
 			if labels[i].host == "" {
 				unnamed = append(unnamed, fmt.Sprintf("%q", p.description))
 			} else if name == "localhost" {
+				h.unnamed = true
 				r.warn("%s: took the adapters that call their host localhost for those of one node", p.at)
 			}
 		}

@@ -141,7 +141,7 @@ func compareSockets(a, b socket) int {
 
 // compareNames orders names as people do, with n9 before n10.
 func compareNames(a, b string) int {
-	for x, y := a, b; x != "" && y != ""; {
+	for x, y := strings.ToLower(a), strings.ToLower(b); x != "" && y != ""; {
 		m, restX, isX := cutNumber(x)
 		n, restY, isY := cutNumber(y)
 		if !isX || !isY {

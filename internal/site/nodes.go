@@ -49,7 +49,7 @@ func describeNodes(f *fabric, machines []*machine, r *Report) []node {
 	for i, h := range f.hosts {
 		m := named[short(h.name)]
 		if m == nil {
-			if m = usual; len(machines) > 0 {
+			if m = usual; len(machines) > 0 && !f.anonymous {
 				d.note(h, "took %s to describe other nodes too", m.origin.file)
 			}
 		}
@@ -68,7 +68,7 @@ func describeNodes(f *fabric, machines []*machine, r *Report) []node {
 	}
 	for _, text := range slices.Sorted(maps.Keys(d.notes)) {
 		if hosts := d.notes[text]; len(hosts) == len(nodes) {
-			r.warn("%s (all nodes)", text)
+			r.warn("%s", text)
 		} else if len(hosts) > 8 {
 			r.warn("%s (%d nodes)", text, len(hosts))
 		} else {

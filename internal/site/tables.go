@@ -76,7 +76,12 @@ func (s *Site) readTables(src source) error {
 		}
 	}
 	if open != nil {
-		return last.errorf("the file ends inside the table that starts on line %d: %s", open.at.line, dumpAgain)
+		// A cut leaves no empty line at the end, but a table that was put together in an editor may.
+		if tail := src.text[len(strings.TrimRight(src.text, " \t\r\n")):]; strings.Count(tail, "\n") < 2 {
+			return last.errorf("the file ends inside the table that starts on line %d: %s", open.at.line, dumpAgain)
+		}
+		s.report.warn("%s: the table ends without its \"lids dumped\" line, so it may not be whole", last)
+		s.tables = append(s.tables, *open)
 	}
 	other.tell(&s.report)
 	return nil
