@@ -85,7 +85,7 @@ func (s *Site) readDevinfo(src source) error {
 		return last.errorf("the file lists no device: %s", dumpAgain)
 	}
 	s.report.found("%s: %s", src.name, listAdapters(m.adapters))
-	if m.adapters[0].Limits.Counts == nil {
+	if m.adapters[0].Limits == nil {
 		s.report.warn("%s has no device limits or rates, so they are assumed; ibv_devinfo -v prints them", src.name)
 	}
 	s.machines = append(s.machines, m)
@@ -100,13 +100,13 @@ func parseDevice(device attributes, ports []attributes, end place) (adapter, err
 	verbose := device.values["device_cap_flags"] != ""
 	if verbose {
 		xrc := device.values["xrc"] != ""
-		a.Limits = limits{Counts: map[string]int{}, XRC: &xrc}
+		a.Limits, a.XRC = map[string]int{}, &xrc
 		for _, key := range importedLimits {
 			n, err := strconv.ParseUint(device.values[key], 10, 31)
 			if err != nil {
 				return a, device.at.errorf("this device has no number for %s: %s", key, dumpAgain)
 			}
-			a.Limits.Counts[key] = int(n)
+			a.Limits[key] = int(n)
 		}
 	}
 	for _, lines := range ports {

@@ -16,9 +16,11 @@ type machine struct {
 
 // adapter and port are also their entries in a scenario.
 type adapter struct {
-	Name   string `yaml:"name"`
-	Limits limits `yaml:",inline"`
-	Ports  []port `yaml:"ports,omitempty,flow"`
+	Name  string `yaml:"name"`
+	XRC   *bool  `yaml:"xrc,omitempty"`
+	Ports []port `yaml:"ports,omitempty,flow"`
+	// Limits go by the names that ibv_devinfo -v and a scenario share.
+	Limits map[string]int `yaml:",inline"`
 
 	guid uint64
 }
@@ -31,12 +33,6 @@ type port struct {
 	Network   string `yaml:"network,omitempty"`
 
 	rate rate
-}
-
-// limits are the device limits that both ibv_devinfo -v and a scenario know, by the same names.
-type limits struct {
-	Counts map[string]int `yaml:",inline"`
-	XRC    *bool          `yaml:"xrc,omitempty"`
 }
 
 const (

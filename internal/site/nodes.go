@@ -183,8 +183,9 @@ func (d *describer) identify(h *host, p *plug, m *machine, taken map[string]bool
 		d.note(h, "assumed device names such as mlx5_0 where the fabric says HCA-1, or nothing")
 	}
 	like := m.adapter(name)
-	if like == nil && slices.ContainsFunc(m.adapters, func(a adapter) bool { return a.Limits.Counts != nil }) {
+	if like == nil && slices.ContainsFunc(m.adapters, func(a adapter) bool { return a.Limits != nil }) {
 		d.note(h, "assumed the limits of %s, which is no InfiniBand adapter of the node described", name)
 	}
-	return adapter{Name: name, Limits: cmp.Or(like, &adapter{}).Limits}
+	like = cmp.Or(like, &adapter{})
+	return adapter{Name: name, Limits: like.Limits, XRC: like.XRC}
 }

@@ -81,6 +81,9 @@ var formats = []format{
 	{"ibv_devinfo", regexp.MustCompile(`(?im)^\s*hca_id:`), (*Site).readDevinfo},
 }
 
+// plainSpace undoes what editors and web pages do to line ends and spaces.
+var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
+
 // sniffSize is how far into a file its format must show.
 const sniffSize = 1 << 20
 
@@ -95,10 +98,11 @@ func (s *Site) Read(name string, r io.Reader) error {
 		return start.errorf("the file is larger than %d MiB, which is the limit; forwarding tables may be split over several files", MaxFileSize>>20)
 	}
 	s.files = append(s.files, name)
+	src := source{name, plainSpace.Replace(string(text))}
 	var names []string
 	for _, f := range formats {
-		if f.mark.Match(text[:min(len(text), sniffSize)]) {
-			return f.read(s, source{name, string(text)})
+		if f.mark.MatchString(src.text[:min(len(src.text), sniffSize)]) {
+			return f.read(s, src)
 		}
 		names = append(names, f.name)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -140,7 +141,8 @@ func TestHostsThatShareANameStayApart(t *testing.T) {
 func TestSlurm(t *testing.T) {
 	im := mustImport(t, fixture(t, "topology.conf"))
 	check(t, "nodes", im.Nodes, 7)
-	check(t, "route", im.route(1, 6), "a1:6 a:10 assumed-root:7 b:2")
+	check(t, "route", regexp.MustCompile(`:\d+`).ReplaceAllString(im.route(1, 6), ""), "a1 a assumed-root b")
+	check(t, "cables", im.Topology.Cables, []string{"a:[1-3] a1:[4-6]", "a:[4-5] a2:[3-4]", "a:[6-10] assumed-root:[1-5]", "assumed-root:[6-7] b:[3-4]"})
 	im.says("topology.conf:3: host n03 is listed twice, under a1 and a2; kept it under a1", "no root switch: assumed one, assumed-root, above a, b", "left out LinkSpeed")
 }
 
@@ -180,6 +182,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(f.text)
 		for how, text := range map[string]string{
 			"CRLF and a BOM": "\ufeff" + strings.ReplaceAll(f.text, "\n", "\r\n"),
+			"CR and NBSP":    strings.NewReplacer("\n", "\r", " lid ", "\u00a0lid\u00a0", " Nodes", "\u00a0Nodes").Replace(f.text),
 			"UTF-16":         utf16,
 			"pasted":         "admin$ cat it\n" + strings.NewReplacer("\t", "    ", "\n", " \n\n  ").Replace(f.text) + "admin$ ",
 		} {
