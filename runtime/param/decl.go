@@ -49,6 +49,7 @@ type Description struct {
 	Kind              Kind
 	Default, Min, Max string
 	Choices           []string
+	Unset             string
 	Help              string
 	Env, Levels       []string
 }

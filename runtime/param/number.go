@@ -22,7 +22,7 @@ type Int struct {
 
 // Describe implements [Decl].
 func (d Int) Describe() Description {
-	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindInt, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindInt, Unset: d.Unset, Help: d.Help, Env: d.Env, Levels: d.Levels})
 }
 
 func (d Int) bounds() bounds[int] { return bounds[int]{d.Min, d.Max, strconv.Itoa} }
@@ -80,7 +80,7 @@ type Bytes struct {
 
 // Describe implements [Decl].
 func (d Bytes) Describe() Description {
-	out := d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBytes, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	out := d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBytes, Unset: d.Unset, Help: d.Help, Env: d.Env, Levels: d.Levels})
 	for _, choice := range d.Choices {
 		out.Choices = append(out.Choices, strconv.FormatInt(choice, 10))
 	}
@@ -140,7 +140,7 @@ type Bandwidth struct {
 
 // Describe implements [Decl].
 func (d Bandwidth) Describe() Description {
-	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBandwidth, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBandwidth, Unset: d.Unset, Help: d.Help, Env: d.Env, Levels: d.Levels})
 }
 
 func (d Bandwidth) bounds() bounds[float64] { return bounds[float64]{d.Min, d.Max, FormatBandwidth} }

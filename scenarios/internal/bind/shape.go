@@ -42,7 +42,8 @@ const (
 // Shape is what may be written for a Go type. A pointer has the shape of its target.
 type Shape struct {
 	Kind Kind
-	// Keys belong to a Struct.
+	// Type and Keys belong to a Struct.
+	Type reflect.Type
 	Keys []Key
 	// Elem belongs to a List or a Map. Len is the length of a list that is an array.
 	Elem *Shape
@@ -91,7 +92,7 @@ func of(t reflect.Type, tag reflect.StructTag, extra map[reflect.Type]*Scalar) *
 	case t.Kind() != reflect.Struct:
 		panic(fmt.Sprintf("bind: no way to write a %v", t))
 	}
-	s := &Shape{Kind: Struct}
+	s := &Shape{Kind: Struct, Type: t}
 	for field := range t.Fields() {
 		switch name, options, _ := strings.Cut(field.Tag.Get("yaml"), ","); {
 		case options == "inline":
