@@ -14,7 +14,7 @@ type AdapterSpec struct {
 	Latency    sim.Time   `yaml:"latency" help:"Time through the adapter and its bus, paid at each end."`
 	MessageGap sim.Time   `yaml:"message_gap" help:"Least time between messages through a port in each direction: one over the message rate."`
 	Contexts   int        `yaml:"contexts" max:"4096" help:"Hardware contexts of an hfi1 unit. By default one per core."`
-	Ports      []PortSpec `yaml:"ports" help:"The ports, numbered from 1."`
+	Ports      []PortSpec `yaml:"ports" maxlen:"8" help:"The ports, numbered from 1."`
 
 	Limits `yaml:",inline"`
 }
@@ -45,7 +45,7 @@ type PortSpec struct {
 	LinkLayer LinkLayer `yaml:"link_layer" choices:"infiniband,ethernet" help:"Ethernet makes it a RoCE port."`
 	Bandwidth Bandwidth `yaml:"bandwidth" help:"Rate of this port's cable. 0 is that of cluster.link."`
 	Network   string    `yaml:"network" help:"Puts the port on a switch of this name, apart from the topology."`
-	GIDs      []GIDSpec `yaml:"gids" help:"The GID table. By default a link-local entry, and on RoCE also IPv4 ones."`
+	GIDs      []GIDSpec `yaml:"gids" maxlen:"256" help:"The GID table. By default a link-local entry, and on RoCE also IPv4 ones."`
 }
 
 // GIDSpec describes one entry of a port's GID table.

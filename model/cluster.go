@@ -9,7 +9,7 @@ import (
 // Start from a [Preset], which gives every figure a value.
 type Cluster struct {
 	Preset    string        `yaml:"preset" help:"Gives every other figure a default."`
-	Nodes     int           `yaml:"nodes" min:"1" max:"2097152" help:"Number of nodes."`
+	Nodes     int           `yaml:"nodes" min:"1" max:"2097152" help:"Number of nodes. A graph topology has all its hosts by default."`
 	Node      NodeSpec      `yaml:"node" help:"What every node is like."`
 	Overrides []Override    `yaml:"overrides" help:"Node keys for some nodes. A list replaces the list; later entries build on earlier ones."`
 	Topology  topology.Spec `yaml:"topology" help:"How the switches are cabled and routed."`
@@ -21,7 +21,7 @@ type Cluster struct {
 
 // Override replaces the description of some nodes; of two that name a node, the later wins.
 type Override struct {
-	Nodes    Set `yaml:"nodes" help:"The nodes, as in \"3,8-9\"."`
+	Nodes    Set `yaml:"nodes" required:"true" help:"The nodes, as in \"3,8-9\"."`
 	NodeSpec `yaml:",inline"`
 }
 
@@ -35,7 +35,7 @@ type NodeSpec struct {
 	BootID         string        `yaml:"boot_id" help:"The kernel's boot id. By default each node has its own."`
 	PSM2Version    string        `yaml:"psm2_version" help:"Version of libpsm2, or none if it is not installed."`
 	Modules        []string      `yaml:"modules" help:"Kernel modules listed in /sys/module, such as nvidia."`
-	Adapters       []AdapterSpec `yaml:"adapters" help:"Network adapters."`
+	Adapters       []AdapterSpec `yaml:"adapters" maxlen:"32" help:"Network adapters."`
 }
 
 // Spec returns the description of a node.

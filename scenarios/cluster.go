@@ -38,6 +38,9 @@ func (r *reader) readCluster(c *model.Cluster, shape *bind.Shape, n *tree.Node) 
 	}
 	*c, _ = model.Preset(name)
 	r.cluster = c
+	if hosts := n.Get("topology").Get("hosts").Elements(); len(hosts) > 0 {
+		c.Nodes = len(hosts)
+	}
 
 	before := r.Len()
 	if r.Over(c, shape, n, "cluster"); r.Len() > before {

@@ -13,7 +13,7 @@ type Job struct {
 	Hosts        string            `yaml:"hosts" help:"The job's nodes in order, as a host list such as n[001-096]. Names are the topology's, else node0, node1 and so on. By default every node."`
 	Hostfile     string            `yaml:"hostfile" path:"true" help:"The same from a file with a host on each line. slots=N, :N or repeating a host gives its slots."`
 	Env          map[string]string `yaml:"env" help:"The ranks' environment."`
-	Containers   []Container       `yaml:"containers" help:"Each entry is one container on each node that it touches."`
+	Containers   []Container       `yaml:"containers" maxlen:"4096" help:"Each entry is one container on each node that it touches."`
 
 	// Members is what Hosts or Hostfile names. Nil means every node.
 	Members []Member `yaml:"-"`

@@ -26,12 +26,13 @@ func Schema() []byte {
 func described() manual.Format {
 	var defaults file
 	defaults.Cluster, _ = model.Preset(model.DefaultPreset)
+	nodes := format().Key("cluster").Shape.Key("nodes").Shape
 	f := manual.Format{Shape: format(), Defaults: reflect.ValueOf(defaults), Limits: []manual.Limit{
 		{What: "Size of a scenario or a host file", Most: param.FormatSize(maxFileSize)},
 		{What: "Values in a file, with aliases expanded", Most: strconv.Itoa(tree.MaxValues)},
 		{What: "Depth of nesting", Most: strconv.Itoa(tree.MaxDepth)},
-		{What: "Nodes", Most: strconv.Itoa(topology.MaxNodes)},
-		{What: "Cables between switches", Most: strconv.Itoa(topology.MaxLinks / 2)},
+		{What: "Nodes", Most: nodes.Format(nodes.Max)},
+		{What: "Cables of a topology", Most: strconv.Itoa(topology.MaxLinks / 2)},
 		{What: "Ranges of nodes in `cluster.overrides`", Most: strconv.Itoa(maxOverrideSpans)},
 		{What: "Ranks", Most: strconv.Itoa(MaxRanks)},
 		{What: "Sizes of one step, or values of one swept key", Most: strconv.Itoa(bind.MaxRange)},

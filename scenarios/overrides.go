@@ -41,7 +41,7 @@ func (r *reader) readOverrides(shape *bind.Shape, list *tree.Node) []model.Overr
 					return nil
 				}
 				o := model.Override{NodeSpec: *old.spec}
-				r.Over(&o, shape, n.With("nodes", nil), "cluster."+path)
+				r.Over(&o, shape, n, "cluster."+path)
 				derived[old.spec] = &o.NodeSpec
 				if n.Get("adapters") != nil && r.Len() == before {
 					r.checkNode(&o.NodeSpec, whole, path)

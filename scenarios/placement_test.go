@@ -78,3 +78,35 @@ func TestEachRankHasItsOwnCore(t *testing.T) {
 		}
 	})
 }
+
+func TestAGraphGivesItsHostsAndTheirNames(t *testing.T) {
+	s := must(scenarios.Read(`
+cluster:
+  topology:
+    kind: graph
+    switches: [leaf]
+    hosts: [{name: ash, ports: "leaf:1"}, {name: elm, ports: "leaf:2"}, {name: oak, ports: "leaf:3"}]
+job: {hosts: "oak,ash", ranks_per_node: 1}
+`))
+	if got := layout(s); got != "200 000" || s.Cluster.Nodes != 3 {
+		t.Errorf("got %s on %d nodes", got, s.Cluster.Nodes)
+	}
+}
+
+func FuzzHostfile(f *testing.F) {
+	f.Add("node0 slots=2 max_slots=4\nnode[1-2]:1 # two\r\nnode0\n")
+	s := must(scenarios.Read(uneven))
+	f.Fuzz(func(t *testing.T, text string) {
+		members, err := scenarios.ParseHostfile(s, text)
+		if err != nil {
+			wantError(t, err, "hosts:")
+		}
+		seen := map[int]bool{}
+		for _, m := range members {
+			if seen[m.Node] || m.Node >= s.Cluster.Nodes || m.Slots < 0 {
+				t.Errorf("got %v", members)
+			}
+			seen[m.Node] = true
+		}
+	})
+}

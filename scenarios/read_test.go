@@ -202,6 +202,7 @@ func TestLimits(t *testing.T) {
 	}
 	wantError(t, check(bomb), "with aliases expanded")
 	wantError(t, check("a: "+strings.Repeat("[", 99)+strings.Repeat("]", 99)), "nested deeper than the limit")
+	wantError(t, check("cluster: {}\nworkload: [&a {op: barrier}"+strings.Repeat(", *a", 10000)+"]"), "more than the limit of 10000 entries")
 	_, err := scenarios.Open(write(t, filepath.Join(t.TempDir(), "big.yaml"), strings.Repeat("#", 5<<20)))
 	wantError(t, err, "larger than the limit of 4MiB")
 }

@@ -25,7 +25,7 @@ type Scenario struct {
 	Backend  Backend       `yaml:"backend" choices:"sim,emu,real" default:"sim" help:"What lies beneath the runtime: the model, emulated devices, or this hardware."`
 	Cluster  model.Cluster `yaml:"cluster" required:"true" help:"The machine."`
 	Job      Job           `yaml:"job" help:"The ranks and where they run."`
-	Workload []Step        `yaml:"workload" help:"What the ranks do, in order."`
+	Workload []Step        `yaml:"workload" maxlen:"10000" help:"What the ranks do, in order."`
 
 	// Params holds the defaults, the key params, job.env and the flags, in that
 	// order. The real backend adds the process's environment with WithEnv.

@@ -12,7 +12,7 @@ type Step struct {
 	Op         Op                `yaml:"op" required:"true" help:"A collective, or pingpong (half a round trip), bandwidth, compute, goal or program."`
 	Bytes      []int64           `yaml:"bytes" unit:"size" max:"1TiB" help:"The whole buffer for bcast, reduce, allreduce and the scans; one rank's block for the others. A range such as 1KiB..1MiB doubles. By default 8, or 0 where no data moves."`
 	Algorithm  string            `yaml:"algorithm" default:"auto" help:"The collective's algorithm: a name, hierarchical, or auto."`
-	Radix      []int             `yaml:"radix" min:"1" max:"16777216" help:"The radix, from 2, or the number of chains, from 1. A list gives one per round. By default the parameters decide."`
+	Radix      []int             `yaml:"radix" maxlen:"64" min:"1" max:"16777216" help:"The radix, from 2, or the number of chains, from 1. A list gives one per round. By default the parameters decide."`
 	Segment    int64             `yaml:"segment" unit:"size" help:"Cuts the message into pipelined pieces of this size. By default it goes whole."`
 	Root       int               `yaml:"root" default:"0" help:"The root of bcast, reduce, gather and scatter."`
 	Type       *datatype.Type    `yaml:"type" help:"Type of the elements. By default int32 if that divides the size, else uint8."`

@@ -12,6 +12,8 @@ const (
 	maxPoints = 100_000
 	// checkedWhole is the largest sweep whose every point is checked beforehand.
 	checkedWhole = 4096
+	// mostRepeats ends a check in which point after point has the same mistake.
+	mostRepeats = 256
 )
 
 // Axis is a swept key and its values.
@@ -147,7 +149,7 @@ func (d *Document) Point(i int) (*Scenario, error) {
 func (d *Document) Check() error {
 	var report bind.Report
 	try := func(count, stride int) {
-		for i := 0; i < count && !report.Full(); i++ {
+		for i := 0; i < count && !report.Full() && report.Len() < mostRepeats; i++ {
 			_, err := d.Point(i * stride)
 			report.Add(err)
 		}

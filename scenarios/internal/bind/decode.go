@@ -125,6 +125,10 @@ func (d *Decoder) list(v reflect.Value, s *Shape, n *tree.Node, path string) {
 		return
 	}
 	items := n.Elements()
+	if s.MaxLen > 0 && len(items) > s.MaxLen {
+		d.Add(items[s.MaxLen].Pos.Errorf(path, "more than the limit of %d entries; list fewer", s.MaxLen))
+		return
+	}
 	if s.Elem.IsSize() {
 		var err *tree.Error
 		if items, err = Expand(items, true, path); err != nil {

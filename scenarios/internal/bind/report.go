@@ -63,9 +63,9 @@ func (r *Report) IsMap(n *tree.Node, path string) bool {
 // Err joins the mistakes in the order of their lines, or returns nil.
 func (r *Report) Err() error {
 	slices.SortStableFunc(r.errs, func(a, b *tree.Error) int { return cmp.Compare(a.Line, b.Line) })
-	errs := make([]error, len(r.errs))
-	for i, e := range r.errs {
-		errs[i] = e
+	var errs []error
+	for _, e := range r.errs {
+		errs = append(errs, e)
 	}
 	if r.Full() {
 		errs = append(errs, &tree.Error{File: r.errs[0].File, Message: "there may be more mistakes; mend these first"})

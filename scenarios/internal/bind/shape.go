@@ -4,6 +4,7 @@
 //	help      what the reference says
 //	default   the value in a struct made afresh, as a user would write it
 //	required  "true" if the key must be given
+//	maxlen    the most entries of a list
 //	min, max  the range, with a unit or bare in the base unit; min is 0 unless given
 //	choices   the only values allowed, with commas between them
 //	unit      "size" on a plain integer
@@ -45,9 +46,10 @@ type Shape struct {
 	// Type and Keys belong to a Struct.
 	Type reflect.Type
 	Keys []Key
-	// Elem belongs to a List or a Map. Len is the length of a list that is an array.
-	Elem *Shape
-	Len  int
+	// Elem belongs to a List or a Map. Len is the length of a list that is an array,
+	// and MaxLen bounds any other, unless it is 0.
+	Elem        *Shape
+	Len, MaxLen int
 
 	// The rest belongs to a Leaf. Min and Max are invalid where the tag is absent.
 	*Scalar
@@ -84,7 +86,8 @@ func of(t reflect.Type, tag reflect.StructTag, extra map[reflect.Type]*Scalar) *
 	case scalar != nil:
 		return leaf(t, tag, scalar)
 	case t.Kind() == reflect.Slice:
-		return &Shape{Kind: List, Elem: of(t.Elem(), tag, extra)}
+		most, _ := strconv.Atoi(tag.Get("maxlen"))
+		return &Shape{Kind: List, Elem: of(t.Elem(), tag, extra), MaxLen: most}
 	case t.Kind() == reflect.Array:
 		return &Shape{Kind: List, Elem: of(t.Elem(), tag, extra), Len: t.Len()}
 	case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -125,6 +126,8 @@ func shapeText(s *bind.Shape) string {
 		return typeText(s.Name, show(s, s.Min), show(s, s.Max), s.Choices)
 	case s.Kind == bind.List && s.Len == 2:
 		return "pair of " + shapeText(s.Elem)
+	case s.Kind == bind.List && s.MaxLen > 0:
+		return "list (up to " + strconv.Itoa(s.MaxLen) + ") of " + shapeText(s.Elem)
 	case s.Kind == bind.List:
 		return "list of " + shapeText(s.Elem)
 	case s.Kind == bind.Map:

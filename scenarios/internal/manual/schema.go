@@ -83,7 +83,7 @@ func (b builder) of(s *bind.Shape) *schema {
 			b.definitions[s.Elem.Type.String()] = item
 			item = &schema{Ref: "#/definitions/" + s.Elem.Type.String()}
 		}
-		list := &schema{Type: []string{"array"}, Items: item, MinItems: s.Len, MaxItems: s.Len}
+		list := &schema{Type: []string{"array"}, Items: item, MinItems: s.Len, MaxItems: max(s.Len, s.MaxLen)}
 		if s.Len > 0 {
 			return list
 		}
