@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/internal/bind"
@@ -15,6 +16,7 @@ import (
 // Params returns the declaration of every parameter.
 func Params() []param.Decl {
 	return slices.Concat(
+		coll.Params(),
 		transport.Params(),
 	)
 }

@@ -166,6 +166,8 @@ func TestMistakesGiveLineAndCause(t *testing.T) {
 		{two + "job:\n  env:\n    UCX_SM_BW: 12", `:4: job.env.UCX_SM_BW: "12" is not a bandwidth`},
 		{two + "params:\n  shm.bandwith: 1GB/s", `:3: params: unknown key "shm.bandwith"; did you mean "shm.bandwidth"?`},
 		{two + "params:\n  UCX_SM_BW: 1GBs", ":3: params: unknown key \"UCX_SM_BW\"; it is an upstream name"},
+		{two + "params:\n  coll.network.radix_fanin: 1", ":3: coll.network.radix_fanin: 1 is too small; use at least 2"},
+		{two + "sweep:\n  coll.radix_fanout: 1..4", ":3: coll.radix_fanout: 1 is too small; use at least 2"},
 		{two + "workload:\n- op: bcast\n  radix: 1", ":4: workload.0.radix: 1 is too small; use at least 2"},
 		{two + "workload:\n- op: bcast\n  root: 64", ":4: workload.0.root: there is no rank 64"},
 		{two + "workload:\n- op: bcast\n  bytes: 1M..1K", ":4: workload.0.bytes: the range 1M..1K is empty"},
