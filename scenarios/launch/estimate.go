@@ -1,0 +1,75 @@
+package launch
+
+import (
+	"time"
+
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/workload"
+	"github.com/simrun/simrun/scenarios"
+)
+
+// Beyond these a run is refused, unless it is forced.
+const (
+	maxMessages = 4e9
+	maxMemory   = 16 << 30
+)
+
+// What a simulated message takes, roughly, for the estimate that a refusal gives.
+const (
+	timePerMessage  = 500 * time.Nanosecond
+	bytesPerMessage = 320
+)
+
+// estimate sums the work of a scenario.
+type estimate struct{ messages float64 }
+
+func (e *estimate) add(j *job, t task, row *workload.Row) error {
+	const override = "or run it anyway with --force"
+	spec := row.Spec()
+	if payload := spec.Payload(j.size()); row.Verifies() && payload > maxMemory && j.Backend != scenarios.Real {
+		return j.Errorf(t.key("bytes"), "carrying this payload takes about %.3g GiB, and the limit is %d GiB; use data: none on sim, %s",
+			payload/(1<<30), maxMemory>>30, override)
+	}
+	if j.Backend == scenarios.Real {
+		return nil
+	}
+	e.messages += row.Messages() + float64(j.size())*float64(spec.Warmup+spec.Iterations)/10
+	if e.messages > maxMessages {
+		hours := e.messages * timePerMessage.Hours()
+		e.messages = 0
+		return j.Errorf(t.key("op"), "the workload sends about %.2g messages up to here, which would take about %.2g hours, and the limit is %.0g; "+
+			"choose another algorithm, fewer ranks or fewer iterations, %s", hours/timePerMessage.Hours(), hours, maxMessages, override)
+	}
+	if memory := inFlight(row) * bytesPerMessage; memory > maxMemory {
+		return j.Errorf(t.key("op"), "about %.2g messages would be under way at once, taking about %.3g GiB, and the limit is %d GiB; choose another algorithm, %s",
+			inFlight(row), memory/(1<<30), maxMemory>>30, override)
+	}
+	return nil
+}
+
+// inFlight estimates the most messages under way at once, from the first rounds of the
+// last rank of a flat algorithm.
+func inFlight(row *workload.Row) float64 {
+	if row.Plan() == nil {
+		return float64(row.Spec().Window * len(row.Spec().Pairs))
+	}
+	parts := row.Plan().Parts()
+	if len(parts) != 1 {
+		return 0
+	}
+	call := parts[0].Call
+	call.Rank = (call.Root + call.Size - 1) % call.Size
+	var round schedule.Round
+	most := 0
+	for i := 0; i < 3 && parts[0].Algorithm.Round(&call, i, &round); i++ {
+		sends := 0
+		for _, step := range round.Steps {
+			if step.Kind == schedule.SendStep {
+				sends++
+			}
+		}
+		most = max(most, sends)
+		round.Reset()
+	}
+	return float64(most) * float64(call.Size)
+}

@@ -1,0 +1,70 @@
+// Package launch wires one run of a scenario. It alone chooses what lies beneath the
+// runtime, and passes the settings down.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+// Options are how to run a scenario. None changes a simulated time.
+type Options struct {
+	// Threads is how many cores one simulation may use; 0 is 1.
+	Threads int
+	// PerRank and Traffic ask for each rank's time and each pair's messages.
+	PerRank, Traffic bool
+	// Timeout ends a stall on real hardware.
+	Timeout time.Duration
+	// Force runs work that is estimated to take too long or too much memory.
+	Force bool
+}
+
+// Run runs a scenario that has passed [Check]. A failure is part of the result.
+func Run(ctx context.Context, s *scenarios.Scenario, o Options) *result.Run {
+	j, err := newJob(s, o)
+	if err != nil {
+		return failed(&result.Run{Seed: s.Seed}, err)
+	}
+	switch s.Backend {
+	case scenarios.Sim:
+		return j.runVirtual(ctx, wireSim)
+	default:
+		return failed(&result.Run{Seed: s.Seed}, fmt.Errorf("this build has no backend %s", s.Backend))
+	}
+}
+
+// Check finds the mistakes in a scenario that only the runtime can see, and work that
+// could not finish. Its errors are [*scenarios.Error].
+func Check(s *scenarios.Scenario, o Options) error {
+	j, err := newJob(s, o)
+	if err != nil {
+		return err
+	}
+	world := coll.NewWorld(j.settings, asPlaced{j.placement.Slots})
+	var errs []error
+	var work estimate
+	for _, t := range j.tasks() {
+		row, err := j.plan(world, t)
+		if err == nil && !o.Force {
+			err = work.add(j, t, row)
+		}
+		// One mistake in a step would come back for each of its sizes.
+		if err != nil && (len(errs) == 0 || errs[len(errs)-1].Error() != err.Error()) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// failed ends a run with an error that concerns all of it.
+func failed(run *result.Run, err error) *result.Run {
+	run.Outcome = result.OutcomeError
+	run.Errors = append(run.Errors, result.Error{Message: err.Error()})
+	return run
+}

@@ -1,0 +1,208 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/hw/host"
+	hostemu "github.com/simrun/simrun/hw/host/emu"
+	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/runtime/workload"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+// virtual is a run on the model, which is what sim and emu have in common.
+type virtual struct {
+	*job
+	wiring
+
+	world *hostemu.World
+	group *coll.Group
+	ranks []virtualRank
+	desks []coll.Desk // by lane
+	flows []trafficLog
+	run   *result.Run
+}
+
+// virtualRank keeps a rank's state in one piece of memory.
+type virtualRank struct {
+	coll.Rank
+
+	runner workload.Runner
+}
+
+// wiring is what a backend puts beneath the runtime.
+type wiring struct {
+	layout  coll.Layout
+	devices func(rank int) coll.Devices
+	// transport names what carries the messages between two ranks.
+	transport func(from, to int) string
+	// finish, if set, checks and releases the devices after the last row.
+	finish func() error
+}
+
+// wire starts a backend's devices. It may add warnings to v.run.
+type wire func(v *virtual) (wiring, error)
+
+func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
+	run = &result.Run{Outcome: result.OutcomeOK, Seed: j.Seed}
+	v := &virtual{job: j, run: run}
+	if err := v.build(); err != nil {
+		return failed(run, err)
+	}
+	kernel := v.world.Machine().Kernel
+	defer func() {
+		// A user's algorithm runs inside the kernel, and may be what panics.
+		if cause := recover(); cause != nil {
+			failed(run, fmt.Errorf("panic at %v with seed %d: %v", v.world.Now(), j.Seed, cause))
+		}
+		run.Digest = kernel.Digest()
+		for i := range v.flows {
+			run.Traffic = v.flows[i].appendTo(run.Traffic, v.transport)
+		}
+	}()
+	var err error
+	if v.wiring, err = wire(v); err != nil {
+		return failed(run, err)
+	}
+	v.seat()
+	for _, t := range j.tasks() {
+		if err := v.runTask(ctx, t); err != nil {
+			failed(run, err)
+		}
+		if run.Outcome != result.OutcomeOK {
+			return run
+		}
+	}
+	if v.finish != nil {
+		if err := v.finish(); err != nil {
+			failed(run, err)
+		}
+	}
+	return run
+}
+
+// A partition of this many ranks keeps its queue short and its state in cache.
+const (
+	ranksPerPartition = 64
+	maxPartitions     = 512
+)
+
+// build makes the machine, and places the ranks on it.
+func (v *virtual) build() error {
+	slots := v.placement.Slots
+	config := model.Config{
+		Seed: v.Seed, Threads: v.options.Threads,
+		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth),
+	}
+	for _, slot := range slots {
+		config.Busy = max(config.Busy, int(slot.Node)+1)
+	}
+	if v.Backend == scenarios.Sim {
+		config.Partitions = min(len(slots)/ranksPerPartition, maxPartitions)
+	}
+	machine, err := model.New(&v.Cluster, config)
+	if err != nil {
+		return err
+	}
+	v.world = hostemu.NewWorld(machine, hostemu.Config{
+		Ranks: len(slots), Env: v.Job.Env, Container: v.container,
+		Place: func(rank int) hostemu.Place {
+			return hostemu.Place{Node: slots[rank].Node, Core: int32(slots[rank].Core)}
+		},
+	})
+	return nil
+}
+
+func (j *job) container(rank int) (c hostemu.Container) {
+	i := j.Job.ContainerOf(rank)
+	if i < 0 {
+		return c
+	}
+	spec := &j.Job.Containers[i]
+	if c.BootID = spec.BootID; spec.IPCNS == scenarios.PrivateNamespace {
+		c.IPC = i + 1
+	}
+	if spec.UserNS == scenarios.PrivateNamespace {
+		c.User = i + 1
+	}
+	return c
+}
+
+// seat gives each rank its runtime.
+func (v *virtual) seat() {
+	v.group = coll.NewWorld(v.settings, v.layout)
+	v.desks = make([]coll.Desk, v.world.Machine().Kernel.Lanes())
+	if v.options.Traffic {
+		v.flows = make([]trafficLog, len(v.desks))
+		for lane := range v.desks {
+			v.desks[lane].Listen(v.flows[lane].add)
+		}
+	}
+	v.ranks = make([]virtualRank, v.size())
+	for rank := range v.ranks {
+		v.ranks[rank].Init(v.group, rank, v.devices(rank), &v.desks[v.world.Node(rank).Partition().Lane()])
+	}
+}
+
+func (v *virtual) runTask(ctx context.Context, t task) error {
+	row, err := v.plan(v.group, t)
+	if err != nil {
+		return err
+	}
+	if plan := row.Plan(); plan != nil {
+		v.warn(plan.Warnings()...)
+	}
+	spans := workload.NewSpans(v.size())
+	row.OnIteration = spans.Add
+	before := v.messages()
+	done, err := v.runPrograms(ctx, func(rank int) host.Program {
+		r := &v.ranks[rank]
+		r.runner.Begin(&r.Rank, row)
+		return &r.runner
+	})
+	if done {
+		summary := row.Summarise(func(rank int) workload.Timing { return v.ranks[rank].runner.Timing() }, spans, v.options.PerRank)
+		v.run.Rows = append(v.run.Rows, report(t, row, summary, v.placement.Nodes, v.size(), v.messages()-before))
+	}
+	return err
+}
+
+// runPrograms starts a program on all ranks at once, and runs until the fabric is idle.
+// If they are not all done then, the run's outcome says why.
+func (v *virtual) runPrograms(ctx context.Context, program func(rank int) host.Program) (done bool, err error) {
+	v.world.Start(program)
+	if err := v.world.Machine().Kernel.Run(ctx); err != nil {
+		return false, err
+	}
+	if failures := v.world.Failures(); len(failures) > 0 {
+		v.run.Outcome, v.run.Errors = result.OutcomeError, groupFailures(failures)
+	} else if stuck := v.world.Unfinished(); len(stuck) > 0 {
+		waiters := make([]waiter, len(stuck))
+		for i, rank := range stuck {
+			waiters[i].Rank = rank
+			waiters[i].Pending, waiters[i].Waits = v.ranks[rank].Waits()
+		}
+		v.run.Outcome, v.run.Errors = diagnose(waiters, "at "+v.world.Now().String())
+	}
+	return v.run.Outcome == result.OutcomeOK, nil
+}
+
+func (v *virtual) messages() (count int64) {
+	for i := range v.desks {
+		count += v.desks[i].Messages()
+	}
+	return count
+}
+
+func (v *virtual) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(v.run.Warnings, warning) {
+			v.run.Warnings = append(v.run.Warnings, warning)
+		}
+	}
+}
