@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/simrun/simrun/model/topology"
 	"github.com/simrun/simrun/scenarios/internal/tree"
@@ -80,20 +81,29 @@ type mention struct{ slots, bare int }
 
 func newMembership(s *Scenario) *membership {
 	m := &membership{s: s, byName: map[string]int{}, mentions: map[int]mention{}}
-	for node := range s.Cluster.Nodes {
+	for node := range min(s.Cluster.Nodes, len(s.Cluster.Topology.Hosts)) {
 		m.byName[strings.ToLower(s.HostName(node))] = node
 	}
 	return m
+}
+
+// find returns the node of a name, which is the topology's or ends in the node's number.
+func (m *membership) find(name string) (int, bool) {
+	if node, named := m.byName[strings.ToLower(name)]; named {
+		return node, true
+	}
+	node, err := strconv.Atoi(strings.TrimLeftFunc(name, unicode.IsLetter))
+	return node, err == nil && node >= 0 && node < m.s.Cluster.Nodes && strings.EqualFold(m.s.HostName(node), name)
 }
 
 func (m *membership) add(list string, slots int) error {
 	names, err := topology.ExpandHosts(list, topology.MaxNodes-m.names)
 	m.names += len(names)
 	for _, name := range names {
-		node, known := m.byName[strings.ToLower(name)]
+		node, known := m.find(name)
 		if !known {
 			short, _, _ := strings.Cut(name, ".") // without its domain
-			if node, known = m.byName[strings.ToLower(short)]; !known {
+			if node, known = m.find(short); !known {
 				return fmt.Errorf("the cluster has no host %q; its hosts go from %s to %s", name, m.s.HostName(0), m.s.HostName(m.s.Cluster.Nodes-1))
 			}
 		}

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"reflect"
 	"strconv"
 
@@ -29,7 +30,7 @@ func described() manual.Format {
 	nodes := format().Key("cluster").Shape.Key("nodes").Shape
 	f := manual.Format{Shape: format(), Defaults: reflect.ValueOf(defaults), Limits: []manual.Limit{
 		{What: "Size of a scenario or a host file", Most: param.FormatSize(maxFileSize)},
-		{What: "Values in a file, with aliases expanded", Most: strconv.Itoa(tree.MaxValues)},
+		{What: fmt.Sprintf("Values in a file, with aliases expanded; each %d bytes of a text count as one more", tree.BytesPerValue), Most: strconv.Itoa(tree.MaxValues)},
 		{What: "Depth of nesting", Most: strconv.Itoa(tree.MaxDepth)},
 		{What: "Nodes", Most: nodes.Format(nodes.Max)},
 		{What: "Cables of a topology", Most: strconv.Itoa(topology.MaxLinks / 2)},

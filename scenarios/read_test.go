@@ -153,6 +153,8 @@ func TestMistakesGiveLineAndCause(t *testing.T) {
 		{"name: x", `:1: the key "cluster" is missing`},
 		{"", ":1: found nothing, not a scenario"},
 		{"cluster:\n\tnodes: 2", ":2: not valid YAML"},
+		{"cluster:\n  nodes:\u00a02\n  preset: ib-edr", ":2: not valid YAML: mapping values are not allowed in this context; replace the no-break space"},
+		{two + "job:\n  ranks_per_node:", ":3: job.ranks_per_node: no value"},
 		{two + "job: *base", ":2: not valid YAML: unknown anchor"},
 		{two + "job: &a {env: *a}", ":2: the alias *a is inside its own anchor"},
 		{two + "job: !include job.yaml", ":2: the tag !include"},
@@ -203,6 +205,8 @@ func TestLimits(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i, i-1)
 	}
 	wantError(t, check(bomb), "with aliases expanded")
+	wantError(t, check("a: &a "+strings.Repeat("x", 1<<20)+"\nb: [*a"+strings.Repeat(", *a", 99)+"]"), "with aliases expanded")
+	wantError(t, check("params: {"+strings.Repeat("x", 300)+": 1}"), "longer than any there is")
 	wantError(t, check("a: "+strings.Repeat("[", 99)+strings.Repeat("]", 99)), "nested deeper than the limit")
 	wantError(t, check("cluster: {}\nworkload: [&a {op: barrier}"+strings.Repeat(", *a", 10000)+"]"), "more than the limit of 10000 entries")
 	_, err := scenarios.Open(write(t, filepath.Join(t.TempDir(), "big.yaml"), strings.Repeat("#", 5<<20)))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -15,6 +14,8 @@ import (
 const (
 	MaxValues = 1_000_000
 	MaxDepth  = 32
+	// BytesPerValue is how much of a long text counts as one more value.
+	BytesPerValue = 16
 )
 
 // Parse reads one YAML document in UTF-8. Its error is an [*Error].
@@ -49,6 +50,9 @@ func (l *loader) pos(line int) Pos {
 }
 
 func (l *loader) parse(text []byte) (*Node, error) {
+	if bytes.Count(text, []byte(",")) > MaxValues { // before the library makes a node of each
+		return nil, tooMany(l.pos(1))
+	}
 	l.anchored = map[*yaml.Node]*anchor{}
 	root := &Node{Pos: l.pos(1)}
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -73,35 +77,14 @@ func (l *loader) parse(text []byte) (*Node, error) {
 	}
 }
 
-var (
-	libraryError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	grammarError  = regexp.MustCompile(`^did not find expected (key|node content|'-'|',')`)
-)
-
-func (l *loader) syntaxError(err error, text []byte) error {
-	parts := libraryError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	cause, mend := parts[2], "check the indentation, brackets and quotes from here on"
-	lineOf := func(what string) int {
-		before, _, _ := bytes.Cut(text, []byte(what))
-		return bytes.Count(before, []byte("\n")) + 1
-	}
-	switch name := unknownAnchor.FindStringSubmatch(cause); {
-	case name != nil:
-		line, mend = lineOf("*"+name[1]), "define it above with &"+name[1]
-	case bytes.Contains(text, []byte("\n\t")):
-		line, mend = lineOf("\n\t")+1, "indent with spaces, not tabs"
-	case grammarError.MatchString(cause):
-		line++ // the library counts these from 0
-	}
-	return l.pos(max(line, 1)).Errorf("", "not valid YAML: %s; %s", cause, mend)
+func tooMany(pos Pos) error {
+	return pos.Errorf("", "more than the limit of %d values, with aliases expanded; use fewer", MaxValues)
 }
 
 // load converts a node that lies at some depth, and returns how deep it goes itself.
 func (l *loader) load(y *yaml.Node, above int) (*Node, int, error) {
 	pos, before := l.pos(y.Line), l.values
-	a := &anchor{values: 1}
+	a := &anchor{values: 1 + len(y.Value)/BytesPerValue}
 	if y.Kind == yaml.AliasNode {
 		if a = l.anchored[y.Alias]; a == nil {
 			return nil, 0, pos.Errorf("", "the alias *%s is inside its own anchor; move it out", y.Value)
@@ -109,7 +92,7 @@ func (l *loader) load(y *yaml.Node, above int) (*Node, int, error) {
 	}
 	switch l.values += a.values; {
 	case l.values > MaxValues:
-		return nil, 0, pos.Errorf("", "more than the limit of %d values, with aliases expanded; use fewer", MaxValues)
+		return nil, 0, tooMany(pos)
 	case above+a.depth > MaxDepth:
 		return nil, 0, pos.Errorf("", "nested deeper than the limit of %d; flatten it", MaxDepth)
 	case a.node != nil:
@@ -197,33 +180,4 @@ func Twice(key *Node, first Pos) *Error {
 		return key.Pos.Errorf("", "duplicate key %q; keep one", key.Text)
 	}
 	return key.Pos.Errorf("", "duplicate key %q, first given on line %d; keep one", key.Text, first.Line)
-}
-
-// Flatten returns the map n with the keys of nested maps joined by dots. A key that
-// then comes twice, in any letter case, is an error.
-func (n *Node) Flatten() (*Node, error) {
-	flat := *n
-	flat.Fields = nil
-	seen := map[string]Pos{}
-	var add func(prefix string, from *Node) error
-	add = func(prefix string, from *Node) error {
-		for _, f := range from.Fields {
-			key := *f.Key
-			key.Text = prefix + key.Text
-			if f.Value.Kind == Map {
-				if err := add(key.Text+".", f.Value); err != nil {
-					return err
-				}
-				continue
-			}
-			if first, twice := seen[Fold(key.Text)]; twice {
-				return Twice(&key, first)
-			}
-			seen[Fold(key.Text)] = key.Pos
-			flat.Fields = append(flat.Fields, Field{&key, f.Value})
-		}
-		return nil
-	}
-	err := add("", n)
-	return &flat, err
 }
