@@ -96,7 +96,7 @@ func (pk *packet) Fire(p *sim.Partition) {
 	busy := max(wire, l.class.gap)
 	start := max(p.Now(), l.freeAt)
 	switch {
-	case msg.long || l.shared != nil && l.shared.last(msg.stream) != nil:
+	case msg.long || l.shared != nil && !l.shared.admits(p.Now(), msg.stream):
 		m.startFlow(p, msg, id)
 		return
 	case l.shared != nil:

@@ -10,17 +10,20 @@ import (
 // sharing serves the flows on a link at equal rates: processor sharing, kept in
 // service time as in fair queueing, so that a flow's joining moves no other's mark.
 type sharing struct {
-	link    *link
-	active  byFinish
-	service sim.Time // that a flow on the link from the start has had
-	since   sim.Time // when service was that; later than now while packets go first
-	armed   sim.Time // when the live timer fires, or 0
+	link       *link
+	active     byFinish
+	service    sim.Time // that a flow on the link from the start has had
+	since      sim.Time // when service was that; later than now while packets go first
+	armed      sim.Time // when the live timer fires, or 0
+	nextPacket sim.Time // the earliest that a lone packet may slip in
 
 	streams []uint64
 	lasts   []*flow // the newest flow of each stream
 }
 
-func (s *sharing) open(l *link, now sim.Time) { s.link, s.service, s.since, s.armed = l, 0, now, 0 }
+func (s *sharing) open(l *link, free sim.Time) {
+	s.link, s.service, s.since, s.armed, s.nextPacket = l, 0, free, 0, free
+}
 
 func (s *sharing) last(stream uint64) *flow {
 	if i := slices.Index(s.streams, stream); i >= 0 {
@@ -68,8 +71,14 @@ func (s *sharing) join(p *sim.Partition, f *flow, work sim.Time) {
 	s.arm(p)
 }
 
-// interleave sends a lone packet among the flows, and returns when it starts. It
-// waits out half of a flow's packet, and a train of them gets one flow's share.
+// admits reports whether a packet may slip in among the flows. One that would overtake
+// its stream, or that is part of a train, becomes a flow and takes its share.
+func (s *sharing) admits(now sim.Time, stream uint64) bool {
+	return now >= s.nextPacket && s.last(stream) == nil
+}
+
+// interleave sends a lone packet among the flows, and returns when it starts: it waits
+// out half of a flow's packet.
 func (s *sharing) interleave(now, busy sim.Time) sim.Time {
 	l := s.link
 	s.advance(now)
@@ -78,8 +87,7 @@ func (s *sharing) interleave(now, busy sim.Time) sim.Time {
 		m, msg := l.class.machine, s.active[0].msg
 		start += l.class.perByte.Of(int64(min(m.ports[msg.from].mtu, m.ports[msg.to].mtu))) / 2
 	}
-	start = max(start, l.freeAt)
-	l.freeAt = start + busy*sim.Time(len(s.active)+1)
+	l.freeAt, s.nextPacket = start+busy, start+busy*sim.Time(len(s.active)+1)
 	s.since += busy
 	return start
 }

@@ -29,6 +29,11 @@ func (c *crew) runUntil(end Time) {
 	c.end, k.parallel = end, true
 	c.work(k.lanes[0])
 	k.parallel = false
+	for _, l := range k.lanes {
+		if l.panicked != nil {
+			panic(l.panicked)
+		}
+	}
 }
 
 // work does one lane's part of the next window, and reports whether there was one.
@@ -37,7 +42,7 @@ func (c *crew) work(l *lane) bool {
 	if c.end == 0 {
 		return false
 	}
-	l.runUntil(c.end)
+	l.runGuarded(c.end)
 	c.barrier.wait()
 	l.collect(c.kernel.lanes)
 	c.barrier.wait()
@@ -45,8 +50,7 @@ func (c *crew) work(l *lane) bool {
 }
 
 func (c *crew) dismiss() {
-	// If a handler panicked in mid-window the hands are not at the first barrier.
-	if c.barrier != nil && !c.kernel.parallel {
+	if c.barrier != nil {
 		c.end = 0
 		c.barrier.wait()
 		c.hands.Wait()

@@ -8,11 +8,12 @@ type lane struct {
 	earliest   []Time     // of each partition, together so that a scan is cheap
 	outboxes   [][]letter // by lane, filled while lanes run side by side
 
-	digest  uint64
-	fired   int64
-	latest  Time
-	stopped bool
-	_       [64]byte // keeps two lanes off one cache line
+	digest   uint64
+	fired    int64
+	latest   Time
+	stopped  bool
+	panicked any
+	_        [64]byte // keeps two lanes off one cache line
 }
 
 type letter struct {
@@ -33,6 +34,12 @@ func (l *lane) runUntil(end Time) {
 			l.partitions[i].runUntil(end)
 		}
 	}
+}
+
+// runGuarded is runUntil, but keeps a handler's panic for the thread that called Run.
+func (l *lane) runGuarded(end Time) {
+	defer func() { l.panicked = recover() }()
+	l.runUntil(end)
 }
 
 // collect takes in what the other lanes have posted to l.

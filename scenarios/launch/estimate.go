@@ -35,10 +35,10 @@ func (e *estimate) add(j *job, t task, row *workload.Row) error {
 	}
 	e.messages += row.Messages() + float64(j.size())*float64(spec.Warmup+spec.Iterations)/10
 	if e.messages > maxMessages {
-		hours := e.messages * timePerMessage.Hours()
+		messages := e.messages
 		e.messages = 0
 		return j.Errorf(t.key("op"), "the workload sends about %.2g messages up to here, which would take about %.2g hours, and the limit is %.0g; "+
-			"choose another algorithm, fewer ranks or fewer iterations, %s", hours/timePerMessage.Hours(), hours, maxMessages, override)
+			"choose another algorithm, fewer ranks or fewer iterations, %s", messages, messages*timePerMessage.Hours(), maxMessages, override)
 	}
 	if memory := inFlight(row) * bytesPerMessage; memory > maxMemory {
 		return j.Errorf(t.key("op"), "about %.2g messages would be under way at once, taking about %.3g GiB, and the limit is %d GiB; choose another algorithm, %s",

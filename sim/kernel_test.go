@@ -1,0 +1,170 @@
+package sim_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+
+	"go.uber.org/goleak"
+	"pgregory.net/rapid"
+
+	"github.com/simrun/simrun/sim"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestEventsFireByTimeThenSourceThenCount(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		k := sim.New(sim.Config{Lookahead: sim.Time(rapid.IntRange(0, 50).Draw(t, "lookahead"))})
+		sources := []sim.Source{k.Source(0), k.Source(1), k.Source(2)}
+		var want, got [][3]int
+		for i, at := range rapid.SliceOfN(rapid.IntRange(0, 400), 0, 300).Draw(t, "times") {
+			e := [3]int{at, rapid.IntRange(0, 2).Draw(t, "source"), i}
+			want = append(want, e)
+			k.Partition(0).At(sim.Time(at), sources[e[1]].Next(), sim.HandlerFunc(func(p *sim.Partition) {
+				got = append(got, [3]int{int(p.Now()), e[1], e[2]})
+			}))
+		}
+		if err := k.Run(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		slices.SortFunc(want, func(a, b [3]int) int { return slices.Compare(a[:], b[:]) })
+		if !slices.Equal(got, want) {
+			t.Fatalf("fired %v, want %v", got, want)
+		}
+	})
+}
+
+// gossiper passes each event on to a random entity, and hashes the order it saw them in.
+type gossiper struct {
+	all       []gossiper
+	partition int32
+	source    sim.Source
+	random    sim.Stream
+	left      int
+	history   uint64
+}
+
+type rumour struct {
+	to   *gossiper
+	from uint64
+}
+
+const lookahead = 10
+
+func (r *rumour) Fire(p *sim.Partition) {
+	g := r.to
+	g.history = g.history*31 + r.from*7 + uint64(p.Now())
+	if g.left--; g.left < 0 {
+		return
+	}
+	next, delay := &g.all[g.random.Uint64()%uint64(len(g.all))], sim.Time(g.random.Uint64()%25)
+	if next != g {
+		delay += lookahead
+	}
+	p.Send(next.partition, p.Now()+delay, g.source.Next(), &rumour{to: next, from: g.history})
+}
+
+func gossip(t *testing.T, c sim.Config) (histories []uint64, digest uint64) {
+	t.Helper()
+	c.Lookahead = lookahead
+	k := sim.New(c)
+	all := make([]gossiper, 1000)
+	for i := range all {
+		g := &all[i]
+		*g = gossiper{all: all, partition: int32(i % k.Partitions()), source: k.Source(i), random: sim.NewStream(1, 0, i), left: 20}
+		k.Partition(g.partition).At(0, g.source.Next(), &rumour{to: g})
+	}
+	if err := k.Run(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for i := range all {
+		histories = append(histories, all[i].history)
+	}
+	return histories, k.Digest()
+}
+
+func TestPartitionsAndThreadsChangeNothing(t *testing.T) {
+	want, wantDigest := gossip(t, sim.Config{})
+	for _, c := range []sim.Config{{Partitions: 7}, {Partitions: 7, Threads: 2}, {Partitions: 64, Threads: 3}} {
+		if got, digest := gossip(t, c); !slices.Equal(got, want) || digest != wantDigest {
+			t.Errorf("%+v gives another history or digest", c)
+		}
+	}
+	if got, digest := gossip(t, sim.Config{Shuffle: 5}); slices.Equal(got, want) || digest == wantDigest {
+		t.Error("shuffling left the order of simultaneous events alone")
+	}
+}
+
+func TestShuffledSourcesStayDistinct(t *testing.T) {
+	k := sim.New(sim.Config{Shuffle: 99})
+	seen := map[sim.Key]bool{}
+	for id := range 1 << 16 {
+		source := k.Source(id)
+		seen[source.Next()] = true
+	}
+	if len(seen) != 1<<16 {
+		t.Errorf("%d distinct keys from %d sources", len(seen), 1<<16)
+	}
+}
+
+func TestBackgroundEventsDoNotKeepARunAlive(t *testing.T) {
+	k := sim.New(sim.Config{Lookahead: 1000})
+	source := k.Source(0)
+	var fired []sim.Time
+	note := sim.HandlerFunc(func(p *sim.Partition) { fired = append(fired, p.Now()) })
+	k.Partition(0).At(10, source.Next(), note)
+	k.Partition(0).At(30, source.Next(), note)
+	k.Background(20, source.Next(), note)
+	k.Background(40, source.Next(), note)
+	if err := k.Run(t.Context()); err != nil || !slices.Equal(fired, []sim.Time{10, 20, 30}) {
+		t.Errorf("fired at %v, error %v", fired, err)
+	}
+}
+
+type ticker struct {
+	source sim.Source
+	period sim.Time
+}
+
+func (k *ticker) Fire(p *sim.Partition) { p.At(p.Now()+k.period, k.source.Next(), k) }
+
+func TestAnEndlessRunEnds(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for period, want := range map[sim.Time]error{1: context.Canceled, sim.Horizon / 3: sim.ErrHorizon} {
+		k := sim.New(sim.Config{Lookahead: 5})
+		(&ticker{source: k.Source(0), period: period}).Fire(k.Partition(0))
+		if err := k.Run(cancelled); !errors.Is(err, want) {
+			t.Errorf("period %v: error %v, want %v", period, err, want)
+		}
+	}
+}
+
+func TestAPanicOnAnyThreadReachesTheCaller(t *testing.T) {
+	for partition := range int32(2) {
+		k := sim.New(sim.Config{Partitions: 2, Threads: 2, Lookahead: 1})
+		source := k.Source(0)
+		for range 5000 {
+			k.Partition(0).At(0, source.Next(), sim.HandlerFunc(func(*sim.Partition) {}))
+		}
+		k.Partition(partition).At(1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { panic("bug") }))
+		func() {
+			defer func() {
+				if cause := recover(); cause != "bug" {
+					t.Errorf("partition %d: recovered %v", partition, cause)
+				}
+			}()
+			_ = k.Run(t.Context())
+		}()
+	}
+}
+
+func TestTimeString(t *testing.T) {
+	for time, want := range map[sim.Time]string{0: "0 ps", 40 * sim.Microsecond: "40 µs", 1234567: "1.235 µs", 999999: "1000 ns", 7200 * sim.Second: "7200 s"} {
+		if got := time.String(); got != want {
+			t.Errorf("%d ps prints as %q, want %q", int64(time), got, want)
+		}
+	}
+}
