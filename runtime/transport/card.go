@@ -37,6 +37,20 @@ type Card struct {
 	Findings *Findings
 }
 
+// node tells machines apart. Containers may have their own host names, so those count
+// only where attaching failed, as it does between clones that have one boot id.
+type node struct {
+	system uint64
+	host   string
+}
+
+func (c *Card) node() node {
+	if c.Denied.AttachForeign != "" {
+		return node{c.Shm.System(), c.Host}
+	}
+	return node{system: c.Shm.System()}
+}
+
 // Identity says where a rank runs.
 type Identity struct {
 	Host          string
@@ -47,7 +61,8 @@ type Identity struct {
 // Denials are what the kernel refused when a rank tried its neighbours' memory. Each
 // is the reason, or empty.
 type Denials struct {
-	// Attach is about ranks in the same user namespace, and AttachForeign about others.
+	// Attach is about ranks of the same Identity, and AttachForeign about those that
+	// have only the same address.
 	Attach, AttachForeign string
 	SingleCopy            string
 }

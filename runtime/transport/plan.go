@@ -116,7 +116,7 @@ func (p *Plan) EagerLimit(a, b int) int64 {
 		return p.settings.Verbs.EagerLimit
 	case k != PSM2:
 		return p.settings.Shm.EagerLimit
-	case p.Card(a).Shm.System() == p.Card(b).Shm.System():
+	case p.Card(a).Shm == p.Card(b).Shm && p.Card(a).node() == p.Card(b).node():
 		return p.settings.PSM2.ShmEagerLimit
 	}
 	return p.settings.PSM2.EagerLimit

@@ -79,14 +79,14 @@ func (p *Plan) sharedDomains() []sm.Domain {
 type place struct{ index, of int }
 
 func (p *Plan) placesOnNodes() []place {
-	places, counts := make([]place, p.Size()), map[uint64]int{}
+	places, counts := make([]place, p.Size()), map[node]int{}
 	for rank := range places {
-		system := p.Card(rank).Shm.System()
-		places[rank].index = counts[system]
-		counts[system]++
+		n := p.Card(rank).node()
+		places[rank].index = counts[n]
+		counts[n]++
 	}
 	for rank := range places {
-		places[rank].of = counts[p.Card(rank).Shm.System()]
+		places[rank].of = counts[p.Card(rank).node()]
 	}
 	return places
 }

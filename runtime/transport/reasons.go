@@ -22,10 +22,10 @@ func (e *UnreachableError) Error() string {
 		e.Ranks[0], e.Hosts[0], e.Ranks[1], e.Hosts[1], e.Shm, e.Verbs, e.PSM2)
 }
 
-func (p *Plan) unreachable(a, b int, psm2 string) error {
+func (p *Plan) unreachable(a, b int) error {
 	return &UnreachableError{
 		Ranks: [2]int{a, b}, Hosts: [2]string{p.Card(a).Host, p.Card(b).Host},
-		Shm: p.whyNotShm(a, b), Verbs: p.whyNotVerbs(a, b), PSM2: psm2,
+		Shm: p.whyNotShm(a, b), Verbs: p.whyNotVerbs(a, b), PSM2: p.whyNotPSM2(),
 	}
 }
 
@@ -71,6 +71,19 @@ func (p *Plan) whyNotVerbs(a, b int) string {
 	return strings.Join(causes.lines(), "; ")
 }
 
+func (p *Plan) whyNotPSM2() string {
+	if !p.settings.Allowed[PSM2] {
+		return notAllowed
+	}
+	var causes hostNotes
+	for i := range p.cards {
+		if problem := p.psm2Problem(p.cards[i].Findings); problem != "" {
+			causes.add(p.cards[i].Host, problem)
+		}
+	}
+	return strings.Join(causes.lines(), "; ")
+}
+
 func describeRails(rails []ib.Rail) string {
 	list := make([]string, len(rails))
 	for i := range rails {
@@ -81,7 +94,7 @@ func describeRails(rails []ib.Rail) string {
 
 // collectWarnings reports what a user would expect to be used and is not. A kind of
 // device that no host has is not worth a warning.
-func (p *Plan) collectWarnings(psm2Obstacle string) {
+func (p *Plan) collectWarnings() {
 	var notes hostNotes
 	instead := "; using " + p.chosen()
 	byOutfit := make([][]string, len(p.outfits))
@@ -105,8 +118,8 @@ func (p *Plan) collectWarnings(psm2Obstacle string) {
 		hasUnits = hasUnits || len(c.Findings.PSM2.Units) > 0
 	}
 	p.warnings = notes.lines()
-	if hasUnits && psm2Obstacle != "" {
-		p.warnings = append(p.warnings, "psm2 declined: "+psm2Obstacle+instead)
+	if hasUnits && !p.psm2Usable {
+		p.warnings = append(p.warnings, "psm2 declined: "+p.whyNotPSM2()+instead)
 	}
 }
 

@@ -60,18 +60,13 @@ func (s *Session) meet() ([]Card, error) {
 	return cards, nil
 }
 
-// groupNeighbours returns for each address the lowest two ranks of each user namespace.
+// groupNeighbours returns for each address the lowest two ranks of each identity.
 // What the kernel allows depends on those, so they stand for the rest.
 func groupNeighbours(met []introduction) map[ShmAddress][]int {
-	type group struct {
-		address ShmAddress
-		user    uint64
-	}
-	sizes, neighbours := map[group]int{}, map[ShmAddress][]int{}
+	sizes, neighbours := map[Identity]int{}, map[ShmAddress][]int{}
 	for rank := range met {
 		c := &met[rank].Card
-		g := group{c.Shm, c.UserNamespace}
-		if sizes[g]++; sizes[g] <= 2 {
+		if sizes[c.Identity]++; sizes[c.Identity] <= 2 {
 			neighbours[c.Shm] = append(neighbours[c.Shm], rank)
 		}
 	}
@@ -85,7 +80,8 @@ func (r *Rank) try(met []introduction, neighbours []int) (d Denials, err error) 
 	}
 	for _, peer := range neighbours {
 		theirs := &met[peer]
-		if peer == r.rank || mine.Segment == nil || theirs.Segment == nil {
+		foreign := theirs.Card.Identity != mine.Card.Identity
+		if peer == r.rank || mine.Segment == nil || theirs.Segment == nil || foreign && d.AttachForeign != "" {
 			continue
 		}
 		switch err := memory.Attach(peer, sm.TrialSegment, theirs.Segment); {
@@ -93,10 +89,10 @@ func (r *Rank) try(met []introduction, neighbours []int) (d Denials, err error) 
 			if err := memory.Fetch(host.Bytes(make([]byte, 8)), peer, theirs.Sample); err != nil {
 				d.SingleCopy = cmp.Or(d.SingleCopy, anyRank(err))
 			}
-		case theirs.Card.UserNamespace == mine.Card.UserNamespace:
+		case !foreign:
 			d.Attach = cmp.Or(d.Attach, anyRank(err))
 		default:
-			d.AttachForeign = cmp.Or(d.AttachForeign, anyRank(err))
+			d.AttachForeign = anyRank(err)
 		}
 	}
 	return d, nil

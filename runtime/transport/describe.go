@@ -1,0 +1,169 @@
+package transport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/runtime/transport/internal/ib"
+	"github.com/simrun/simrun/runtime/transport/internal/sm"
+)
+
+// Description is what the hosts that share one [Findings] have, and what became of it.
+type Description struct {
+	// Hosts names them. The addresses of ports are those of the first.
+	Hosts      string
+	Components []Component
+	Devices    []DeviceDescription
+	// Lowered lists the defaults that were lowered to a device's limit.
+	Lowered []string
+}
+
+// Component is the standing of a transport.
+type Component struct {
+	Kind     Kind
+	Priority int
+	// Status is chosen, available or declined.
+	Status string
+	// Detail is why it declined, or else how it is set up.
+	Detail string
+}
+
+// DeviceDescription is an adapter.
+type DeviceDescription struct {
+	Name, Type string
+	// Detail is why it cannot be opened, or else its limits.
+	Detail string
+	Ports  []PortDescription
+}
+
+// PortDescription is a port, and whether it is used or else why not.
+type PortDescription struct {
+	Number      int
+	Detail, Use string
+	GIDs        []string
+}
+
+// Describe returns a description for each distinct Findings, in the order of the cards.
+func (p *Plan) Describe() []Description {
+	hosts, first := make([][]string, len(p.outfits)), make([]int, len(p.outfits))
+	for i := range p.cards {
+		o := p.seats[i].outfit
+		if hosts[o] = append(hosts[o], p.cards[i].Host); len(hosts[o]) == 1 {
+			first[o] = int(p.seats[i].first)
+		}
+	}
+	descriptions := make([]Description, len(p.outfits))
+	for i := range p.outfits {
+		o, d := &p.outfits[i], &descriptions[i]
+		d.Hosts = listHosts(hosts[i])
+		for k := Self; k <= PSM2; k++ {
+			d.Components = append(d.Components, p.describeComponent(k, first[i]))
+		}
+		d.Devices = p.describeDevices(o)
+		if o.choice != nil {
+			d.Lowered = o.choice.Lowered
+		}
+	}
+	return descriptions
+}
+
+func (p *Plan) describeComponent(k Kind, rank int) Component {
+	c := Component{Kind: k, Priority: p.settings.priority(k), Status: "available"}
+	if p.Uses(k) {
+		c.Status = "chosen"
+	}
+	o, s := p.outfit(rank), p.settings
+	var problem string
+	switch {
+	case !s.Allowed[k]:
+		problem = notAllowed
+	case k == Shm && p.Domain(rank) == noDomain:
+		problem = p.whyNotShm(rank, rank)
+	case k == Shm:
+		copies := "single copy"
+		if !p.SingleCopy(rank) {
+			copies = "copied through the segment: " + cmp.Or(p.domains[p.Domain(rank)].noSingleCopy, "shm.single_copy is off")
+		}
+		c.Detail = fmt.Sprintf("device %s; eager up to %d B, then %s", sm.DeviceName, s.Shm.EagerLimit, copies)
+	case k == Verbs && o.declined != nil:
+		problem = o.declined.Error()
+	case k == Verbs:
+		c.Detail = fmt.Sprintf("eager up to %d B, then RDMA reads over %s", s.Verbs.EagerLimit, railNames(o.rails()))
+	case k == PSM2 && !p.psm2Usable:
+		problem = cmp.Or(p.psm2Problem(o.findings), p.whyNotPSM2())
+	case k == PSM2:
+		c.Detail = fmt.Sprintf("eager up to %d B, or %d B within a node", s.PSM2.EagerLimit, s.PSM2.ShmEagerLimit)
+	}
+	if problem != "" {
+		c.Status, c.Detail = "declined", problem
+	}
+	return c
+}
+
+func railNames(rails []ib.Rail) (text string) {
+	for i := range rails {
+		if i > 0 {
+			text += ", "
+		}
+		text += rails[i].String()
+	}
+	return text
+}
+
+func (p *Plan) describeDevices(o *outfit) []DeviceDescription {
+	var devices []DeviceDescription
+	inv := &o.findings.Verbs
+	for i := range inv.Devices {
+		d := &inv.Devices[i]
+		a := &d.Attr
+		about := DeviceDescription{Name: d.Name, Type: d.Type(), Detail: fmt.Sprintf(
+			"max_cqe %d, max_qp_wr %d, max_sge %d, max_srq_wr %d, max_srq_sge %d, max_qp_rd_atom %d, XRC %t",
+			a.MaxCQE, a.MaxQPWR, a.MaxSGE, a.MaxSRQWR, a.MaxSRQSGE, a.MaxQPRdAtom, a.Caps&verbs.CapXRC != 0)}
+		if d.Problem != "" {
+			about.Detail = "skipped: it does not open (" + d.Problem + ")"
+		}
+		for j := range d.Ports {
+			about.Ports = append(about.Ports, p.describePort(o, d, &d.Ports[j]))
+		}
+		devices = append(devices, about)
+	}
+	for _, u := range o.findings.PSM2.Units {
+		about := DeviceDescription{Name: "/dev/" + u.Name, Type: "Omni-Path", Detail: fmt.Sprintf("%d hardware contexts", u.Contexts)}
+		for _, port := range u.Ports {
+			use := "not needed"
+			if !port.Active() {
+				use = "skipped: not active"
+			} else if p.psm2 && o.psm2Port() == (Port{u.Name, port.Number}) {
+				use = "used by psm2"
+			}
+			about.Ports = append(about.Ports, PortDescription{Number: port.Number, Detail: "state " + port.State, Use: use})
+		}
+		devices = append(devices, about)
+	}
+	return devices
+}
+
+func (p *Plan) describePort(o *outfit, d *ib.Device, port *ib.Port) PortDescription {
+	a, layer := &port.Attr, d.Layer(port)
+	about := PortDescription{Number: port.Number, Detail: fmt.Sprintf("%v, %s, %g Gb/s, MTU %d", a.State, layer, a.Rate()/1e9, a.ActiveMTU.Bytes())}
+	if layer == ib.InfiniBand {
+		about.Detail += fmt.Sprintf(", LID %d", a.LID)
+	}
+	for _, g := range port.GIDs {
+		about.GIDs = append(about.GIDs, g.String())
+	}
+	chosen := slices.ContainsFunc(o.rails(), func(r ib.Rail) bool { return r.Device == d.Name && r.Port == port.Number })
+	switch why := o.findings.Settings.Verbs.Unusable(d, port); {
+	case why != "":
+		about.Use = "skipped: " + why
+	case chosen && p.verbsUsed:
+		about.Use = "used by verbs"
+	case chosen:
+		about.Use = "usable; the one for verbs"
+	default:
+		about.Use = "usable; not chosen for verbs"
+	}
+	return about
+}

@@ -1,0 +1,136 @@
+package transport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/simrun/simrun/runtime/transport/internal/ib"
+)
+
+// chooseRails gives each outfit its rails and class, and each pair of classes its route.
+func (p *Plan) chooseRails(common func(*ib.Rail) bool) {
+	classOf := map[string]int32{}
+	var samples [][]ib.Rail
+	for i := range p.outfits {
+		o := &p.outfits[i]
+		o.choice, o.declined = ib.Choose(&o.findings.Verbs, &o.findings.Settings.Verbs, common)
+		key := o.signature()
+		class, ok := classOf[key]
+		if !ok {
+			class = int32(len(samples))
+			classOf[key] = class
+			samples = append(samples, o.rails())
+		}
+		o.class = class
+	}
+	for i := range p.seats {
+		p.seats[i].class = p.outfits[p.seats[i].outfit].class
+	}
+	p.classes = len(samples)
+	p.routes = make([]route, p.classes*p.classes)
+	for a, from := range samples {
+		for b := a; b < p.classes; b++ {
+			paths := ib.Paths(from, samples[b])
+			p.routes[b*p.classes+a] = newRoute(ib.Reverse(paths), samples[b], from)
+			p.routes[a*p.classes+b] = newRoute(paths, from, samples[b])
+		}
+	}
+}
+
+func (o *outfit) rails() []ib.Rail {
+	if o.choice == nil {
+		return nil
+	}
+	return o.choice.Rails
+}
+
+func (o *outfit) signature() string {
+	var b strings.Builder
+	fmt.Fprintln(&b, o.psm2Port())
+	for _, r := range o.rails() {
+		fmt.Fprintln(&b, r.Adapter, r.String(), r.MTU, r.Network())
+	}
+	return b.String()
+}
+
+func (o *outfit) psm2Port() Port {
+	unit, port := o.findings.PSM2.FirstPort()
+	return Port{unit, port}
+}
+
+func newRoute(paths []ib.Path, from, to []ib.Rail) route {
+	r := route{paths: paths}
+	for _, path := range paths {
+		a, b := &from[path.From], &to[path.To]
+		r.rails = append(r.rails, Rail{Port{a.Device, a.Port}, Port{b.Device, b.Port}, path.MTU.Bytes()})
+	}
+	return r
+}
+
+func (p *Plan) routeOverPSM2() {
+	ports := make([]Port, p.classes)
+	for i := range p.outfits {
+		ports[p.outfits[i].class] = p.outfits[i].psm2Port()
+	}
+	for i := range p.routes {
+		p.routes[i].rails = []Rail{{From: ports[i/p.classes], To: ports[i%p.classes]}}
+	}
+}
+
+// findGap returns two ranks that neither shm nor verbs joins. Two ranks of each class
+// that do not share memory are enough to stand for all of it.
+func (p *Plan) findGap() (a, b int, found bool) {
+	witnesses := make([][]int32, p.classes)
+	for i := range p.seats {
+		s := &p.seats[i]
+		w := &witnesses[s.class]
+		for _, rank := range [...]int32{s.first, s.second} {
+			if rank >= 0 && (len(*w) == 0 || len(*w) == 1 && !s.shares(p.seat(int((*w)[0])))) {
+				*w = append(*w, rank)
+			}
+		}
+	}
+	all := slices.Concat(witnesses...)
+	slices.Sort(all)
+	for i, x := range all {
+		for _, y := range all[i+1:] {
+			if sx, sy := p.seat(int(x)), p.seat(int(y)); !sx.shares(sy) && len(p.route(sx, sy).paths) == 0 {
+				return int(x), int(y), true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// retryOnCommonNetworks chooses again among the ports that reach every rank, for when
+// some host's first adapter leads elsewhere. It reports whether that joined all pairs.
+func (p *Plan) retryOnCommonNetworks() bool {
+	var offers [][]ib.Rail
+	seen := map[string]bool{}
+	for _, o := range p.outfits {
+		rails := ib.UsableRails(&o.findings.Verbs, &o.findings.Settings.Verbs)
+		if len(rails) == 0 {
+			return false
+		}
+		var networks strings.Builder
+		for _, r := range rails {
+			fmt.Fprintln(&networks, r.Network())
+		}
+		if !seen[networks.String()] {
+			seen[networks.String()] = true
+			offers = append(offers, rails)
+		}
+	}
+	p.chooseRails(func(r *ib.Rail) bool {
+		return !slices.ContainsFunc(offers, func(rails []ib.Rail) bool {
+			return !slices.ContainsFunc(rails, func(other ib.Rail) bool { return r.Reaches(&other) })
+		})
+	})
+	if _, _, gap := p.findGap(); gap {
+		p.chooseRails(nil)
+		return false
+	}
+	return true
+}
+
