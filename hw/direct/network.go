@@ -14,7 +14,7 @@ import (
 type Route struct {
 	// Rails is empty between ranks that share memory. Messages take the first.
 	Rails []Rail
-	// EagerLimit is the largest message that goes without a rendezvous; at least 1.
+	// EagerLimit is the largest message that goes without a rendezvous.
 	EagerLimit int64
 	// StripeFrom is the size above which a rendezvous is spread over all rails.
 	StripeFrom int64

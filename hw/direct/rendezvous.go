@@ -70,7 +70,7 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 		count := pieceCount(env.size, route)
 		batches, left := int(min(count, maxBatches)), env.size
 		for batch := range batches {
-			size := min(share(count, batches, batch)*route.EagerLimit, left)
+			size := min(share(count, batches, batch)*pieceSize(route), left)
 			left -= size
 			e.chargePieces(host.Send, from, size, route)
 			e.post(e.newEnvelope(pieces, from, size, t), from, route, 0)
@@ -117,8 +117,10 @@ func (e *Endpoint) release(t *transfer) {
 }
 
 func pieceCount(size int64, route *Route) int64 {
-	return (size + route.EagerLimit - 1) / route.EagerLimit
+	return (size + pieceSize(route) - 1) / pieceSize(route)
 }
+
+func pieceSize(route *Route) int64 { return max(route.EagerLimit, 1024) }
 
 // share returns the i-th of n nearly equal parts of total.
 func share(total int64, n, i int) int64 { return (total + int64(n-1-i)) / int64(n) }

@@ -113,6 +113,7 @@ func (p *Plan) formDomains() {
 		}
 		d := &p.domains[n]
 		d.ranks += s.ranks
+		p.largestDomain = max(p.largestDomain, d.ranks)
 		if d.noSingleCopy == "" {
 			d.noSingleCopy = c.Denied.SingleCopy
 		}

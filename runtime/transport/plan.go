@@ -13,6 +13,8 @@ type Plan struct {
 	seats    []seat // by card
 	outfits  []outfit
 	domains  []domain
+	// largestDomain sizes the rings' segment, which is then the same on all ranks.
+	largestDomain int32
 
 	classes int
 	routes  []route // by pair of classes

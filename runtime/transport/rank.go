@@ -38,24 +38,23 @@ func (r *Rank) warn(text string) {
 	}
 }
 
-// Segments returns the transports' segments of a rank, followed by above, or none if
+// AppendSegments appends the transports' segments of a rank, and then above, unless
 // the rank shares memory with no other.
-func (p *Plan) Segments(rank int, above []Segment) []Segment {
+func (p *Plan) AppendSegments(to []Segment, rank int, above []Segment) []Segment {
 	d := p.seat(rank).domain
 	switch {
 	case d == noDomain || p.domains[d].ranks == 1:
-		return nil
-	case p.psm2:
-		return above
+		return to
+	case !p.psm2:
+		to = append(to, Segment{sm.RingSegment, "sm_rings", sm.NewLayout(int(p.largestDomain), p.settings.Shm.EagerLimit).Size()})
 	}
-	size := sm.NewLayout(int(p.domains[d].ranks), p.settings.Shm.EagerLimit).Size()
-	return append([]Segment{{sm.RingSegment, "sm_rings", size}}, above...)
+	return append(to, above...)
 }
 
 // ExplainSegments adds to the failure to create a segment what the whole domain needs.
 func (p *Plan) ExplainSegments(rank int, above []Segment, err error) error {
 	var each int64
-	for _, s := range p.Segments(rank, above) {
+	for _, s := range p.AppendSegments(nil, rank, above) {
 		each += s.Size
 	}
 	ranks := int64(p.domains[p.seat(rank).domain].ranks)
@@ -93,7 +92,7 @@ func (p *Plan) placesOnNodes() []place {
 
 func (r *Rank) open(job *Job, p *Plan, at place) (o offer, err error) {
 	hw := r.hardware
-	for _, s := range p.Segments(r.rank, job.Segments) {
+	for _, s := range p.AppendSegments(nil, r.rank, job.Segments) {
 		handle, err := hw.Memory.Create(s.ID, s.Name, s.Size)
 		if err != nil {
 			return o, p.ExplainSegments(r.rank, job.Segments, err)
@@ -140,7 +139,7 @@ func (r *Rank) connect(job *Job, p *Plan, all *roster) (err error) {
 			return fmt.Errorf("psm2: %w", err)
 		}
 	}
-	segments := p.Segments(r.rank, job.Segments)
+	segments := p.AppendSegments(nil, r.rank, job.Segments)
 	for i, s := range segments {
 		for _, peer := range all.domains[p.Domain(r.rank)].Members {
 			if int(peer) != r.rank {

@@ -133,4 +133,3 @@ func (p *Plan) retryOnCommonNetworks() bool {
 	}
 	return true
 }
-

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
@@ -17,9 +19,13 @@ func groupFailures(failures []hostemu.Failure) []result.Error {
 	index := map[string]int{}
 	for _, f := range failures {
 		message := f.Err.Error()
-		i, known := index[message]
+		cause := message
+		if path, ok := errors.AsType[*transport.Error](f.Err); ok {
+			cause = path.Reason() // the first pair to fail stands for the others
+		}
+		i, known := index[cause]
 		if !known {
-			i, index[message] = len(errs), len(errs)
+			i, index[cause] = len(errs), len(errs)
 			errs = append(errs, result.Error{Message: message})
 		}
 		errs[i].Ranks = append(errs[i].Ranks, f.Rank)

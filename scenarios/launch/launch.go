@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/result"
 )
@@ -34,6 +35,8 @@ func Run(ctx context.Context, s *scenarios.Scenario, o Options) *result.Run {
 	switch s.Backend {
 	case scenarios.Sim:
 		return j.runVirtual(ctx, wireSim)
+	case scenarios.Emu:
+		return j.runVirtual(ctx, wireEmu)
 	default:
 		return failed(&result.Run{Seed: s.Seed}, fmt.Errorf("this build has no backend %s", s.Backend))
 	}
@@ -65,6 +68,12 @@ func Check(s *scenarios.Scenario, o Options) error {
 // failed ends a run with an error that concerns all of it.
 func failed(run *result.Run, err error) *result.Run {
 	run.Outcome = result.OutcomeError
+	if start, ok := errors.AsType[*transport.StartError](err); ok {
+		for _, cause := range start.Causes {
+			run.Errors = append(run.Errors, result.Error{Message: cause.Message, Ranks: cause.Ranks})
+		}
+		return run
+	}
 	run.Errors = append(run.Errors, result.Error{Message: err.Error()})
 	return run
 }

@@ -26,6 +26,8 @@ type virtual struct {
 	desks []coll.Desk // by lane
 	flows []trafficLog
 	run   *result.Run
+	// emulation is nil on sim.
+	emulation *emulation
 }
 
 // virtualRank keeps a rank's state in one piece of memory.
@@ -41,8 +43,10 @@ type wiring struct {
 	devices func(rank int) coll.Devices
 	// transport names what carries the messages between two ranks.
 	transport func(from, to int) string
-	// finish, if set, checks and releases the devices after the last row.
+	// finish, if set, checks the devices after the last row.
 	finish func() error
+	// release, if set, closes the devices, however the run ends.
+	release func() error
 }
 
 // wire starts a backend's devices. It may add warnings to v.run.
@@ -61,6 +65,11 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 			failed(run, fmt.Errorf("panic at %v with seed %d: %v", v.world.Now(), j.Seed, cause))
 		}
 		run.Digest = kernel.Digest()
+		if v.release != nil {
+			if err := v.release(); err != nil {
+				failed(run, err)
+			}
+		}
 		for i := range v.flows {
 			run.Traffic = v.flows[i].appendTo(run.Traffic, v.transport)
 		}

@@ -110,7 +110,9 @@ func (e Error) Error() string {
 	switch len(e.Ranks) {
 	case 0:
 	case 1:
-		text = fmt.Sprintf("rank %d: %s", e.Ranks[0], text)
+		if rank := fmt.Sprintf("rank %d", e.Ranks[0]); !strings.HasPrefix(text, rank+" ") {
+			text = rank + ": " + text
+		}
 	default:
 		text = fmt.Sprintf("ranks %s: %s", rankRanges(e.Ranks), text)
 	}

@@ -26,11 +26,14 @@ func (h *Host) Name() string { return h.Core.Node().Name() }
 func (h *Host) Socket() int { return h.Core.Socket() }
 
 // Container returns what sets the rank apart from its node.
-func (h *Host) Container() Container {
-	if h.world.config.Container == nil {
+func (h *Host) Container() Container { return h.world.Container(int(h.rank)) }
+
+// Container returns what sets a rank apart from its node.
+func (w *World) Container(rank int) Container {
+	if w.config.Container == nil {
 		return Container{}
 	}
-	return h.world.config.Container(int(h.rank))
+	return w.config.Container(rank)
 }
 
 // BootID returns the contents of the rank's proc/sys/kernel/random/boot_id.

@@ -90,6 +90,9 @@ func (w *World) Host(rank int) *Host { return &w.hosts[rank] }
 // Node returns a rank's node.
 func (w *World) Node(rank int) *model.Node { return w.machine.Node(int(w.seats[rank].node)) }
 
+// NodeIndex returns the number of a rank's node, without touching either's state.
+func (w *World) NodeIndex(rank int) int { return int(w.seats[rank].node) }
+
 // Now returns the latest time that the kernel or any rank has reached.
 func (w *World) Now() sim.Time {
 	now := w.machine.Kernel.Now()

@@ -91,7 +91,7 @@ func ShareMemory(w *hostemu.World, plan *transport.Plan) (all bool) {
 	}
 	first := make([]int32, w.Machine().Cluster().Nodes) // 1 + the node's lowest rank
 	for rank := range w.Size() {
-		lowest := &first[w.Node(rank).Index()]
+		lowest := &first[w.NodeIndex(rank)]
 		if *lowest == 0 {
 			*lowest = int32(rank + 1)
 		} else if !shares(int(*lowest-1), rank) {

@@ -61,7 +61,7 @@ func (sv *survey) deal() {
 	sv.cards, sv.first = make([]transport.Card, 0, min(nodes, w.Size())), make([]int32, 0, min(nodes, w.Size()))
 	identities := map[likeness]transport.Identity{}
 	for rank := range sv.cardOf {
-		at := cell{w.Node(rank).Index(), w.Container(rank)}
+		at := cell{w.NodeIndex(rank), w.Container(rank)}
 		card, bare := plain[at.node], at.container == hostemu.Container{}
 		if !bare {
 			card = contained[at]

@@ -1,0 +1,60 @@
+package launch
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	shmemu "github.com/simrun/simrun/hw/shm/emu"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/scenarios/launch/internal/rig"
+)
+
+// emulation is what only a run on emu has.
+type emulation struct {
+	*rig.Devices
+
+	session *transport.Session
+}
+
+// wireEmu starts the runtime's own transports on emulated devices.
+func wireEmu(v *virtual) (wiring, error) {
+	devices, err := rig.NewDevices(v.world)
+	if err != nil {
+		return wiring{}, err
+	}
+	shared := shmemu.New(v.world)
+	start := transport.Job{Settings: transport.ReadSettings(v.Params), Segments: v.segments(), Local: make([]transport.Hardware, v.size())}
+	binary.LittleEndian.PutUint64(start.Key[:], v.Seed)
+	for rank := range start.Local {
+		start.Local[rank] = devices.Hardware(rank)
+		start.Local[rank].Memory = shared.Memory(rank)
+	}
+	session, err := transport.Start(&start)
+	if err != nil {
+		return wiring{}, err
+	}
+	v.emulation = &emulation{devices, session}
+	v.warn(session.Warnings()...)
+	rig.ShareMemory(v.world, session.Plan)
+	w := v.follow(session.Plan, func(rank int) coll.Devices {
+		return coll.Devices{Host: v.world.Host(rank), Endpoint: session.Ranks[rank].Endpoint, Memory: shared.Memory(rank)}
+	})
+	w.finish = v.emulation.audit
+	w.release = func() error {
+		defer devices.Verbs.Close()
+		v.warn(session.Warnings()...)
+		return session.Close()
+	}
+	return w, nil
+}
+
+// audit checks, on an idle fabric, that no byte and no credit has gone astray.
+func (e *emulation) audit() error {
+	var lost error
+	if c := e.Verbs.Counters(); c.Sent != c.Delivered+c.Dropped {
+		lost = fmt.Errorf("the adapters sent %d bytes, of which %d were delivered and %d dropped", c.Sent, c.Delivered, c.Dropped)
+	}
+	return errors.Join(lost, e.session.CheckBalance())
+}
