@@ -17,6 +17,7 @@ type Cluster struct {
 	Switch    SwitchSpec    `yaml:"switch" help:"Every switch."`
 	Costs     Costs         `yaml:"costs" help:"What work costs on a node."`
 	Noise     Noise         `yaml:"noise" help:"Seeded disturbance of the ranks. None by default."`
+	LogGP     *LogGP        `yaml:"loggp" help:"Replaces the fabric and the costs with the textbook model, in which each rank has its own adapter. The defaults are LogGOPSim's."`
 }
 
 // Override replaces the description of some nodes; of two that name a node, the later wins.

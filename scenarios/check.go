@@ -21,6 +21,7 @@ func (r *reader) check(s *Scenario) {
 		ranks = MaxRanks
 	}
 	r.Add(s.checkContainers(ranks))
+	r.checkLogGP(s)
 	for i := 0; i < len(s.Workload) && !r.Full(); i++ {
 		c := stepCheck{r, s, &s.Workload[i], "workload." + strconv.Itoa(i)}
 		c.checkKeys()

@@ -18,7 +18,8 @@ import (
 // clusterCache keeps the last good cluster of a document and of those derived from
 // it. Most edits leave the cluster alone, and an imported one is slow to check.
 type clusterCache struct {
-	last atomic.Pointer[decodedCluster]
+	last      atomic.Pointer[decodedCluster]
+	schedules scheduleCache
 }
 
 type decodedCluster struct {

@@ -55,7 +55,7 @@ func (d *Document) read(root *tree.Node) (*Scenario, error) {
 	var f file
 	r.Fresh(&f, format(), root, "")
 	s := &f.Scenario
-	s.source = root
+	s.source, s.schedules = root, &d.cache.schedules
 	if s.Name == "" {
 		s.Name = strings.TrimSuffix(filepath.Base(d.name), filepath.Ext(d.name))
 	}

@@ -35,7 +35,8 @@ type Scenario struct {
 	// Warnings names each key that was given but has no effect.
 	Warnings []string `yaml:"-"`
 
-	source *tree.Node
+	source    *tree.Node
+	schedules *scheduleCache
 }
 
 // Setting is a key, which is a parameter or a path, and its value as written.

@@ -21,6 +21,7 @@ const (
 	Pingpong
 	Bandwidth
 	Compute
+	Scripted
 )
 
 // Spec describes one operation at one size.
@@ -33,6 +34,7 @@ type Spec struct {
 	Pairs    [][2]int
 	Window   int
 	Time     host.Time
+	Script   Script
 
 	Iterations, Warmup int
 	// Sync puts an untimed barrier between iterations.
@@ -52,6 +54,7 @@ type Row struct {
 	size       int
 	plan, sync *coll.Plan
 	partners   map[int32]partner
+	parts      []Part   // of a script, by rank
 	data       *dataset // nil if only sizes move
 }
 
@@ -75,10 +78,13 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 		row.plan, err = world.Plan(*request)
 	case Pingpong, Bandwidth:
 		err = row.pairUp()
+	case Scripted:
+		row.size = spec.Script.Ranks()
+		row.parts = make([]Part, row.size)
 	case Compute:
 	}
 	if err == nil && spec.Sync {
-		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: syncBarrier(row.size)})
+		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: syncBarrier(world.Size())})
 	}
 	if err != nil {
 		return nil, err
@@ -91,7 +97,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 
 // HasPayload reports whether the operation carries data.
 func (s *Spec) HasPayload() bool {
-	return s.Kind != Compute && (s.Kind != Collective || s.Request.Op != schedule.Barrier)
+	return s.Kind != Compute && s.Kind != Scripted && (s.Kind != Collective || s.Request.Op != schedule.Barrier)
 }
 
 // syncBarrier is Open MPI 4.1's choice. How unevenly ranks leave it is part of every
@@ -141,6 +147,8 @@ func (row *Row) Messages() float64 {
 		each = float64(2 * len(s.Pairs))
 	case Bandwidth:
 		each = float64((s.Window + 1) * len(s.Pairs))
+	case Scripted:
+		each = float64(s.Script.Messages())
 	case Compute:
 	}
 	repeats := float64(s.Warmup + s.Iterations)

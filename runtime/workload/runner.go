@@ -36,6 +36,7 @@ const (
 	syncing         // in the barrier before an iteration
 	firstHalf       // of a pair's exchange
 	calling
+	playing // its part of a script
 	resting // after the last iteration
 )
 
@@ -52,6 +53,11 @@ func (r *Runner) Timing() Timing { return r.timing }
 func (r *Runner) Progress() (done bool, err error) {
 	for {
 		for r.phase != resting && r.pending == 0 && r.operation.Done() {
+			if r.phase == playing {
+				if done, err := r.row.parts[r.rank.ID()].Progress(); !done || err != nil {
+					return false, err
+				}
+			}
 			if err := r.next(); err != nil {
 				return false, err
 			}
@@ -102,6 +108,8 @@ func (r *Runner) enter() error {
 		arguments := coll.Arguments{Counted: r.iteration >= 0}
 		arguments.In, arguments.Out = r.operands()
 		r.rank.World().Start(&r.operation, row.plan, &arguments)
+	case Scripted:
+		r.startPart()
 	case Compute:
 		h.Compute(spec.Time)
 	case Pingpong, Bandwidth:

@@ -34,6 +34,9 @@ func Run(ctx context.Context, s *scenarios.Scenario, o Options) *result.Run {
 	}
 	switch s.Backend {
 	case scenarios.Sim:
+		if s.Cluster.LogGP != nil {
+			return j.runVirtual(ctx, wireLogGP)
+		}
 		return j.runVirtual(ctx, wireSim)
 	case scenarios.Emu:
 		return j.runVirtual(ctx, wireEmu)

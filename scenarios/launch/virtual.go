@@ -12,6 +12,7 @@ import (
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/runtime/workload"
 	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/internal/goal"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
@@ -43,6 +44,8 @@ type wiring struct {
 	devices func(rank int) coll.Devices
 	// transport names what carries the messages between two ranks.
 	transport func(from, to int) string
+	// rest, if set, leaves the devices idle before each row.
+	rest func()
 	// finish, if set, checks the devices after the last row.
 	finish func() error
 	// release, if set, closes the devices, however the run ends.
@@ -64,7 +67,7 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 		if cause := recover(); cause != nil {
 			failed(run, fmt.Errorf("panic at %v with seed %d: %v", v.world.Now(), j.Seed, cause))
 		}
-		run.Digest = kernel.Digest()
+		run.Digest += kernel.Digest()
 		if v.release != nil {
 			if err := v.release(); err != nil {
 				failed(run, err)
@@ -114,7 +117,11 @@ func (v *virtual) build() error {
 	if v.Backend == scenarios.Sim {
 		config.Partitions = min(len(slots)/ranksPerPartition, maxPartitions)
 	}
-	machine, err := model.New(&v.Cluster, config)
+	cluster := &v.Cluster
+	if cluster.LogGP != nil {
+		cluster, config = freeMachine(cluster, config)
+	}
+	machine, err := model.New(cluster, config)
 	if err != nil {
 		return err
 	}
@@ -166,6 +173,10 @@ func (v *virtual) runTask(ctx context.Context, t task) error {
 	if plan := row.Plan(); plan != nil {
 		v.warn(plan.Warnings()...)
 	}
+	v.warn(v.goalWarnings(t, row, v.size())...)
+	if s, ok := row.Spec().Script.(*goal.Schedule); ok && v.Cluster.LogGP != nil {
+		return v.replayLogGP(ctx, t, row, s)
+	}
 	spans := workload.NewSpans(v.size())
 	row.OnIteration = spans.Add
 	before := v.messages()
@@ -184,6 +195,9 @@ func (v *virtual) runTask(ctx context.Context, t task) error {
 // runPrograms starts a program on all ranks at once, and runs until the fabric is idle.
 // If they are not all done then, the run's outcome says why.
 func (v *virtual) runPrograms(ctx context.Context, program func(rank int) host.Program) (done bool, err error) {
+	if v.rest != nil {
+		v.rest()
+	}
 	v.world.Start(program)
 	if err := v.world.Machine().Kernel.Run(ctx); err != nil {
 		return false, err
@@ -194,7 +208,7 @@ func (v *virtual) runPrograms(ctx context.Context, program func(rank int) host.P
 		waiters := make([]waiter, len(stuck))
 		for i, rank := range stuck {
 			waiters[i].Rank = rank
-			waiters[i].Pending, waiters[i].Waits = v.ranks[rank].Waits()
+			waiters[i].Pending, waiters[i].Waits = v.ranks[rank].runner.Waits(&v.ranks[rank].Rank)
 		}
 		v.run.Outcome, v.run.Errors = diagnose(waiters, "at "+v.world.Now().String())
 	}

@@ -17,7 +17,7 @@ type lexer struct {
 }
 
 func (l *lexer) errorf(line int, format string, args ...any) error {
-	return &Error{File: l.file, Line: max(line, 1), Cause: fmt.Sprintf(format, args...)}
+	return errorAt(l.file, max(line, 1), format, args...)
 }
 
 // expected complains of the next token.

@@ -3,7 +3,6 @@ package goal
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/simrun/simrun/hw/host"
@@ -22,6 +21,9 @@ type Outcome struct {
 	// Digest is a hash of the order of events.
 	Digest uint64
 }
+
+// End returns when the last rank finished.
+func (o Outcome) End() sim.Time { return slices.Max(o.Finish) }
 
 // task is an operation of a rank; the arrival of a send has the complement of its index.
 type task struct{ op, rank int32 }
@@ -47,7 +49,7 @@ type replay struct {
 // ReplayLogGP runs the schedule from time zero as LogGOPSim would.
 func (s *Schedule) ReplayLogGP(ctx context.Context, params *model.LogGP) (Outcome, error) {
 	if lines := int64(len(s.ranks)) * int64(s.CPUs*s.NICs); lines > maxLines {
-		return Outcome{}, &Error{s.File, 1, fmt.Sprintf("ranks times cpus times nics is %d, beyond the limit of %d; number them from 0", lines, maxLines)}
+		return Outcome{}, errorAt(s.File, 1, "ranks times cpus times nics is %d, beyond the limit of %d; number them from 0", lines, maxLines)
 	}
 	r := newReplay(s, params)
 	for rank, block := range s.ranks {

@@ -28,7 +28,7 @@ type parser struct {
 	block *rank // whose block is open
 }
 
-// Parse reads a schedule. A fault in it is an [*Error].
+// Parse reads a schedule. A fault in it is a [*tree.Error].
 func Parse(file string, r io.Reader) (*Schedule, error) {
 	p := &parser{lexer: lexer{file: file}, Schedule: &Schedule{File: file, CPUs: 1, NICs: 1}}
 	text := &io.LimitedReader{R: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), N: maxFileSize}
@@ -207,7 +207,7 @@ func (p *parser) message(o *op) (err error) {
 	if o.tag == wildcard && p.untagged == 0 {
 		p.untagged = p.line
 	}
-	p.Messages++
+	p.sends++
 	to := &p.ranks[peer]
 	to.surplus++
 	to.largest, p.block.largest = max(to.largest, o.size), max(p.block.largest, o.size)

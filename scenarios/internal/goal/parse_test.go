@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/scenarios/internal/tree"
 )
 
 func mustParse(t testing.TB, text string) *Schedule {
@@ -36,7 +37,7 @@ l2 irequires l1
 
 func TestParse(t *testing.T) {
 	want := &Schedule{
-		File: "f", Messages: 1, CPUs: 2, NICs: 3,
+		File: "f", sends: 1, CPUs: 2, NICs: 3,
 		ranks: []rank{{end: 2, line: 2, largest: 8}, {first: 2, end: 4, line: 7, largest: 8}},
 		ops: []op{
 			{kind: send, size: 8, peer: 1, tag: 3, cpu: 1, nic: 2, line: 3},
@@ -105,7 +106,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse("f", strings.NewReader(text))
-		if _, ok := errors.AsType[*Error](err); err != nil && !ok {
+		if _, ok := errors.AsType[*tree.Error](err); err != nil && !ok {
 			t.Fatalf("the error has no line: %v", err)
 		}
 		if err != nil {

@@ -6,17 +6,17 @@ import (
 	"fmt"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/scenarios/internal/tree"
 )
 
 // Schedule is what every rank does. It never changes once read.
 type Schedule struct {
 	// File is the name that errors give.
 	File string
-	// Messages counts the sends.
-	Messages int64
 	// CPUs and NICs are how many of each the operations name.
 	CPUs, NICs int
 
+	sends int64
 	ranks []rank
 	ops   []op   // rank by rank, in the file's order, and one more to end the last one's edges
 	edges []edge // by the operation that they leave, in the file's order
@@ -67,8 +67,19 @@ const (
 // Ranks returns the number of ranks.
 func (s *Schedule) Ranks() int { return len(s.ranks) }
 
-// Largest returns the size of the largest message that a rank sends or is sent.
-func (s *Schedule) Largest(rank int) int64 { return s.ranks[rank].largest }
+// Messages returns the number of sends.
+func (s *Schedule) Messages() int64 { return s.sends }
+
+// EachMessage tells f of every send.
+func (s *Schedule) EachMessage(f func(from, to int, bytes int64)) {
+	for from, r := range s.ranks {
+		for _, o := range s.ops[r.first:r.end] {
+			if o.kind == send {
+				f(from, int(o.peer), o.size)
+			}
+		}
+	}
+}
 
 func (s *Schedule) edgesFrom(id int32) []edge {
 	return s.edges[s.ops[id].firstEdge:s.ops[id+1].firstEdge]
@@ -107,11 +118,6 @@ func unreceived(tag host.Tag) host.Wait {
 	return host.Wait{Peer: int(tag.Source), What: fmt.Sprintf("a receive of its own for the message with tag %d", int32(tag.User))}
 }
 
-// Error is a fault in a schedule's file.
-type Error struct {
-	File  string
-	Line  int
-	Cause string // and the mend
+func errorAt(file string, line int, format string, args ...any) error {
+	return tree.Pos{File: file, Line: line}.Errorf("", format, args...)
 }
-
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
