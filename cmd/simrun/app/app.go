@@ -28,6 +28,8 @@ type app struct {
 // that one returns means bad input, unless it is wrapped by [failed].
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.runCommand(),
+		a.checkCommand(),
 		a.initCommand(),
 		a.importCommand(),
 		a.versionCommand(),

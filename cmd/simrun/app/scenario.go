@@ -35,16 +35,16 @@ func (f *scenarioFlags) addSweep(cmd *cobra.Command) {
 // open reads a file, or a shipped scenario, and applies the flags.
 func (f *scenarioFlags) open(name string) (*scenarios.Document, error) {
 	doc, err := scenarios.Open(name)
-	if err == nil && f.backend != "" {
-		doc, err = doc.SetFlag("--backend", "backend", f.backend)
-	}
-	if err == nil && f.seed != "" {
-		doc, err = doc.SetFlag("--seed", "seed", f.seed)
+	given := map[string]string{}
+	for _, flag := range []scenarios.Setting{{Key: "backend", Value: f.backend}, {Key: "seed", Value: f.seed}} {
+		if err == nil && flag.Value != "" {
+			given[flag.Key] = "--" + flag.Key + " " + flag.Value
+			doc, err = doc.SetFlag("--"+flag.Key, flag.Key, flag.Value)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	given := map[string]string{}
 	for _, flag := range []struct {
 		name, form string
 		values     []string

@@ -1,0 +1,133 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+type runFlags struct {
+	scenario        scenarioFlags
+	batch           batchFlags
+	launch          launch.Options
+	objective       result.Objective
+	format, traffic string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	f := &runFlags{launch: a.launchOptions()}
+	cmd := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Run a scenario, or a shipped one by name",
+		Long: `Run a scenario, and print a row for each step, size and sweep point.
+FILE may be the name of a shipped scenario: 'simrun init --list' shows them.
+
+A sweep uses all cores. If it is interrupted or killed, the same command resumes it.`,
+		Example: `  simrun run radix-sweep
+  simrun run mine.yaml --set cluster.nodes=256 --format csv
+  simrun run mine.yaml --sweep coll.radix_fanin=2..16 --sweep coll.radix_fanout=2,4,8
+  simrun run long-sweep.yaml --slurm --sbatch=--time=30`,
+		Args: arguments(1, 1, "a scenario: a file, or a name from 'simrun init --list'"),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.runScenario(cmd.Context(), args[0], f) },
+	}
+	f.scenario.add(cmd)
+	f.scenario.addSweep(cmd)
+	addObjectiveFlag(cmd, &f.objective)
+	addFormatFlag(cmd, &f.format)
+	cmd.Flags().BoolVar(&f.launch.PerRank, "per-rank", false, "add each rank's time to JSON, as rank_us")
+	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	addLimitFlags(cmd, &f.launch)
+	f.batch.add(cmd)
+	return cmd
+}
+
+func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
+	doc, err := f.scenario.open(name)
+	if err != nil {
+		return err
+	}
+	if f.launch.PerRank && f.format != formatJSON {
+		a.warnf("--per-rank shows only with --format json")
+		f.launch.PerRank = false
+	}
+	f.launch.Traffic = f.traffic != ""
+	plan, err := sweep.NewPlan(ctx, doc, f.launch)
+	if err == nil {
+		err = plan.Runnable()
+	}
+	if err != nil {
+		return err
+	}
+	if f.launch.Traffic {
+		if err := checkOutput(f.traffic, append(plan.Files(), name)...); err != nil {
+			return err
+		}
+	}
+	if f.format == formatTable {
+		plan.AddDefaults()
+	}
+
+	var found *sweep.Results
+	err = a.withRunner(&f.batch, study{onHardware: plan.OnHardware(), single: doc.Len() == 1}, func(runner *sweep.Runner) error {
+		if found, err = plan.Run(ctx, runner); err != nil {
+			return failed(err)
+		}
+		return a.writeResults(found, f)
+	})
+	if err != nil {
+		return err
+	}
+	return verdict(found)
+}
+
+// writeResults writes each output, whatever becomes of the others.
+func (a *app) writeResults(found *sweep.Results, f *runFlags) error {
+	var printErr, trafficErr error
+	if f.format == formatTable && len(found.Points[0].Swept) > 0 {
+		compared := result.Sweep{Points: found.Points, Defaults: found.Defaults, Objective: f.objective}
+		printErr = compared.WriteTable(a.stdout, a.stdout.color())
+	} else {
+		printErr = a.printRun(found.All, f.format)
+	}
+	a.printProblems(found.All)
+	if f.launch.Traffic {
+		trafficErr = a.writeTraffic(found, f.traffic)
+	}
+	return cmp.Or(trafficErr, printErr)
+}
+
+func (a *app) writeTraffic(found *sweep.Results, name string) error {
+	if found.All.Outcome != result.OutcomeOK && !slices.ContainsFunc(found.Points, func(r *result.Run) bool { return len(r.Traffic) > 0 }) {
+		a.warnf("%s is not written: the run failed with no traffic to show", name)
+		return nil
+	}
+	return writeOutput(name, func(w io.Writer) error { return result.WriteTraffic(w, found.Points...) })
+}
+
+// verdict fails if any point did.
+func verdict(found *sweep.Results) error {
+	failures := 0
+	for _, point := range found.Points {
+		if point.Outcome != result.OutcomeOK {
+			failures++
+		}
+	}
+	switch {
+	case failures == 0:
+		return nil
+	case len(found.Points) > 1:
+		return failed(fmt.Errorf("%d of %d points failed", failures, len(found.Points)))
+	case found.All.Outcome == result.OutcomeStall:
+		return failed(errors.New("the run stalled"))
+	}
+	return failed(errors.New("the run failed"))
+}
