@@ -20,7 +20,7 @@ type Options struct {
 	Threads int
 	// PerRank and Traffic ask for each rank's time and each pair's messages.
 	PerRank, Traffic bool
-	// Timeout ends a stall on real hardware.
+	// Timeout bounds the wall-clock time of a run. It is what ends a stall on real hardware.
 	Timeout time.Duration
 	// Force runs work that is estimated to take too long or too much memory.
 	Force bool

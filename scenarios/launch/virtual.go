@@ -56,6 +56,11 @@ type wiring struct {
 type wire func(v *virtual) (wiring, error)
 
 func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
+	if limit := j.options.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the simulation did not end within the timeout of %v", limit))
+		defer cancel()
+	}
 	run = &result.Run{Outcome: result.OutcomeOK, Seed: j.Seed}
 	v := &virtual{job: j, run: run}
 	if err := v.build(); err != nil {

@@ -78,7 +78,7 @@ func (p *panel) varies(c column) bool {
 func (p *panel) title() string {
 	var parts []string
 	for _, fact := range facts() {
-		if text := fact.text(&p.rows[0]); !p.varies(fact) && text != "" && (text != "0 B" || p.rows[0].Op != "barrier") {
+		if text := fact.text(&p.rows[0]); !p.varies(fact) && text != "" && text != size(0) {
 			parts = append(parts, printable(text))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	var list bool
+	var list, schema bool
 	cmd := &cobra.Command{
 		Use:   "init [NAME]",
 		Short: "Print a commented scenario to start from",
@@ -27,10 +27,12 @@ that one, and any other name a starter so named.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			switch {
-			case list && len(args) > 0:
-				return usageError(cmd, errors.New("--list takes no name"))
+			case (list || schema) && len(args) > 0:
+				return usageError(cmd, errors.New("--list and --schema take no name"))
 			case list:
 				return a.listShipped()
+			case schema:
+				_, err = a.stdout.Write(scenarios.Schema())
 			default:
 				_, err = a.stdout.Write(scenarios.Template(strings.Join(args, "")))
 			}
@@ -38,6 +40,8 @@ that one, and any other name a starter so named.`,
 		},
 	}
 	cmd.Flags().BoolVar(&list, "list", false, "list the shipped scenarios")
+	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of scenarios, for editors")
+	cmd.MarkFlagsMutuallyExclusive("list", "schema")
 	return cmd
 }
 
