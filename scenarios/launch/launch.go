@@ -27,7 +27,8 @@ type Options struct {
 }
 
 // Run runs a scenario that has passed [Check]. A failure is part of the result.
-func Run(ctx context.Context, s *scenarios.Scenario, o Options) *result.Run {
+func Run(ctx context.Context, s *scenarios.Scenario, o Options) (run *result.Run) {
+	defer func() { run.Warnings = append(run.Warnings, s.Warnings...) }()
 	j, err := newJob(s, o)
 	if err != nil {
 		return failed(&result.Run{Seed: s.Seed}, err)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/scenarios/result"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -33,6 +34,9 @@ func (a *app) checkCommand() *cobra.Command {
 					a.printError(err)
 					verdict = &exitError{status: statusBadInput}
 				default:
+					if s, err := doc.Point(0); err == nil {
+						a.printProblems(&result.Run{Warnings: s.Warnings})
+					}
 					fmt.Fprintf(a.stdout, "%s: ok, %v\n", name, plan)
 				}
 			}
