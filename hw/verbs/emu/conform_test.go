@@ -1,61 +1,13 @@
 package emu_test
 
 import (
-	"context"
 	"testing"
 	"time"
 
 	"github.com/simrun/simrun/hw/verbs/emu"
 	"github.com/simrun/simrun/hw/verbs/verbstest"
-	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
-
-// testbed is a machine whose kernel the test itself advances.
-type testbed struct {
-	testing.TB
-	machine *model.Machine
-	fabric  *emu.Fabric
-}
-
-func newTestbed(t testing.TB, preset string, edits ...func(*model.Cluster)) *testbed {
-	cluster, _ := model.Preset(preset)
-	cluster.Nodes = 2
-	for _, edit := range edits {
-		edit(&cluster)
-	}
-	machine, err := model.New(&cluster, model.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	fabric, err := emu.New(machine)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fabric.Close)
-	return &testbed{TB: t, machine: machine, fabric: fabric}
-}
-
-func (b *testbed) now() sim.Time { return b.machine.Kernel.Partition(0).Now() }
-
-func (b *testbed) at(t sim.Time, do func()) {
-	b.machine.Node(0).At(t, sim.HandlerFunc(func(*sim.Partition) { do() }))
-}
-
-func (b *testbed) pass(d sim.Time) {
-	end := b.now() + d
-	b.at(end, func() {})
-	if err := b.machine.Kernel.RunUntil(context.Background(), end); err != nil {
-		b.Fatal(err)
-	}
-}
-
-// run goes on until no event is left.
-func (b *testbed) run() {
-	if err := b.machine.Kernel.Run(context.Background()); err != nil {
-		b.Fatal(err)
-	}
-}
 
 func TestConformance(t *testing.T) {
 	for _, c := range []struct {

@@ -46,6 +46,9 @@ func (q *qp) execute(peer *qp, r *request) outcome {
 		o, wc.Status = peer.takeSend(used, r.length)
 	} else {
 		o, wc.Opcode = peer.takeWrite(r), verbs.WCRecvWriteImm
+		if r.hasImm() && o.event == verbs.EventQPAccessErr {
+			wc.Status, o.event = verbs.LocAccessErr, noEvent
+		}
 	}
 	if r.hasImm() {
 		wc.Flags, wc.Imm = verbs.WCWithImm, r.imm

@@ -87,6 +87,9 @@ func (q *qp) Modify(attr verbs.QPAttr, mask verbs.QPMask) error {
 		q.enterError("the pair was moved to ERR")
 	default:
 		q.attr, q.path = next, route
+		if mask&verbs.MaskAH != 0 {
+			q.rewind() // what is on the old path no longer counts
+		}
 		if mask&verbs.MaskRetryCount != 0 {
 			q.renewRetries()
 		}
