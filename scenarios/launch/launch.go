@@ -41,6 +41,8 @@ func Run(ctx context.Context, s *scenarios.Scenario, o Options) (run *result.Run
 		return j.runVirtual(ctx, wireSim)
 	case scenarios.Emu:
 		return j.runVirtual(ctx, wireEmu)
+	case scenarios.Real:
+		return j.runReal(ctx)
 	default:
 		return failed(&result.Run{Seed: s.Seed}, fmt.Errorf("this build has no backend %s", s.Backend))
 	}
@@ -55,6 +57,11 @@ func Check(s *scenarios.Scenario, o Options) error {
 	}
 	world := coll.NewWorld(j.settings, asPlaced{j.placement.Slots})
 	var errs []error
+	if s.Backend == scenarios.Real {
+		if err := j.checkReal(); err != nil {
+			return err
+		}
+	}
 	var work estimate
 	for _, t := range j.tasks() {
 		row, err := j.plan(world, t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/simrun/simrun/internal/sweep"
 	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch"
 )
 
 // The exit statuses. A signal gives statusSignal plus its number, as in a shell.
@@ -42,6 +43,9 @@ func failed(err error) error { return &exitError{statusFailed, err} }
 func (a *app) exitStatus(err error) int {
 	switch {
 	case err == nil, errors.Is(err, sweep.ErrTaskDone):
+		return 0
+	case launch.Follower():
+		// Rank 0 gives the job's status. A launcher that saw a failure here might kill it before it had printed why.
 		return 0
 	case errors.Is(err, syscall.EPIPE):
 		// The reader has what it wanted, as with head.

@@ -13,6 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/simrun/simrun/scenarios/launch"
 )
 
 // stdout remembers a failed write, so that no command can lose its results and still succeed.
@@ -22,6 +24,9 @@ type stdout struct {
 }
 
 func (s *stdout) Write(p []byte) (n int, err error) {
+	if launch.Follower() {
+		return len(p), nil
+	}
 	if s.err != nil {
 		return 0, s.err
 	}
@@ -78,6 +83,9 @@ func checkOutput(name string, inputs ...string) error {
 
 // writeOutput replaces a file with what write produces, or leaves it as it was.
 func writeOutput(name string, write func(io.Writer) error) error {
+	if launch.Follower() {
+		return nil
+	}
 	if err := replace(name, write); err != nil {
 		return failed(cannotWrite(name, err))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
@@ -39,6 +40,9 @@ func (a *app) printRun(r *result.Run, format string) error {
 // printProblems writes a result's warnings and errors to standard error.
 func (a *app) printProblems(r *result.Run) {
 	const most = 20
+	if launch.Follower() {
+		return
+	}
 	for _, warning := range r.Warnings {
 		a.warnf("%s", warning)
 	}

@@ -35,6 +35,8 @@ type Driver struct {
 const (
 	// spinTime covers a peer's copy of a few MiB, and a peer's waking from its own sleep.
 	spinTime = 500 * host.Microsecond
+	// polledSpinTime is longer, as nothing wakes a rank when a device has finished.
+	polledSpinTime = 50 * host.Millisecond
 	// spinsPerLook keeps the reading of the clock out of short waits.
 	spinsPerLook = 64
 	longestSleep = 2 * time.Millisecond
@@ -51,6 +53,8 @@ func (d *Driver) Run(p host.Program) error {
 	spins, spinFor := spinsPerLook, spinTime
 	if d.Crowded {
 		spins, spinFor = 1, 0
+	} else if d.Polled {
+		spinFor = polledSpinTime
 	}
 	work, idleSince := h.work, h.Now()
 	for {

@@ -1,9 +1,9 @@
-// Package job joins the processes of a real run. Each rank holds one connection to a
+// Package hub joins the processes of a real run. Each rank holds one connection to a
 // hub, which passes on what ranks tell each other outside the timed work, collects
 // their reports, and stops them all when one fails, dies or when none gets any further.
 //
 // The hub is in the process that started the ranks or, under a launcher, in rank 0.
-package job
+package hub
 
 import (
 	"encoding/gob"
@@ -16,10 +16,11 @@ type kind uint8
 
 const (
 	// From a rank.
-	offer   kind = iota // its part of a gather
-	note                // a report for the hub's caller
-	pulse               // it has done some work
-	success             // its last word in this run
+	offer      kind = iota // its part of a gather
+	submission             // its part of one that only rank 0 hears
+	note                   // a report for the hub's caller
+	pulse                  // it has done some work
+	success                // its last word in this run
 	failure
 
 	// From the hub.

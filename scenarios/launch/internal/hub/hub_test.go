@@ -1,4 +1,4 @@
-package job
+package hub
 
 import (
 	"context"

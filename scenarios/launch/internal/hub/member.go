@@ -1,4 +1,4 @@
-package job
+package hub
 
 import (
 	"context"
@@ -86,8 +86,17 @@ func (m *Member) Next(ctx context.Context) (*Run, error) {
 // Gather returns what each rank gives, once all have called it. While it waits it
 // calls idle, if that is not nil, less and less often.
 func (r *Run) Gather(data []byte, idle func() error) ([][]byte, error) {
+	return r.gather(offer, data, idle)
+}
+
+// Submit is Gather, but only rank 0 gets the parts.
+func (r *Run) Submit(data []byte, idle func() error) ([][]byte, error) {
+	return r.gather(submission, data, idle)
+}
+
+func (r *Run) gather(k kind, data []byte, idle func() error) ([][]byte, error) {
 	const shortest, longest = 50 * time.Microsecond, 20 * time.Millisecond
-	r.link.send(frame{Kind: offer, Parts: [][]byte{data}})
+	r.link.send(frame{Kind: k, Parts: [][]byte{data}})
 	for pause := shortest; ; pause = min(pause+pause/2, longest) {
 		var again <-chan time.Time
 		if idle != nil {

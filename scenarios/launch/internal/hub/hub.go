@@ -1,4 +1,4 @@
-package job
+package hub
 
 import (
 	"context"
@@ -135,14 +135,18 @@ func (r *run) handle(e event) {
 		r.end(a, Failed, e.data())
 	case e.Kind == note:
 		a.Notes = append(a.Notes, e.data())
-	case e.Kind == offer && !r.stopping:
+	case (e.Kind == offer || e.Kind == submission) && !r.stopping:
 		if r.offers == 0 {
 			r.parts = make([][]byte, len(r.Ranks))
 		}
 		r.parts[e.rank] = e.data()
 		if r.offers++; r.offers == len(r.Ranks) {
 			r.offers = 0
-			r.hub.broadcast(frame{Kind: gathered, Parts: r.parts})
+			for _, l := range r.hub.links {
+				if l.send(frame{Kind: gathered, Parts: r.parts}); e.Kind == submission {
+					r.parts = nil
+				}
+			}
 		}
 	}
 }

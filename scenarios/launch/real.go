@@ -1,0 +1,206 @@
+package launch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"encoding/json"
+
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch/internal/hub"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+// DefaultTimeout is how long a real run may make no progress if the options do not say.
+const DefaultTimeout = time.Minute
+
+// order is what every rank of a real run is told. The cluster is no part of it.
+type order struct {
+	Workload         []scenarios.Step
+	Params           []param.Setting
+	Env              map[string]string
+	MapBy            scenarios.MapBy
+	PerRank, Traffic bool
+	Key              [16]byte
+}
+
+// farewell is a rank's last word.
+type farewell struct {
+	Errors   []result.Error
+	Waiter   *waiter // if it was stopped in the middle of a row
+	Warnings []string
+	Traffic  []result.Flow
+}
+
+// encode is for types that have nothing which gob could refuse.
+func encode[T any](value T) []byte {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		panic(err)
+	}
+	return data.Bytes()
+}
+
+func decode[T any](data []byte) (value T, err error) {
+	if err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value); err != nil {
+		err = fmt.Errorf("the ranks run different versions of this program: %w", err)
+	}
+	return value, err
+}
+
+func decodeAll[T any](parts [][]byte) (all []T, err error) {
+	for _, part := range parts {
+		value, err := decode[T](part)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, value)
+	}
+	return all, nil
+}
+
+func (j *job) order() []byte {
+	o := order{Workload: j.Workload, Env: j.Job.Env, MapBy: j.Job.MapBy, PerRank: j.options.PerRank, Traffic: j.options.Traffic}
+	o.Params = slices.DeleteFunc(j.Params.All(), func(s param.Setting) bool { return s.Source == param.Default })
+	_, _ = rand.Read(o.Key[:]) // never fails
+	// JSON, because gob cannot tell a key that is unset from one that is set to 0.
+	data, err := json.Marshal(o)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func (j *job) patience() time.Duration { return cmp.Or(j.options.Timeout, DefaultTimeout) }
+
+// checkReal finds what would fail only on this host.
+func (j *job) checkReal() error {
+	if _, err := j.Params.WithEnv(os.LookupEnv); err != nil {
+		return j.Errorf("backend", "in the environment: %v", err)
+	}
+	// A process takes some 20 MiB, and each maps the segments of all the others.
+	most := max(128, 2*runtime.NumCPU())
+	if _, launched := hub.Launched(); !launched && !j.options.Force && j.size() > most {
+		return j.Errorf("job.ranks", "%d ranks would be as many processes on this host, which has %d CPUs, and the limit is %d; "+
+			"set job.ranks, start simrun under srun or mpirun, or run it anyway with --force", j.size(), runtime.NumCPU(), most)
+	}
+	return nil
+}
+
+// runReal runs a process for each rank: those of the launcher, or else children of this one.
+func (j *job) runReal(ctx context.Context) *result.Run {
+	if _, launched := hub.Launched(); launched {
+		return j.runLaunched(ctx)
+	}
+	stage := hub.Early
+	var env []string
+	for name, value := range j.Job.Env {
+		env = append(env, name+"="+value)
+	}
+	family, err := hub.Spawn(j.size(), stage, os.Args, append(env, os.Environ()...))
+	if err != nil {
+		return failed(&result.Run{Seed: j.Seed}, err)
+	}
+	outcome := family.Run(ctx, j.order(), j.patience())
+	family.Close(time.Second)
+	return j.conclude(ctx, outcome, family.Ending)
+}
+
+func init() { serveIfSpawned(hub.Early, Options{}) }
+
+// serveIfSpawned turns the process into a rank, never to return, if it was started to become one now.
+func serveIfSpawned(stage hub.Stage, o Options) {
+	member, err := hub.Spawned(stage)
+	if member == nil && err == nil {
+		return
+	}
+	var run *hub.Run
+	if err == nil {
+		run, err = member.Next(context.Background())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "simrun:", err)
+		os.Exit(1)
+	}
+	// Before main this goroutine is tied to its thread, which would make each preemption a system call.
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		serve(member, run, o, false)
+	}()
+	<-done
+	syscall.Exit(0) // not os.Exit, which a test binary takes for a mistake
+}
+
+// conclude makes the result from what the hub heard. Ending says what became of a rank's process.
+func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int) string) *result.Run {
+	run := &result.Run{Outcome: result.OutcomeOK, Seed: j.Seed}
+	var err error
+	if run.Rows, err = decodeAll[result.Row](o.Ranks[0].Notes); err != nil {
+		return failed(run, err)
+	}
+	var deaths []result.Error
+	var waiters []waiter
+	var silent []int
+	for rank, account := range o.Ranks {
+		var last farewell
+		switch account.Fate {
+		case hub.Lost:
+			deaths = append(deaths, result.Error{Ranks: []int{rank}, Message: "died (" + ending(rank) + ")"})
+		case hub.Silent:
+			silent = append(silent, rank)
+		default:
+			if last, err = decode[farewell](account.Last); err != nil {
+				return failed(run, err)
+			}
+		}
+		if last.Waiter != nil {
+			waiters = append(waiters, *last.Waiter)
+		}
+		for _, e := range last.Errors {
+			run.Errors = mergeError(run.Errors, e)
+		}
+		for _, warning := range last.Warnings {
+			if !slices.Contains(run.Warnings, warning) {
+				run.Warnings = append(run.Warnings, warning)
+			}
+		}
+		run.Traffic = append(run.Traffic, last.Traffic...)
+	}
+	switch run.Errors = append(deaths, run.Errors...); {
+	case ctx.Err() != nil && slices.ContainsFunc(o.Ranks, func(a hub.Account) bool { return a.Fate != hub.Succeeded }):
+		failed(run, context.Cause(ctx))
+	case len(run.Errors) > 0:
+		run.Outcome = result.OutcomeError
+	case o.Stalled:
+		run.Outcome, run.Errors = j.explainStall(waiters, silent)
+	}
+	return run
+}
+
+func (j *job) explainStall(waiters []waiter, silent []int) (result.Outcome, []result.Error) {
+	for _, rank := range silent {
+		waiters = append(waiters, waiter{Rank: rank, Silent: true})
+	}
+	return diagnose(waiters, fmt.Sprintf("after %v without progress", j.patience()))
+}
+
+// mergeError gives one error for all the ranks that failed alike.
+func mergeError(errs []result.Error, e result.Error) []result.Error {
+	i := slices.IndexFunc(errs, func(known result.Error) bool { return known.Message == e.Message })
+	if i < 0 {
+		return append(errs, e)
+	}
+	errs[i].Ranks = slices.Compact(slices.Sorted(slices.Values(append(errs[i].Ranks, e.Ranks...))))
+	return errs
+}
