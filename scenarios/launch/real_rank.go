@@ -173,12 +173,9 @@ func (p *process) start(key [16]byte, again bool) error {
 	settings, omniPath := transport.ReadSettings(p.Params), &realPSM2{keep: again}
 	memory := shmposix.New(shmposix.Config{Rank: p.id, Dir: settings.Shm.Directory, Warn: func(text string) { p.warn(text) }})
 	part := &transport.Job{
-		First: p.id, Settings: settings, Key: key,
+		First: p.id, Settings: settings, Key: key, Segments: p.segments(),
 		Local:    []transport.Hardware{{Host: p.host, Memory: memory, Verbs: ibv.Load, PSM2: omniPath.load}},
 		Exchange: func(mine []byte) ([][]byte, error) { return p.hub.Gather(mine, omniPath.answer) },
-	}
-	for _, s := range p.settings.Segments() {
-		part.Segments = append(part.Segments, transport.Segment{ID: s.ID, Name: s.Name, Size: s.Size})
 	}
 	places, err := gather(p, place{int32(p.host.Socket()), hostposix.Monotonic()})
 	if err != nil {
@@ -191,7 +188,7 @@ func (p *process) start(key [16]byte, again bool) error {
 	for _, at := range places {
 		layout.sockets = append(layout.sockets, at.Socket)
 	}
-	shares := len(layout.Segments(p.id, part.Segments)) > 0
+	shares := len(layout.AppendSegments(nil, p.id, part.Segments)) > 0
 	if shares {
 		devices.Memory = memory
 	}
