@@ -1,0 +1,175 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/simrun/simrun/hw/host"
+)
+
+const (
+	// AnySource and AnyTag let a receive or a probe match every sender or tag.
+	AnySource = -1
+	AnyTag    = -1
+	// MaxTag is the highest tag. The lowest is 0.
+	MaxTag = math.MaxInt32
+)
+
+// Send sends buf to a rank, and returns once buf may be reused. For a large message
+// that is only when it has been received. Messages from one sender match in order.
+func Send[T any](c *Comm, buf []T, to, tag int) error {
+	return finish(c.send(&c.process.requests.blocking[0], bufferOf(buf), to, tag, host.Standard))
+}
+
+// Ssend is a [Send] that returns only once a receive has matched it.
+func Ssend[T any](c *Comm, buf []T, to, tag int) error {
+	return finish(c.send(&c.process.requests.blocking[0], bufferOf(buf), to, tag, host.Synchronous))
+}
+
+// Recv receives the oldest message that matches, which may be shorter than buf.
+func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
+	return c.receive(&c.process.requests.blocking[0], bufferOf(buf), from, tag).Wait()
+}
+
+// Sendrecv sends and receives at once, so that ranks cannot block each other.
+func Sendrecv[T any](c *Comm, send []T, to, sendTag int, recv []T, from, recvTag int) (Status, error) {
+	out, in, spare := bufferOf(send), bufferOf(recv), &c.process.requests.blocking
+	err := errors.Join(c.checkSend(out, to, sendTag), c.checkFilter(from, recvTag))
+	if err == nil && in.overlaps(out) {
+		err = errors.New("the two slices overlap")
+	}
+	if err != nil {
+		c.process.enter()
+		return Status{}, fmt.Errorf("sendrecv: %w", err)
+	}
+	receiving := c.receive(&spare[0], in, from, recvTag)
+	sendErr := finish(c.send(&spare[1], out, to, sendTag, host.Standard))
+	status, err := receiving.Wait()
+	return status, errors.Join(sendErr, err)
+}
+
+// Isend starts a [Send].
+func Isend[T any](c *Comm, buf []T, to, tag int) *Request {
+	return c.send(new(Request), bufferOf(buf), to, tag, host.Standard)
+}
+
+// Issend starts an [Ssend].
+func Issend[T any](c *Comm, buf []T, to, tag int) *Request {
+	return c.send(new(Request), bufferOf(buf), to, tag, host.Synchronous)
+}
+
+// Irecv starts a [Recv].
+func Irecv[T any](c *Comm, buf []T, from, tag int) *Request {
+	return c.receive(new(Request), bufferOf(buf), from, tag)
+}
+
+// Probe waits for a message that [Recv] would take, and describes it.
+func Probe(c *Comm, from, tag int) (Status, error) {
+	p := c.process
+	p.enter()
+	if err := c.checkFilter(from, tag); err != nil {
+		return Status{}, fmt.Errorf("probe: %w", err)
+	}
+	p.filter = c.filter(from, tag)
+	p.block(aMessage)
+	return c.probed(), nil
+}
+
+// Iprobe is [Probe] if such a message has come, and else returns false.
+func Iprobe(c *Comm, from, tag int) (found bool, s Status, err error) {
+	p := c.process
+	if err := c.checkFilter(from, tag); err != nil {
+		p.enter()
+		return false, Status{}, fmt.Errorf("probe: %w", err)
+	}
+	if p.filter = c.filter(from, tag); !p.poll(aMessage) {
+		return false, Status{}, nil
+	}
+	return true, c.probed(), nil
+}
+
+func (c *communicator) probed() Status {
+	p := c.process
+	envelope, _ := p.rank.Endpoint().Probe(p.filter.tag, p.filter.mask)
+	return c.status(envelope)
+}
+
+func (c *communicator) status(e host.Envelope) Status {
+	return Status{Source: c.group.indexOf(e.Tag.Source), Tag: int(e.Tag.User), Bytes: e.Size}
+}
+
+func (c *communicator) checkAddress(peer, tag int) error {
+	switch size := c.group.Size(); {
+	case c.freed:
+		return errFreed
+	case peer < 0 || peer >= size:
+		return fmt.Errorf("there is no rank %d; the ranks are 0 to %d", peer, size-1)
+	case tag < 0 || tag > MaxTag:
+		return fmt.Errorf("tag %d is not from 0 to %d", tag, MaxTag)
+	}
+	return nil
+}
+
+func (c *communicator) checkSend(buf buffer, to, tag int) error {
+	return errors.Join(c.checkAddress(to, tag), buf.check())
+}
+
+func (c *communicator) checkFilter(from, tag int) error {
+	if from == AnySource {
+		from = 0
+	}
+	if tag == AnyTag {
+		tag = 0
+	}
+	return c.checkAddress(from, tag)
+}
+
+// filter is the messages that a receive or a probe accepts.
+type filter struct {
+	tag, mask host.Tag
+	peer      int
+}
+
+func (c *communicator) filter(from, tag int) filter {
+	f := filter{tag: host.Tag{Context: c.group.Context()}, mask: host.Tag{Context: host.Exact().Context}, peer: host.NoPeer}
+	if from != AnySource {
+		f.peer = c.group.WorldRank(from)
+		f.tag.Source, f.mask.Source = uint32(f.peer), host.Exact().Source
+	}
+	if tag != AnyTag {
+		f.tag.User, f.mask.User = uint32(tag), host.Exact().User
+	}
+	return f
+}
+
+func (c *communicator) send(r *Request, buf buffer, to, tag int, mode host.SendMode) *Request {
+	p := c.process
+	p.enter()
+	*r, p.fruitless = Request{comm: c}, 0
+	if err := c.checkSend(buf, to, tag); err != nil {
+		return p.requests.refuse(r, fmt.Errorf("send: %w", err))
+	}
+	peer, id := c.group.WorldRank(to), p.requests.post(r)
+	if p.counted && peer != p.rank.ID() {
+		p.rank.Count(peer, buf.Len())
+	}
+	label := host.Tag{User: uint32(tag), Source: uint32(p.rank.ID()), Context: c.group.Context()}
+	done, err := p.rank.Endpoint().Send(id, peer, label, buf.Buffer, mode)
+	if p.fail(err); done {
+		p.requests.complete(&host.Completion{ID: id})
+	}
+	return r
+}
+
+func (c *communicator) receive(r *Request, buf buffer, from, tag int) *Request {
+	p := c.process
+	p.enter()
+	*r = Request{comm: c, receives: true}
+	if err := errors.Join(c.checkFilter(from, tag), buf.check()); err != nil {
+		return p.requests.refuse(r, fmt.Errorf("receive: %w", err))
+	}
+	f := c.filter(from, tag)
+	p.fail(p.rank.Endpoint().Recv(p.requests.post(r), f.tag, f.mask, buf.Buffer))
+	return r
+}

@@ -1,0 +1,143 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+// process is one rank. Its program is a coroutine, which is resumed only once what it
+// waits for has come.
+type process struct {
+	job   *Job
+	rank  *coll.Rank
+	host  host.Host
+	comms []*communicator // not freed, oldest first; the world is the first
+	// context is the highest that the rank has used.
+	context           int32
+	histories         []*history
+	counted, finished bool
+
+	resume func() (struct{}, bool)
+	stop   func()
+	yield  func(struct{}) bool
+	err    error // ends the rank
+
+	waiting
+	requests requestTable
+}
+
+func newProcess(j *Job, rank *coll.Rank) *process {
+	p := &process{job: j, rank: rank, host: rank.Host()}
+	world := rank.World()
+	slots, _ := world.Group().Slots() // the error is that of the first hierarchical collective
+	p.adopt(&communicator{state: world, group: &group{Group: world.Group()}, slotsEnd: slots})
+	return p
+}
+
+func (p *process) begin(counted bool) {
+	p.waiting, p.finished = waiting{}, false
+	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
+		p.yield = yield
+		p.run(counted)
+	})
+}
+
+// unwinding is the panic that takes a program off its stack when the run is over.
+type unwinding struct{}
+
+var errGoexit = errors.New("the program ended its goroutine, as t.Fatal does; return an error instead")
+
+func (p *process) run(counted bool) {
+	returned := false
+	defer func() {
+		switch cause := recover(); {
+		case cause == unwinding{}:
+		case cause != nil:
+			p.fail(panicError(cause))
+		case !returned:
+			// The exit would spread to whoever resumes the coroutine, so it waits for close.
+			p.fail(errGoexit)
+			p.yield(struct{}{})
+		}
+	}()
+	p.counted = false
+	p.fail(p.freeLeftovers())
+	p.counted = counted
+	p.fail(p.job.program(&Comm{communicator: p.comms[0]}))
+	p.fail(p.requests.unsettled())
+	returned = true
+}
+
+func (p *process) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// freeLeftovers frees the communicators of the program that ran before.
+func (p *process) freeLeftovers() error {
+	for _, c := range slices.Clone(p.comms[1:]) {
+		if err := (&Comm{communicator: c}).Free(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *process) progress() (done bool, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // in a user's operator or algorithm
+			done, err = false, panicError(cause)
+		}
+	}()
+	if !p.woken() || p.err != nil {
+		return false, p.err
+	}
+	_, suspended := p.resume()
+	p.finished = !suspended && p.err == nil
+	return p.finished, p.err
+}
+
+// suspend hands the thread back until woken says to go on.
+func (p *process) suspend() {
+	if !p.yield(struct{}{}) {
+		panic(unwinding{})
+	}
+	p.calls = 0
+}
+
+func (p *process) close() {
+	stop := p.stop
+	if p.stop = nil; stop == nil {
+		return
+	}
+	if !errors.Is(p.err, errGoexit) {
+		stop()
+		return
+	}
+	// The program's exit ends whichever goroutine lets it go on.
+	var exit sync.WaitGroup
+	exit.Go(stop)
+	exit.Wait()
+}
+
+// panicError names a panic and the calls that led to it.
+func panicError(cause any) error {
+	var stack [32]uintptr
+	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])
+	var text strings.Builder
+	for frame, more := frames.Next(); more && !strings.Contains(frame.Function, "mpi.(*process)."); frame, more = frames.Next() {
+		if !strings.HasPrefix(frame.Function, "runtime.") {
+			fmt.Fprintf(&text, "\n\t%s (%s:%d)", frame.Function, frame.File, frame.Line)
+		}
+	}
+	return fmt.Errorf("panic: %v%s", cause, text.String())
+}
