@@ -93,8 +93,8 @@ func (c stepCheck) checkKeys() {
 		{"algorithm", collective, false, step.Algorithm != Auto},
 		{"radix", collective, false, step.Radix != nil},
 		{"segment", collective && op != schedule.Barrier, false, step.Segment != 0},
-		{"root", collective && op.Rooted() || step.Op == Program, false, step.Root != 0},
-		{"reduce", collective && op.Reduces() || step.Op == Program, false, step.Reduce != datatype.Sum},
+		{"root", collective && op.Rooted(), false, step.Root != 0},
+		{"reduce", collective && op.Reduces(), false, step.Reduce != datatype.Sum},
 		{"pairs", paired, false, step.Pairs != nil},
 		{"window", step.Op == Bandwidth, false, c.has("window")},
 	} {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/internal/bind"
@@ -18,6 +19,7 @@ func Params() []param.Decl {
 	return slices.Concat(
 		coll.Params(),
 		transport.Params(),
+		mpi.Params(),
 	)
 }
 

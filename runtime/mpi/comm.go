@@ -50,7 +50,7 @@ func (c *Comm) Size() int { return c.group.Size() }
 func (c *Comm) HostName() string { return c.process.host.Name() }
 
 // StepBytes returns the workload step's size, so that a scenario can vary a program's.
-func (c *Comm) StepBytes() int64 { return c.process.job.bytes }
+func (c *Comm) StepBytes() int64 { return c.process.task.Bytes }
 
 // Using returns a handle on the same communicator whose collectives run as chosen.
 func (c *Comm) Using(choice Choice) *Comm {

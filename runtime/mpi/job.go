@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -22,8 +23,6 @@ func Params() []param.Decl { return []param.Decl{pollLimit} }
 // Job is the ranks that one process runs programs on. It is for launchers; programs
 // have no use for it. Different ranks may be driven from different threads.
 type Job struct {
-	program   Program
-	bytes     int64
 	pollLimit int
 	processes []*process // by world rank
 
@@ -40,38 +39,59 @@ func NewJob(ranks int, v *param.Values) *Job {
 	}
 }
 
-// Load sets the program that ranks begin from now on, and its [Comm.StepBytes].
-func (j *Job) Load(program Program, bytes int64) { j.program, j.bytes = program, bytes }
+// Task is a program as one step of a job's workload runs it.
+type Task struct {
+	Job     *Job
+	Name    string
+	Program Program
+	// Bytes is the program's [Comm.StepBytes].
+	Bytes int64
+}
 
 // Begin has a rank run the program once. Counted says whether its messages count.
-func (j *Job) Begin(rank *coll.Rank, counted bool) {
-	if j.processes[rank.ID()] == nil {
-		j.processes[rank.ID()] = newProcess(j, rank)
+func (t *Task) Begin(rank *coll.Rank, counted bool) {
+	p := &t.Job.processes[rank.ID()]
+	if *p == nil {
+		*p = newProcess(t.Job, rank)
 	}
-	j.processes[rank.ID()].begin(counted)
+	(*p).begin(t, counted)
 }
 
-// Progress is [host.Program.Progress] for a rank that has begun, until it is done.
-func (j *Job) Progress(rank *coll.Rank) (done bool, err error) {
-	return j.processes[rank.ID()].progress()
+// Progress is [host.Program.Progress] for a rank that has begun, until it is done. Its
+// error is a [*Failure].
+func (t *Task) Progress(rank *coll.Rank) (done bool, err error) {
+	if done, err = t.Job.processes[rank.ID()].progress(); err != nil {
+		return false, &Failure{Program: t.Name, At: rank.Host().Now(), Err: err}
+	}
+	return done, nil
 }
 
-// Waits lists what a rank waits for that its endpoint does not know of.
-func (j *Job) Waits(rank int) []host.Wait {
-	if p := j.processes[rank]; p != nil {
-		return p.waits()
-	}
-	return nil
+// Waits lists what a rank that has begun waits for that its endpoint does not know of.
+func (t *Task) Waits(rank *coll.Rank) []host.Wait { return t.Job.processes[rank.ID()].waits() }
+
+// Failure is what ended a rank's program, and when.
+type Failure struct {
+	Program string
+	At      Time
+	Err     error
 }
+
+func (f *Failure) Error() string {
+	return fmt.Sprintf("program %s failed at %.3f us: %v", f.Program, f.At.Micros(), f.Err)
+}
+
+func (f *Failure) Unwrap() error { return f.Err }
 
 // Warnings returns the fallbacks of the programs' collectives.
 func (j *Job) Warnings() []string { return slices.Sorted(maps.Keys(j.warnings)) }
 
-// Close unwinds the programs that have not returned. It is safe twice.
-func (j *Job) Close() {
+// Close unwinds the programs that have not returned, and is safe twice. A program that
+// has called [runtime.Goexit] takes with it the goroutine that unwinds it, so aside must
+// run its argument on another, and wait for that to end.
+func (j *Job) Close(aside func(func())) {
 	for _, p := range j.processes {
 		if p != nil {
-			p.close()
+			p.close(aside)
 		}
 	}
 }

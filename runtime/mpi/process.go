@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/coll"
@@ -17,13 +16,14 @@ import (
 // waits for has come.
 type process struct {
 	job   *Job
+	task  *Task
 	rank  *coll.Rank
 	host  host.Host
 	comms []*communicator // not freed, oldest first; the world is the first
 	// context is the highest that the rank has used.
-	context           int32
-	histories         []*history
-	counted, finished bool
+	context                   int32
+	histories                 []*history
+	counted, finished, exited bool
 
 	resume func() (struct{}, bool)
 	stop   func()
@@ -42,8 +42,8 @@ func newProcess(j *Job, rank *coll.Rank) *process {
 	return p
 }
 
-func (p *process) begin(counted bool) {
-	p.waiting, p.finished = waiting{}, false
+func (p *process) begin(t *Task, counted bool) {
+	p.task, p.waiting, p.finished = t, waiting{}, false
 	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 		p.yield = yield
 		p.run(counted)
@@ -64,6 +64,7 @@ func (p *process) run(counted bool) {
 			p.fail(panicError(cause))
 		case !returned:
 			// The exit would spread to whoever resumes the coroutine, so it waits for close.
+			p.exited = true
 			p.fail(errGoexit)
 			p.yield(struct{}{})
 		}
@@ -71,7 +72,7 @@ func (p *process) run(counted bool) {
 	p.counted = false
 	p.fail(p.freeLeftovers())
 	p.counted = counted
-	p.fail(p.job.program(&Comm{communicator: p.comms[0]}))
+	p.fail(p.task.Program(&Comm{communicator: p.comms[0]}))
 	p.fail(p.requests.unsettled())
 	returned = true
 }
@@ -114,19 +115,12 @@ func (p *process) suspend() {
 	p.calls = 0
 }
 
-func (p *process) close() {
-	stop := p.stop
-	if p.stop = nil; stop == nil {
-		return
+func (p *process) close(aside func(func())) {
+	if p.exited {
+		aside(p.stop)
+	} else {
+		p.stop()
 	}
-	if !errors.Is(p.err, errGoexit) {
-		stop()
-		return
-	}
-	// The program's exit ends whichever goroutine lets it go on.
-	var exit sync.WaitGroup
-	exit.Go(stop)
-	exit.Wait()
 }
 
 // panicError names a panic and the calls that led to it.

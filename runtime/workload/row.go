@@ -22,7 +22,18 @@ const (
 	Bandwidth
 	Compute
 	Scripted
+	Program
 )
+
+// Guest is a user's program, which drives the rank itself while it runs.
+type Guest interface {
+	// Begin starts it once on a rank. Counted says whether its messages count.
+	Begin(rank *coll.Rank, counted bool)
+	// Progress is [host.Program.Progress], until it is done.
+	Progress(rank *coll.Rank) (done bool, err error)
+	// Waits lists what it waits for that the rank's endpoint does not know of.
+	Waits(rank *coll.Rank) []host.Wait
+}
 
 // Spec describes one operation at one size.
 type Spec struct {
@@ -35,6 +46,7 @@ type Spec struct {
 	Window   int
 	Time     host.Time
 	Script   Script
+	Guest    Guest
 
 	Iterations, Warmup int
 	// Sync puts an untimed barrier between iterations.
@@ -81,7 +93,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	case Scripted:
 		row.size = spec.Script.Ranks()
 		row.parts = make([]Part, row.size)
-	case Compute:
+	case Compute, Program:
 	}
 	if err == nil && spec.Sync {
 		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: syncBarrier(world.Size())})
@@ -97,7 +109,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 
 // HasPayload reports whether the operation carries data.
 func (s *Spec) HasPayload() bool {
-	return s.Kind != Compute && s.Kind != Scripted && (s.Kind != Collective || s.Request.Op != schedule.Barrier)
+	return s.Kind != Compute && s.Kind != Scripted && s.Kind != Program && (s.Kind != Collective || s.Request.Op != schedule.Barrier)
 }
 
 // syncBarrier is Open MPI 4.1's choice. How unevenly ranks leave it is part of every
@@ -149,7 +161,7 @@ func (row *Row) Messages() float64 {
 		each = float64((s.Window + 1) * len(s.Pairs))
 	case Scripted:
 		each = float64(s.Script.Messages())
-	case Compute:
+	case Compute, Program:
 	}
 	repeats := float64(s.Warmup + s.Iterations)
 	if row.sync != nil {

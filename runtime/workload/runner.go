@@ -37,6 +37,7 @@ const (
 	firstHalf       // of a pair's exchange
 	calling
 	playing // its part of a script
+	hosting // a guest
 	resting // after the last iteration
 )
 
@@ -53,6 +54,11 @@ func (r *Runner) Timing() Timing { return r.timing }
 func (r *Runner) Progress() (done bool, err error) {
 	for {
 		for r.phase != resting && r.pending == 0 && r.operation.Done() {
+			if r.phase == hosting {
+				if done, err := r.row.spec.Guest.Progress(r.rank); !done {
+					return false, err
+				}
+			}
 			if r.phase == playing {
 				if done, err := r.row.parts[r.rank.ID()].Progress(); !done || err != nil {
 					return false, err
@@ -112,6 +118,9 @@ func (r *Runner) enter() error {
 		r.startPart()
 	case Compute:
 		h.Compute(spec.Time)
+	case Program:
+		r.phase = hosting
+		spec.Guest.Begin(r.rank, r.iteration >= 0)
 	case Pingpong, Bandwidth:
 		r.phase = firstHalf
 		return r.exchange(true)

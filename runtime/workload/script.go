@@ -31,6 +31,10 @@ func (r *Runner) startPart() {
 
 // Waits is [coll.Rank.Waits], but in a script's own words while the rank runs one.
 func (r *Runner) Waits(rank *coll.Rank) ([]coll.Pending, []host.Wait) {
+	if r.phase == hosting {
+		pending, waits := rank.Waits()
+		return pending, append(waits, r.row.spec.Guest.Waits(rank)...)
+	}
 	if r.phase == playing {
 		return nil, r.row.parts[rank.ID()].Waits()
 	}

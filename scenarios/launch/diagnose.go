@@ -19,7 +19,7 @@ func groupFailures(failures []hostemu.Failure) []result.Error {
 	index := map[string]int{}
 	for _, f := range failures {
 		message := f.Err.Error()
-		cause := message
+		cause := untimed(f.Err).Error()
 		if path, ok := errors.AsType[*transport.Error](f.Err); ok {
 			cause = path.Reason() // the first pair to fail stands for the others
 		}

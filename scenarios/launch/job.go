@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/subgroup"
 	"github.com/simrun/simrun/runtime/workload"
 	"github.com/simrun/simrun/scenarios"
@@ -19,6 +20,7 @@ type job struct {
 	options   Options
 	placement scenarios.Placement
 	settings  *coll.Settings
+	programs  *mpi.Job // nil unless a step runs one
 }
 
 func newJob(s *scenarios.Scenario, o Options) (*job, error) {
@@ -27,10 +29,10 @@ func newJob(s *scenarios.Scenario, o Options) (*job, error) {
 	if j.placement, err = s.Place(); err != nil {
 		return nil, err
 	}
-	if j.settings, err = coll.NewSettings(s.Params); err != nil {
+	if j.settings, err = coll.NewSettings(s.Params, j.library().Algorithms...); err != nil {
 		return nil, j.locate(task{}, err)
 	}
-	return j, nil
+	return j, j.findPrograms()
 }
 
 func (j *job) size() int { return len(j.placement.Slots) }
@@ -77,6 +79,8 @@ func (j *job) spec(t task, ranks int) workload.Spec {
 		spec.Kind = workload.Pingpong
 	case scenarios.Bandwidth:
 		spec.Kind = workload.Bandwidth
+	case scenarios.Program:
+		spec.Kind, spec.Guest = workload.Program, j.guest(t, ranks)
 	case scenarios.Compute:
 		spec.Kind = workload.Compute
 	default:
@@ -130,6 +134,8 @@ func report(t task, row *workload.Row, s workload.Summary, nodes, ranks int, mes
 	}
 	if plan := row.Plan(); plan != nil {
 		r.Algorithm = plan.Algorithm()
+	} else if spec.Kind == workload.Program {
+		r.Algorithm = t.Name
 	}
 	if spec.Kind == workload.Bandwidth && s.Span > 0 {
 		r.MBPerSecond = float64(t.bytes) * float64(spec.Window*len(spec.Pairs)) / s.Span.Micros()

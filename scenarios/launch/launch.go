@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/result"
@@ -24,6 +25,8 @@ type Options struct {
 	Timeout time.Duration
 	// Force runs work that is estimated to take too long or too much memory.
 	Force bool
+	// Library holds a user's programs and algorithms. It may be nil.
+	Library *mpi.Library
 }
 
 // Run runs a scenario that has passed [Check]. A failure is part of the result.

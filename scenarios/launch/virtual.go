@@ -87,6 +87,7 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 		return failed(run, err)
 	}
 	v.seat()
+	defer j.closePrograms()
 	for _, t := range j.tasks() {
 		if err := v.runTask(ctx, t); err != nil {
 			failed(run, err)
@@ -190,6 +191,9 @@ func (v *virtual) runTask(ctx context.Context, t task) error {
 		r.runner.Begin(&r.Rank, row)
 		return &r.runner
 	})
+	if t.Op == scenarios.Program && err == nil {
+		done = v.auditPrograms()
+	}
 	if done {
 		summary := row.Summarise(func(rank int) workload.Timing { return v.ranks[rank].runner.Timing() }, spans, v.options.PerRank)
 		v.run.Rows = append(v.run.Rows, report(t, row, summary, v.placement.Nodes, v.size(), v.messages()-before))

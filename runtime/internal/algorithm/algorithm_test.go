@@ -219,27 +219,6 @@ func TestFallbacks(t *testing.T) {
 	}
 }
 
-func TestTheHalvesOfABarrierMakeTheWhole(t *testing.T) {
-	for _, shape := range []Shape{Kary, Knomial} {
-		tr := trial{common: call{Size: 23, Elem: 1, Radix: []int{3}, RadixOut: []int{5, 2}}}
-		whole, err := tr.check(find("barrier", string(shape)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		both := map[edge]volume{}
-		for _, half := range []*schedule.Algorithm{FanIn(shape), FanOut(shape)} {
-			e, err := tr.run(half)
-			if err != nil {
-				t.Fatal(err)
-			}
-			maps.Copy(both, e.traffic)
-		}
-		if !maps.Equal(both, whole.traffic) {
-			t.Errorf("%s: the halves send %v, the whole %v", shape, both, whole.traffic)
-		}
-	}
-}
-
 func TestAnyRadixAboveTheSizeIsFlat(t *testing.T) {
 	for _, a := range All() {
 		tr := trial{op: add, common: call{Size: 6, Elem: elem, Radix: []int{2, math.MaxInt}}}

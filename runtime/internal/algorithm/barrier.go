@@ -38,49 +38,6 @@ func barriers() []*schedule.Algorithm {
 	}
 }
 
-// Shape is a tree of any radix, by the name of the algorithms that use it.
-type Shape string
-
-// The shapes.
-const (
-	Kary    Shape = "kary"
-	Knomial Shape = "knomial"
-)
-
-func (s Shape) tree() pattern.Tree {
-	if s == Knomial {
-		return pattern.Knomial
-	}
-	return pattern.Heap
-}
-
-// FanIn returns the first half of a barrier: it ends on rank 0 once all have entered.
-func FanIn(s Shape) *schedule.Algorithm {
-	tree := s.tree()
-	return &schedule.Algorithm{
-		Op: schedule.Barrier, Name: string(s) + "_in", Summary: "all report to rank 0, up a tree",
-		Radix: schedule.PerRound, Phases: onePhase, Messages: treeEdges,
-		Round: func(c *call, i int, r *round) bool {
-			node, at := tree(c.Rank, c.Size, c.Radix), cursor(i)
-			return signalUp(&node, &at, r)
-		},
-	}
-}
-
-// FanOut returns the second half of a barrier, in which rank 0 releases the others.
-// It follows RadixOut, or Radix if that is empty.
-func FanOut(s Shape) *schedule.Algorithm {
-	tree := s.tree()
-	return &schedule.Algorithm{
-		Op: schedule.Barrier, Name: string(s) + "_out", Summary: "rank 0 releases all, down a tree",
-		Radix: schedule.PerRound, Phases: onePhase, Messages: treeEdges,
-		Round: func(c *call, i int, r *round) bool {
-			node := tree(c.Rank, c.Size, radixOut(c))
-			return fanOut(c, &node, 0, region{}, i, r)
-		},
-	}
-}
-
 func treeBarrier(name, summary string, tree pattern.Tree, radix schedule.RadixUse) *schedule.Algorithm {
 	return &schedule.Algorithm{
 		Name: name, Summary: summary, Radix: radix, Phases: twoPhases, Messages: twiceTreeEdges,
