@@ -18,7 +18,8 @@ type fabric struct {
 	portLinks  int32    // the first port's uplink
 	switches   int32    // in the topology; each of networks is one more
 	networks   []string // that stand apart from the topology
-	switchHome []int32  // partition of each switch
+	switchLane []uint8
+	routeAhead bool // a switch's choice can be made as the message is sent to it
 	counters   []LinkLoad
 	outages    map[int32]*outage // by link
 	flows      *sim.Pool[flow]
@@ -43,7 +44,7 @@ type linkClass struct {
 	gap     sim.Time
 }
 
-// place is where a message's head is: at a switch, or at one of these.
+// place is where a message's head is: at a switch, at a link (from onLink on), or at one of these.
 type place int32
 
 const (
@@ -51,6 +52,8 @@ const (
 	atUplink
 	atBusIn
 	atReceiver
+
+	onLink place = 1 << 30
 )
 
 func (f *fabric) uplink(p PortID) int32   { return f.portLinks + 2*int32(p) }
@@ -90,7 +93,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) {
 		shape: shape, adaptive: c.Topology.Adaptive(),
 		ports: make([]port, ports), links: make([]link, shape.Links()+2*ports),
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
-		switchHome: make([]int32, shape.Switches()), outages: map[int32]*outage{},
+		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), outages: map[int32]*outage{},
 		flows: sim.NewPool[flow](m.Kernel), sharings: sim.NewPool[sharing](m.Kernel),
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
@@ -105,8 +108,8 @@ func (m *Machine) cable(shape topology.Topology, counters bool) {
 		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{m, rate.PerByte(), latency + c.Switch.Latency, 0})}
 	}
 	// A switch with nodes joins one of them; the others are dealt round.
-	for sw := range m.switchHome {
-		m.switchHome[sw] = int32(uint64(sw) * 0x9e3779b9 % (1 << 32) * uint64(m.Kernel.Partitions()) >> 32)
+	for sw := range m.switchLane {
+		m.switchLane[sw] = uint8(uint64(sw) * 0x9e3779b9 % (1 << 32) * uint64(m.Kernel.Lanes()) >> 32)
 	}
 	for i := range slices.Backward(m.nodes) {
 		m.plugIn(&m.nodes[i], known)
@@ -129,9 +132,9 @@ func (m *Machine) plugIn(node *Node, known *classes) {
 		for p := range adapter.Ports {
 			spec := &adapter.Ports[p]
 			at := m.attach(node, int(id-node.firstPort), spec)
-			m.ports[id] = port{sw: at.Switch, address: at.Address, partition: node.home, node: node.index, mtu: int32(spec.MTU), bus: bus}
+			m.ports[id] = port{sw: at.Switch, address: at.Address, cell: node.cell, node: node.index, mtu: int32(spec.MTU), bus: bus}
 			if at.Switch < m.switches {
-				m.switchHome[at.Switch] = node.home
+				m.switchLane[at.Switch] = uint8(node.partition.Lane())
 			}
 			down := linkClass{m, max(m.cableRate(spec, at).PerByte(), busTime), c.Link.Latency + adapter.Latency, adapter.MessageGap}
 			up := down

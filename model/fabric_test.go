@@ -206,7 +206,7 @@ func TestRandomTrafficArrivesInOrderOnAnyPartitioning(t *testing.T) {
 		}), 1, 150).Draw(t, "traffic")
 		slices.SortStableFunc(traffic, func(a, b probe) int { return int(a.at - b.at) })
 		var arrivals [2][]sim.Time
-		for i, config := range []model.Config{{}, {Partitions: 5, Threads: 2}} {
+		for i, config := range []model.Config{{}, {Split: true, Threads: 2}} {
 			m, probes := build(t, c, config), make([]*probe, len(traffic))
 			for j := range traffic {
 				probes[j] = new(traffic[j])
@@ -224,7 +224,7 @@ func TestRandomTrafficArrivesInOrderOnAnyPartitioning(t *testing.T) {
 			}
 		}
 		if !slices.Equal(arrivals[0], arrivals[1]) {
-			t.Fatalf("one partition gives %v and five give %v", arrivals[0], arrivals[1])
+			t.Fatalf("one cell gives %v and many give %v", arrivals[0], arrivals[1])
 		}
 	})
 }

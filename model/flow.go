@@ -6,16 +6,17 @@ import "github.com/simrun/simrun/sim"
 // on it; its tail, once the link has served all its bytes and the link before has
 // passed them on. That is three events a link, whatever the size.
 type flow struct {
-	msg      *Message
-	at       place // where the head enters
-	link     int32
-	started  sim.Time
-	finish   sim.Time // in the link's service time
-	ahead    *flow    // the same message on the next link
-	follower *flow    // the next message of the stream on this link
-	served   bool
-	whole    bool // the tail has come in
-	sunk     bool // the link refused it
+	msg       *Message
+	at        place // where the head enters
+	link      int32
+	started   sim.Time
+	finish    sim.Time // in the link's service time
+	ahead     *flow    // the same message on the next link
+	follower  *flow    // the next message of the stream on this link
+	aheadCell sim.Cell
+	served    bool
+	whole     bool // the tail has come in
+	sunk      bool // the link refused it
 }
 
 // Keys of a message's events, besides its own for the head.
@@ -80,8 +81,9 @@ func (m *Machine) serve(p *sim.Partition, f *flow) {
 	l.shared.join(p, f, max(l.class.perByte.Of(msg.wire), l.class.gap, 1))
 	if l.to != atReceiver {
 		f.ahead = m.flows.Get(p.Lane())
-		*f.ahead = flow{msg: msg, at: l.to}
-		m.schedule(p, msg, l.to, f.started+l.class.latency, msg.key, (*flowHead)(f.ahead))
+		*f.ahead = flow{msg: msg}
+		f.ahead.at, f.aheadCell = m.ahead(p, msg, l.to)
+		p.Send(f.aheadCell, f.started+l.class.latency, msg.key, (*flowHead)(f.ahead))
 	}
 }
 
@@ -102,7 +104,7 @@ func (m *Machine) leave(p *sim.Partition, f *flow) {
 		l.shared = nil
 	}
 	if f.ahead != nil {
-		m.schedule(p, msg, l.to, left+l.class.latency, msg.key+tailKey, (*flowTail)(f.ahead))
+		p.Send(f.aheadCell, left+l.class.latency, msg.key+tailKey, (*flowTail)(f.ahead))
 	} else {
 		p.At(left+l.class.latency, msg.key, (*flowEnd)(msg))
 	}

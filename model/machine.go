@@ -10,9 +10,11 @@ type Config struct {
 	Seed uint64
 	// Shuffle is [sim.Config.Shuffle].
 	Shuffle uint64
-	// Partitions and Threads split the run without changing its result. The first
-	// Busy nodes are dealt evenly into the partitions; 0 means all nodes.
-	Partitions, Threads, Busy int
+	// Split makes each node and link a cell of its own, which is faster and changes no
+	// result, but forbids one to touch another. Only then do Threads count. The first
+	// Busy nodes are dealt evenly among them; 0 means all nodes.
+	Split         bool
+	Threads, Busy int
 	// CopyRate stands in where the cluster's costs give no rate for a copy.
 	CopyRate Bandwidth
 	// Counters makes every link count its traffic.
@@ -48,24 +50,22 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) *Machine {
 	if config.Busy > 0 {
 		busy = config.Busy
 	}
-	m.Kernel = sim.New(sim.Config{
-		Partitions: min(config.Partitions, busy), Threads: config.Threads,
-		Lookahead: c.lookahead(), Shuffle: config.Shuffle,
-	})
-	partitions := m.Kernel.Partitions()
+	kernel := sim.Config{Threads: min(config.Threads, busy), Lookahead: c.lookahead(), Shuffle: config.Shuffle}
+	if config.Split {
+		kernel.Cells = c.Nodes + max(shape.Links(), shape.Switches())
+	}
+	k := sim.New(kernel)
+	m.Kernel = k
 	for i := range m.nodes {
-		partition := int32(min(i*partitions/busy, partitions-1))
-		m.nodes[i] = Node{
-			machine: m, spec: c.Spec(i), index: int32(i), home: partition,
-			partition: m.Kernel.Partition(partition), source: m.Kernel.Source(i),
-		}
+		cell := k.Cell(i, min(i*k.Lanes()/busy, k.Lanes()-1))
+		m.nodes[i] = Node{machine: m, spec: c.Spec(i), index: int32(i), cell: cell, partition: k.Partition(cell), source: k.Source(i)}
 	}
 	m.cable(shape, config.Counters)
 	return m
 }
 
 // lookahead is the least time from one link to the next. Only there does a message
-// pass from one partition to another.
+// pass from one cell to another.
 func (c *Cluster) lookahead() sim.Time {
 	least := c.Link.Latency
 	for _, latency := range c.Link.Tiers {
@@ -80,7 +80,7 @@ func (m *Machine) Cluster() *Cluster { return m.cluster }
 // Node returns the i-th node.
 func (m *Machine) Node(i int) *Node { return &m.nodes[i] }
 
-// Node is one computer. Its cores and adapters are all in one partition.
+// Node is one computer. Its cores and adapters are all in one cell.
 type Node struct {
 	machine   *Machine
 	partition *sim.Partition
@@ -89,7 +89,7 @@ type Node struct {
 	firstPort PortID
 	spec      *NodeSpec
 	streaming []interval // by core, made when one first moves much data
-	home      int32      // the partition's number
+	cell      sim.Cell
 }
 
 // Index returns the node's number.
@@ -108,4 +108,4 @@ func (n *Node) Machine() *Machine { return n.machine }
 func (n *Node) Partition() *sim.Partition { return n.partition }
 
 // At schedules an event on the node. Only the node's own events may call it.
-func (n *Node) At(t sim.Time, h sim.Handler) { n.partition.At(t, n.source.Next(), h) }
+func (n *Node) At(t sim.Time, h sim.Handler) { n.partition.Send(n.cell, t, n.source.Next(), h) }

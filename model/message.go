@@ -7,7 +7,7 @@ type Receiver interface {
 	// Deliver runs on the destination's node when the last byte is in its memory.
 	Deliver(p *sim.Partition)
 	// Drop runs wherever the message was lost, so it may touch the sender only on a
-	// machine of one partition. The cause reads like "link leaf1:7 down since 40 µs".
+	// machine that is not split. The cause reads like "link leaf1:7 down since 40 µs".
 	Drop(p *sim.Partition, cause string)
 }
 
@@ -33,7 +33,8 @@ type Message struct {
 	at      place
 	to      PortID
 	// These repeat the destination's port, which would be a cache miss at each hop.
-	sw, address, partition int32
+	sw, address int32
+	cell        sim.Cell
 
 	from     PortID
 	receiver Receiver
@@ -59,15 +60,15 @@ func (n *Node) Send(msg *Message, r Receiver, tr Transfer, t sim.Time) {
 	}
 	*msg = Message{
 		machine: m, key: n.source.Next(), wire: max(tr.Bytes+packets*int64(m.cluster.Link.Header), 1),
-		at: atSender, to: tr.To, sw: to.sw, address: to.address, partition: to.partition,
+		at: atSender, to: tr.To, sw: to.sw, address: to.address, cell: to.cell,
 		from: tr.From, receiver: r, stream: tr.Stream, long: tr.Bytes > mtu+burstSlack,
 	}
 	if from.sw != to.sw && max(from.sw, to.sw) >= m.switches {
 		cause := m.PortInfo(tr.From).String() + " and " + m.PortInfo(tr.To).String() + " are on different networks"
-		n.partition.At(t, msg.key, sim.HandlerFunc(func(p *sim.Partition) { r.Drop(p, cause) }))
+		n.partition.Send(n.cell, t, msg.key, sim.HandlerFunc(func(p *sim.Partition) { r.Drop(p, cause) }))
 		return
 	}
-	n.partition.At(t, msg.key, (*packet)(msg))
+	n.partition.Send(n.cell, t, msg.key, (*packet)(msg))
 }
 
 // Reaches reports whether two ports are on the same network.
@@ -110,11 +111,14 @@ func (pk *packet) Fire(p *sim.Partition) {
 	// Cut-through: the head goes on at once, and only the receiver waits for the tail.
 	head := start + l.class.latency
 	msg.tail = max(msg.tail, start+wire) + l.class.latency
-	msg.at = l.to
 	if l.to == atReceiver {
-		head = msg.tail
+		msg.at = atReceiver
+		p.At(msg.tail, msg.key, pk)
+		return
 	}
-	m.schedule(p, msg, l.to, head, msg.key, pk)
+	var cell sim.Cell
+	msg.at, cell = m.ahead(p, msg, l.to)
+	p.Send(cell, head, msg.key, pk)
 }
 
 func (msg *Message) arrive(p *sim.Partition) {

@@ -13,7 +13,7 @@ type outage struct {
 func (o *outage) hit(t sim.Time) bool { return o.down || o.until > t }
 
 // CutPort takes a port's cable down: what is on it or comes to it is dropped, with
-// that cause. While the kernel runs, the machine must have one partition.
+// that cause. While the kernel runs, the machine must not be split.
 func (m *Machine) CutPort(id PortID, cause string) {
 	for _, l := range [...]int32{m.uplink(id), m.downlink(id)} {
 		m.links[l].troubled = true

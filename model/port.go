@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/sim"
+)
 
 // PortID numbers the adapter ports of a machine from 0, node by node.
 type PortID int32
@@ -8,7 +12,7 @@ type PortID int32
 // port is what a sender needs to know of a port. It never changes.
 type port struct {
 	sw, address int32
-	partition   int32
+	cell        sim.Cell
 	node        int32
 	mtu         int32
 	bus         int32 // the outward link of a bus shared with other ports, or 0

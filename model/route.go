@@ -4,6 +4,9 @@ import "github.com/simrun/simrun/sim"
 
 // route returns the link that msg takes from a place.
 func (m *Machine) route(p *sim.Partition, msg *Message, at place) int32 {
+	if at >= onLink {
+		return int32(at - onLink)
+	}
 	switch at {
 	case place(msg.sw):
 		return m.downlink(msg.to)
@@ -47,15 +50,18 @@ func (m *Machine) leastBusy(p *sim.Partition, sw int32, msg *Message) int32 {
 	return best
 }
 
-// schedule puts an event of msg in the partition that owns the link it takes from a
-// place. The link to a port belongs to that port's node, so one big switch can be split.
-func (m *Machine) schedule(p *sim.Partition, msg *Message, at place, t sim.Time, key sim.Key, h sim.Handler) {
+// ahead returns what msg comes to at a place, and the cell that owns the link it takes
+// from there. Links are cells of their own where routes are static, and the link to a
+// port belongs to that port's node, so no switch is a bottleneck of the simulation.
+func (m *Machine) ahead(p *sim.Partition, msg *Message, at place) (place, sim.Cell) {
 	switch {
 	case at < 0:
-		p.At(t, key, h)
+		return at, p.Cell()
 	case at == place(msg.sw):
-		p.Send(msg.partition, t, key, h)
-	default:
-		p.Send(m.switchHome[at], t, key, h)
+		return at, msg.cell
+	case m.routeAhead:
+		id := m.shape.Next(int32(at), msg.address)
+		return onLink + place(id), m.Kernel.Cell(len(m.nodes)+int(id), int(m.switchLane[at]))
 	}
+	return at, m.Kernel.Cell(len(m.nodes)+int(at), int(m.switchLane[at]))
 }

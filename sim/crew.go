@@ -6,45 +6,46 @@ import (
 	"sync/atomic"
 )
 
-// crew runs the lanes of a window side by side. The caller's thread takes lane 0.
+// crew runs the partitions of a window side by side. The caller's thread takes lane 0.
 // Windows last microseconds, so the threads spin a little before they sleep.
 type crew struct {
 	kernel  *Kernel
 	hands   sync.WaitGroup
 	barrier *barrier
+	window  int64
 	end     Time // of the window in hand; 0 sends the hands home
 }
 
-func (c *crew) runUntil(end Time) {
+func (c *crew) run(window int64, end Time) {
 	k := c.kernel
 	if c.barrier == nil {
-		c.barrier = newBarrier(len(k.lanes))
-		for _, l := range k.lanes[1:] {
+		c.barrier = newBarrier(len(k.partitions))
+		for _, p := range k.partitions[1:] {
 			c.hands.Go(func() {
-				for c.work(l) {
+				for c.work(p) {
 				}
 			})
 		}
 	}
-	c.end, k.parallel = end, true
-	c.work(k.lanes[0])
+	c.window, c.end, k.parallel = window, end, true
+	c.work(k.partitions[0])
 	k.parallel = false
-	for _, l := range k.lanes {
-		if l.panicked != nil {
-			panic(l.panicked)
+	for _, p := range k.partitions {
+		if p.panicked != nil {
+			panic(p.panicked)
 		}
 	}
 }
 
-// work does one lane's part of the next window, and reports whether there was one.
-func (c *crew) work(l *lane) bool {
+// work does one partition's part of the next window, and reports whether there was one.
+func (c *crew) work(p *Partition) bool {
 	c.barrier.wait()
 	if c.end == 0 {
 		return false
 	}
-	l.runGuarded(c.end)
+	p.runGuarded(c.window, c.end)
 	c.barrier.wait()
-	l.collect(c.kernel.lanes)
+	p.collect()
 	c.barrier.wait()
 	return true
 }

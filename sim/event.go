@@ -1,5 +1,7 @@
 package sim
 
+import "cmp"
+
 // Handler is what happens at an event. Give it a pointer to state that already
 // exists, so that scheduling allocates nothing.
 type Handler interface {
@@ -36,11 +38,20 @@ func (s *Source) Next() Key {
 }
 
 type event struct {
-	at      Time
-	key     Key
-	handler Handler
+	at       Time
+	key      Key
+	handler  Handler
+	cell     int32 // without its lane
+	previous int32 // of its cell, while a window is arranged
 }
 
 func (e *event) before(other *event) bool {
 	return e.at < other.at || e.at == other.at && e.key < other.key
+}
+
+func (e *event) compare(other *event) int {
+	if e.at != other.at {
+		return cmp.Compare(e.at, other.at)
+	}
+	return cmp.Compare(e.key, other.key)
 }

@@ -1,17 +1,18 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"math/bits"
 )
 
 // Config shapes a kernel. Only Shuffle, and Lookahead after a Stop, affect results.
 type Config struct {
-	// Partitions and Threads are taken as 1 if lower.
-	Partitions, Threads int
-	// Lookahead is the least time in which one partition can affect another. With
-	// none, there is one partition.
+	// Cells and Threads are taken as 1 if lower.
+	Cells, Threads int
+	// Lookahead is the least time in which one cell can affect another. With none,
+	// there is one cell.
 	Lookahead Time
 	// Shuffle, unless 0, picks another order for simultaneous events of different sources.
 	Shuffle uint64
@@ -20,56 +21,53 @@ type Config struct {
 // ErrHorizon says that a run went past [Horizon].
 var ErrHorizon = errors.New("virtual time ran past its limit of 26 days")
 
-// Kernel advances partitions in conservative windows one lookahead long.
+// Kernel advances in conservative windows, each no longer than the lookahead. Within
+// one, no cell can affect another, so cells take turns on a thread or run side by side.
 type Kernel struct {
-	partitions []Partition
-	lanes      []*lane
-	laneOf     []*lane
-	lookahead  Time
+	partitions []*Partition
+	serial     bool
+	shift      uint // a window is 1<<shift picoseconds
 	shuffle    uint64
-	parallel   bool // the lanes are running side by side
+	parallel   bool // the partitions are running side by side
 	background queue
 }
 
+// usualWindow serves where there is no lookahead to keep to.
+const usualWindow = 128 * Nanosecond
+
 // New returns a kernel at time zero.
 func New(c Config) *Kernel {
-	partitions := max(c.Partitions, 1)
-	if c.Lookahead <= 0 {
-		partitions = 1
+	k := &Kernel{serial: c.Cells <= 1 || c.Lookahead <= 0, shuffle: c.Shuffle}
+	if k.serial {
+		c.Cells, c.Threads, c.Lookahead = 1, 1, cmp.Or(max(c.Lookahead, 0), usualWindow)
 	}
-	k := &Kernel{
-		partitions: make([]Partition, partitions),
-		laneOf:     make([]*lane, partitions),
-		lanes:      make([]*lane, min(max(c.Threads, 1), partitions)),
-		lookahead:  max(c.Lookahead, 1),
-		shuffle:    c.Shuffle,
-	}
-	for i := range k.lanes {
-		first, end := i*partitions/len(k.lanes), (i+1)*partitions/len(k.lanes)
-		l := &lane{
-			index:      i,
-			first:      int32(first),
-			partitions: k.partitions[first:end],
-			earliest:   slices.Repeat([]Time{never}, end-first),
-			outboxes:   make([][]letter, len(k.lanes)),
-		}
-		k.lanes[i] = l
-		for j := first; j < end; j++ {
-			k.partitions[j] = Partition{lane: l, kernel: k, index: int32(j)}
-			k.laneOf[j] = l
-		}
+	k.shift = uint(bits.Len64(uint64(c.Lookahead)) - 1)
+	lanes := min(max(c.Threads, 1), 1<<laneBits)
+	for lane := range lanes {
+		k.partitions = append(k.partitions, &Partition{
+			kernel: k, lane: lane, cell: Cell(lane), calendar: calendar{shift: k.shift},
+			agenda: newAgenda(c.Cells), outboxes: make([][]event, lanes, lanes+3), // the spare room is padding
+		})
 	}
 	return k
 }
 
-// Partitions returns how many partitions there are.
-func (k *Kernel) Partitions() int { return len(k.partitions) }
+// Serial reports whether there is one cell, so that any event may touch any entity.
+func (k *Kernel) Serial() bool { return k.serial }
 
-// Partition returns the i-th partition.
-func (k *Kernel) Partition(i int32) *Partition { return &k.partitions[i] }
+// Cell returns the i-th cell, and puts it on a lane. A cell must keep to one.
+func (k *Kernel) Cell(i, lane int) Cell {
+	if k.serial {
+		return 0
+	}
+	return Cell(i<<laneBits | lane)
+}
+
+// Partition returns the partition that runs a cell.
+func (k *Kernel) Partition(c Cell) *Partition { return k.partitions[c%(1<<laneBits)] }
 
 // Lanes returns how many threads may run events at once.
-func (k *Kernel) Lanes() int { return len(k.lanes) }
+func (k *Kernel) Lanes() int { return len(k.partitions) }
 
 // Source returns the key source of the entity id, which is below [MaxSources].
 func (k *Kernel) Source(id int) Source {
@@ -85,7 +83,7 @@ func (k *Kernel) Source(id int) Source {
 
 // Background schedules h at t without keeping the run alive: it fires only once
 // some other event is due at t or later, and before that event. It fires between
-// windows, in partition 0, and may touch any entity. Call it only while one thread runs.
+// windows, so it may touch any entity. Call it only while one thread runs.
 func (k *Kernel) Background(t Time, key Key, h Handler) {
 	k.background.push(event{at: t, key: key, handler: h})
 }
@@ -93,8 +91,8 @@ func (k *Kernel) Background(t Time, key Key, h Handler) {
 // Now returns the time of the latest event fired.
 func (k *Kernel) Now() Time {
 	var latest Time
-	for _, l := range k.lanes {
-		latest = max(latest, l.latest)
+	for _, p := range k.partitions {
+		latest = max(latest, p.latest)
 	}
 	return latest
 }
@@ -102,8 +100,8 @@ func (k *Kernel) Now() Time {
 // Fired returns how many events have fired.
 func (k *Kernel) Fired() int64 {
 	var fired int64
-	for _, l := range k.lanes {
-		fired += l.fired
+	for _, p := range k.partitions {
+		fired += p.fired
 	}
 	return fired
 }
@@ -111,17 +109,17 @@ func (k *Kernel) Fired() int64 {
 // Digest returns a hash of the time and key, and so the order, of every event fired.
 func (k *Kernel) Digest() uint64 {
 	var digest uint64
-	for _, l := range k.lanes {
-		digest += l.digest
+	for _, p := range k.partitions {
+		digest += p.digest
 	}
-	return digest
+	return mix(digest)
 }
 
 // Next returns the time of the next event that keeps the run alive, if there is one.
 func (k *Kernel) Next() (Time, bool) {
 	next := never
-	for _, l := range k.lanes {
-		next = min(next, slices.Min(l.earliest))
+	for _, p := range k.partitions {
+		next = min(next, p.calendar.earliest())
 	}
 	return next, next != never
 }
@@ -158,12 +156,13 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 			k.fireBackground()
 			continue
 		}
-		end := min(next+k.lookahead, limit+1, k.background.earliest())
-		if busy && len(k.lanes) > 1 {
-			crew.runUntil(end)
+		window := int64(next) >> k.shift
+		end := min(Time(window+1)<<k.shift, limit+1, k.background.earliest())
+		if busy && len(k.partitions) > 1 {
+			crew.run(window, end)
 		} else {
-			for _, l := range k.lanes {
-				l.runUntil(end)
+			for _, p := range k.partitions {
+				p.run(window, end)
 			}
 		}
 		before := fired
@@ -181,8 +180,8 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 
 func (k *Kernel) takeStop() bool {
 	stopped := false
-	for _, l := range k.lanes {
-		stopped, l.stopped = stopped || l.stopped, false
+	for _, p := range k.partitions {
+		stopped, p.stopped = stopped || p.stopped, false
 	}
 	return stopped
 }
@@ -190,7 +189,7 @@ func (k *Kernel) takeStop() bool {
 func (k *Kernel) fireBackground() {
 	e := k.background.pop()
 	for i := range k.partitions {
-		k.partitions[i].now = max(k.partitions[i].now, e.at)
+		k.partitions[i].now = max(k.partitions[i].latest, e.at)
 	}
-	e.handler.Fire(&k.partitions[0])
+	e.handler.Fire(k.partitions[0])
 }

@@ -19,7 +19,7 @@ func TestEventsFireByTimeThenSourceThenCount(t *testing.T) {
 		k := sim.New(sim.Config{Lookahead: sim.Time(rapid.IntRange(0, 50).Draw(t, "lookahead"))})
 		sources := []sim.Source{k.Source(0), k.Source(1), k.Source(2)}
 		var want, got [][3]int
-		for i, at := range rapid.SliceOfN(rapid.IntRange(0, 400), 0, 300).Draw(t, "times") {
+		for i, at := range rapid.SliceOfN(rapid.OneOf(rapid.IntRange(0, 400), rapid.IntRange(0, 40000)), 0, 300).Draw(t, "times") {
 			e := [3]int{at, rapid.IntRange(0, 2).Draw(t, "source"), i}
 			want = append(want, e)
 			k.Partition(0).At(sim.Time(at), sources[e[1]].Next(), sim.HandlerFunc(func(p *sim.Partition) {
@@ -38,12 +38,12 @@ func TestEventsFireByTimeThenSourceThenCount(t *testing.T) {
 
 // gossiper passes each event on to a random entity, and hashes the order it saw them in.
 type gossiper struct {
-	all       []gossiper
-	partition int32
-	source    sim.Source
-	random    sim.Stream
-	left      int
-	history   uint64
+	all     []gossiper
+	cell    sim.Cell
+	source  sim.Source
+	random  sim.Stream
+	left    int
+	history uint64
 }
 
 type rumour struct {
@@ -63,7 +63,7 @@ func (r *rumour) Fire(p *sim.Partition) {
 	if next != g {
 		delay += lookahead
 	}
-	p.Send(next.partition, p.Now()+delay, g.source.Next(), &rumour{to: next, from: g.history})
+	p.Send(next.cell, p.Now()+delay, g.source.Next(), &rumour{to: next, from: g.history})
 }
 
 func gossip(t *testing.T, c sim.Config) (histories []uint64, digest uint64) {
@@ -73,8 +73,8 @@ func gossip(t *testing.T, c sim.Config) (histories []uint64, digest uint64) {
 	all := make([]gossiper, 1000)
 	for i := range all {
 		g := &all[i]
-		*g = gossiper{all: all, partition: int32(i % k.Partitions()), source: k.Source(i), random: sim.NewStream(1, 0, i), left: 20}
-		k.Partition(g.partition).At(0, g.source.Next(), &rumour{to: g})
+		*g = gossiper{all: all, cell: k.Cell(i%max(c.Cells, 1), i%max(c.Cells, 1)%k.Lanes()), source: k.Source(i), random: sim.NewStream(1, 0, i), left: 20}
+		k.Partition(0).Send(g.cell, 0, g.source.Next(), &rumour{to: g})
 	}
 	if err := k.Run(t.Context()); err != nil {
 		t.Fatal(err)
@@ -85,9 +85,9 @@ func gossip(t *testing.T, c sim.Config) (histories []uint64, digest uint64) {
 	return histories, k.Digest()
 }
 
-func TestPartitionsAndThreadsChangeNothing(t *testing.T) {
+func TestCellsAndThreadsChangeNothing(t *testing.T) {
 	want, wantDigest := gossip(t, sim.Config{})
-	for _, c := range []sim.Config{{Partitions: 7}, {Partitions: 7, Threads: 2}, {Partitions: 64, Threads: 3}} {
+	for _, c := range []sim.Config{{Cells: 7}, {Cells: 7, Threads: 2}, {Cells: 64, Threads: 3}} {
 		if got, digest := gossip(t, c); !slices.Equal(got, want) || digest != wantDigest {
 			t.Errorf("%+v gives another history or digest", c)
 		}
@@ -143,13 +143,13 @@ func TestAnEndlessRunEnds(t *testing.T) {
 }
 
 func TestAPanicOnAnyThreadReachesTheCaller(t *testing.T) {
-	for partition := range int32(2) {
-		k := sim.New(sim.Config{Partitions: 2, Threads: 2, Lookahead: 1})
+	for partition := range 2 {
+		k := sim.New(sim.Config{Cells: 2, Threads: 2, Lookahead: 1})
 		source := k.Source(0)
 		for range 5000 {
 			k.Partition(0).At(0, source.Next(), sim.HandlerFunc(func(*sim.Partition) {}))
 		}
-		k.Partition(partition).At(1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { panic("bug") }))
+		k.Partition(0).Send(k.Cell(partition, partition), 1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { panic("bug") }))
 		func() {
 			defer func() {
 				if cause := recover(); cause != "bug" {

@@ -2,64 +2,118 @@ package sim
 
 import "fmt"
 
-// Partition is a set of entities with one clock and one queue. Only its own
-// events may touch those entities while the kernel runs.
+// Cell is a set of entities whose events fire in order. While the kernel runs, only a
+// cell's own events may touch them.
+type Cell int32
+
+const laneBits = 4
+
+// Partition is the cells that one thread advances.
 type Partition struct {
-	now    Time
-	queue  queue
-	lane   *lane
-	kernel *Kernel
-	index  int32
+	now      Time
+	end      Time // of the window in hand, or 0 between windows
+	cell     Cell // of the event in hand
+	lane     int
+	imminent queue // what the cell in hand has scheduled within the window
+	kernel   *Kernel
+
+	calendar calendar
+	agenda   agenda
+	outboxes [][]event // by lane, filled while partitions run side by side
+
+	digest   uint64
+	fired    int64
+	latest   Time
+	stopped  bool
+	panicked any
+	_        [64]byte // keeps two partitions off one cache line
 }
 
 // Now returns the time of the event in hand.
 func (p *Partition) Now() Time { return p.now }
 
-// Lane returns the number of the thread that runs p, below [Kernel.Lanes]. State
-// kept per lane needs no lock, but no result may depend on how it is split.
-func (p *Partition) Lane() int { return p.lane.index }
+// Lane returns the partition's number, below [Kernel.Lanes]. State kept per lane needs
+// no lock, but no result may depend on how it is split.
+func (p *Partition) Lane() int { return p.lane }
 
-// At schedules h in p itself, at t or now if that is later.
-func (p *Partition) At(t Time, key Key, h Handler) {
-	p.queue.push(event{at: max(t, p.now), key: key, handler: h})
-	p.lane.noteEarliest(p)
-}
+// Cell returns the cell of the event in hand.
+func (p *Partition) Cell() Cell { return p.cell }
 
-// Send schedules h in the partition numbered to. If that is another one, t must be
-// at least the kernel's lookahead from now.
-func (p *Partition) Send(to int32, t Time, key Key, h Handler) {
-	if to == p.index {
-		p.At(t, key, h)
-		return
+// At schedules h in the cell of the event in hand, at t or now if that is later.
+func (p *Partition) At(t Time, key Key, h Handler) { p.Send(p.cell, t, key, h) }
+
+// Send schedules h in a cell, at t or now if that is later. From an event of another
+// cell, t must be at least the kernel's lookahead from now.
+func (p *Partition) Send(to Cell, t Time, key Key, h Handler) {
+	t = max(t, p.now)
+	lane, cell := int(to%(1<<laneBits)), int32(to>>laneBits)
+	switch {
+	case t < p.end:
+		if to != p.cell {
+			panic(fmt.Sprintf("sim: at %v an event crosses cells in %v, under the lookahead", p.now, t-p.now))
+		}
+		p.imminent.push(event{at: t, key: key, handler: h, cell: cell})
+	case lane == p.lane:
+		p.calendar.add(t, key, h, cell)
+	case p.kernel.parallel:
+		p.outboxes[lane] = append(p.outboxes[lane], event{at: t, key: key, handler: h, cell: cell})
+	default:
+		p.kernel.partitions[lane].calendar.add(t, key, h, cell)
 	}
-	k := p.kernel
-	if t-p.now < k.lookahead {
-		panic(fmt.Sprintf("sim: at %v an event crosses partitions in %v, under the lookahead of %v", p.now, t-p.now, k.lookahead))
-	}
-	target, e := &k.partitions[to], event{at: t, key: key, handler: h}
-	if k.parallel && k.laneOf[to] != p.lane {
-		p.lane.post(k.laneOf[to].index, to, e)
-		return
-	}
-	target.queue.push(e)
-	target.lane.noteEarliest(target)
 }
 
 // Stop ends the run at the end of the current window, which is the same instant
 // however the kernel is partitioned.
-func (p *Partition) Stop() { p.lane.stopped = true }
+func (p *Partition) Stop() { p.stopped = true }
 
-// runUntil fires the events before end.
-func (p *Partition) runUntil(end Time) {
-	l := p.lane
-	digest, fired := l.digest, l.fired
-	for p.queue.earliest() < end {
-		e := p.queue.pop()
-		p.now = e.at
-		digest += mix(uint64(e.at)*golden ^ uint64(e.key))
-		fired++
-		e.handler.Fire(p)
+// run fires the events of a window that come before end.
+func (p *Partition) run(window int64, end Time) {
+	page := p.calendar.open(window)
+	if page.first == nil {
+		return
 	}
-	l.digest, l.fired, l.latest = digest, fired, max(l.latest, p.now)
-	l.noteEarliest(p)
+	p.end = end
+	for _, e := range p.agenda.arrange(page, end, &p.calendar) {
+		cell := Cell(e.cell)<<laneBits | Cell(p.lane)
+		for !p.imminent.empty() && (cell != p.cell || p.imminent.events[0].before(e)) {
+			p.fireImminent()
+		}
+		p.cell = cell
+		p.fire(e)
+	}
+	for !p.imminent.empty() {
+		p.fireImminent()
+	}
+	p.end = 0
+	p.calendar.close(page)
+}
+
+func (p *Partition) fireImminent() {
+	e := p.imminent.pop()
+	p.fire(&e)
+}
+
+func (p *Partition) fire(e *event) {
+	p.now, p.latest = e.at, max(p.latest, e.at)
+	hash := (uint64(e.at)*golden ^ uint64(e.key)) * golden
+	p.digest += (hash ^ hash>>32) * golden
+	p.fired++
+	e.handler.Fire(p)
+}
+
+// runGuarded is run, but keeps a handler's panic for the thread that called Run.
+func (p *Partition) runGuarded(window int64, end Time) {
+	defer func() { p.panicked = recover() }()
+	p.run(window, end)
+}
+
+// collect takes in what the other partitions have sent.
+func (p *Partition) collect() {
+	for _, from := range p.kernel.partitions {
+		box := from.outboxes[p.lane]
+		for i := range box {
+			p.calendar.add(box[i].at, box[i].key, box[i].handler, box[i].cell)
+		}
+		from.outboxes[p.lane] = box[:0]
+	}
 }

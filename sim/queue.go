@@ -1,6 +1,6 @@
 package sim
 
-// queue is a 4-ary heap of events.
+// queue is a 4-ary heap, for the few events that the calendar does not hold.
 type queue struct{ events []event }
 
 func (q *queue) empty() bool { return len(q.events) == 0 }

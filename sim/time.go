@@ -1,8 +1,8 @@
 // Package sim is a deterministic discrete-event kernel. It knows nothing of networks.
 //
 // Events are totally ordered by time and then by a [Key] that their source gives
-// them. That order does not depend on how entities are dealt into partitions, or
-// partitions onto threads, so neither does any result.
+// them. That order does not depend on how entities are dealt into cells, or
+// cells onto threads, so neither does any result.
 package sim
 
 import "strconv"

@@ -104,24 +104,18 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 	return run
 }
 
-// A partition of this many ranks keeps its queue short and its state in cache.
-const (
-	ranksPerPartition = 64
-	maxPartitions     = 512
-)
+// ranksPerThread is the least that keeps a thread busy between two barriers.
+const ranksPerThread = 512
 
 // build makes the machine, and places the ranks on it.
 func (v *virtual) build() error {
 	slots := v.placement.Slots
 	config := model.Config{
-		Seed: v.Seed, Threads: v.options.Threads,
+		Seed: v.Seed, Split: v.Backend == scenarios.Sim, Threads: min(v.options.Threads, len(slots)/ranksPerThread),
 		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth),
 	}
 	for _, slot := range slots {
 		config.Busy = max(config.Busy, int(slot.Node)+1)
-	}
-	if v.Backend == scenarios.Sim {
-		config.Partitions = min(len(slots)/ranksPerPartition, maxPartitions)
 	}
 	cluster := &v.Cluster
 	if cluster.LogGP != nil {

@@ -68,7 +68,7 @@ func (p program) Progress() (bool, error) { return p() }
 // World places two ranks on a cluster: on two nodes, if it has them.
 func World(t *testing.T, c *model.Cluster, env map[string]string) *emu.World {
 	t.Helper()
-	m, err := model.New(c, model.Config{Seed: 1, Partitions: 1, Threads: 1, CopyRate: 1e10})
+	m, err := model.New(c, model.Config{Seed: 1, CopyRate: 1e10})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,7 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	switch {
 	case p.closed():
 		return nil, errClosed(op)
-	case f.machine.Kernel.Partitions() > 1:
+	case !f.machine.Kernel.Serial():
 		return nil, refuse(op, syscall.EOPNOTSUPP, "emulated devices need a machine of one partition")
 	case init.Type != verbs.RC && init.Type != verbs.UD:
 		return nil, refuse(op, syscall.EOPNOTSUPP, "only RC and UD are emulated")

@@ -50,7 +50,7 @@ func TestComparisonFindsKnownOffsets(t *testing.T) {
 	offsets := map[string]time.Duration{"a": time.Hour, "b": 3 * time.Second, "c": time.Hour + 7*time.Microsecond}
 	cluster, _ := model.Preset(model.DefaultPreset)
 	cluster.Nodes = len(seats)
-	machine, err := model.New(&cluster, model.Config{Partitions: 1, Threads: 1, CopyRate: 1e10})
+	machine, err := model.New(&cluster, model.Config{CopyRate: 1e10})
 	if err != nil {
 		t.Fatal(err)
 	}
