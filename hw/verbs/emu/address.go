@@ -167,10 +167,12 @@ func (plan *addressPlan) entry(op string, p *port, index int) (verbs.GIDEntry, e
 	if index >= len(table) {
 		return verbs.GIDEntry{}, refuse(op, syscall.ENODATA, "GID index %d of %v is empty", index, p)
 	}
-	entry, ok := table[index], false
-	if entry.GID, ok = plan.gid(p.id, entry.Subnet); !ok {
+	entry := table[index]
+	gid, ok := plan.gid(p.id, entry.Subnet)
+	if !ok {
 		return verbs.GIDEntry{}, refuse(op, syscall.ENODATA, "subnet %v has no address left for %v", entry.Subnet, p)
 	}
+	entry.GID = gid
 	return entry, nil
 }
 

@@ -226,32 +226,29 @@ func TestLaterReplyStandsInForALostOne(t *testing.T) {
 	}
 }
 
+// A long packet takes the slow spine, and the short one behind it overtakes on the fast one.
 func TestAdaptiveRoutingKeepsTheOrder(t *testing.T) {
 	const sends = 60
 	b := newTestbed(t, "ib-edr", func(c *model.Cluster) {
-		c.Nodes, c.Topology = 16, topology.Spec{Kind: "fat-tree", Routing: "adaptive", Down: []int{8, 2}, Up: []int{2}}
-	})
-	var receivers []*process
-	for node := range 8 {
-		x, y := b.process(node, 255), b.process(8+node, 255)
-		x.connect(y)
-		y.connect(x)
-		for i := range sends {
-			wr := x.request(verbs.OpSendImm, []int{4096, 8, 20_000, 8, 3000}[(i+node)%5])
-			wr.Imm = uint32(i)
-			y.receive(20_000)
-			x.post(wr)
+		c.Topology = topology.Spec{
+			Kind: "graph", Routing: "adaptive", Switches: []string{"left", "right", "fast", "slow"},
+			Cables: []string{"left:2 fast:1 50Gb/s", "left:3 slow:1 50Gb/s", "right:2 fast:2", "right:3 slow:2 1Gb/s"},
+			Hosts:  []topology.Host{{Name: "x", Ports: []string{"left:1"}}, {Name: "y", Ports: []string{"right:1"}}},
 		}
-		receivers = append(receivers, y)
+	})
+	x, y := b.pair()
+	for i := range sends {
+		wr := x.request(verbs.OpSendImm, []int{4096, 4096, 8}[i%3])
+		wr.Imm = uint32(i)
+		y.receive(4096)
+		x.post(wr)
 	}
 	b.run()
-	for _, y := range receivers {
-		got := y.poll()
-		if len(got) != sends || !slices.IsSortedFunc(got, func(a, b verbs.WC) int { return int(a.Imm) - int(b.Imm) }) {
-			t.Fatalf("got %v", got)
-		}
+	got := y.poll()
+	if len(got) != sends || !slices.IsSortedFunc(got, func(a, b verbs.WC) int { return int(a.Imm) - int(b.Imm) }) {
+		t.Fatalf("got %v", got)
 	}
-	if c := b.fabric.Counters(); c.Resent != 0 {
+	if c := b.fabric.Counters(); c.Resent != 0 || len(x.poll()) != sends {
 		t.Errorf("%+v", c)
 	}
 }

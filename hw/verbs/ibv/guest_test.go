@@ -56,7 +56,7 @@ func made[T any](value T, err error) T {
 // postAndPoll uses a failed pair, whose requests come straight back.
 func postAndPoll(t *testing.T, context verbs.Context) {
 	pd, cq := made(context.AllocPD()), made(context.CreateCQ(16, nil, 0))
-	qp := made(pd.CreateQP(verbs.QPInit{Type: verbs.RC, SendCQ: cq, RecvCQ: cq, Cap: verbs.QPCap{MaxSendWR: 8, MaxRecvWR: 64, MaxInlineData: 8}}))
+	qp := made(pd.CreateQP(verbs.QPInit{Type: verbs.RC, SendCQ: cq, RecvCQ: cq, Cap: verbs.QPCap{MaxSendWR: 8, MaxSendSGE: 1, MaxRecvWR: 64, MaxInlineData: 8}}))
 	attr := verbs.QPAttr{
 		Port: 1, PathMTU: verbs.MTU1024, DestQPN: qp.Num(),
 		AH: verbs.AHAttr{Port: 1, Global: true, SGIDIndex: 1, DGID: made(context.QueryGID(1, 1)).GID},

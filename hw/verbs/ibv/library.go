@@ -85,7 +85,7 @@ func (l *library) Open(name string) (verbs.Context, error) {
 
 // failure is the error of a call that reports through errno, which not all providers set.
 func failure(op string, err error) *verbs.Error {
-	errno, ok := err.(syscall.Errno)
+	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
 		errno = syscall.EIO
 	}

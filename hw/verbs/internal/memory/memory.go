@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 
@@ -14,7 +15,7 @@ import (
 func Map(size int) ([]byte, error) {
 	b, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
-		errno, _ := err.(syscall.Errno)
+		errno, _ := errors.AsType[syscall.Errno](err)
 		return nil, &verbs.Error{Op: "mmap", Errno: errno, Cause: fmt.Sprintf("%d bytes asked", size)}
 	}
 	keepPagesSmall(b)
