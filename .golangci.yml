@@ -52,6 +52,10 @@ linters:
       # What is written is closed by a checked call; a deferred one only releases.
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)'
+      # cgo's own pointer checks compare a value with itself.
+      - linters: [gocritic]
+        text: dupSubExpr
+        source: '\bC\.'
 
 formatters:
   enable: [gofmt]
