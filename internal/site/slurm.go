@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (s *Site) readSlurm(src source) error {
 		case strings.HasPrefix(strings.ToLower(line), "include "):
 			return first.errorf("included files are not followed; put their lines in this one")
 		case keys == nil || keys[0][0] != 0:
-			if strings.HasPrefix("switchname", strings.ToLower(line)) {
+			if strings.EqualFold(line, fmt.Sprintf("%.*s", len(line), "SwitchName")) {
 				return first.errorf("%q is not a whole line: %s", line, dumpAgain)
 			}
 			other.add(first, line)

@@ -146,7 +146,7 @@ func TestRoutesArriveAndAreMinimal(t *testing.T) {
 // checkLocalGlobalLocal follows every choice. A dragonfly's minimal routes cross one
 // global cable, even where two would make a path of fewer hops.
 func checkLocalGlobalLocal(t rapid.TB, top Topology, sw int32, to Attachment, hops string) {
-	if !strings.Contains("lgl", hops) {
+	if !slices.Contains([]string{"", "l", "g", "lg", "gl", "lgl"}, hops) {
 		t.Fatalf("a route to %v takes the hops %s", to, hops)
 	}
 	if sw == to.Switch {
