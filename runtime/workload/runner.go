@@ -83,6 +83,7 @@ func (r *Runner) Progress() (done bool, err error) {
 func (r *Runner) next() error {
 	switch r.phase {
 	case starting:
+		r.makePart()
 		r.fill()
 		return r.enter()
 	case syncing:

@@ -11,21 +11,30 @@ type Script interface {
 	Ranks() int
 	// Messages returns how many one iteration sends.
 	Messages() int64
-	// Part returns a rank's part in an iteration, which is negative in the warm-up.
-	// If carried, real bytes must move. It may be called from several threads.
-	Part(rank *coll.Rank, iteration int, carried bool) Part
+	// Part returns a rank's part. If carried, real bytes must move.
+	// It may be called from several threads.
+	Part(rank *coll.Rank, carried bool) Part
 }
 
-// Part is what one rank does in one iteration of a [Script].
+// Part is what one rank does in a [Script].
 type Part interface {
 	host.Program
+	// Start begins an iteration, which is negative in the warm-up.
+	Start(iteration int)
 	// Waits lists what it waits for, if it cannot go on.
 	Waits() []host.Wait
 }
 
-func (r *Runner) startPart() {
+func (r *Runner) makePart() {
 	if row, id := r.row, r.rank.ID(); id < len(row.parts) {
-		r.phase, row.parts[id] = playing, row.spec.Script.Part(r.rank, int(r.iteration), !row.spec.Request.SizesOnly)
+		row.parts[id] = row.spec.Script.Part(r.rank, !row.spec.Request.SizesOnly)
+	}
+}
+
+func (r *Runner) startPart() {
+	if id := r.rank.ID(); id < len(r.row.parts) {
+		r.phase = playing
+		r.row.parts[id].Start(int(r.iteration))
 	}
 }
 

@@ -9,20 +9,27 @@ import (
 	"github.com/simrun/simrun/scenarios/internal/goal"
 )
 
-// schedule returns what a goal step replays, if it fits a job of that size.
-func (j *job) schedule(t task, ranks int) (*goal.Schedule, error) {
-	s, err := j.Schedule(t.index)
-	switch {
-	case err != nil:
-		return nil, err
-	case s.Ranks() > ranks:
-		return nil, j.Errorf(t.key("file"), "the schedule has %d ranks, and the job only %d; add nodes or slots", s.Ranks(), ranks)
-	case t.Data == scenarios.DataVerify:
-		return nil, j.Errorf(t.key("data"), "a schedule has sizes but no data to verify; remove the key")
-	case j.Cluster.LogGP == nil:
-		return s, s.CheckEndpoints()
+// addSchedule completes the spec of a goal step, if its schedule fits a job of that size.
+func (j *job) addSchedule(spec *workload.Spec, t task, ranks int) error {
+	if t.Op != scenarios.Goal {
+		return nil
 	}
-	return s, nil
+	s, err := j.Schedule(t.index)
+	if err != nil {
+		return err
+	}
+	spec.Kind, spec.Script, spec.Request.SizesOnly = workload.Scripted, s, j.Backend == scenarios.Sim
+	switch {
+	case s.Ranks() > ranks:
+		return j.Errorf(t.key("file"), "the schedule has %d ranks, and the job only %d; add nodes or slots", s.Ranks(), ranks)
+	case t.Data == scenarios.DataVerify:
+		return j.Errorf(t.key("data"), "a schedule has sizes but no data to verify; remove the key")
+	case j.Backend == scenarios.Emu && s.Payload() > maxMemory && !j.options.Force:
+		return j.Errorf(t.key("file"), "carrying these messages takes about %.3g GiB, and the limit is %d GiB; use sim, or run it anyway with --force", s.Payload()/(1<<30), maxMemory>>30)
+	case j.Cluster.LogGP == nil:
+		return s.CheckEndpoints()
+	}
+	return nil
 }
 
 // goalWarnings says where a row's schedule runs otherwise than its author may think.

@@ -101,12 +101,8 @@ func (j *job) spec(t task, ranks int) workload.Spec {
 // plan returns the row of a task, or a [*scenarios.Error].
 func (j *job) plan(world *coll.Group, t task) (*workload.Row, error) {
 	spec := j.spec(t, world.Size())
-	if t.Op == scenarios.Goal {
-		var err error
-		if spec.Script, err = j.schedule(t, world.Size()); err != nil {
-			return nil, err
-		}
-		spec.Kind, spec.Request.SizesOnly = workload.Scripted, j.Backend == scenarios.Sim
+	if err := j.addSchedule(&spec, t, world.Size()); err != nil {
+		return nil, err
 	}
 	row, err := workload.NewRow(world, spec)
 	return row, j.locate(t, err)

@@ -35,6 +35,9 @@ type measurement struct {
 func (p *process) runTask(t task) error {
 	spec := p.spec(t, p.group.Size())
 	spec.CheckLast = true
+	if err := p.addSchedule(&spec, t, p.group.Size()); err != nil {
+		return err
+	}
 	if spec.Kind != workload.Compute && (t.Iterations == 0 || t.Warmup == nil) {
 		each, err := p.pace(t, spec)
 		if err != nil {
@@ -53,6 +56,9 @@ func (p *process) runTask(t task) error {
 	}
 	if plan := row.Plan(); plan != nil && p.id == 0 {
 		p.warn(plan.Warnings()...)
+	}
+	if p.id == 0 {
+		p.warn(p.goalWarnings(t, row, p.group.Size())...)
 	}
 	m, err := p.measure(row)
 	if err != nil {

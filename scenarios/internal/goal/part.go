@@ -34,23 +34,27 @@ func (s *Schedule) CheckEndpoints() error {
 }
 
 // Part makes the schedule a [workload.Script].
-func (s *Schedule) Part(r *coll.Rank, iteration int, carried bool) workload.Part {
+func (s *Schedule) Part(r *coll.Rank, carried bool) workload.Part {
 	block := &s.ranks[r.ID()]
 	p := &part{
 		schedule: s, block: block, rank: r, out: host.Sized(block.largest), in: host.Sized(block.largest),
-		needs: make([]int32, block.end-block.first), unfinished: block.end - block.first, counted: iteration >= 0,
-		// No wildcard may take a message of the next iteration. Odd contexts are the collectives'.
-		context: uint32(iteration) << 1,
+		needs: make([]int32, block.end-block.first),
 	}
 	if carried {
 		p.out, p.in = host.Bytes(make([]byte, block.largest)), host.Bytes(make([]byte, block.largest))
 	}
-	for i, o := range s.ops[block.first:block.end] {
+	return p
+}
+
+func (p *part) Start(iteration int) {
+	p.unfinished, p.counted = int32(len(p.needs)), iteration >= 0
+	// No wildcard may take a message of the next iteration. Odd contexts are the collectives'.
+	p.context = uint32(iteration) << 1
+	for i, o := range p.schedule.ops[p.block.first:p.block.end] {
 		if p.needs[i] = o.needs; o.needs == 0 {
-			p.ready[o.kind] = append(p.ready[o.kind], block.first+int32(i))
+			p.ready[o.kind] = append(p.ready[o.kind], p.block.first+int32(i))
 		}
 	}
-	return p
 }
 
 // Progress goes on until the rank can only wait. A rank that is sent more messages

@@ -70,6 +70,14 @@ func (s *Schedule) Ranks() int { return len(s.ranks) }
 // Messages returns the number of sends.
 func (s *Schedule) Messages() int64 { return s.sends }
 
+// Payload returns the bytes in the buffers of all ranks, where real bytes move.
+func (s *Schedule) Payload() (bytes float64) {
+	for _, r := range s.ranks {
+		bytes += 2 * float64(r.largest)
+	}
+	return bytes
+}
+
 // EachMessage tells f of every send.
 func (s *Schedule) EachMessage(f func(from, to int, bytes int64)) {
 	for from, r := range s.ranks {
