@@ -2,7 +2,6 @@ package launch
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/gob"
@@ -21,8 +20,8 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// DefaultTimeout is how long a real run may make no progress if the options do not say.
-const DefaultTimeout = time.Minute
+// leastPatience is how long all ranks of a real run may wait before that counts as a stall.
+const leastPatience = time.Minute
 
 // order is what every rank of a real run is told. The cluster is no part of it.
 type order struct {
@@ -81,7 +80,17 @@ func (j *job) order() []byte {
 	return data
 }
 
-func (j *job) patience() time.Duration { return cmp.Or(j.options.Timeout, DefaultTimeout) }
+func (j *job) patience() time.Duration { return max(j.options.Timeout, leastPatience) }
+
+// conduct has the hub see one run through.
+func (j *job) conduct(ctx context.Context, h *hub.Hub) hub.Outcome {
+	if j.options.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, j.options.Timeout)
+		defer cancel()
+	}
+	return h.Run(ctx, j.order(), j.patience())
+}
 
 // checkReal finds what would fail only on this host.
 func (j *job) checkReal() error {
@@ -111,7 +120,7 @@ func (j *job) runReal(ctx context.Context) *result.Run {
 	if err != nil {
 		return failed(&result.Run{Seed: j.Seed}, err)
 	}
-	outcome := family.Run(ctx, j.order(), j.patience())
+	outcome := j.conduct(ctx, family.Hub)
 	family.Close(time.Second)
 	return j.conclude(ctx, outcome, family.Ending)
 }
@@ -151,14 +160,13 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 	}
 	var deaths []result.Error
 	var waiters []waiter
-	var silent []int
 	for rank, account := range o.Ranks {
 		var last farewell
 		switch account.Fate {
 		case hub.Lost:
 			deaths = append(deaths, result.Error{Ranks: []int{rank}, Message: "died (" + ending(rank) + ")"})
 		case hub.Silent:
-			silent = append(silent, rank)
+			last.Waiter = &waiter{Rank: rank, Silent: true}
 		default:
 			if last, err = decode[farewell](account.Last); err != nil {
 				return failed(run, err)
@@ -178,21 +186,17 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 		run.Traffic = append(run.Traffic, last.Traffic...)
 	}
 	switch run.Errors = append(deaths, run.Errors...); {
-	case ctx.Err() != nil && slices.ContainsFunc(o.Ranks, func(a hub.Account) bool { return a.Fate != hub.Succeeded }):
+	case !slices.ContainsFunc(o.Ranks, func(a hub.Account) bool { return a.Fate != hub.Succeeded }):
+	case ctx.Err() != nil:
 		failed(run, context.Cause(ctx))
 	case len(run.Errors) > 0:
 		run.Outcome = result.OutcomeError
 	case o.Stalled:
-		run.Outcome, run.Errors = j.explainStall(waiters, silent)
+		run.Outcome, run.Errors = diagnose(waiters, fmt.Sprintf("after %v without progress", j.patience()))
+	default:
+		run.Outcome, run.Errors = diagnose(waiters, fmt.Sprintf("at the time-out of %v", j.options.Timeout))
 	}
 	return run
-}
-
-func (j *job) explainStall(waiters []waiter, silent []int) (result.Outcome, []result.Error) {
-	for _, rank := range silent {
-		waiters = append(waiters, waiter{Rank: rank, Silent: true})
-	}
-	return diagnose(waiters, fmt.Sprintf("after %v without progress", j.patience()))
 }
 
 // mergeError gives one error for all the ranks that failed alike.

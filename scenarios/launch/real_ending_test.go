@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,11 +89,11 @@ func leavesNothing(t *testing.T, dir string) {
 }
 
 // disturb does something to the endless job, and returns its result and how long that took to come.
-func disturb(ctx context.Context, t *testing.T, o launch.Options, act func(dir string, pids map[int]int) error) (*result.Run, time.Duration) {
+func disturb(ctx context.Context, t *testing.T, act func(dir string, pids map[int]int) error) (*result.Run, time.Duration) {
 	t.Helper()
 	dir, done := t.TempDir(), make(chan *result.Run, 1)
 	s := onReal(t, endless, dir)
-	go func() { done <- launch.Run(ctx, s, o) }()
+	go func() { done <- launch.Run(ctx, s, launch.Options{}) }()
 	if err := act(dir, underWay(t, dir)); err != nil {
 		t.Fatal(err)
 	}
@@ -104,7 +105,7 @@ func disturb(ctx context.Context, t *testing.T, o launch.Options, act func(dir s
 }
 
 func TestRealDeadRankEndsTheJob(t *testing.T) {
-	run, took := disturb(t.Context(), t, launch.Options{}, func(_ string, pids map[int]int) error { return syscall.Kill(pids[1], syscall.SIGKILL) })
+	run, took := disturb(t.Context(), t, func(_ string, pids map[int]int) error { return syscall.Kill(pids[1], syscall.SIGKILL) })
 	if run.Outcome != result.OutcomeError || len(run.Rows) != 1 || took > 5*time.Second ||
 		!slices.Equal(run.Errors[0].Ranks, []int{1}) || !strings.Contains(run.Errors[0].Message, "signal: killed") {
 		t.Errorf("%s with %d rows after %v: %v", run.Outcome, len(run.Rows), took, run.Errors)
@@ -112,17 +113,32 @@ func TestRealDeadRankEndsTheJob(t *testing.T) {
 }
 
 func TestRealStallSaysWhoWaitsForWhom(t *testing.T) {
-	run, _ := disturb(t.Context(), t, launch.Options{Timeout: 2 * time.Second}, func(_ string, pids map[int]int) error { return syscall.Kill(pids[2], syscall.SIGSTOP) })
-	for _, want := range []string{"rank 2 does not answer", "waits for a message from rank 2", "waits for a message from rank 0"} {
-		if run.Outcome != result.OutcomeStall || !strings.Contains(run.Errors[0].Message, want) {
-			t.Errorf("%s: %v; want %q", run.Outcome, run.Errors, want)
+	file := filepath.Join(t.TempDir(), "cycle.goal")
+	const cycle = `num_ranks 2
+rank 0 {
+l1: recv 8b from 1 tag 0
+}
+rank 1 {
+l1: recv 8b from 0 tag 0
+}`
+	if err := os.WriteFile(file, []byte(cycle), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := onReal(t, "job: {ranks: 2}\nworkload: [{op: goal, file: %q}]", file)
+	var run *result.Run
+	// A busy host may not get through start-up in the first time-out.
+	for timeout := 500 * time.Millisecond; timeout < time.Minute; timeout *= 3 {
+		run = launch.Run(t.Context(), s, launch.Options{Timeout: timeout})
+		if run.Outcome == result.OutcomeStall && regexp.MustCompile(`rank 0 waits for .* from rank 1\n *rank 1 waits for .* from rank 0`).MatchString(run.Errors[0].Message) {
+			return
 		}
 	}
+	t.Error(run.Outcome, run.Errors)
 }
 
 func TestRealJobsRunSideBySideAndCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	run, _ := disturb(ctx, t, launch.Options{}, func(dir string, _ map[int]int) error {
+	run, _ := disturb(ctx, t, func(dir string, _ map[int]int) error {
 		defer cancel()
 		succeeds(t, onReal(t, brief, dir), launch.Options{})
 		return nil

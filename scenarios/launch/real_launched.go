@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -31,8 +32,7 @@ func (j *job) runLaunched(ctx context.Context) *result.Run {
 	l.Lock()
 	defer l.Unlock()
 	if l.member == nil && l.err == nil {
-		// Launchers take their time over many ranks, however short a stall is to be.
-		limit := max(j.patience(), DefaultTimeout)
+		limit := cmp.Or(j.options.Timeout, leastPatience)
 		joining, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %v", limit))
 		l.member, l.hub, l.err = hub.Join(joining)
 		cancel()
@@ -50,7 +50,7 @@ func (j *job) runLaunched(ctx context.Context) *result.Run {
 		return run
 	}
 	go func() { _, _ = j.follow(ctx, l.member) }() // rank 0 has the result at first hand
-	outcome := l.hub.Run(ctx, j.order(), j.patience())
+	outcome := j.conduct(ctx, l.hub)
 	run := j.conclude(ctx, outcome, func(int) string { return "its connection to rank 0 closed" })
 	ranks, nodes := l.member.Size, j.placement.Nodes
 	if len(run.Rows) > 0 {

@@ -33,13 +33,21 @@ type measurement struct {
 }
 
 func (p *process) runTask(t task) error {
-	spec := p.spec(t, p.group.Size())
+	row, err := p.plan(p.group, t)
+	if err != nil {
+		return err
+	}
+	if plan := row.Plan(); plan != nil {
+		p.warn(plan.Warnings()...)
+	}
+	p.warn(p.goalWarnings(t, row, p.group.Size())...)
+	spec := *row.Spec()
 	spec.CheckLast = true
 	if err := p.addSchedule(&spec, t, p.group.Size()); err != nil {
 		return err
 	}
 	if spec.Kind != workload.Compute && (t.Iterations == 0 || t.Warmup == nil) {
-		each, err := p.pace(t, spec)
+		each, err := p.pace(spec)
 		if err != nil {
 			return err
 		}
@@ -50,12 +58,8 @@ func (p *process) runTask(t task) error {
 			spec.Warmup = min(int(warmTime/each)+1, mostIterations)
 		}
 	}
-	row, err := workload.NewRow(p.group, spec)
-	if err != nil {
-		return p.locate(t, err)
-	}
-	if plan := row.Plan(); plan != nil && p.id == 0 {
-		p.warn(plan.Warnings()...)
+	if row, err = workload.NewRow(p.group, spec); err != nil {
+		return err
 	}
 	if p.id == 0 {
 		p.warn(p.goalWarnings(t, row, p.group.Size())...)
@@ -97,13 +101,13 @@ func meanSpan(all []measurement) (total host.Time) {
 
 // pace returns how long one iteration takes, checking included, from ever longer trials.
 // All ranks get the same answer.
-func (p *process) pace(t task, spec workload.Spec) (time.Duration, error) {
+func (p *process) pace(spec workload.Spec) (time.Duration, error) {
 	best := time.Duration(math.MaxInt64)
 	spec.Warmup = 0
 	for spec.Iterations = 1; ; spec.Iterations *= 8 {
 		row, err := workload.NewRow(p.group, spec)
 		if err != nil {
-			return 0, p.locate(t, err)
+			return 0, err
 		}
 		took, err := p.runRow(row)
 		if err != nil {
@@ -173,11 +177,11 @@ func (p *process) runRow(row *workload.Row) (time.Duration, error) {
 }
 
 // drive runs the user's work. If that is cut short, it notes what the rank waited for.
-func (p *process) drive(program host.Program) error {
-	err := p.driver.Run(program)
+func (p *process) drive(runner *workload.Runner) error {
+	err := p.driver.Run(runner)
 	if err != nil {
 		p.last.Waiter = &waiter{Rank: p.id}
-		p.last.Waiter.Pending, p.last.Waiter.Waits = p.rank.Waits()
+		p.last.Waiter.Pending, p.last.Waiter.Waits = runner.Waits(&p.rank)
 	}
 	return err
 }

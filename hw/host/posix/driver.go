@@ -3,7 +3,6 @@ package posix
 import (
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/simrun/simrun/hw/host"
@@ -28,8 +27,6 @@ type Driver struct {
 	Crowded bool
 	// Polled says that the rank also waits for devices, which cannot end a sleep.
 	Polled bool
-
-	stopped atomic.Bool
 }
 
 const (
@@ -44,11 +41,19 @@ const (
 	pollShare = 8
 )
 
-// Stop makes Run return [ErrStopped] when its program next waits. Any goroutine may call it.
-func (d *Driver) Stop() { d.stopped.Store(true) }
+// Stop makes Run return [ErrStopped] when its program next waits or computes. Any goroutine may call it.
+func (d *Driver) Stop() { d.Host.stopped.Store(true) }
 
 // Run calls p until it is done.
 func (d *Driver) Run(p host.Program) error {
+	err := d.run(p)
+	if err == nil && d.Host.stopped.Load() {
+		return ErrStopped // its computing may have been cut short
+	}
+	return err
+}
+
+func (d *Driver) run(p host.Program) error {
 	h := d.Host
 	spins, spinFor := spinsPerLook, spinTime
 	if d.Crowded {
@@ -63,7 +68,7 @@ func (d *Driver) Run(p host.Program) error {
 				return err
 			}
 		}
-		if d.stopped.Load() {
+		if h.stopped.Load() {
 			return ErrStopped
 		}
 		now := h.Now()

@@ -15,11 +15,12 @@ import (
 
 // Host is this process's [host.Host].
 type Host struct {
-	epoch  time.Time
-	work   uint64 // counts what the rank has done, by which a driver tells work from waiting
-	pulse  atomic.Uint64
-	alarms []host.Time
-	socket int
+	epoch   time.Time
+	work    uint64 // counts what the rank has done, by which a driver tells work from waiting
+	pulse   atomic.Uint64
+	stopped atomic.Bool
+	alarms  []host.Time
+	socket  int
 }
 
 var _ host.Host = (*Host)(nil)
@@ -58,7 +59,7 @@ func (h *Host) Now() host.Time { return host.Time(time.Since(h.epoch)) * host.Na
 
 // Compute implements [host.Host].
 func (h *Host) Compute(d host.Time) {
-	for end := h.Now() + d; h.Now() < end; {
+	for end := h.Now() + d; h.Now() < end && !h.stopped.Load(); {
 		h.pulse.Add(1)
 	}
 	h.work++
