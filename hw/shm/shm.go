@@ -59,8 +59,8 @@ type Memory interface {
 	Store(flag Addr, value uint64)
 	// Add adds to a flag atomically, and returns its old value.
 	Add(flag Addr, delta uint64) uint64
-	// Await reads a flag up to probes times, and reports whether it has reached
-	// least. If not, the rank is woken when it next changes.
+	// Await reports whether a flag has reached least, spinning on it for up to probes
+	// reads. If not, the rank is woken when it next changes.
 	Await(flag Addr, least uint64, probes int) (value uint64, ok bool)
 
 	// Expose lets other ranks Fetch from buf until it is withdrawn.

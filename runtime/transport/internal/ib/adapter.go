@@ -222,8 +222,8 @@ func (p *pool) Close() error {
 	return errors.Join(errs...)
 }
 
-// workID is the id of a work request: what it is for, the peer, the path or rail, and
-// the index of its buffer or pull.
+// workID is the id of a work request: what it is for, the path or rail, the peer, how
+// many unsignalled sends it completes too, and the index of its buffer or pull.
 type workID uint64
 
 const (
@@ -235,12 +235,14 @@ const (
 )
 
 // noBuffer is the index of a send that was inline.
-const noBuffer = ^uint32(0)
+const noBuffer = 1<<24 - 1
 
 func (id workID) withPath(peer, path int) workID { return id | workID(path)<<56 | workID(peer)<<32 }
+func (id workID) withCovers(n int) workID        { return id | workID(n)<<24 }
 func (id workID) withIndex(index uint32) workID  { return id | workID(index) }
 
 func (id workID) purpose() workID { return id & (7 << 61) }
 func (id workID) path() int       { return int(id >> 56 & 31) }
 func (id workID) peer() int       { return int(id >> 32 & (1<<24 - 1)) }
-func (id workID) index() uint32   { return uint32(id) }
+func (id workID) covers() int     { return int(id >> 24 & 255) }
+func (id workID) index() uint32   { return uint32(id) & noBuffer }

@@ -32,6 +32,7 @@ type queue struct {
 	qp           verbs.QP
 	adapter      *adapter
 	room, inline int
+	unsignalled  int  // since the last that was not
 	datagram     bool // shared by all connections
 }
 

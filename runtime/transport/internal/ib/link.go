@@ -178,17 +178,13 @@ func (l *Link) Sleep(limit time.Duration) error {
 // Counters describe the link's resources.
 type Counters struct {
 	Connections, SharedBuffers, Registrations int
-	// Unacknowledged counts sends that the peer's adapter is not known to have.
-	Unacknowledged int
 }
 
 // Counters returns the present figures.
 func (l *Link) Counters() Counters {
 	c := Counters{Connections: len(l.connected), Registrations: l.regions.made}
 	for i := range l.adapters {
-		a := &l.adapters[i]
-		c.SharedBuffers += a.shared
-		c.Unacknowledged += a.CQ/2 - a.sendRoom
+		c.SharedBuffers += l.adapters[i].shared
 	}
 	return c
 }

@@ -90,7 +90,7 @@ func (l *Link) postStripes(c *connection) error {
 		}
 		l.sendSGE[0] = s.into
 		l.sendWR[0] = verbs.SendWR{
-			ID: uint64(pulledStripe.withPath(c.peer, s.path).withIndex(s.pull)), Opcode: verbs.OpRead, Flags: verbs.SendSignaled,
+			ID: uint64(pulledStripe.withPath(c.peer, s.path).withIndex(s.pull)), Opcode: verbs.OpRead,
 			SGEs: l.sendSGE[:], RemoteAddr: s.remote, RKey: s.rkey,
 		}
 		if err := l.submit(q, c.paths[s.path].From, c.peer); err != nil {

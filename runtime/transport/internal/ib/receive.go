@@ -67,9 +67,9 @@ func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived 
 	}
 	c := l.peers.get(id.peer())
 	if id.purpose() == sentGreeting {
-		return false, l.retire(&l.listeners[id.path()], c)
+		return false, l.retire(&l.listeners[id.path()], c, 1+id.covers())
 	}
-	return false, l.retire(&c.queues[id.path()], c)
+	return false, l.retire(&c.queues[id.path()], c, 1+id.covers())
 }
 
 func (l *Link) unpack(b []byte, id workID, p *protocol.Packet) (arrived bool, err error) {

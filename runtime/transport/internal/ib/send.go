@@ -72,7 +72,7 @@ func (l *Link) settle(c *connection) error {
 // compose prepares a send of n bytes, and returns them to be filled in before submit.
 func (l *Link) compose(q *queue, id workID, n int) []byte {
 	wr := &l.sendWR[0]
-	*wr = verbs.SendWR{Opcode: verbs.OpSend, Flags: verbs.SendSignaled}
+	*wr = verbs.SendWR{Opcode: verbs.OpSend}
 	if n <= q.inline {
 		wr.ID, wr.Inline = uint64(id.withIndex(noBuffer)), l.inline[:n]
 		wr.Flags |= verbs.SendInline
@@ -85,12 +85,24 @@ func (l *Link) compose(q *queue, id workID, n int) []byte {
 	return buffers.buffers[index].bytes[:n]
 }
 
+// mostUnsignalled is how many sends in a row may go without a completion.
+const mostUnsignalled = 15
+
+// submit posts the composed request. An inline one holds no buffer, so while its queues
+// are at least half empty it needs no completion of its own.
 func (l *Link) submit(q *queue, rail, peer int) error {
+	wr, a := &l.sendWR[0], q.adapter
+	if wr.Flags&verbs.SendInline != 0 && q.unsignalled < mostUnsignalled && 2*(q.room-1) > a.SendWQE && 4*(a.sendRoom-1) > a.CQ {
+		q.unsignalled++
+	} else {
+		wr.ID, q.unsignalled = uint64(workID(wr.ID).withCovers(q.unsignalled)), 0
+		wr.Flags |= verbs.SendSignaled
+	}
 	if _, err := q.qp.PostSend(l.sendWR[:]); err != nil {
 		return l.failure(rail, peer, err.Error(), q.qp.Cause())
 	}
 	q.room--
-	q.adapter.sendRoom--
+	a.sendRoom--
 	return nil
 }
 
@@ -117,11 +129,11 @@ func (l *Link) resume(c *connection) error {
 	return nil
 }
 
-// retire gives back what a completed send held, to its own connection first.
-func (l *Link) retire(q *queue, c *connection) error {
+// retire gives back what completed sends held, to its own connection first.
+func (l *Link) retire(q *queue, c *connection, sends int) error {
 	a := q.adapter
-	q.room++
-	a.sendRoom++
+	q.room += sends
+	a.sendRoom += sends
 	if err := l.resume(c); err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ var (
 		Help: "How often an unacknowledged request is sent again before RETRY_EXC_ERR."}
 	rnrRetry = param.Int{Key: "verbs.rnr_retry", Default: 7, Max: 7, Env: []string{"MV2_DEFAULT_RNR_RETRY"},
 		Help: "How often a send that found no receive buffer is tried again. 7 is for ever."}
-	onDemand = param.Int{Key: "verbs.on_demand_threshold", Default: 64, Env: []string{"MV2_ON_DEMAND_THRESHOLD"},
+	onDemand = param.Int{Key: "verbs.on_demand_threshold", Default: 256, Env: []string{"MV2_ON_DEMAND_THRESHOLD"},
 		Help: "Jobs of more ranks connect each pair at its first message; others, and iWARP, at start-up."}
 	connectTimeout = param.Duration{Key: "verbs.connect_timeout", Default: 180 * host.Second, Min: host.Microsecond, Max: 86400 * host.Second, Bare: host.Second,
 		Help: "How long a peer may take to answer the request for a connection."}

@@ -32,6 +32,9 @@ type Link struct {
 	in, out  [slotSize - flagSize]byte
 }
 
+// glance is how often a poll reads a flag again before it moves on to the next.
+const glance = 0
+
 // Domain is the ranks that share memory. The links of a process may share one.
 type Domain struct {
 	// Members are world ranks, and Index gives each one's place among them.
@@ -120,7 +123,7 @@ func (l *Link) fitsAfterReclaim(p *peer, payload int64) bool {
 
 func (l *Link) reclaim(p *peer) {
 	for p.acked < p.sent {
-		taken, ok := l.memory.Await(p.outbound.Plus(takenOffset), p.acked+1, 1)
+		taken, ok := l.memory.Await(p.outbound.Plus(takenOffset), p.acked+1, glance)
 		if !ok {
 			return
 		}
@@ -187,7 +190,7 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 			l.turn = 0
 		}
 		at := p.inbound.Plus(int64(p.received%ringSlots) * slotSize)
-		if _, ok := l.memory.Await(at, p.received+1, 1); !ok {
+		if _, ok := l.memory.Await(at, p.received+1, glance); !ok {
 			continue
 		}
 		l.memory.Read(host.Bytes(l.in[:]), at.Plus(flagSize))
@@ -218,7 +221,7 @@ func (l *Link) nextWritable(packet *protocol.Packet) bool {
 func (l *Link) hearAnnouncements() {
 	for word := range l.heard {
 		for {
-			now, ok := l.memory.Await(l.announcements(l.own, word), l.heard[word]+1, 1)
+			now, ok := l.memory.Await(l.announcements(l.own, word), l.heard[word]+1, glance)
 			if !ok || now == l.heard[word] {
 				break
 			}
@@ -277,7 +280,7 @@ func (l *Link) Accounts() iter.Seq[protocol.Account] {
 			if p.sent+p.received == 0 {
 				continue
 			}
-			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), ^uint64(0), 0)
+			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), ^uint64(0), glance)
 			account := protocol.Account{
 				Peer: int(p.outbound.Owner), Window: ringSlots, Held: ringSlots - int(p.sent-taken), Sent: p.sent, Received: p.received,
 			}
