@@ -31,6 +31,7 @@ func (a *app) commands() []*cobra.Command {
 		a.runCommand(),
 		a.checkCommand(),
 		a.initCommand(),
+		a.infoCommand(),
 		a.importCommand(),
 		a.versionCommand(),
 	}

@@ -40,7 +40,7 @@ func (m *Memory) store(f *flag, value uint64) {
 	for ; f.watchers != 0; f.watchers &= f.watchers - 1 {
 		for local := bits.TrailingZeros64(f.watchers); local < len(ranks); local += 64 {
 			watcher := ranks[local]
-			watcher.Wake(f.storedAt + machine.StoreLatency(watcher.Distance(h.Rank())))
+			watcher.Wake(h.Core.Now + machine.StoreLatency(watcher.Distance(h.Rank())))
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"math"
 	"math/bits"
 
 	"github.com/simrun/simrun/hw/host"
@@ -220,16 +221,12 @@ func (l *Link) nextWritable(packet *protocol.Packet) bool {
 // hearAnnouncements adds the ranks that have sent their first packet to those polled.
 func (l *Link) hearAnnouncements() {
 	for word := range l.heard {
-		for {
-			now, ok := l.memory.Await(l.announcements(l.own, word), l.heard[word]+1, glance)
-			if !ok || now == l.heard[word] {
-				break
-			}
-			for fresh := now &^ l.heard[word]; fresh != 0; fresh &= fresh - 1 {
-				l.senders = append(l.senders, &l.peers[64*word+bits.TrailingZeros64(fresh)])
-			}
-			l.heard[word] = now
+		// Awaiting the last value that a word can have reads it, and asks to be woken at any change.
+		now, _ := l.memory.Await(l.announcements(l.own, word), math.MaxUint64, glance)
+		for fresh := now &^ l.heard[word]; fresh != 0; fresh &= fresh - 1 {
+			l.senders = append(l.senders, &l.peers[64*word+bits.TrailingZeros64(fresh)])
 		}
+		l.heard[word] |= now
 	}
 }
 
@@ -280,7 +277,7 @@ func (l *Link) Accounts() iter.Seq[protocol.Account] {
 			if p.sent+p.received == 0 {
 				continue
 			}
-			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), ^uint64(0), glance)
+			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), math.MaxUint64, glance)
 			account := protocol.Account{
 				Peer: int(p.outbound.Owner), Window: ringSlots, Held: ringSlots - int(p.sent-taken), Sent: p.sent, Received: p.received,
 			}

@@ -1,0 +1,75 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch"
+)
+
+func (a *app) infoCommand() *cobra.Command {
+	var flags scenarioFlags
+	cmd := &cobra.Command{
+		Use:   "info [FILE]",
+		Short: "Show devices, transports and parameters, of a scenario or this host",
+		Long: `Show the devices and ports that the ranks of a scenario find, the transports that
+are chosen or declined and why, the hierarchy, the table behind "auto", and every
+parameter. Without FILE, show this host and what this binary was built with.`,
+		Example: `  simrun info
+  MV2_NUM_HCAS=2 simrun info
+  simrun info mine.yaml --set verbs.num_ports=2`,
+		Args: arguments(0, 1, ""),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.describeHost(cmd, &flags)
+			}
+			doc, err := flags.open(args[0])
+			if err != nil {
+				return err
+			}
+			s, err := doc.Scenario()
+			if err == nil && s.Backend == scenarios.Real {
+				s.Params, err = s.Params.WithEnv(func(name string) (string, bool) {
+					if value, ok := s.Job.LookupEnv(name); ok {
+						return value, true
+					}
+					return os.LookupEnv(name)
+				})
+			}
+			if err != nil {
+				return err
+			}
+			return launch.Describe(a.stdout, s, launch.Options{})
+		},
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func (a *app) describeHost(cmd *cobra.Command, flags *scenarioFlags) error {
+	if flags.backend != "" || flags.seed != "" {
+		return usageError(cmd, errors.New("--backend and --seed need a scenario"))
+	}
+	var settings []param.Setting
+	for _, set := range flags.sets {
+		key, value, ok := strings.Cut(set, "=")
+		if !ok {
+			return fmt.Errorf("--set %s: write KEY=VALUE, as in verbs.num_hcas=2", set)
+		}
+		settings = append(settings, param.Set(strings.TrimSpace(key), value))
+	}
+	values, err := param.New(scenarios.Params(), settings...)
+	if err == nil {
+		values, err = values.WithEnv(os.LookupEnv)
+	}
+	if err != nil {
+		return err
+	}
+	return launch.DescribeHost(a.stdout, values)
+}

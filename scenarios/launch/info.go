@@ -1,0 +1,240 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/simrun/simrun/hw/hfi1/psm2"
+	hostposix "github.com/simrun/simrun/hw/host/posix"
+	shmposix "github.com/simrun/simrun/hw/shm/posix"
+	"github.com/simrun/simrun/hw/verbs/ibv"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/subgroup"
+	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch/internal/pmi"
+	"github.com/simrun/simrun/scenarios/launch/internal/rig"
+)
+
+// DescribeHost writes what this binary can do on this host, as two ranks on it would
+// find it. The values should include the environment's.
+func DescribeHost(w io.Writer, values *param.Values) error {
+	p := newPage(w)
+	p.build()
+	p.host(values)
+	p.autoTable()
+	p.parameters(values)
+	return p.Flush()
+}
+
+// Describe writes what the ranks of a scenario would find and choose. That start-up
+// would fail is part of the description, and no error.
+func Describe(w io.Writer, s *scenarios.Scenario, o Options) error {
+	j, err := newJob(s, o)
+	if err != nil {
+		return err
+	}
+	p := newPage(w)
+	p.heading("Job")
+	p.row("backend", s.Backend)
+	p.row("cluster", fmt.Sprintf("%s, %d nodes", s.Cluster.Preset, s.Cluster.Nodes))
+	p.row("ranks", fmt.Sprintf("%d on %d nodes", j.size(), j.placement.Nodes))
+	if s.Backend == scenarios.Real {
+		p.build()
+		p.host(s.Params)
+	} else if err := p.cluster(&virtual{job: j}); err != nil {
+		return err
+	}
+	p.autoTable()
+	p.parameters(s.Params)
+	return p.Flush()
+}
+
+// page is headings, each with aligned rows beneath it.
+type page struct {
+	*tabwriter.Writer
+
+	begun bool
+}
+
+func newPage(w io.Writer) *page {
+	return &page{Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+}
+
+func (p *page) heading(text string) {
+	if p.begun {
+		fmt.Fprintln(p)
+	}
+	p.begun = true
+	fmt.Fprintln(p, text)
+}
+
+func (p *page) row(cells ...any) {
+	var line strings.Builder
+	for _, cell := range cells {
+		line.WriteString(strings.Join(strings.Fields(fmt.Sprint(cell)), " ") + "\t")
+	}
+	fmt.Fprintln(p, "  "+strings.TrimRight(line.String(), "\t"))
+}
+
+func (p *page) build() {
+	p.heading("Compiled in")
+	p.row("sim, emu, shm", "yes")
+	for _, part := range []struct {
+		name, headers, tag string
+		compiled           bool
+	}{
+		{"libibverbs", "libibverbs-dev", "verbs", ibv.Compiled},
+		{"libpsm2", "libpsm2-dev", "psm2", psm2.Compiled},
+		{"libpmix", "libpmix-dev", "pmix", pmi.PMIxCompiled},
+	} {
+		if part.compiled {
+			p.row(part.name, "yes")
+		} else {
+			p.row(part.name, fmt.Sprintf("no: install %s and a C compiler, then run make build, which adds the build tag %s", part.headers, part.tag))
+		}
+	}
+}
+
+func (p *page) host(values *param.Values) {
+	h, settings := hostposix.New(), transport.ReadSettings(values)
+	card := transport.Card{
+		Identity: transport.Identify(h),
+		Findings: transport.Probe(transport.Hardware{Host: h, Verbs: ibv.Load, PSM2: psm2.Load}, settings),
+	}
+	memory := shmposix.New(shmposix.Config{Dir: settings.Shm.Directory})
+	_, err := memory.Create(0, "sm_trial", 1)
+	if err = errors.Join(err, memory.Close()); err != nil {
+		card.Denied.Attach = err.Error()
+	}
+	plan, err := transport.Draft([]transport.Card{card}, []int32{0, 0})
+	p.heading("Host " + card.Host)
+	p.row("shm address", card.Shm)
+	p.row("segments", settings.Shm.Directory)
+	p.plan(plan, err)
+}
+
+func (p *page) cluster(v *virtual) error {
+	if err := v.build(); err != nil {
+		return err
+	}
+	plan, err := rig.Plan(v.world, v.Job.Env, transport.ReadSettings(v.Params))
+	if plan == nil {
+		return err
+	}
+	if p.plan(plan, err); err != nil {
+		return nil //nolint:nilerr // the page has told of it
+	}
+	p.heading("Hierarchy")
+	if h, err := coll.NewWorld(v.settings, asAgreed{plan, v.world}).Hierarchy(); err != nil {
+		p.row(err)
+	} else {
+		p.hierarchy(h.Groups())
+	}
+	return nil
+}
+
+func (p *page) plan(plan *transport.Plan, failure error) {
+	for _, d := range plan.Describe() {
+		p.heading("Transports on " + d.Hosts)
+		for _, c := range d.Components {
+			p.row(c.Kind, fmt.Sprint("priority ", c.Priority), c.Status, c.Detail)
+		}
+		p.heading("Devices on " + d.Hosts)
+		for _, device := range d.Devices {
+			p.row(device.Name, device.Type+"; "+device.Detail)
+			for _, port := range device.Ports {
+				p.row(fmt.Sprintf("%s:%d", device.Name, port.Number), port.Use+" ("+port.Detail+")")
+				for _, gid := range port.GIDs {
+					p.row("", gid)
+				}
+			}
+		}
+		if len(d.Devices) == 0 {
+			p.row("none")
+		}
+		for _, lowered := range d.Lowered {
+			p.row("limit", lowered)
+		}
+	}
+	if warnings := plan.Warnings(); len(warnings) > 0 {
+		p.heading("Warnings")
+		for _, warning := range warnings {
+			p.row(warning)
+		}
+	}
+	if failure != nil {
+		p.heading("Start-up would fail")
+		p.row(failure)
+	}
+}
+
+// hierarchy gives each level a row, with its first group as an example.
+func (p *page) hierarchy(groups []*subgroup.Group) {
+	if len(groups) == 0 {
+		p.row("one rank, so no group")
+	}
+	for len(groups) > 0 {
+		first := groups[0]
+		n := slices.IndexFunc(groups, func(g *subgroup.Group) bool { return g.Level != first.Level })
+		if n < 0 {
+			n = len(groups)
+		}
+		least, most := len(first.Members), len(first.Members)
+		for _, g := range groups[:n] {
+			least, most = min(least, len(g.Members)), max(most, len(g.Members))
+		}
+		sizes := fmt.Sprint(least)
+		if most > least {
+			sizes += fmt.Sprint(" to ", most)
+		}
+		const mostListed = 8
+		members := strings.Trim(fmt.Sprint(first.Members[:min(len(first.Members), mostListed)]), "[]")
+		if len(first.Members) > mostListed {
+			members += " ..."
+		}
+		count := fmt.Sprint(n, " groups")
+		if n == 1 {
+			count = "1 group"
+		}
+		p.row(first.Level, count+" of "+sizes, "first: ranks "+members)
+		groups = groups[n:]
+	}
+}
+
+func (p *page) autoTable() {
+	p.heading("Auto algorithms (the first row that fits)")
+	p.row("op", "layout", "bytes", "ranks", "algorithm")
+	for _, rule := range coll.AutoTable() {
+		layout, bytes, ranks := "any", "any", "any"
+		if rule.Layered {
+			layout = "layered"
+		}
+		if rule.MaxBytes > 0 {
+			bytes = "<= " + param.FormatSize(rule.MaxBytes)
+		}
+		if rule.MaxRanks > 0 {
+			ranks = fmt.Sprint("<= ", rule.MaxRanks)
+		}
+		p.row(rule.Op, layout, bytes, ranks, rule.Algorithm)
+	}
+}
+
+func (p *page) parameters(values *param.Values) {
+	p.heading("Parameters")
+	for _, s := range values.All() {
+		value, source := s.Value, s.Source.String()
+		if value == "" {
+			value = "unset"
+		}
+		if s.Env != "" {
+			source += " (" + s.Env + ")"
+		}
+		p.row(s.Key, value, source)
+	}
+}
