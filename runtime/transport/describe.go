@@ -154,6 +154,9 @@ func (p *Plan) describePort(o *outfit, d *ib.Device, port *ib.Port) PortDescript
 	for _, g := range port.GIDs {
 		about.GIDs = append(about.GIDs, g.String())
 	}
+	if port.GIDProblem != "" {
+		about.GIDs = append(about.GIDs, port.GIDProblem)
+	}
 	chosen := slices.ContainsFunc(o.rails(), func(r ib.Rail) bool { return r.Device == d.Name && r.Port == port.Number })
 	switch why := o.findings.Settings.Verbs.Unusable(d, port); {
 	case why != "":

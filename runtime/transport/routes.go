@@ -109,10 +109,10 @@ func (p *Plan) retryOnCommonNetworks() bool {
 	var offers [][]ib.Rail
 	seen := map[string]bool{}
 	for _, o := range p.outfits {
-		rails := ib.UsableRails(&o.findings.Verbs, &o.findings.Settings.Verbs)
-		if len(rails) == 0 {
-			return false
+		if o.declined != nil {
+			return false // which another choice would only hide
 		}
+		rails := ib.UsableRails(&o.findings.Verbs, &o.findings.Settings.Verbs)
 		var networks strings.Builder
 		for _, r := range rails {
 			fmt.Fprintln(&networks, r.Network())
