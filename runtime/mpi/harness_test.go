@@ -15,7 +15,10 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	launch.Serve(portable())
+	goleak.VerifyTestMain(m)
+}
 
 // reporter is what testing and rapid have in common.
 type reporter interface {

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/simrun/simrun/hw/host"
@@ -16,13 +17,15 @@ type waiting struct {
 
 	calls     int // since the program was last suspended
 	fruitless int // polls in a row
+	// probing is what those past the poll limit have probed for.
+	probing []filter
 }
 
 type condition uint8
 
 const (
-	anyWake condition = iota
-	theDeadline
+	theDeadline condition = iota
+	anyNews               // or the deadline
 	anyRequest
 	aMessage
 )
@@ -31,7 +34,7 @@ const (
 	// callsPerTurn bounds how long a program that never waits keeps the thread.
 	callsPerTurn = 1 << 10
 	// Past the poll limit, a rank sleeps after each so many polls, twice as long each
-	// time: from a microsecond to 17 seconds, and then until it is woken.
+	// time: from a microsecond to 17 seconds, and then until something arrives.
 	pollsPerSleep = 1 << 10
 	timedSleeps   = 25
 )
@@ -41,8 +44,8 @@ func (p *process) woken() bool {
 	switch p.until {
 	case theDeadline:
 		return p.host.Now() >= p.deadline
-	case anyWake:
-		return true
+	case anyNews:
+		return p.host.Now() >= p.deadline || p.step() || slices.ContainsFunc(p.probing, p.finds)
 	default:
 		return p.drive()
 	}
@@ -60,10 +63,14 @@ func (p *process) drive() bool {
 
 func (p *process) satisfied() bool {
 	if p.until == aMessage {
-		_, ok := p.rank.Endpoint().Probe(p.filter.tag, p.filter.mask)
-		return ok
+		return p.finds(p.filter)
 	}
 	return slices.ContainsFunc(p.awaited, (*Request).finished)
+}
+
+func (p *process) finds(f filter) bool {
+	_, ok := p.rank.Endpoint().Probe(f.tag, f.mask)
+	return ok
 }
 
 func (p *process) step() (moved bool) {
@@ -101,15 +108,22 @@ func (p *process) poll(until condition) bool {
 func (p *process) rest() {
 	p.fruitless++
 	over := p.fruitless - p.job.pollLimit
-	if over < 0 || over%pollsPerSleep != 0 {
+	if over <= 0 {
+		p.probing = p.probing[:0]
+	} else if p.until == aMessage && !slices.Contains(p.probing, p.filter) {
+		p.probing = append(p.probing, p.filter)
+	}
+	if over <= 0 || over%pollsPerSleep != 0 {
 		p.catchUp()
 		return
 	}
-	if sleeps := over / pollsPerSleep; sleeps < timedSleeps {
-		p.host.Alarm(p.host.Now() + Microsecond<<sleeps)
+	p.until, p.deadline = anyNews, math.MaxInt64
+	if sleeps := over/pollsPerSleep - 1; sleeps < timedSleeps {
+		p.deadline = p.host.Now() + Microsecond<<sleeps
+		p.host.Alarm(p.deadline)
 	}
-	p.until = anyWake
 	p.suspend()
+	p.probing = p.probing[:0]
 }
 
 // catchUp returns a picosecond later, once all that was due by then has happened. An
@@ -136,7 +150,7 @@ func (p *process) waits() []host.Wait {
 	switch {
 	case p.until == aMessage:
 		return []host.Wait{{Peer: p.filter.peer, What: "a message to probe"}}
-	case p.until == anyWake && p.fruitless > 0:
+	case p.until == anyNews:
 		return []host.Wait{{Peer: host.NoPeer, What: fmt.Sprintf("anything, after %d fruitless polls (see %s),", p.fruitless, pollLimit.Key)}}
 	}
 	return nil

@@ -31,6 +31,7 @@ type Options struct {
 
 // Run runs a scenario that has passed [Check]. A failure is part of the result.
 func Run(ctx context.Context, s *scenarios.Scenario, o Options) (run *result.Run) {
+	Serve(o.Library) // or a rank of a binary that forgot to would start ranks of its own
 	defer func() { run.Warnings = append(run.Warnings, s.Warnings...) }()
 	j, err := newJob(s, o)
 	if err != nil {

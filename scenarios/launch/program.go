@@ -55,21 +55,35 @@ func (j *job) closePrograms() {
 	})
 }
 
-// auditPrograms compares what the ranks' programs called, and reports whether the run
-// is still well. A disagreement is the cause of any stall, so it comes first.
+// leavePrograms puts in a real rank's last word what its programs have done.
+func (p *process) leavePrograms() {
+	if p.programs != nil {
+		p.warn(p.programs.Warnings()...)
+		p.last.Ledger = p.programs.Ledger(p.id)
+		p.closePrograms()
+	}
+}
+
+// auditPrograms reports whether the run is still well after a program.
 func (v *virtual) auditPrograms() (ok bool) {
 	v.warn(v.programs.Warnings()...)
-	if v.run.Outcome == result.OutcomeError {
-		return false
-	}
 	ledgers := make([]mpi.Ledger, v.size())
 	for rank := range ledgers {
 		ledgers[rank] = v.programs.Ledger(rank)
 	}
-	if err := mpi.Audit(ledgers); err != nil {
-		v.run.Outcome, v.run.Errors = result.OutcomeError, slices.Insert(v.run.Errors, 0, result.Error{Message: err.Error()})
-	}
+	audit(v.run, ledgers)
 	return v.run.Outcome == result.OutcomeOK
+}
+
+// audit compares what the ranks' programs called, unless the run has failed already. A
+// disagreement is the cause of any stall, so it comes first.
+func audit(run *result.Run, ledgers []mpi.Ledger) {
+	if run.Outcome == result.OutcomeError {
+		return
+	}
+	if err := mpi.Audit(ledgers); err != nil {
+		run.Outcome, run.Errors = result.OutcomeError, slices.Insert(run.Errors, 0, result.Error{Message: err.Error()})
+	}
 }
 
 // untimed strips the time from a program's failure, so that ranks that failed alike

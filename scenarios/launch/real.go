@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch/internal/hub"
@@ -39,6 +40,7 @@ type farewell struct {
 	Waiter   *waiter // if it was stopped in the middle of a row
 	Warnings []string
 	Traffic  []result.Flow
+	Ledger   mpi.Ledger
 }
 
 // encode is for types that have nothing which gob could refuse.
@@ -112,6 +114,9 @@ func (j *job) runReal(ctx context.Context) *result.Run {
 		return j.runLaunched(ctx)
 	}
 	stage := hub.Early
+	if j.options.Library != nil {
+		stage = hub.Late
+	}
 	var env []string
 	for name, value := range j.Job.Env {
 		env = append(env, name+"="+value)
@@ -126,6 +131,11 @@ func (j *job) runReal(ctx context.Context) *result.Run {
 }
 
 func init() { serveIfSpawned(hub.Early, Options{}) }
+
+// Serve must be called first thing in main, or TestMain, by a binary that runs a library
+// on the real backend. Its ranks are new processes of the same binary, and in those Serve
+// plays the rank's part and never returns. In any other process it does nothing.
+func Serve(library *mpi.Library) { serveIfSpawned(hub.Late, Options{Library: library}) }
 
 // serveIfSpawned turns the process into a rank, never to return, if it was started to become one now.
 func serveIfSpawned(stage hub.Stage, o Options) {
@@ -160,6 +170,7 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 	}
 	var deaths []result.Error
 	var waiters []waiter
+	var ledgers []mpi.Ledger
 	for rank, account := range o.Ranks {
 		var last farewell
 		switch account.Fate {
@@ -172,6 +183,7 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 				return failed(run, err)
 			}
 		}
+		ledgers = append(ledgers, last.Ledger)
 		if last.Waiter != nil {
 			waiters = append(waiters, *last.Waiter)
 		}
@@ -196,6 +208,7 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 	default:
 		run.Outcome, run.Errors = diagnose(waiters, fmt.Sprintf("at the time-out of %v", j.options.Timeout))
 	}
+	audit(run, ledgers)
 	return run
 }
 

@@ -95,6 +95,7 @@ func (p *process) run(again bool) (err error) {
 			err = closeErr
 		}
 	}()
+	defer p.leavePrograms()
 	for _, t := range p.tasks() {
 		if err := p.runTask(t); err != nil {
 			return err
@@ -113,8 +114,11 @@ func (p *process) accept(o *order) error {
 	}
 	p.Scenario = &scenarios.Scenario{Backend: scenarios.Real, Workload: o.Workload, Params: values}
 	p.options.PerRank, p.options.Traffic = o.PerRank, o.Traffic
-	p.settings, err = coll.NewSettings(values)
-	return err
+	p.settings, err = coll.NewSettings(values, p.library().Algorithms...)
+	if err != nil {
+		return err
+	}
+	return p.findPrograms()
 }
 
 // gather returns every rank's value.

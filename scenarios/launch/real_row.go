@@ -46,7 +46,7 @@ func (p *process) runTask(t task) error {
 	if err := p.addSchedule(&spec, t, p.group.Size()); err != nil {
 		return err
 	}
-	if spec.Kind != workload.Compute && (t.Iterations == 0 || t.Warmup == nil) {
+	if spec.Kind != workload.Compute && spec.Kind != workload.Program && (t.Iterations == 0 || t.Warmup == nil) {
 		each, err := p.pace(spec)
 		if err != nil {
 			return err

@@ -7,19 +7,28 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/scenarios/launch"
 )
 
 // Main runs the command line in os.Args, and exits.
-func Main() {
-	a := &app{args: os.Args[1:], stdout: &stdout{file: os.Stdout}, stderr: os.Stderr}
+func Main() { MainWith(nil) }
+
+// MainWith is [Main] with the user's own programs and algorithms, on every backend.
+// Call it first thing in main: each rank of a real run is a process that comes this way.
+func MainWith(library *mpi.Library) {
+	launch.Serve(library)
+	a := &app{library: library, args: os.Args[1:], stdout: &stdout{file: os.Stdout}, stderr: os.Stderr}
 	os.Exit(a.run())
 }
 
 // app is what all commands share. Results go to stdout, and all else to stderr.
 type app struct {
-	args   []string
-	stdout *stdout
-	stderr *os.File
+	args    []string
+	stdout  *stdout
+	stderr  *os.File
+	library *mpi.Library
 	// parting is advice to print after the error that ends the program.
 	parting string
 }

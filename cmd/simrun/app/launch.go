@@ -11,7 +11,7 @@ import (
 )
 
 // launchOptions returns the options that every run starts from.
-func (a *app) launchOptions() launch.Options { return launch.Options{} }
+func (a *app) launchOptions() launch.Options { return launch.Options{Library: a.library} }
 
 // addLimitFlags gives cmd the flags --timeout and --force.
 func addLimitFlags(cmd *cobra.Command, options *launch.Options) {

@@ -1,0 +1,89 @@
+package mpi_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+// portable is the library that the ranks of the real backend know too.
+func portable() *mpi.Library {
+	return &mpi.Library{
+		Algorithms: []*schedule.Algorithm{{Op: schedule.Bcast, Name: "backwards", Round: relay}},
+		Programs: map[string]mpi.Program{
+			"tour": tour,
+			"two_roots": func(c *mpi.Comm) error {
+				return mpi.Bcast(c.Using(mpi.Choice{Algorithm: "linear"}), []int{0}, c.Rank())
+			},
+			"fails": func(c *mpi.Comm) error {
+				if c.Rank() == 1 {
+					panic(errors.New("no luck"))
+				}
+				return mpi.Barrier(c)
+			},
+		},
+	}
+}
+
+// tour goes through every part of the API.
+func tour(world *mpi.Comm) error {
+	me, ranks := world.Rank(), world.Size()
+	large := make([]affine, 20_000)
+	request := mpi.Irecv(world, large, mpi.AnySource, 1)
+	must(mpi.Ssend(world, input(me, 0, len(large)), (me+1)%ranks, 1))
+	for done := false; !done; world.Compute(mpi.Microsecond) {
+		done, _, _ = request.Test()
+	}
+	same(large, input((me+ranks-1)%ranks, 0, len(large))...)
+	must(mpi.Send(world, []int{me}, (me+1)%ranks, 2))
+	got(mpi.Recv(world, []int{0}, got(mpi.Probe(world, mpi.AnySource, mpi.AnyTag)).Source, 2))
+
+	part := got(world.Split(me/3, -me))
+	for _, c := range []*mpi.Comm{world, part} {
+		for _, op := range schedule.Ops() {
+			exercise{op: op, root: c.Size() - 1, count: 700, repeats: 2}.run(c)
+			exercise{op: op, count: 3, repeats: 1, ordered: true, unequal: op.Blockwise()}.run(c)
+		}
+	}
+	exercise{op: schedule.Bcast, choice: mpi.Choice{Algorithm: "backwards"}, count: 5, repeats: 1}.run(world)
+	return part.Free()
+}
+
+func TestProgramsRunOnEveryBackend(t *testing.T) {
+	t.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
+	messages := map[string]int64{}
+	for _, backend := range []string{"sim", "emu", "real"} {
+		run := func(nodes int, program string) *result.Run {
+			s, err := scenarios.Read(fmt.Sprintf(`
+backend: %s
+cluster: {nodes: %d}
+job: {ranks_per_node: 4}
+params: {coll.hierarchy: [node, network]}
+workload: [{op: program, name: %s}]`, backend, nodes, program))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return launch.Run(t.Context(), s, launch.Options{Library: portable()})
+		}
+		t.Run(backend, func(t *testing.T) {
+			toured := run(1, "tour")
+			if expect(t, toured, result.OutcomeOK, ""); len(toured.Rows) == 1 {
+				messages[backend] = toured.Rows[0].Messages
+			}
+			if backend != "real" {
+				expect(t, run(3, "tour"), result.OutcomeOK, "")
+			}
+			expect(t, run(1, "two_roots"), result.OutcomeError, "ranks 0 and 1 disagree on collective 1")
+			expect(t, run(1, "fails"), result.OutcomeError, `rank 1: program fails failed at \S+ us: panic: no luck`)
+		})
+	}
+	if messages["emu"] != messages["sim"] || messages["real"] != messages["sim"] {
+		t.Errorf("the backends send different numbers of messages: %v", messages)
+	}
+}
