@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// Plan is the runs of one scenario file, all of which have been checked.
+// Plan is the runs of one scenario file.
 type Plan struct {
 	doc     *scenarios.Document
 	options launch.Options
@@ -24,50 +23,59 @@ type Plan struct {
 	noDefaults error
 }
 
-// A point is what is known of a run before it starts. Its scenario is decoded
-// again when needed, as a large sweep could not hold them all.
-type point struct {
-	scenario func() (*scenarios.Scenario, error)
-	swept    result.Settings
-	backend  scenarios.Backend
-	ranks    int
-	steps    int
-	files    []string
-}
-
-// NewPlan checks every point of doc, so that no mistake waits until hours into a sweep.
+// NewPlan checks doc, so that no mistake waits until hours into a sweep.
 func NewPlan(ctx context.Context, doc *scenarios.Document, options launch.Options) (*Plan, error) {
 	if err := doc.Check(); err != nil {
 		return nil, err
 	}
 	p := &Plan{doc: doc, options: options, points: make([]point, doc.Len())}
-	checks := make([]Unit[error], doc.Len())
-	for i := range checks {
-		checks[i].Run = func(context.Context, int) (err error) {
-			p.points[i], err = p.check(func() (*scenarios.Scenario, error) { return doc.Point(i) })
-			return err
-		}
+	err := each(ctx, len(p.points), func(i int) (err error) {
+		p.points[i], err = newPoint(func() (*scenarios.Scenario, error) { return doc.Point(i) })
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	errs, err := Do(ctx, &Runner{}, checks)
-	return p, cmp.Or(append(errs, err)...)
+	early := p.toCheckEarly()
+	return p, each(ctx, len(early), func(i int) error { return early[i].check(options) })
 }
 
-func (p *Plan) check(scenario func() (*scenarios.Scenario, error)) (point, error) {
-	s, err := scenario()
-	if err != nil {
-		return point{}, err
+// each calls f for 0 to n-1 on all cores, and returns the error of the lowest that failed.
+func each(ctx context.Context, n int, f func(i int) error) error {
+	units := make([]Unit[error], n)
+	for i := range units {
+		units[i].Run = func(context.Context, int) error { return f(i) }
 	}
-	at := point{scenario: scenario, backend: s.Backend, steps: len(s.Workload), files: s.Files()}
-	for _, setting := range s.Swept {
-		at.swept = append(at.swept, result.Setting(setting))
+	errs, err := Do(ctx, &Runner{}, units)
+	return cmp.Or(append(errs, err)...)
+}
+
+// toCheckEarly returns the points that get the runtime's checks before anything
+// runs. Those lay out every rank, so a huge sweep can afford only some: first the
+// points that bring a new value. The others are checked when their turn comes.
+func (p *Plan) toCheckEarly() []*point {
+	const rankBudget, leastCost = 4 << 20, 256 // a few seconds' worth
+	var novel, others []*point
+	seen := map[result.Setting]bool{}
+	for i, at := range p.points {
+		before := len(seen)
+		for _, setting := range at.swept {
+			seen[setting] = true
+		}
+		if len(seen) > before {
+			novel = append(novel, &p.points[i])
+		} else {
+			others = append(others, &p.points[i])
+		}
 	}
-	if at.ranks, err = s.Ranks(); err == nil && at.steps > 0 {
-		err = launch.Check(s, p.options)
+	early, spent := append(novel, others...), 0
+	for i, at := range early {
+		if spent >= rankBudget {
+			return early[:i]
+		}
+		spent += max(at.ranks, leastCost)
 	}
-	if err != nil && len(at.swept) > 0 {
-		err = fmt.Errorf("%w (at %v)", err, at.swept)
-	}
-	return at, err
+	return early
 }
 
 // Runnable refuses a scenario that has nothing to run.
@@ -97,6 +105,9 @@ func (p *Plan) String() string {
 	}
 	if len(largest.swept) > 0 {
 		text += ", " + count(len(p.points), "point")
+	}
+	if early := len(p.toCheckEarly()); early < len(p.points) {
+		text += fmt.Sprintf(" (algorithms and estimates checked at %d of them)", early)
 	}
 	return text
 }
@@ -129,7 +140,7 @@ func (p *Plan) AddDefaults() {
 			continue
 		}
 		seen[work.String()] = true
-		base, err := p.check(func() (_ *scenarios.Scenario, err error) {
+		base, err := newPoint(func() (_ *scenarios.Scenario, err error) {
 			doc := p.doc
 			for _, setting := range work {
 				if doc, err = doc.Set(setting.Key, setting.Value); err != nil {
@@ -182,37 +193,4 @@ func (p *Plan) Run(ctx context.Context, r *Runner) (*Results, error) {
 	}
 	found.Defaults = defaults.Rows
 	return found, nil
-}
-
-func (at point) unit(name string, options launch.Options) Unit[*result.Run] {
-	return Unit[*result.Run]{
-		Name:   name,
-		Memory: Footprint(at.backend, at.ranks),
-		Input: func(w io.Writer) error {
-			s, err := at.scenario()
-			if err != nil {
-				return err
-			}
-			fmt.Fprintln(w, "run", options.PerRank, options.Traffic, options.Timeout)
-			return s.Fingerprint(w)
-		},
-		Run: func(ctx context.Context, threads int) *result.Run {
-			s, err := at.scenario()
-			if err != nil {
-				return &result.Run{Outcome: result.OutcomeError, Errors: []result.Error{{Message: err.Error()}}}
-			}
-			options := options
-			options.Threads = threads
-			return launch.Run(ctx, s, options)
-		},
-	}
-}
-
-// Footprint guesses the memory of a run, generously, for [Unit.Memory].
-func Footprint(backend scenarios.Backend, ranks int) int64 {
-	const payloads, simulatedRank, emulatedRank = 128 << 20, 2 << 10, 1 << 20
-	if backend == scenarios.Sim {
-		return payloads + simulatedRank*int64(ranks)
-	}
-	return payloads + emulatedRank*int64(ranks)
 }

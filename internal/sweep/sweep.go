@@ -5,6 +5,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -70,7 +71,7 @@ func Do[T any](ctx context.Context, r *Runner, units []Unit[T]) ([]T, error) {
 	if r.Store != nil {
 		for _, unit := range units {
 			k, err := r.Store.key(unit.Input)
-			if err != nil {
+			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return nil, err
 			}
 			b.keys = append(b.keys, k)
