@@ -62,7 +62,7 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 		stream |= 1 << 63 // a queue pair answers reads alongside its own sends
 	}
 	node.Send(&env.Message, env, model.Transfer{
-		From: node.Port(rail.From), To: e.net.world.Node(to).Port(rail.To), Bytes: bytes, Stream: stream,
+		From: node.Port(rail.From), To: e.net.world.Node(to).Port(rail.To), Bytes: bytes, MTU: rail.MTU, Stream: stream,
 	}, at)
 }
 

@@ -29,7 +29,11 @@ type Route struct {
 const PIOLimit = 16384
 
 // Rail is a pair of ports, each counted from 0 across its node's adapters.
-type Rail struct{ From, To int }
+type Rail struct {
+	From, To int
+	// MTU lowers the packet size below that of both ports, unless it is 0.
+	MTU int
+}
 
 // Router finds the route between two different ranks. It is called for each
 // message, from several threads. The way back has the same rails, reversed.

@@ -71,7 +71,7 @@ func (p *Plan) seatRanks() {
 			p.outfits = append(p.outfits, outfit{findings: c.Findings})
 		}
 		p.seats[i].outfit = o
-		p.oneNode = p.oneNode && c.node() == p.cards[0].node()
+		p.oneNode = p.oneNode && c.Shm == p.cards[0].Shm && c.node() == p.cards[0].node()
 	}
 }
 
@@ -142,7 +142,7 @@ func (p *Plan) othersBeatPSM2() bool {
 // psm2Problem says why PSM2, which must serve all ranks or none, cannot serve one.
 func (p *Plan) psm2Problem(f *Findings) string {
 	if inv := &f.PSM2; inv.Problem == "" && !p.oneNode && !inv.UsesHardware(false) {
-		return "PSM2_DEVICES is " + inv.Devices + ", which reaches no other node: add hfi"
+		return "PSM2_DEVICES is " + inv.Devices + ", which reaches no other node or IPC namespace: add hfi"
 	}
 	return f.PSM2.Problem
 }

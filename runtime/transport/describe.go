@@ -131,6 +131,9 @@ func (p *Plan) describeDevices(o *outfit) []DeviceDescription {
 	}
 	for _, u := range o.findings.PSM2.Units {
 		about := DeviceDescription{Name: "/dev/" + u.Name, Type: "Omni-Path", Detail: fmt.Sprintf("%d hardware contexts", u.Contexts)}
+		if len(u.Ports) == 0 {
+			about.Detail = "skipped: it does not open, or the state of its ports cannot be read"
+		}
 		for _, port := range u.Ports {
 			use := "not needed"
 			if !port.Active() {

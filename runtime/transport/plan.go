@@ -20,8 +20,9 @@ type Plan struct {
 	routes  []route // by pair of classes
 
 	psm2, psm2Usable, shmFirst, verbsUsed bool
-	oneNode                               bool
-	warnings                              []string
+	// oneNode says that all ranks share a node and its IPC namespace.
+	oneNode  bool
+	warnings []string
 }
 
 // seat is what the ranks of a card have been given.

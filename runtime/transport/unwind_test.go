@@ -171,14 +171,14 @@ func TestC4EachFailedCallLeaksNothing(t *testing.T) {
 	const verbsCalls = "Devices Open QueryDevice QueryPort QueryGID AllocPD CreateCQ AllocMR CreateQP Modify PostRecv Create Attach"
 	for _, test := range []struct{ cluster, params, calls string }{
 		{"nodes: 2", "verbs.num_hcas: 2, verbs.use_blocking: true, verbs.srq_size: 2", verbsCalls + " CreateChannel CreateSRQ SetLimit"},
-		{"nodes: 2", "verbs.use_srq: false", verbsCalls},
+		{"nodes: 2", "verbs.use_srq: false, verbs.credits: 2", verbsCalls},
 		{"nodes: 2", "verbs.on_demand_threshold: 0", verbsCalls},
 		{"nodes: 1, preset: opa-100", "transports: [shm, psm2], psm2.cuda: true", "Load Init ep_open Connect Create Attach"},
 	} {
 		seen := map[string]bool{}
 		for failAt := 1; !t.Failed(); failAt++ {
 			l := &ledger{t: t, controller: gomock.NewController(t), failAt: failAt}
-			c := build(t, "cluster: {%s, node: {shm_size: 1MiB, modules: [nvidia], sockets: 1, cores_per_socket: 2}}\nparams: {%s}", test.cluster, test.params)
+			c := build(t, "cluster: {%s, node: {shm_size: 1MiB, modules: [nvidia], sockets: 1, cores_per_socket: 2}}\nparams: {verbs.eager_limit: 0, %s}", test.cluster, test.params)
 			c.job.Local = c.job.Local[:min(3, len(c.job.Local))]
 			c.job.Segments = []transport.Segment{{Name: "above", Size: 4096}}
 			for rank := range c.job.Local {

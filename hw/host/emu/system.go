@@ -64,6 +64,9 @@ func (h *Host) Files() fs.FS {
 		adapter := &spec.Adapters[i]
 		if adapter.OmniPath() {
 			files["dev/"+adapter.Name] = &fstest.MapFile{Mode: fs.ModeDevice | fs.ModeCharDevice | 0o666}
+			if !adapter.Openable {
+				files["dev/"+adapter.Name].Mode &^= fs.ModePerm
+			}
 			files["sys/class/infiniband/"+adapter.Name+"/nctxts"] = line(fmt.Sprint(cmp.Or(adapter.Contexts, spec.Cores())))
 		}
 		for p, port := range adapter.Ports {
@@ -71,7 +74,17 @@ func (h *Host) Files() fs.FS {
 			files[name] = line(fmt.Sprintf("%d: %s", stateNumber(port.State), strings.ToUpper(string(port.State))))
 		}
 	}
-	return files
+	return guarded{files}
+}
+
+// guarded refuses to open a device that nobody has permission for.
+type guarded struct{ fstest.MapFS }
+
+func (g guarded) Open(name string) (fs.File, error) {
+	if f := g.MapFS[name]; f != nil && f.Mode&fs.ModeDevice != 0 && f.Mode.Perm() == 0 {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrPermission}
+	}
+	return g.MapFS.Open(name)
 }
 
 func line(text string) *fstest.MapFile {

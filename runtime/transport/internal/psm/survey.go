@@ -1,9 +1,11 @@
 package psm
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/simrun/simrun/hw/hfi1"
@@ -30,12 +32,34 @@ func Survey(h host.Host, load hfi1.Loader, s *Settings) Inventory {
 		inv.Units, err = hfi1.Discover(files)
 	}
 	if err == nil {
+		err = inv.dropShut(files)
+	}
+	if err == nil {
 		_, err = library(load)
 	}
 	if err != nil {
 		inv.Problem = err.Error()
 	}
 	return inv
+}
+
+// dropShut leaves the ports out of units that the user may not open, which the library
+// would report only as a failure of the whole job. It is an error if no active one is left.
+func (inv *Inventory) dropShut(files fs.FS) (shut error) {
+	for i := range inv.Units {
+		u := &inv.Units[i]
+		device, err := files.Open("dev/" + u.Name)
+		if err == nil {
+			err = device.Close()
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			u.Ports, shut = nil, fmt.Errorf("/dev/%s does not open: %w", u.Name, fs.ErrPermission)
+		}
+	}
+	if slices.ContainsFunc(inv.Units, hfi1.Unit.Active) {
+		return nil
+	}
+	return shut
 }
 
 func (s *Settings) files(h host.Host) (fs.FS, error) {

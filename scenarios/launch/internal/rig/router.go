@@ -39,7 +39,9 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 		for _, to := range samples {
 			route := direct.Route{EagerLimit: remoteLimit, SDMA: psm2}
 			for _, rail := range plan.Rails(from, to) {
-				route.Rails = append(route.Rails, direct.Rail{From: portIndex(w.Node(from).Spec(), rail.From), To: portIndex(w.Node(to).Spec(), rail.To)})
+				route.Rails = append(route.Rails, direct.Rail{
+					From: portIndex(w.Node(from).Spec(), rail.From), To: portIndex(w.Node(to).Spec(), rail.To), MTU: rail.MTU,
+				})
 			}
 			r.remote = append(r.remote, route)
 		}
