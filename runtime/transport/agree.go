@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,45 +80,60 @@ func (p *Plan) seatRanks() {
 // across user namespaces or hosts is split along them, and ranks that could not attach
 // even within theirs share nothing.
 func (p *Plan) formDomains() {
-	split := map[ShmAddress]bool{}
+	numbers := domainNumbers{plain: make(map[uint64]int32, len(p.cards)), others: map[Identity]int32{}, split: map[ShmAddress]bool{}}
 	for i := range p.cards {
 		if c := &p.cards[i]; c.Denied.AttachForeign != "" || c.Denied.Attach != "" {
-			split[c.Shm] = true
+			numbers.split[c.Shm] = true
 		}
 	}
-	keyOf := func(c *Card) Identity {
-		if split[c.Shm] {
-			return c.Identity
-		}
-		return Identity{Shm: c.Shm}
-	}
-	numbers := make(map[Identity]int32, len(p.cards))
 	for i := range p.cards {
 		if c := &p.cards[i]; c.Denied.Attach != "" || !p.settings.Allowed[Shm] {
-			numbers[keyOf(c)] = noDomain
+			numbers.of(c, noDomain)
 		}
 	}
+	p.domains = make([]domain, 0, len(p.cards))
 	for rank, card := range p.cardOf {
 		s, c := &p.seats[card], &p.cards[card]
 		if int(s.first) != rank {
 			continue
 		}
-		n, ok := numbers[keyOf(c)]
-		if !ok {
-			n = int32(len(p.domains))
-			numbers[keyOf(c)] = n
+		switch s.domain = numbers.of(c, int32(len(p.domains))); int(s.domain) {
+		case noDomain:
+			continue
+		case len(p.domains):
 			p.domains = append(p.domains, domain{})
 		}
-		if s.domain = n; n == noDomain {
-			continue
-		}
-		d := &p.domains[n]
+		d := &p.domains[s.domain]
 		d.ranks += s.ranks
 		p.largestDomain = max(p.largestDomain, d.ranks)
-		if d.noSingleCopy == "" {
-			d.noSingleCopy = c.Denied.SingleCopy
-		}
+		d.noSingleCopy = cmp.Or(d.noSingleCopy, c.Denied.SingleCopy)
 	}
+}
+
+// domainNumbers finds a card's domain. Nearly all cards need only the small keys of plain.
+type domainNumbers struct {
+	plain  map[uint64]int32
+	others map[Identity]int32
+	split  map[ShmAddress]bool
+}
+
+// of returns the number of a card's domain, which becomes fresh if it has none yet.
+func (n *domainNumbers) of(c *Card, fresh int32) int32 {
+	switch {
+	case n.split[c.Shm]:
+		return getOrPut(n.others, c.Identity, fresh)
+	case c.Shm.Namespace != 0:
+		return getOrPut(n.others, Identity{Shm: c.Shm}, fresh)
+	}
+	return getOrPut(n.plain, c.Shm.ID, fresh)
+}
+
+func getOrPut[K comparable](m map[K]int32, key K, fresh int32) int32 {
+	if known, ok := m[key]; ok {
+		return known
+	}
+	m[key] = fresh
+	return fresh
 }
 
 func (p *Plan) allShareMemory() bool {

@@ -47,6 +47,10 @@ type survey struct {
 	cardOf []int32
 	first  []int32 // each card's lowest rank
 	apart  bool    // some rank has a container or a boot id from the scenario
+
+	// The likeness of the last card, and what it reads from /proc.
+	like     likeness
+	identity transport.Identity
 }
 
 // deal makes the cards, with their identities.
@@ -88,12 +92,13 @@ type likeness struct {
 func (sv *survey) identify(rank int, known map[likeness]transport.Identity) transport.Identity {
 	node := sv.world.Node(rank)
 	like := likeness{sv.world.Container(rank), node.Spec().BootID}
-	id, ok := known[like]
-	if !ok {
-		id = transport.Identify(sv.world.Host(rank))
-		known[like] = id
-		sv.apart = sv.apart || like != likeness{}
+	if rank == 0 || like != sv.like {
+		if _, ok := known[like]; !ok {
+			known[like] = transport.Identify(sv.world.Host(rank))
+		}
+		sv.like, sv.identity, sv.apart = like, known[like], sv.apart || like != likeness{}
 	}
+	id := sv.identity
 	if id.Host = node.Name(); like.bootID == "" && like.container.BootID == "" {
 		id.Shm = transport.NewShmAddress(uint64(node.Index()), id.Shm.IPCNamespace())
 	}
