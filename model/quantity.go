@@ -33,7 +33,10 @@ func (b Bandwidth) PerByte() PerByte {
 
 // Of returns the time of n bytes.
 func (p PerByte) Of(n int64) sim.Time {
-	return sim.Time(min(float64(p)*float64(n), float64(sim.Horizon)))
+	if t := float64(p) * float64(n); t < float64(sim.Horizon) {
+		return sim.Time(t)
+	}
+	return sim.Horizon
 }
 
 // Span is the numbers from First to Last.

@@ -30,7 +30,7 @@ type chunk struct {
 	next   *chunk
 }
 
-func (c *calendar) add(t Time, key Key, h Handler, cell int32) {
+func (c *calendar) add(t Time, key Key, h Handler, cell Cell) {
 	window := int64(t) >> (c.shift & 63)
 	if window-c.today >= ringSize {
 		c.distant.push(event{at: t, key: key, handler: h, cell: cell})

@@ -41,8 +41,8 @@ type event struct {
 	at       Time
 	key      Key
 	handler  Handler
-	cell     int32 // without its lane
-	previous int32 // of its cell, while a window is arranged
+	cell     Cell
+	previous *event // of its cell, while a window is arranged
 }
 
 func (e *event) before(other *event) bool {

@@ -64,7 +64,7 @@ func (k *Kernel) Cell(i, lane int) Cell {
 }
 
 // Partition returns the partition that runs a cell.
-func (k *Kernel) Partition(c Cell) *Partition { return k.partitions[c%(1<<laneBits)] }
+func (k *Kernel) Partition(c Cell) *Partition { return k.partitions[c&laneMask] }
 
 // Lanes returns how many threads may run events at once.
 func (k *Kernel) Lanes() int { return len(k.partitions) }
@@ -189,7 +189,9 @@ func (k *Kernel) takeStop() bool {
 func (k *Kernel) fireBackground() {
 	e := k.background.pop()
 	for i := range k.partitions {
-		k.partitions[i].now = max(k.partitions[i].latest, e.at)
+		p := k.partitions[i]
+		p.now = max(p.latest, e.at)
+		p.end = max(p.end, p.now)
 	}
 	e.handler.Fire(k.partitions[0])
 }

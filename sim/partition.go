@@ -6,12 +6,16 @@ import "fmt"
 // cell's own events may touch them.
 type Cell int32
 
-const laneBits = 4
+const (
+	laneBits = 4
+	laneMask = 1<<laneBits - 1
+)
 
 // Partition is the cells that one thread advances.
 type Partition struct {
 	now      Time
-	end      Time // of the window in hand, or 0 between windows
+	end      Time // of the window in hand, or the last
+	running  bool
 	cell     Cell // of the event in hand
 	lane     int
 	imminent queue // what the cell in hand has scheduled within the window
@@ -45,20 +49,26 @@ func (p *Partition) At(t Time, key Key, h Handler) { p.Send(p.cell, t, key, h) }
 // Send schedules h in a cell, at t or now if that is later. From an event of another
 // cell, t must be at least the kernel's lookahead from now.
 func (p *Partition) Send(to Cell, t Time, key Key, h Handler) {
-	t = max(t, p.now)
-	lane, cell := int(to%(1<<laneBits)), int32(to>>laneBits)
+	if t >= p.end && int(to&laneMask) == p.lane {
+		p.calendar.add(t, key, h, to)
+	} else {
+		p.sendAside(to, t, key, h)
+	}
+}
+
+// sendAside is Send into the window in hand, or to another lane.
+func (p *Partition) sendAside(to Cell, t Time, key Key, h Handler) {
+	e, lane := event{at: max(t, p.now), key: key, handler: h, cell: to}, to&laneMask
 	switch {
-	case t < p.end:
+	case p.running && t < p.end:
 		if to != p.cell {
 			panic(fmt.Sprintf("sim: at %v an event crosses cells in %v, under the lookahead", p.now, t-p.now))
 		}
-		p.imminent.push(event{at: t, key: key, handler: h, cell: cell})
-	case lane == p.lane:
-		p.calendar.add(t, key, h, cell)
+		p.imminent.push(e)
 	case p.kernel.parallel:
-		p.outboxes[lane] = append(p.outboxes[lane], event{at: t, key: key, handler: h, cell: cell})
+		p.outboxes[lane] = append(p.outboxes[lane], e)
 	default:
-		p.kernel.partitions[lane].calendar.add(t, key, h, cell)
+		p.kernel.partitions[lane].calendar.add(e.at, key, h, to)
 	}
 }
 
@@ -72,34 +82,41 @@ func (p *Partition) run(window int64, end Time) {
 	if page.first == nil {
 		return
 	}
-	p.end = end
-	for _, e := range p.agenda.arrange(page, end, &p.calendar) {
-		cell := Cell(e.cell)<<laneBits | Cell(p.lane)
-		for !p.imminent.empty() && (cell != p.cell || p.imminent.events[0].before(e)) {
+	p.end, p.running = end, true
+	order := p.agenda.arrange(page, end, &p.calendar)
+	for i, e := range order {
+		if i%warmBatch == 0 {
+			prefetchHandlers(order[i:min(i+warmBatch, len(order))])
+		}
+		for !p.imminent.empty() && (e.cell != p.cell || p.imminent.events[0].before(e)) {
 			p.fireImminent()
 		}
-		p.cell = cell
-		p.fire(e)
+		p.note(e)
+		e.handler.Fire(p)
 	}
 	for !p.imminent.empty() {
 		p.fireImminent()
 	}
-	p.end = 0
+	p.running = false
 	p.calendar.close(page)
 }
 
 func (p *Partition) fireImminent() {
 	e := p.imminent.pop()
-	p.fire(&e)
+	p.note(&e)
+	e.handler.Fire(p)
 }
 
-func (p *Partition) fire(e *event) {
-	p.now, p.latest = e.at, max(p.latest, e.at)
+// note makes e the event in hand.
+func (p *Partition) note(e *event) {
+	p.now, p.cell, p.latest = e.at, e.cell, max(p.latest, e.at)
 	hash := (uint64(e.at)*golden ^ uint64(e.key)) * golden
 	p.digest += (hash ^ hash>>32) * golden
 	p.fired++
-	e.handler.Fire(p)
 }
+
+// warmBatch is how many events' handlers are fetched into the cache together.
+const warmBatch = 32
 
 // runGuarded is run, but keeps a handler's panic for the thread that called Run.
 func (p *Partition) runGuarded(window int64, end Time) {

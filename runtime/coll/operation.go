@@ -77,7 +77,7 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 	for *last != nil {
 		last = &(*last).next
 	}
-	*last = o
+	*last, r.fresh = o, true
 	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
 }
 
@@ -109,25 +109,23 @@ func (o *Operation) temporary(slot int, size int64) host.Buffer {
 // finished marks a task that has no stage left.
 const finished = ^uint8(0)
 
-// advance runs what can run, and reports whether anything did.
-func (o *Operation) advance() (moved bool, err error) {
+// advance runs all that can run.
+func (o *Operation) advance() error {
 	if o.plan.segments == 1 {
-		moved, err = o.run(&o.task, 0, 0, finished)
+		err := o.run(&o.task, 0, 0, finished)
 		if o.task.stage == finished {
 			o.end()
 		}
-		return moved, err
+		return err
 	}
 	m := o.more
 	depth, ahead := int64(len(m.window)), finished
 	for segment := m.oldest; segment < min(m.oldest+depth, o.plan.segments); segment++ {
 		t := &m.window[segment%depth]
-		ran, err := o.run(t, segment, int(segment%depth), ahead)
-		if err != nil {
-			return false, err
+		if err := o.run(t, segment, int(segment%depth), ahead); err != nil {
+			return err
 		}
-		moved, ahead = moved || ran, min(ahead, t.stage)
-		if t.stage == finished && segment == m.oldest {
+		if ahead = min(ahead, t.stage); t.stage == finished && segment == m.oldest {
 			*t = task{}
 			m.oldest++
 		}
@@ -135,27 +133,28 @@ func (o *Operation) advance() (moved bool, err error) {
 	if m.oldest == o.plan.segments {
 		o.end()
 	}
-	return moved, nil
+	return nil
 }
 
 // run takes one segment through its stages. In shared memory it stays behind the
 // stage that an earlier segment has reached, as a ring serves one at a time.
-func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) (moved bool, err error) {
+func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) error {
 	r := &o.comm.rank.engine
 	if t.stage == finished || !r.Ready(&t.Task) {
-		return false, nil
+		return nil
 	}
 	for ; o.describe(t, segment, slot); t.stage++ {
 		if r.Desk.Stage.Ring != nil && t.stage >= ahead {
-			return moved, nil
+			return nil
 		}
-		done, err := r.Advance(&t.Task)
-		if moved = true; !done {
-			return true, o.explain(err)
+		if done, err := r.Advance(&t.Task); err != nil {
+			return o.explain(err)
+		} else if !done {
+			return nil
 		}
 	}
 	t.stage = finished
-	return true, nil
+	return nil
 }
 
 func (o *Operation) end() {
@@ -168,18 +167,19 @@ func (o *Operation) end() {
 	}
 }
 
-func (o *Operation) complete(c *host.Completion) error {
+// complete takes note of a send or receive, and reports whether it was its round's last.
+func (o *Operation) complete(c *host.Completion) (last bool, err error) {
 	t := &o.task
 	if o.plan.segments > 1 {
 		t = &o.more.window[c.ID>>1%maxDepth]
 	}
-	return o.explain(t.Complete(c, o.plan.signature))
+	if err := t.Complete(c, o.plan.signature); err != nil {
+		return false, o.explain(err)
+	}
+	return t.Idle(), nil
 }
 
 func (o *Operation) explain(err error) error {
-	if err == nil {
-		return nil
-	}
 	if d, ok := errors.AsType[*engine.Disagreement](err); ok {
 		me := o.comm.rank.engine.ID
 		return fmt.Errorf("ranks %d and %d disagree on collective %d: rank %d called %s, and %w", me, d.Peer, o.sequence, me, o.plan, d)

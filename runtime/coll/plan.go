@@ -66,10 +66,17 @@ type Plan struct {
 	segment, segments int64 // the size of all but the last, and their number
 	piece             int64 // of the messages of a blockwise op
 
-	flat [2]choice // for a full segment, and for the last
-	note string    // on a fallback
+	flat [2]flatChoice // for a full segment, and for the last
+	note string        // on a fallback
 
 	*layers // nil for a flat algorithm
+}
+
+// flatChoice is an algorithm with rank 0's call of it.
+type flatChoice struct {
+	choice
+
+	call schedule.Call
 }
 
 // layers is the part of a plan that only a hierarchy needs.
@@ -178,9 +185,8 @@ func (p *Plan) planFlat(a *schedule.Algorithm) error {
 	}
 	for i, segment := range [...]int64{0, p.segments - 1} {
 		_, bytes := p.cut(segment)
-		call := p.flatCall(0, bytes)
-		p.flat[i] = p.choose(a, subgroup.Network)
-		if why := p.settle(&p.flat[i], &call); why != "" && (i == 0 || p.flat[0].algorithm == a) {
+		p.flat[i] = flatChoice{p.choose(a, subgroup.Network), p.flatCall(0, bytes)}
+		if why := p.settle(&p.flat[i].choice, &p.flat[i].call); why != "" && (i == 0 || p.flat[0].algorithm == a) {
 			p.note = fmt.Sprintf("%s of %d bytes on %d ranks ran %s in place of %s: %s", r.Op, bytes, p.group.size, p.flat[i].algorithm.Name, a.Name, why)
 		}
 	}

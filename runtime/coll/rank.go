@@ -31,7 +31,9 @@ type Rank struct {
 	engine  engine.Rank
 	active  *Operation // oldest first
 	started uint32
-	world   Comm
+	// What no message announces: a collective has begun or ended, or a flag may have changed.
+	fresh, sharing bool
+	world          Comm
 }
 
 // Devices are what a rank runs on. Memory is nil if it shares none.
@@ -62,42 +64,60 @@ func (r *Rank) Count(to int, bytes int64) { r.engine.Desk.Count(r.ID(), to, byte
 // World returns the communicator of all ranks.
 func (r *Rank) World() *Comm { return &r.world }
 
-// Step does some work, and reports false only if nothing can be done until the rank is
-// next woken. A [Foreign] request that completes is stored in foreign.
+// Step works until a collective ends or a [Foreign] request completes, which it stores in
+// foreign. It reports false if nothing more can be done until the rank is next woken.
 func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
-	moved = r.engine.Recycle()
-	for link := &r.active; *link != nil; {
-		o := *link
-		if o == r.active || !r.queued(o) {
-			ran, err := o.advance()
-			if err != nil {
+	for look := r.fresh || r.sharing; ; {
+		if look {
+			if ended, err := r.advance(); ended || err != nil {
+				return ended, err
+			}
+		}
+		c, ok, err := r.engine.Endpoint.Poll()
+		if !ok || err != nil {
+			return false, err
+		}
+		if c.ID&Foreign != 0 {
+			*foreign = c
+			return true, nil
+		}
+		o := r.active
+		for o != nil && o.id != uint32(c.ID>>requestShift) {
+			o = o.next
+		}
+		if o == nil {
+			return false, fmt.Errorf("request %#x completed, which no collective has made", c.ID)
+		}
+		if look, err = o.complete(&c); err != nil {
+			return false, err
+		}
+	}
+}
+
+// advance runs the collectives as far as they go without a message, or until one ends.
+func (r *Rank) advance() (ended bool, err error) {
+	for again := true; again; {
+		r.engine.Recycle()
+		r.sharing = false
+		for link := &r.active; *link != nil; link = &(*link).next {
+			o := *link
+			if o != r.active && r.queued(o) {
+				continue
+			}
+			if err := o.advance(); err != nil {
 				return false, err
 			}
-			moved = moved || ran
+			if !o.active {
+				*link, r.fresh = o.next, true
+				return true, nil
+			}
+			r.sharing = r.sharing || o.plan.layers != nil
 		}
-		if o.active {
-			link = &o.next
-		} else {
-			*link = o.next
-		}
+		// A bank that a collective has just released starts its barrier, which may end at once.
+		again = r.engine.Released() && r.engine.Recycle()
 	}
-	if moved {
-		return true, nil
-	}
-	c, ok, err := r.engine.Endpoint.Poll()
-	if !ok || err != nil {
-		return false, err
-	}
-	if c.ID&Foreign != 0 {
-		*foreign = c
-		return true, nil
-	}
-	for o := r.active; o != nil; o = o.next {
-		if o.id == uint32(c.ID>>requestShift) {
-			return true, o.complete(&c)
-		}
-	}
-	return false, fmt.Errorf("request %#x completed, which no collective has made", c.ID)
+	r.fresh, r.sharing = false, r.sharing || r.engine.Recycling()
+	return false, nil
 }
 
 // queued reports whether o must wait for its turn at its communicator's shared memory.

@@ -27,9 +27,7 @@ func (p *Plan) Parts() []Part {
 
 func (p *Plan) parts() (parts []Part, notes []string) {
 	if p.layers == nil {
-		call, c := p.flatCall(0, p.segment), p.flat[0]
-		call.Radix, call.RadixOut = c.radix, c.radixOut
-		return []Part{{Algorithm: c.algorithm, Call: call}}, nil
+		return []Part{{Algorithm: p.flat[0].algorithm, Call: p.flat[0].call}}, nil
 	}
 	note := func(format string, args ...any) {
 		if text := fmt.Sprintf(format, args...); !slices.Contains(notes, text) {

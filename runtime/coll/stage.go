@@ -35,8 +35,8 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 	if segment == p.segments-1 {
 		choice = &p.flat[1]
 	}
-	s.Algorithm, s.Members, s.Call = choice.algorithm, nil, p.flatCall(int(c.index), bytes)
-	s.Call.Radix, s.Call.RadixOut, s.Call.InPlace = choice.radix, choice.radixOut, o.inPlace
+	s.Algorithm, s.Members, s.Call = choice.algorithm, nil, choice.call
+	s.Call.Rank, s.Call.InPlace = int(c.index), o.inPlace
 	if o.more != nil {
 		s.Call.InBlocks, s.Call.OutBlocks = o.more.inBlocks, o.more.outBlocks
 	}

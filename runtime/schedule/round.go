@@ -38,6 +38,7 @@ type Step struct {
 	// Data is what is sent, or what is written.
 	Data Region
 	// Left is the source of a copy. Left and Right are the operands of a reduction.
+	// In other steps they mean nothing.
 	Left, Right Region
 }
 
@@ -57,28 +58,33 @@ type Round struct {
 // Reset empties r for the next round.
 func (r *Round) Reset() { r.Steps, r.Phase = r.Steps[:0], 0 }
 
-// Send sends data to a rank.
-func (r *Round) Send(to int, data Region) {
-	r.Steps = append(r.Steps, Step{Kind: SendStep, Peer: to, Data: data})
+// add fills a step in place, as building one and copying it shows in every profile.
+func (r *Round) add(kind Kind, peer int, data Region) *Step {
+	n := len(r.Steps)
+	if n == cap(r.Steps) {
+		r.Steps = append(r.Steps, Step{})
+	}
+	r.Steps = r.Steps[:n+1]
+	s := &r.Steps[n]
+	s.Kind, s.Peer, s.Data = kind, peer, data
+	return s
 }
+
+// Send sends data to a rank.
+func (r *Round) Send(to int, data Region) { r.add(SendStep, to, data) }
 
 // SyncSend is a Send that finishes only once it has been matched.
-func (r *Round) SyncSend(to int, data Region) {
-	r.Steps = append(r.Steps, Step{Kind: SyncSendStep, Peer: to, Data: data})
-}
+func (r *Round) SyncSend(to int, data Region) { r.add(SyncSendStep, to, data) }
 
 // Recv receives from a rank.
-func (r *Round) Recv(from int, into Region) {
-	r.Steps = append(r.Steps, Step{Kind: RecvStep, Peer: from, Data: into})
-}
+func (r *Round) Recv(from int, into Region) { r.add(RecvStep, from, into) }
 
 // Copy copies src to dst, which has its length and does not overlap it.
-func (r *Round) Copy(dst, src Region) {
-	r.Steps = append(r.Steps, Step{Kind: CopyStep, Data: dst, Left: src})
-}
+func (r *Round) Copy(dst, src Region) { r.add(CopyStep, 0, dst).Left = src }
 
 // Reduce sets dst to left combined with right, in that order. Dst may be either
 // operand, or overlap neither.
 func (r *Round) Reduce(dst, left, right Region) {
-	r.Steps = append(r.Steps, Step{Kind: ReduceStep, Data: dst, Left: left, Right: right})
+	s := r.add(ReduceStep, 0, dst)
+	s.Left, s.Right = left, right
 }

@@ -117,13 +117,22 @@ func (g *Ring) release(r *Rank, ticket uint64) {
 	g.acknowledge(r)
 	g.ticket = ticket
 	if g.bank() > g.recycled && !g.listed {
-		g.listed, g.nextRecycling, r.recycling = true, r.recycling, g
+		g.listed, g.nextRecycling, r.recycling, r.released = true, r.recycling, g, true
 	}
 }
 
 // Recycle advances the barriers of the banks that the rank has done with, and
 // reports whether one ended.
-func (r *Rank) Recycle() (moved bool) {
+func (r *Rank) Recycle() bool { return r.recycling != nil && r.recycle() }
+
+// Recycling reports whether a bank's barrier is under way.
+func (r *Rank) Recycling() bool { return r.recycling != nil }
+
+// Released reports whether Recycle has a barrier to start.
+func (r *Rank) Released() bool { return r.released }
+
+func (r *Rank) recycle() (moved bool) {
+	r.released = false
 	for link := &r.recycling; *link != nil; {
 		g := *link
 		for g.bank() > g.recycled && g.barrier(r) {

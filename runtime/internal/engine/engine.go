@@ -20,6 +20,7 @@ type Rank struct {
 	Desk   *Desk
 	ID     int32
 
+	released  bool  // a bank, since its barrier was last advanced
 	recycling *Ring // those with a bank's barrier under way
 }
 
@@ -89,9 +90,12 @@ type Task struct {
 	pending int32 // sends and receives
 }
 
+// Idle reports whether the task has no send or receive under way.
+func (t *Task) Idle() bool { return t.pending == 0 }
+
 // Ready reports whether Advance may get further.
 func (r *Rank) Ready(t *Task) bool {
-	return t.pending == 0 && (t.ring == nil || t.ring.ready(r))
+	return t.Idle() && (t.ring == nil || t.ring.ready(r))
 }
 
 // Advance runs the stage on the desk as far as it can go. When it is done, the task
@@ -121,16 +125,21 @@ func (r *Rank) fitScratch(t *Task, s *Stage) {
 	}
 }
 
-func (t *Task) buffer(s *Stage, region schedule.Region) host.Buffer {
-	switch {
-	case region.Len == 0:
-		return host.Buffer{}
-	case region.Space == schedule.In:
-		return s.In.Slice(region.Off, region.Len)
-	case region.Space == schedule.Out:
-		return s.Out.Slice(region.Off, region.Len)
+func (t *Task) buffer(s *Stage, region *schedule.Region) host.Buffer {
+	if s.SizesOnly || region.Len == 0 {
+		return host.Sized(region.Len)
 	}
-	return t.scratch.Slice(region.Off, region.Len)
+	return t.memory(s, region)
+}
+
+func (t *Task) memory(s *Stage, region *schedule.Region) host.Buffer {
+	space := t.scratch
+	if region.Space == schedule.In {
+		space = s.In
+	} else if region.Space == schedule.Out {
+		space = s.Out
+	}
+	return space.Slice(region.Off, region.Len)
 }
 
 // compute runs a copy or a reduction.
@@ -138,19 +147,20 @@ func (r *Rank) compute(t *Task, s *Stage, step *schedule.Step) {
 	if step.Data.Len == 0 {
 		return
 	}
-	dst, left := t.buffer(s, step.Data), t.buffer(s, step.Left)
 	if step.Kind == schedule.ReduceStep {
-		if right := t.buffer(s, step.Right); dst.Carried() {
-			s.Reducer.Fold(dst.Bytes(), left.Bytes(), right.Bytes())
+		if !s.SizesOnly {
+			s.Reducer.Fold(t.memory(s, &step.Data).Bytes(), t.memory(s, &step.Left).Bytes(), t.memory(s, &step.Right).Bytes())
 		}
-		r.Host.Charge(host.Reduce, host.NoPeer, dst.Len())
+		r.Host.Charge(host.Reduce, host.NoPeer, step.Data.Len)
 		return
 	}
 	if s.Aliased && step.Data.Off == step.Left.Off && max(step.Data.Space, step.Left.Space) != schedule.Scratch {
 		return
 	}
-	dst.CopyFrom(left)
-	r.Host.Charge(host.Copy, host.NoPeer, dst.Len())
+	if !s.SizesOnly {
+		t.memory(s, &step.Data).CopyFrom(t.memory(s, &step.Left))
+	}
+	r.Host.Charge(host.Copy, host.NoPeer, step.Data.Len)
 }
 
 func badPeer(s *Stage, peer int) error {

@@ -34,21 +34,16 @@ func (r *Rank) exchange(t *Task, s *Stage) (bool, error) {
 	return false, nil
 }
 
+// post starts a send or a receive.
 func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
 	if uint(step.Peer) >= uint(s.Call.Size) {
 		return badPeer(s, step.Peer)
 	}
-	peer, buf := s.world(step.Peer), t.buffer(s, step.Data)
-	for ; s.Piece > 0 && buf.Len() > s.Piece; buf = buf.Slice(s.Piece, buf.Len()-s.Piece) {
-		if err := r.postPiece(t, s, step.Kind, peer, buf.Slice(0, s.Piece)); err != nil {
-			return err
-		}
+	if s.Piece > 0 && step.Data.Len > s.Piece {
+		return r.postPieces(t, s, *step)
 	}
-	return r.postPiece(t, s, step.Kind, peer, buf)
-}
-
-func (r *Rank) postPiece(t *Task, s *Stage, kind schedule.Kind, peer int, buf host.Buffer) error {
-	if kind == schedule.RecvStep {
+	peer, buf := s.world(step.Peer), t.buffer(s, &step.Data)
+	if step.Kind == schedule.RecvStep {
 		tag, mask := s.Tag, host.Exact()
 		tag.Source, mask.Context = uint32(peer), 1<<SignatureShift-1
 		t.pending++
@@ -58,7 +53,7 @@ func (r *Rank) postPiece(t *Task, s *Stage, kind schedule.Kind, peer int, buf ho
 		r.Desk.Count(int(r.ID), peer, buf.Len(), false)
 	}
 	mode := host.Standard
-	if kind == schedule.SyncSendStep {
+	if step.Kind == schedule.SyncSendStep {
 		mode = host.Synchronous
 	}
 	done, err := r.Endpoint.Send(s.Request, peer, s.Tag, buf, mode)
@@ -66,6 +61,17 @@ func (r *Rank) postPiece(t *Task, s *Stage, kind schedule.Kind, peer int, buf ho
 		t.pending++
 	}
 	return err
+}
+
+func (r *Rank) postPieces(t *Task, s *Stage, step schedule.Step) error {
+	whole := step.Data
+	for at := int64(0); at < whole.Len; at += s.Piece {
+		step.Data = whole.Slice(at, min(s.Piece, whole.Len-at))
+		if err := r.post(t, s, &step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Complete takes note of one of the task's sends or receives.

@@ -36,7 +36,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) 
 				if !g.await(r, forData, step.Peer) {
 					return false, nil
 				}
-				if err := g.collect(r, s, int32(step.Peer), t.buffer(s, step.Data), singleCopy); err != nil {
+				if err := g.collect(r, s, int32(step.Peer), t.buffer(s, &step.Data), singleCopy); err != nil {
 					return false, err
 				}
 			}
@@ -66,7 +66,7 @@ func (g *Ring) begin(r *Rank, t *Task, s *Stage, steps []schedule.Step, total in
 			}
 			if !published {
 				published = true
-				g.publish(r, s, peer, t.buffer(s, step.Data), singleCopy)
+				g.publish(r, s, peer, t.buffer(s, &step.Data), singleCopy)
 			}
 		}
 	}
