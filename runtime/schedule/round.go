@@ -38,7 +38,6 @@ type Step struct {
 	// Data is what is sent, or what is written.
 	Data Region
 	// Left is the source of a copy. Left and Right are the operands of a reduction.
-	// In other steps they mean nothing.
 	Left, Right Region
 }
 
@@ -66,6 +65,7 @@ func (r *Round) add(kind Kind, peer int, data Region) *Step {
 	}
 	r.Steps = r.Steps[:n+1]
 	s := &r.Steps[n]
+	*s = Step{}
 	s.Kind, s.Peer, s.Data = kind, peer, data
 	return s
 }

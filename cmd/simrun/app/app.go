@@ -19,6 +19,7 @@ func Main() { MainWith(nil) }
 // Call it first thing in main: each rank of a real run is a process that comes this way.
 func MainWith(library *mpi.Library) {
 	launch.Serve(library)
+	deferCollection()
 	a := &app{library: library, args: os.Args[1:], stdout: &stdout{file: os.Stdout}, stderr: os.Stderr}
 	os.Exit(a.run())
 }
