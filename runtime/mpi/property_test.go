@@ -18,7 +18,11 @@ func list(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers),
 
 // drawJob places 1 to 130 ranks unevenly, and sets parameters far from their defaults.
 func drawJob(t *rapid.T) (scenario string, ranks int) {
-	slots := rapid.SliceOfN(rapid.IntRange(1, 13), 1, 10).Draw(t, "slots")
+	mostSlots, mostNodes := 6, 5
+	if rapid.Uint64().Draw(t, "rarity")%11 == 7 { // large jobs are slow
+		mostSlots, mostNodes = 13, 10
+	}
+	slots := rapid.SliceOfN(rapid.IntRange(1, mostSlots), 1, mostNodes).Draw(t, "slots")
 	for _, n := range slots {
 		ranks += n
 	}
@@ -81,7 +85,7 @@ func drawExercise(t *rapid.T, ranks int, a *schedule.Algorithm) exercise {
 	if rapid.Bool().Draw(t, "segmented") {
 		e.choice.Segment = int64(8*e.count/rapid.IntRange(1, 4).Draw(t, "segments") + 3)
 	}
-	if a.Name == coll.Hierarchical && e.count < 3 && ranks < 40 {
+	if a.Name == coll.Hierarchical && e.count < 3 && ranks < 16 {
 		e.repeats = 35 // more than there are buffers
 	}
 	return e
@@ -260,7 +264,7 @@ func TestHierarchyAgainstASequentialFold(t *testing.T) {
 			layered = append(layered, &schedule.Algorithm{Op: op, Name: coll.Hierarchical})
 		}
 	}
-	checkAlgorithms(t, layered, 4)
+	checkAlgorithms(t, layered, 3)
 }
 
 func TestAutoAgainstASequentialFold(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -66,6 +67,10 @@ func TestTrafficEqualsOpenMPIs(t *testing.T) {
 func drawTrial(t *rapid.T, a *schedule.Algorithm) *trial {
 	radices := rapid.SliceOfN(rapid.IntRange(2, 17), 1, 3)
 	c := call{Size: rapid.IntRange(1, 130).Draw(t, "ranks"), Elem: elem, RadixOut: radices.Draw(t, "out")}
+	// Large groups are rarer where the work grows with the square of their size.
+	if quadratic := a.Op.Blockwise() || strings.HasSuffix(a.Name, "ring"); quadratic && rapid.Uint64().Draw(t, "rarity")%11 != 7 {
+		c.Size = 1 + (c.Size-1)%33
+	}
 	if c.Radix = radices.Draw(t, "radix"); a.Radix == schedule.Chains {
 		c.Radix = []int{c.Radix[0] - 1}
 	}

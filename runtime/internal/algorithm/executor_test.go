@@ -1,9 +1,9 @@
 package algorithm
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/simrun/simrun/runtime/schedule"
 )
@@ -28,9 +28,14 @@ func compose(left, right uint64) uint64 {
 func scramble(left, right uint64) uint64 { return (left*0x9e3779b97f4a7c15)>>7 ^ right*31 }
 
 func (op operator) fold(dst, left, right []byte) {
-	for i := 0; i < len(dst); i += elem {
-		binary.LittleEndian.PutUint64(dst[i:], op(binary.LittleEndian.Uint64(left[i:]), binary.LittleEndian.Uint64(right[i:])))
+	d, l, r := words(dst), words(left), words(right)
+	for i := range d {
+		d[i] = op(l[i], r[i])
 	}
+}
+
+func words(b []byte) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/elem)
 }
 
 type edge struct{ from, to int }
@@ -88,8 +93,10 @@ func (e *execution) run() (err error) {
 		if e.algorithm.Scratch != nil {
 			k.buffers[schedule.Scratch] = slices.Repeat([]byte{0xa5}, int(e.algorithm.Scratch(&k.call)))
 		}
-		k.heard = make([]bool, len(e.ranks))
-		k.heard[i] = true
+		if e.algorithm.Op == schedule.Barrier {
+			k.heard = make([]bool, len(e.ranks))
+			k.heard[i] = true
+		}
 	}
 	var r schedule.Round
 	for moved := true; moved; {

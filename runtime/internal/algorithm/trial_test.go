@@ -2,7 +2,6 @@ package algorithm
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -33,11 +32,12 @@ type trial struct {
 }
 
 func (t *trial) noise(n int64) []byte {
-	b := make([]byte, 0, n+elem)
-	for int64(len(b)) < n {
-		b = binary.LittleEndian.AppendUint64(b, t.random.Uint64()|1<<32)
+	b, state := make([]byte, n), t.random.Uint64()
+	for i, w := 0, words(b); i < len(w); i++ {
+		state = state*6364136223846793005 + 1442695040888963407
+		w[i] = state | 1<<32
 	}
-	return b[:n:n]
+	return b
 }
 
 func (t *trial) sizes() []int64 {
