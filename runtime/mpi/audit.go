@@ -97,7 +97,8 @@ func (h *history) at(n int64) (call, bool) {
 // Ledger is what one rank has to show in an [Audit]. It may be sent with encoding/gob.
 type Ledger struct {
 	Histories []*history
-	// Finished says that the rank's program has returned.
+	// Begun counts the programs that the rank has begun, and Finished says that the last has returned.
+	Begun    int
 	Finished bool
 	// Unreceived is a message that the rank has been sent and has not received.
 	Unreceived *host.Envelope
@@ -109,7 +110,7 @@ func (j *Job) Ledger(rank int) Ledger {
 	if p == nil {
 		return Ledger{}
 	}
-	l := Ledger{Histories: p.histories, Finished: p.finished}
+	l := Ledger{Histories: p.histories, Begun: p.begun, Finished: p.finished}
 	// The lowest bit of a context is set for collectives.
 	if message, ok := p.rank.Endpoint().Probe(host.Tag{}, host.Tag{Context: 1}); ok {
 		l.Unreceived = &message
@@ -124,7 +125,7 @@ func Audit(ledgers []Ledger) error {
 	var all []witness
 	for rank, l := range ledgers {
 		for _, h := range l.Histories {
-			w := witness{h, rank, l.Finished}
+			w := witness{h, rank, l.Begun, l.Finished}
 			if id := (groupID{h.Context, h.Leader}); longest[id].history == nil || h.Count > longest[id].Count {
 				longest[id] = w
 			}
@@ -151,8 +152,8 @@ func Audit(ledgers []Ledger) error {
 type witness struct {
 	*history
 
-	rank     int
-	finished bool
+	rank, begun int
+	finished    bool
 }
 
 // compare holds w against the longest history of the same communicator.
@@ -177,7 +178,7 @@ func (w witness) compare(longest witness) error {
 	switch {
 	case w.Count == longest.Count && w.Digest != longest.Digest:
 		return fmt.Errorf("%s on one of the collectives of %s after number %d", ranks, where, w.Ends[len(w.Ends)-1])
-	case w.Count == longest.Count || !w.finished:
+	case w.Count == longest.Count || !w.finished || w.begun < longest.begun:
 		return nil
 	}
 	missed := "another"

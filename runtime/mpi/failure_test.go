@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
@@ -117,5 +118,24 @@ func TestAnUnknownProgramIsBadInput(t *testing.T) {
 		if refusal, ok := errors.AsType[*scenarios.Error](launch.Check(s, launch.Options{Library: library})); !ok || !strings.Contains(refusal.Error(), want) {
 			t.Errorf("got %v, want %q", refusal, want)
 		}
+	}
+}
+
+func TestAPanicInAnAlgorithmIsAnError(t *testing.T) {
+	breaksOn := func(rank int) *mpi.Library {
+		return &mpi.Library{Algorithms: []*schedule.Algorithm{{
+			Op: schedule.Barrier, Name: "brittle",
+			Round: func(c *schedule.Call, _ int, _ *schedule.Round) bool { return 1/(c.Rank-rank) > 1 },
+		}}}
+	}
+	const scenario = "cluster: {nodes: 6}\nworkload: [{op: barrier, algorithm: brittle}]"
+	expect(t, launchWith(t, scenario, breaksOn(150)), result.OutcomeError, "divide by zero")
+
+	s, err := scenarios.Read(scenario)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := launch.Check(s, launch.Options{Library: breaksOn(191)}); err == nil || !strings.Contains(err.Error(), "divide by zero") {
+		t.Errorf("got %v from the check", err)
 	}
 }

@@ -23,6 +23,7 @@ type process struct {
 	// context is the highest that the rank has used.
 	context                   int32
 	histories                 []*history
+	begun                     int
 	counted, finished, exited bool
 
 	resume func() (struct{}, bool)
@@ -43,6 +44,7 @@ func newProcess(j *Job, rank *coll.Rank) *process {
 }
 
 func (p *process) begin(t *Task, counted bool) {
+	p.begun++
 	p.task, p.waiting, p.finished = t, waiting{}, false
 	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 		p.yield = yield

@@ -147,13 +147,14 @@ func (p *process) takeTurns() {
 }
 
 func (p *process) waits() []host.Wait {
-	switch {
-	case p.until == aMessage:
+	switch p.until {
+	case aMessage:
 		return []host.Wait{{Peer: p.filter.peer, What: "a message to probe"}}
-	case p.until == anyNews:
+	case anyNews:
 		return []host.Wait{{Peer: host.NoPeer, What: fmt.Sprintf("anything, after %d fruitless polls (see %s),", p.fruitless, pollLimit.Key)}}
+	default:
+		return nil
 	}
-	return nil
 }
 
 // Now returns the rank's clock: virtual time, except on the real backend.

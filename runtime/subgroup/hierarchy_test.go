@@ -95,3 +95,15 @@ func TestEveryRankIsWithinTheSpansAboveIt(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkAMillionRanksDealtRoundTheNodes(b *testing.B) {
+	l := testLayout{places: make([]Place, 1<<20)}
+	for rank := range l.places {
+		l.places[rank] = Place{Domain: int32(rank % (1 << 15)), Socket: int32(rank >> 19)}
+	}
+	for b.Loop() {
+		if _, err := Build([]Grouper{{Level: Socket}, {Level: Node}, {Level: Network}}, l, DefaultP2PPriority); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -54,7 +54,13 @@ func Run(ctx context.Context, s *scenarios.Scenario, o Options) (run *result.Run
 
 // Check finds the mistakes in a scenario that only the runtime can see, and work that
 // could not finish. Its errors are [*scenarios.Error].
-func Check(s *scenarios.Scenario, o Options) error {
+func Check(s *scenarios.Scenario, o Options) (err error) {
+	defer func() {
+		// Planning and estimating call users' algorithms.
+		if cause := recover(); cause != nil {
+			err = s.Errorf("workload", "planning it panicked: %v", cause)
+		}
+	}()
 	j, err := newJob(s, o)
 	if err != nil {
 		return err
