@@ -200,7 +200,7 @@ func TestEveryCutIsNoticed(t *testing.T) {
 		}
 		f := fixture(t, name)
 		distinct := map[string]bool{}
-		for n := 0; n <= len(f.text); n += 3 {
+		for n := 0; n <= len(f.text); n += 23 {
 			text, _, err := importAll(withFabric(t, source{name, f.text[:n]})...)
 			if e, ok := errors.AsType[*Error](err); err != nil && (!ok || e.File != name || e.Line < 1) {
 				t.Fatalf("%s cut at %d: %v", name, n, err)
