@@ -23,18 +23,24 @@ type Core struct {
 	arrivals uint32
 	index    uint16
 	socket   uint8
-	noisy    bool
+	mood     mood
 }
+
+// mood says whether a core's work takes just what it costs.
+type mood uint8
+
+const (
+	calm mood = iota
+	noisy
+	afflicted // by a fault, and perhaps noisy too
+)
 
 // Core returns a fresh core of the node; they count from 0, socket by socket.
 func (n *Node) Core(index int) Core {
 	noise := &n.machine.cluster.Noise
-	c := Core{
-		node: n, index: uint16(index), socket: uint8(index / n.spec.CoresPerSocket),
-		noisy: noise.Jitter > 0 || noise.Interrupts.Duration > 0,
-	}
-	if c.noisy {
-		c.random = c.stream(jitterStream)
+	c := Core{node: n, index: uint16(index), socket: uint8(index / n.spec.CoresPerSocket)}
+	if noise.Jitter > 0 || noise.Interrupts.Duration > 0 {
+		c.mood, c.random = noisy, c.stream(jitterStream)
 	}
 	return c
 }
@@ -50,7 +56,7 @@ func (c *Core) Socket() int { return int(c.socket) }
 
 // Spend keeps the core busy for d, give or take the noise.
 func (c *Core) Spend(d sim.Time) {
-	if c.noisy {
+	if c.mood != calm {
 		c.spendNoisily(d)
 		return
 	}
@@ -64,7 +70,12 @@ func (c *Core) Call() { c.Spend(c.node.machine.costs.Call) }
 func (c *Core) Probe(n int) { c.Spend(sim.Time(n) * c.node.machine.costs.Probe) }
 
 // Doorbell hands a request to an adapter.
-func (c *Core) Doorbell() { c.Spend(c.node.machine.costs.Doorbell) }
+func (c *Core) Doorbell() {
+	if c.mood == afflicted {
+		c.announceSend(true)
+	}
+	c.Spend(c.node.machine.costs.Doorbell)
+}
 
 // SDMA has the driver of an Omni-Path adapter fetch a message from memory.
 func (c *Core) SDMA() { c.Spend(c.node.machine.costs.SDMA) }
@@ -84,6 +95,9 @@ func (c *Core) Scratch(n int64) {
 
 // Send posts a message with n eager bytes.
 func (c *Core) Send(d Distance, n int64) {
+	if c.mood == afflicted && d != Network {
+		c.announceSend(false)
+	}
 	path := c.node.machine.costs.path(d)
 	fixed := path.Send
 	if n > int64(path.Inline) {
@@ -107,6 +121,9 @@ func (c *Core) Fetch(d Distance, n int64) { c.move(0, c.node.machine.costs.local
 // Publish writes n bytes and a flag where others read them. The flag's line has to
 // be taken back from its last readers.
 func (c *Core) Publish(d Distance, n int64) {
+	if c.mood == afflicted {
+		c.announceSend(false)
+	}
 	local := c.node.machine.costs.local(d)
 	c.move(local.Line, local.SendPerByte, n)
 }

@@ -21,7 +21,8 @@ type fabric struct {
 	switchLane []uint8
 	routeAhead bool // a switch's choice can be made as the message is sent to it
 	counters   []LinkLoad
-	outages    map[int32]*outage // by link
+	troubles   map[int32]*trouble // by link
+	detours    *detours           // nil unless some link is avoided
 	flows      *sim.Pool[flow]
 	sharings   *sim.Pool[sharing]
 	choices    [][]int32 // by lane
@@ -33,7 +34,7 @@ type link struct {
 	class    *linkClass
 	shared   *sharing // while long messages are on it
 	to       place
-	troubled bool // it has an entry in outages
+	troubled bool // it has an entry in troubles
 }
 
 // linkClass is what many links have in common.
@@ -93,7 +94,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) {
 		shape: shape, adaptive: c.Topology.Adaptive(),
 		ports: make([]port, ports), links: make([]link, shape.Links()+2*ports),
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
-		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), outages: map[int32]*outage{},
+		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), troubles: map[int32]*trouble{},
 		flows: sim.NewPool[flow](m.Kernel), sharings: sim.NewPool[sharing](m.Kernel),
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}

@@ -78,7 +78,11 @@ func (m *Machine) enter(p *sim.Partition, f *flow) {
 func (m *Machine) serve(p *sim.Partition, f *flow) {
 	l, msg := &m.links[f.link], f.msg
 	f.started = max(p.Now(), l.freeAt)
-	l.shared.join(p, f, max(l.class.perByte.Of(msg.wire), l.class.gap, 1))
+	work := max(l.class.perByte.Of(msg.wire), l.class.gap, 1)
+	if l.troubled {
+		work += m.resending(f.link, msg)
+	}
+	l.shared.join(p, f, work)
 	if l.to != atReceiver {
 		f.ahead = m.flows.Get(p.Lane())
 		*f.ahead = flow{msg: msg}
@@ -89,7 +93,7 @@ func (m *Machine) serve(p *sim.Partition, f *flow) {
 
 func (m *Machine) leave(p *sim.Partition, f *flow) {
 	l, msg := &m.links[f.link], f.msg
-	if l.troubled && m.outages[f.link].hit(f.started) {
+	if l.troubled && m.troubles[f.link].downSince(f.started) {
 		msg.lostOn = f.link + 1
 	}
 	left := max(p.Now(), f.started)

@@ -23,13 +23,19 @@ func (l *LinkLoad) add(bytes int64, busy, delay sim.Time) {
 	l.Delay += delay
 }
 
+// LinkLoad returns what a link has carried. It needs [Config.Counters].
+func (m *Machine) LinkLoad(id LinkID) LinkLoad {
+	load := m.counters[id]
+	load.From, load.To = m.ends(int32(id))
+	return load
+}
+
 // LinkLoads returns the load of every cable that has been used, if [Config.Counters] is set.
 func (m *Machine) LinkLoads() []LinkLoad {
 	var loads []LinkLoad
-	for id, load := range m.counters[:min(len(m.counters), int(m.uplink(PortID(len(m.ports)))))] {
+	for id, load := range m.counters[:min(len(m.counters), m.Links())] {
 		if load.Messages+load.Dropped > 0 {
-			load.From, load.To = m.ends(int32(id))
-			loads = append(loads, load)
+			loads = append(loads, m.LinkLoad(LinkID(id)))
 		}
 	}
 	return loads

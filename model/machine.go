@@ -30,6 +30,8 @@ type Machine struct {
 	seed    uint64
 	nodes   []Node
 	fabric
+
+	afflictions map[*Core]*affliction
 }
 
 // New builds the machine. The cluster must not change afterwards.

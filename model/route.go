@@ -20,20 +20,32 @@ func (m *Machine) route(p *sim.Partition, msg *Message, at place) int32 {
 	case atBusIn:
 		return m.ports[msg.to].bus + 1
 	}
-	if m.adaptive {
-		return m.leastBusy(p, int32(at), msg)
+	if m.adaptive || m.detours != nil {
+		return m.choose(p, int32(at), msg)
 	}
 	return m.shape.Next(int32(at), msg.address)
 }
 
-// leastBusy picks among a switch's own links, and prefers the static route.
-func (m *Machine) leastBusy(p *sim.Partition, sw int32, msg *Message) int32 {
-	choices := m.shape.Choices(sw, msg.address, m.choices[p.Lane()][:0])
-	m.choices[p.Lane()] = choices
+// choose routes where the static route may not be the one to take.
+func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message) int32 {
+	choices := m.choices[p.Lane()][:0]
+	if m.detours != nil {
+		choices = m.detour(sw, msg, choices)
+	} else {
+		choices = m.shape.Choices(sw, msg.address, choices)
+	}
+	if m.choices[p.Lane()] = choices; !m.adaptive {
+		return choices[0]
+	}
+	return m.leastBusy(p, choices, msg)
+}
+
+// leastBusy picks among a switch's own links, and prefers the first.
+func (m *Machine) leastBusy(p *sim.Partition, choices []int32, msg *Message) int32 {
 	best, least := choices[0], sim.Horizon
 	for _, id := range choices {
 		l := &m.links[id]
-		if l.troubled && m.outages[id].down {
+		if l.troubled && m.troubles[id].down {
 			continue
 		}
 		delay := max(l.freeAt-p.Now(), 0)

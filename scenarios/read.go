@@ -11,6 +11,7 @@ import (
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/scenarios/internal/bind"
+	"github.com/simrun/simrun/scenarios/internal/fault"
 	"github.com/simrun/simrun/scenarios/internal/tree"
 )
 
@@ -29,6 +30,7 @@ var enums = sync.OnceValue(func() map[reflect.Type]*bind.Scalar {
 	}
 	return map[reflect.Type]*bind.Scalar{
 		reflect.TypeFor[Op]():                bind.Enum(append(ops, Pingpong, Bandwidth, Compute, Goal, Program)),
+		reflect.TypeFor[fault.Kind]():        bind.Enum(fault.Kinds()),
 		reflect.TypeFor[datatype.Type]():     bind.Enum(datatype.Types()),
 		reflect.TypeFor[datatype.Operator](): bind.Enum(datatype.Operators()),
 	}

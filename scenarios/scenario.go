@@ -22,10 +22,13 @@ type Scenario struct {
 	Version  int           `yaml:"version" min:"1" default:"1" help:"Version of the format."`
 	Name     string        `yaml:"name" help:"What reports call it. By default the file's name."`
 	Seed     uint64        `yaml:"seed" default:"1" help:"Seed of all randomness."`
+	Shuffle  bool          `yaml:"shuffle" help:"Lets the seed also pick the order of simultaneous events on different nodes."`
 	Backend  Backend       `yaml:"backend" choices:"sim,emu,real" default:"sim" help:"What lies beneath the runtime: the model, emulated devices, or this hardware."`
 	Cluster  model.Cluster `yaml:"cluster" required:"true" help:"The machine."`
 	Job      Job           `yaml:"job" help:"The ranks and where they run."`
 	Workload []Step        `yaml:"workload" maxlen:"10000" help:"What the ranks do, in order."`
+	Faults   []Fault       `yaml:"faults" maxlen:"1000" help:"What goes wrong meanwhile. A fault that never fires fails the run."`
+	Expect   *Expect       `yaml:"expect" help:"What must be true of the run. By default only that it ends ok."`
 
 	// Params holds the defaults, the key params, job.env and the flags, in that
 	// order. The real backend adds the process's environment with WithEnv.

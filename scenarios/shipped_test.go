@@ -3,7 +3,6 @@ package scenarios_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/simrun/simrun/scenarios"
@@ -57,7 +56,7 @@ func TestOutsideScenariosLoad(t *testing.T) {
 		if err == nil {
 			err = d.Check()
 		}
-		if err != nil && !strings.Contains(err.Error(), `unknown key "faults"`) {
+		if err != nil {
 			t.Error(err)
 		}
 	}

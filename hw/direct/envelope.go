@@ -46,13 +46,18 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 // post sends an envelope with so many bytes of payload, at the rank's own time.
 func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	core := &e.host.Core
-	if len(route.Rails) == 0 {
+	remote := len(route.Rails) > 0
+	if remote {
+		core.Doorbell()
+	}
+	switch {
+	case core.Halted():
+	case remote:
+		e.transmit(env, to, route, header+payload, core.Now)
+	default:
 		node := core.Node()
 		node.At(core.Now+node.Machine().StoreLatency(e.host.Distance(to)), env)
-		return
 	}
-	core.Doorbell()
-	e.transmit(env, to, route, header+payload, core.Now)
 }
 
 func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at sim.Time) {
@@ -61,9 +66,12 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 	if env.kind == stripe {
 		stream |= 1 << 63 // a queue pair answers reads alongside its own sends
 	}
-	node.Send(&env.Message, env, model.Transfer{
-		From: node.Port(rail.From), To: e.net.world.Node(to).Port(rail.To), Bytes: bytes, MTU: rail.MTU, Stream: stream,
-	}, at)
+	tr := model.Transfer{From: node.Port(rail.From), To: e.net.world.Node(to).Port(rail.To), Bytes: bytes, MTU: rail.MTU, Stream: stream}
+	if e.net.resender != nil {
+		e.net.resender.send(e, env, tr, at)
+		return
+	}
+	node.Send(&env.Message, env, tr, at)
 }
 
 // Fire delivers an envelope that went through shared memory.

@@ -52,6 +52,7 @@ type Network struct {
 	envelopes *sim.Pool[envelope]
 	entries   *sim.Pool[entry]
 	transfers *sim.Pool[transfer]
+	resender  *resender // nil unless messages may be lost
 }
 
 // NewNetwork gives every rank of the world an endpoint.

@@ -57,7 +57,7 @@ func (at *point) unit(name string, options launch.Options) Unit[*result.Run] {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintln(w, "run", options.PerRank, options.Traffic, options.Timeout, options.Force)
+			fmt.Fprintln(w, "run", options.PerRank, options.Traffic, options.Counters, options.Timeout, options.Force)
 			return s.Fingerprint(w)
 		},
 		Run: func(ctx context.Context, threads int) *result.Run {

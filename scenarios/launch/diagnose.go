@@ -9,9 +9,14 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/runtime/coll"
-	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/result"
 )
+
+// pathError is a failure between two ranks, whose reason is the same for all pairs with one cause.
+type pathError interface {
+	error
+	Reason() string
+}
 
 // groupFailures gives one error for all the ranks that failed alike, earliest first.
 func groupFailures(failures []hostemu.Failure) []result.Error {
@@ -20,7 +25,7 @@ func groupFailures(failures []hostemu.Failure) []result.Error {
 	for _, f := range failures {
 		message := f.Err.Error()
 		cause := untimed(f.Err).Error()
-		if path, ok := errors.AsType[*transport.Error](f.Err); ok {
+		if path, ok := errors.AsType[pathError](f.Err); ok {
 			cause = path.Reason() // the first pair to fail stands for the others
 		}
 		i, known := index[cause]

@@ -21,6 +21,8 @@ type job struct {
 	placement scenarios.Placement
 	settings  *coll.Settings
 	programs  *mpi.Job // nil unless a step runs one
+	// transportOf names what carries the messages of two ranks, once start-up has chosen.
+	transportOf func(from, to int) string
 }
 
 func newJob(s *scenarios.Scenario, o Options) (*job, error) {

@@ -21,6 +21,8 @@ type Options struct {
 	Threads int
 	// PerRank and Traffic ask for each rank's time and each pair's messages.
 	PerRank, Traffic bool
+	// Counters asks for the counters of the devices, ports and links.
+	Counters bool
 	// Timeout bounds the wall-clock time of a run. It is what ends a stall on real hardware.
 	Timeout time.Duration
 	// Force runs work that is estimated to take too long or too much memory.
@@ -32,11 +34,15 @@ type Options struct {
 // Run runs a scenario that has passed [Check]. A failure is part of the result.
 func Run(ctx context.Context, s *scenarios.Scenario, o Options) (run *result.Run) {
 	Serve(o.Library) // or a rank of a binary that forgot to would start ranks of its own
-	defer func() { run.Warnings = append(run.Warnings, s.Warnings...) }()
 	j, err := newJob(s, o)
 	if err != nil {
 		return failed(&result.Run{Seed: s.Seed}, err)
 	}
+	defer func() {
+		if run != nil {
+			j.judge(run)
+		}
+	}()
 	switch s.Backend {
 	case scenarios.Sim:
 		if s.Cluster.LogGP != nil {
@@ -67,6 +73,9 @@ func Check(s *scenarios.Scenario, o Options) (err error) {
 	}
 	world := coll.NewWorld(j.settings, asPlaced{j.placement.Slots})
 	var errs []error
+	if err := j.checkFaults(); err != nil {
+		errs = append(errs, err)
+	}
 	if s.Backend == scenarios.Real {
 		if err := j.checkReal(); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/runtime/workload"
 	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/internal/fault"
 	"github.com/simrun/simrun/scenarios/internal/goal"
 	"github.com/simrun/simrun/scenarios/result"
 )
@@ -29,6 +30,8 @@ type virtual struct {
 	run   *result.Run
 	// emulation is nil on sim.
 	emulation *emulation
+	// faults is nil if there are none.
+	faults *fault.Injector
 }
 
 // virtualRank keeps a rank's state in one piece of memory.
@@ -73,6 +76,11 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 			failed(run, fmt.Errorf("panic at %v with seed %d: %v", v.world.Now(), j.Seed, cause))
 		}
 		run.Digest += kernel.Digest()
+		if ctx.Err() != nil && run.Outcome != result.OutcomeOK && j.Expect != nil {
+			run.Unmet = append(run.Unmet, "the run was cut short")
+		}
+		v.reportFaults()
+		v.reportCounters()
 		if v.release != nil {
 			if err := v.release(); err != nil {
 				failed(run, err)
@@ -84,6 +92,10 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 	}()
 	var err error
 	if v.wiring, err = wire(v); err != nil {
+		return failed(run, err)
+	}
+	j.transportOf = v.transport
+	if err := v.injectFaults(v.faultDevices()); err != nil {
 		return failed(run, err)
 	}
 	v.seat()
@@ -111,8 +123,11 @@ const ranksPerThread = 512
 func (v *virtual) build() error {
 	slots := v.placement.Slots
 	config := model.Config{
-		Seed: v.Seed, Split: v.Backend == scenarios.Sim, Threads: min(v.options.Threads, len(slots)/ranksPerThread),
-		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth),
+		Seed: v.Seed, Split: v.Backend == scenarios.Sim && len(v.Faults) == 0, Threads: min(v.options.Threads, len(slots)/ranksPerThread),
+		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts(),
+	}
+	if v.Shuffle {
+		config.Shuffle = v.Seed<<1 | 1
 	}
 	for _, slot := range slots {
 		config.Busy = max(config.Busy, int(slot.Node)+1)
@@ -202,7 +217,7 @@ func (v *virtual) runPrograms(ctx context.Context, program func(rank int) host.P
 		v.rest()
 	}
 	v.world.Start(program)
-	if err := v.world.Machine().Kernel.Run(ctx); err != nil {
+	if err := v.advance(ctx); err != nil {
 		return false, err
 	}
 	if failures := v.world.Failures(); len(failures) > 0 {

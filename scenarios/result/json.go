@@ -24,6 +24,17 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	writeArray(out, "rows", r.Rows, func(row Row) []byte { return rowObject(&row, list) })
 	writeArray(out, "warnings", r.Warnings, quote)
 	writeArray(out, "errors", r.Errors, func(e Error) []byte { return quote(e.Error()) })
+	if r.Expects || len(r.Unmet) > 0 {
+		writeArray(out, "unmet", r.Unmet, quote)
+	}
+	if len(r.Faults) > 0 {
+		writeArray(out, "faults", r.Faults, marshal)
+	}
+	if c := r.Counters; c != nil {
+		fmt.Fprintf(out, ",\n  \"counters\": %s", marshal(c.Totals))
+		writeArray(out, "ports", c.Ports, marshal)
+		writeArray(out, "links", c.Links, marshal)
+	}
 	fmt.Fprint(out, "\n}\n")
 	return out.Flush()
 }
@@ -67,7 +78,10 @@ func rowObject(row *Row, list []column) []byte {
 	return append(object, '}')
 }
 
-func quote(text string) []byte {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return quoted
+func quote(text string) []byte { return marshal(text) }
+
+// marshal encodes a value made of strings and integers, which cannot fail.
+func marshal[T any](value T) []byte {
+	encoded, _ := json.Marshal(value)
+	return encoded
 }

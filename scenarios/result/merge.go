@@ -8,7 +8,8 @@ import (
 
 // Merge joins the results of a sweep's points, in the order given. The outcome
 // is that of the first point that failed. A warning is given once, with the first
-// point that raised it unless all did. Traffic stays with each point.
+// point that raised it unless all did. Traffic stays with each point, and
+// so do counters and faults unless there is only one.
 func Merge(points []*Run) *Run {
 	all := &Run{Outcome: OutcomeOK}
 	digest := fnv.New64a()
@@ -24,13 +25,17 @@ func Merge(points []*Run) *Run {
 			e.Swept = point.Swept
 			all.Errors = append(all.Errors, e)
 		}
+		for _, unmet := range point.Unmet {
+			all.Unmet = append(all.Unmet, Error{Message: unmet, Swept: point.Swept}.Error())
+		}
+		all.Expects = all.Expects || point.Expects
 		if point.Digest != 0 {
 			digest.Write(binary.BigEndian.AppendUint64(nil, point.Digest))
 			all.Digest = digest.Sum64()
 		}
 	}
 	if len(points) == 1 {
-		all.Digest = points[0].Digest
+		all.Digest, all.Counters, all.Faults = points[0].Digest, points[0].Counters, points[0].Faults
 	}
 	all.Warnings = mergeWarnings(points)
 	return all

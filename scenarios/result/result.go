@@ -34,7 +34,17 @@ type Run struct {
 	Traffic []Flow
 	// Swept is the sweep point that was run. See [Run.Label].
 	Swept Settings
+	// Counters is nil unless they were asked for.
+	Counters *Counters
+	Faults   []Fault
+	// Expects says that the scenario has expectations. Unmet lists those that failed,
+	// and whatever else fails a run however it was expected to end.
+	Expects bool
+	Unmet   []string
 }
+
+// Passed reports whether the run went as its scenario expects, which may be to fail.
+func (r *Run) Passed() bool { return len(r.Unmet) == 0 && (r.Expects || r.Outcome == OutcomeOK) }
 
 // Label records that r is the result of one point of a sweep.
 func (r *Run) Label(point Settings) {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -51,5 +52,13 @@ func (a *app) printProblems(r *result.Run) {
 	}
 	if len(r.Errors) > most {
 		fmt.Fprintf(a.stderr, "error: and %d more, which --format json lists\n", len(r.Errors)-most)
+	}
+	for _, unmet := range r.Unmet[:min(most, len(r.Unmet))] {
+		if !slices.ContainsFunc(r.Errors, func(e result.Error) bool { return e.Error() == unmet }) {
+			fmt.Fprintln(a.stderr, "unmet:", unmet)
+		}
+	}
+	if r.Expects && len(r.Errors) > 0 && r.Passed() {
+		fmt.Fprintln(a.stderr, "the run failed as expected")
 	}
 }

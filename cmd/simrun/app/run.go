@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
 )
@@ -45,6 +46,7 @@ A sweep uses all cores. If it is interrupted or killed, the same command resumes
 	addFormatFlag(cmd, &f.format)
 	cmd.Flags().BoolVar(&f.launch.PerRank, "per-rank", false, "add each rank's time to JSON, as rank_us")
 	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	cmd.Flags().BoolVar(&f.launch.Counters, "counters", false, "add the counters of ports and links to JSON, even above 1024 ranks")
 	addLimitFlags(cmd, &f.launch)
 	f.batch.add(cmd)
 	return cmd
@@ -60,6 +62,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 		f.launch.PerRank = false
 	}
 	f.launch.Traffic = f.traffic != ""
+	a.chooseCounters(doc, f)
 	plan, err := sweep.NewPlan(ctx, doc, f.launch)
 	if err == nil {
 		err = plan.Runnable()
@@ -87,6 +90,20 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 		return err
 	}
 	return verdict(found)
+}
+
+// chooseCounters gives JSON the counters of one run, unasked while that costs next to nothing.
+func (a *app) chooseCounters(doc *scenarios.Document, f *runFlags) {
+	const smallJob, smallCluster = 1024, 4096
+	if f.format != formatJSON || doc.Len() > 1 {
+		if f.launch.Counters {
+			a.warnf("--counters shows only with --format json, and without a sweep")
+		}
+		f.launch.Counters = false
+	} else if s, err := doc.Point(0); err == nil { // the plan reports any error
+		ranks, _ := s.Ranks()
+		f.launch.Counters = f.launch.Counters || ranks <= smallJob && s.Cluster.Nodes <= smallCluster
+	}
 }
 
 // writeResults writes each output, whatever becomes of the others.
@@ -117,7 +134,7 @@ func (a *app) writeTraffic(found *sweep.Results, name string) error {
 func verdict(found *sweep.Results) error {
 	failures := 0
 	for _, point := range found.Points {
-		if point.Outcome != result.OutcomeOK {
+		if !point.Passed() {
 			failures++
 		}
 	}
@@ -126,6 +143,8 @@ func verdict(found *sweep.Results) error {
 		return nil
 	case len(found.Points) > 1:
 		return failed(fmt.Errorf("%d of %d points failed", failures, len(found.Points)))
+	case found.All.Expects:
+		return failed(errors.New("the run did not go as expected"))
 	case found.All.Outcome == result.OutcomeStall:
 		return failed(errors.New("the run stalled"))
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
 )
 
 // Fabric is the PSM2 libraries of one job.
@@ -32,6 +33,12 @@ func New(w *hostemu.World) *Fabric {
 		f.libraries[rank] = library{fabric: f, host: w.Host(rank)}
 	}
 	return f
+}
+
+// Resend makes the libraries send lost messages again, after libpsm2's default time-outs.
+// The real library never gives up; these do after about ten seconds, so that a run ends.
+func (f *Fabric) Resend() {
+	f.network.Resend(direct.Patience{First: 160 * sim.Millisecond, Longest: 640 * sim.Millisecond, Retries: 16})
 }
 
 // Loader returns a rank's way to its library.

@@ -114,7 +114,7 @@ func (h *Host) Resume(p *sim.Partition) {
 	if err == nil && h.Core.Now > sim.Horizon {
 		err = sim.ErrHorizon
 	}
-	if err != nil {
+	if err != nil && !h.Core.Halted() {
 		h.Fail(err)
 	}
 }

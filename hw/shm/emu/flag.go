@@ -35,6 +35,9 @@ func (m *Memory) Add(at shm.Addr, delta uint64) uint64 {
 
 func (m *Memory) store(f *flag, value uint64) {
 	h, ranks := m.host, m.node.ranks
+	if h.Core.Halted() {
+		return
+	}
 	machine := h.Core.Node().Machine()
 	f.value, f.storedAt, f.writer = value, max(f.storedAt, h.Core.Now), int32(h.Rank())
 	for ; f.watchers != 0; f.watchers &= f.watchers - 1 {

@@ -107,7 +107,7 @@ func Rank(h *hostemu.Host) Owner {
 func (f *Fabric) Counters() Counters { return f.counters }
 
 // SetPortState changes what a port reports, and raises its event. Whether messages
-// pass is the model's affair: see [model.Machine.CutPort].
+// pass is the model's affair: see [model.Machine.Impair].
 func (f *Fabric) SetPortState(id model.PortID, state model.PortState) {
 	p := f.port(id)
 	was := p.state

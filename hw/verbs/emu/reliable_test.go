@@ -103,8 +103,10 @@ func TestRequestsRunOnceAndInOrder(t *testing.T) {
 func TestLostAcknowledgementIsNotRunAgain(t *testing.T) {
 	b := newTestbed(t, "ib-edr")
 	x, y := b.pair()
-	b.fabric.Observe = func(emu.Delivery) { b.machine.CutPort(y.port, cutCause) }
-	b.at(50*us, func() { b.machine.MendPort(y.port, 50*us) })
+	b.fabric.Observe = func(emu.Delivery) {
+		cut := b.machine.CutPort(y.port, cutCause)
+		b.at(50*us, func() { b.machine.Repair(cut) })
+	}
 	x.post(x.request(verbs.OpFetchAdd, 8))
 	x.expect("SUCCESS")
 	b.between(x.completed, ackTimeout, 5*us)
@@ -214,8 +216,8 @@ func TestLaterReplyStandsInForALostOne(t *testing.T) {
 		x, y := b.pair()
 		b.fabric.Observe = func(emu.Delivery) {
 			b.fabric.Observe = nil
-			b.at(5*us, func() { b.machine.MendPort(y.port, 5*us) })
-			b.machine.CutPort(y.port, cutCause)
+			cut := b.machine.CutPort(y.port, cutCause)
+			b.at(5*us, func() { b.machine.Repair(cut) })
 		}
 		x.post(x.request(op, 8))
 		b.at(10*us, func() { x.post(x.request(verbs.OpWrite, 8)) })

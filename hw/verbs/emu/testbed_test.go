@@ -216,13 +216,14 @@ const cutCause = "link leaf1:7 down since 40 µs"
 // cut takes a process's port down for a while, or for good if until is 0.
 func (p *process) cut(from, until sim.Time) {
 	b := p.bed
+	var cut *model.Impairment
 	b.at(from, func() {
-		b.machine.CutPort(p.port, cutCause)
+		cut = b.machine.CutPort(p.port, cutCause)
 		b.fabric.SetPortState(p.port, model.PortDown)
 	})
 	if until != 0 {
 		b.at(until, func() {
-			b.machine.MendPort(p.port, until)
+			b.machine.Repair(cut)
 			b.fabric.SetPortState(p.port, model.PortActive)
 		})
 	}

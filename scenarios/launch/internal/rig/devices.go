@@ -13,12 +13,11 @@ import (
 
 // Devices is the emulated libraries of a world's ranks.
 type Devices struct {
+	World *hostemu.World
 	Verbs *verbsemu.Fabric
+	PSM2  *hfi1emu.Fabric
 	// Libraries holds each rank's libibverbs.
 	Libraries []*verbsemu.Library
-
-	world *hostemu.World
-	psm2  *hfi1emu.Fabric
 }
 
 // NewDevices gives every rank its libraries. The world's machine has one partition, or
@@ -28,7 +27,7 @@ func NewDevices(w *hostemu.World) (*Devices, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Devices{Verbs: fabric, world: w, psm2: hfi1emu.New(w), Libraries: make([]*verbsemu.Library, w.Size())}
+	d := &Devices{Verbs: fabric, World: w, PSM2: hfi1emu.New(w), Libraries: make([]*verbsemu.Library, w.Size())}
 	for rank := range d.Libraries {
 		owner := verbsemu.Rank(w.Host(rank))
 		owner.NewestFirst = true
@@ -40,8 +39,8 @@ func NewDevices(w *hostemu.World) (*Devices, error) {
 // Hardware returns all of a rank's hardware but its shared memory.
 func (d *Devices) Hardware(rank int) transport.Hardware {
 	return transport.Hardware{
-		Host:  d.world.Host(rank),
+		Host:  d.World.Host(rank),
 		Verbs: func() (verbs.Library, error) { return d.Libraries[rank], nil },
-		PSM2:  d.psm2.Loader(rank),
+		PSM2:  d.PSM2.Loader(rank),
 	}
 }

@@ -1,0 +1,85 @@
+package model
+
+import "github.com/simrun/simrun/sim"
+
+// Never is later than anything happens.
+const Never = 2 * sim.Horizon
+
+// Slowdown makes all the work of some cores take longer for a stretch of time.
+type Slowdown struct {
+	From, Until sim.Time
+	Factor      float64
+	// Hits counts the pieces of work that it has slowed.
+	Hits int64
+}
+
+// affliction is what faults do to a core. A core runs ahead of the kernel, so it is told
+// of them beforehand, and applies them by its own clock.
+type affliction struct {
+	slowdowns []*Slowdown
+	haltAt    sim.Time
+	watchers  []func(network bool)
+}
+
+// afflict keeps the core's state aside, so that healthy cores stay small. The core must
+// not move afterwards, nor its machine be split.
+func (c *Core) afflict() *affliction {
+	m := c.node.machine
+	if m.afflictions == nil {
+		m.afflictions = map[*Core]*affliction{}
+	}
+	if c.mood != afflicted {
+		c.mood, m.afflictions[c] = afflicted, &affliction{haltAt: Never}
+	}
+	return m.afflictions[c]
+}
+
+// Slow subjects the core to s. Slowdowns that overlap multiply.
+func (c *Core) Slow(s *Slowdown) {
+	a := c.afflict()
+	a.slowdowns = append(a.slowdowns, s)
+}
+
+// Halt says that the core's process dies at t.
+func (c *Core) Halt(t sim.Time) {
+	a := c.afflict()
+	a.haltAt = min(a.haltAt, t)
+}
+
+// Halted reports whether the core has run past its death. Nothing it does may then be seen.
+func (c *Core) Halted() bool { return c.mood == afflicted && c.Now >= c.afflict().haltAt }
+
+// WatchSends has watch called just before each request that the core hands to an adapter,
+// and each message that it puts in shared memory.
+func (c *Core) WatchSends(watch func(network bool)) {
+	a := c.afflict()
+	a.watchers = append(a.watchers, watch)
+}
+
+func (c *Core) announceSend(network bool) {
+	if !c.Halted() {
+		for _, watch := range c.afflict().watchers {
+			watch(network)
+		}
+	}
+}
+
+// stretch returns how long work takes that starts at a time.
+func (a *affliction) stretch(start, work sim.Time) sim.Time {
+	at := start
+	for work > 0 && at <= sim.Horizon {
+		factor, change := 1.0, Never
+		for _, s := range a.slowdowns {
+			if at < s.From {
+				change = min(change, s.From)
+			} else if at < s.Until {
+				factor, change, s.Hits = factor*s.Factor, min(change, s.Until), s.Hits+1
+			}
+		}
+		if need := PerByte(factor).Of(int64(work)); need <= change-at {
+			return at + need - start
+		}
+		work, at = work-sim.Time(float64(change-at)/factor), change
+	}
+	return at - start
+}

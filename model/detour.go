@@ -1,0 +1,92 @@
+package model
+
+// detours is what the switches know of dead links, and the routes that follow from it.
+type detours struct {
+	avoided map[int32]int     // by link: how many times over
+	out     [][]int32         // by switch: its links
+	hops    map[int32][]int32 // by destination switch, then by switch; made on first use
+}
+
+// unreachable is the distance of a switch that is cut off.
+const unreachable = -1
+
+// Avoid makes routes go round links, wherever another path exists, until undo is called.
+// The machine must not be split.
+func (m *Machine) Avoid(links []LinkID) (undo func()) {
+	m.countAvoided(links, 1)
+	return func() { m.countAvoided(links, -1) }
+}
+
+func (m *Machine) countAvoided(links []LinkID, change int) {
+	if m.detours == nil {
+		m.detours = &detours{avoided: map[int32]int{}, out: make([][]int32, m.switches)}
+		for id := range m.portLinks {
+			from := m.shape.Link(id).From
+			m.detours.out[from] = append(m.detours.out[from], id)
+		}
+	}
+	d := m.detours
+	for _, link := range links {
+		if id := int32(link); id < m.portLinks {
+			if d.avoided[id] += change; d.avoided[id] == 0 {
+				delete(d.avoided, id)
+			}
+		}
+	}
+	if d.hops = map[int32][]int32{}; len(d.avoided) == 0 {
+		m.detours = nil
+	}
+}
+
+// detour appends the links that msg may take out of sw, the preferred one first. A static
+// route that is still whole stays. Any other step comes closer over live links, so none loops.
+// Where no path is left, the message keeps to its route and is lost there.
+func (m *Machine) detour(sw int32, msg *Message, into []int32) []int32 {
+	hops := m.hopsTo(msg.sw)
+	if hops[sw] == unreachable || !m.adaptive && m.intact(sw, msg) {
+		return append(into, m.shape.Next(sw, msg.address))
+	}
+	for _, id := range m.detours.out[sw] {
+		if m.detours.avoided[id] == 0 && hops[m.links[id].to] == hops[sw]-1 {
+			into = append(into, id)
+		}
+	}
+	mine := int(msg.address) % len(into) // spreads the destinations
+	into[0], into[mine] = into[mine], into[0]
+	return into
+}
+
+// intact reports whether the static route from sw on avoids all that it should.
+func (m *Machine) intact(sw int32, msg *Message) bool {
+	for sw != msg.sw {
+		id := m.shape.Next(sw, msg.address)
+		if m.detours.avoided[id] > 0 {
+			return false
+		}
+		sw = int32(m.links[id].to)
+	}
+	return true
+}
+
+// hopsTo returns each switch's distance from a target over live links, by breadth-first search.
+func (m *Machine) hopsTo(target int32) []int32 {
+	d := m.detours
+	if hops := d.hops[target]; hops != nil {
+		return hops
+	}
+	hops := make([]int32, m.switches)
+	for sw := range hops {
+		hops[sw] = unreachable
+	}
+	hops[target] = 0
+	for queue := []int32{target}; len(queue) > 0; queue = queue[1:] {
+		for _, id := range d.out[queue[0]] {
+			if l := m.shape.Link(id); hops[l.To] == unreachable && d.avoided[l.Reverse] == 0 {
+				hops[l.To] = hops[queue[0]] + 1
+				queue = append(queue, l.To)
+			}
+		}
+	}
+	d.hops[target] = hops
+	return hops
+}
