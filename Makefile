@@ -20,7 +20,7 @@ ROOT     = $(DESTDIR)$(PREFIX)
 .PHONY: build test test-devices vet lint bench generate install dist clean
 
 build:
-	$(GO) build -trimpath -tags '$(TAGS)' -o bin/simrun ./cmd/simrun
+	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
 
 # Needs no root, device or outside program.
 test:
@@ -49,8 +49,7 @@ generate:
 install: build
 	install -D -m 755 bin/simrun '$(ROOT)/bin/simrun'
 	install -d '$(ROOT)/share/doc/simrun' '$(ROOT)/share/simrun/scenarios'
-	install -m 644 $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
-	cp -R docs '$(ROOT)/share/doc/simrun'
+	cp -R docs $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
 	install -m 644 scenarios/*.yaml '$(ROOT)/share/simrun/scenarios'
 	bin/simrun completion bash | install -D -m 644 /dev/stdin '$(ROOT)/share/bash-completion/completions/simrun'
 	bin/simrun completion zsh | install -D -m 644 /dev/stdin '$(ROOT)/share/zsh/site-functions/_simrun'

@@ -68,7 +68,7 @@ func (p *Plan) toCheckEarly() []*point {
 			others = append(others, &p.points[i])
 		}
 	}
-	early, spent := append(novel, others...), 0
+	early, spent := slices.Concat(novel, others), 0
 	for i, at := range early {
 		if spent >= rankBudget {
 			return early[:i]

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -9,6 +10,9 @@ import (
 )
 
 const modulePath = "github.com/simrun/simrun"
+
+// release is set by the linker in make build.
+var release string
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -33,5 +37,5 @@ func version() string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(release, module), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
