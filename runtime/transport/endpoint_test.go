@@ -137,6 +137,15 @@ func TestASlowNeighbourDoesNotHoldUpTheOthers(t *testing.T) {
 	}
 }
 
+func TestWithoutSingleCopyDataGoesThroughTheSegment(t *testing.T) {
+	for setting, pieces := range map[string]bool{"": false, "MV2_SMP_USE_CMA: 0": true} {
+		c := build(t, "cluster: {nodes: 1}\njob: {ranks: 2, env: {%s}}", setting).start()
+		if c.carry([]message{{To: 1, Size: 100 * 8192}}); (c.counter(0, "shm.fences") > 100) != pieces {
+			t.Errorf("{%s}: %d fences", setting, c.counter(0, "shm.fences"))
+		}
+	}
+}
+
 func TestADomainOfOver64Ranks(t *testing.T) {
 	c := build(t, "cluster: {nodes: 1, node: {cores_per_socket: 65}}").start()
 	var messages []message
@@ -216,7 +225,7 @@ func TestLittleLockedMemory(t *testing.T) {
 	mentions(t, err, "node0, node1: mlx5_0", "locked", "64 KiB", "MV2_DEFAULT_MAX_CQ_SIZE")
 
 	c := build(t, twoNodes, "memlock: 1MiB", "verbs.max_cq_size: 255, verbs.srq_size: 16, verbs.srq_max_size: 16").start()
-	c.carry(repeat(2, message{To: 1, Size: 2 << 20}))
+	c.carry([]message{{To: 1, Size: 2 << 20}, {To: 1, Size: 100000}, {From: 1, Size: 3 << 20}})
 	if mentions(t, c.Warnings(), "copied in pieces", "1 MiB"); len(c.Warnings()) != 1 {
 		t.Errorf("warnings: %q", c.Warnings())
 	}

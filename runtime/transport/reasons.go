@@ -50,7 +50,7 @@ func (p *Plan) whyNotShm(a, b int) string {
 		return fmt.Sprintf("rank %d is in user namespace %d and rank %d in user namespace %d, and attaching is denied (%s)",
 			a, x.UserNamespace, b, y.UserNamespace, denial)
 	}
-	return "attaching is denied (" + denial + ")"
+	return "segments cannot be shared (" + denial + ")"
 }
 
 func (p *Plan) whyNotVerbs(a, b int) string {

@@ -272,7 +272,7 @@ func TestV9LargeMessagesAreStriped(t *testing.T) {
 		return float64(build(t, withAdapters, "{name: a0, ports: [{}, {}]}, {name: a1, ports: [{}, {}]}", env).start().carry([]message{{To: 1, Size: 4<<20 + 1}}))
 	}
 	one := took("")
-	for env, rails := range map[string]float64{"MV2_NUM_HCAS: 2": 2, "MV2_NUM_PORTS: 2": 2, "MV2_NUM_HCAS: 2, MV2_NUM_PORTS: 2": 4} {
+	for env, rails := range map[string]float64{"MV2_NUM_HCAS: 2": 2, "MV2_NUM_PORTS: 2": 2, "MV2_NUM_PORTS: 2, MV2_STRIPING_THRESHOLD: 5M": 1, "MV2_NUM_HCAS: 2, MV2_NUM_PORTS: 2": 4} {
 		if gain := one / took(env); gain < 0.9*rails || gain > rails {
 			t.Errorf("{%s} is %.2f times as fast as one rail", env, gain)
 		}
@@ -305,6 +305,15 @@ func TestRoCEPicksGIDsByTypeAndSubnet(t *testing.T) {
 	mentions(t, err, "rank 0 (node0) and rank 1 (node1)", "10.1.0.1", "172.17.0.2", "MV2_DEFAULT_GID_INDEX")
 	err = build(t, oddNodeOut, "roce-100", usual, odd, "MV2_DEFAULT_GID_INDEX: 5").try()
 	mentions(t, err, "a0:1 has no such entry", "10.1.0.1", "172.17.0.2")
+}
+
+func TestRoutedRoCENeedsNoCommonSubnet(t *testing.T) {
+	const scenario = "cluster: {preset: roce-100, nodes: 2, overrides: [{nodes: 1, adapters: [{name: a0, ports: [{gids: [{subnet: 172.17.0.0/16}]}]}]}]}\njob: {ranks_per_node: 1}\nparams: {%s}"
+	mentions(t, build(t, scenario, "").try(), "no network in common")
+	c := build(t, scenario, "verbs.roce_routed: true")
+	s := c.spy()
+	c.start()
+	mentions(t, s.calls, "gid 3 to ::ffff:172.17.0.2")
 }
 
 func TestOnlyPortsThatReachThePeerAreUsed(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-var everySize = flag.Bool("every-size", false, "compare sim and emu from 8 B to 4 MiB, which takes minutes and about 2 GiB")
+var everySize = flag.Bool("every-size", false, "compare sim and emu from 8 B to 4 MiB, which takes a minute and 4 GiB")
 
 func TestSimAndEmuAgreeWithinTenPercent(t *testing.T) {
 	sizes := "[8, 2KiB, 16KiB]"
@@ -93,6 +93,7 @@ workload:
 		{"first adapter down", fmt.Sprintf(odd, "ib-edr", "", "adapters: [{name: mlx5_0, ports: [{state: down}]}, {name: mlx5_1}]", ""), "shm verbs", "node1: skipped mlx5_0: port 1 is down"},
 		{"no active port", fmt.Sprintf(odd, "ib-edr", "", "adapters: [{name: mlx5_0, ports: [{state: init}]}]", ""), "", "verbs: node1: no device has a usable port"},
 		{"two rails", fmt.Sprintf(odd, "ib-hdr", twoRails, "sockets: 1", "MV2_NUM_HCAS: 2"), "shm verbs", ""},
+		{"two rails for the largest", fmt.Sprintf(odd, "ib-hdr", twoRails, "sockets: 1", "MV2_NUM_HCAS: 2, MV2_STRIPING_THRESHOLD: 512K"), "shm verbs", ""},
 		{"small MTU", fmt.Sprintf(odd, "ib-edr", "", "adapters: [{name: mlx5_0, ports: [{mtu: 256}]}]", ""), "shm verbs", ""},
 		{"lowered MTU", fmt.Sprintf(odd, "roce-100", "", "sockets: 1", "MV2_DEFAULT_MTU: IBV_MTU_256"), "shm verbs", ""},
 		{"CQ too large", fmt.Sprintf(odd, "ib-edr", "", "adapters: [{name: mlx5_0, max_cqe: 99}]", "MV2_DEFAULT_MAX_CQ_SIZE: 100"), "", "node1: MV2_DEFAULT_MAX_CQ_SIZE"},
@@ -165,6 +166,16 @@ func TestEveryAlgorithmIsRightOverEveryTransport(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d rows", name, len(rows))
+	}
+}
+
+func TestS3BandwidthIsTheRateOfACopy(t *testing.T) {
+	const scenario = "cluster: {nodes: 1}\njob: {ranks: 1, env: {%s}}\nworkload: [{op: allgather, bytes: 4MiB}]"
+	for env, rate := range map[string]float64{"": 12179 << 20, "UCX_SM_BW: 1000MBs": 1000 << 20} {
+		got, want := simulate(t, launch.Options{}, scenario, env).Rows[0].Avg, 4<<20/rate*1e12
+		if math.Abs(float64(got)/want-1) > 0.01 {
+			t.Errorf("{%s}: one copy took %v, want %.0f ps", env, got, want)
+		}
 	}
 }
 

@@ -131,6 +131,13 @@ func (p *page) cluster(v *virtual) error {
 		return nil //nolint:nilerr // the page has told of it
 	}
 	p.heading("Hierarchy")
+	domains := 0
+	for rank := range plan.Size() {
+		domains = max(domains, plan.Domain(rank)+1)
+	}
+	if domains != v.placement.Nodes {
+		fmt.Fprintf(p, "  Sets of ranks that share memory: %d. Nodes: %d.\n", domains, v.placement.Nodes)
+	}
 	if h, err := coll.NewWorld(v.settings, asAgreed{plan, v.world}).Hierarchy(); err != nil {
 		p.row(err)
 	} else {

@@ -3,6 +3,7 @@ package ib
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -232,6 +233,14 @@ func (c *chooser) rail(d *Device, p *Port) Rail {
 	}
 	if r.Forced = c.GIDIndex >= 0 && r.Layer == RoCE; r.Forced {
 		r.GIDs = slices.DeleteFunc(slices.Clone(p.GIDs), func(g GID) bool { return g.Index != c.GIDIndex })
+	}
+	if c.Routed {
+		r.GIDs = slices.Clone(r.GIDs)
+		for i, g := range r.GIDs {
+			if g.Type == verbs.GIDTypeRoCEv2 && g.routable() {
+				r.GIDs[i].Subnet = netip.PrefixFrom(g.GID.Addr(), 0)
+			}
+		}
 	}
 	return r
 }

@@ -2,6 +2,7 @@ package ib
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
@@ -31,7 +32,9 @@ func (l *Link) register(buf []byte) (region int, ok bool) {
 	region, err := l.regions.acquire(buf)
 	if err != nil && !l.warnedOfCopy {
 		l.warnedOfCopy = true
-		l.Warn("large messages that cannot be registered are copied in pieces: " + err.Error())
+		// What follows the limit is this rank's figures, which would make each rank's warning its own.
+		cause, _, _ := strings.Cut(err.Error(), "; ")
+		l.Warn("large messages that cannot be registered are copied in pieces: " + cause)
 	}
 	return region, err == nil
 }
@@ -65,9 +68,13 @@ func (l *Link) Pull(peer int, transfer uint32, dst []byte, w *protocol.Window) (
 	l.vacant = l.vacant[:len(l.vacant)-1]
 	p, c, at := &l.pulls[index], l.peers.get(peer), 0
 	*p = pull{transfer: transfer, region: region}
-	for i, path := range c.paths {
+	paths := c.paths
+	if int64(len(dst)) <= l.Settings.StripeFrom {
+		paths = paths[:1]
+	}
+	for i, path := range paths {
 		lkey := l.regions.slots[region].mrs[l.Choice.Rails[path.From].Adapter].LKey()
-		for left := (len(dst) + len(c.paths) - 1 - i) / len(c.paths); left > 0; p.stripes++ {
+		for left := (len(dst) + len(paths) - 1 - i) / len(paths); left > 0; p.stripes++ {
 			n := min(left, maxRead)
 			c.stripes = append(c.stripes, stripe{
 				pull: index, path: i, into: verbs.SGE{Addr: verbs.Address(dst[at:]), Length: uint32(n), LKey: lkey},

@@ -9,13 +9,13 @@ import (
 
 // Settings are the transport's parameters.
 type Settings struct {
-	Priority   int
-	EagerLimit int64
+	Priority               int
+	EagerLimit, StripeFrom int64
 
 	Devices                      []string
 	DeviceCount, Port, PortCount int
 	GIDIndex, MTU                int
-	RoCEOnly                     bool
+	RoCEOnly, Routed             bool
 
 	ReadDepth, CQSize, SGE, SRQMax, SendWQE, RecvWQE Wish
 
@@ -54,6 +54,10 @@ var (
 		Help: "Allows only RoCE ports."}
 	gidIndex = param.Int{Key: "verbs.gid_index", Default: -1, Max: 255, Unset: "-1", Env: []string{"MV2_DEFAULT_GID_INDEX"},
 		Help: "Entry of the GID table that addresses a RoCE port. By default one of the peer's type and subnet."}
+	routed = param.Bool{Key: "verbs.roce_routed",
+		Help: "Says that routers join the RoCE v2 subnets, so that ports need not share one."}
+	stripeFrom = param.Bytes{Key: "verbs.striping_threshold", Env: []string{"MV2_STRIPING_THRESHOLD"},
+		Help: "Messages up to this size take only the first rail, as eager ones always do."}
 	mtu = param.Bytes{Key: "verbs.mtu", Min: 256, Choices: []int64{256, 512, 1024, 2048, 4096}, Prefix: "IBV_MTU_", Env: []string{"MV2_DEFAULT_MTU"},
 		Help: "Packet size. By default the port's active MTU. Two peers use the smaller of theirs."}
 	readDepth = param.Int{Key: "verbs.qp_ous_rd_atom", Default: 4, Min: 1, Env: []string{"MV2_DEFAULT_QP_OUS_RD_ATOM"},
@@ -121,7 +125,7 @@ func name(d param.Decl) string {
 // Params returns the transport's declarations.
 func Params() []param.Decl {
 	return []param.Decl{
-		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, mtu,
+		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, mtu, stripeFrom,
 		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc, blocking,
 		credits, timeout, retryCount, rnrRetry, onDemand, connectTimeout, cachedRegistrations,
 	}
@@ -131,9 +135,9 @@ func Params() []param.Decl {
 func ReadSettings(v *param.Values) Settings {
 	wish := func(d param.Int) Wish { return Wish{d.Get(v), d.IsSet(v)} }
 	s := Settings{
-		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v),
+		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v), StripeFrom: stripeFrom.Get(v),
 		DeviceCount: deviceCount.Get(v), Port: port.Get(v), PortCount: portCount.Get(v),
-		GIDIndex: gidIndex.Get(v), MTU: int(mtu.Get(v)), RoCEOnly: roceOnly.Get(v),
+		GIDIndex: gidIndex.Get(v), MTU: int(mtu.Get(v)), RoCEOnly: roceOnly.Get(v), Routed: routed.Get(v),
 		ReadDepth: wish(readDepth), CQSize: wish(cqSize), SGE: wish(sge), SRQMax: wish(srqMax),
 		SendWQE: wish(sendWQE), RecvWQE: wish(recvWQE),
 		UseSRQ: useSRQ.Get(v), SRQSet: useSRQ.IsSet(v), XRC: xrc.Get(v), Blocking: blocking.Get(v) && !xrc.Get(v),

@@ -7,10 +7,9 @@ type Settings struct {
 	Priority   int
 	EagerLimit int64
 	// Bandwidth is the copy rate in bytes per second.
-	Bandwidth    float64
-	BandwidthSet bool
-	Directory    string
-	SingleCopy   bool
+	Bandwidth  float64
+	Directory  string
+	SingleCopy bool
 }
 
 const defaultBandwidth = 12179 << 20
@@ -37,7 +36,7 @@ func Params() []param.Decl {
 func ReadSettings(v *param.Values) Settings {
 	return Settings{
 		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v),
-		Bandwidth: bandwidth.Get(v), BandwidthSet: bandwidth.IsSet(v),
+		Bandwidth: bandwidth.Get(v),
 		Directory: directory.Get(v), SingleCopy: singleCopy.Get(v),
 	}
 }

@@ -37,7 +37,7 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 	r.kinds = len(samples)
 	for _, from := range samples {
 		for _, to := range samples {
-			route := direct.Route{EagerLimit: remoteLimit, SDMA: psm2}
+			route := direct.Route{EagerLimit: remoteLimit, StripeFrom: s.Verbs.StripeFrom, SDMA: psm2}
 			for _, rail := range plan.Rails(from, to) {
 				route.Rails = append(route.Rails, direct.Rail{
 					From: portIndex(w.Node(from).Spec(), rail.From), To: portIndex(w.Node(to).Spec(), rail.To), MTU: rail.MTU,
