@@ -136,7 +136,9 @@ func (p *process) measure(row *workload.Row) (m measurement, err error) {
 			}
 		}
 	}
-	runtime.GC()
+	if row.Spec().Warmup > 0 {
+		runtime.GC() // so that no collection is due in the timed part
+	}
 	if err := p.alignClocks(); err != nil {
 		return m, err
 	}

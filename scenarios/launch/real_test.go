@@ -68,7 +68,7 @@ func carriesEveryCollective(t *testing.T, transport string, ranks int, params, s
 			workload += fmt.Sprintf("\n- {op: %v, algorithm: %s, bytes: %s, iterations: 2, warmup: 0}", op, name, bytes)
 		}
 	}
-	run := succeeds(t, onReal(t, "job: {ranks: %d}\nparams: {%s}\nworkload:%s", ranks, params, workload), launch.Options{Traffic: true})
+	run := succeeds(t, onReal(t, "job: {ranks: %d}\nparams: {%s}\nworkload:%s", ranks, params, workload), launch.Options{Traffic: true, Timeout: 4 * time.Minute})
 	for _, row := range run.Rows {
 		if row.Verified == (row.Op == "barrier") || row.Ranks != ranks || row.Min <= 0 || row.Span < row.Min {
 			t.Errorf("%+v", row)

@@ -37,8 +37,8 @@ const (
 	// spinsPerLook keeps the reading of the clock out of short waits.
 	spinsPerLook = 64
 	longestSleep = 2 * time.Millisecond
-	// pollShare is the most that the sleeps between polls add to a wait: one part in so many.
-	pollShare = 8
+	// shortestSleep is between the first polls of a device, after which the sleeps double.
+	shortestSleep = 50 * time.Microsecond
 )
 
 // Stop makes Run return [ErrStopped] when its program next waits or computes. Any goroutine may call it.
@@ -95,7 +95,7 @@ func (d *Driver) run(p host.Program) error {
 func (d *Driver) sleepLimit(idle time.Duration) time.Duration {
 	limit := longestSleep
 	if d.Polled {
-		limit = min(limit, idle/pollShare+time.Microsecond)
+		limit = min(limit, max(idle, shortestSleep))
 	}
 	if h := d.Host; len(h.alarms) > 0 {
 		// A sleep overruns, so the last stretch before an alarm is spun.
