@@ -26,6 +26,7 @@ type Operation struct {
 	next    *Operation
 	in, out host.Buffer
 	more    *more
+	repeat  *repeat // if it runs from a tape
 
 	sequence, id             uint32
 	active, inPlace, counted bool
@@ -73,6 +74,9 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 			m.window = append(m.window, make([]task, min(int64(p.group.settings.depth), p.segments))...)
 		}
 	}
+	if r.repeats != nil && a.InBlocks == nil && a.OutBlocks == nil {
+		o.repeat = r.repeats.find(o)
+	}
 	last := &r.active
 	for *last != nil {
 		last = &(*last).next
@@ -111,6 +115,9 @@ const finished = ^uint8(0)
 
 // advance runs all that can run.
 func (o *Operation) advance() error {
+	if o.repeat != nil {
+		return o.play()
+	}
 	if o.plan.segments == 1 {
 		err := o.run(&o.task, 0, 0, finished)
 		if o.task.stage == finished {

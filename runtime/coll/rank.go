@@ -30,6 +30,7 @@ const Foreign host.RequestID = 1 << 63
 type Rank struct {
 	engine  engine.Rank
 	active  *Operation // oldest first
+	repeats *repeats
 	started uint32
 	// What no message announces: a collective has begun or ended, or a flag may have changed.
 	fresh, sharing bool

@@ -44,7 +44,8 @@ func trafficOf(t *testing.T, run *result.Run) string {
 	return csv.String()
 }
 
-// carriesEveryCollective runs each algorithm with checked data over one transport.
+// carriesEveryCollective runs each algorithm with checked data over one transport. Of
+// three iterations the second records a tape, and the third plays it again.
 func carriesEveryCollective(t *testing.T, transport string, ranks int, params, sizes string) *result.Run {
 	t.Helper()
 	settings, err := coll.NewSettings(onReal(t, "job: {ranks: 1}").Params)
@@ -65,10 +66,10 @@ func carriesEveryCollective(t *testing.T, transport string, ranks int, params, s
 			if op == schedule.Barrier {
 				bytes = "0"
 			}
-			workload += fmt.Sprintf("\n- {op: %v, algorithm: %s, bytes: %s, iterations: 2, warmup: 0}", op, name, bytes)
+			workload += fmt.Sprintf("\n- {op: %v, algorithm: %s, bytes: %s, iterations: 3, warmup: 0}", op, name, bytes)
 		}
 	}
-	run := succeeds(t, onReal(t, "job: {ranks: %d}\nparams: {%s}\nworkload:%s", ranks, params, workload), launch.Options{Traffic: true, Timeout: 4 * time.Minute})
+	run := succeeds(t, onReal(t, "job: {ranks: %d}\nparams: {%s}\nworkload:%s", ranks, params, workload), launch.Options{Traffic: true, Timeout: 8 * time.Minute})
 	for _, row := range run.Rows {
 		if row.Verified == (row.Op == "barrier") || row.Ranks != ranks || row.Min <= 0 || row.Span < row.Min {
 			t.Errorf("%+v", row)
@@ -82,7 +83,7 @@ func carriesEveryCollective(t *testing.T, transport string, ranks int, params, s
 
 func TestRealCollectivesOverShm(t *testing.T) {
 	carriesEveryCollective(t, "shm", 4, "transports: [self, shm]", "[8, 40000]")
-	carriesEveryCollective(t, "shm", 3, "transports: [self, shm], shm.single_copy: false", "40000")
+	carriesEveryCollective(t, "shm", 3, "transports: [self, shm], shm.single_copy: false", "[12, 40000]")
 }
 
 func TestOneNodeSendsTheSameOnEveryBackend(t *testing.T) {

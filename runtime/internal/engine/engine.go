@@ -154,13 +154,17 @@ func (r *Rank) compute(t *Task, s *Stage, step *schedule.Step) {
 		r.Host.Charge(host.Reduce, host.NoPeer, step.Data.Len)
 		return
 	}
-	if s.Aliased && step.Data.Off == step.Left.Off && max(step.Data.Space, step.Left.Space) != schedule.Scratch {
+	if s.copiesOntoItself(step) {
 		return
 	}
 	if !s.SizesOnly {
 		t.memory(s, &step.Data).CopyFrom(t.memory(s, &step.Left))
 	}
 	r.Host.Charge(host.Copy, host.NoPeer, step.Data.Len)
+}
+
+func (s *Stage) copiesOntoItself(step *schedule.Step) bool {
+	return s.Aliased && step.Kind == schedule.CopyStep && step.Data.Off == step.Left.Off && max(step.Data.Space, step.Left.Space) != schedule.Scratch
 }
 
 func badPeer(s *Stage, peer int) error {
