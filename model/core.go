@@ -20,7 +20,10 @@ type Core struct {
 
 	node     *Node
 	random   sim.Stream
+	launched sim.Time // when the adapter had the core's last request
+	written  uint32   // bytes, since the operation in hand began
 	arrivals uint32
+	queue    queueWriter
 	index    uint16
 	socket   uint8
 	mood     mood
@@ -64,27 +67,44 @@ func (c *Core) Spend(d sim.Time) {
 }
 
 // Call enters one operation of the library.
-func (c *Core) Call() { c.Spend(c.node.machine.costs.Call) }
+func (c *Core) Call() {
+	c.written = 0
+	c.Spend(c.node.machine.costs.Call)
+}
 
 // Probe looks n times at something that has not changed.
 func (c *Core) Probe(n int) { c.Spend(sim.Time(n) * c.node.machine.costs.Probe) }
 
-// Doorbell hands a request to an adapter.
-func (c *Core) Doorbell() {
+// An adapter is given this much with each payload, and streams all beyond the first fragment.
+const (
+	protocolHeader = 32
+	firstFragment  = 8 << 10
+)
+
+// Doorbell hands an adapter a request to send n bytes, and returns when it has them.
+// It takes a core's requests in order.
+func (c *Core) Doorbell(n int64) sim.Time {
 	if c.mood == afflicted {
 		c.announceSend(true)
 	}
-	c.Spend(c.node.machine.costs.Doorbell)
+	costs := &c.node.machine.costs
+	c.Spend(costs.Doorbell)
+	ready := c.Now
+	if n -= protocolHeader; n > int64(costs.Network.Inline) {
+		ready += costs.Network.DMA + costs.Network.DMAPerByte.Of(min(n, firstFragment))
+	}
+	c.launched = max(c.launched, ready)
+	return c.launched
 }
 
 // SDMA has the driver of an Omni-Path adapter fetch a message from memory.
 func (c *Core) SDMA() { c.Spend(c.node.machine.costs.SDMA) }
 
 // Copy copies n bytes within the rank.
-func (c *Core) Copy(n int64) { c.move(0, c.node.machine.costs.Copy, n) }
+func (c *Core) Copy(n int64) { c.write(0, c.node.machine.costs.Copy, n) }
 
 // Reduce folds n bytes into others.
-func (c *Core) Reduce(n int64) { c.move(0, c.node.machine.costs.Reduce, n) }
+func (c *Core) Reduce(n int64) { c.write(0, c.node.machine.costs.Reduce, n) }
 
 // Scratch takes a temporary buffer of n bytes.
 func (c *Core) Scratch(n int64) {
@@ -99,7 +119,7 @@ func (c *Core) Send(d Distance, n int64) {
 		c.announceSend(false)
 	}
 	path := c.node.machine.costs.path(d)
-	fixed := path.Send
+	fixed := path.Send + path.spill(n)
 	if n > int64(path.Inline) {
 		fixed += path.Descriptor
 	}
@@ -109,14 +129,14 @@ func (c *Core) Send(d Distance, n int64) {
 // Receive takes in a message with n eager bytes.
 func (c *Core) Receive(d Distance, n int64) {
 	path := c.node.machine.costs.path(d)
-	c.move(path.Receive, path.ReceivePerByte, n)
+	c.write(path.Receive+path.spill(n), path.ReceivePerByte, n)
 }
 
-// Rendezvous sets up a transfer between users' buffers.
-func (c *Core) Rendezvous(d Distance) { c.Spend(c.node.machine.costs.path(d).Rendezvous) }
-
-// Fetch copies n bytes out of another process.
-func (c *Core) Fetch(d Distance, n int64) { c.move(0, c.node.machine.costs.local(d).Fetch, n) }
+// Rendezvous sets up a transfer of n bytes into the rank's buffer.
+func (c *Core) Rendezvous(d Distance, n int64) {
+	c.wrote(n)
+	c.Spend(c.node.machine.costs.path(d).Rendezvous)
+}
 
 // Publish writes n bytes and a flag where others read them. The flag's line has to
 // be taken back from its last readers.
@@ -131,7 +151,7 @@ func (c *Core) Publish(d Distance, n int64) {
 // Collect reads a flag and n bytes that another core has published.
 func (c *Core) Collect(d Distance, n int64) {
 	local := c.node.machine.costs.local(d)
-	c.move(local.Line, local.ReceivePerByte, n)
+	c.write(local.Line, local.ReceivePerByte, n)
 }
 
 // StoreLatency returns how long a store takes to become visible at a distance.
@@ -146,38 +166,14 @@ func (c *Costs) local(d Distance) *LocalCosts {
 
 func (c *Costs) path(d Distance) *PathCosts {
 	if d == Network {
-		return &c.Network
+		return &c.Network.PathCosts
 	}
 	return &c.local(d).PathCosts
 }
 
-// interval is a stretch of time in which a core streams through memory.
-type interval struct{ from, until sim.Time }
-
-// streamingFrom is the size from which a copy loads the socket's memory system.
-const streamingFrom = 2048
-
-// move spends a fixed time and the time of n bytes. The bytes go no faster than an
-// equal share of the socket among the cores that are streaming as they start.
-func (c *Core) move(fixed sim.Time, perByte PerByte, n int64) {
-	node := c.node
-	if n < streamingFrom || node.machine.costs.SocketBandwidth == 0 {
-		c.Spend(fixed + perByte.Of(n))
-		return
+func (p *PathCosts) spill(n int64) sim.Time {
+	if n > int64(p.Short) {
+		return p.Spill
 	}
-	if node.streaming == nil {
-		node.streaming = make([]interval, node.spec.Cores())
-	}
-	first, start, sharers := int(c.socket)*node.spec.CoresPerSocket, c.Now, 1
-	for _, other := range node.streaming[first : first+node.spec.CoresPerSocket] {
-		if other.from <= start && start < other.until {
-			sharers++
-		}
-	}
-	c.Spend(fixed + max(perByte, PerByte(sharers)*node.machine.costs.SocketBandwidth.PerByte()).Of(n))
-	own := &node.streaming[c.index]
-	if start-own.until > c.Now-start { // a shorter pause leaves it one stream
-		own.from = start
-	}
-	own.until = c.Now
+	return 0
 }

@@ -15,9 +15,9 @@ type Costs struct {
 	SDMA            sim.Time  `yaml:"sdma" help:"The system call by which an Omni-Path adapter fetches an eager message above 16 KiB, in place of the sender's copy."`
 	LineService     sim.Time  `yaml:"line_service" help:"How long one reader holds up the next reader of a cache line."`
 
-	Socket  LocalCosts `yaml:"socket" help:"Between cores of one socket."`
-	Cross   LocalCosts `yaml:"cross" help:"Between sockets of one node."`
-	Network PathCosts  `yaml:"network" help:"Between nodes."`
+	Socket  LocalCosts   `yaml:"socket" help:"Between cores of one socket."`
+	Cross   LocalCosts   `yaml:"cross" help:"Between sockets of one node."`
+	Network NetworkCosts `yaml:"network" help:"Between nodes."`
 }
 
 // PathCosts is the CPU time of messages to a peer at some distance.
@@ -26,6 +26,8 @@ type PathCosts struct {
 	Receive        sim.Time `yaml:"receive" help:"Taking in a message."`
 	SendPerByte    PerByte  `yaml:"send_per_byte" help:"The sender's copy of an eager byte."`
 	ReceivePerByte PerByte  `yaml:"receive_per_byte" help:"The receiver's copy of an eager byte."`
+	Short          Bytes    `yaml:"short" help:"Largest message that shares a cache line with its header."`
+	Spill          sim.Time `yaml:"spill" help:"What a larger eager message costs each end more."`
 	Inline         Bytes    `yaml:"inline" help:"Largest message that travels inside its descriptor."`
 	Descriptor     sim.Time `yaml:"descriptor" help:"What a larger eager message costs its sender more."`
 	Rendezvous     sim.Time `yaml:"rendezvous" help:"The receiver's set-up of a rendezvous."`
@@ -35,7 +37,16 @@ type PathCosts struct {
 type LocalCosts struct {
 	PathCosts `yaml:",inline"`
 
-	Latency sim.Time `yaml:"latency" help:"From a store until the other core can see it."`
-	Line    sim.Time `yaml:"line" help:"Pulling a cache line from the other core."`
-	Fetch   PerByte  `yaml:"fetch" help:"A single-copy byte."`
+	Latency  sim.Time `yaml:"latency" help:"From a store until the other core can see it."`
+	Line     sim.Time `yaml:"line" help:"Pulling a cache line from the other core."`
+	Handover sim.Time `yaml:"handover" help:"Writing to a rank's queue that a core this far away wrote last."`
+	Fetch    PerByte  `yaml:"fetch" help:"A single-copy byte. Those who read one process at once share this rate."`
+}
+
+// NetworkCosts adds the delays of an adapter that keep no core busy.
+type NetworkCosts struct {
+	PathCosts `yaml:",inline"`
+
+	DMA        sim.Time `yaml:"dma" help:"The adapter's trip to memory for a message that is not inline."`
+	DMAPerByte PerByte  `yaml:"dma_per_byte" help:"Delay of each byte of its first 8 KiB on the host buses. It does not lower the rate."`
 }

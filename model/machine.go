@@ -90,6 +90,7 @@ type Node struct {
 	index     int32
 	firstPort PortID
 	spec      *NodeSpec
+	lending   []lending  // by core, made when one first lends a buffer
 	streaming []interval // by core, made when one first moves much data
 	cell      sim.Cell
 }

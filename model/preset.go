@@ -111,20 +111,23 @@ func xeonCosts() Costs {
 		Socket: LocalCosts{
 			PathCosts: PathCosts{
 				Send: 50 * ns, Receive: 75 * ns, SendPerByte: 125, ReceivePerByte: 85,
-				Inline: 64, Descriptor: 90 * ns, Rendezvous: 1900 * ns,
+				Short: 16, Spill: 20 * ns, Inline: 64, Descriptor: 60 * ns, Rendezvous: 1900 * ns,
 			},
-			Latency: 55 * ns, Line: 40 * ns, Fetch: 56,
+			Latency: 55 * ns, Line: 40 * ns, Handover: 100 * ns, Fetch: 56,
 		},
 		Cross: LocalCosts{
 			PathCosts: PathCosts{
 				Send: 110 * ns, Receive: 120 * ns, SendPerByte: 290, ReceivePerByte: 170,
-				Inline: 64, Descriptor: 480 * ns, Rendezvous: 2500 * ns,
+				Short: 16, Spill: 60 * ns, Inline: 64, Descriptor: 300 * ns, Rendezvous: 2500 * ns,
 			},
-			Latency: 170 * ns, Line: 110 * ns, Fetch: 56,
+			Latency: 170 * ns, Line: 110 * ns, Handover: 150 * ns, Fetch: 56,
 		},
-		Network: PathCosts{
-			Send: 70 * ns, Receive: 90 * ns, SendPerByte: 100, ReceivePerByte: 200,
-			Inline: 128, Descriptor: 330 * ns, Rendezvous: 1500 * ns,
+		Network: NetworkCosts{
+			PathCosts: PathCosts{
+				Send: 90 * ns, Receive: 90 * ns, SendPerByte: 80, ReceivePerByte: 100,
+				Short: 32, Spill: 30 * ns, Inline: 128, Descriptor: 30 * ns, Rendezvous: 1500 * ns,
+			},
+			DMA: 200 * ns, DMAPerByte: 130,
 		},
 	}
 }

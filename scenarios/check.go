@@ -99,6 +99,7 @@ func (c stepCheck) checkKeys() {
 		{"reduce", collective && op.Reduces(), false, step.Reduce != datatype.Sum},
 		{"pairs", paired, false, step.Pairs != nil},
 		{"window", step.Op == Bandwidth, false, c.has("window")},
+		{"bidirectional", step.Op == Bandwidth, false, c.has("bidirectional")},
 	} {
 		switch {
 		case key.matters && key.required && !c.has(key.name):

@@ -29,6 +29,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	if size > route.EagerLimit || mode == host.Synchronous {
 		env := e.newEnvelope(readyToSend, to, size, e.offer(id, to, buf))
 		env.tag = tag
+		e.host.Charge(host.Lend, to, size)
 		e.host.Charge(host.Send, to, 0)
 		e.post(env, to, route, 0)
 		return false, nil

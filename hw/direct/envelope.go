@@ -46,14 +46,14 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 // post sends an envelope with so many bytes of payload, at the rank's own time.
 func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	core := &e.host.Core
-	remote := len(route.Rails) > 0
+	remote, ready := len(route.Rails) > 0, core.Now
 	if remote {
-		core.Doorbell()
+		ready = core.Doorbell(header + payload)
 	}
 	switch {
 	case core.Halted():
 	case remote:
-		e.transmit(env, to, route, header+payload, core.Now)
+		e.transmit(env, to, route, header+payload, ready)
 	default:
 		node := core.Node()
 		node.At(core.Now+node.Machine().StoreLatency(e.host.Distance(to)), env)

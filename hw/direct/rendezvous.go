@@ -77,6 +77,7 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 		}
 	case finished:
 		e.host.Charge(host.Receive, from, 0)
+		e.host.Charge(host.Reclaim, from, 0)
 		e.release(t)
 	default:
 		if env.kind == pieces {

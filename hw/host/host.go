@@ -41,6 +41,9 @@ const (
 	Receive
 	// Rendezvous is the receiver's set-up of a transfer between users' buffers.
 	Rendezvous
+	// Lend and Reclaim enclose the time in which a peer may read a buffer of the rank.
+	Lend
+	Reclaim
 	// Fetch is a single copy out of another process on the node.
 	Fetch
 	// Publish is the filling of a shared buffer and the raising of its flag.

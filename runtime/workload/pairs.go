@@ -7,36 +7,57 @@ import (
 
 // exchange starts one half of a pair's iteration: the leader's messages, or the reply.
 func (r *Runner) exchange(outward bool) error {
-	rank, spec := r.rank, &r.row.spec
+	spec := &r.row.spec
 	if !r.paired {
 		return nil
 	}
-	peer := int(r.partner.rank)
 	in, out := r.operands()
 	count := 1
-	if spec.Kind == Bandwidth && outward {
+	switch {
+	case spec.Kind != Bandwidth:
+	case spec.Bidirectional && outward:
+		if err := r.receive(spec.Window, out); err != nil {
+			return err
+		}
+		return r.send(spec.Window, in)
+	case spec.Bidirectional:
+		return nil
+	case outward:
 		count = spec.Window
-	} else if spec.Kind == Bandwidth {
+	default:
 		in, out = host.Buffer{}, host.Buffer{}
 	}
+	if r.partner.leads == outward {
+		return r.send(count, in)
+	}
+	return r.receive(count, out)
+}
+
+func (r *Runner) send(count int, buf host.Buffer) error {
+	rank, peer := r.rank, int(r.partner.rank)
 	for range count {
 		rank.Host().Charge(host.Call, host.NoPeer, 0)
-		var done bool
-		var err error
-		if r.partner.leads == outward {
-			if r.iteration >= 0 {
-				rank.Count(peer, in.Len())
-			}
-			done, err = rank.Endpoint().Send(coll.Foreign, peer, host.Tag{Source: uint32(rank.ID())}, in, host.Standard)
-		} else {
-			err = rank.Endpoint().Recv(coll.Foreign, host.Tag{Source: uint32(peer)}, host.Exact(), out)
+		if r.iteration >= 0 {
+			rank.Count(peer, buf.Len())
 		}
+		done, err := rank.Endpoint().Send(coll.Foreign, peer, host.Tag{Source: uint32(rank.ID())}, buf, host.Standard)
 		if err != nil {
 			return err
 		}
 		if !done {
 			r.pending++
 		}
+	}
+	return nil
+}
+
+func (r *Runner) receive(count int, buf host.Buffer) error {
+	for range count {
+		r.rank.Host().Charge(host.Call, host.NoPeer, 0)
+		if err := r.rank.Endpoint().Recv(coll.Foreign, host.Tag{Source: uint32(r.partner.rank)}, host.Exact(), buf); err != nil {
+			return err
+		}
+		r.pending++
 	}
 	return nil
 }

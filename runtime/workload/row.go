@@ -44,9 +44,11 @@ type Spec struct {
 	Operator datatype.Operator
 	Pairs    [][2]int
 	Window   int
-	Time     host.Time
-	Script   Script
-	Guest    Guest
+	// Bidirectional makes both ranks of a pair send a window, and neither reply.
+	Bidirectional bool
+	Time          host.Time
+	Script        Script
+	Guest         Guest
 
 	Iterations, Warmup int
 	// Sync puts an untimed barrier between iterations.
@@ -112,6 +114,14 @@ func (s *Spec) HasPayload() bool {
 	return s.Kind != Compute && s.Kind != Scripted && s.Kind != Program && (s.Kind != Collective || s.Request.Op != schedule.Barrier)
 }
 
+// Streams returns how many ranks send windows in a bandwidth row.
+func (s *Spec) Streams() int {
+	if s.Bidirectional {
+		return 2 * len(s.Pairs)
+	}
+	return len(s.Pairs)
+}
+
 // syncBarrier is Open MPI 4.1's choice. How unevenly ranks leave it is part of every
 // figure that a benchmark reports.
 func syncBarrier(ranks int) string {
@@ -158,7 +168,7 @@ func (row *Row) Messages() float64 {
 	case Pingpong:
 		each = float64(2 * len(s.Pairs))
 	case Bandwidth:
-		each = float64((s.Window + 1) * len(s.Pairs))
+		each = float64((s.Window + 1) * s.Streams())
 	case Scripted:
 		each = float64(s.Script.Messages())
 	case Compute, Program:

@@ -70,7 +70,7 @@ const (
 func (j *job) spec(t task, ranks int) workload.Spec {
 	spec := workload.Spec{
 		Request: coll.Request{Bytes: t.bytes, Root: t.Root, Algorithm: t.Algorithm, Radix: t.Radix, Segment: t.Segment},
-		Type:    t.TypeFor(t.bytes), Operator: t.Reduce, Pairs: t.Pairs, Window: t.Window, Time: t.Time,
+		Type:    t.TypeFor(t.bytes), Operator: t.Reduce, Pairs: t.Pairs, Window: t.Window, Bidirectional: t.Bidirectional, Time: t.Time,
 		Iterations: cmp.Or(t.Iterations, 1), Sync: t.Synced(),
 	}
 	if t.Warmup != nil {
@@ -136,7 +136,7 @@ func report(t task, row *workload.Row, s workload.Summary, nodes, ranks int, mes
 		r.Algorithm = t.Name
 	}
 	if spec.Kind == workload.Bandwidth && s.Span > 0 {
-		r.MBPerSecond = float64(t.bytes) * float64(spec.Window*len(spec.Pairs)) / s.Span.Micros()
+		r.MBPerSecond = float64(t.bytes) * float64(spec.Window*spec.Streams()) / s.Span.Micros()
 	}
 	for _, mean := range s.Ranks {
 		r.RankTimes = append(r.RankTimes, result.Time(mean))

@@ -45,19 +45,33 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	case host.Scratch:
 		core.Scratch(bytes)
 	case host.Send:
-		core.Send(h.path(peer), bytes)
+		d := h.path(peer)
+		if core.Send(d, bytes); d != model.Network {
+			core.Enqueue(h.coreOf(peer))
+		}
 	case host.Receive:
 		core.Receive(h.path(peer), bytes)
 	case host.Rendezvous:
-		core.Rendezvous(h.path(peer))
+		core.Rendezvous(h.path(peer), bytes)
+	case host.Lend:
+		if h.path(peer) != model.Network {
+			core.Lend(h.coreOf(peer), bytes)
+		}
+	case host.Reclaim:
+		if h.path(peer) != model.Network {
+			core.Reclaim(h.coreOf(peer))
+		}
 	case host.Fetch:
-		core.Fetch(h.Distance(peer), bytes)
+		core.Fetch(h.coreOf(peer), bytes)
 	case host.Publish:
 		core.Publish(h.Distance(peer), bytes)
 	case host.Collect:
 		core.Collect(h.Distance(peer), bytes)
 	}
 }
+
+// coreOf may be used only for a rank of the same node.
+func (h *Host) coreOf(peer int) *model.Core { return &h.world.hosts[peer].Core }
 
 // Distance returns how far away another rank's core is.
 func (h *Host) Distance(peer int) model.Distance {

@@ -109,6 +109,7 @@ func (w *World) Start(program func(rank int) host.Program) sim.Time {
 	for rank := range w.hosts {
 		if h := &w.hosts[rank]; !h.ended {
 			h.program, h.done, h.alarm = program(rank), false, -1
+			h.Core.Rest()
 			h.Wake(now)
 		}
 	}

@@ -20,7 +20,11 @@ func TestTimeIsTheWires(t *testing.T) {
 		c := b.machine.Cluster()
 		path := 2*(c.Node.Adapters[0].Latency+c.Link.Latency) + c.Switch.Latency
 		wire := c.Link.Bandwidth.PerByte().Of(int64(size + (size+4095)/4096*int(c.Link.Header)))
-		b.between(y.completed, c.Costs.Doorbell+path+wire, 20*sim.Nanosecond)
+		var dma sim.Time
+		if network := &c.Costs.Network; size > int(network.Inline) {
+			dma = network.DMA + network.DMAPerByte.Of(int64(min(size, 8<<10)))
+		}
+		b.between(y.completed, c.Costs.Doorbell+dma+path+wire, 20*sim.Nanosecond)
 		b.between(x.completed, y.completed+path, 20*sim.Nanosecond)
 		if events := b.machine.Kernel.Fired(); events > 12 {
 			t.Errorf("%d bytes took %d events", size, events)

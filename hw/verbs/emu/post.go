@@ -95,11 +95,10 @@ func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
 func (q *qp) enqueue(wr *verbs.SendWR) {
 	l := q.context.library
 	l.now()
-	l.owner.Core.Doorbell()
 	q.serial++
 	r := q.fabric.requests.Get(0)
 	*r = request{
-		id: wr.ID, serial: q.serial, posted: l.owner.Core.Now, opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm,
+		id: wr.ID, serial: q.serial, opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm,
 		spans: r.spans[:0], data: r.data[:0], compareAdd: wr.CompareAdd, swap: wr.Swap,
 	}
 	if wr.Flags&verbs.SendInline != 0 {
@@ -107,6 +106,11 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	} else {
 		r.spans, r.length = append(r.spans, wr.SGEs...), uint32(min(lengthOf(wr.SGEs), maxMessage+1))
 	}
+	sent := int64(r.length)
+	if r.fetches() {
+		sent = 0
+	}
+	r.posted = l.owner.Core.Doorbell(sent)
 	r.remote = verbs.SGE{Addr: wr.RemoteAddr, Length: r.length, LKey: wr.RKey}
 	if q.datagram {
 		r.ah, r.destQPN, r.qkey = wr.AH.(*ah), wr.RemoteQPN, wr.RemoteQKey

@@ -12,6 +12,7 @@ func (e *Endpoint) offer(send *entry) error {
 	if len(r.buf) > 0 {
 		r.window, r.loan, r.lent = r.link.Lend(r.buf)
 	}
+	e.host.Charge(host.Lend, r.peer, int64(len(r.buf)))
 	r.next = r.message
 	r.next.Kind = Offer
 	return e.dispatch(send)
@@ -93,6 +94,7 @@ func (e *Endpoint) continueRendezvous(link Link, p *Packet) error {
 		}
 	}
 	if p.Kind == Finished {
+		e.host.Charge(host.Reclaim, p.Peer, 0)
 		e.completeSend(send)
 		return nil
 	}

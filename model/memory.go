@@ -1,0 +1,140 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"github.com/simrun/simrun/sim"
+)
+
+// queueWriter is the core that last put a message in a rank's queue.
+type queueWriter struct {
+	index  uint16
+	socket uint8
+	some   bool
+}
+
+// Enqueue takes the head of another core's queue, whose line is with its last writer.
+func (c *Core) Enqueue(to *Core) {
+	last := to.queue
+	if to.queue = (queueWriter{c.index, c.socket, true}); last.some && last.index != c.index {
+		c.Spend(c.node.machine.costs.local(c.distance(last.socket)).Handover)
+	}
+}
+
+func (c *Core) distance(socket uint8) Distance {
+	if socket == c.socket {
+		return SameSocket
+	}
+	return CrossSocket
+}
+
+// Rest forgets what the core has left in the caches.
+func (c *Core) Rest() { c.queue, c.written = queueWriter{}, 0 }
+
+// lending is a core's part in the single copies of its node.
+type lending struct {
+	loans []loan
+	// borrowed counts the buffers that the core has been lent.
+	borrowed int32
+}
+
+// loan is the buffers that one core has lent another.
+type loan struct {
+	to    uint16
+	count int32
+	// fresh is the share of the newest that its lender had just written.
+	fresh float32
+}
+
+func (l *lending) find(to *Core) int {
+	return slices.IndexFunc(l.loans, func(each loan) bool { return each.to == to.index })
+}
+
+// Lend offers n bytes to another core of the node, until [Core.Reclaim]. It takes no time.
+func (c *Core) Lend(to *Core, n int64) {
+	node := c.node
+	if node.lending == nil {
+		node.lending = make([]lending, node.spec.Cores())
+	}
+	own := &node.lending[c.index]
+	i := own.find(to)
+	if i < 0 {
+		i, own.loans = len(own.loans), append(own.loans, loan{to: to.index})
+	}
+	own.loans[i].count++
+	own.loans[i].fresh = min(float32(c.written)/float32(max(n, 1)), 1)
+	node.lending[to.index].borrowed++
+}
+
+// Reclaim ends one loan to another core.
+func (c *Core) Reclaim(from *Core) {
+	if c.node.lending == nil {
+		return
+	}
+	own := &c.node.lending[c.index]
+	if i := own.find(from); i >= 0 {
+		c.node.lending[from.index].borrowed--
+		if own.loans[i].count--; own.loans[i].count == 0 {
+			own.loans = slices.Delete(own.loans, i, i+1)
+		}
+	}
+}
+
+// Fetch copies n bytes out of another process. The kernel pins its pages under one lock,
+// so its readers share the rate, each by the part of its time that it can give to this
+// lender. Bytes that the lender has just written must also come out of its cache, as
+// those of an eager message do.
+func (c *Core) Fetch(from *Core, n int64) {
+	local := c.node.machine.costs.local(c.distance(from.socket))
+	readers, fresh := PerByte(1), PerByte(0)
+	if all := c.node.lending; all != nil {
+		for _, each := range all[from.index].loans {
+			if each.to == c.index {
+				fresh = PerByte(each.fresh)
+			} else {
+				readers += PerByte(each.count) / PerByte(all[each.to].borrowed)
+			}
+		}
+	}
+	c.move(0, PerByte(readers*local.Fetch)+PerByte(fresh*local.ReceivePerByte), n)
+}
+
+// write is a move into the rank's own buffers.
+func (c *Core) write(fixed sim.Time, perByte PerByte, n int64) {
+	c.wrote(n)
+	c.move(fixed, perByte, n)
+}
+
+func (c *Core) wrote(n int64) { c.written = uint32(min(int64(c.written)+n, math.MaxUint32)) }
+
+// interval is a stretch of time in which a core streams through memory.
+type interval struct{ from, until sim.Time }
+
+// streamingFrom is the size from which a copy loads the socket's memory system.
+const streamingFrom = 2048
+
+// move spends a fixed time and the time of n bytes. The bytes go no faster than an
+// equal share of the socket among the cores that are streaming as they start.
+func (c *Core) move(fixed sim.Time, perByte PerByte, n int64) {
+	node := c.node
+	if n < streamingFrom || node.machine.costs.SocketBandwidth == 0 {
+		c.Spend(fixed + perByte.Of(n))
+		return
+	}
+	if node.streaming == nil {
+		node.streaming = make([]interval, node.spec.Cores())
+	}
+	first, start, sharers := int(c.socket)*node.spec.CoresPerSocket, c.Now, 1
+	for _, other := range node.streaming[first : first+node.spec.CoresPerSocket] {
+		if other.from <= start && start < other.until {
+			sharers++
+		}
+	}
+	c.Spend(fixed + max(perByte, PerByte(sharers)*node.machine.costs.SocketBandwidth.PerByte()).Of(n))
+	own := &node.streaming[c.index]
+	if start-own.until > c.Now-start { // a shorter pause leaves it one stream
+		own.from = start
+	}
+	own.until = c.Now
+}
