@@ -43,6 +43,8 @@ func (a *app) commands() []*cobra.Command {
 		a.initCommand(),
 		a.infoCommand(),
 		a.importCommand(),
+		a.calibrateCommand(),
+		a.compareCommand(),
 		a.versionCommand(),
 	}
 }

@@ -1,0 +1,251 @@
+// Package calibrate fits the physical costs of a scenario's cluster to measurements.
+package calibrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/simrun/simrun/internal/compare"
+	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/scenarios"
+)
+
+// Options are how to calibrate.
+type Options struct {
+	// Keep names figures, or keys above them, that stay as the scenario has them.
+	Keep []string
+	// Jobs is the number of cores to use; 0 means all. It does not change the result.
+	Jobs int
+	// Progress takes a line for each round.
+	Progress io.Writer
+}
+
+// Result is a calibration.
+type Result struct {
+	Figures []Figure
+	// Before and After compare all rows with the scenario as given and as fitted.
+	Before, After *compare.Result
+	// Used is how many rows the fit drew.
+	Used int
+	// Confounded has the pairs of fitted figures that the data can hardly tell apart.
+	Confounded [][2]string
+
+	doc *scenarios.Document
+}
+
+// Figure is one number of the calibrated scenario.
+type Figure struct {
+	// Key is its path. An asterisk stands for every adapter.
+	Key string
+	// Value is in picoseconds, bytes and bytes per second, and Text has its unit.
+	Value float64
+	Text  string
+	// Uncertainty is the standard deviation of the logarithm of a fitted figure that is no threshold.
+	Uncertainty float64
+	Status      Status
+	// Reason says why a figure is Held.
+	Reason string
+}
+
+// Status is where a figure comes from.
+type Status int
+
+// The statuses. The first two leave a figure as it was.
+const (
+	Held Status = iota
+	// Unseen means that no measurement depends on it enough to tell.
+	Unseen
+	// Loose means that it was fitted, but owes about as much to where it started.
+	Loose
+	Fitted
+)
+
+// ErrNoRows says that none of the rows could be run.
+var ErrNoRows = errors.New("none of the rows can be run, so there is nothing to fit")
+
+// Calibrate fits the scenario of doc, for which the bench was made. With [ErrNoRows], the
+// result has only Before.
+func Calibrate(ctx context.Context, doc *scenarios.Document, bench *compare.Bench, o Options) (*Result, error) {
+	s, err := doc.Scenario()
+	if err != nil {
+		return nil, err
+	}
+	if s.Cluster.LogGP != nil {
+		return nil, s.Errorf("cluster.loggp", "calibrate fits the fabric model, which this key replaces; remove it")
+	}
+	f := &fit{bench: bench, runner: &sweep.Runner{Jobs: o.Jobs}}
+	if f.figures, err = figuresOf(s); err != nil {
+		return nil, err
+	}
+	if err := f.hold(o.Keep); err != nil {
+		return nil, err
+	}
+	r := &Result{doc: doc}
+	if r.Before, err = bench.Compare(ctx, f.runner, nil); err != nil {
+		return nil, err
+	} else if r.Before.Overall.Rows == 0 {
+		return r, ErrNoRows
+	}
+	f.data = sample(r.Before.Rows)
+	r.Used = len(f.data)
+	fmt.Fprintf(o.Progress, "fitting to %d of %d rows; the median error is %.1f%% at the start\n", r.Used, len(bench.Rows), 100*r.Before.Overall.Median)
+	seen, err := f.search(ctx, o.Progress)
+	if err == nil {
+		err = f.report(r, seen)
+	}
+	if err == nil {
+		r.After, err = bench.Compare(ctx, f.runner, f.edit(f.values))
+	}
+	return r, err
+}
+
+// hold sets aside the figures that are not to be fitted.
+func (f *fit) hold(keep []string) error {
+	var keys []string
+	for i := range f.figures {
+		keys = append(keys, f.figures[i].key)
+	}
+	for _, name := range keep {
+		found := false
+		for i, key := range keys {
+			if strings.Contains("."+strings.Replace(key, ".*", "", 1)+".", "."+strings.ToLower(name)+".") {
+				f.figures[i].held, found = "kept by --keep", true
+			}
+		}
+		if near, _ := param.Nearest(name, keys); !found {
+			return fmt.Errorf("--keep %s: there is no such figure; the nearest is %s", name, strings.Replace(near, ".*", "", 1))
+		}
+	}
+	for i := range f.figures {
+		g := &f.figures[i]
+		if g.start == 0 && g.held == "" {
+			g.held = "turned off in the scenario"
+		}
+		if f.values = append(f.values, g.start); g.held == "" && !g.threshold() {
+			f.free = append(f.free, i)
+		}
+	}
+	if len(f.free) == 0 {
+		return errors.New("--keep leaves no cost to fit; simrun compare shows the errors of a scenario as it is")
+	}
+	return nil
+}
+
+const (
+	rounds = 8
+	// Thresholds are moved in these rounds, once the rest is near enough to judge them.
+	firstScan, secondScan = 3, 6
+)
+
+// search runs the fit, and returns which thresholds the data shows.
+func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool, err error) {
+	if f.residuals, err = f.residualsAt(ctx, f.values, f.all()); err != nil {
+		return nil, err
+	}
+	f.slopes, seen = mat.NewDense(len(f.data), len(f.free), nil), map[int]bool{}
+	rescan := true
+	for round := 1; round <= rounds; round++ {
+		// A wide scale at first keeps rows that are far off from passing as outliers.
+		f.rescale(0.8 / math.Pow(2.5, float64(round)))
+		// Most rows depend on few figures, so only some rounds look at all of them.
+		thorough := round%3 == 1
+		err := f.differentiate(ctx, &f.point, float64(1-round%2*2), func(i, j int) bool { return thorough || f.slopes.At(i, j) != 0 })
+		if err == nil {
+			err = f.descend(ctx, &f.point, 3)
+		}
+		if err == nil && rescan && (round == firstScan || round == secondScan) {
+			rescan, err = f.scan(ctx, seen)
+		}
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(progress, "round %d of %d: median error %.1f%%\n", round, rounds, 100*f.medianError())
+	}
+	return seen, nil
+}
+
+func (f *fit) scan(ctx context.Context, seen map[int]bool) (anyMoved bool, err error) {
+	for i := range slices.Backward(f.figures) { // the eager limits matter most
+		if g := &f.figures[i]; g.threshold() && g.held == "" {
+			moved, shows, err := f.moveThreshold(ctx, i)
+			if err != nil {
+				return false, err
+			}
+			seen[i], anyMoved = seen[i] || shows, anyMoved || moved
+		}
+	}
+	return anyMoved, nil
+}
+
+func (f *fit) medianError() float64 {
+	sizes := make([]float64, len(f.residuals))
+	for i, r := range f.residuals {
+		sizes[i] = math.Abs(math.Expm1(r))
+	}
+	slices.Sort(sizes)
+	return sizes[len(sizes)/2]
+}
+
+// Shares of a figure's spread that are left once the data has been seen, and the
+// correlation from which two figures count as one.
+const (
+	unseenFrom, looseFrom = 0.995, 0.5
+	confoundedFrom        = 0.8
+)
+
+// report says what the data made of each figure, and rounds the values as they are printed.
+func (f *fit) report(r *Result, seen map[int]bool) error {
+	factors, _, err := f.normal(&f.point, 0)
+	if err != nil {
+		return err
+	}
+	var covariance mat.SymDense
+	if err := factors.InverseTo(&covariance); err != nil {
+		return err
+	}
+	for i := range f.figures {
+		g := &f.figures[i]
+		out := Figure{Key: g.key, Reason: g.held, Status: Unseen}
+		switch j := slices.Index(f.free, i); {
+		case g.held != "":
+			out.Status = Held
+		case seen[i]:
+			out.Status = Fitted
+		case j >= 0:
+			out.Uncertainty = math.Sqrt(covariance.At(j, j))
+			if left := out.Uncertainty / g.spread; left < looseFrom {
+				out.Status = Fitted
+			} else if left < unseenFrom || math.Abs(f.offset(f.values, j)) > nudge {
+				out.Status = Loose
+			}
+			for k := range j {
+				if math.Abs(covariance.At(j, k)) > confoundedFrom*math.Sqrt(covariance.At(j, j)*covariance.At(k, k)) {
+					r.Confounded = append(r.Confounded, [2]string{f.figures[f.free[k]].key, g.key})
+				}
+			}
+		}
+		if out.Status < Loose {
+			f.values[i], out.Uncertainty = g.start, 0
+		} else if !g.threshold() {
+			f.values[i] = max(significant(f.values[i]), 1)
+		}
+		out.Value, out.Text = f.values[i], g.format(f.values[i])
+		r.Figures = append(r.Figures, out)
+	}
+	return nil
+}
+
+// significant rounds to four figures.
+func significant(value float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 3, 64), 64)
+	return rounded
+}

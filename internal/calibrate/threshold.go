@@ -1,0 +1,56 @@
+package calibrate
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// convincing is by how much a threshold's move must lower the cost: odds of about 20 to 1.
+const convincing = 3
+
+// moveThreshold tries the powers of two on either side of a threshold, for as long as they
+// do better. It reports whether the data prefers its value to those next to it.
+func (f *fit) moveThreshold(ctx context.Context, index int) (moved, seen bool, err error) {
+	bounds := f.figures[index].sizes
+	for _, factor := range []float64{2, 0.5} {
+		value, misses := math.Exp2(math.Round(math.Log2(max(f.values[index], 1)))), 0
+		// Measured sizes may be eight times apart, so it takes three moves to be sure of passing one.
+		for value *= factor; misses < 3 && bounds[0] <= value && value <= bounds[1]; value *= factor {
+			there, err := f.refitAt(ctx, index, value)
+			if err != nil {
+				return false, false, err
+			}
+			if there == nil {
+				misses++
+				continue
+			}
+			gain := f.cost(f.values, f.residuals) - f.cost(there.values, there.residuals)
+			if seen = seen || math.Abs(gain) > convincing; gain < -convincing {
+				break
+			} else if gain > convincing {
+				f.point, moved, misses = *there, true, 0
+			}
+		}
+		if moved {
+			break
+		}
+	}
+	return moved, seen, nil
+}
+
+// refitAt returns where the other figures go if a threshold takes a value, or nil if no row notices.
+func (f *fit) refitAt(ctx context.Context, index int, value float64) (*point, error) {
+	p := &point{values: slices.Clone(f.values), slopes: mat.DenseCopyOf(f.slopes)}
+	p.values[index] = value
+	var err error
+	if p.residuals, err = f.residualsAt(ctx, p.values, f.all()); err != nil || slices.Equal(p.residuals, f.residuals) {
+		return nil, err
+	}
+	if err := f.differentiate(ctx, p, -1, func(i, _ int) bool { return p.residuals[i] != f.residuals[i] }); err != nil {
+		return nil, err
+	}
+	return p, f.descend(ctx, p, 2)
+}
