@@ -25,8 +25,8 @@ func (a *agenda) arrange(p page, end Time, c *calendar) []*event {
 	if e := &p.first.events[0]; p.used == 1 && e.at < end {
 		return append(a.order, e)
 	}
-	for ch, left := p.first, p.used; ch != nil; ch, left = ch.next, left-chunkEvents {
-		a.chain(ch.events[:min(chunkEvents, left)], end, c)
+	for events := range p.chunks {
+		a.chain(events, end, c)
 	}
 	order := a.order
 	for i, words := range a.words {

@@ -18,7 +18,7 @@ const (
 	chunkEvents = 128
 )
 
-// page is the events of one window.
+// page is a list of events, such as those of one window.
 type page struct {
 	first, last *chunk
 	used        uint // of the last chunk
@@ -39,15 +39,29 @@ func (c *calendar) add(t Time, key Key, h Handler, cell Cell) {
 	slot := uint(window) % ringSize
 	p := &c.ring[slot]
 	if p.used%chunkEvents == 0 {
-		c.extend(p, slot)
+		c.extend(p)
+		c.filled[slot/64] |= 1 << (slot % 64)
 	}
+	p.add(t, key, h, cell)
+}
+
+// add needs room in the last chunk.
+func (p *page) add(t Time, key Key, h Handler, cell Cell) {
 	e := &p.last.events[p.used%chunkEvents]
 	e.at, e.key, e.handler, e.cell = t, key, h, cell
 	p.used++
 	p.earliest = min(p.earliest, t)
 }
 
-func (c *calendar) extend(p *page, slot uint) {
+// chunks yields the page's events.
+func (p *page) chunks(yield func([]event) bool) {
+	for c, left := p.first, p.used; c != nil && yield(c.events[:min(chunkEvents, left)]); c = c.next {
+		left -= chunkEvents
+	}
+}
+
+// extend adds a chunk to a page.
+func (c *calendar) extend(p *page) {
 	fresh := c.spare
 	if fresh == nil {
 		fresh = new(chunk)
@@ -55,7 +69,6 @@ func (c *calendar) extend(p *page, slot uint) {
 	c.spare, fresh.next = fresh.next, nil
 	if p.first == nil {
 		p.first, p.earliest = fresh, never
-		c.filled[slot/64] |= 1 << (slot % 64)
 	} else {
 		p.last.next = fresh
 	}
@@ -93,4 +106,8 @@ func (c *calendar) open(window int64) page {
 }
 
 // close takes back the memory of a page.
-func (c *calendar) close(p page) { p.last.next, c.spare = c.spare, p.first }
+func (c *calendar) close(p page) {
+	if p.first != nil {
+		p.last.next, c.spare = c.spare, p.first
+	}
+}

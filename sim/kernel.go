@@ -30,6 +30,7 @@ type Kernel struct {
 	shuffle    uint64
 	parallel   bool // the partitions are running side by side
 	background queue
+	pools      []interface{ trim() }
 }
 
 // usualWindow serves where there is no lookahead to keep to.
@@ -46,7 +47,7 @@ func New(c Config) *Kernel {
 	for lane := range lanes {
 		k.partitions = append(k.partitions, &Partition{
 			kernel: k, lane: lane, cell: Cell(lane), calendar: calendar{shift: k.shift},
-			agenda: newAgenda(c.Cells), outboxes: make([][]event, lanes, lanes+3), // the spare room is padding
+			agenda: newAgenda(c.Cells),
 		})
 	}
 	return k
@@ -86,6 +87,16 @@ func (k *Kernel) Source(id int) Source {
 // windows, so it may touch any entity. Call it only while one thread runs.
 func (k *Kernel) Background(t Time, key Key, h Handler) {
 	k.background.push(event{at: t, key: key, handler: h})
+}
+
+// Trim gives up the memory that the kernel and its pools hold for reuse.
+func (k *Kernel) Trim() {
+	for _, p := range k.partitions {
+		p.calendar.spare, p.agenda.order, p.imminent, p.outboxes = nil, nil, queue{}, [len(p.outboxes)]page{}
+	}
+	for _, pool := range k.pools {
+		pool.trim()
+	}
 }
 
 // Now returns the time of the latest event fired.

@@ -23,7 +23,7 @@ type Partition struct {
 
 	calendar calendar
 	agenda   agenda
-	outboxes [][]event // by lane, filled while partitions run side by side
+	outboxes [1 << laneBits]page // by lane, filled while partitions run side by side
 
 	digest   uint64
 	fired    int64
@@ -66,7 +66,11 @@ func (p *Partition) sendAside(to Cell, t Time, key Key, h Handler) {
 		}
 		p.imminent.push(e)
 	case p.kernel.parallel:
-		p.outboxes[lane] = append(p.outboxes[lane], e)
+		box := &p.outboxes[lane]
+		if box.used%chunkEvents == 0 {
+			p.calendar.extend(box)
+		}
+		box.add(t, key, h, to)
 	default:
 		p.kernel.partitions[lane].calendar.add(e.at, key, h, to)
 	}
@@ -118,8 +122,13 @@ func (p *Partition) note(e *event) {
 // warmBatch is how many events' handlers are fetched into the cache together.
 const warmBatch = 32
 
-// runGuarded is run, but keeps a handler's panic for the thread that called Run.
+// runGuarded is run beside other partitions. It keeps a handler's panic for the thread
+// that called Run.
 func (p *Partition) runGuarded(window int64, end Time) {
+	for lane := range p.kernel.partitions {
+		p.calendar.close(p.outboxes[lane])
+		p.outboxes[lane] = page{}
+	}
 	defer func() { p.panicked = recover() }()
 	p.run(window, end)
 }
@@ -127,10 +136,10 @@ func (p *Partition) runGuarded(window int64, end Time) {
 // collect takes in what the other partitions have sent.
 func (p *Partition) collect() {
 	for _, from := range p.kernel.partitions {
-		box := from.outboxes[p.lane]
-		for i := range box {
-			p.calendar.add(box[i].at, box[i].key, box[i].handler, box[i].cell)
+		for events := range from.outboxes[p.lane].chunks {
+			for i := range events {
+				p.calendar.add(events[i].at, events[i].key, events[i].handler, events[i].cell)
+			}
 		}
-		from.outboxes[p.lane] = box[:0]
 	}
 }

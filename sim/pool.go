@@ -2,68 +2,89 @@ package sim
 
 import "sync"
 
-// Pool recycles values among the lanes of a kernel. A value may be taken on one
-// lane and put back on another. Unlike a sync.Pool it never drops what it holds.
+// Pool recycles values among the lanes of a kernel. A value may be taken on one lane
+// and put back on another. Unlike a sync.Pool it drops nothing until [Kernel.Trim].
 type Pool[T any] struct {
 	lanes []poolLane[T]
-	mu    sync.Mutex
-	spare []*T // what one lane had too much of
+
+	// Lanes trade whole trays, so that traffic which flows one way does not pile up on
+	// one lane while another allocates.
+	mu          sync.Mutex
+	full, empty [][]*T
 }
 
 type poolLane[T any] struct {
-	free  []*T
-	fresh []T
-	made  int
-	_     [64]byte
+	tray    []*T
+	reserve []*T // full or empty, so that a lane on the edge does not trade each time
+	made    int
+	_       [64]byte
 }
 
-const poolBatch = 512
+const traySize = 512
 
 // NewPool returns a pool for the lanes of k.
-func NewPool[T any](k *Kernel) *Pool[T] { return &Pool[T]{lanes: make([]poolLane[T], k.Lanes())} }
+func NewPool[T any](k *Kernel) *Pool[T] {
+	p := &Pool[T]{lanes: make([]poolLane[T], k.Lanes())}
+	k.pools = append(k.pools, p)
+	return p
+}
 
 // Get returns a value as it was put back, or a zero one.
 func (p *Pool[T]) Get(lane int) *T {
 	l := &p.lanes[lane]
-	last := len(l.free) - 1
-	if last < 0 {
-		return p.refill(l)
+	if len(l.tray) == 0 {
+		p.refill(l)
 	}
-	v := l.free[last]
-	l.free = l.free[:last]
+	last := len(l.tray) - 1
+	v := l.tray[last]
+	l.tray = l.tray[:last]
 	return v
 }
 
 // Put takes back a value that nothing refers to any more.
 func (p *Pool[T]) Put(lane int, v *T) {
 	l := &p.lanes[lane]
-	l.free = append(l.free, v)
-	if len(l.free) >= 8*poolBatch && len(p.lanes) > 1 {
-		p.move(&p.spare, &l.free)
+	if len(l.tray) == traySize {
+		p.makeRoom(l)
+	}
+	l.tray = append(l.tray, v)
+}
+
+func (p *Pool[T]) refill(l *poolLane[T]) {
+	if len(l.reserve) > 0 {
+		l.tray, l.reserve = l.reserve, l.tray
+		return
+	}
+	p.mu.Lock()
+	if last := len(p.full) - 1; last >= 0 {
+		p.empty = append(p.empty, l.tray)
+		l.tray, p.full = p.full[last], p.full[:last]
+	}
+	p.mu.Unlock()
+	if len(l.tray) == 0 {
+		fresh := make([]T, min(max(l.made, 8), traySize))
+		l.made += len(fresh)
+		for i := len(fresh) - 1; i >= 0; i-- {
+			l.tray = append(l.tray, &fresh[i])
+		}
 	}
 }
 
-// move shifts a batch between a lane and the spares, so that traffic which flows
-// one way does not pile up on one lane while another allocates.
-func (p *Pool[T]) move(to, from *[]*T) {
+func (p *Pool[T]) makeRoom(l *poolLane[T]) {
+	if l.tray, l.reserve = l.reserve, l.tray; len(l.tray) == 0 {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	keep := max(len(*from)-poolBatch, 0)
-	*to = append(*to, (*from)[keep:]...)
-	*from = (*from)[:keep]
+	p.full = append(p.full, l.tray)
+	if last := len(p.empty) - 1; last >= 0 {
+		l.tray, p.empty = p.empty[last], p.empty[:last]
+	} else {
+		l.tray = make([]*T, 0, traySize)
+	}
 }
 
-func (p *Pool[T]) refill(l *poolLane[T]) *T {
-	if len(l.fresh) == 0 {
-		if p.move(&l.free, &p.spare); len(l.free) > 0 {
-			v := l.free[len(l.free)-1]
-			l.free = l.free[:len(l.free)-1]
-			return v
-		}
-		l.fresh = make([]T, min(max(l.made, 8), poolBatch))
-		l.made += len(l.fresh)
-	}
-	v := &l.fresh[0]
-	l.fresh = l.fresh[1:]
-	return v
+func (p *Pool[T]) trim() {
+	clear(p.lanes)
+	p.full, p.empty = nil, nil
 }

@@ -136,12 +136,14 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 
 // Poll takes in messages until one completes a request.
 func (e *Endpoint) Poll() (host.Completion, bool, error) {
-	for e.completed.Len() == 0 {
+	for e.completed.Empty() {
 		env := e.inbox
 		if env == nil {
 			return host.Completion{}, false, nil
 		}
-		e.inbox = env.next
+		if e.inbox = env.next; e.inbox == nil {
+			e.newest = nil
+		}
 		e.handle(env)
 		e.net.envelopes.Put(int(e.lane), env)
 	}

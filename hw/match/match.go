@@ -28,18 +28,23 @@ func (e *Entry[T]) matches(tag, mask host.Tag) bool {
 
 // Queue holds entries in the order they came. The zero Queue is empty.
 type Queue[T any] struct {
-	first       *Entry[T]
-	bins        *[]bin[T] // by source, once the queue has been long
-	count, wild int32
+	first *Entry[T]
+	index *index[T] // once a search has been long
+}
+
+// index files a queue's entries by source.
+type index[T any] struct {
+	bins        []bin[T]
+	count, wild int
 }
 
 type bin[T any] struct{ first, last *Entry[T] }
 
-// longQueue is the length from which scanning costs more than keeping bins.
-const longQueue = 12
+// longSearch is the length from which scanning costs more than keeping an index.
+const longSearch = 12
 
-// Len returns the number of entries.
-func (q *Queue[T]) Len() int { return int(q.count) }
+// Empty reports whether there is no entry.
+func (q *Queue[T]) Empty() bool { return q.first == nil }
 
 // First returns the oldest entry, or nil.
 func (q *Queue[T]) First() *Entry[T] { return q.first }
@@ -52,34 +57,33 @@ func (q *Queue[T]) Push(e *Entry[T]) {
 		e.next, e.prev = first, first.prev
 		first.prev.next, first.prev = e, e
 	}
-	q.count++
-	if e.wild() {
-		q.wild++
-	}
-	switch {
-	case q.bins != nil && int(q.count) <= len(*q.bins):
+	if q.index != nil {
 		q.file(e)
-	case q.count >= longQueue:
-		q.grow()
 	}
 }
 
 // Find returns the oldest entry that agrees with tag in the bits that both its own
 // mask and this one have set, or nil.
 func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
-	if q.bins != nil && q.wild == 0 && mask.Source == ^uint32(0) {
-		e := q.bin(tag.Source).first
+	oneSource := mask.Source == ^uint32(0)
+	if x := q.index; x != nil && x.wild == 0 && oneSource {
+		e := x.bin(tag.Source).first
 		for e != nil && !e.matches(tag, mask) {
 			e = e.chain
 		}
 		return e
 	}
-	e := q.first
-	for range q.count {
+	for e, seen := q.first, 0; e != nil; seen++ {
 		if e.matches(tag, mask) {
 			return e
 		}
-		e = e.next
+		if e = e.next; e == q.first {
+			break
+		}
+		if seen == longSearch && oneSource && q.index == nil {
+			q.reindex()
+			return q.Find(tag, mask)
+		}
 	}
 	return nil
 }
@@ -95,7 +99,7 @@ func (q *Queue[T]) Take(tag, mask host.Tag) *Entry[T] {
 
 // Remove takes out an entry that is in the queue.
 func (q *Queue[T]) Remove(e *Entry[T]) {
-	if q.count--; q.count == 0 {
+	if e.next == e {
 		q.first = nil
 	} else {
 		e.prev.next, e.next.prev = e.next, e.prev
@@ -103,41 +107,48 @@ func (q *Queue[T]) Remove(e *Entry[T]) {
 			q.first = e.next
 		}
 	}
-	if e.wild() {
-		q.wild--
-	}
-	if q.bins != nil {
-		q.unfile(e)
+	if q.index != nil {
+		q.index.remove(e)
 	}
 }
 
 // All yields the entries, oldest first. The queue must not change meanwhile.
 func (q *Queue[T]) All() iter.Seq[*Entry[T]] {
 	return func(yield func(*Entry[T]) bool) {
-		e := q.first
-		for range q.count {
-			if !yield(e) {
-				return
-			}
+		for e := q.first; e != nil && yield(e) && e.next != q.first; {
 			e = e.next
 		}
 	}
 }
 
-func (q *Queue[T]) bin(source uint32) *bin[T] {
-	bins := *q.bins
-	return &bins[uint64(source*0x9e3779b9)*uint64(len(bins))>>32]
-}
-
-func (q *Queue[T]) grow() {
-	q.bins = new(make([]bin[T], 2*q.count))
-	for e := range q.All() {
-		q.file(e)
+func (q *Queue[T]) file(e *Entry[T]) {
+	if q.index.count < len(q.index.bins) {
+		q.index.add(e)
+	} else {
+		q.reindex()
 	}
 }
 
-func (q *Queue[T]) file(e *Entry[T]) {
-	b := q.bin(e.Tag.Source)
+func (q *Queue[T]) reindex() {
+	count := 0
+	for range q.All() {
+		count++
+	}
+	q.index = &index[T]{bins: make([]bin[T], 2*count)}
+	for e := range q.All() {
+		q.index.add(e)
+	}
+}
+
+func (x *index[T]) bin(source uint32) *bin[T] {
+	return &x.bins[uint64(source*0x9e3779b9)*uint64(len(x.bins))>>32]
+}
+
+func (x *index[T]) add(e *Entry[T]) {
+	if x.count++; e.wild() {
+		x.wild++
+	}
+	b := x.bin(e.Tag.Source)
 	if b.first == nil {
 		b.first = e
 	} else {
@@ -146,8 +157,11 @@ func (q *Queue[T]) file(e *Entry[T]) {
 	b.last, e.chain = e, nil
 }
 
-func (q *Queue[T]) unfile(e *Entry[T]) {
-	b := q.bin(e.Tag.Source)
+func (x *index[T]) remove(e *Entry[T]) {
+	if x.count--; e.wild() {
+		x.wild--
+	}
+	b := x.bin(e.Tag.Source)
 	if b.first == e {
 		b.first = e.chain
 		return

@@ -20,6 +20,8 @@ type Request struct {
 	Root  int
 	// Reducer is needed where the op reduces.
 	Reducer *datatype.Reducer
+	// Elem is the size of an element where there is no Reducer to give it. 0 is 1.
+	Elem int64
 	// Algorithm is a name, [Hierarchical], or [Auto], as "" is.
 	Algorithm string
 	// Radix, if given, replaces the parameters' radices, at every level.
@@ -104,7 +106,7 @@ func (g *Group) Replan(p *Plan, r Request) error {
 	if !r.Op.Rooted() {
 		r.Root = 0
 	}
-	*p = Plan{group: g, request: r, elem: 1, segment: r.Bytes, segments: 1}
+	*p = Plan{group: g, request: r, elem: max(r.Elem, 1), segment: r.Bytes, segments: 1}
 	if r.Reducer != nil {
 		p.elem = r.Reducer.Elem
 	}

@@ -17,43 +17,37 @@ type Part struct {
 	Call schedule.Call
 	// Shared says that it runs on the shared-memory engine.
 	Shared bool
+
+	asked      *schedule.Algorithm
+	why        string // Algorithm is not what was asked
+	crowdedOut bool   // of shared memory
 }
 
-// Parts returns all that the plan runs, group by group.
-func (p *Plan) Parts() []Part {
-	parts, _ := p.parts()
-	return parts
-}
-
-func (p *Plan) parts() (parts []Part, notes []string) {
+// Parts yields all that the plan runs, group by group. Each is valid until the next.
+func (p *Plan) Parts(yield func(*Part) bool) {
+	part := &Part{}
 	if p.layers == nil {
-		return []Part{{Algorithm: p.flat[0].algorithm, Call: p.flat[0].call}}, nil
-	}
-	note := func(format string, args ...any) {
-		if text := fmt.Sprintf(format, args...); !slices.Contains(notes, text) {
-			notes = append(notes, text)
-		}
+		part.Algorithm, part.Call = p.flat[0].algorithm, p.flat[0].call
+		yield(part)
+		return
 	}
 	for _, sub := range p.tree.Groups() {
 		for direction, c := range p.at(sub) {
 			if c.algorithm == nil {
 				continue
 			}
-			part, asked := Part{Group: sub}, c.algorithm
-			p.levelCall(&part.Call, asked.Op, sub, 0, p.segment)
-			if why := p.settle(&c, &part.Call); why != "" {
-				note("a hierarchical %s ran %s in place of %s at the %s level: %s", p, c.algorithm.Name, asked.Name, sub.Level, why)
-			}
+			*part = Part{Group: sub, asked: c.algorithm}
+			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, p.segment)
+			part.why = p.settle(&c, &part.Call)
 			if circles := p.tree.circles[sub]; circles != nil && c.algorithm.Phases != nil {
-				if part.Shared = p.fits(&circles[direction], &part.Call); !part.Shared {
-					note("a hierarchical %s went as messages at the %s level, having no shared buffers that fit; see %s", p.request.Op, sub.Level, payloadGroups.Key)
-				}
+				part.Shared = p.fits(&circles[direction], &part.Call)
+				part.crowdedOut = !part.Shared
 			}
-			part.Algorithm = c.algorithm
-			parts = append(parts, part)
+			if part.Algorithm = c.algorithm; !yield(part) {
+				return
+			}
 		}
 	}
-	return parts, notes
 }
 
 // Warnings reports each way in which the plan departs from what was asked, and what
@@ -65,19 +59,26 @@ func (p *Plan) Warnings() []string {
 		}
 		return []string{p.note}
 	}
-	parts, warnings := p.parts()
-	warnings = append(warnings, p.notes...)
-	if !p.group.settings.verbose {
-		return warnings
-	}
-	for _, part := range parts {
-		engine := "messages"
-		if part.Shared {
-			engine = "shared memory"
-		}
-		text := fmt.Sprintf("%s: the %s level runs %s %s, radix %v, on %s", p, part.Group.Level, part.Algorithm.Name, part.Algorithm.Op, part.Call.Radix, engine)
-		if !slices.Contains(warnings, text) {
+	warnings := slices.Clone(p.notes)
+	warn := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.Contains(warnings, text) {
 			warnings = append(warnings, text)
+		}
+	}
+	for part := range p.Parts {
+		level, a := part.Group.Level, part.Algorithm
+		if part.why != "" {
+			warn("a hierarchical %s ran %s in place of %s at the %s level: %s", p, a.Name, part.asked.Name, level, part.why)
+		}
+		if part.crowdedOut {
+			warn("a hierarchical %s went as messages at the %s level, having no shared buffers that fit; see %s", p.request.Op, level, payloadGroups.Key)
+		}
+		if p.group.settings.verbose {
+			engine := "messages"
+			if part.Shared {
+				engine = "shared memory"
+			}
+			warn("%s: the %s level runs %s %s, radix %v, on %s", p, level, a.Name, a.Op, part.Call.Radix, engine)
 		}
 	}
 	return warnings
@@ -86,7 +87,7 @@ func (p *Plan) Warnings() []string {
 // Messages estimates how many messages one run of the plan sends.
 func (p *Plan) Messages() float64 {
 	var messages float64
-	for _, part := range p.Parts() {
+	for part := range p.Parts {
 		count := float64(part.Call.Size)
 		if part.Algorithm.Messages != nil {
 			count = float64(part.Algorithm.Messages(&part.Call))

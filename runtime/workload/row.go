@@ -81,6 +81,7 @@ type partner struct {
 func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	row := &Row{spec: spec, size: world.Size()}
 	request := &row.spec.Request
+	request.Elem = spec.Type.Size()
 	var err error
 	if spec.Kind == Collective && request.Op.Reduces() {
 		if request.Reducer, err = datatype.NewReducer(spec.Type, spec.Operator); err != nil {

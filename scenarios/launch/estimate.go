@@ -47,21 +47,24 @@ func (e *estimate) add(j *job, t task, row *workload.Row) error {
 	return nil
 }
 
-// inFlight estimates the most messages under way at once, from the first rounds of the
-// last rank of a flat algorithm.
-func inFlight(row *workload.Row) float64 {
+// inFlight estimates the most messages under way at once.
+func inFlight(row *workload.Row) (messages float64) {
 	if row.Plan() == nil {
 		return float64(row.Spec().Window * len(row.Spec().Pairs))
 	}
-	parts := row.Plan().Parts()
-	if len(parts) != 1 {
-		return 0
+	for part := range row.Plan().Parts {
+		if part.Group == nil {
+			messages = float64(widestRound(part.Algorithm, part.Call)) * float64(part.Call.Size)
+		}
 	}
-	call := parts[0].Call
+	return messages
+}
+
+// widestRound returns the most sends in the first rounds of the rank furthest from the root.
+func widestRound(a *schedule.Algorithm, call schedule.Call) (most int) {
 	call.Rank = (call.Root + call.Size - 1) % call.Size
 	var round schedule.Round
-	most := 0
-	for i := 0; i < 3 && parts[0].Algorithm.Round(&call, i, &round); i++ {
+	for i := 0; i < 3 && a.Round(&call, i, &round); i++ {
 		sends := 0
 		for _, step := range round.Steps {
 			if step.Kind == schedule.SendStep {
@@ -71,5 +74,5 @@ func inFlight(row *workload.Row) float64 {
 		most = max(most, sends)
 		round.Reset()
 	}
-	return float64(most) * float64(call.Size)
+	return most
 }

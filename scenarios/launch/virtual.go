@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/simrun/simrun/hw/host"
@@ -100,7 +101,11 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 	}
 	v.seat()
 	defer j.closePrograms()
-	for _, t := range j.tasks() {
+	for i, t := range j.tasks() {
+		if i > 0 && j.size() >= hugeJob {
+			kernel.Trim()
+			runtime.GC()
+		}
 		if err := v.runTask(ctx, t); err != nil {
 			failed(run, err)
 		}
@@ -115,6 +120,9 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 	}
 	return run
 }
+
+// From hugeJob ranks on, what one row held is freed for the next, which may need other things.
+const hugeJob = 1 << 19
 
 // ranksPerThread is the least that keeps a thread busy between two barriers.
 const ranksPerThread = 512

@@ -15,7 +15,7 @@ type page [pageSize]byte
 
 // Write copies into a segment.
 func (m *Memory) Write(dst shm.Addr, src host.Buffer) {
-	at, n := m.locate(dst, src.Len()), m.node
+	at, n := m.locate(dst, src.Len()), m.shared()
 	m.unfenced = m.unfenced || src.Len() > 0
 	for data := src.Bytes(); len(data) > 0; {
 		pg := n.pages[at/pageSize]
@@ -53,7 +53,7 @@ const remoteOffsetBits = 44
 
 // Expose lends a buffer to the other ranks of the node.
 func (m *Memory) Expose(buf host.Buffer) shm.Remote {
-	n := m.node
+	n := m.shared()
 	slot := len(n.exposed)
 	if last := len(n.vacant) - 1; last >= 0 {
 		slot, n.vacant = n.vacant[last], n.vacant[:last]
@@ -72,8 +72,8 @@ func (m *Memory) Withdraw(r shm.Remote) {
 
 // Fetch copies out of an exposed buffer, if the node's kernel allows it.
 func (m *Memory) Fetch(dst host.Buffer, owner int, src shm.Remote) error {
-	n := m.node
-	if !m.host.Core.Node().Spec().SingleCopy || m.host.Container().User != n.world.Host(owner).Container().User {
+	n := m.shared()
+	if !m.host.Core.Node().Spec().SingleCopy || m.host.Container().User != m.host.World().Host(owner).Container().User {
 		return shm.ErrNoSingleCopy
 	}
 	slot, offset := int(src>>remoteOffsetBits)-1, int64(src%(1<<remoteOffsetBits))

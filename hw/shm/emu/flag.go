@@ -79,7 +79,10 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 	return f.value, true
 }
 
-func (m *Memory) flag(at shm.Addr) *flag { return m.node.flags.at(m.locate(at, 8)) }
+func (m *Memory) flag(at shm.Addr) *flag {
+	address := m.locate(at, 8)
+	return m.node.flags.at(address)
+}
 
 // flagTable holds the flags that have been touched, in open addressing: a control
 // segment is nearly a megabyte, of which a rank mostly uses a word or two.

@@ -16,13 +16,11 @@ import (
 
 // Shared is the shared memory of every node of a job.
 type Shared struct {
-	world    *hostemu.World
 	memories []Memory
 }
 
 // node is what the ranks of one node share.
 type node struct {
-	world *hostemu.World
 	ranks []*hostemu.Host
 	flags flagTable
 	// sizes is by segment; all ranks of a node give a segment the same size.
@@ -44,14 +42,31 @@ type Memory struct {
 
 // New gives every rank of the world its access to shared memory.
 func New(w *hostemu.World) *Shared {
-	s := &Shared{world: w, memories: make([]Memory, w.Size())}
-	nodes := make([]node, w.Machine().Cluster().Nodes)
+	s := &Shared{memories: make([]Memory, w.Size())}
+	counts, nodes := make([]int32, w.Machine().Cluster().Nodes), make([]*node, w.Machine().Cluster().Nodes)
 	for rank := range s.memories {
-		n, h := &nodes[w.Node(rank).Index()], w.Host(rank)
-		s.memories[rank] = Memory{host: h, node: n, local: uint16(len(n.ranks))}
-		n.world, n.ranks = w, append(n.ranks, h)
+		counts[w.NodeIndex(rank)]++
+	}
+	for rank := range s.memories {
+		m, i := &s.memories[rank], w.NodeIndex(rank)
+		if m.host = w.Host(rank); counts[i] == 1 {
+			continue
+		}
+		if nodes[i] == nil {
+			nodes[i] = &node{ranks: make([]*hostemu.Host, 0, counts[i])}
+		}
+		m.node, m.local = nodes[i], uint16(len(nodes[i].ranks))
+		m.node.ranks = append(m.node.ranks, m.host)
 	}
 	return s
+}
+
+// shared returns the rank's node. One that is alone there has none until it asks.
+func (m *Memory) shared() *node {
+	if m.node == nil {
+		m.node = &node{ranks: []*hostemu.Host{m.host}}
+	}
+	return m.node
 }
 
 // Memory returns a rank's access.
@@ -69,7 +84,7 @@ func (m *Memory) Create(s shm.Segment, name string, size int64) (shm.Handle, err
 
 // Reserve is Create without a handle, for a launcher that attaches nothing.
 func (m *Memory) Reserve(s shm.Segment, name string, size int64) error {
-	n := m.node
+	n := m.shared()
 	switch free := int64(m.host.Core.Node().Spec().ShmSize) - n.reserved; {
 	case s >= maxSegments || size <= 0:
 		return fmt.Errorf("segment %s: %w", name, syscall.EINVAL)
@@ -95,7 +110,7 @@ func (m *Memory) Attach(owner int, s shm.Segment, h shm.Handle) error {
 	if len(h) != 5 || h[0] != byte(s) || int(binary.LittleEndian.Uint32(h[1:])) != owner {
 		return fmt.Errorf("attach a segment of rank %d: %w", owner, syscall.EINVAL)
 	}
-	mine, theirs := m.host.Container(), m.node.world.Host(owner).Container()
+	mine, theirs := m.host.Container(), m.host.World().Host(owner).Container()
 	switch {
 	case m.host.Distance(owner) == model.Network || mine.IPC != theirs.IPC:
 		return fmt.Errorf("attach a segment of rank %d: %w", owner, syscall.ENOENT)
@@ -107,7 +122,7 @@ func (m *Memory) Attach(owner int, s shm.Segment, h shm.Handle) error {
 
 // Close gives the rank's space back. Peers keep what they have mapped.
 func (m *Memory) Close() error {
-	for s, size := range m.node.sizes {
+	for s, size := range m.shared().sizes {
 		if m.created&(1<<s) != 0 {
 			m.node.reserved -= size
 		}
@@ -116,11 +131,11 @@ func (m *Memory) Close() error {
 	return nil
 }
 
-const offsetBits = 38
+const offsetBits = 34
 
 // locate packs an address into a number, having checked the n bytes there.
 func (m *Memory) locate(a shm.Addr, n int64) uint64 {
-	sizes := m.node.sizes
+	sizes := m.shared().sizes
 	if int(a.Segment) >= len(sizes) || a.Offset < 0 || a.Offset+n > min(sizes[a.Segment], 1<<offsetBits) {
 		panic(fmt.Sprintf("shm: rank %d reaches outside segment %d of rank %d: %d bytes at %d", m.host.Rank(), a.Segment, a.Owner, n, a.Offset))
 	}

@@ -220,7 +220,7 @@ func (r *replay) waits() [][]host.Wait {
 		for e := range r.unexpected[rank].All() {
 			if o := &r.ops[e.Value.op]; !r.eager(o) {
 				add(e.Value.rank, r.wait(o))
-			} else if r.posted[rank].Len() == 0 {
+			} else if r.posted[rank].Empty() {
 				add(int32(rank), unreceived(e.Tag))
 			}
 		}

@@ -21,7 +21,7 @@ func (e *Endpoint) dispatch(en *entry) error {
 	return nil
 }
 
-func (e *Endpoint) backlogged(peer int) bool { return e.backlog.Len() > 0 && e.oldestFor(peer) != nil }
+func (e *Endpoint) backlogged(peer int) bool { return !e.backlog.Empty() && e.oldestFor(peer) != nil }
 
 func (e *Endpoint) oldestFor(peer int) *entry {
 	return e.backlog.Find(host.Tag{Source: uint32(peer)}, host.Exact())

@@ -221,7 +221,7 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 
 // Poll implements [host.Endpoint].
 func (e *Endpoint) Poll() (host.Completion, bool, error) {
-	for empty := 0; e.completed.Len() == 0; {
+	for empty := 0; e.completed.Empty(); {
 		if empty == len(e.links) {
 			return host.Completion{}, false, nil
 		}
