@@ -49,6 +49,8 @@ func (m *Memory) store(f *flag, value uint64) {
 }
 
 // Await reads a flag. A store that has not yet reached this core counts as not made.
+// A look with no probes sees only what has arrived by the kernel's clock, as a poll of
+// any other queue does, so that polling does not carry a rank ever further ahead.
 func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 	f, h := m.flag(at), m.host
 	core := &h.Core
@@ -60,8 +62,11 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 	if f.value == 0 || int(f.writer) == h.Rank() {
 		return f.value, true
 	}
-	machine := core.Node().Machine()
-	if visible := f.storedAt + machine.StoreLatency(h.Distance(int(f.writer))); visible > core.Now {
+	machine, now := core.Node().Machine(), core.Now
+	if probes == 0 {
+		now = core.Node().Partition().Now()
+	}
+	if visible := f.storedAt + machine.StoreLatency(h.Distance(int(f.writer))); visible > now {
 		if least == 0 {
 			return 0, true
 		}
