@@ -181,9 +181,9 @@ func TestGreetingsSurviveAFlood(t *testing.T) {
 // cut takes node 1's cable down now, and mends it after a while unless that is 0.
 func (c *cluster) cut(length sim.Time) {
 	m := c.world.Machine()
-	m.CutPort(m.Node(1).Port(0), "link leaf1:7 down since 0 µs")
+	cut := m.CutPort(m.Node(1).Port(0), "link leaf1:7 down since 0 µs")
 	if length > 0 {
-		m.Node(1).At(length, sim.HandlerFunc(func(p *sim.Partition) { m.MendPort(m.Node(1).Port(0), p.Now()) }))
+		m.Node(1).At(length, sim.HandlerFunc(func(*sim.Partition) { m.Repair(cut) }))
 	}
 }
 

@@ -15,6 +15,7 @@ type flag struct {
 	freeAt   sim.Time // when the line can serve its next reader
 	watchers uint64   // a bit for each local rank, modulo 64
 	writer   int32
+	reminded int32 // 1 + a polling rank that is due to be woken when the last store arrives
 }
 
 // Store sets a flag.
@@ -40,6 +41,7 @@ func (m *Memory) store(f *flag, value uint64) {
 	}
 	machine := h.Core.Node().Machine()
 	f.value, f.storedAt, f.writer = value, max(f.storedAt, h.Core.Now), int32(h.Rank())
+	f.reminded = 0
 	for ; f.watchers != 0; f.watchers &= f.watchers - 1 {
 		for local := bits.TrailingZeros64(f.watchers); local < len(ranks); local += 64 {
 			watcher := ranks[local]
@@ -71,7 +73,10 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 			return 0, true
 		}
 		core.Probe(probes)
-		h.Wake(visible)
+		if reader := int32(h.Rank() + 1); probes > 0 || f.reminded != reader {
+			f.reminded = reader
+			h.Wake(visible)
+		}
 		return 0, false
 	}
 	// Readers queue for the line. A longer wait than all of them could cause means
