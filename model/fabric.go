@@ -19,6 +19,7 @@ type fabric struct {
 	switches   int32    // in the topology; each of networks is one more
 	networks   []string // that stand apart from the topology
 	switchLane []uint8
+	linkLane   []uint8
 	routeAhead bool // a switch's choice can be made as the message is sent to it
 	counters   []LinkLoad
 	troubles   map[int32]*trouble // by link
@@ -99,24 +100,47 @@ func (m *Machine) cable(shape topology.Topology, counters bool) {
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
 	known := &classes{all: map[linkClass]*linkClass{}}
+	for sw := range m.switchLane {
+		m.switchLane[sw] = noLane
+	}
+	for i := range slices.Backward(m.nodes) {
+		m.plugIn(&m.nodes[i], known)
+	}
+	m.joinSwitches(known)
+	if counters {
+		m.counters = make([]LinkLoad, len(m.links))
+	}
+}
+
+const noLane = 0xff
+
+// joinSwitches makes the links between switches. Each runs on the thread of the nodes
+// nearest to it, so that a message changes threads at most once in a tree.
+func (m *Machine) joinSwitches(known *classes) {
+	c, nearest := m.cluster, slices.Clone(m.switchLane)
+	m.linkLane = make([]uint8, m.portLinks)
 	for id := range m.portLinks {
-		cable := shape.Link(id)
+		cable := m.shape.Link(id)
 		latency := c.Link.Latency
 		if tiers := c.Link.Tiers; len(tiers) > 0 {
 			latency = tiers[min(max(int(cable.Tier), 1), len(tiers))-1]
 		}
 		rate := cmp.Or(Bandwidth(cable.BytesPerSecond), c.Link.Bandwidth)
 		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{m, rate.PerByte(), latency + c.Switch.Latency, 0})}
+
+		end := cable.From // switches are numbered from those with nodes upward
+		if m.switchLane[end] == noLane {
+			end = min(end, cable.To)
+		}
+		m.linkLane[id] = nearest[end] % uint8(m.Kernel.Lanes())
+		if nearest[cable.To] == noLane {
+			nearest[cable.To] = nearest[cable.From]
+		}
 	}
-	// A switch with nodes joins one of them; the others are dealt round.
-	for sw := range m.switchLane {
-		m.switchLane[sw] = uint8(uint64(sw) * 0x9e3779b9 % (1 << 32) * uint64(m.Kernel.Lanes()) >> 32)
-	}
-	for i := range slices.Backward(m.nodes) {
-		m.plugIn(&m.nodes[i], known)
-	}
-	if counters {
-		m.counters = make([]LinkLoad, len(m.links))
+	for sw, lane := range m.switchLane {
+		if lane == noLane {
+			m.switchLane[sw] = uint8(sw % m.Kernel.Lanes())
+		}
 	}
 }
 

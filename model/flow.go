@@ -110,11 +110,7 @@ func (m *Machine) leave(p *sim.Partition, f *flow) {
 	if f.ahead != nil {
 		p.Send(f.aheadCell, left+l.class.latency, msg.key+tailKey, (*flowTail)(f.ahead))
 	} else {
-		p.At(left+l.class.latency, msg.key, (*flowEnd)(msg))
+		m.receiving(msg).schedule(left+l.class.latency, msg.key, (*arrival)(msg))
 	}
 	m.flows.Put(p.Lane(), f)
 }
-
-type flowEnd Message
-
-func (e *flowEnd) Fire(p *sim.Partition) { (*Message)(e).arrive(p) }

@@ -92,7 +92,9 @@ type Node struct {
 	spec      *NodeSpec
 	lending   []lending  // by core, made when one first lends a buffer
 	streaming []interval // by core, made when one first moves much data
+	due       sim.Time   // its latest event so far, but for its links' own
 	cell      sim.Cell
+	solo      bool
 }
 
 // Index returns the node's number.
@@ -111,4 +113,21 @@ func (n *Node) Machine() *Machine { return n.machine }
 func (n *Node) Partition() *sim.Partition { return n.partition }
 
 // At schedules an event on the node. Only the node's own events may call it.
-func (n *Node) At(t sim.Time, h sim.Handler) { n.partition.Send(n.cell, t, n.source.Next(), h) }
+func (n *Node) At(t sim.Time, h sim.Handler) { n.schedule(t, n.source.Next(), h) }
+
+func (n *Node) schedule(t sim.Time, key sim.Key, h sim.Handler) {
+	n.due = max(n.due, t)
+	n.partition.Send(n.cell, t, key, h)
+}
+
+// Solo promises that one core does all the node's work. If the node also has one port,
+// most packets then enter and leave it with no event, and no result changes: with
+// nothing else due there, nothing could come between.
+func (n *Node) Solo() {
+	if m, adapters := n.machine, n.spec.Adapters; !m.Kernel.Serial() && len(adapters) == 1 && len(adapters[0].Ports) == 1 {
+		n.solo = true
+	}
+}
+
+// idle reports whether the node is solo and has nothing due.
+func (n *Node) idle() bool { return n.solo && n.due < n.partition.Now() }

@@ -21,6 +21,8 @@ type Transfer struct {
 	// Stream names a connection. Its messages leave one after another and, under
 	// static routing, arrive in order. Streams share a link equally.
 	Stream uint64
+	// Next promises that no later call sends from the port at an earlier time.
+	Next bool
 }
 
 // Message is the state of a transfer on its way. Embed it in the Receiver, so that
@@ -58,17 +60,21 @@ func (n *Node) Send(msg *Message, r Receiver, tr Transfer, t sim.Time) {
 	if tr.Bytes > mtu {
 		packets = (tr.Bytes + mtu - 1) / mtu
 	}
-	*msg = Message{
-		machine: m, key: n.source.Next(), wire: max(tr.Bytes+packets*int64(m.cluster.Link.Header), 1),
-		at: atSender, to: tr.To, sw: to.sw, address: to.address, cell: to.cell,
-		from: tr.From, receiver: r, stream: tr.Stream, long: tr.Bytes > mtu+burstSlack,
-	}
+	*msg = Message{}
+	msg.machine, msg.key, msg.receiver, msg.stream = m, n.source.Next(), r, tr.Stream
+	msg.wire, msg.long = max(tr.Bytes+packets*int64(m.cluster.Link.Header), 1), tr.Bytes > mtu+burstSlack
+	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
 	if from.sw != to.sw && max(from.sw, to.sw) >= m.switches {
 		cause := m.PortInfo(tr.From).String() + " and " + m.PortInfo(tr.To).String() + " are on different networks"
-		n.partition.Send(n.cell, t, msg.key, sim.HandlerFunc(func(p *sim.Partition) { r.Drop(p, cause) }))
+		n.schedule(t, msg.key, sim.HandlerFunc(func(p *sim.Partition) { r.Drop(p, cause) }))
 		return
 	}
-	n.partition.Send(n.cell, t, msg.key, (*packet)(msg))
+	if uplink := m.uplink(tr.From); tr.Next && !msg.long && n.idle() && m.links[uplink].shared == nil {
+		msg.at = onLink + place(uplink)
+		n.partition.Hasten(t, msg.key, (*packet)(msg))
+		return
+	}
+	n.schedule(t, msg.key, (*packet)(msg))
 }
 
 // Reaches reports whether two ports are on the same network.
@@ -83,10 +89,6 @@ type packet Message
 func (pk *packet) Fire(p *sim.Partition) {
 	msg := (*Message)(pk)
 	m := msg.machine
-	if msg.at == atReceiver {
-		msg.arrive(p)
-		return
-	}
 	id := m.route(p, msg, msg.at)
 	l := &m.links[id]
 	if l.troubled && m.refuses(id) {
@@ -109,11 +111,14 @@ func (pk *packet) Fire(p *sim.Partition) {
 		m.counters[id].add(msg.wire, busy, start-p.Now())
 	}
 	// Cut-through: the head goes on at once, and only the receiver waits for the tail.
-	head := start + l.class.latency
+	head, late := start+l.class.latency, msg.tail > start+wire
 	msg.tail = max(msg.tail, start+wire) + l.class.latency
 	if l.to == atReceiver {
-		msg.at = atReceiver
-		p.At(msg.tail, msg.key, pk)
+		if node := m.receiving(msg); !late && l.shared == nil && node.idle() {
+			p.Hasten(msg.tail, msg.key, (*arrival)(msg))
+		} else {
+			node.schedule(msg.tail, msg.key, (*arrival)(msg))
+		}
 		return
 	}
 	var cell sim.Cell
@@ -121,7 +126,13 @@ func (pk *packet) Fire(p *sim.Partition) {
 	p.Send(cell, head, msg.key, pk)
 }
 
-func (msg *Message) arrive(p *sim.Partition) {
+func (m *Machine) receiving(msg *Message) *Node { return &m.nodes[m.ports[msg.to].node] }
+
+// arrival is a message whose last byte has come.
+type arrival Message
+
+func (a *arrival) Fire(p *sim.Partition) {
+	msg := (*Message)(a)
 	if msg.lostOn != 0 {
 		msg.machine.drop(p, msg, msg.lostOn-1)
 		return

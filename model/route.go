@@ -73,7 +73,7 @@ func (m *Machine) ahead(p *sim.Partition, msg *Message, at place) (place, sim.Ce
 		return at, msg.cell
 	case m.routeAhead:
 		id := m.shape.Next(int32(at), msg.address)
-		return onLink + place(id), m.Kernel.Cell(len(m.nodes)+int(id), int(m.switchLane[at]))
+		return onLink + place(id), m.Kernel.Cell(len(m.nodes)+int(id), int(m.linkLane[id]))
 	}
 	return at, m.Kernel.Cell(len(m.nodes)+int(at), int(m.switchLane[at]))
 }

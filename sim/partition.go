@@ -76,6 +76,15 @@ func (p *Partition) sendAside(to Cell, t Time, key Key, h Handler) {
 	}
 }
 
+// Hasten fires h in the cell in hand at once, as if it were t, which spares the calendar
+// an event. The caller vouches that nothing due before t could tell the difference.
+func (p *Partition) Hasten(t Time, key Key, h Handler) {
+	now := p.now
+	p.note(max(t, now), key)
+	h.Fire(p)
+	p.now = now
+}
+
 // Stop ends the run at the end of the current window, which is the same instant
 // however the kernel is partitioned.
 func (p *Partition) Stop() { p.stopped = true }
@@ -95,7 +104,8 @@ func (p *Partition) run(window int64, end Time) {
 		for !p.imminent.empty() && (e.cell != p.cell || p.imminent.events[0].before(e)) {
 			p.fireImminent()
 		}
-		p.note(e)
+		p.cell = e.cell
+		p.note(e.at, e.key)
 		e.handler.Fire(p)
 	}
 	for !p.imminent.empty() {
@@ -107,14 +117,14 @@ func (p *Partition) run(window int64, end Time) {
 
 func (p *Partition) fireImminent() {
 	e := p.imminent.pop()
-	p.note(&e)
+	p.note(e.at, e.key)
 	e.handler.Fire(p)
 }
 
-// note makes e the event in hand.
-func (p *Partition) note(e *event) {
-	p.now, p.cell, p.latest = e.at, e.cell, max(p.latest, e.at)
-	hash := (uint64(e.at)*golden ^ uint64(e.key)) * golden
+// note moves the clock to an event, and counts it.
+func (p *Partition) note(t Time, key Key) {
+	p.now, p.latest = t, max(p.latest, t)
+	hash := (uint64(t)*golden ^ uint64(key)) * golden
 	p.digest += (hash ^ hash>>32) * golden
 	p.fired++
 }

@@ -71,6 +71,7 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 		e.net.resender.send(e, env, tr, at)
 		return
 	}
+	tr.Next = e.sending.Empty() // or the adapter may have a read to answer first
 	node.Send(&env.Message, env, tr, at)
 }
 

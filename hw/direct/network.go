@@ -62,8 +62,15 @@ func NewNetwork(w *emu.World, r Router) *Network {
 		world: w, router: r, endpoints: make([]Endpoint, w.Size()),
 		envelopes: sim.NewPool[envelope](k), entries: sim.NewPool[entry](k), transfers: sim.NewPool[transfer](k),
 	}
+	crowds := make([]int32, w.Machine().Cluster().Nodes)
+	for rank := range n.endpoints {
+		crowds[w.NodeIndex(rank)]++
+	}
 	for rank := range n.endpoints {
 		h := w.Host(rank)
+		if crowds[w.NodeIndex(rank)] == 1 {
+			h.Core.Node().Solo()
+		}
 		n.endpoints[rank] = Endpoint{net: n, host: h, rank: int32(rank), lane: int32(h.Core.Node().Partition().Lane())}
 	}
 	return n

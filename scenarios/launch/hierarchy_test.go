@@ -155,3 +155,29 @@ func TestNoMessageAllocates(t *testing.T) {
 		}
 	}
 }
+
+// A second port, though unused, makes every packet take all its events.
+func TestSoloNodesChangeNoByte(t *testing.T) {
+	output := func(ports string) string {
+		run := simulate(t, launch.Options{PerRank: true}, `
+cluster:
+  nodes: 24
+  node: {adapters: [{name: mlx5_0, ports: [%s]}]}
+  topology: {kind: fat-tree, down: [4, 3, 2], up: [2, 1]}
+  noise: {jitter: 20%%, skew: 3us}
+job: {ranks_per_node: 1}
+workload:
+- {op: alltoall, algorithm: linear, bytes: [8, 4KiB, 6000, 20000], iterations: 2, sync: none}
+- {op: allreduce, algorithm: rabenseifner, bytes: [256, 40KiB], iterations: 3}
+- {op: gather, algorithm: knomial, bytes: 3000, segment: 5000, iterations: 3, sync: none}
+- {op: bcast, algorithm: binary_tree, bytes: 50000, segment: 9000, iterations: 3, sync: none}`, ports)
+		var text strings.Builder
+		if err := run.WriteJSON(&text); err != nil {
+			t.Fatal(err)
+		}
+		return text.String()
+	}
+	if solo, plain := output("{}"), output("{}, {}"); solo != plain {
+		t.Errorf("one port gives\n%s\nand two give\n%s", solo, plain)
+	}
+}
