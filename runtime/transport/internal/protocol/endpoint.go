@@ -220,7 +220,7 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 }
 
 // Poll implements [host.Endpoint].
-func (e *Endpoint) Poll() (host.Completion, bool, error) {
+func (e *Endpoint) Poll() (c host.Completion, ok bool, err error) {
 	for empty := 0; e.completed.Empty(); {
 		if empty == len(e.links) {
 			return host.Completion{}, false, nil
@@ -229,8 +229,17 @@ func (e *Endpoint) Poll() (host.Completion, bool, error) {
 		if e.turn++; e.turn == len(e.links) {
 			e.turn = 0
 		}
-		arrived, err := link.Next(&e.in)
+		var arrived bool
+		arrived, err = link.Next(&e.in)
 		if empty++; arrived {
+			// An eager message for the oldest receive is most of all traffic, and needs no queueing.
+			if en := e.posted.First(); en != nil && e.in.Kind == Eager && e.in.Tag.Matches(en.Tag, en.Mask) {
+				// Field by field: a copy of the whole would wait for these narrow stores to retire.
+				c.ID, c.Size, c.Room = en.Value.id, e.in.Size, int64(len(en.Value.buf))
+				c.Tag.User, c.Tag.Source, c.Tag.Context = e.in.Tag.User, e.in.Tag.Source, e.in.Tag.Context
+				err = e.deliver(en, link, &e.in)
+				return c, err == nil, err
+			}
 			empty, err = 0, e.handle(link, &e.in)
 		}
 		if err != nil {
@@ -240,9 +249,18 @@ func (e *Endpoint) Poll() (host.Completion, bool, error) {
 	en := e.completed.First()
 	e.completed.Remove(en)
 	r := &en.Value
-	c := host.Completion{ID: r.id, Envelope: host.Envelope{Tag: r.message.Tag, Size: r.message.Size}, Room: int64(len(r.buf))}
+	c = host.Completion{ID: r.id, Envelope: host.Envelope{Tag: r.message.Tag, Size: r.message.Size}, Room: int64(len(r.buf))}
 	e.release(en)
 	return c, true, nil
+}
+
+// deliver gives an eager packet to a posted receive, and ends that.
+func (e *Endpoint) deliver(en *entry, link Link, p *Packet) error {
+	e.host.Charge(host.Receive, p.Peer, p.Length)
+	buf := en.Value.buf
+	e.posted.Remove(en)
+	e.release(en)
+	return link.Take(buf)
 }
 
 func (e *Endpoint) handle(link Link, p *Packet) error {
