@@ -73,3 +73,10 @@ type Memory interface {
 	// Close releases every segment. It is safe twice.
 	Close() error
 }
+
+// Claimer is a [Memory] that takes hints.
+type Claimer interface {
+	// Claim says that the rank will soon write the cache line at a, and that no other
+	// rank needs it until then. It has no effect but on speed.
+	Claim(a Addr)
+}

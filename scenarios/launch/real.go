@@ -99,11 +99,24 @@ func (j *job) checkReal() error {
 	if _, err := j.Params.WithEnv(os.LookupEnv); err != nil {
 		return j.Errorf("backend", "in the environment: %v", err)
 	}
+	if _, launched := hub.Launched(); launched || j.options.Force {
+		return nil
+	}
 	// A process takes some 20 MiB, and each maps the segments of all the others.
-	most := max(128, 2*runtime.NumCPU())
-	if _, launched := hub.Launched(); !launched && !j.options.Force && j.size() > most {
+	if most := max(128, 2*runtime.NumCPU()); j.size() > most {
 		return j.Errorf("job.ranks", "%d ranks would be as many processes on this host, which has %d CPUs, and the limit is %d; "+
 			"set job.ranks, start simrun under srun or mpirun, or run it anyway with --force", j.size(), runtime.NumCPU(), most)
+	}
+	var info syscall.Sysinfo_t
+	if err := syscall.Sysinfo(&info); err != nil {
+		return err
+	}
+	memory := float64(info.Totalram) * float64(info.Unit)
+	for _, t := range j.tasks() {
+		if spec := j.spec(t, j.size()); spec.Payload(j.size()) > memory {
+			return j.Errorf(t.key("bytes"), "the ranks' buffers take about %.3g GiB, and this host has %.3g GiB; use a smaller size, or run it anyway with --force",
+				spec.Payload(j.size())/(1<<30), memory/(1<<30))
+		}
 	}
 	return nil
 }

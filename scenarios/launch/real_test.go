@@ -145,6 +145,12 @@ func TestRealRefusesWhatThisHostCannotRun(t *testing.T) {
 	if err := launch.Check(s, launch.Options{}); err == nil || !strings.Contains(err.Error(), "--force") {
 		t.Errorf("32768 processes: %v", err)
 	}
+	if s, err = scenarios.Read("backend: real\ncluster: {nodes: 1}\nworkload: [{op: alltoall, bytes: 1TiB}]"); err != nil {
+		t.Fatal(err)
+	}
+	if err := launch.Check(s, launch.Options{}); err == nil || !strings.Contains(err.Error(), "this host has") {
+		t.Errorf("2 PiB of buffers: %v", err)
+	}
 	t.Setenv("MV2_NUM_HCAS", "many")
 	if err := launch.Check(s, launch.Options{Force: true}); err == nil || !strings.Contains(err.Error(), "MV2_NUM_HCAS") {
 		t.Errorf("a bad variable: %v", err)

@@ -95,6 +95,9 @@ func (m *Memory) Store(flag shm.Addr, value uint64) {
 	}
 }
 
+// Claim implements [shm.Claimer].
+func (m *Memory) Claim(a shm.Addr) { prefetchToWrite(&m.views[a.Owner][a.Segment].data[a.Offset]) }
+
 // Add implements [shm.Memory].
 func (m *Memory) Add(flag shm.Addr, delta uint64) uint64 {
 	v := &m.views[flag.Owner][flag.Segment]

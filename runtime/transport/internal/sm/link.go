@@ -16,10 +16,11 @@ import (
 type Link struct {
 	Interface
 	Layout
-	domain *Domain
-	self   int   // index in the domain
-	own    int32 // world rank
-	warn   func(text string)
+	claimer shm.Claimer // nil if the memory takes no hints
+	domain  *Domain
+	self    int   // index in the domain
+	own     int32 // world rank
+	warn    func(text string)
 
 	peers   []peer  // by index in the domain
 	senders []*peer // that have announced themselves
@@ -62,6 +63,7 @@ func NewLink(i *Interface, d *Domain, rank int, warn func(text string)) *Link {
 		self: int(d.Index[rank]), own: int32(rank), chunks: ^uint64(0), warn: warn,
 		peers: make([]peer, len(d.Members)), heard: make([]uint64, (len(d.Members)+63)/64),
 	}
+	l.claimer, _ = i.memory.(shm.Claimer)
 	for index, member := range d.Members {
 		l.peers[index] = peer{outbound: l.ring(member, l.self), inbound: l.ring(l.own, index), wanted: -1}
 	}
@@ -158,6 +160,10 @@ func (l *Link) Post(rank int, h *protocol.Header, payload []byte) error {
 	l.FenceTo(rank)
 	p.sent++
 	l.memory.Store(at, p.sent)
+	if l.claimer != nil && p.sent-p.acked < ringSlots {
+		// If the next message comes before the peer looks for it, its line crosses once instead of twice.
+		l.claimer.Claim(p.outbound.Plus(int64(p.sent%ringSlots) * slotSize))
+	}
 	if p.sent == 1 {
 		l.memory.Add(l.announcements(int32(rank), l.self/64), 1<<(l.self%64))
 	}
