@@ -93,7 +93,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) {
 	}
 	m.fabric = fabric{
 		shape: shape, adaptive: c.Topology.Adaptive(),
-		ports: make([]port, ports), links: make([]link, shape.Links()+2*ports),
+		ports: make([]port, ports), links: sim.Table[link](shape.Links() + 2*ports),
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
 		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), troubles: map[int32]*trouble{},
 		flows: sim.NewPool[flow](m.Kernel), sharings: sim.NewPool[sharing](m.Kernel),

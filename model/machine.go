@@ -44,7 +44,7 @@ func New(c *Cluster, config Config) (*Machine, error) {
 }
 
 func newMachine(c *Cluster, shape topology.Topology, config Config) *Machine {
-	m := &Machine{cluster: c, costs: c.Costs, seed: config.Seed, nodes: make([]Node, c.Nodes)}
+	m := &Machine{cluster: c, costs: c.Costs, seed: config.Seed, nodes: sim.Table[Node](c.Nodes)}
 	if m.costs.Copy == 0 {
 		m.costs.Copy = config.CopyRate.PerByte()
 	}

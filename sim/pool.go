@@ -16,11 +16,15 @@ type Pool[T any] struct {
 type poolLane[T any] struct {
 	tray    []*T
 	reserve []*T // full or empty, so that a lane on the edge does not trade each time
+	fresh   []T
 	made    int
 	_       [64]byte
 }
 
-const traySize = 512
+const (
+	traySize = 512
+	maxSlab  = 1 << 16
+)
 
 // NewPool returns a pool for the lanes of k.
 func NewPool[T any](k *Kernel) *Pool[T] {
@@ -62,11 +66,15 @@ func (p *Pool[T]) refill(l *poolLane[T]) {
 	}
 	p.mu.Unlock()
 	if len(l.tray) == 0 {
-		fresh := make([]T, min(max(l.made, 8), traySize))
-		l.made += len(fresh)
-		for i := len(fresh) - 1; i >= 0; i-- {
-			l.tray = append(l.tray, &fresh[i])
+		if len(l.fresh) == 0 {
+			l.fresh = Table[T](min(max(l.made/2, 8), maxSlab))
+			l.made += len(l.fresh)
 		}
+		n := min(len(l.fresh), traySize)
+		for i := n - 1; i >= 0; i-- {
+			l.tray = append(l.tray, &l.fresh[i])
+		}
+		l.fresh = l.fresh[n:]
 	}
 }
 

@@ -59,7 +59,7 @@ type Network struct {
 func NewNetwork(w *emu.World, r Router) *Network {
 	k := w.Machine().Kernel
 	n := &Network{
-		world: w, router: r, endpoints: make([]Endpoint, w.Size()),
+		world: w, router: r, endpoints: sim.Table[Endpoint](w.Size()),
 		envelopes: sim.NewPool[envelope](k), entries: sim.NewPool[entry](k), transfers: sim.NewPool[transfer](k),
 	}
 	crowds := make([]int32, w.Machine().Cluster().Nodes)

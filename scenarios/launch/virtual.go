@@ -16,6 +16,7 @@ import (
 	"github.com/simrun/simrun/scenarios/internal/fault"
 	"github.com/simrun/simrun/scenarios/internal/goal"
 	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/sim"
 )
 
 // virtual is a run on the model, which is what sim and emu have in common.
@@ -182,7 +183,7 @@ func (v *virtual) seat() {
 			v.desks[lane].Listen(v.flows[lane].add)
 		}
 	}
-	v.ranks = make([]virtualRank, v.size())
+	v.ranks = sim.Table[virtualRank](v.size())
 	for rank := range v.ranks {
 		v.ranks[rank].Init(v.group, rank, v.devices(rank), &v.desks[v.world.Node(rank).Partition().Lane()])
 	}

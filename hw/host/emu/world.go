@@ -68,7 +68,7 @@ type Failure struct {
 
 // NewWorld places a job on a machine.
 func NewWorld(m *model.Machine, c Config) *World {
-	w := &World{machine: m, config: c, hosts: make([]Host, c.Ranks), seats: make([]seat, c.Ranks), envs: map[int32]map[string]string{}}
+	w := &World{machine: m, config: c, hosts: sim.Table[Host](c.Ranks), seats: sim.Table[seat](c.Ranks), envs: map[int32]map[string]string{}}
 	for rank := range w.hosts {
 		place := c.Place(rank)
 		h := &w.hosts[rank]

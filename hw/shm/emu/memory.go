@@ -12,6 +12,7 @@ import (
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
 )
 
 // Shared is the shared memory of every node of a job.
@@ -42,7 +43,7 @@ type Memory struct {
 
 // New gives every rank of the world its access to shared memory.
 func New(w *hostemu.World) *Shared {
-	s := &Shared{memories: make([]Memory, w.Size())}
+	s := &Shared{memories: sim.Table[Memory](w.Size())}
 	counts, nodes := make([]int32, w.Machine().Cluster().Nodes), make([]*node, w.Machine().Cluster().Nodes)
 	for rank := range s.memories {
 		counts[w.NodeIndex(rank)]++
