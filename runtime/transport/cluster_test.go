@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -119,12 +121,14 @@ type message struct {
 }
 
 func (m message) content(index int) []byte {
-	b := make([]byte, m.Size)
-	for i := range b {
-		b[i] = byte(index*131 + i*7 + i>>8)
-	}
-	return b
+	return slices.Clone(noise()[index:][:m.Size])
 }
+
+var noise = sync.OnceValue(func() []byte {
+	b := make([]byte, 5<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b) // never fails
+	return b
+})
 
 // script is the program of one rank: it posts its sends, and at some time its receives.
 type script struct {
