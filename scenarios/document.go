@@ -56,7 +56,7 @@ func Parse(name string, data []byte) (*Document, error) {
 	case root.Kind != tree.Map:
 		return nil, root.Pos.Errorf("", "found %v, not a scenario; start from the one that `simrun init` prints", root.Kind)
 	}
-	if err := checkVersion(root); err != nil {
+	if err := checkVersion(root, Version); err != nil {
 		return nil, err
 	}
 	return (&Document{name: name, cache: new(clusterCache)}).with(root)

@@ -63,6 +63,7 @@ func (d *Document) read(root *tree.Node) (*Scenario, error) {
 	}
 	decoded := r.Len() == 0
 	r.readParams(s, f.Written)
+	r.readRules(s)
 	if decoded {
 		r.check(s)
 	}
@@ -95,10 +96,10 @@ func (r *reader) hook(target any, shape *bind.Shape, n *tree.Node, path string) 
 }
 
 // checkVersion comes before all else, since a newer file's keys would be unknown.
-func checkVersion(root *tree.Node) error {
+func checkVersion(root *tree.Node, newest int) error {
 	if n := root.Get("version"); n != nil {
-		if version, err := param.ParseInt(n.Text); err == nil && version > Version {
-			return n.Pos.Errorf("version", "the file is version %d, and this simrun reads up to version %d; install a newer simrun", version, Version)
+		if version, err := param.ParseInt(n.Text); err == nil && version > newest {
+			return n.Pos.Errorf("version", "the file is version %d, and this simrun reads up to version %d; install a newer simrun", version, newest)
 		}
 	}
 	return nil

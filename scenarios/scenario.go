@@ -10,6 +10,7 @@ package scenarios
 
 import (
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/scenarios/internal/tree"
 )
@@ -33,13 +34,15 @@ type Scenario struct {
 	// Params holds the defaults, the key params, job.env and the flags, in that
 	// order. The real backend adds the process's environment with WithEnv.
 	Params *param.Values `yaml:"-"`
+	// Rules are those of the file that coll.rules names.
+	Rules []coll.Rule `yaml:"-"`
 	// Swept is the value of each swept key at this point, in the order written.
 	Swept []Setting `yaml:"-"`
 	// Warnings names each key that was given but has no effect.
 	Warnings []string `yaml:"-"`
 
-	source    *tree.Node
-	schedules *scheduleCache
+	source, rulesSource *tree.Node
+	schedules           *scheduleCache
 }
 
 // Setting is a key, which is a parameter or a path, and its value as written.

@@ -56,6 +56,24 @@ func (c *catalog) names(ops ...schedule.Op) []string {
 // Algorithms returns the flat algorithms of an op.
 func (s *Settings) Algorithms(op schedule.Op) []*schedule.Algorithm { return s.catalog[op] }
 
+// LevelAlgorithms returns the names that may serve at some level of a hierarchical op.
+func (s *Settings) LevelAlgorithms(op schedule.Op) []string {
+	return slices.DeleteFunc(s.catalog.names(schedule.Ops()...), func(name string) bool { return s.LevelAlgorithm(op, name) == nil })
+}
+
+// LevelAlgorithm returns the first algorithm that a level of op runs under a name, or nil.
+func (s *Settings) LevelAlgorithm(op schedule.Op, name string) *schedule.Algorithm {
+	c := &s.catalog
+	up := c.find(schedule.Reduce, name)
+	if op == schedule.Allgather {
+		up = c.find(schedule.Gather, name)
+	}
+	if (roundTrip(op) || op == schedule.Allgather) && up != nil && c.find(schedule.Bcast, name) != nil {
+		return up
+	}
+	return c.find(op, name)
+}
+
 // HasHierarchy reports whether [Hierarchical] serves an op.
 func HasHierarchy(op schedule.Op) bool { return op <= schedule.Scatter && op != schedule.Alltoall }
 
@@ -71,7 +89,6 @@ func (l *levelSettings) radices(a *schedule.Algorithm, op schedule.Op) (in, out 
 	if op == schedule.Barrier {
 		in, out = l.fanIn, l.fanOut
 	}
-	roundTrip := op == schedule.Barrier || op == schedule.Allreduce
 	switch {
 	case a.Radix == schedule.NoRadix:
 		return nil, nil
@@ -81,14 +98,21 @@ func (l *levelSettings) radices(a *schedule.Algorithm, op schedule.Op) (in, out 
 		in = binary
 	case a.Op == schedule.Scatter || a.Name == scatterAllgather:
 		in = l.scatter
-	case a.Op == schedule.Bcast && roundTrip:
+	case a.Op == schedule.Bcast && roundTrip(op):
 		in = out
-	case a.Op == schedule.Reduce, roundTrip && (a.Name == "kary" || a.Name == "knomial"):
+	case a.Op == schedule.Reduce, twoWay(a):
 		return in, out
 	default:
 		in = l.knomial
 	}
 	return in, in
+}
+
+func roundTrip(op schedule.Op) bool { return op == schedule.Barrier || op == schedule.Allreduce }
+
+// twoWay reports whether an algorithm fans in and then out, each with its own radix.
+func twoWay(a *schedule.Algorithm) bool {
+	return roundTrip(a.Op) && (a.Name == "kary" || a.Name == "knomial")
 }
 
 const scatterAllgather = "scatter_allgather_kary"

@@ -27,23 +27,33 @@ type Group struct {
 	context   uint16
 	firstSlot int
 
-	tree func() (*tree, error)
+	trees []func() (*tree, error) // one for each of the settings' hierarchies
+	nodes func() int
 }
 
 // NewWorld returns the group of all ranks. Its context is 0.
 func NewWorld(s *Settings, l Layout) *Group {
-	g := &Group{settings: s, layout: l, size: l.Size()}
-	g.tree = sync.OnceValues(g.buildTree)
+	return (&Group{settings: s, layout: l, size: l.Size()}).prepare()
+}
+
+// prepare leaves what takes time for each rank until it is needed.
+func (g *Group) prepare() *Group {
+	for _, h := range g.settings.hierarchies {
+		g.trees = append(g.trees, sync.OnceValues(func() (*tree, error) { return g.buildTree(h) }))
+	}
+	g.nodes = sync.OnceValue(g.countNodes)
 	return g
 }
+
+// tree returns that of the parameters' groupers.
+func (g *Group) tree() (*tree, error) { return g.trees[0]() }
 
 // Derive returns a group of the given world ranks. Its context must be higher than
 // any that they have used, and its slots start at firstSlot, from which on none of
 // them may have one in use.
 func (g *Group) Derive(ranks []int32, context uint16, firstSlot int) *Group {
 	d := &Group{settings: g.settings, layout: g.layout, ranks: ranks, size: len(ranks), context: context, firstSlot: firstSlot}
-	d.tree = sync.OnceValues(d.buildTree)
-	return d
+	return d.prepare()
 }
 
 // Size returns the number of ranks.
@@ -75,7 +85,13 @@ func (g *Group) Slots() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return t.slots, nil
+	slots := t.slots
+	for _, build := range g.trees[1:] {
+		if t, err := build(); err == nil { // else the first call that follows its rule fails
+			slots = max(slots, t.slots)
+		}
+	}
+	return slots, nil
 }
 
 // tree is a hierarchy and its share of the ranks' segments.
@@ -84,17 +100,18 @@ type tree struct {
 
 	circles map[*subgroup.Group]*[2]engine.Circle // up and down
 	slots   int
+	lane    int32
 	inOrder bool // depth-first order is rank order
 	has     [levels]bool
 }
 
-func (g *Group) buildTree() (*tree, error) {
+func (g *Group) buildTree(of hierarchy) (*tree, error) {
 	s := g.settings
-	h, err := subgroup.Build(s.groupers, members{g}, s.groupPriority)
+	h, err := subgroup.Build(of.groupers, members{g}, s.groupPriority)
 	if err != nil {
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
-	t := &tree{Hierarchy: h, circles: map[*subgroup.Group]*[2]engine.Circle{}, inOrder: true}
+	t := &tree{Hierarchy: h, circles: map[*subgroup.Group]*[2]engine.Circle{}, inOrder: true, lane: int32(of.lane)}
 	for i, rank := range h.Order {
 		t.inOrder = t.inOrder && int(rank) == i
 	}
@@ -104,10 +121,10 @@ func (g *Group) buildTree() (*tree, error) {
 			t.slots++
 		}
 		if t.has[sub.Level] = true; local {
-			t.circles[sub] = g.circlesOf(sub, g.firstSlot+t.slots-1)
+			t.circles[sub] = g.circlesOf(sub, (g.firstSlot+t.slots-1)*s.lanes+of.lane)
 		}
 	}
-	if need := g.firstSlot + t.slots; t.slots > 0 && need > s.groups {
+	if need := (g.firstSlot + t.slots) * s.lanes; t.slots > 0 && need > s.groups {
 		return nil, &SettingError{groupsSupported.Key, fmt.Sprintf("a rank needs %d shared-memory groups and has room for %d; raise it", need, s.groups)}
 	}
 	return t, nil

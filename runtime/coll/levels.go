@@ -1,6 +1,7 @@
 package coll
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,11 @@ func (p *Plan) planLayers() error {
 	if len(r.Radix) > 0 && slices.Min(r.Radix) < 2 {
 		return refuse("radix", "a radix of %d makes no tree; give 2 or more", slices.Min(r.Radix))
 	}
-	t, err := p.group.tree()
+	build := p.group.trees[0]
+	if p.rule != nil {
+		build = p.group.trees[p.rule.hierarchy]
+	}
+	t, err := build()
 	if err != nil {
 		return err
 	}
@@ -51,6 +56,9 @@ func (p *Plan) planLayers() error {
 func (p *Plan) planLevel(level subgroup.Level, top bool) levelPlan {
 	s, op := p.group.settings, p.request.Op
 	name := s.levels[level].algorithm
+	if p.rule != nil {
+		name = cmp.Or(p.rule.shapes[level].Algorithm, name)
+	}
 	if name != "" {
 		if plan, ok := p.named(name, level, top); ok {
 			return plan
@@ -103,7 +111,7 @@ func (p *Plan) named(name string, level subgroup.Level, top bool) (plan levelPla
 	case op == schedule.Allgather && !top:
 		plan = levelPlan{pick(schedule.Gather, name), pick(schedule.Bcast, name)}
 		return plan, plan[up].algorithm != nil && plan[down].algorithm != nil
-	case op == schedule.Barrier || op == schedule.Allreduce:
+	case roundTrip(op):
 		// A tree is a reduce and a bcast, each with its own radix.
 		plan = levelPlan{pick(schedule.Reduce, name), pick(schedule.Bcast, name)}
 		if plan[up].algorithm != nil && plan[down].algorithm != nil {

@@ -10,6 +10,9 @@ const (
 	maxRadix = 1 << 24
 )
 
+// RulesKey is the parameter that names a rules file. Whoever reads it passes the rules to [Settings.WithRules].
+const RulesKey = "coll.rules"
+
 func levelNames() []string {
 	var names []string
 	for _, level := range subgroup.Levels() {
@@ -49,6 +52,10 @@ var (
 		Check: func(names []string) error { _, err := subgroup.ParseGroupers(names); return err },
 		Help:  "The groupers, from the bottom: socket, node, switch, network, or network:TRANSPORT.",
 	}
+	rulesParam = param.Text{
+		Key: RulesKey, Path: true,
+		Help: "A rules file, as `simrun tune --out` writes. It chooses for the calls whose algorithm is auto.",
+	}
 	largeMessage = param.Bytes{
 		Key: "coll.large_message", Default: 256 << 10, Min: 1,
 		Help: "From this size, the top of a hierarchical bcast or allreduce between nodes scatters and gathers in place of a tree.",
@@ -80,7 +87,7 @@ var (
 	}
 	payloadGroups = param.Int{
 		Key: "coll.payload_groups", Default: 2, Min: 1, Max: 1 << 20,
-		Help: "How many of those groups also have buffers. The others send what does not fit a control slot as messages.",
+		Help: "How many of those groups also have buffers, for each hierarchy that the rules use. The others send what does not fit a control slot as messages.",
 	}
 	controlSize = param.Bytes{
 		Key: "coll.ctl_size_per_proc", Default: 128, Min: 24, Max: 1 << 20, Env: basesmuma("ctl_size_per_proc", "basesmuma_ctl_size_per_proc"),
@@ -124,7 +131,7 @@ var (
 func Params() []param.Decl {
 	return []param.Decl{
 		radixFanIn, radixFanOut, radixReduction, radixRead, radixKnomial, radixScatter,
-		levelAlgorithm, hierarchyParam, largeMessage, pipelineDepth, groupPriority,
+		levelAlgorithm, hierarchyParam, rulesParam, largeMessage, pipelineDepth, groupPriority,
 		sharedPriority, bankCount, bankBuffers, groupsSupported, payloadGroups, controlSize, controlAlignment,
 		minFragment, maxFragment, usePipeline, userBuffers, probeCount, pollLoops, verbosity,
 	}

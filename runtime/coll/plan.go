@@ -1,6 +1,7 @@
 package coll
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -71,6 +72,9 @@ type Plan struct {
 	flat [2]flatChoice // for a full segment, and for the last
 	note string        // on a fallback
 
+	rule, declined *rule // the one that it follows, and one that could not serve
+	automatic      bool
+
 	*layers // nil for a flat algorithm
 }
 
@@ -116,11 +120,7 @@ func (g *Group) Replan(p *Plan, r Request) error {
 	if p.signature = engine.Sign(r.Op, r.Root, r.Bytes); r.Unequal {
 		p.signature = engine.Sign(r.Op, r.Root, -1)
 	}
-	if size := max(r.Segment-r.Segment%p.elem, p.elem); r.Segment > 0 && r.Op.Blockwise() {
-		p.piece = size
-	} else if r.Segment > 0 && size < r.Bytes {
-		p.segment, p.segments = size, (r.Bytes+size-1)/size
-	}
+	p.divide(r.Segment)
 	name, err := p.name()
 	if err != nil {
 		return err
@@ -129,6 +129,17 @@ func (g *Group) Replan(p *Plan, r Request) error {
 		return p.planLayers()
 	}
 	return p.planFlat(g.settings.catalog.find(r.Op, name))
+}
+
+// divide cuts the message into segments of a size, or leaves it whole for 0.
+func (p *Plan) divide(segment int64) {
+	r := &p.request
+	p.segment, p.segments, p.piece = r.Bytes, 1, 0
+	if size := max(segment-segment%p.elem, p.elem); segment > 0 && r.Op.Blockwise() {
+		p.piece = size
+	} else if segment > 0 && size < r.Bytes {
+		p.segment, p.segments = size, (r.Bytes+size-1)/size
+	}
 }
 
 // maxBuffer keeps every offset well inside 64 bits.
@@ -151,8 +162,8 @@ func (p *Plan) check() error {
 
 func (p *Plan) name() (string, error) {
 	r, c := &p.request, &p.group.settings.catalog
-	name := r.Algorithm
-	if name != "" && name != Auto && c.find(r.Op, name) == nil && (name != Hierarchical || !HasHierarchy(r.Op)) {
+	name := cmp.Or(r.Algorithm, Auto)
+	if name != Auto && c.find(r.Op, name) == nil && (name != Hierarchical || !HasHierarchy(r.Op)) {
 		names := append(c.names(r.Op), Auto)
 		if HasHierarchy(r.Op) {
 			names = append(names, Hierarchical)
@@ -162,7 +173,10 @@ func (p *Plan) name() (string, error) {
 			return "", refuse("algorithm", "for %s, %v", r.Op, err)
 		}
 	}
-	if name != "" && name != Auto {
+	if p.follow(name); p.rule != nil {
+		return p.rule.Algorithm, nil
+	}
+	if p.automatic = name == Auto; !p.automatic {
 		return name, nil
 	}
 	if name = p.auto(); name == "" {
@@ -209,6 +223,9 @@ func (p *Plan) choose(a *schedule.Algorithm, level subgroup.Level) choice {
 	c := choice{algorithm: a, radix: p.request.Radix, radixOut: p.request.Radix}
 	if len(c.radix) == 0 || a.Radix == schedule.PerRound && slices.Min(c.radix) < 2 {
 		c.radix, c.radixOut = p.group.settings.levels[level].radices(a, p.request.Op)
+		if p.rule != nil {
+			c.radix, c.radixOut = p.rule.shapes[level].radices(a, p.request.Op, c.radix, c.radixOut)
+		}
 	}
 	return c
 }

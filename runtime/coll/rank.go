@@ -168,6 +168,7 @@ type rings struct {
 	ring  [2]engine.Ring
 	next  *rings
 	level subgroup.Level
+	lane  int32
 }
 
 // Join returns the rank's state as the index-th member of a group.
@@ -190,11 +191,11 @@ func (c *Comm) Close() {
 
 func (c *Comm) ring(t *tree, at seat, direction int) *engine.Ring {
 	for known := c.rings; known != nil; known = known.next {
-		if known.level == at.Level {
+		if known.level == at.Level && known.lane == t.lane {
 			return &known.ring[direction]
 		}
 	}
 	circles := t.circles[at.Group]
-	c.rings = &rings{ring: [2]engine.Ring{circles[up].Join(at.index), circles[down].Join(at.index)}, next: c.rings, level: at.Level}
+	c.rings = &rings{ring: [2]engine.Ring{circles[up].Join(at.index), circles[down].Join(at.index)}, next: c.rings, level: at.Level, lane: t.lane}
 	return &c.rings.ring[direction]
 }

@@ -52,7 +52,9 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 
 // Warnings reports each way in which the plan departs from what was asked, and what
 // each level runs if the parameters ask for that. It takes time for each group.
-func (p *Plan) Warnings() []string {
+func (p *Plan) Warnings() []string { return append(p.ruleWarnings(), p.departures()...) }
+
+func (p *Plan) departures() []string {
 	if p.layers == nil {
 		if p.note == "" {
 			return nil
@@ -82,6 +84,16 @@ func (p *Plan) Warnings() []string {
 		}
 	}
 	return warnings
+}
+
+// AsAsked reports whether the plan runs just the algorithms that its request or rule names.
+func (p *Plan) AsAsked() bool {
+	for part := range p.Parts {
+		if part.why != "" {
+			return false
+		}
+	}
+	return p.note == "" && p.declined == nil && (p.layers == nil || len(p.notes) == 0)
 }
 
 // Messages estimates how many messages one run of the plan sends.

@@ -3,6 +3,7 @@ package coll
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/runtime/internal/engine"
@@ -22,17 +23,20 @@ type Settings struct {
 	catalog       catalog
 	levels        [levels]levelSettings
 	tuned         bool // the user has chosen a radix, a level's algorithm or the groupers
-	groupers      []subgroup.Grouper
+	rules         []*rule
+	hierarchies   []hierarchy // that of the parameters, then those of the rules
 	groupPriority int
 	largeMessage  int64
 	depth         int
 	verbose       bool
 
-	shared      bool
-	userBuffers bool
-	groups      int
-	banks       engine.Banks
-	segments    []Segment
+	shared               bool
+	userBuffers          bool
+	groups               int
+	banks                engine.Banks
+	segments             []Segment
+	lanes, payloadGroups int
+	alignment            int64
 }
 
 type levelSettings struct {
@@ -64,9 +68,11 @@ func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error)
 	if s.catalog, err = newCatalog(own); err != nil {
 		return nil, err
 	}
-	if s.groupers, err = subgroup.ParseGroupers(hierarchyParam.Get(v)); err != nil {
+	groupers, err := subgroup.ParseGroupers(hierarchyParam.Get(v))
+	if err != nil {
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
+	s.addHierarchy(groupers)
 	for i, level := range levelNames() {
 		if err := s.readLevel(v, &s.levels[i], level); err != nil {
 			return nil, err
@@ -116,21 +122,73 @@ func (s *Settings) readBanks(v *param.Values) error {
 		b.Fragment = most
 	}
 	b.BufferSize = roundUp(b.Fragment, 64)
-	slots, buffers := (b.Count*b.Buffers+b.Count)*2*int64(s.groups), b.Count*b.Buffers*b.PayloadRings
+	slots, buffers := ringParts(&b, s.groups)
 	if slots > maxSegmentSize/b.ControlSize || buffers > maxSegmentSize/b.BufferSize {
 		return &SettingError{bankBuffers.Key, fmt.Sprintf(
 			"%d banks of %d buffers overflow the %s that a segment may hold; lower them, %s or the sizes",
 			b.Count, b.Buffers, param.FormatSize(maxSegmentSize), groupsSupported.Key)}
 	}
-	s.banks = b
-	if s.shared {
+	s.banks, s.payloadGroups, s.alignment = b, payloadGroups.Get(v), controlAlignment.Get(v)
+	s.layOutSegments()
+	return nil
+}
+
+func (s *Settings) layOutSegments() {
+	s.lanes = 1
+	for _, h := range s.hierarchies {
+		s.lanes = max(s.lanes, h.lane+1)
+	}
+	b := &s.banks
+	b.PayloadRings = 2 * int64(min(s.payloadGroups*s.lanes, s.groups))
+	if slots, buffers := ringParts(b, s.groups); s.shared {
 		s.segments = []Segment{
-			{engine.ControlSegment, "sm_ctl_mem", roundUp(roundUp(slots*b.ControlSize+page, controlAlignment.Get(v)), page)},
+			{engine.ControlSegment, "sm_ctl_mem", roundUp(roundUp(slots*b.ControlSize+page, s.alignment), page)},
 			{engine.PayloadSegment, "sm_payload_mem", roundUp(buffers*b.BufferSize, page)},
 		}
 	}
-	return nil
 }
+
+// ringParts counts a rank's control slots and buffers.
+func ringParts(b *engine.Banks, groups int) (slots, buffers int64) {
+	return (b.Count*b.Buffers + b.Count) * 2 * int64(groups), b.Count * b.Buffers * b.PayloadRings
+}
+
+// hierarchy is a list of groupers. Those that group a node's ranks in different ways
+// take their shared memory from different lanes: slot i of lane l is i*lanes + l. So
+// each has the buffers that it would have alone.
+type hierarchy struct {
+	groupers []subgroup.Grouper
+	lane     int
+}
+
+// local returns the groupers up to the last that works within a node.
+func (h *hierarchy) local() []subgroup.Grouper {
+	n := len(h.groupers)
+	for n > 0 && h.groupers[n-1].Level > subgroup.Node {
+		n--
+	}
+	return h.groupers[:n]
+}
+
+// addHierarchy returns the index of a hierarchy, which may be known already.
+func (s *Settings) addHierarchy(groupers []subgroup.Grouper) int {
+	if i := slices.IndexFunc(s.hierarchies, func(h hierarchy) bool { return slices.Equal(h.groupers, groupers) }); i >= 0 {
+		return i
+	}
+	h := hierarchy{groupers: groupers}
+	clashes := func(other hierarchy) bool {
+		n := min(len(h.local()), len(other.local()))
+		return other.lane == h.lane && !slices.Equal(h.groupers[:n], other.groupers[:n])
+	}
+	for slices.ContainsFunc(s.hierarchies, clashes) {
+		h.lane++
+	}
+	s.hierarchies = append(s.hierarchies, h)
+	return len(s.hierarchies) - 1
+}
+
+// Groupers returns the groupers that the parameters name.
+func (s *Settings) Groupers() []subgroup.Grouper { return s.hierarchies[0].groupers }
 
 // Segments returns the shared memory that each rank needs, numbered below 2.
 func (s *Settings) Segments() []Segment { return s.segments }

@@ -35,6 +35,8 @@ type Place struct {
 	Socket int32
 	// Switch is the leaf switch, or -1 if that is unknown.
 	Switch int32
+	// Node is equal for the ranks of one host.
+	Node int32
 }
 
 // Layout describes the ranks of a communicator.

@@ -31,8 +31,8 @@ func newJob(s *scenarios.Scenario, o Options) (*job, error) {
 	if j.placement, err = s.Place(); err != nil {
 		return nil, err
 	}
-	if j.settings, err = coll.NewSettings(s.Params, j.library().Algorithms...); err != nil {
-		return nil, j.locate(task{}, err)
+	if j.settings, err = s.Collectives(j.library().Algorithms...); err != nil {
+		return nil, err
 	}
 	return j, j.findPrograms()
 }
@@ -150,7 +150,7 @@ type asPlaced struct{ slots []scenarios.Slot }
 func (l asPlaced) Size() int { return len(l.slots) }
 
 func (l asPlaced) Place(rank int) subgroup.Place {
-	return subgroup.Place{Domain: l.slots[rank].Node, Socket: int32(l.slots[rank].Socket)}
+	return subgroup.Place{Node: l.slots[rank].Node, Domain: l.slots[rank].Node, Socket: int32(l.slots[rank].Socket)}
 }
 
 func (asPlaced) Reaches(_, _ int, _ string) bool { return true }

@@ -17,7 +17,7 @@ type asAgreed struct {
 func (l asAgreed) Place(rank int) subgroup.Place {
 	return subgroup.Place{
 		Domain: int32(l.Domain(rank)), Socket: int32(l.world.Host(rank).Socket()),
-		Switch: int32(l.world.Machine().Leaf(l.world.NodeIndex(rank))),
+		Switch: int32(l.world.Machine().Leaf(l.world.NodeIndex(rank))), Node: int32(l.world.NodeIndex(rank)),
 	}
 }
 

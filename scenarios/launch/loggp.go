@@ -5,6 +5,7 @@ import (
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/subgroup"
+	"github.com/simrun/simrun/scenarios"
 )
 
 // freeMachine returns the seats of a cluster, on which no work costs anything and
@@ -19,7 +20,7 @@ func freeMachine(c *model.Cluster, config model.Config) (*model.Cluster, model.C
 func wireLogGP(v *virtual) (wiring, error) {
 	network := loggp.NewNetwork(v.world, v.Cluster.LogGP)
 	return wiring{
-		layout: equidistant(v.size()),
+		layout: equidistant(v.placement.Slots),
 		devices: func(rank int) coll.Devices {
 			return coll.Devices{Host: v.world.Host(rank), Endpoint: network.Endpoint(rank)}
 		},
@@ -28,13 +29,13 @@ func wireLogGP(v *virtual) (wiring, error) {
 	}, nil
 }
 
-// equidistant is the layout of so many ranks that share nothing.
-type equidistant int
+// equidistant is the layout of ranks that share nothing.
+type equidistant []scenarios.Slot
 
-func (n equidistant) Size() int { return int(n) }
+func (l equidistant) Size() int { return len(l) }
 
-func (equidistant) Place(int) subgroup.Place {
-	return subgroup.Place{Domain: -1, Socket: -1, Switch: -1}
+func (l equidistant) Place(rank int) subgroup.Place {
+	return subgroup.Place{Domain: -1, Socket: -1, Switch: -1, Node: l[rank].Node}
 }
 
 func (equidistant) Reaches(_, _ int, _ string) bool { return true }

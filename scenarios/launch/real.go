@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/scenarios"
@@ -28,6 +29,7 @@ const leastPatience = time.Minute
 type order struct {
 	Workload         []scenarios.Step
 	Params           []param.Setting
+	Rules            []coll.Rule
 	Env              map[string]string
 	MapBy            scenarios.MapBy
 	PerRank, Traffic bool
@@ -71,7 +73,7 @@ func decodeAll[T any](parts [][]byte) (all []T, err error) {
 }
 
 func (j *job) order() []byte {
-	o := order{Workload: j.Workload, Env: j.Job.Env, MapBy: j.Job.MapBy, PerRank: j.options.PerRank, Traffic: j.options.Traffic}
+	o := order{Workload: j.Workload, Rules: j.Rules, Env: j.Job.Env, MapBy: j.Job.MapBy, PerRank: j.options.PerRank, Traffic: j.options.Traffic}
 	o.Params = slices.DeleteFunc(j.Params.All(), func(s param.Setting) bool { return s.Source == param.Default })
 	_, _ = rand.Read(o.Key[:]) // never fails
 	// JSON, because gob cannot tell a key that is unset from one that is set to 0.

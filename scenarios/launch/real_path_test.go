@@ -33,7 +33,7 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = session.Close() })
-	group := coll.NewWorld(j.settings, realLayout{session.Plan, []int32{0, 0}})
+	group := coll.NewWorld(j.settings, realLayout{session.Plan, []int32{0, 0}, []int32{0, 0}})
 	var ranks [2]coll.Rank
 	for rank, hw := range part.Local {
 		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Desk{})

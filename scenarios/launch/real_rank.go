@@ -112,9 +112,9 @@ func (p *process) accept(o *order) error {
 	if err != nil {
 		return err
 	}
-	p.Scenario = &scenarios.Scenario{Backend: scenarios.Real, Workload: o.Workload, Params: values}
+	p.Scenario = &scenarios.Scenario{Backend: scenarios.Real, Workload: o.Workload, Params: values, Rules: o.Rules}
 	p.options.PerRank, p.options.Traffic = o.PerRank, o.Traffic
-	p.settings, err = coll.NewSettings(values, p.library().Algorithms...)
+	p.settings, err = p.Collectives(p.library().Algorithms...)
 	if err != nil {
 		return err
 	}
@@ -192,6 +192,13 @@ func (p *process) start(key [16]byte, again bool) error {
 	for _, at := range places {
 		layout.sockets = append(layout.sockets, at.Socket)
 	}
+	hosts := map[string]int32{}
+	for _, at := range p.seats {
+		if _, known := hosts[at.Host]; !known {
+			hosts[at.Host] = int32(len(hosts))
+		}
+		layout.nodes = append(layout.nodes, hosts[at.Host])
+	}
 	shares := len(layout.AppendSegments(nil, p.id, part.Segments)) > 0
 	if shares {
 		devices.Memory = memory
@@ -212,9 +219,9 @@ func (p *process) start(key [16]byte, again bool) error {
 type realLayout struct {
 	*transport.Plan
 
-	sockets []int32
+	sockets, nodes []int32
 }
 
 func (l realLayout) Place(rank int) subgroup.Place {
-	return subgroup.Place{Domain: int32(l.Domain(rank)), Socket: l.sockets[rank], Switch: -1}
+	return subgroup.Place{Domain: int32(l.Domain(rank)), Socket: l.sockets[rank], Switch: -1, Node: l.nodes[rank]}
 }

@@ -1,0 +1,60 @@
+// Package tune searches for the fastest way to run each collective of a scenario, and
+// turns what it finds into rules.
+package tune
+
+import (
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+// Result is what a tune found.
+type Result struct {
+	Objective result.Objective
+	// Target is the library whose choices were searched, or "" for all of simrun's.
+	Target string
+	Cases  []Case
+	Rules  []coll.Rule
+	// Scenarios has one for each layout, with the rules loaded.
+	Scenarios []*scenarios.Scenario
+	// Run is those scenarios' runs merged, with the warnings of the search.
+	Run *result.Run
+}
+
+// Case is the search for one op at one size on one layout.
+type Case struct {
+	result.Work
+
+	// Tried is every distinct setting that ran, in order, with its time in the search.
+	Tried []Trial
+	// Best is the setting that the rules have. Default is the scenario without rules, and
+	// Baseline the best flat binomial or recursive-doubling choice; it is nil if there is none.
+	// With noise these three, and Ties, are timed on seeds that the search did not see.
+	Best, Default Trial
+	Baseline      *Trial
+	// Ties are the other finalists that cannot be told from the best.
+	Ties []Trial
+	// Runs counts all runs, repeats included.
+	Runs int
+	// Pruned counts the settings that a lower bound ruled out, and TooLarge those that
+	// were left out for the messages that they would send.
+	Pruned, TooLarge int
+}
+
+// Trial is a setting and its time, by the objective.
+type Trial struct {
+	Method coll.Method
+	// Time is the mean of Samples, of which there is one for each seed or repeat.
+	Time    result.Time
+	Samples []result.Time
+	// Margin is half the width of the mean's 95% confidence interval; 0 without noise.
+	Margin result.Time
+}
+
+// Gain returns how many times faster t is than another.
+func (t *Trial) Gain(over *Trial) float64 {
+	if t.Time == 0 {
+		return 1
+	}
+	return float64(over.Time) / float64(t.Time)
+}
