@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -32,8 +31,14 @@ func Need(t *testing.T, programs ...string) {
 
 // Script returns the path of a script in the folder .ci.
 func Script(name string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", ".ci", name)
+	dir, _ := os.Getwd() // a test starts in its package's folder
+	for {
+		path := filepath.Join(dir, ".ci", name)
+		if _, err := os.Stat(path); err == nil || dir == filepath.Dir(dir) {
+			return path
+		}
+		dir = filepath.Dir(dir)
+	}
 }
 
 // InGuest reports whether this is the QEMU guest. If it is not, it runs the calling

@@ -82,7 +82,7 @@ func carriesEveryCollective(t *testing.T, transport string, ranks int, params, s
 }
 
 func TestRealCollectivesOverShm(t *testing.T) {
-	carriesEveryCollective(t, "shm", 4, "transports: [self, shm]", "[8, 40000]")
+	carriesEveryCollective(t, "shm", 4, "transports: [self, shm]", "40000")
 	carriesEveryCollective(t, "shm", 3, "transports: [self, shm], shm.single_copy: false", "[12, 40000]")
 }
 

@@ -36,9 +36,10 @@ const (
 	polledSpinTime = 50 * host.Millisecond
 	// spinsPerLook keeps the reading of the clock out of short waits.
 	spinsPerLook = 64
-	longestSleep = 2 * time.Millisecond
-	// shortestSleep is between the first polls of a device, after which the sleeps double.
-	shortestSleep = 50 * time.Microsecond
+	// Each sleep doubles the wait so far, within bounds: those of a rank that will be woken,
+	// and those of one that must poll a device.
+	shortestSleep, longestSleep = 10 * time.Millisecond, 100 * time.Millisecond
+	shortestPause, longestPause = 50 * time.Microsecond, 2 * time.Millisecond
 )
 
 // Stop makes Run return [ErrStopped] when its program next waits or computes. Any goroutine may call it.
@@ -93,9 +94,9 @@ func (d *Driver) run(p host.Program) error {
 }
 
 func (d *Driver) sleepLimit(idle time.Duration) time.Duration {
-	limit := longestSleep
+	limit := min(max(idle, shortestSleep), longestSleep)
 	if d.Polled {
-		limit = min(limit, max(idle, shortestSleep))
+		limit = min(max(idle, shortestPause), longestPause)
 	}
 	if h := d.Host; len(h.alarms) > 0 {
 		// A sleep overruns, so the last stretch before an alarm is spun.

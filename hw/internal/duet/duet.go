@@ -183,7 +183,7 @@ func join(t *testing.T, self int) *Rank {
 	}
 	h := posix.New()
 	r.Until = func(done func() bool) {
-		driver := posix.Driver{Host: h, Sleeper: r.Sleeper, Crowded: true}
+		driver := posix.Driver{Host: h, Sleeper: r.Sleeper, Crowded: true, Polled: true} // mail cannot end a sleep
 		r.Must(driver.Run(program(func() (bool, error) { return done(), nil })))
 	}
 	return r

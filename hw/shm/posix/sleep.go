@@ -27,6 +27,10 @@ const (
 // blindSleep bounds a sleep that some of the watched flags cannot end.
 const blindSleep = 50 * time.Microsecond
 
+// quietSleep is the longest sleep that Go's scheduler is not told of. Telling it wakes
+// two more threads, which on a crowded host take the CPU from the awaited rank.
+const quietSleep = 20 * time.Millisecond
+
 // waiter is struct futex_waitv.
 type waiter struct {
 	value, address uint64
@@ -81,7 +85,12 @@ func wake(word *uint64) {
 
 func waitOne(w watch, limit time.Duration) {
 	timeout := unix.NsecToTimespec(int64(limit))
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, lowHalf(w.word), futexWait, uintptr(uint32(w.seen)), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	word, seen := lowHalf(w.word), uintptr(uint32(w.seen))
+	if limit <= quietSleep {
+		_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, word, futexWait, seen, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	} else {
+		_, _, _ = unix.Syscall6(unix.SYS_FUTEX, word, futexWait, seen, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	}
 }
 
 // waitAny reports false if the kernel, being older than 5.16, has no futex_waitv.
@@ -95,7 +104,12 @@ func waitAny(watched []watch, limit time.Duration) bool {
 		return false
 	}
 	deadline := unix.NsecToTimespec(now.Nano() + int64(limit))
-	_, _, errno := unix.Syscall6(unix.SYS_FUTEX_WAITV, uintptr(unsafe.Pointer(&waiters)), uintptr(len(watched)), 0,
-		uintptr(unsafe.Pointer(&deadline)), unix.CLOCK_MONOTONIC, 0)
+	count := uintptr(len(watched))
+	var errno unix.Errno
+	if limit <= quietSleep {
+		_, _, errno = unix.RawSyscall6(unix.SYS_FUTEX_WAITV, uintptr(unsafe.Pointer(&waiters)), count, 0, uintptr(unsafe.Pointer(&deadline)), unix.CLOCK_MONOTONIC, 0)
+	} else {
+		_, _, errno = unix.Syscall6(unix.SYS_FUTEX_WAITV, uintptr(unsafe.Pointer(&waiters)), count, 0, uintptr(unsafe.Pointer(&deadline)), unix.CLOCK_MONOTONIC, 0)
+	}
 	return errno == 0 || errno == unix.EAGAIN || errno == unix.ETIMEDOUT || errno == unix.EINTR
 }
