@@ -1,6 +1,9 @@
 package model
 
-import "github.com/simrun/simrun/sim"
+import (
+	"github.com/simrun/simrun/model/timeline"
+	"github.com/simrun/simrun/sim"
+)
 
 // Distance is how far apart two ranks are, as their messages go.
 type Distance uint8
@@ -73,7 +76,11 @@ func (c *Core) Call() {
 }
 
 // Probe looks n times at something that has not changed.
-func (c *Core) Probe(n int) { c.Spend(sim.Time(n) * c.node.machine.costs.Probe) }
+func (c *Core) Probe(n int) {
+	from := c.Now
+	c.Spend(sim.Time(n) * c.node.machine.costs.Probe)
+	c.Note(timeline.Polling, from, timeline.NoRank, 0)
+}
 
 // An adapter is given this much with each payload, and streams all beyond the first fragment.
 const (
@@ -88,7 +95,11 @@ func (c *Core) Doorbell(n int64) sim.Time {
 		c.announceSend(true)
 	}
 	costs := &c.node.machine.costs
+	from := c.Now
 	c.Spend(costs.Doorbell)
+	if r := c.node.machine.recorder; r != nil {
+		r.ring(c, from)
+	}
 	ready := c.Now
 	if n -= protocolHeader; n > int64(costs.Network.Inline) {
 		ready += costs.Network.DMA + costs.Network.DMAPerByte.Of(min(n, firstFragment))
@@ -98,7 +109,11 @@ func (c *Core) Doorbell(n int64) sim.Time {
 }
 
 // SDMA has the driver of an Omni-Path adapter fetch a message from memory.
-func (c *Core) SDMA() { c.Spend(c.node.machine.costs.SDMA) }
+func (c *Core) SDMA() {
+	from := c.Now
+	c.Spend(c.node.machine.costs.SDMA)
+	c.Note(timeline.Sending, from, timeline.NoRank, 0)
+}
 
 // Copy copies n bytes within the rank.
 func (c *Core) Copy(n int64) { c.write(0, c.node.machine.costs.Copy, n) }

@@ -99,7 +99,7 @@ func (m *Machine) leave(p *sim.Partition, f *flow) {
 	left := max(p.Now(), f.started)
 	if m.counters != nil {
 		busy := l.class.perByte.Of(msg.wire)
-		m.counters[f.link].add(msg.wire, busy, max(left-f.started-busy, 0))
+		m.count(f.link, msg, busy, max(left-f.started-busy, 0))
 	}
 	if f.follower != nil {
 		m.serve(p, f.follower)

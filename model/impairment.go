@@ -140,5 +140,9 @@ func (m *Machine) drop(p *sim.Partition, msg *Message, id int32) {
 	}
 	culprit := m.troubles[id].culprit
 	culprit.Hits++
+	if r := m.recorder; r != nil {
+		r.land(p, msg, true)
+		defer r.settle()
+	}
 	msg.receiver.Drop(p, culprit.Cause)
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/simrun/simrun/sim"
 )
@@ -29,6 +30,9 @@ func (m *Machine) LinkLoad(id LinkID) LinkLoad {
 	load.From, load.To = m.ends(int32(id))
 	return load
 }
+
+// Loads returns a copy of each cable's counts, by [LinkID] and without the names. It needs [Config.Counters].
+func (m *Machine) Loads() []LinkLoad { return slices.Clone(m.counters[:m.Links()]) }
 
 // LinkLoads returns the load of every cable that has been used, if [Config.Counters] is set.
 func (m *Machine) LinkLoads() []LinkLoad {

@@ -32,6 +32,7 @@ type Machine struct {
 	fabric
 
 	afflictions map[*Core]*affliction
+	recorder    *recorder // nil unless a timeline is kept
 }
 
 // New builds the machine. The cluster must not change afterwards.

@@ -119,7 +119,7 @@ const streamingFrom = 2048
 func (c *Core) move(fixed sim.Time, perByte PerByte, n int64) {
 	node := c.node
 	if n < streamingFrom || node.machine.costs.SocketBandwidth == 0 {
-		c.Spend(fixed + perByte.Of(n))
+		c.spendMoving(fixed, perByte.Of(n))
 		return
 	}
 	if node.streaming == nil {
@@ -131,7 +131,7 @@ func (c *Core) move(fixed sim.Time, perByte PerByte, n int64) {
 			sharers++
 		}
 	}
-	c.Spend(fixed + max(perByte, PerByte(sharers)*node.machine.costs.SocketBandwidth.PerByte()).Of(n))
+	c.spendMoving(fixed, max(perByte, PerByte(sharers)*node.machine.costs.SocketBandwidth.PerByte()).Of(n))
 	own := &node.streaming[c.index]
 	if start-own.until > c.Now-start { // a shorter pause leaves it one stream
 		own.from = start

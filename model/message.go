@@ -64,6 +64,9 @@ func (n *Node) Send(msg *Message, r Receiver, tr Transfer, t sim.Time) {
 	msg.machine, msg.key, msg.receiver, msg.stream = m, n.source.Next(), r, tr.Stream
 	msg.wire, msg.long = max(tr.Bytes+packets*int64(m.cluster.Link.Header), 1), tr.Bytes > mtu+burstSlack
 	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
+	if m.recorder != nil {
+		m.recorder.launch(n, msg, tr.Bytes, t)
+	}
 	if from.sw != to.sw && max(from.sw, to.sw) >= m.switches {
 		cause := m.PortInfo(tr.From).String() + " and " + m.PortInfo(tr.To).String() + " are on different networks"
 		n.schedule(t, msg.key, sim.HandlerFunc(func(p *sim.Partition) { r.Drop(p, cause) }))
@@ -108,7 +111,7 @@ func (pk *packet) Fire(p *sim.Partition) {
 		l.freeAt = start + busy
 	}
 	if m.counters != nil {
-		m.counters[id].add(msg.wire, busy, start-p.Now())
+		m.count(id, msg, busy, start-p.Now())
 	}
 	// Cut-through: the head goes on at once, and only the receiver waits for the tail.
 	head, late := start+l.class.latency, msg.tail > start+wire
@@ -135,6 +138,12 @@ func (a *arrival) Fire(p *sim.Partition) {
 	msg := (*Message)(a)
 	if msg.lostOn != 0 {
 		msg.machine.drop(p, msg, msg.lostOn-1)
+		return
+	}
+	if r := msg.machine.recorder; r != nil {
+		r.land(p, msg, false)
+		msg.receiver.Deliver(p)
+		r.settle()
 		return
 	}
 	msg.receiver.Deliver(p)

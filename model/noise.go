@@ -42,5 +42,9 @@ func (c *Core) spendNoisily(d sim.Time) {
 	phase, free := sim.Time(random.Uint64()%uint64(period)), period-detour
 	t := c.Now + phase
 	had := t/period*free + max(t%period-detour, 0) + d
-	c.Now = had/free*period + detour + had%free - phase
+	until := had/free*period + detour + had%free - phase
+	if m.recorder != nil {
+		m.recorder.paused += until - c.Now - d
+	}
+	c.Now = until
 }

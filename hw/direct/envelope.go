@@ -56,7 +56,9 @@ func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 		e.transmit(env, to, route, header+payload, ready)
 	default:
 		node := core.Node()
-		node.At(core.Now+node.Machine().StoreLatency(e.host.Distance(to)), env)
+		visible := core.Now + node.Machine().StoreLatency(e.host.Distance(to))
+		e.host.NoteQueued(to, visible, payload)
+		node.At(visible, env)
 	}
 }
 
@@ -91,6 +93,7 @@ func (env *envelope) Deliver(p *sim.Partition) {
 		e.newest.next = env
 	}
 	e.newest = env
+	e.host.Core.Notice()
 	e.host.Resume(p)
 }
 

@@ -94,7 +94,7 @@ func (e *Endpoint) chargePieces(w host.Work, peer int, size int64, route *Route)
 	count, core := pieceCount(size, route), &e.host.Core
 	before := core.Now
 	e.host.Charge(w, peer, size/count)
-	core.Now += (core.Now - before) * sim.Time(count-1)
+	core.Repeat(before, count)
 }
 
 // finish completes the receive and lets the sender go.

@@ -35,6 +35,9 @@ const (
 	Reduce
 	// Scratch is the taking of a temporary buffer for one operation.
 	Scratch
+	// Lap begins the stretch of a long message from whose time the rank will work out
+	// that of the rest, and then set an alarm. It takes no time.
+	Lap
 	// Send is the posting of one message, and the copy of its eager bytes.
 	Send
 	// Receive is the taking in of one message, and the copy of its eager bytes.

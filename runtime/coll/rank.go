@@ -23,6 +23,10 @@ func (d *Desk) Messages() int64 { return d.engine.Messages }
 // was published in shared memory instead of going through the endpoint.
 func (d *Desk) Listen(f func(from, to int, bytes int64, published bool)) { d.engine.Sent = f }
 
+// Fellow returns another member of the group of a hierarchy that a rank works for, if the
+// stage on the desk is the rank's and has one.
+func (d *Desk) Fellow(rank int) (peer int, ok bool) { return d.engine.Stage.Fellow(rank) }
+
 // Foreign is the bit that others set in the ids of their own requests to the endpoint.
 const Foreign host.RequestID = 1 << 63
 

@@ -109,6 +109,9 @@ func (r *Runner) enter() error {
 			r.timing.First = r.timing.Last
 		}
 	}
+	if row.OnCall != nil {
+		row.OnCall(r.rank.ID(), int(r.iteration), true)
+	}
 	r.phase = calling
 	switch spec.Kind {
 	case Collective:
@@ -134,6 +137,9 @@ func (r *Runner) seamless() bool { return r.row.spec.CheckLast && !r.row.spec.Sy
 
 func (r *Runner) leave() error {
 	row := r.row
+	if row.OnCall != nil {
+		row.OnCall(r.rank.ID(), int(r.iteration), false)
+	}
 	last := int(r.iteration) == row.spec.Iterations-1
 	if last || r.iteration >= 0 && !r.seamless() {
 		in, out := r.timing.Last, r.rank.Host().Now()

@@ -29,6 +29,8 @@ type Options struct {
 	Force bool
 	// Library holds a user's programs and algorithms. It may be nil.
 	Library *mpi.Library
+	// Recorder, if set, is given the timeline of the run. It serves one run.
+	Recorder *Recorder
 }
 
 // Run runs a scenario that has passed [Check]. A failure is part of the result.

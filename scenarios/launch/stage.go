@@ -41,6 +41,7 @@ func NewStage(s *scenarios.Scenario, o Options) (*Stage, error) {
 	if err := v.build(); err != nil {
 		return nil, err
 	}
+	v.startRecording()
 	devices, err := rig.NewDevices(v.world)
 	if err != nil {
 		return nil, s.Errorf("cluster", "%v", err)

@@ -71,6 +71,7 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 	if err := v.build(); err != nil {
 		return failed(run, err)
 	}
+	v.startRecording()
 	kernel := v.world.Machine().Kernel
 	defer func() {
 		// A user's algorithm runs inside the kernel, and may be what panics.
@@ -132,8 +133,9 @@ const ranksPerThread = 512
 func (v *virtual) build() error {
 	slots := v.placement.Slots
 	config := model.Config{
-		Seed: v.Seed, Split: v.Backend == scenarios.Sim && len(v.Faults) == 0, Threads: min(v.options.Threads, len(slots)/ranksPerThread),
-		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts(),
+		Seed: v.Seed, Split: v.Backend == scenarios.Sim && len(v.Faults) == 0 && !v.records(),
+		Threads:  min(v.options.Threads, len(slots)/ranksPerThread),
+		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.records(),
 	}
 	if v.Shuffle {
 		config.Shuffle = v.Seed<<1 | 1
@@ -201,6 +203,7 @@ func (v *virtual) runTask(ctx context.Context, t task) error {
 	if s, ok := row.Spec().Script.(*goal.Schedule); ok && v.Cluster.LogGP != nil {
 		return v.replayLogGP(ctx, t, row, s)
 	}
+	defer v.recordRow(t, row)()
 	spans := workload.NewSpans(v.size())
 	row.OnIteration = spans.Add
 	before := v.messages()

@@ -63,7 +63,7 @@ func (p *panel) figure(row *Row) cell {
 func facts() []column {
 	return []column{
 		{"op", func(r *Row) string { return r.Op }},
-		{"bytes", func(r *Row) string { return size(r.Bytes) }},
+		{"bytes", func(r *Row) string { return Size(r.Bytes) }},
 		{"algorithm", func(r *Row) string { return r.Algorithm }},
 		{"ranks", func(r *Row) string { return count(r.Ranks, "rank") }},
 		{"nodes", func(r *Row) string { return count(r.Nodes, "node") }},
@@ -78,7 +78,7 @@ func (p *panel) varies(c column) bool {
 func (p *panel) title() string {
 	var parts []string
 	for _, fact := range facts() {
-		if text := fact.text(&p.rows[0]); !p.varies(fact) && text != "" && text != size(0) {
+		if text := fact.text(&p.rows[0]); !p.varies(fact) && text != "" && text != Size(0) {
 			parts = append(parts, printable(text))
 		}
 	}

@@ -85,8 +85,8 @@ func nanos(t Time) int64 { return int64(t+500) / 1000 }
 
 func micros(t Time) string { return fmt.Sprintf("%d.%03d", nanos(t)/1000, nanos(t)%1000) }
 
-// size gives bytes exactly, in the largest unit that divides it.
-func size(bytes int64) string {
+// Size gives bytes exactly, in the largest unit that divides it.
+func Size(bytes int64) string {
 	unit := "B"
 	for _, larger := range [...]string{"KiB", "MiB", "GiB", "TiB"} {
 		if bytes == 0 || bytes%1024 != 0 {

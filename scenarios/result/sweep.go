@@ -26,6 +26,14 @@ type Work struct {
 // Work returns what the row measured.
 func (r *Row) Work() Work { return Work{r.Step, r.Op, r.Bytes, r.Nodes, r.Ranks} }
 
+// String describes the work, as in "bcast of 8 B on 64 ranks".
+func (w Work) String() string {
+	if w.Bytes == 0 {
+		return w.Op + " on " + count(w.Ranks, "rank")
+	}
+	return w.Op + " of " + Size(w.Bytes) + " on " + count(w.Ranks, "rank")
+}
+
 // Verdict names the best of the rows that did the same work.
 type Verdict struct {
 	Best *Row

@@ -18,7 +18,7 @@ func (r *Run) WriteTable(w io.Writer, color bool) error {
 // tableColumns returns the columns of the CSV, rounded for the eye.
 func tableColumns(rows []Row) []column {
 	rounded := map[string]func(*Row) string{
-		"bytes":    func(r *Row) string { return size(r.Bytes) },
+		"bytes":    func(r *Row) string { return Size(r.Bytes) },
 		"avg_us":   func(r *Row) string { return micros(r.Avg) },
 		"min_us":   func(r *Row) string { return micros(r.Min) },
 		"max_us":   func(r *Row) string { return micros(r.Max) },

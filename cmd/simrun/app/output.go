@@ -81,6 +81,25 @@ func checkOutput(name string, inputs ...string) error {
 	return file.Cleanup()
 }
 
+// checkOutputs is checkOutput for those of names that are given, no two of which may be the same.
+func checkOutputs(inputs []string, names ...string) error {
+	taken := map[string]bool{}
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		if err := checkOutput(name, inputs...); err != nil {
+			return err
+		}
+		path, _ := filepath.Abs(name)
+		if info, err := os.Stat(name); taken[path] && (err != nil || info.Mode().IsRegular()) {
+			return cannotWrite(name, errors.New("two flags name it; give each its own file"))
+		}
+		taken[path] = true
+	}
+	return nil
+}
+
 // writeOutput replaces a file with what write produces, or leaves it as it was.
 func writeOutput(name string, write func(io.Writer) error) error {
 	if launch.Follower() {

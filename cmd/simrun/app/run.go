@@ -22,6 +22,7 @@ type runFlags struct {
 	launch          launch.Options
 	objective       result.Objective
 	format, traffic string
+	trace           string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -46,6 +47,7 @@ A sweep uses all cores. If it is interrupted or killed, the same command resumes
 	addFormatFlag(cmd, &f.format)
 	cmd.Flags().BoolVar(&f.launch.PerRank, "per-rank", false, "add each rank's time to JSON, as rank_us")
 	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	addTraceFlag(cmd, &f.trace)
 	cmd.Flags().BoolVar(&f.launch.Counters, "counters", false, "add the counters of ports and links to JSON, even above 1024 ranks")
 	addLimitFlags(cmd, &f.launch)
 	f.batch.add(cmd)
@@ -63,6 +65,10 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 	}
 	f.launch.Traffic = f.traffic != ""
 	a.chooseCounters(doc, f)
+	closeUp, err := newCloseUp(doc, f)
+	if err != nil {
+		return err
+	}
 	plan, err := sweep.NewPlan(ctx, doc, f.launch)
 	if err == nil {
 		err = plan.Runnable()
@@ -70,10 +76,8 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	if f.launch.Traffic {
-		if err := checkOutput(f.traffic, append(plan.Files(), name)...); err != nil {
-			return err
-		}
+	if err := checkOutputs(append(plan.Files(), name), f.traffic, f.trace); err != nil {
+		return err
 	}
 	if f.format == formatTable {
 		plan.AddDefaults()
@@ -84,7 +88,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 		if found, err = plan.Run(ctx, runner); err != nil {
 			return failed(err)
 		}
-		return a.writeResults(found, f)
+		return cmp.Or(a.writeResults(found, f), a.writeCloseUp(ctx, closeUp, found))
 	})
 	if err != nil {
 		return err

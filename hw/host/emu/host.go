@@ -3,6 +3,7 @@ package emu
 import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/model/timeline"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -28,12 +29,17 @@ func (h *Host) World() *World { return h.world }
 func (h *Host) Now() host.Time { return host.Time(h.Core.Now) }
 
 // Compute keeps the core busy.
-func (h *Host) Compute(d host.Time) { h.Core.Spend(min(sim.Time(d), sim.Horizon)) }
+func (h *Host) Compute(d host.Time) {
+	from := h.Core.Now
+	h.Core.Spend(min(sim.Time(d), sim.Horizon))
+	h.Core.Note(timeline.Computing, from, timeline.NoRank, 0)
+}
 
 // Charge moves the clock on by what the model says the work costs.
 func (h *Host) Charge(w host.Work, peer int, bytes int64) {
-	core := &h.Core
+	core, from := &h.Core, h.Core.Now
 	switch w {
+	case host.Lap:
 	case host.Call:
 		core.Call()
 	case host.Arrival:
@@ -68,6 +74,9 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	case host.Collect:
 		core.Collect(h.Distance(peer), bytes)
 	}
+	if h.world.recording != nil {
+		h.note(w, from, peer, bytes)
+	}
 }
 
 // coreOf may be used only for a rank of the same node.
@@ -94,7 +103,12 @@ func (h *Host) path(peer int) model.Distance {
 }
 
 // Alarm is Wake.
-func (h *Host) Alarm(t host.Time) { h.Wake(sim.Time(t)) }
+func (h *Host) Alarm(t host.Time) {
+	if r := h.world.recording; r != nil {
+		r.Sleep(h.Rank(), h.Core.Now, sim.Time(t))
+	}
+	h.Wake(sim.Time(t))
+}
 
 // Wake has the rank's program called at t, or now if that is later. Only events of
 // the rank's own node may call it, unless the machine has one partition.

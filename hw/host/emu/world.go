@@ -47,6 +47,8 @@ type World struct {
 	config  Config
 	hosts   []Host
 	seats   []seat
+	// recording is nil unless a timeline is kept.
+	recording *recording
 
 	mu       sync.Mutex
 	envs     map[int32]map[string]string // of the ranks that have changed theirs

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/model/timeline"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -68,7 +69,8 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 	if probes == 0 {
 		now = core.Node().Partition().Now()
 	}
-	if visible := f.storedAt + machine.StoreLatency(h.Distance(int(f.writer))); visible > now {
+	visible := f.storedAt + machine.StoreLatency(h.Distance(int(f.writer)))
+	if visible > now {
 		if least == 0 {
 			return 0, true
 		}
@@ -79,11 +81,14 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 		}
 		return 0, false
 	}
+	h.NoteLocal(timeline.Flag, int(f.writer), f.storedAt, visible, 0)
 	// Readers queue for the line. A longer wait than all of them could cause means
 	// that the last reader's clock is ahead, and that it really comes later.
 	service := machine.Cluster().Costs.LineService
 	if f.freeAt-core.Now <= service*sim.Time(len(m.node.ranks)) {
+		from := core.Now
 		core.Now = max(core.Now, f.freeAt)
+		core.Note(timeline.QueueingForLine, from, int(f.writer), 0)
 		f.freeAt = core.Now + service
 	}
 	return f.value, true

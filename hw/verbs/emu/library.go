@@ -85,6 +85,7 @@ func (l *Library) now() sim.Time {
 }
 
 func (l *Library) notify(n Notice) {
+	l.owner.Core.Notice()
 	if l.owner.Notify != nil {
 		l.owner.Notify(n)
 	}

@@ -82,6 +82,17 @@ func (s *Stage) world(peer int) int {
 	return peer
 }
 
+// Fellow returns the world rank of another of the Members, if the stage is that rank's.
+func (s *Stage) Fellow(rank int) (peer int, ok bool) {
+	if len(s.Members) < 2 || int(s.Tag.Source) != rank {
+		return 0, false
+	}
+	if peer = s.world(0); peer == rank {
+		peer = s.world(1)
+	}
+	return peer, true
+}
+
 // Task is how far a rank has come in a stage. The zero Task is at the start.
 type Task struct {
 	scratch host.Buffer

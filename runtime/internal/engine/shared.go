@@ -131,6 +131,7 @@ func (g *Ring) extrapolate(r *Rank, size, left int64) bool {
 	switch int64(g.fragment) {
 	case 2 * lap:
 		g.mark = r.Host.Now()
+		r.Host.Charge(host.Lap, host.NoPeer, 0)
 	case 3 * lap:
 		now := r.Host.Now()
 		const longest = 1 << 61

@@ -1,0 +1,27 @@
+package app
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/simrun/simrun/internal/trace"
+	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+func addTraceFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "trace", "", "write a timeline of ranks, messages and faults to `FILE`, for Perfetto")
+}
+
+// writeTrace writes what r recorded of a run, however that ended.
+func (a *app) writeTrace(name, title string, r *launch.Recorder, run *result.Run) error {
+	if r.Timeline == nil {
+		a.warnf("%s is not written: the run did not start", name)
+		return nil
+	}
+	if warning := trace.Warning(r.Timeline); warning != "" {
+		a.warnf("%s: %s", name, warning)
+	}
+	return writeOutput(name, func(w io.Writer) error { return trace.Write(w, title, r.Timeline, run) })
+}

@@ -1,0 +1,162 @@
+package model
+
+import (
+	"math/bits"
+
+	"github.com/simrun/simrun/model/timeline"
+	"github.com/simrun/simrun/sim"
+)
+
+// recorder fills a timeline. It keeps aside all that it needs to know of cores and
+// messages, so that they are no larger for it.
+type recorder struct {
+	*timeline.Timeline
+
+	ranks   map[*Core]int
+	flights map[*Message]flight
+	// moving and paused are parts of the spell in hand.
+	moving, paused sim.Time
+	// ringer has rung a doorbell, at the kernel's time rung, for a message that is yet to leave.
+	ringer *Core
+	rung   sim.Time
+	// landing is the message whose receiver is running, on the node landedOn if it has not yet told a rank.
+	landing  timeline.MessageID
+	landedOn *Node
+}
+
+// flight is a recorded message on its way.
+type flight struct {
+	id               timeline.MessageID
+	latency, slowest sim.Time
+}
+
+// Record has the machine fill t. It needs [Config.Counters], and must not be split.
+// The cores, by rank, must not move afterwards.
+func (m *Machine) Record(t *timeline.Timeline, core func(rank int) *Core) {
+	m.recorder = &recorder{Timeline: t, ranks: make(map[*Core]int, len(t.Ranks)), flights: map[*Message]flight{}, landing: timeline.NoMessage}
+	for rank := range t.Ranks {
+		c := core(rank)
+		m.recorder.ranks[c] = rank
+		t.Ranks[rank].Node, t.Ranks[rank].Host = c.node.Index(), c.node.Name()
+	}
+}
+
+// Note records what the core has been doing since from, if the machine keeps a timeline.
+func (c *Core) Note(a timeline.Activity, from sim.Time, peer int, bytes int64) {
+	if c.node.machine.recorder != nil {
+		c.note(a, from, peer, bytes)
+	}
+}
+
+func (c *Core) note(a timeline.Activity, from sim.Time, peer int, bytes int64) {
+	r := c.node.machine.recorder
+	s := timeline.Spell{From: from, Until: c.Now, Moving: r.moving, Paused: r.paused, Bytes: bytes, Peer: int32(peer), Activity: a}
+	r.moving, r.paused = 0, 0
+	rank, known := r.ranks[c]
+	if !known || c.mood == afflicted && from >= c.afflict().haltAt {
+		return
+	}
+	if a.HasPeer() && peer == timeline.NoRank {
+		s.Peer = r.lastPeer(rank)
+	}
+	r.AddSpell(rank, s)
+}
+
+// lastPeer returns whom a rank's work in hand is for: a device is not told.
+func (r *recorder) lastPeer(rank int) int32 {
+	if spells := r.Ranks[rank].Spells; len(spells) > 0 && spells[len(spells)-1].Activity.HasPeer() {
+		return spells[len(spells)-1].Peer
+	}
+	return timeline.NoRank
+}
+
+// Repeat does the core's last piece of work, which began at from, until it is done so many times.
+func (c *Core) Repeat(from sim.Time, times int64) {
+	c.Now = from + (c.Now-from)*sim.Time(times)
+	if r := c.node.machine.recorder; r != nil {
+		r.Repeat(r.ranks[c], from, times)
+	}
+}
+
+// spendMoving is Spend for work of which a part goes by the byte.
+func (c *Core) spendMoving(fixed, bytes sim.Time) {
+	from := c.Now
+	c.Spend(fixed + bytes)
+	if r := c.node.machine.recorder; r != nil && bytes > 0 {
+		high, low := bits.Mul64(uint64(c.Now-from-r.paused), uint64(bytes))
+		share, _ := bits.Div64(high, low, uint64(fixed+bytes))
+		r.moving += sim.Time(share)
+	}
+}
+
+func (r *recorder) ring(c *Core, from sim.Time) {
+	c.note(timeline.Ringing, from, timeline.NoRank, 0)
+	r.ringer, r.rung = c, c.node.partition.Now()
+}
+
+// launch records a message, and works out who sent it.
+func (r *recorder) launch(n *Node, msg *Message, bytes int64, at sim.Time) {
+	now := n.partition.Now()
+	m := timeline.Message{
+		Posted: now, Launched: max(at, now), Arrived: timeline.Unfinished, Bytes: bytes,
+		From: timeline.NoRank, To: timeline.NoRank, After: timeline.NoMessage, Origin: timeline.ByTimer,
+	}
+	if rank, known := r.ranks[r.ringer]; known && r.ringer.node == n && r.rung == now {
+		m.Origin, m.Posted, m.From, m.To = timeline.ByRank, min(r.ringer.Now, m.Launched), int32(rank), r.lastPeer(rank)
+	} else if r.landing != timeline.NoMessage {
+		before := &r.Messages[r.landing]
+		m.Origin, m.After, m.From, m.To = timeline.ByAdapter, r.landing, before.To, before.From
+		if before.Lost {
+			m.From, m.To = before.From, before.To
+		}
+	}
+	r.ringer = nil
+	if id := r.AddMessage(m); id != timeline.NoMessage {
+		r.flights[msg] = flight{id: id}
+	}
+}
+
+// count adds a message to a link's counters, and the link to the message's ideal time.
+func (m *Machine) count(id int32, msg *Message, busy, delay sim.Time) {
+	m.counters[id].add(msg.wire, busy, delay)
+	if m.recorder == nil {
+		return
+	}
+	class := m.links[id].class
+	if m.links[id].troubled {
+		class = m.troubles[id].healthy
+	}
+	if f, ok := m.recorder.flights[msg]; ok {
+		m.recorder.flights[msg] = flight{f.id, f.latency + class.latency, max(f.slowest, class.perByte.Of(msg.wire))}
+	}
+}
+
+// land records the end of a message, which causes whatever its receiver does until settle.
+func (r *recorder) land(p *sim.Partition, msg *Message, lost bool) {
+	f, ok := r.flights[msg]
+	if r.ringer = nil; !ok {
+		return
+	}
+	delete(r.flights, msg)
+	m := &r.Messages[f.id]
+	m.Arrived, m.Ideal, m.Lost = p.Now(), min(f.latency+f.slowest, p.Now()-m.Launched), lost
+	if r.landing = f.id; !lost {
+		r.landedOn = &msg.machine.nodes[msg.machine.ports[msg.to].node]
+	}
+}
+
+func (r *recorder) settle() { r.landing, r.landedOn = timeline.NoMessage, nil }
+
+// Notice records that the message which is being delivered, if there is one, is for this core.
+func (c *Core) Notice() {
+	if r := c.node.machine.recorder; r != nil && r.landedOn == c.node {
+		c.notice(r)
+	}
+}
+
+func (c *Core) notice(r *recorder) {
+	if rank, known := r.ranks[c]; known {
+		r.Reach(rank, r.landing)
+		r.landedOn = nil
+	}
+}
