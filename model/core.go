@@ -116,10 +116,17 @@ func (c *Core) SDMA() {
 }
 
 // Copy copies n bytes within the rank.
-func (c *Core) Copy(n int64) { c.write(0, c.node.machine.costs.Copy, n) }
+func (c *Core) Copy(n int64) { c.process(c.node.machine.costs.Copy, n) }
 
 // Reduce folds n bytes into others.
-func (c *Core) Reduce(n int64) { c.write(0, c.node.machine.costs.Reduce, n) }
+func (c *Core) Reduce(n int64) { c.process(c.node.machine.costs.Reduce, n) }
+
+func (c *Core) process(perByte PerByte, n int64) {
+	if costs := &c.node.machine.costs; n >= int64(costs.UncachedFrom) {
+		perByte += costs.Uncached
+	}
+	c.write(0, perByte, n)
+}
 
 // Scratch takes a temporary buffer of n bytes.
 func (c *Core) Scratch(n int64) {

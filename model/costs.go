@@ -7,6 +7,8 @@ type Costs struct {
 	Call            sim.Time  `yaml:"call" help:"Entering one operation of the library."`
 	Copy            PerByte   `yaml:"copy" help:"Copying a byte within a rank. 0 takes the parameter shm.bandwidth."`
 	Reduce          PerByte   `yaml:"reduce" help:"Reducing a byte."`
+	Uncached        PerByte   `yaml:"uncached" help:"What a byte of a copy or reduction costs more if the caches cannot hold it."`
+	UncachedFrom    Bytes     `yaml:"uncached_from" help:"Size from which they cannot."`
 	Fresh           PerByte   `yaml:"fresh" help:"Faulting in a byte of a large temporary buffer."`
 	FreshFrom       Bytes     `yaml:"fresh_from" help:"Size from which a temporary buffer is mapped anew for each call."`
 	SocketBandwidth Bandwidth `yaml:"socket_bandwidth" help:"What the cores of a socket can copy and reduce together. 0 is no limit."`
@@ -37,10 +39,11 @@ type PathCosts struct {
 type LocalCosts struct {
 	PathCosts `yaml:",inline"`
 
-	Latency  sim.Time `yaml:"latency" help:"From a store until the other core can see it."`
-	Line     sim.Time `yaml:"line" help:"Pulling a cache line from the other core."`
-	Handover sim.Time `yaml:"handover" help:"Writing to a rank's queue that a core this far away wrote last."`
-	Fetch    PerByte  `yaml:"fetch" help:"A single-copy byte. Those who read one process at once share this rate."`
+	Latency    sim.Time `yaml:"latency" help:"From a store until the other core can see it."`
+	Line       sim.Time `yaml:"line" help:"Pulling a cache line from the other core."`
+	Handover   sim.Time `yaml:"handover" help:"Writing to a rank's queue that a core this far away wrote last."`
+	Fetch      PerByte  `yaml:"fetch" help:"A single-copy byte."`
+	Contention PerByte  `yaml:"contention" help:"What it costs more for each other rank that reads the same process meanwhile."`
 }
 
 // NetworkCosts adds the delays of an adapter that keep no core busy.

@@ -82,22 +82,22 @@ func (c *Core) Reclaim(from *Core) {
 }
 
 // Fetch copies n bytes out of another process. The kernel pins its pages under one lock,
-// so its readers share the rate, each by the part of its time that it can give to this
+// so its other readers get in the way, each by the part of its time that it can give to this
 // lender. Bytes that the lender has just written must also come out of its cache, as
 // those of an eager message do.
 func (c *Core) Fetch(from *Core, n int64) {
 	local := c.node.machine.costs.local(c.distance(from.socket))
-	readers, fresh := PerByte(1), PerByte(0)
+	var others, fresh PerByte
 	if all := c.node.lending; all != nil {
 		for _, each := range all[from.index].loans {
 			if each.to == c.index {
 				fresh = PerByte(each.fresh)
 			} else {
-				readers += PerByte(each.count) / PerByte(all[each.to].borrowed)
+				others += PerByte(each.count) / PerByte(all[each.to].borrowed)
 			}
 		}
 	}
-	c.move(0, PerByte(readers*local.Fetch)+PerByte(fresh*local.ReceivePerByte), n)
+	c.move(0, local.Fetch+PerByte(others*local.Contention)+PerByte(fresh*local.ReceivePerByte), n)
 }
 
 // write is a move into the rank's own buffers.

@@ -106,21 +106,21 @@ func (c *Cluster) NewPort(adapter string) PortSpec {
 // xeonCosts is a two-socket Xeon Gold node, as measured on ORFEO.
 func xeonCosts() Costs {
 	return Costs{
-		Call: 10 * ns, Reduce: 60, Fresh: 500, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
+		Call: 10 * ns, Reduce: 60, Uncached: 80, UncachedFrom: 32 << 20, Fresh: 150, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
 		Probe: 1 * ns, Doorbell: 10 * ns, SDMA: 2000 * ns, LineService: 10 * ns,
 		Socket: LocalCosts{
 			PathCosts: PathCosts{
 				Send: 50 * ns, Receive: 75 * ns, SendPerByte: 125, ReceivePerByte: 85,
 				Short: 16, Spill: 20 * ns, Inline: 64, Descriptor: 60 * ns, Rendezvous: 1900 * ns,
 			},
-			Latency: 55 * ns, Line: 40 * ns, Handover: 100 * ns, Fetch: 56,
+			Latency: 55 * ns, Line: 40 * ns, Handover: 100 * ns, Fetch: 56, Contention: 60,
 		},
 		Cross: LocalCosts{
 			PathCosts: PathCosts{
 				Send: 110 * ns, Receive: 120 * ns, SendPerByte: 290, ReceivePerByte: 170,
 				Short: 16, Spill: 60 * ns, Inline: 64, Descriptor: 300 * ns, Rendezvous: 2500 * ns,
 			},
-			Latency: 170 * ns, Line: 110 * ns, Handover: 150 * ns, Fetch: 56,
+			Latency: 170 * ns, Line: 110 * ns, Handover: 150 * ns, Fetch: 56, Contention: 80,
 		},
 		Network: NetworkCosts{
 			PathCosts: PathCosts{

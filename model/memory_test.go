@@ -1,0 +1,82 @@
+package model_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/model/topology"
+	"github.com/simrun/simrun/sim"
+)
+
+// socket returns some cores of one socket, whose bandwidth is no limit.
+func socket(t *testing.T, n int) ([]model.Core, *model.Costs) {
+	c := edr(1, topology.Spec{})
+	c.Costs.SocketBandwidth = 0
+	node, cores := build(t, c, model.Config{}).Node(0), make([]model.Core, n)
+	for i := range cores {
+		cores[i] = node.Core(i)
+	}
+	return cores, &c.Costs
+}
+
+func takes(t *testing.T, what string, c *model.Core, want sim.Time, work func()) {
+	t.Helper()
+	before := c.Now
+	if work(); math.Abs(float64(c.Now-before-want)) > 2 {
+		t.Errorf("%s takes %v, want %v", what, c.Now-before, want)
+	}
+}
+
+func TestReadersOfOneProcessContend(t *testing.T) {
+	cores, costs := socket(t, 4)
+	lender, reader, local := &cores[0], &cores[1], costs.Socket
+	fetch := func() { reader.Fetch(lender, mib) }
+	for range 64 {
+		lender.Lend(reader, mib)
+	}
+	takes(t, "one of a window", reader, local.Fetch.Of(mib), fetch)
+	lender.Lend(&cores[2], mib)
+	lender.Lend(&cores[3], mib)
+	takes(t, "beside two readers", reader, (local.Fetch + 2*local.Contention).Of(mib), fetch)
+	lender.Reclaim(&cores[3])
+	cores[3].Lend(&cores[2], mib)
+	takes(t, "beside a reader of two", reader, (local.Fetch + local.Contention/2).Of(mib), fetch)
+}
+
+func TestFreshDataReadsSlowly(t *testing.T) {
+	cores, costs := socket(t, 2)
+	lender, reader := &cores[0], &cores[1]
+	pass := func() {
+		lender.Lend(reader, mib)
+		reader.Fetch(lender, mib)
+		lender.Reclaim(reader)
+	}
+	lender.Reduce(mib)
+	takes(t, "what was just written", reader, (costs.Socket.Fetch + costs.Socket.ReceivePerByte).Of(mib), pass)
+	lender.Call()
+	takes(t, "the same in the next call", reader, costs.Socket.Fetch.Of(mib), pass)
+}
+
+func TestOnlyAChangeOfWriterCosts(t *testing.T) {
+	cores, costs := socket(t, 3)
+	for i, want := range []sim.Time{0, 0, costs.Socket.Handover, 0} {
+		writer := &cores[1+i/2]
+		takes(t, "writing to a queue", writer, want, func() { writer.Enqueue(&cores[0]) })
+	}
+}
+
+func TestAdapterTakesRequestsInOrder(t *testing.T) {
+	cores, costs := socket(t, 1)
+	c := &cores[0]
+	if ready := c.Doorbell(8); ready != c.Now {
+		t.Errorf("an inline message waits %v", ready-c.Now)
+	}
+	large := c.Doorbell(mib)
+	if want := costs.Network.DMA + costs.Network.DMAPerByte.Of(8<<10); large-c.Now != want {
+		t.Errorf("a large message waits %v, want %v", large-c.Now, want)
+	}
+	if small := c.Doorbell(8); small < large {
+		t.Errorf("a small message overtakes by %v", large-small)
+	}
+}
