@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -36,38 +35,11 @@ type Result struct {
 	Before, After *compare.Result
 	// Used is how many rows the fit drew.
 	Used int
-	// Confounded has the pairs of fitted figures that the data can hardly tell apart.
-	Confounded [][2]string
+	// Confounded has the sets of fitted figures that the data can hardly tell apart.
+	Confounded [][]string
 
 	doc *scenarios.Document
 }
-
-// Figure is one number of the calibrated scenario.
-type Figure struct {
-	// Key is its path. An asterisk stands for every adapter.
-	Key string
-	// Value is in picoseconds, bytes and bytes per second, and Text has its unit.
-	Value float64
-	Text  string
-	// Uncertainty is the standard deviation of the logarithm of a fitted figure that is no threshold.
-	Uncertainty float64
-	Status      Status
-	// Reason says why a figure is Held.
-	Reason string
-}
-
-// Status is where a figure comes from.
-type Status int
-
-// The statuses. The first two leave a figure as it was.
-const (
-	Held Status = iota
-	// Unseen means that no measurement depends on it enough to tell.
-	Unseen
-	// Loose means that it was fitted, but owes about as much to where it started.
-	Loose
-	Fitted
-)
 
 // ErrNoRows says that none of the rows could be run.
 var ErrNoRows = errors.New("none of the rows can be run, so there is nothing to fit")
@@ -141,9 +113,9 @@ func (f *fit) hold(keep []string) error {
 }
 
 const (
-	rounds = 8
-	// Thresholds are moved in these rounds, once the rest is near enough to judge them.
-	firstScan, secondScan = 3, 6
+	rounds = 6
+	// Thresholds are moved in this round, once the rest is near enough to judge them.
+	scanRound = 4
 )
 
 // search runs the fit, and returns which thresholds the data shows.
@@ -152,7 +124,6 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 		return nil, err
 	}
 	f.slopes, seen = mat.NewDense(len(f.data), len(f.free), nil), map[int]bool{}
-	rescan := true
 	for round := 1; round <= rounds; round++ {
 		// A wide scale at first keeps rows that are far off from passing as outliers.
 		f.rescale(0.8 / math.Pow(2.5, float64(round)))
@@ -162,8 +133,8 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 		if err == nil {
 			err = f.descend(ctx, &f.point, 3)
 		}
-		if err == nil && rescan && (round == firstScan || round == secondScan) {
-			rescan, err = f.scan(ctx, seen)
+		if err == nil && round == scanRound {
+			err = f.scan(ctx, seen)
 		}
 		if err != nil {
 			return nil, err
@@ -173,17 +144,15 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 	return seen, nil
 }
 
-func (f *fit) scan(ctx context.Context, seen map[int]bool) (anyMoved bool, err error) {
+func (f *fit) scan(ctx context.Context, seen map[int]bool) (err error) {
 	for i := range slices.Backward(f.figures) { // the eager limits matter most
 		if g := &f.figures[i]; g.threshold() && g.held == "" {
-			moved, shows, err := f.moveThreshold(ctx, i)
-			if err != nil {
-				return false, err
+			if seen[i], err = f.moveThreshold(ctx, i); err != nil {
+				return err
 			}
-			seen[i], anyMoved = seen[i] || shows, anyMoved || moved
 		}
 	}
-	return anyMoved, nil
+	return nil
 }
 
 func (f *fit) medianError() float64 {
@@ -193,59 +162,4 @@ func (f *fit) medianError() float64 {
 	}
 	slices.Sort(sizes)
 	return sizes[len(sizes)/2]
-}
-
-// Shares of a figure's spread that are left once the data has been seen, and the
-// correlation from which two figures count as one.
-const (
-	unseenFrom, looseFrom = 0.995, 0.5
-	confoundedFrom        = 0.8
-)
-
-// report says what the data made of each figure, and rounds the values as they are printed.
-func (f *fit) report(r *Result, seen map[int]bool) error {
-	factors, _, err := f.normal(&f.point, 0)
-	if err != nil {
-		return err
-	}
-	var covariance mat.SymDense
-	if err := factors.InverseTo(&covariance); err != nil {
-		return err
-	}
-	for i := range f.figures {
-		g := &f.figures[i]
-		out := Figure{Key: g.key, Reason: g.held, Status: Unseen}
-		switch j := slices.Index(f.free, i); {
-		case g.held != "":
-			out.Status = Held
-		case seen[i]:
-			out.Status = Fitted
-		case j >= 0:
-			out.Uncertainty = math.Sqrt(covariance.At(j, j))
-			if left := out.Uncertainty / g.spread; left < looseFrom {
-				out.Status = Fitted
-			} else if left < unseenFrom || math.Abs(f.offset(f.values, j)) > nudge {
-				out.Status = Loose
-			}
-			for k := range j {
-				if math.Abs(covariance.At(j, k)) > confoundedFrom*math.Sqrt(covariance.At(j, j)*covariance.At(k, k)) {
-					r.Confounded = append(r.Confounded, [2]string{f.figures[f.free[k]].key, g.key})
-				}
-			}
-		}
-		if out.Status < Loose {
-			f.values[i], out.Uncertainty = g.start, 0
-		} else if !g.threshold() {
-			f.values[i] = max(significant(f.values[i]), 1)
-		}
-		out.Value, out.Text = f.values[i], g.format(f.values[i])
-		r.Figures = append(r.Figures, out)
-	}
-	return nil
-}
-
-// significant rounds to four figures.
-func significant(value float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 3, 64), 64)
-	return rounded
 }

@@ -82,11 +82,13 @@ func figuresOf(s *scenarios.Scenario) ([]figure, error) {
 func nodeFigures(s *scenarios.Scenario) []figure {
 	type c = model.Cluster
 	copying := field(s, "costs.copy", func(c *c) *model.PerByte { return &c.Costs.Copy })
-	copying.start = cmp.Or(copying.start, float64(model.Bandwidth(transport.ReadSettings(s.Params).Shm.Bandwidth).PerByte()))
+	copying.start = cmp.Or(copying.start, significant(float64(model.Bandwidth(transport.ReadSettings(s.Params).Shm.Bandwidth).PerByte())))
 	return []figure{
 		field(s, "costs.call", func(c *c) *sim.Time { return &c.Costs.Call }),
 		copying,
 		field(s, "costs.reduce", func(c *c) *model.PerByte { return &c.Costs.Reduce }),
+		field(s, "costs.uncached", func(c *c) *model.PerByte { return &c.Costs.Uncached }),
+		field(s, "costs.uncached_from", func(c *c) *model.Bytes { return &c.Costs.UncachedFrom }).within(1<<20, 1<<30),
 		field(s, "costs.fresh", func(c *c) *model.PerByte { return &c.Costs.Fresh }),
 		field(s, "costs.fresh_from", func(c *c) *model.Bytes { return &c.Costs.FreshFrom }).within(128<<10, 1<<30),
 		field(s, "costs.socket_bandwidth", func(c *c) *model.Bandwidth { return &c.Costs.SocketBandwidth }),
@@ -132,7 +134,8 @@ func pathFigures(s *scenarios.Scenario, name string) []figure {
 		field(s, key+"latency", func(c *c) *sim.Time { return &local(c).Latency }),
 		field(s, key+"line", func(c *c) *sim.Time { return &local(c).Line }),
 		field(s, key+"handover", func(c *c) *sim.Time { return &local(c).Handover }),
-		field(s, key+"fetch", func(c *c) *model.PerByte { return &local(c).Fetch }))
+		field(s, key+"fetch", func(c *c) *model.PerByte { return &local(c).Fetch }),
+		field(s, key+"contention", func(c *c) *model.PerByte { return &local(c).Contention }))
 }
 
 // limitFigures are the eager limits, which belong to the library that was measured.

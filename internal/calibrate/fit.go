@@ -41,8 +41,9 @@ type point struct {
 
 const (
 	freedom = 4 // of the t distribution
-	// leastScale is about how well a benchmark repeats.
-	leastScale = 0.01
+	// A usual residual lies between how well a benchmark repeats, and the worst that the
+	// model's form accounts for. Anything larger is for the figures to explain.
+	leastScale, mostScale = 0.01, 0.15
 	// nudge is large enough to see past the small jumps that a change of order makes.
 	nudge = 0.05
 	// longestStep bounds the change of a logarithm in one step, and farthest in all.
@@ -118,8 +119,8 @@ func (f *fit) rescale(least float64) {
 	stat.SortWeighted(sizes, weights)
 	const medianOfT = 0.741 // of the size, at four degrees of freedom
 	// A fit of many figures to few rows leaves smaller residuals than it will meet elsewhere.
-	few := 1 + float64(len(f.free))/floats.Sum(weights)
-	f.scale = max(few*stat.Quantile(0.5, stat.Empirical, sizes, weights)/medianOfT, least, leastScale)
+	few := math.Sqrt(1 + float64(len(f.free))/floats.Sum(weights))
+	f.scale = max(min(few*stat.Quantile(0.5, stat.Empirical, sizes, weights)/medianOfT, mostScale), least, leastScale)
 }
 
 // offset returns how far the j-th free figure is from its start.
@@ -182,7 +183,7 @@ func (f *fit) propose(p *point, damping float64) ([]float64, error) {
 
 // descend moves p downhill by its slopes, for as long as they serve.
 func (f *fit) descend(ctx context.Context, p *point, steps int) error {
-	for damping := 0.0; steps > 0 && damping < 1e4; {
+	for damping := 0.0; steps > 0 && damping <= 1e3; {
 		values, err := f.propose(p, damping)
 		if err != nil {
 			return err
@@ -192,17 +193,19 @@ func (f *fit) descend(ctx context.Context, p *point, steps int) error {
 			return err
 		}
 		if f.cost(values, residuals) >= f.cost(p.values, p.residuals) {
-			damping = max(10*damping, 10)
+			damping = max(30*damping, 30)
 			continue
 		}
-		// A time is nearly linear in the figures, so each one's share of it can be carried along.
-		for j, index := range f.free {
-			for i := range f.data {
-				p.slopes.Set(i, j, p.slopes.At(i, j)*values[index]/p.values[index]*math.Exp(p.residuals[i]-residuals[i]))
-			}
-		}
-		p.values, p.residuals = values, residuals
+		f.move(p, values, residuals)
 		steps--
 	}
 	return nil
+}
+
+// move takes p elsewhere. A time is nearly linear in the figures, so the slopes can be carried along.
+func (f *fit) move(p *point, values, residuals []float64) {
+	p.slopes.Apply(func(i, j int, slope float64) float64 {
+		return slope * values[f.free[j]] / p.values[f.free[j]] * math.Exp(p.residuals[i]-residuals[i])
+	}, p.slopes)
+	p.values, p.residuals = values, residuals
 }

@@ -19,7 +19,7 @@ type observation struct {
 
 const (
 	// workPerPass bounds the messages simulated for one set of values.
-	workPerPass = 300_000
+	workPerPass = 150_000
 	// fewestRows are kept however much work they are.
 	fewestRows = 40
 	// mostEvidence is how many independent rows any data is worth. The model's errors

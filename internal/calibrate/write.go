@@ -48,8 +48,8 @@ func (r *Result) Findings() []string {
 	}
 	list(Unseen, "The data could not determine these, which stay as assumed: ")
 	list(Loose, "It determines these only loosely: ")
-	for _, pair := range r.Confounded {
-		findings = append(findings, fmt.Sprintf("It can hardly tell %s from %s.", short(pair[0]), short(pair[1])))
+	for _, keys := range r.Confounded {
+		findings = append(findings, "It shows these together better than apart: "+short(strings.Join(keys, ", "))+".")
 	}
 	return findings
 }

@@ -178,18 +178,23 @@ func (o outcome) predict(t *trial, statistic measure.Statistic) Prediction {
 		return Prediction{Refusal: o.refusal}
 	}
 	time := o.row.Avg
-	if statistic == measure.Max {
+	// Over a long run, pairs that share a link all go at the pace of the whole.
+	if statistic == measure.Max || t.step.Op == scenarios.Bandwidth {
 		time = o.row.Max
 	}
 	each, ranks := float64(o.row.Messages), float64(o.row.Ranks)
+	turns := float64(*t.step.Warmup + t.step.Iterations)
+	work := (each + ranks) * turns
 	if t.step.Synced() {
-		each += ranks * math.Log2(ranks)
+		work += ranks * math.Log2(ranks) * (turns - 1)
 	}
-	return Prediction{
-		Micros: max(time, 1).Micros(), Algorithm: o.row.Algorithm,
-		Work: (each + ranks) * float64(*t.step.Warmup+t.step.Iterations),
+	if t.step.Bytes[0] > usualEagerLimit {
+		work += 4 * each * turns // the rest of each rendezvous
 	}
+	return Prediction{Micros: max(time, 1).Micros(), Algorithm: o.row.Algorithm, Work: work}
 }
+
+const usualEagerLimit = 8 << 10
 
 // run runs a batch as one workload, and starts again after a step that fails.
 func (b *Bench) run(ctx context.Context, batch []*trial, edit func(*scenarios.Scenario), threads int) []outcome {

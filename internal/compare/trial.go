@@ -61,12 +61,8 @@ func spans(s *scenarios.Scenario, job scenarios.Job, nodes int) bool {
 	return err == nil && placement.Nodes == nodes
 }
 
-// The model has no noise of its own, so a few turns of a benchmark's loop reach the steady
-// state that its thousands average over. Large jobs take fewer.
-const (
-	fewRanks           = 128
-	warmup, iterations = 2, 4
-)
+// fewRanks is the size up to which a job is cheap to repeat.
+const fewRanks = 128
 
 // stepFor returns the loop of the benchmark that measured a row.
 func stepFor(s *scenarios.Scenario, row *measure.Row, ranks int) (scenarios.Step, error) {
@@ -93,9 +89,19 @@ func stepFor(s *scenarios.Scenario, row *measure.Row, ranks int) (scenarios.Step
 			return step, errors.New("the buffer has fewer bytes than there are ranks")
 		}
 	}
-	step.Warmup, step.Iterations = new(warmup), iterations
-	if ranks > fewRanks || row.Op == scenarios.Bandwidth || slices.Contains(quadratic(), row.Op) {
+	// The model has no noise of its own, so a few turns of a benchmark's loop reach the
+	// steady state that its thousands average over. Short calls take the most.
+	switch {
+	case row.Op == scenarios.Bandwidth:
+		step.Warmup, step.Iterations = new(0), 2
+	case ranks > fewRanks || slices.Contains(quadratic(), row.Op):
 		step.Warmup, step.Iterations = new(1), 1
+	case step.Synced() && row.Bytes > usualEagerLimit:
+		step.Warmup, step.Iterations = new(1), 2
+	case step.Synced():
+		step.Warmup, step.Iterations = new(3), 2
+	default:
+		step.Warmup, step.Iterations = new(2), 4
 	}
 	if noisy(s) {
 		step.Iterations *= 5

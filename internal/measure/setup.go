@@ -76,7 +76,7 @@ func (s *Setup) set(key, text string) (plain string, err error) {
 
 func parseRadix(text string) ([]int, error) {
 	var radix []int
-	for _, part := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("[], x", r) }) {
+	for _, part := range strings.FieldsFunc(ungroup(text), func(r rune) bool { return strings.ContainsRune("[], x", r) }) {
 		k, err := param.ParseInt(part)
 		if err != nil {
 			return nil, err
