@@ -46,6 +46,20 @@ type Run struct {
 // Passed reports whether the run went as its scenario expects, which may be to fail.
 func (r *Run) Passed() bool { return len(r.Unmet) == 0 && (r.Expects || r.Outcome == OutcomeOK) }
 
+// Problems says why a run did not pass: what was unmet, and then its errors and warnings.
+func (r *Run) Problems() []string {
+	lines := slices.Clone(r.Unmet)
+	for _, e := range r.Errors {
+		if !slices.Contains(r.Unmet, e.Error()) {
+			lines = append(lines, "error: "+e.Error())
+		}
+	}
+	for _, warning := range r.Warnings {
+		lines = append(lines, "warning: "+warning)
+	}
+	return lines
+}
+
 // Label records that r is the result of one point of a sweep.
 func (r *Run) Label(point Settings) {
 	r.Swept = point

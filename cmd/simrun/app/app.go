@@ -40,6 +40,7 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.runCommand(),
 		a.checkCommand(),
+		a.testCommand(),
 		a.initCommand(),
 		a.infoCommand(),
 		a.importCommand(),

@@ -1,0 +1,90 @@
+package suite
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/simrun/simrun/scenarios"
+)
+
+func (s *Suite) print(f *File) {
+	if f.Err != nil {
+		fmt.Fprintf(s.Out, "%v\nFAIL\t%s [bad input]\n", f.Err, printable(f.Path))
+		return
+	}
+	for _, c := range f.Cases {
+		switch {
+		case !c.Passed:
+			fmt.Fprintf(s.Out, "--- FAIL: %s (%.2fs)\n    %s\n", printable(c.Name), c.Elapsed.Seconds(), strings.ReplaceAll(c.story(), "\n", "\n    "))
+			fmt.Fprintf(s.Out, "    replay: %s\n", c.Replay)
+		case s.Verbose:
+			fmt.Fprintf(s.Out, "--- PASS: %s (%.2fs)\n", printable(c.Name), c.Elapsed.Seconds())
+		}
+	}
+	verdict, count := "ok  ", fmt.Sprintf("\t%d runs", len(f.Cases))
+	if failures := f.Failures(); failures > 0 {
+		verdict, count = "FAIL", fmt.Sprintf("\t%d of %d runs failed", failures, len(f.Cases))
+	}
+	if len(f.Cases) == 1 {
+		count = ""
+	}
+	fmt.Fprintf(s.Out, "%s\t%s\t%.3fs%s\n", verdict, printable(f.Path), f.elapsed().Seconds(), count)
+}
+
+// elapsed sums the times of the file's cases.
+func (f *File) elapsed() (sum time.Duration) {
+	for i := range f.Cases {
+		sum += f.Cases[i].Elapsed
+	}
+	return sum
+}
+
+// story returns the first of a failure's problems. Its replay gives the rest.
+func (c *Case) story() string {
+	const most = 20
+	text := strings.Join(c.Problems[:min(len(c.Problems), most)], "\n")
+	if len(c.Problems) > most {
+		text += fmt.Sprintf("\nand %d more", len(c.Problems)-most)
+	}
+	return text
+}
+
+// printable keeps a name on its line, and control characters from the terminal.
+func printable(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// replay returns the command that runs a case again, event for event.
+func (s *Suite) replay(path string, scenario *scenarios.Scenario, reseeded bool) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	words := slices.Concat([]string{s.Program, "run", path}, s.Flags)
+	for _, setting := range scenario.Swept {
+		// A path in a file starts at its folder, and one in a flag at the current folder.
+		if file := filepath.Join(filepath.Dir(path), setting.Value); slices.Contains(scenario.Files(), file) {
+			setting.Value = file
+		}
+		words = append(words, "--set", setting.Key+"="+setting.Value)
+	}
+	if reseeded {
+		words = append(words, "--set", fmt.Sprint("seed=", scenario.Seed), "--set", fmt.Sprint("shuffle=", scenario.Shuffle))
+	}
+	for i, word := range words {
+		if !bareWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// bareWord matches what a shell takes as it is.
+var bareWord = regexp.MustCompile(`^[\w./-][\w./=,:@+-]*$`)
