@@ -83,6 +83,12 @@ func Read(text string) (*Scenario, error) {
 // Name returns the name of the file.
 func (d *Document) Name() string { return d.name }
 
+// Has reports whether the document gives a path, such as "cluster.nodes".
+func (d *Document) Has(path string) bool {
+	value, _, found := d.root.Find(path)
+	return found && value.Kind != tree.Null
+}
+
 // Scenario returns the scenario without its sweep: each swept key stays as the rest
 // of the document has it, or at its default.
 func (d *Document) Scenario() (*Scenario, error) { return d.read(d.root) }

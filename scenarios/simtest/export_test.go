@@ -1,0 +1,3 @@
+package simtest
+
+var RunDevicesWithPatience = runDevices
