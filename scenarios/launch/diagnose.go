@@ -46,8 +46,8 @@ type waiter struct {
 	Rank    int
 	Pending []coll.Pending
 	Waits   []host.Wait
-	// Silent marks a real rank that could not be asked.
-	Silent bool
+	// Doing says what a real rank was at, if it could not be asked or did not wait.
+	Doing string
 }
 
 // How much of a stall is spelled out.
@@ -70,7 +70,7 @@ func diagnose(waiters []waiter, when string) (result.Outcome, []result.Error) {
 	// Those who wait for a rank that has finished are where a stall begins.
 	first, rest := []waiter(nil), []waiter(nil)
 	for _, w := range waiters {
-		if w.Silent || slices.ContainsFunc(w.Waits, func(wait host.Wait) bool { return !stuck[wait.Peer] }) {
+		if w.Doing != "" || slices.ContainsFunc(w.Waits, func(wait host.Wait) bool { return !stuck[wait.Peer] }) {
 			first = append(first, w)
 		} else {
 			rest = append(rest, w)
@@ -90,8 +90,8 @@ func diagnose(waiters []waiter, when string) (result.Outcome, []result.Error) {
 
 func (w *waiter) describe(stuck map[int]bool) string {
 	text := fmt.Sprintf("rank %d", w.Rank)
-	if w.Silent {
-		return text + " does not answer: it is stopped, or busy outside the library"
+	if w.Doing != "" {
+		return text + " " + w.Doing
 	}
 	if len(w.Pending) > 0 {
 		text += ", in " + w.Pending[0].Call + ","

@@ -192,7 +192,7 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 		case hub.Lost:
 			deaths = append(deaths, result.Error{Ranks: []int{rank}, Message: "died (" + ending(rank) + ")"})
 		case hub.Silent:
-			last.Waiter = &waiter{Rank: rank, Silent: true}
+			last.Waiter = &waiter{Rank: rank, Doing: "does not answer: it is stopped, or busy outside the library"}
 		default:
 			if last, err = decode[farewell](account.Last); err != nil {
 				return failed(run, err)

@@ -184,6 +184,9 @@ func (p *process) drive(runner *workload.Runner) error {
 	if err != nil {
 		p.last.Waiter = &waiter{Rank: p.id}
 		p.last.Waiter.Pending, p.last.Waiter.Waits = runner.Waits(&p.rank)
+		if len(p.last.Waiter.Pending)+len(p.last.Waiter.Waits) == 0 {
+			p.last.Waiter.Doing = "was still at work"
+		}
 	}
 	return err
 }
