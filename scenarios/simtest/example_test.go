@@ -40,7 +40,7 @@ func ExampleRun() {
 // Two ranks that both receive first fail the test.
 func ExampleRun_stall() {
 	var t printer
-	simtest.Run(t, `{cluster: {nodes: 2, costs: {call: 0ns, probe: 0ns}}, job: {ranks_per_node: 1}}`, func(c *mpi.Comm) error {
+	simtest.Run(t, `{cluster: {nodes: 2, costs: {call: 0ns, probe: 1ps}}, job: {ranks_per_node: 1}}`, func(c *mpi.Comm) error {
 		c.Compute(5 * mpi.Microsecond)
 		_, err := mpi.Recv(c, make([]byte, 1), 1-c.Rank(), 0)
 		return err
