@@ -134,6 +134,12 @@ func (m *Machine) receiving(msg *Message) *Node { return &m.nodes[m.ports[msg.to
 // arrival is a message whose last byte has come.
 type arrival Message
 
+func (a *arrival) Warm(depth int) {
+	if w, ok := a.receiver.(sim.Warmer); ok {
+		w.Warm(depth)
+	}
+}
+
 func (a *arrival) Fire(p *sim.Partition) {
 	msg := (*Message)(a)
 	if msg.lostOn != 0 {

@@ -29,6 +29,7 @@ type Kernel struct {
 	shift      uint // a window is 1<<shift picoseconds
 	shuffle    uint64
 	parallel   bool // the partitions are running side by side
+	cold       bool // the entities do not fit the cache
 	background queue
 	pools      []interface{ trim() }
 }
@@ -178,7 +179,7 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 		}
 		before := fired
 		fired = k.Fired()
-		busy = fired-before >= busyWindow
+		busy, k.cold = fired-before >= busyWindow, k.cold || fired-before >= coldWindow
 		if fired-checked >= eventsPerCheck {
 			checked = fired
 			if ctx.Err() != nil {

@@ -99,7 +99,7 @@ func (p *Partition) run(window int64, end Time) {
 	order := p.agenda.arrange(page, end, &p.calendar)
 	for i, e := range order {
 		if i%warmBatch == 0 {
-			prefetchHandlers(order[i:min(i+warmBatch, len(order))])
+			warm(order[i:min(i+warmBatch, len(order))], p.kernel.cold)
 		}
 		for !p.imminent.empty() && (e.cell != p.cell || p.imminent.events[0].before(e)) {
 			p.fireImminent()
@@ -128,9 +128,6 @@ func (p *Partition) note(t Time, key Key) {
 	p.digest += (hash ^ hash>>32) * golden
 	p.fired++
 }
-
-// warmBatch is how many events' handlers are fetched into the cache together.
-const warmBatch = 32
 
 // runGuarded is run beside other partitions. It keeps a handler's panic for the thread
 // that called Run.

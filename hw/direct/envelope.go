@@ -2,6 +2,7 @@ package direct
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/model"
@@ -79,6 +80,20 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 
 // Fire delivers an envelope that went through shared memory.
 func (env *envelope) Fire(p *sim.Partition) { env.Deliver(p) }
+
+// Warm fetches what Deliver will touch.
+func (env *envelope) Warm(depth int) {
+	e := env.to
+	switch depth {
+	case 1:
+		sim.Prefetch(unsafe.Pointer(e), unsafe.Sizeof(*e))
+	case 2:
+		e.host.Warm(0)
+		sim.Prefetch(unsafe.Pointer(e.posted.First()), unsafe.Sizeof(entry{}))
+	default:
+		e.host.Warm(1)
+	}
+}
 
 // Deliver puts the envelope in its endpoint's inbox and runs the rank.
 func (env *envelope) Deliver(p *sim.Partition) {

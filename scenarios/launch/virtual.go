@@ -38,9 +38,8 @@ type virtual struct {
 
 // virtualRank keeps a rank's state in one piece of memory.
 type virtualRank struct {
+	runner workload.Runner // first, as the kernel prefetches from the program on
 	coll.Rank
-
-	runner workload.Runner
 }
 
 // wiring is what a backend puts beneath the runtime.

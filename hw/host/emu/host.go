@@ -1,6 +1,8 @@
 package emu
 
 import (
+	"unsafe"
+
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/model/timeline"
@@ -120,7 +122,21 @@ func (h *Host) Wake(t sim.Time) {
 	}
 }
 
+// programSize is about what a program that is a state machine touches each time it runs.
+const programSize = 320
+
+// Warm is [sim.Warmer.Warm]; depth 0 is the host itself.
+func (h *Host) Warm(depth int) {
+	if depth == 0 {
+		sim.Prefetch(unsafe.Pointer(h), unsafe.Sizeof(*h))
+	} else if depth == 1 {
+		sim.PrefetchBehind(&h.program, programSize)
+	}
+}
+
 type wakeUp Host
+
+func (w *wakeUp) Warm(depth int) { (*Host)(w).Warm(depth) }
 
 func (w *wakeUp) Fire(p *sim.Partition) {
 	h := (*Host)(w)

@@ -2,4 +2,8 @@
 
 package sim
 
+import "unsafe"
+
 func prefetchHandlers([]*event) {}
+
+func prefetch(unsafe.Pointer, uintptr) {}
