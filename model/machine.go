@@ -91,8 +91,7 @@ type Node struct {
 	index     int32
 	firstPort PortID
 	spec      *NodeSpec
-	lending   []lending  // by core, made when one first lends a buffer
-	streaming []interval // by core, made when one first moves much data
+	memory    *memoryUse // made when a core first moves or lends much
 	due       sim.Time   // its latest event so far, but for its links' own
 	cell      sim.Cell
 	solo      bool

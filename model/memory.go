@@ -32,6 +32,19 @@ func (c *Core) distance(socket uint8) Distance {
 // Rest forgets what the core has left in the caches.
 func (c *Core) Rest() { c.queue, c.written = queueWriter{}, 0 }
 
+// memoryUse is how a node's cores, by index, get in each other's way.
+type memoryUse struct {
+	lending   []lending
+	streaming []interval
+}
+
+func (n *Node) memoryUse() *memoryUse {
+	if n.memory == nil {
+		n.memory = &memoryUse{make([]lending, n.spec.Cores()), make([]interval, n.spec.Cores())}
+	}
+	return n.memory
+}
+
 // lending is a core's part in the single copies of its node.
 type lending struct {
 	loans []loan
@@ -53,28 +66,25 @@ func (l *lending) find(to *Core) int {
 
 // Lend offers n bytes to another core of the node, until [Core.Reclaim]. It takes no time.
 func (c *Core) Lend(to *Core, n int64) {
-	node := c.node
-	if node.lending == nil {
-		node.lending = make([]lending, node.spec.Cores())
-	}
-	own := &node.lending[c.index]
+	all := c.node.memoryUse().lending
+	own := &all[c.index]
 	i := own.find(to)
 	if i < 0 {
 		i, own.loans = len(own.loans), append(own.loans, loan{to: to.index})
 	}
 	own.loans[i].count++
 	own.loans[i].fresh = min(float32(c.written)/float32(max(n, 1)), 1)
-	node.lending[to.index].borrowed++
+	all[to.index].borrowed++
 }
 
 // Reclaim ends one loan to another core.
 func (c *Core) Reclaim(from *Core) {
-	if c.node.lending == nil {
+	if c.node.memory == nil {
 		return
 	}
-	own := &c.node.lending[c.index]
+	own := &c.node.memory.lending[c.index]
 	if i := own.find(from); i >= 0 {
-		c.node.lending[from.index].borrowed--
+		c.node.memory.lending[from.index].borrowed--
 		if own.loans[i].count--; own.loans[i].count == 0 {
 			own.loans = slices.Delete(own.loans, i, i+1)
 		}
@@ -88,7 +98,8 @@ func (c *Core) Reclaim(from *Core) {
 func (c *Core) Fetch(from *Core, n int64) {
 	local := c.node.machine.costs.local(c.distance(from.socket))
 	var others, fresh PerByte
-	if all := c.node.lending; all != nil {
+	if c.node.memory != nil {
+		all := c.node.memory.lending
 		for _, each := range all[from.index].loans {
 			if each.to == c.index {
 				fresh = PerByte(each.fresh)
@@ -122,17 +133,15 @@ func (c *Core) move(fixed sim.Time, perByte PerByte, n int64) {
 		c.spendMoving(fixed, perByte.Of(n))
 		return
 	}
-	if node.streaming == nil {
-		node.streaming = make([]interval, node.spec.Cores())
-	}
+	streaming := node.memoryUse().streaming
 	first, start, sharers := int(c.socket)*node.spec.CoresPerSocket, c.Now, 1
-	for _, other := range node.streaming[first : first+node.spec.CoresPerSocket] {
+	for _, other := range streaming[first : first+node.spec.CoresPerSocket] {
 		if other.from <= start && start < other.until {
 			sharers++
 		}
 	}
 	c.spendMoving(fixed, max(perByte, PerByte(sharers)*node.machine.costs.SocketBandwidth.PerByte()).Of(n))
-	own := &node.streaming[c.index]
+	own := &streaming[c.index]
 	if start-own.until > c.Now-start { // a shorter pause leaves it one stream
 		own.from = start
 	}

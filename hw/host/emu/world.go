@@ -109,13 +109,26 @@ func (w *World) Now() sim.Time {
 func (w *World) Start(program func(rank int) host.Program) sim.Time {
 	now := w.Now()
 	for rank := range w.hosts {
-		if h := &w.hosts[rank]; !h.ended {
+		h := &w.hosts[rank]
+		if !h.ended {
 			h.program, h.done, h.alarm = program(rank), false, -1
 			h.Core.Rest()
-			h.Wake(now)
+		}
+		if rank == 0 || w.seats[rank].node != w.seats[rank-1].node {
+			h.Core.Node().At(now, (*start)(h))
 		}
 	}
 	return now
+}
+
+// start runs a rank and those that follow it on its node, in one event for them all.
+type start Host
+
+func (s *start) Fire(p *sim.Partition) {
+	w := s.world
+	for rank := int(s.rank); rank < len(w.hosts) && w.seats[rank].node == w.seats[s.rank].node; rank++ {
+		w.hosts[rank].Resume(p)
+	}
 }
 
 // Unfinished returns the ranks that are alive and whose program is not done.

@@ -61,18 +61,18 @@ type Ring struct {
 	*Circle
 
 	nextRecycling *Ring
-	first         uint64 // ticket of the fragment in hand
 	ticket        uint64 // the rank has done with all before it
 	recycled      uint64 // banks whose barrier has ended
 	// held is whatever the wait needs: a flag's value once it has been seen, or
 	// the time to resume at.
-	held     uint64
-	mark     host.Time  // when the last lap of a long message began
-	exposed  shm.Remote // the buffer that peers are reading
-	me       int32
+	held uint64
+	// mark is the shm.Remote of a single copy, or the host.Time at which the last lap of a
+	// long message began. They share a word, as a million ranks hold two rings each.
+	mark     uint64
 	fragment int32
-	step     int32 // 0 until the round's sends are out, then 1 + the next to wait for
-	peer     int32 // whose flag is awaited
+	step     int32  // 0 until the round's sends are out, then 1 + the next to wait for
+	me, peer uint16 // the rank, and the member whose flag it awaits
+	phase    uint16 // the ticket's place in the fragment in hand
 	wait     wait
 	turn     uint8 // of the bank's barrier: twice its round, and one more once announced
 	listed   bool
@@ -80,13 +80,13 @@ type Ring struct {
 }
 
 // Join returns the state of member me.
-func (c *Circle) Join(me int) Ring { return Ring{Circle: c, me: int32(me)} }
+func (c *Circle) Join(me int) Ring { return Ring{Circle: c, me: uint16(me)} }
 
 // stamp returns the least value of a flag that has counted to n. Below the count
 // there is room for a signature.
 func (g *Ring) stamp(n uint64) uint64 { return (uint64(g.Epoch)<<33 + n) << signatureBits }
 
-func (g *Ring) control(member int32, slot int64) shm.Addr {
+func (g *Ring) control(member uint16, slot int64) shm.Addr {
 	b := g.Banks
 	return shm.Addr{Owner: g.Ranks[member], Segment: ControlSegment, Offset: (int64(g.Index)*(b.ring()+b.Count) + slot) * b.ControlSize}
 }
@@ -94,11 +94,11 @@ func (g *Ring) control(member int32, slot int64) shm.Addr {
 func (g *Ring) slot() int64 { return int64(g.ticket) & (g.Banks.ring() - 1) }
 
 // published and consumed are the two flags of a member's slot for the ticket in hand.
-func (g *Ring) published(member int32) shm.Addr { return g.control(member, g.slot()) }
-func (g *Ring) consumed(member int32) shm.Addr  { return g.published(member).Plus(8) }
+func (g *Ring) published(member uint16) shm.Addr { return g.control(member, g.slot()) }
+func (g *Ring) consumed(member uint16) shm.Addr  { return g.published(member).Plus(8) }
 
 // data returns where a member puts n bytes: beside the flag, if they fit.
-func (g *Ring) data(member int32, n int64) shm.Addr {
+func (g *Ring) data(member uint16, n int64) shm.Addr {
 	b := g.Banks
 	if n <= b.ControlSize-Header {
 		return g.published(member).Plus(Header)
@@ -174,10 +174,10 @@ func (g *Ring) barrier(r *Rank) (ended bool) {
 	return true
 }
 
-func (g *Ring) barrierPeer() int32 {
-	peer := g.me - 1<<(g.turn/2)
+func (g *Ring) barrierPeer() uint16 {
+	peer := int(g.me) - 1<<(g.turn/2)
 	if peer < 0 {
-		peer += int32(len(g.Ranks))
+		peer += len(g.Ranks)
 	}
-	return peer
+	return uint16(peer)
 }

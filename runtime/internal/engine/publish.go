@@ -22,7 +22,10 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) 
 		}
 		steps := round.Steps
 		if g.step == 0 {
-			g.release(r, g.first+uint64(round.Phase))
+			if round.Phase > int(g.phase) {
+				g.release(r, g.ticket+uint64(round.Phase)-uint64(g.phase))
+				g.phase = uint16(round.Phase)
+			}
 			if slices.ContainsFunc(steps, isSend) && !g.await(r, forBank, 0) {
 				return false, nil
 			}
@@ -36,7 +39,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) 
 				if !g.await(r, forData, step.Peer) {
 					return false, nil
 				}
-				if err := g.collect(r, s, int32(step.Peer), t.buffer(s, &step.Data), singleCopy); err != nil {
+				if err := g.collect(r, s, uint16(step.Peer), t.buffer(s, &step.Data), singleCopy); err != nil {
 					return false, err
 				}
 			}
@@ -75,8 +78,8 @@ func (g *Ring) begin(r *Rank, t *Task, s *Stage, steps []schedule.Step, total in
 
 func (g *Ring) publish(r *Rank, s *Stage, peer int, buf host.Buffer, singleCopy bool) {
 	if singleCopy {
-		g.exposed = r.Memory.Expose(buf)
-		buf = host.Bytes(binary.NativeEndian.AppendUint64(r.Desk.word[:0], uint64(g.exposed)))
+		g.mark = uint64(r.Memory.Expose(buf))
+		buf = host.Bytes(binary.NativeEndian.AppendUint64(r.Desk.word[:0], g.mark))
 	}
 	if buf.Len() > 0 {
 		r.Memory.Write(g.data(g.me, buf.Len()), buf)
@@ -86,7 +89,7 @@ func (g *Ring) publish(r *Rank, s *Stage, peer int, buf host.Buffer, singleCopy 
 	r.Memory.Store(g.published(g.me), g.stamp(g.ticket+1)|uint64(s.Signature))
 }
 
-func (g *Ring) collect(r *Rank, s *Stage, member int32, buf host.Buffer, singleCopy bool) error {
+func (g *Ring) collect(r *Rank, s *Stage, member uint16, buf host.Buffer, singleCopy bool) error {
 	peer := int(g.Ranks[member])
 	if theirs := Signature(g.held % (1 << signatureBits)); theirs != s.Signature {
 		return s.Signature.differ(theirs, peer)
@@ -128,6 +131,6 @@ func (g *Ring) handBack(r *Rank, steps []schedule.Step) bool {
 			r.Host.Charge(host.Collect, int(g.Ranks[step.Peer]), 0)
 		}
 	}
-	r.Memory.Withdraw(g.exposed)
+	r.Memory.Withdraw(shm.Remote(g.mark))
 	return true
 }

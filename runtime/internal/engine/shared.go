@@ -44,7 +44,7 @@ func (g *Ring) ready(r *Rank) bool {
 // await reports whether something has come already, and otherwise leaves the ring waiting.
 func (g *Ring) await(r *Rank, w wait, peer int) bool {
 	if g.wait != seen {
-		if g.wait, g.peer = w, int32(peer); !g.ready(r) {
+		if g.wait, g.peer = w, uint16(peer); !g.ready(r) {
 			return false
 		}
 	}
@@ -98,14 +98,14 @@ func (g *Ring) advance(r *Rank, t *Task, s *Stage) (done bool, err error) {
 			return false, err
 		}
 		g.fragment++
-		t.round = 0
-		g.first += uint64(s.Algorithm.Phases(&s.Call))
+		next := g.ticket - uint64(g.phase) + uint64(s.Algorithm.Phases(&s.Call))
 		left := total - offset - s.Call.Bytes
 		if left > 0 && !g.Banks.Pipeline {
-			g.first = (g.first + uint64(g.Banks.Buffers) - 1) &^ uint64(g.Banks.Buffers-1)
+			next = (next + uint64(g.Banks.Buffers) - 1) &^ uint64(g.Banks.Buffers-1)
 			g.wait = forDrain
 		}
-		g.release(r, g.first)
+		t.round, g.phase = 0, 0
+		g.release(r, next)
 		if left == 0 {
 			g.fragment = 0
 			return true, nil
@@ -130,12 +130,12 @@ func (g *Ring) extrapolate(r *Rank, size, left int64) bool {
 	lap := max(g.Banks.ring(), 16)
 	switch int64(g.fragment) {
 	case 2 * lap:
-		g.mark = r.Host.Now()
+		g.mark = uint64(r.Host.Now())
 		r.Host.Charge(host.Lap, host.NoPeer, 0)
 	case 3 * lap:
 		now := r.Host.Now()
 		const longest = 1 << 61
-		end := now + host.Time(min(float64(now-g.mark)*float64(left)/float64(lap*size), longest))
+		end := now + host.Time(min(float64(now-host.Time(g.mark))*float64(left)/float64(lap*size), longest))
 		g.wait, g.held = forTime, uint64(end)
 		r.Host.Alarm(end)
 		return true
