@@ -86,8 +86,8 @@ func audit(s *scenarios.Scenario, run *result.Run) error {
 	if len(errs) == 0 && len(run.Rows) != len(s.Workload) {
 		return fmt.Errorf("%d rows of %d", len(run.Rows), len(s.Workload))
 	}
-	for _, e := range errs {
-		if !explained(s, run, e.Message) {
+	for i, e := range errs {
+		if followsOn := i > 0 && strings.HasSuffix(e.Message, "; the peer had already failed"); !followsOn && !explained(s, run, e.Message) {
 			return fmt.Errorf("no fault explains this: %v", e)
 		}
 	}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 
+	hostemu "github.com/simrun/simrun/hw/host/emu"
 	shmemu "github.com/simrun/simrun/hw/shm/emu"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/launch/internal/rig"
+	"github.com/simrun/simrun/sim"
 )
 
 // emulation is what only a run on emu has.
@@ -36,6 +38,7 @@ func wireEmu(v *virtual) (wiring, error) {
 		return wiring{}, err
 	}
 	v.emulation = &emulation{devices, session}
+	v.world.OnFailure = v.emulation.exit
 	v.warn(session.Warnings()...)
 	rig.ShareMemory(v.world, session.Plan)
 	w := v.follow(session.Plan, func(rank int) coll.Devices {
@@ -48,6 +51,14 @@ func wireEmu(v *virtual) (wiring, error) {
 		return session.Close()
 	}
 	return w, nil
+}
+
+// exit releases the devices of a rank whose path has failed, as the end of its process would.
+// Peers that need it later are told so, and not some symptom of a rank that has stopped polling.
+func (e *emulation) exit(f hostemu.Failure) {
+	if _, ok := errors.AsType[pathError](f.Err); ok {
+		e.World.Node(f.Rank).At(f.At, sim.HandlerFunc(func(*sim.Partition) { e.Libraries[f.Rank].Kill("the peer had already failed") }))
+	}
 }
 
 // audit checks, on an idle fabric, that no byte and no credit has gone astray.

@@ -172,5 +172,8 @@ func (h *Host) Fail(err error) {
 	w := h.world
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.failures = append(w.failures, Failure{Rank: int(h.rank), At: max(h.Core.Now, h.Core.Node().Partition().Now()), Err: err})
+	f := Failure{Rank: int(h.rank), At: max(h.Core.Now, h.Core.Node().Partition().Now()), Err: err}
+	if w.failures = append(w.failures, f); w.OnFailure != nil {
+		w.OnFailure(f)
+	}
 }

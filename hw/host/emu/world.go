@@ -42,6 +42,8 @@ type World struct {
 	// SharesMemory, if set, says whether two ranks of one node talk through memory
 	// and not through an adapter. It decides what their messages cost.
 	SharesMemory func(a, b int) bool
+	// OnFailure, if set, is told as a rank fails, perhaps from within its program.
+	OnFailure func(Failure)
 
 	machine *model.Machine
 	config  Config
