@@ -9,7 +9,7 @@ const MaxRanks = 1 << 24
 type Job struct {
 	Ranks        int               `yaml:"ranks" min:"1" max:"16777216" help:"Number of ranks. By default one for every slot."`
 	RanksPerNode []int             `yaml:"ranks_per_node" help:"Slots: a number, or a list with one for each of the job's nodes. By default one per core."`
-	MapBy        MapBy             `yaml:"map_by" choices:"core,socket,node" default:"core" help:"core fills a socket, then the next, then the next node; socket alternates sockets until the node's slots are full; node deals ranks round the nodes."`
+	MapBy        MapBy             `yaml:"map_by" choices:"core,socket,node" default:"core" help:"core fills a socket, then the next, then the next node; socket alternates sockets until the node's slots are full; node deals ranks round the nodes, and on each alternates sockets."`
 	Hosts        string            `yaml:"hosts" help:"The job's nodes in order, as a host list such as n[001-096]. Names are the topology's, else node0, node1 and so on. By default every node."`
 	Hostfile     string            `yaml:"hostfile" path:"true" help:"The same from a file with a host on each line. slots=N, :N or repeating a host gives its slots."`
 	Env          map[string]string `yaml:"env" help:"The ranks' environment."`

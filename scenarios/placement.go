@@ -91,7 +91,7 @@ func (l layout) spec(node int) *model.NodeSpec {
 // slot returns where the local-th rank of a node runs.
 func (l layout) slot(node, local int) Slot {
 	spec, core := l.spec(node), local
-	if l.Job.MapBy == BySocket {
+	if l.Job.MapBy == BySocket || l.Job.MapBy == ByNode { // as Open MPI binds them
 		core = local%spec.Sockets*spec.CoresPerSocket + local/spec.Sockets
 	}
 	return Slot{Node: int32(node), Socket: uint16(core / spec.CoresPerSocket), Core: uint16(core)}

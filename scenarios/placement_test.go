@@ -27,10 +27,10 @@ func TestPlacement(t *testing.T) {
 	for job, want := range map[string]string{
 		"":                                  "000 001 012 013 100 101 102 200 201 212 213",
 		"ranks: 6, map_by: socket":          "000 012 001 013 100 101",
-		"map_by: node":                      "000 100 200 001 101 201 012 102 212 013 213",
+		"map_by: node":                      "000 100 200 012 101 212 001 102 201 013 213",
 		"ranks: 2, map_by: node":            "000 100",
 		"ranks_per_node: 2, map_by: socket": "000 012 100 101 200 212",
-		"ranks_per_node: [1, 0, 3], map_by: node": "000 200 201 212",
+		"ranks_per_node: [1, 0, 3], map_by: node": "000 200 212 201",
 		"hosts: 'node[2,0]', ranks_per_node: 1":   "200 000",
 	} {
 		if got := layout(must(scenarios.Read(uneven + "job: {" + job + "}"))); got != want {

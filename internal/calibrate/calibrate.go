@@ -99,6 +99,11 @@ func (f *fit) hold(keep []string) error {
 	}
 	for i := range f.figures {
 		g := &f.figures[i]
+		for r := range f.bench.Rows {
+			if slices.ContainsFunc(f.bench.Rows[r].Swept, func(s scenarios.Setting) bool { return s.Key == strings.TrimPrefix(g.key, "params.") }) {
+				g.held = "the measurements sweep it"
+			}
+		}
 		if g.start == 0 && g.held == "" {
 			g.held = "turned off in the scenario"
 		}

@@ -81,6 +81,9 @@ func TestKnownCostsComeBack(t *testing.T) {
 	data.Rows[3].Micros *= 10 // one run was disturbed
 	r, fitted := calibrate(t, []byte(plain), Options{}, data)
 
+	if findings := r.Findings(); !strings.HasPrefix(findings[1], "made:5: still off") {
+		t.Errorf("the outlier is not named: %q", findings)
+	}
 	want := map[string]float64{
 		"cluster.link.bandwidth": 61e9 / 8, adapterKey + "latency": 700e3, "cluster.costs.reduce": 200,
 		"cluster.costs.network.send": 300e3, "cluster.costs.network.send_per_byte": 200, "cluster.costs.network.rendezvous": 4e6,

@@ -29,11 +29,17 @@ func (f *Figure) mark() string {
 	return fmt.Sprintf("fitted, within %.0f%%", math.Ceil(100*math.Expm1(f.Uncertainty)))
 }
 
+// farOff is the factor from which a row was probably measured in another way than it is replayed.
+const farOff = 3
+
 // Findings says how good the fit is, and what the data could not determine.
 func (r *Result) Findings() []string {
 	before, after := r.Before.Overall, r.After.Overall
 	findings := []string{fmt.Sprintf("On the %d rows that ran, the median error is %.1f%% (it was %.1f%%) and the 90th percentile %.1f%% (%.1f%%).",
 		after.Rows, 100*after.Median, 100*before.Median, 100*after.P90, 100*before.P90)}
+	for _, where := range r.After.Outliers(farOff) {
+		findings = append(findings, fmt.Sprintf("%s: still off by more than a factor of %d; check the layout and the algorithm, or leave them out.", where, farOff))
+	}
 	short := strings.NewReplacer("cluster.costs.", "", adapterKey, "adapters.", "cluster.", "", "params.", "").Replace
 	list := func(status Status, text string) {
 		var keys []string

@@ -119,58 +119,6 @@ func (b *Bench) Compare(ctx context.Context, runner *sweep.Runner, edit func(*sc
 	return r, nil
 }
 
-// warn tells of the rows that were replayed with another algorithm than was measured.
-func (r *Result) warn(ran []*Row) {
-	cause := func(row *Row) string {
-		switch {
-		case AlgorithmUnknown(&row.Row):
-			return fmt.Sprintf("the algorithm of %s is not stated, so simrun's own choice stands in for the library's; name it with --layout", row.Op)
-		case row.Algorithm != "" && !row.PointToPoint() && row.Algorithm != row.Predicted.Algorithm:
-			return fmt.Sprintf("%s %s falls back to %s", row.Op, row.Algorithm, row.Predicted.Algorithm)
-		}
-		return ""
-	}
-	for _, rows := range groupBy(ran, func(row *Row) string { return row.File + "\n" + cause(row) }) {
-		if text := cause(rows[0]); text != "" {
-			r.Warnings = append(r.Warnings, place(rows)+": "+text)
-		}
-	}
-}
-
-// Refusals tells of the rows that could not be run, with a line for each cause in each file.
-func (r *Result) Refusals() []string {
-	var refused []*Row
-	for i := range r.Rows {
-		if !r.Rows[i].Ran() {
-			refused = append(refused, &r.Rows[i])
-		}
-	}
-	var lines []string
-	for _, rows := range groupBy(refused, func(row *Row) string { return row.File + "\n" + row.Predicted.Refusal }) {
-		lines = append(lines, place(rows)+": not run: "+rows[0].Predicted.Refusal)
-	}
-	return lines
-}
-
-// place names rows of one file, as in "a.csv:2-9,14".
-func place(rows []*Row) string {
-	text := rows[0].File + ":"
-	for i, row := range rows {
-		switch follows := i > 0 && row.Line == rows[i-1].Line+1; {
-		case i == 0:
-			text += fmt.Sprint(row.Line)
-		case !follows:
-			text += fmt.Sprint(",", row.Line)
-		case i == len(rows)-1 || rows[i+1].Line != row.Line+1:
-			text += fmt.Sprint("-", row.Line)
-		}
-		if len(text) > len(row.File)+200 && i < len(rows)-1 {
-			return fmt.Sprintf("%s and more, %d rows in all", text, len(rows))
-		}
-	}
-	return text
-}
-
 func summarise(rows []*Row, choices []Choice) Summary {
 	s := Summary{Rows: len(rows), Choices: len(choices)}
 	if len(rows) == 0 {

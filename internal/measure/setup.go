@@ -112,9 +112,9 @@ func (s *Setup) complete(given *Setup) {
 	}
 }
 
-var separators = regexp.MustCompile(`[\s\p{Zs}_-]+`)
+var separators = regexp.MustCompile(`[\p{Cc}\p{Zs}_-]+`)
 
 // fold gives a name in lower case, with an underscore between its words.
 func fold(name string) string {
-	return separators.ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "_")
+	return strings.Trim(separators.ReplaceAllString(strings.ToLower(name), "_"), "_")
 }
