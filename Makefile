@@ -17,10 +17,21 @@ RACE = $(if $(CGO),$(shell $(GO) list -race runtime/race >/dev/null 2>&1 && echo
 ARCHIVE  = simrun-$(or $(VERSION),dev)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 ROOT     = $(DESTDIR)$(PREFIX)
 
-.PHONY: build test test-devices vet lint bench generate install dist clean
+.PHONY: build dropin test test-devices vet lint bench generate install dist clean
 
-build:
+build: dropin
 	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
+
+# The libibverbs that `simrun exec` gives to programs. It needs no cgo.
+DROPIN = scenarios/launch/internal/dropin/libibverbs
+dropin:
+	@if $(CC) $(CPPFLAGS) -E -include infiniband/verbs.h -x c /dev/null >/dev/null 2>&1; \
+	then $(MAKE) --no-print-directory -s bin/libibverbs.so.1; \
+	else echo 'bin/libibverbs.so.1 is not built: simrun exec needs a C compiler and libibverbs-dev (rdma-core-devel)' >&2; fi
+
+bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
+	mkdir -p bin
+	cd $(DROPIN) && $(CC) @flags $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o '$(CURDIR)/$@' *.c
 
 # Needs no root, device or outside program.
 test:
@@ -48,6 +59,7 @@ generate:
 
 install: build
 	install -D -m 755 bin/simrun '$(ROOT)/bin/simrun'
+	if [ -f bin/libibverbs.so.1 ]; then install -D -m 644 bin/libibverbs.so.1 '$(ROOT)/lib/simrun/libibverbs.so.1'; fi
 	install -d '$(ROOT)/share/doc/simrun' '$(ROOT)/share/simrun/scenarios'
 	cp -R docs $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
 	install -m 644 scenarios/*.yaml '$(ROOT)/share/simrun/scenarios'

@@ -136,6 +136,12 @@ func (k *Kernel) Next() (Time, bool) {
 	return next, next != never
 }
 
+// NextBackground returns the time of the next event of [Kernel.Background], if there is one.
+func (k *Kernel) NextBackground() (Time, bool) {
+	next := k.background.earliest()
+	return next, next != never
+}
+
 // Run fires events until none is left, a partition stops the run, or ctx ends.
 func (k *Kernel) Run(ctx context.Context) error {
 	if err := k.RunUntil(ctx, Horizon); err != nil {

@@ -43,6 +43,7 @@ func (a *app) commands() []*cobra.Command {
 		a.testCommand(),
 		a.initCommand(),
 		a.infoCommand(),
+		a.execCommand(),
 		a.importCommand(),
 		a.calibrateCommand(),
 		a.compareCommand(),

@@ -72,6 +72,9 @@ func (q *qp) takeSend(used receive, length uint32) (outcome, verbs.Status) {
 		if fault == nil {
 			return done(), verbs.Success
 		}
+		if fault.writing && fault.gone() {
+			return unanswered(fault), verbs.Success
+		}
 		if why = fault.cause(); !fault.writing {
 			return outcome{verdict: failed(verbs.LocProtErr, why)}, verbs.Success
 		}
@@ -111,7 +114,7 @@ func (q *qp) takeWrite(r *request) outcome {
 		q.context.library.notify(Notice{})
 		return o
 	case fault.writing:
-		return q.denied(fault.cause())
+		return q.unreachable(fault)
 	default:
 		return outcome{verdict: failed(verbs.LocProtErr, fault.cause())}
 	}
@@ -144,7 +147,7 @@ func (q *qp) fetch(peer *qp, r *request) outcome {
 		}
 	}
 	if fault != nil {
-		return peer.denied(fault.cause())
+		return peer.unreachable(fault)
 	}
 	return o
 }

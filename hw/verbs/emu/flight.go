@@ -153,6 +153,9 @@ func (q *qp) collect(r *request) verdict {
 		return verdict{kind: finished}
 	case fault.writing:
 		return failed(verbs.LocProtErr, fault.cause())
+	case fault.gone():
+		q.lose(r, fault.cause())
+		return verdict{}
 	default:
 		return failed(verbs.RemAccessErr, fault.cause())
 	}

@@ -99,6 +99,10 @@ func fatal(status verbs.Status, event verbs.EventType, cause string) outcome {
 
 // conclude replies to a request, and reports whether it succeeded.
 func (q *qp) conclude(peer *qp, r *request, o outcome) bool {
+	if o.kind == pending {
+		q.lose(r, o.cause)
+		return false
+	}
 	ok := o == done()
 	if ok && r.fetches() {
 		q.served++

@@ -1,0 +1,56 @@
+package emu
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/simrun/simrun/hw/verbs"
+)
+
+// ErrGone is for a [Memory] whose process is dying. A peer's request then goes unanswered,
+// as it will once the process's library has been killed.
+var ErrGone = errors.New("its process has ended")
+
+// Stands reports whether the queue, channel or context of a notice still has something
+// to take. A queue that has overrun always has: its error.
+func (n Notice) Stands() bool {
+	if q, ok := n.CQ.(*cq); ok {
+		return q.entries.len() > 0 || q.overrun
+	}
+	if h, ok := n.Channel.(*channel); ok {
+		return h.events.len() > 0
+	}
+	c, ok := n.Context.(*context)
+	return ok && c.events.len() > 0
+}
+
+// Vet returns an error unless PostSend on an emulated pair would take all the requests.
+func Vet(pair verbs.QP, wrs []verbs.SendWR) error {
+	const op = "ibv_wr_complete"
+	q, ok := pair.(*qp)
+	if !ok || q.closed() {
+		return errClosed(op)
+	}
+	for i := range wrs {
+		if errno, cause := q.vet(&wrs[i]); errno != 0 {
+			return &verbs.Error{Op: op, Errno: errno, Cause: cause}
+		}
+	}
+	if free := uint64(q.granted.MaxSendWR) - (q.serial - q.freed); uint64(len(wrs)) > free {
+		return refuse(op, syscall.ENOMEM, "%d requests, and the send queue has room for %d", len(wrs), free)
+	}
+	return nil
+}
+
+func (c *copyFault) gone() bool { return errors.Is(c.err, ErrGone) }
+
+// unanswered is the outcome of a request whose responder's memory is gone.
+func unanswered(fault *copyFault) outcome { return outcome{verdict: verdict{cause: fault.cause()}} }
+
+// unreachable is the outcome of a request whose target in q's memory could not be reached.
+func (q *qp) unreachable(fault *copyFault) outcome {
+	if fault.gone() {
+		return unanswered(fault)
+	}
+	return q.denied(fault.cause())
+}

@@ -1,0 +1,132 @@
+// Completion queues.
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "objects.h"
+
+static _Atomic unsigned open_queues;
+
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_context, struct ibv_comp_channel *channel,
+			     int vector) {
+	struct cq *cq = calloc(1, sizeof *cq);
+	if (!cq)
+		return NULL;
+	cq->base = (struct ibv_cq){.context = context, .channel = channel, .cq_context = cq_context};
+	cq->drained_at = NOT_DRAINED;
+	pthread_mutex_init(&cq->base.mutex, NULL);
+	pthread_cond_init(&cq->base.cond, NULL);
+	pthread_mutex_init(&cq->polling, NULL);
+	begin(OP_CREATE_CQ);
+	put(context_of(context)->handle);
+	put((uintptr_t)cq);
+	put(entries);
+	put(handle_of_channel(channel));
+	put(vector);
+	int error = call();
+	cq->base.handle = get();
+	cq->base.cqe = get();
+	open_queues += !error;
+	return made(cq, error);
+}
+
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *a) {
+	if (a->wc_flags & ~(uint64_t)IBV_WC_STANDARD_FLAGS)
+		return refused(unsupported("ibv_create_cq_ex with wc_flags beyond IBV_WC_STANDARD_FLAGS"));
+	if (a->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS || (a->comp_mask && a->flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
+		return refused(unsupported("ibv_create_cq_ex with a parent domain or IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN"));
+	struct ibv_cq_ex *cq = (struct ibv_cq_ex *)ibv_create_cq(context, a->cqe, a->cq_context, a->channel, a->comp_vector);
+	if (cq)
+		offer_cursor(cq);
+	return cq;
+}
+
+int ibv_destroy_cq(struct ibv_cq *cq) {
+	struct reported events;
+	int error = destroy(cq->handle, &events);
+	if (error)
+		return error;
+	await_acks(&cq->mutex, &cq->cond, &cq->comp_events_completed, events.completion);
+	await_acks(&cq->mutex, &cq->cond, &cq->async_events_completed, events.async);
+	open_queues--;
+	free(cq);
+	return 0;
+}
+
+static int req_notify_cq(struct ibv_cq *cq, int solicited_only) {
+	begin(OP_NOTIFY);
+	put(cq->handle);
+	put(solicited_only);
+	return end(call());
+}
+
+static int64_t nanoseconds(void) {
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+// rest follows an empty poll. A thread that does nothing but poll would keep the emulator
+// from a core, so once it has been round all queues it naps until there is news. One that
+// works between its polls is left alone.
+static void rest(struct board *b, uint32_t news) {
+	enum { SPARE_POLLS = 32, WORK_NS = 2000, NAP_NS = 200000 };
+	static _Thread_local struct {
+		int64_t last;
+		uint32_t news, polls;
+	} spin;
+	if (news != spin.news || nanoseconds() - spin.last > WORK_NS)
+		spin.polls = 0;
+	if (++spin.polls > open_queues + SPARE_POLLS) {
+		int saved = errno;
+		b->asleep = 1;
+		syscall(SYS_futex, &b->news, FUTEX_WAIT, news, &(struct timespec){.tv_nsec = NAP_NS});
+		errno = saved;
+		spin.polls = 0;
+	}
+	spin.news = news;
+	spin.last = nanoseconds();
+}
+
+static void get_completion(struct ibv_wc *wc) {
+	*wc = (struct ibv_wc){.wr_id = get()};
+	wc->status = get();
+	wc->opcode = get();
+	wc->wc_flags = get();
+	wc->byte_len = get();
+	wc->imm_data = htobe32(get());
+	wc->qp_num = get();
+	wc->src_qp = get();
+	wc->slid = get();
+}
+
+int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
+	struct cq *cq = (struct cq *)base;
+	struct board *b = board;
+	uint32_t news = b ? b->news : 0;
+	if (b && b->completions[base->handle % BOARD_QUEUES] == cq->drained_at) {
+		rest(b, news);
+		return 0;
+	}
+	int count = 0;
+	for (bool more = true; more && count < most;) {
+		begin(OP_POLL);
+		put(base->handle);
+		put(most - count < MOST_POLLED ? most - count : MOST_POLLED);
+		int error = call();
+		cq->drained_at = error ? NOT_DRAINED : get();
+		more = cq->drained_at == NOT_DRAINED;
+		for (uint64_t polled = get(); polled > 0; polled--)
+			get_completion(&wc[count++]);
+		if (end(error))
+			return count ? count : -error;
+	}
+	return count;
+}
+
+void offer_cqs(struct verbs_context *verbs) {
+	verbs->create_cq_ex = create_cq_ex;
+	verbs->context.ops.poll_cq = poll_cq;
+	verbs->context.ops.req_notify_cq = req_notify_cq;
+}

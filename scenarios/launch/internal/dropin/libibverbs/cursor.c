@@ -1,0 +1,48 @@
+// ibv_start_poll and its kin, on top of ibv_poll_cq.
+#include "objects.h"
+
+static int next_poll(struct ibv_cq_ex *ex) {
+	struct cq *cq = (struct cq *)ex;
+	int polled = poll_cq(&cq->base, 1, &cq->current);
+	if (polled <= 0)
+		return polled ? -polled : ENOENT;
+	ex->wr_id = cq->current.wr_id;
+	ex->status = cq->current.status;
+	return 0;
+}
+
+static void end_poll(struct ibv_cq_ex *ex) { pthread_mutex_unlock(&((struct cq *)ex)->polling); }
+
+static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr) {
+	if (attr && attr->comp_mask)
+		return EINVAL;
+	pthread_mutex_lock(&((struct cq *)ex)->polling);
+	int error = next_poll(ex);
+	if (error)
+		end_poll(ex);
+	return error;
+}
+
+#define FIELDS(X) \
+	X(enum ibv_wc_opcode, opcode) \
+	X(uint32_t, vendor_err) \
+	X(uint32_t, byte_len) \
+	X(__be32, imm_data) \
+	X(uint32_t, qp_num) \
+	X(uint32_t, src_qp) \
+	X(unsigned, wc_flags) \
+	X(uint32_t, slid) \
+	X(uint8_t, sl) \
+	X(uint8_t, dlid_path_bits)
+
+#define READER(type, field) \
+	static type read_##field(struct ibv_cq_ex *ex) { return ((struct cq *)ex)->current.field; }
+FIELDS(READER)
+
+void offer_cursor(struct ibv_cq_ex *ex) {
+	ex->start_poll = start_poll;
+	ex->next_poll = next_poll;
+	ex->end_poll = end_poll;
+#define OFFER(type, field) ex->read_##field = read_##field;
+	FIELDS(OFFER)
+}

@@ -1,0 +1,91 @@
+// What the library keeps beside the structures of verbs.h, and what its files share.
+#pragma once
+
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "link.h"
+
+// verbs.h hides these functions behind macros.
+#undef ibv_query_port
+#undef ibv_reg_mr
+#undef ibv_reg_mr_iova
+
+struct context {
+	uint32_t handle;
+	struct verbs_context verbs;
+};
+
+static inline struct context *context_of(struct ibv_context *context) {
+	return (struct context *)((char *)context - offsetof(struct context, verbs.context));
+}
+
+struct qp {
+	union {
+		struct ibv_qp base;
+		struct ibv_qp_ex ex;
+	};
+	struct ibv_qp_cap cap;
+	int signal_all;
+	bool extended;
+	// What the ibv_wr_* calls have built since ibv_wr_start, which takes the lock.
+	pthread_mutex_t building;
+	struct ibv_send_wr *first, *last;
+	int build_error;
+};
+
+// made ends a request that creates an object, and frees the object if it failed.
+static inline void *made(void *object, int error) {
+	if (error)
+		free(object);
+	return end(error) ? NULL : object;
+}
+
+static inline void *refused(int error) {
+	errno = error;
+	return NULL;
+}
+
+// reported counts the events that were taken for an object.
+struct reported {
+	uint32_t async, completion;
+};
+
+// destroy closes an object in the emulator. events may be null.
+int destroy(uint32_t handle, struct reported *events);
+// await_acks blocks until as many events have been acknowledged as were taken.
+void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked, uint32_t taken);
+
+uint32_t handle_of_channel(struct ibv_comp_channel *channel);
+
+void put_path(const struct ibv_ah_attr *path);
+void get_path(struct ibv_ah_attr *path);
+
+// post_sends with whole set takes all the requests that fit in one packet, or none.
+int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad, bool whole);
+int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc);
+
+// Each of these fills in its share of the tables through which verbs.h makes inline calls.
+void offer_queries(struct verbs_context *verbs);
+void offer_cqs(struct verbs_context *verbs);
+void offer_qps(struct verbs_context *verbs);
+void offer_posts(struct verbs_context *verbs);
+void offer_refusals(struct verbs_context *verbs);
+void offer_builders(struct qp *qp);
+void offer_cursor(struct ibv_cq_ex *cq);
+
+struct cq {
+	union {
+		struct ibv_cq base;
+		struct ibv_cq_ex ex;
+	};
+	// drained_at is the board's count when the queue was last seen empty, or NOT_DRAINED.
+	_Atomic uint64_t drained_at;
+	// The completion in hand between ibv_start_poll, which takes the lock, and ibv_end_poll.
+	pthread_mutex_t polling;
+	struct ibv_wc current;
+};
+
+#define NOT_DRAINED UINT64_MAX

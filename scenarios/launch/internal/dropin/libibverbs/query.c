@@ -1,0 +1,174 @@
+// The attributes of devices and ports.
+#include <endian.h>
+#include <unistd.h>
+
+#include "objects.h"
+
+// Every port is a full member of the default partition, and of no other.
+enum { DEFAULT_PKEY = 0xffff };
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *a) {
+	begin(OP_QUERY_DEVICE);
+	put(context_of(context)->handle);
+	int error = call();
+	memset(a, 0, sizeof *a);
+	get_bytes(a->fw_ver, sizeof a->fw_ver - 1);
+	a->node_guid = a->sys_image_guid = htobe64(get());
+	a->vendor_id = get();
+	a->vendor_part_id = get();
+	a->device_cap_flags = get();
+	a->atomic_cap = get() ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE;
+	a->phys_port_cnt = get();
+	a->max_mr_size = get();
+	a->max_qp = get();
+	a->max_qp_wr = get();
+	a->max_sge = a->max_sge_rd = get();
+	a->max_cq = get();
+	a->max_cqe = get();
+	a->max_mr = get();
+	a->max_pd = get();
+	a->max_ah = get();
+	a->max_qp_rd_atom = get();
+	a->max_qp_init_rd_atom = get();
+	a->max_srq = get();
+	a->max_srq_wr = get();
+	a->max_srq_sge = get();
+	int64_t responses = (int64_t)a->max_qp * a->max_qp_rd_atom;
+	a->max_res_rd_atom = responses < INT32_MAX ? responses : INT32_MAX;
+	a->page_size_cap = -(uint64_t)sysconf(_SC_PAGESIZE);
+	a->max_pkeys = 1;
+	return end(error);
+}
+
+// fit copies a structure to a caller whose verbs.h may be older or newer than ours.
+static void fit(void *theirs, size_t their_size, const void *ours, size_t our_size) {
+	memset(theirs, 0, their_size);
+	memcpy(theirs, ours, their_size < our_size ? their_size : our_size);
+}
+
+static int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
+			   struct ibv_device_attr_ex *attr, size_t size) {
+	if (input && input->comp_mask)
+		return EINVAL;
+	struct ibv_device_attr_ex a = {0};
+	int error = ibv_query_device(context, &a.orig_attr);
+	a.device_cap_flags_ex = a.orig_attr.device_cap_flags;
+	a.phys_port_cnt_ex = a.orig_attr.phys_port_cnt;
+	fit(attr, size, &a, sizeof a);
+	return error;
+}
+
+static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size) {
+	begin(OP_QUERY_PORT);
+	put(context_of(context)->handle);
+	put(port);
+	int error = call();
+	struct ibv_port_attr a = {.pkey_tbl_len = 1, .max_vl_num = 1};
+	a.state = get();
+	a.link_layer = get();
+	a.max_mtu = get();
+	a.active_mtu = get();
+	a.lid = get();
+	a.sm_lid = get();
+	a.gid_tbl_len = get();
+	a.max_msg_sz = get();
+	a.qkey_viol_cntr = get();
+	a.active_width = get();
+	a.active_speed = get();
+	a.phys_state = get();
+	if (a.link_layer == IBV_LINK_LAYER_ETHERNET && context->device->transport_type == IBV_TRANSPORT_IB)
+		a.flags = IBV_QPF_GRH_REQUIRED;
+	if (!error)
+		fit(attr, size, &a, sizeof a);
+	return end(error);
+}
+
+// The exported call serves old programs, whose structure ends before port_cap_flags2.
+int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *attr) {
+	return query_port(context, port, (struct ibv_port_attr *)attr, offsetof(struct ibv_port_attr, port_cap_flags2));
+}
+
+int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index, struct ibv_gid_entry *entry,
+		      uint32_t flags, size_t size) {
+	if (flags || size < sizeof *entry)
+		return errno = EINVAL;
+	begin(OP_QUERY_GID);
+	put(context_of(context)->handle);
+	put(port);
+	put(index);
+	int error = call();
+	*entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port, .gid_type = get()};
+	get_bytes(entry->gid.raw, sizeof entry->gid.raw);
+	return end(error);
+}
+
+// query_gid is for the older calls, to which an empty entry is zeros and no error.
+static int query_gid(struct ibv_context *context, uint8_t port, uint32_t index, struct ibv_gid_entry *entry) {
+	int error = _ibv_query_gid_ex(context, port, index, entry, 0, sizeof *entry);
+	return error && error != ENODATA ? -1 : 0;
+}
+
+int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid) {
+	struct ibv_gid_entry entry;
+	if (query_gid(context, port, index, &entry))
+		return -1;
+	*gid = entry.gid;
+	return 0;
+}
+
+// This private call, which ibv_devinfo makes, gives 1 for RoCE v2 and otherwise 0.
+int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned index, unsigned *type) {
+	struct ibv_gid_entry entry;
+	if (query_gid(context, port, index, &entry))
+		return -1;
+	*type = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
+	return 0;
+}
+
+ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t most, uint32_t flags,
+			     size_t size) {
+	struct ibv_device_attr device;
+	struct ibv_port_attr attr;
+	struct ibv_gid_entry entry;
+	size_t count = 0;
+	int error = flags || size < sizeof entry ? EINVAL : ibv_query_device(context, &device);
+	for (int port = 1; !error && port <= device.phys_port_cnt; port++) {
+		error = query_port(context, port, &attr, sizeof attr);
+		for (int i = 0; !error && i < attr.gid_tbl_len; i++) {
+			if (_ibv_query_gid_ex(context, port, i, &entry, 0, sizeof entry))
+				continue;
+			if (count == most)
+				return -EINVAL;
+			fit((char *)entries + count++ * size, size, &entry, sizeof entry);
+		}
+	}
+	return error ? -error : (ssize_t)count;
+}
+
+int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey) {
+	struct ibv_port_attr attr;
+	if (query_port(context, port, &attr, sizeof attr))
+		return -1;
+	if (index != 0) {
+		errno = EINVAL;
+		return -1;
+	}
+	*pkey = DEFAULT_PKEY;
+	return 0;
+}
+
+int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey) {
+	__be16 own;
+	if (ibv_query_pkey(context, port, 0, &own))
+		return -1;
+	if (pkey != own)
+		errno = ENOENT;
+	return pkey == own ? 0 : -1;
+}
+
+void offer_queries(struct verbs_context *verbs) {
+	verbs->query_port = query_port;
+	verbs->query_device_ex = query_device_ex;
+	verbs->context.ops._compat_query_device = ibv_query_device;
+	verbs->context.ops._compat_query_port = ibv_query_port;
+}
