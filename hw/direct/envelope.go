@@ -75,6 +75,10 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 		return
 	}
 	tr.Next = e.sending.Empty() // or the adapter may have a read to answer first
+	if e.net.sequencers != nil && env.kind <= readyToSend {
+		node.Send(&env.Message, e.net.sequencers[e.lane].next(stream, env), tr, at)
+		return
+	}
 	node.Send(&env.Message, env, tr, at)
 }
 

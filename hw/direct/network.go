@@ -46,13 +46,14 @@ type Network struct {
 	// Arrived, if set, is told of each message that a rank takes in, and whether a receive awaited it.
 	Arrived func(rank, from int, size int64, expected bool)
 
-	world     *emu.World
-	router    Router
-	endpoints []Endpoint
-	envelopes *sim.Pool[envelope]
-	entries   *sim.Pool[entry]
-	transfers *sim.Pool[transfer]
-	resender  *resender // nil unless messages may be lost
+	world      *emu.World
+	router     Router
+	endpoints  []Endpoint
+	envelopes  *sim.Pool[envelope]
+	entries    *sim.Pool[entry]
+	transfers  *sim.Pool[transfer]
+	resender   *resender   // nil unless messages may be lost
+	sequencers []sequencer // by lane; nil unless routes are adaptive
 }
 
 // NewNetwork gives every rank of the world an endpoint.
@@ -61,6 +62,9 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	n := &Network{
 		world: w, router: r, endpoints: sim.Table[Endpoint](w.Size()),
 		envelopes: sim.NewPool[envelope](k), entries: sim.NewPool[entry](k), transfers: sim.NewPool[transfer](k),
+	}
+	if w.Machine().Cluster().Topology.Adaptive() {
+		n.sequencers = make([]sequencer, k.Lanes())
 	}
 	crowds := make([]int32, w.Machine().Cluster().Nodes)
 	for rank := range n.endpoints {
