@@ -63,6 +63,7 @@ install: build
 	install -d '$(ROOT)/share/doc/simrun' '$(ROOT)/share/simrun/scenarios'
 	cp -R docs $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
 	install -m 644 scenarios/*.yaml '$(ROOT)/share/simrun/scenarios'
+	install -D -m 644 -t '$(ROOT)/share/simrun/scenarios/failures' scenarios/failures/*.yaml
 	bin/simrun completion bash | install -D -m 644 /dev/stdin '$(ROOT)/share/bash-completion/completions/simrun'
 	bin/simrun completion zsh | install -D -m 644 /dev/stdin '$(ROOT)/share/zsh/site-functions/_simrun'
 	bin/simrun completion fish | install -D -m 644 /dev/stdin '$(ROOT)/share/fish/vendor_completions.d/simrun.fish'

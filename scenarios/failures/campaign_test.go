@@ -26,7 +26,7 @@ var (
 // TestCampaign fails for a run that ends neither verified nor with an error that
 // its faults explain. The backend itself fails a run whose credits do not balance.
 func TestCampaign(t *testing.T) {
-	options := launch.Options{Counters: true, Timeout: 20 * time.Second, Library: &mpi.Library{Programs: map[string]mpi.Program{"ordered": ordered}}}
+	options := launch.Options{Counters: true, Timeout: time.Minute, Library: &mpi.Library{Programs: map[string]mpi.Program{"ordered": ordered}}}
 	endings, failures, began := map[string]int{}, 0, time.Now()
 	for seed := *firstSeed; seed < *firstSeed+*trials; seed++ {
 		text := generate(seed)

@@ -104,7 +104,7 @@ func (v *virtual) reportFaults() {
 				failed(v.run, err)
 			}
 		case r.Hits == 0:
-			v.warn(v.Errorf(key, "%s fired, but %s lost and slowed nothing by it", f.Kind, r.Target).Error())
+			v.warn(v.Errorf(key, "%s fired, but lost or slowed nothing on %s", f.Kind, r.Target).Error())
 		}
 	}
 }

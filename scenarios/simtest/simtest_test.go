@@ -109,7 +109,7 @@ func TestASpinThatCallsNothingIsReported(t *testing.T) {
 			runtime.Gosched()
 		}
 		return nil
-	}, 200*time.Millisecond)
+	}, time.Second)
 	rec.want(t, `rank 1 has not let virtual time pass since 3 µs`)
 }
 

@@ -118,6 +118,11 @@ func TestAFaultThatNeverFiresFailsWhateverIsExpected(t *testing.T) {
 	wantProblem(t, run(t, pingpong, "emu", 2, "{kind: link_down, node: 1}"), "warning: scenario:6: faults.0: link_down fired, but")
 }
 
+func TestSimWarnsOfALimitThatItCannotMeet(t *testing.T) {
+	r := run(t, "cluster: {nodes: 2, overrides: [{nodes: 1, memlock: 64KiB}]}\nworkload: [{op: barrier}]")
+	wantProblem(t, r, "warning: scenario:1: cluster.overrides.0.memlock: the backend sim locks no memory")
+}
+
 func TestAKillReachesARankThatHasRunAhead(t *testing.T) {
 	r := run(t, "cluster: {nodes: 1}\nworkload: [{op: compute, time: 1ms}]\nfaults: [{kind: kill, node: 0, at: 40us}]")
 	wantProblem(t, r, "error: ranks 0-31: every rank of node0 was killed at 40 µs")
