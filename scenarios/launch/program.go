@@ -55,15 +55,6 @@ func (j *job) closePrograms() {
 	})
 }
 
-// leavePrograms puts in a real rank's last word what its programs have done.
-func (p *process) leavePrograms() {
-	if p.programs != nil {
-		p.warn(p.programs.Warnings()...)
-		p.last.Ledger = p.programs.Ledger(p.id)
-		p.closePrograms()
-	}
-}
-
 // auditPrograms reports whether the run is still well after a program.
 func (v *virtual) auditPrograms() (ok bool) {
 	v.warn(v.programs.Warnings()...)

@@ -1,3 +1,5 @@
+//go:build linux
+
 package launch
 
 import (
@@ -102,6 +104,15 @@ func (p *process) run(again bool) (err error) {
 		}
 	}
 	return nil
+}
+
+// leavePrograms puts in a real rank's last word what its programs have done.
+func (p *process) leavePrograms() {
+	if p.programs != nil {
+		p.warn(p.programs.Warnings()...)
+		p.last.Ledger = p.programs.Ledger(p.id)
+		p.closePrograms()
+	}
 }
 
 func (p *process) accept(o *order) error {
