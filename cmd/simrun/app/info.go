@@ -35,12 +35,7 @@ parameter. Without FILE, show this host and what this binary was built with.`,
 			}
 			s, err := doc.Scenario()
 			if err == nil && s.Backend == scenarios.Real {
-				s.Params, err = s.Params.WithEnv(func(name string) (string, bool) {
-					if value, ok := s.Job.LookupEnv(name); ok {
-						return value, true
-					}
-					return os.LookupEnv(name)
-				})
+				s.Params, err = s.Params.WithEnv(os.LookupEnv)
 			}
 			if err != nil {
 				return err
