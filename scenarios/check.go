@@ -23,6 +23,7 @@ func (r *reader) check(s *Scenario) {
 	r.Add(s.checkContainers(ranks))
 	r.checkLogGP(s)
 	r.checkFaults(s)
+	s.warnOfUnreadNames()
 	r.checkExpect(s, ranks)
 	for i := 0; i < len(s.Workload) && !r.Full(); i++ {
 		c := stepCheck{r, s, &s.Workload[i], "workload." + strconv.Itoa(i)}

@@ -3,7 +3,9 @@ package scenarios
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/simrun/simrun/runtime/coll"
@@ -53,6 +55,29 @@ func (r *reader) readParams(s *Scenario, params *tree.Node) {
 	}
 	if err == nil {
 		s.Params = values
+	}
+}
+
+// warnOfUnreadNames points out the variables of job.env that are meant for an MPI stack
+// and that the runtime does not read. Real libraries, and programs under exec, may.
+func (s *Scenario) warnOfUnreadNames() {
+	if s.Backend == Real || len(s.Workload) == 0 || len(s.Job.Env) == 0 {
+		return
+	}
+	read := []string{"PSM2_DEVICES", "PSM2_CUDA"}
+	for _, decl := range Params() {
+		read = append(read, decl.Describe().Env...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Job.Env)) {
+		family, _, _ := strings.Cut(strings.ToUpper(name), "_")
+		if !slices.Contains([]string{"MV2", "OMPI", "PSM2", "UCX"}, family) || slices.Contains(read, name) {
+			continue
+		}
+		mend := "docs/reference.md lists those that do"
+		if near, likely := param.Nearest(name, read); likely {
+			mend = fmt.Sprintf("did you mean %s?", near)
+		}
+		s.Warnings = append(s.Warnings, s.Errorf("job.env."+name, "no parameter answers to this name, so it has no effect; %s", mend).Error())
 	}
 }
 

@@ -213,6 +213,17 @@ func TestLimits(t *testing.T) {
 	wantError(t, err, "larger than the limit of 4MiB")
 }
 
+func TestAnUpstreamNameThatNothingReadsWarns(t *testing.T) {
+	const text = "cluster: {nodes: 1}\njob: {env: {MV2_NUM_HCA: 2, MV2_NUM_PORTS: 1, PSM2_DEVICES: hfi, HOME: /}}\nworkload: [{op: barrier}]"
+	want := "scenario:2: job.env.MV2_NUM_HCA: no parameter answers to this name, so it has no effect; did you mean MV2_NUM_HCAS?"
+	if d := diff([]string{want}, must(scenarios.Read(text)).Warnings); d != "" {
+		t.Error(d)
+	}
+	if warnings := must(scenarios.Read("backend: real\n" + text)).Warnings; warnings != nil {
+		t.Error("the real libraries read more:", warnings)
+	}
+}
+
 func TestAKeyWithNoEffectWarns(t *testing.T) {
 	s := must(scenarios.Read("cluster: {nodes: 1}\nworkload:\n- op: barrier\n  bytes: 8"))
 	if d := diff([]string{"scenario:4: workload.0.bytes: this has no effect on barrier; remove it"}, s.Warnings); d != "" {
