@@ -157,8 +157,12 @@ func (p *Plan) othersBeatPSM2() bool {
 
 // psm2Problem says why PSM2, which must serve all ranks or none, cannot serve one.
 func (p *Plan) psm2Problem(f *Findings) string {
-	if inv := &f.PSM2; inv.Problem == "" && !p.oneNode && !inv.UsesHardware(false) {
+	switch inv := &f.PSM2; {
+	case inv.Problem != "" || inv.UsesHardware(false):
+	case !p.oneNode:
 		return "PSM2_DEVICES is " + inv.Devices + ", which reaches no other node or IPC namespace: add hfi"
+	case p.Size() > 1 && !inv.UsesMemory():
+		return "PSM2_DEVICES is " + inv.Devices + ", which reaches no other rank: add shm"
 	}
 	return f.PSM2.Problem
 }

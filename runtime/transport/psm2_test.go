@@ -77,6 +77,12 @@ func TestP1ConnectTimeout(t *testing.T) {
 	}
 }
 
+func TestP1AnEndpointOnAnotherFabricTimesOut(t *testing.T) {
+	const apart = `cluster: {preset: opa-100, nodes: 2, overrides: [{nodes: 1, adapters: [{name: hfi1_0, ports: [{network: other}]}]}]}
+job: {ranks_per_node: 1, env: {OMPI_MCA_mtl_psm2_connect_timeout: 7}}`
+	mentions(t, build(t, apart).try(), "Operation timed out", "after 7s", "psm2.connect_timeout")
+}
+
 // withFiles replaces a host's file system.
 type withFiles struct {
 	host.Host

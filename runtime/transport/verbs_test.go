@@ -100,6 +100,16 @@ func TestV5DefaultsAreLoweredToTheDevice(t *testing.T) {
 	}
 }
 
+func TestIWARPHasNoSharedQueueUnlessAsked(t *testing.T) {
+	c := build(t, withAdapters, "{name: cxgb4_0}", "MV2_SRQ_SIZE: 2").start()
+	c.carry(repeat(300, message{To: 1, Size: 100}))
+	mentions(t, c.Plan.Describe()[0].Lowered, "MV2_USE_SRQ (verbs.use_srq) turned off: cxgb4_0 is iWARP")
+	asked := build(t, withAdapters, "{name: cxgb4_0}", "MV2_USE_SRQ: 1").start()
+	if without, with := c.counter(1, "verbs.srq_buffers"), asked.counter(1, "verbs.srq_buffers"); without != 0 || with != 256 {
+		t.Errorf("%d shared buffers by default, and %d when asked", without, with)
+	}
+}
+
 // spy notes what rank 0 asks of its devices, and may spoil a GID query.
 type spy struct {
 	verbs.Library

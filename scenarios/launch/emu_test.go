@@ -102,6 +102,8 @@ workload:
 		{"Omni-Path", fmt.Sprintf(odd, "opa-100", "", "adapters: [{name: hfi1_0, ports: [{state: down}]}, {name: hfi1_1}]", ""), "psm2 shm", ""},
 		{"Omni-Path unit that does not open", fmt.Sprintf(odd, "opa-100", "", "adapters: [{name: hfi1_0, openable: false}]", ""), "", "/dev/hfi1_0 does not open"},
 		{"no libpsm2 on one node", fmt.Sprintf(odd, "opa-100", "", "psm2_version: none", ""), "shm verbs", "psm2 declined: node1: cannot load libpsm2"},
+		{"PSM2 without its shm device", fmt.Sprintf(odd, "opa-100", "", "sockets: 1", "PSM2_DEVICES: 'self,hfi'"), "psm2 shm", ""},
+		{"PSM2 with only its self device", "cluster: {preset: opa-100}\njob: {ranks: 4, env: {PSM2_DEVICES: self}}", "shm", "reaches no other rank: add shm"},
 		{"too few contexts", "cluster: {preset: opa-100, nodes: 2, node: {adapters: [{name: hfi1_0, contexts: 1}]}}\njob: {ranks_per_node: 9}", "", "9 ranks need 2 hardware contexts"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

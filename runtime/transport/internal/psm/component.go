@@ -2,6 +2,7 @@ package psm
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"time"
 
@@ -101,7 +102,10 @@ func (p *Component) Address() hfi1.Address { return p.endpoint.Address() }
 // Connect connects to every rank, and returns the queue that reaches them.
 func (p *Component) Connect(all []hfi1.Address) (hfi1.Queue, error) {
 	timeout := max(time.Duration(p.settings.ConnectTimeout/host.Nanosecond), time.Duration(len(all)/2)*time.Second)
-	if err := p.endpoint.Connect(all, timeout); err != nil {
+	switch err := p.endpoint.Connect(all, timeout); {
+	case errors.Is(err, hfi1.Timeout):
+		return nil, fmt.Errorf("%w after %v, which %s sets: the peer is gone, or on another fabric", err, timeout, connectTimeout.Key)
+	case err != nil:
 		return nil, err
 	}
 	return p.endpoint.Queue(), nil

@@ -86,7 +86,17 @@ func (inv *Inventory) UsesHardware(staysOnNode bool) bool {
 	if inv.Devices == "" {
 		return !staysOnNode
 	}
-	return strings.Contains(strings.ToLower(inv.Devices), "hfi")
+	return inv.lists("hfi", "ips")
+}
+
+// UsesMemory reports whether ranks that share memory talk through it.
+func (inv *Inventory) UsesMemory() bool {
+	return inv.Devices == "" || inv.lists("shm", "shmem", "amsh")
+}
+
+// lists reports whether the user's devices include one, by any of the library's names for it.
+func (inv *Inventory) lists(spellings ...string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(inv.Devices), ","), func(name string) bool { return slices.Contains(spellings, name) })
 }
 
 // FirstPort returns the first active port.

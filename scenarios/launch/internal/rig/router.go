@@ -89,7 +89,10 @@ func portIndex(spec *model.NodeSpec, port transport.Port) (index int) {
 func ShareMemory(w *hostemu.World, plan *transport.Plan) (all bool) {
 	shares := func(a, b int) bool { return plan.Transport(a, b) == transport.Shm }
 	if plan.Uses(transport.PSM2) {
-		shares = func(a, b int) bool { return plan.Card(a).Shm == plan.Card(b).Shm }
+		shares = func(a, b int) bool {
+			x, y := plan.Card(a), plan.Card(b)
+			return x.Shm == y.Shm && x.Findings.PSM2.UsesMemory() && y.Findings.PSM2.UsesMemory()
+		}
 	}
 	first := make([]int32, w.Machine().Cluster().Nodes) // 1 + the node's lowest rank
 	for rank := range w.Size() {
