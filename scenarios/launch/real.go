@@ -41,7 +41,8 @@ type order struct {
 // farewell is a rank's last word.
 type farewell struct {
 	Errors   []result.Error
-	Waiter   *waiter // if it was stopped in the middle of a row
+	Waiter   *waiter       // if it was stopped in the middle of a row
+	Idle     time.Duration // how long it had then only waited
 	Warnings []string
 	Traffic  []result.Flow
 	Ledger   mpi.Ledger
@@ -188,12 +189,15 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 	var deaths []result.Error
 	var waiters []waiter
 	var ledgers []mpi.Ledger
+	// A time-out has met a stall, and not just a long run, if some rank is stuck and none at work.
+	silent, busy := false, false
 	for rank, account := range o.Ranks {
 		var last farewell
 		switch account.Fate {
 		case hub.Lost:
 			deaths = append(deaths, result.Error{Ranks: []int{rank}, Message: "died (" + ending(rank) + ")"})
 		case hub.Silent:
+			silent = true
 			last.Waiter = &waiter{Rank: rank, Doing: "does not answer: it is stopped, or busy outside the library"}
 		default:
 			if last, err = decode[farewell](account.Last); err != nil {
@@ -203,6 +207,7 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 		ledgers = append(ledgers, last.Ledger)
 		if last.Waiter != nil {
 			waiters = append(waiters, *last.Waiter)
+			busy = busy || last.Idle < min(j.options.Timeout/4, time.Second)
 		}
 		for _, e := range last.Errors {
 			run.Errors = mergeError(run.Errors, e)
@@ -217,16 +222,25 @@ func (j *job) conclude(ctx context.Context, o hub.Outcome, ending func(rank int)
 	switch run.Errors = append(deaths, run.Errors...); {
 	case !slices.ContainsFunc(o.Ranks, func(a hub.Account) bool { return a.Fate != hub.Succeeded }):
 	case ctx.Err() != nil:
-		failed(run, context.Cause(ctx))
+		j.cutShort(run, context.Cause(ctx))
 	case len(run.Errors) > 0:
 		run.Outcome = result.OutcomeError
 	case o.Stalled:
 		run.Outcome, run.Errors = diagnose(waiters, fmt.Sprintf("after %v without progress", j.patience()))
+	case !silent && (busy || len(waiters) == 0):
+		j.cutShort(run, fmt.Errorf("the run did not end within the timeout of %v, though no stall was seen; give it more time, or less work", j.options.Timeout))
 	default:
 		run.Outcome, run.Errors = diagnose(waiters, fmt.Sprintf("at the time-out of %v", j.options.Timeout))
 	}
 	audit(run, ledgers)
 	return run
+}
+
+// cutShort ends a run with an error that no expectation can be met by.
+func (j *job) cutShort(run *result.Run, why error) {
+	if failed(run, why); j.Expect != nil {
+		run.Unmet = append(run.Unmet, "the run was cut short")
+	}
 }
 
 // mergeError gives one error for all the ranks that failed alike.

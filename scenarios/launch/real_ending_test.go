@@ -136,6 +136,18 @@ l1: recv 8b from 0 tag 0
 	t.Error(run.Outcome, run.Errors)
 }
 
+func TestRealLongRunIsNoStall(t *testing.T) {
+	for step, timeout := range map[string]time.Duration{
+		"op: barrier": time.Microsecond, "op: compute, time: 100s": time.Second,
+	} {
+		s := onReal(t, "job: {ranks: 2}\nworkload: [{%s}]\nexpect: {outcome: error}", step)
+		run := launch.Run(t.Context(), s, launch.Options{Timeout: timeout})
+		if run.Outcome != result.OutcomeError || run.Passed() || !strings.Contains(run.Errors[0].Message, "did not end within the timeout") {
+			t.Error(step, run.Outcome, run.Errors, run.Unmet)
+		}
+	}
+}
+
 func TestRealJobsRunSideBySideAndCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	run, _ := disturb(ctx, t, func(dir string, _ map[int]int) error {

@@ -184,7 +184,7 @@ func (p *process) runRow(row *workload.Row) (time.Duration, error) {
 func (p *process) drive(runner *workload.Runner) error {
 	err := p.driver.Run(runner)
 	if err != nil {
-		p.last.Waiter = &waiter{Rank: p.id}
+		p.last.Waiter, p.last.Idle = &waiter{Rank: p.id}, p.driver.Idle
 		p.last.Waiter.Pending, p.last.Waiter.Waits = runner.Waits(&p.rank)
 		if len(p.last.Waiter.Pending)+len(p.last.Waiter.Waits) == 0 {
 			p.last.Waiter.Doing = "was still at work"

@@ -27,6 +27,8 @@ type Driver struct {
 	Crowded bool
 	// Polled says that the rank also waits for devices, which cannot end a sleep.
 	Polled bool
+	// Idle is, once Run has returned [ErrStopped], how long the program had only waited.
+	Idle time.Duration
 }
 
 const (
@@ -47,6 +49,7 @@ func (d *Driver) Stop() { d.Host.stopped.Store(true) }
 
 // Run calls p until it is done.
 func (d *Driver) Run(p host.Program) error {
+	d.Idle = 0
 	err := d.run(p)
 	if err == nil && d.Host.stopped.Load() {
 		return ErrStopped // its computing may have been cut short
@@ -69,14 +72,17 @@ func (d *Driver) run(p host.Program) error {
 				return err
 			}
 		}
-		if h.stopped.Load() {
-			return ErrStopped
-		}
 		now := h.Now()
 		if due, _ := slices.BinarySearch(h.alarms, now+1); due > 0 || h.work != work {
 			h.alarms = slices.Delete(h.alarms, 0, due)
 			work, idleSince = h.work, now
 			h.pulse.Add(1)
+		}
+		if h.stopped.Load() {
+			if len(h.alarms) == 0 {
+				d.Idle = duration(now - idleSince)
+			}
+			return ErrStopped
 		}
 		if now-idleSince < spinFor {
 			continue

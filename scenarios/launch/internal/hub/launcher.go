@@ -57,7 +57,7 @@ func Join(ctx context.Context) (*Member, *Hub, error) {
 		}
 		return j.hold(ctx)
 	case <-ctx.Done():
-		return nil, nil, fmt.Errorf("not every rank has reached the launcher: %w", context.Cause(ctx))
+		return nil, nil, fmt.Errorf("not every rank has reached the launcher (%w); one may have died, and srun --kill-on-bad-exit then ends the job at once", context.Cause(ctx))
 	}
 }
 
