@@ -1,6 +1,10 @@
 package model
 
-import "github.com/simrun/simrun/sim"
+import (
+	"math"
+
+	"github.com/simrun/simrun/sim"
+)
 
 // Never is later than anything happens.
 const Never = 2 * sim.Horizon
@@ -29,7 +33,7 @@ func (c *Core) afflict() *affliction {
 		m.afflictions = map[*Core]*affliction{}
 	}
 	if c.mood != afflicted {
-		c.mood, m.afflictions[c] = afflicted, &affliction{haltAt: Never}
+		c.mood, m.afflictions[c] = afflicted, &affliction{haltAt: math.MaxInt64}
 	}
 	return m.afflictions[c]
 }

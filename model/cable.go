@@ -30,9 +30,9 @@ func (m *Machine) PortCable(id PortID) Cable {
 
 // SwitchNames returns the names of all switches, by their numbers.
 func (m *Machine) SwitchNames() []string {
-	names := make([]string, m.switches)
+	var names []string
 	for sw := range m.switches {
-		names[sw] = m.shape.SwitchName(sw)
+		names = append(names, m.shape.SwitchName(sw))
 	}
 	return append(names, m.networks...)
 }

@@ -88,7 +88,7 @@ func audit(s *scenarios.Scenario, run *result.Run) error {
 	}
 	for i, e := range errs {
 		if followsOn := i > 0 && strings.HasSuffix(e.Message, "; the peer had already failed"); !followsOn && !explained(s, run, e.Message) {
-			return fmt.Errorf("no fault explains this: %v", e)
+			return fmt.Errorf("no fault explains this: %w", e)
 		}
 	}
 	return nil

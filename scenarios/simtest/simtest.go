@@ -16,6 +16,7 @@ package simtest
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,8 +84,7 @@ func each(t T, scenario string, runPoint func(context.Context, *scenarios.Scenar
 		}
 		run.Label(swept)
 		if points = append(points, run); !run.Passed() {
-			t.Fatal(strings.Join(result.Merge([]*result.Run{run}).Problems(), "\n"))
-			break
+			err = errors.New(strings.Join(result.Merge([]*result.Run{run}).Problems(), "\n"))
 		}
 	}
 	if err != nil {

@@ -84,6 +84,11 @@ func TestSlownessStretchesOnlyTheWorkWithinIt(t *testing.T) {
 	}
 }
 
+func TestSlownessBeyondTheEndOfTimeIsAnError(t *testing.T) {
+	faults := strings.Repeat("{kind: slow, rank: 1, factor: 1e6}, ", 3)
+	wantProblem(t, run(t, transfer, "emu", faults), "virtual time ran past its limit")
+}
+
 const pingpong = `
 backend: %s
 cluster: {nodes: 2}
