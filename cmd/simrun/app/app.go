@@ -47,6 +47,7 @@ func (a *app) commands() []*cobra.Command {
 		a.importCommand(),
 		a.calibrateCommand(),
 		a.compareCommand(),
+		a.explainCommand(),
 		a.versionCommand(),
 	}
 }

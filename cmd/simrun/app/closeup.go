@@ -26,23 +26,26 @@ func newCloseUp(doc *scenarios.Document, f *runFlags) (*closeUp, error) {
 	if f.trace == "" {
 		return c, nil
 	}
-	if err := doc.Check(); err != nil {
+	if err := checkRecording(doc, "--trace"); err != nil {
 		return nil, err
-	}
-	for i := range doc.Len() {
-		s, err := doc.Point(i)
-		if err == nil {
-			err = launch.CheckRecording(s, "--trace")
-		}
-		if err != nil {
-			return nil, err
-		}
 	}
 	c.recorder = &launch.Recorder{Limit: trace.Limit}
 	if len(doc.Axes()) == 0 && !f.batch.slurm {
 		f.launch.Recorder = c.recorder
 	}
 	return c, nil
+}
+
+// checkRecording is [launch.CheckRecording] for each point of a scenario.
+func checkRecording(doc *scenarios.Document, what string) error {
+	err := doc.Check()
+	for i := 0; i < doc.Len() && err == nil; i++ {
+		var s *scenarios.Scenario
+		if s, err = doc.Point(i); err == nil {
+			err = launch.CheckRecording(s, what)
+		}
+	}
+	return err
 }
 
 // record returns the recorded run, and a title that says which it is.

@@ -1,0 +1,107 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Size describes the level's groups, as in "8 groups of 12".
+func (l *Level) Size() string {
+	switch {
+	case l.Groups == 1:
+		return count(l.Largest, "rank")
+	case l.Smallest < l.Largest:
+		return fmt.Sprintf("%d groups of %d to %d", l.Groups, l.Smallest, l.Largest)
+	}
+	return fmt.Sprintf("%d groups of %d", l.Groups, l.Largest)
+}
+
+// Way is one direction of a level: what it runs, and the tree that this makes, if any.
+type Way struct {
+	// Name is "fan-in", "fan-out" or "".
+	Name string
+	Step Step
+	Tree *Tree
+}
+
+// Ways returns the level's trees, or its steps if it has none.
+func (l *Level) Ways() (ways []Way) {
+	if l.In != nil {
+		ways = append(ways, Way{"fan-in", l.Steps[0], l.In})
+	}
+	if l.Out != nil {
+		ways = append(ways, Way{"fan-out", l.Steps[len(l.Steps)-1], l.Out})
+		if l.In != nil && len(l.Steps) == 1 {
+			ways[1].Step.Radix = l.radixOut
+		}
+	}
+	for i := 0; i < len(l.Steps) && l.In == nil && l.Out == nil; i++ {
+		ways = append(ways, Way{Step: l.Steps[i]})
+	}
+	return ways
+}
+
+// String gives the algorithm with its radix, as in "kary 4".
+func (s Step) String() string {
+	return strings.TrimSpace(s.Algorithm + " " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Radix), "[]"), " ", ","))
+}
+
+// Engine names what carried the step.
+func (s Step) Engine() string {
+	if s.Shared {
+		return "shared memory"
+	}
+	return "messages"
+}
+
+func (s *sheet) tree(title string, levels []Level) {
+	if len(levels) == 0 {
+		return
+	}
+	s.heading(indent, title, "a parent's children stand in brackets")
+	var lines [][]cell
+	for _, l := range slices.Backward(levels) {
+		name, size := l.Name, l.Size()
+		for _, way := range l.Ways() {
+			depth, shape := "", "a rank sends to at most "+count(l.Peers, "other")
+			if way.Tree != nil {
+				depth, shape = fmt.Sprint("depth ", len(way.Tree.Widths())-1), way.Tree.sketch()
+			}
+			lines = append(lines, []cell{left(name, plain), left(size, plain), left(way.Name, faint), left(way.Step.String(), plain), left(depth, plain), left(shape, faint)})
+			name, size = "", ""
+		}
+	}
+	s.table(lines...)
+}
+
+// sketch writes as much of the tree's top as fits in a short line.
+func (t *Tree) sketch() string {
+	const room, some = 40, 5
+	text := t.nest(1, some)
+	for depth := 1; depth <= room/2; depth++ {
+		if deeper := t.nest(depth, room/2); len([]rune(deeper)) <= room {
+			text = deeper
+		} else {
+			break
+		}
+	}
+	return text
+}
+
+func (t *Tree) nest(depth, width int) string {
+	switch {
+	case len(t.Children) == 0:
+		return fmt.Sprint(t.Rank)
+	case depth == 0:
+		return fmt.Sprint(t.Rank, "…")
+	}
+	var children []string
+	for _, child := range t.Children[:min(len(t.Children), width)] {
+		children = append(children, child.nest(depth-1, width))
+	}
+	if more := len(t.Children) - width; more > 0 {
+		children = append(children, fmt.Sprint("+", more))
+	}
+	return fmt.Sprintf("%d(%s)", t.Rank, strings.Join(children, " "))
+}
