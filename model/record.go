@@ -30,7 +30,7 @@ type flight struct {
 	latency, slowest sim.Time
 }
 
-// Record has the machine fill t. It needs [Config.Counters], and must not be split.
+// Record has the machine fill t. It needs [Config.Counters], and one thread.
 // The cores, by rank, must not move afterwards.
 func (m *Machine) Record(t *timeline.Timeline, core func(rank int) *Core) {
 	m.recorder = &recorder{Timeline: t, ranks: make(map[*Core]int, len(t.Ranks)), flights: map[*Message]flight{}, landing: timeline.NoMessage}

@@ -92,10 +92,11 @@ workload: [{%s}]`,
 
 func TestPartsAddUpToTheSpanOfAnUnrecordedRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s, e := explained(t, randomScenario(t, false))
+		text := randomScenario(t, false)
+		s, e := explained(t, text)
 		plain := launch.Run(context.Background(), s, launch.Options{})
 		if plain.Digest != e.Run.Digest {
-			t.Fatalf("recording changed the digest")
+			t.Fatalf("recording changed the digest of\n%s", text)
 		}
 		for i := range e.Rows {
 			row, want := &e.Rows[i], plain.Rows[i]
@@ -133,7 +134,7 @@ func TestWaitingHasItsCauses(t *testing.T) {
 	}{
 		{"interrupts", "{interrupts: {every: 10us, duration: 2us}}", "{op: compute, time: 80us}", "", 20, 20},
 		{"skew", "{skew: 100us}", "{op: barrier, iterations: 20, sync: barrier}", "", 20, 50}, // a third of it, on average
-		{"a lost message", "{}", "{op: pingpong}", "faults: [{kind: link_down, node: 1, at: 0us, for: 50us}]", 25, 1e6},
+		{"a lost message", "{}", "{op: pingpong}", "backend: emu\nfaults: [{kind: link_down, node: 1, at: 0us, for: 50us}]", 25, 1e6},
 	} {
 		_, e := explained(t, fmt.Sprintf(job, c.noise, c.step, c.faults))
 		parts := &e.Rows[0].Parts

@@ -4,7 +4,7 @@ package timeline
 
 import "github.com/simrun/simrun/sim"
 
-// Timeline is what happened on one machine, which must not be split.
+// Timeline is what happened on one machine, which runs on one thread.
 type Timeline struct {
 	// Ranks has a track for each world rank.
 	Ranks []Track

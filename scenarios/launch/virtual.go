@@ -132,9 +132,12 @@ const ranksPerThread = 512
 func (v *virtual) build() error {
 	slots := v.placement.Slots
 	config := model.Config{
-		Seed: v.Seed, Split: v.Backend == scenarios.Sim && len(v.Faults) == 0 && !v.records(),
+		Seed: v.Seed, Split: v.Backend == scenarios.Sim && len(v.Faults) == 0,
 		Threads:  min(v.options.Threads, len(slots)/ranksPerThread),
 		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.records(),
+	}
+	if v.records() {
+		config.Threads = 1
 	}
 	if v.Shuffle {
 		config.Shuffle = v.Seed<<1 | 1
