@@ -120,13 +120,12 @@ func (n *Node) schedule(t sim.Time, key sim.Key, h sim.Handler) {
 	n.partition.Send(n.cell, t, key, h)
 }
 
-// Solo promises that one core does all the node's work. If the node also has one port,
+// Solo says whether one core does all the node's work. If the node also has one port,
 // most packets then enter and leave it with no event, and no result changes: with
 // nothing else due there, nothing could come between.
-func (n *Node) Solo() {
-	if m, adapters := n.machine, n.spec.Adapters; !m.Kernel.Serial() && len(adapters) == 1 && len(adapters[0].Ports) == 1 {
-		n.solo = true
-	}
+func (n *Node) Solo(solo bool) {
+	adapters := n.spec.Adapters
+	n.solo = solo && !n.machine.Kernel.Serial() && len(adapters) == 1 && len(adapters[0].Ports) == 1
 }
 
 // idle reports whether the node is solo and has nothing due.

@@ -72,9 +72,7 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	}
 	for rank := range n.endpoints {
 		h := w.Host(rank)
-		if crowds[w.NodeIndex(rank)] == 1 {
-			h.Core.Node().Solo()
-		}
+		h.Core.Node().Solo(crowds[w.NodeIndex(rank)] == 1) // whatever an earlier world on the machine said
 		n.endpoints[rank] = Endpoint{net: n, host: h, rank: int32(rank), lane: int32(h.Core.Node().Partition().Lane())}
 	}
 	return n
