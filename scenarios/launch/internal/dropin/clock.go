@@ -52,6 +52,21 @@ func (c *clock) step(wall time.Time) error {
 	return c.machine.Kernel.RunUntil(context.Background(), c.now)
 }
 
+// settle spins through the events of the next few microseconds, in which a small message
+// arrives and is acknowledged.
+func (c *clock) settle() error {
+	const reach = 10 * sim.Microsecond
+	for end := c.now + reach; !c.read.IsZero(); {
+		if next, ok := c.next(); !ok || next > end {
+			break
+		}
+		if err := c.step(time.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // rest returns how long nothing is due, or false if nothing ever is.
 func (c *clock) rest(wall time.Time) (time.Duration, bool) {
 	next, ok := c.next()

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -107,7 +108,7 @@ func (s *Server) Ticket(rank int) string {
 	return fmt.Sprintf("SIMRUN_VERBS=%s:%x:%x:%d", s.name, s.secret[0], s.secret[1], rank)
 }
 
-// Serve works until Stop.
+// Serve works until Stop. Give it a goroutine of its own.
 func (s *Server) Serve() (err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -117,6 +118,7 @@ func (s *Server) Serve() (err error) {
 			err = fmt.Errorf("panic in the emulator at %v: %v", s.clock.now, cause)
 		}
 	}()
+	hurry()
 	ready := make([]unix.EpollEvent, 64)
 	for {
 		n, err := s.sleep(ready)
@@ -136,10 +138,22 @@ func (s *Server) Serve() (err error) {
 					return err
 				}
 			case s.sessions[fd] != nil:
-				s.sessions[fd].receive()
+				if err := s.sessions[fd].receive(); err != nil {
+					return err
+				}
 			}
 		}
 		s.wake()
+	}
+}
+
+// hurry gives the calling goroutine a thread of its own, and asks for short turns on a core.
+// From Linux 6.12 such a thread goes ahead of processes that spin; it needs no privilege.
+func hurry() {
+	runtime.LockOSThread()
+	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
+		attr.Runtime = uint64(100 * time.Microsecond)
+		_ = unix.SchedSetAttr(0, attr, 0) // only a hint
 	}
 }
 

@@ -24,6 +24,7 @@ type session struct {
 	memory   space
 	board    *board
 	stirred  bool
+	closed   bool
 	objects  map[handle]*object
 	holders  map[io.Closer]*object // by the emulation's object
 }
@@ -38,35 +39,45 @@ func (s *Server) newSession(socket, pid int) *session {
 	}
 }
 
-// receive answers one packet.
-func (c *session) receive() {
+// receive answers one packet. Its error is the model's: a process's own only ends its session.
+func (c *session) receive() error {
 	n, err := c.read()
 	switch {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
-		return
+		return nil
 	case err != nil || n == 0:
 		c.close(fmt.Sprintf("a process of rank %d ended at %v", c.rank, c.clock.now))
-		return
+		return nil
 	}
 	greeted := c.library != nil
-	if err = c.answer(c.packet[:n]); err != nil {
+	if err := c.answer(c.packet[:n]); err != nil {
 		if greeted {
 			c.warn(fmt.Sprintf("a process of rank %d sent a %v, and is ended", c.rank, err))
 		}
-	} else {
-		var rights []byte
-		if len(c.reply.fds) > 0 {
-			rights = unix.UnixRights(c.reply.fds...)
-		}
-		// The socket never blocks: a process that does not read its replies is dropped.
-		err = unix.Sendmsg(c.socket, c.reply.packet, rights, nil, unix.MSG_NOSIGNAL)
-		if !greeted {
-			closeAll(c.reply.fds...)
-		}
+		c.cutOff()
+		return nil
 	}
-	if err != nil {
-		c.close(fmt.Sprintf("a process of rank %d was cut off at %v", c.rank, c.clock.now))
+	if !greeted {
+		defer closeAll(c.reply.fds...)
 	}
+	// Once it has its reply, the process may take our core and spin on it.
+	if err := c.clock.settle(); err != nil || c.closed {
+		return err
+	}
+	c.wake()
+	var rights []byte
+	if len(c.reply.fds) > 0 {
+		rights = unix.UnixRights(c.reply.fds...)
+	}
+	// The socket never blocks: a process that does not read its replies is dropped.
+	if unix.Sendmsg(c.socket, c.reply.packet, rights, nil, unix.MSG_NOSIGNAL) != nil {
+		c.cutOff()
+	}
+	return nil
+}
+
+func (c *session) cutOff() {
+	c.close(fmt.Sprintf("a process of rank %d was cut off at %v", c.rank, c.clock.now))
 }
 
 // read takes a packet. Only the first may bring a descriptor, which is the process's memory.
@@ -184,5 +195,5 @@ func (c *session) close(cause string) {
 	_ = unix.EpollCtl(c.poller, unix.EPOLL_CTL_DEL, c.socket, nil)
 	closeAll(c.socket, c.memory.file)
 	delete(c.sessions, c.socket)
-	c.board, c.objects, c.holders = nil, nil, nil
+	c.closed, c.board, c.objects, c.holders = true, nil, nil, nil
 }
