@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/simrun/simrun/scenarios/launch/internal/brood"
 	"github.com/simrun/simrun/scenarios/launch/internal/dropin"
 	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/sim"
 )
 
 const (
@@ -34,6 +36,9 @@ const (
 func Exec(ctx context.Context, s *scenarios.Scenario, p Programs, o Options) (*result.Run, error) {
 	if ranks, err := s.Ranks(); err == nil && ranks > mostProcesses && !o.Force {
 		return nil, s.Errorf("job.ranks", "exec would start %d processes; set job.ranks to at most %d, or give --force", ranks, mostProcesses)
+	}
+	if s.Cluster.LogGP != nil {
+		return nil, s.Errorf("cluster.loggp", "exec needs adapters, which LogGP has not; remove the key")
 	}
 	stage, err := NewStage(s, o)
 	if err != nil {
@@ -133,6 +138,22 @@ func (e *execution) kill(rank int) {
 	select {
 	case e.killed <- rank:
 	default: // only a rank that is killed twice finds no room, and the job is ending by then
+	}
+}
+
+// recordStart and recordEnd show a rank's process as one slice of the timeline, if there is one.
+func (e *execution) recordStart(rank int) {
+	if r := e.stage.v.options.Recorder; r != nil {
+		e.server.Do(func(now sim.Time) {
+			r.Timeline.Rows = append(r.Timeline.Rows, filepath.Base(e.arguments(rank)[0]))
+			r.Timeline.Enter(rank, 0, now)
+		})
+	}
+}
+
+func (e *execution) recordEnd(rank int) {
+	if r := e.stage.v.options.Recorder; r != nil {
+		e.server.Do(func(now sim.Time) { r.Timeline.Leave(rank, now) })
 	}
 }
 

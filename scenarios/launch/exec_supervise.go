@@ -99,6 +99,7 @@ func (s *supervisor) startUpTo(end int) {
 		if s.dead[s.started] {
 			continue
 		}
+		s.recordStart(s.started)
 		if err := s.brood.Start(s.started, s.command(s.started)); err != nil {
 			s.fail("cannot start: "+err.Error(), s.started)
 			return
@@ -120,11 +121,12 @@ func (s *supervisor) checkPort() {
 }
 
 func (s *supervisor) ended(e brood.Ending) {
-	// A fault's victim dies before its name has been sent, so let the server finish that.
+	// This also waits for the server, which kills a fault's victim before it names it.
 	facts := s.server.Diagnosis(e.ID)
 	for len(s.killed) > 0 {
 		s.bury(<-s.killed)
 	}
+	s.recordEnd(e.ID)
 	delete(s.running, e.ID)
 	if e.Failure != "" && !s.dead[e.ID] {
 		name := filepath.Base(s.arguments(e.ID)[0])

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,17 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/internal/trace"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
 type execFlags struct {
-	scenario scenarioFlags
-	launch   launch.Options
-	programs launch.Programs
-	port     uint16
-	traffic  string
+	scenario       scenarioFlags
+	launch         launch.Options
+	programs       launch.Programs
+	port           uint16
+	traffic, trace string
 }
 
 func (a *app) execCommand() *cobra.Command {
@@ -54,6 +56,7 @@ ranks then start only once rank 0 listens on it.`,
 	cmd.Flags().Uint16Var(&f.port, "wait-port", 0, "start the other ranks once rank 0 listens on this TCP `PORT`")
 	cmd.Flags().Var((*timeout)(&f.programs.Grace), "grace", "once a rank has failed, end the others after this long")
 	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	addTraceFlag(cmd, &f.trace)
 	addLimitFlags(cmd, &f.launch)
 	return cmd
 }
@@ -86,10 +89,11 @@ func (a *app) execPrograms(ctx context.Context, name string, f *execFlags) error
 	if doc.Len() > 1 {
 		a.warnf("exec runs once, and leaves out the scenario's sweep")
 	}
-	if f.launch.Traffic = f.traffic != ""; f.launch.Traffic {
-		if err := checkOutput(f.traffic, name, s.Job.Hostfile); err != nil {
-			return err
-		}
+	if err := checkOutputs([]string{name, s.Job.Hostfile}, f.traffic, f.trace); err != nil {
+		return err
+	}
+	if f.launch.Traffic = f.traffic != ""; f.trace != "" {
+		f.launch.Recorder = &launch.Recorder{Limit: trace.Limit}
 	}
 	p, told := f.programs, 0
 	p.Port, p.Stdin, p.Stdout, p.Stderr = int(f.port), os.Stdin, a.stdout.file, a.stderr
@@ -100,10 +104,12 @@ func (a *app) execPrograms(ctx context.Context, name string, f *execFlags) error
 	}
 	run.Warnings = run.Warnings[told:]
 	a.printProblems(run)
-	if f.launch.Traffic {
-		if err := writeOutput(f.traffic, func(w io.Writer) error { return result.WriteTraffic(w, run) }); err != nil {
-			return err
-		}
+	var trafficErr, traceErr error
+	if f.traffic != "" {
+		trafficErr = writeOutput(f.traffic, func(w io.Writer) error { return result.WriteTraffic(w, run) })
 	}
-	return verdict(&sweep.Results{All: run, Points: []*result.Run{run}})
+	if f.trace != "" {
+		traceErr = a.writeTrace(f.trace, s.Name, f.launch.Recorder, run)
+	}
+	return cmp.Or(trafficErr, traceErr, verdict(&sweep.Results{All: run, Points: []*result.Run{run}}))
 }

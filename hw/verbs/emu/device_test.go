@@ -135,6 +135,11 @@ func TestForeignMemory(t *testing.T) {
 			far.err = syscall.EFAULT
 			x.post(x.request(op, n))
 			x.expect(fails, "bad address")
+
+			x, _, _, far = setUp()
+			far.err = emu.ErrGone
+			x.post(x.request(op, n))
+			x.expect("RETRY_EXC_ERR", "its process has ended")
 		}
 	}
 	x, y, _, far := setUp()

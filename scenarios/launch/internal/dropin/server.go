@@ -23,6 +23,7 @@ import (
 
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/verbs/emu"
+	"github.com/simrun/simrun/sim"
 )
 
 // Config is what a server serves. Its functions are called with the server locked.
@@ -50,7 +51,8 @@ type Server struct {
 	rankOf     map[*emu.Library]int
 	ranks      []rank
 	lastHandle handle
-	stirred    []*session // those with news since they were last woken
+	stirred    []*session    // those with news since they were last woken
+	spared     []unix.PollFd // the lifelines of processes that have hung up
 	warned     map[string]bool
 	packet     []byte
 	reply      reply
@@ -244,6 +246,13 @@ func (s *Server) Diagnosis(rank int) (facts []string) {
 	return facts
 }
 
+// Do calls f while the model stands still, with the virtual time.
+func (s *Server) Do(f func(now sim.Time)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	f(s.clock.now)
+}
+
 // inOrder returns the sessions that have joined, oldest first.
 func (s *Server) inOrder() []*session {
 	joined := slices.DeleteFunc(slices.Collect(maps.Values(s.sessions)), func(c *session) bool { return c.library == nil })
@@ -258,6 +267,9 @@ func (s *Server) Stop() { _, _ = unix.Write(s.stop, binary.NativeEndian.AppendUi
 func (s *Server) Close() {
 	for _, c := range s.sessions {
 		c.close("the job has ended")
+	}
+	for _, lifeline := range s.spared {
+		closeAll(int(lifeline.Fd))
 	}
 	closeAll(s.poller, s.listener, s.stop)
 }

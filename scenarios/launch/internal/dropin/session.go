@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -46,6 +47,7 @@ func (c *session) receive() error {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
 		return nil
 	case err != nil || n == 0:
+		c.spare()
 		c.close(fmt.Sprintf("a process of rank %d ended at %v", c.rank, c.clock.now))
 		return nil
 	}
@@ -74,6 +76,21 @@ func (c *session) receive() error {
 		c.cutOff()
 	}
 	return nil
+}
+
+// spare keeps the lifeline of a process that has hung up, until it has dropped that too:
+// it may be halfway through an exec.
+func (c *session) spare() {
+	if c.lifeline >= 0 {
+		c.spared, c.lifeline = append(c.spared, unix.PollFd{Fd: int32(c.lifeline)}), -1
+	}
+	_, _ = unix.Poll(c.spared, 0) // or else next time
+	c.spared = slices.DeleteFunc(c.spared, func(p unix.PollFd) bool {
+		if p.Revents != 0 {
+			closeAll(int(p.Fd))
+		}
+		return p.Revents != 0
+	})
 }
 
 func (c *session) cutOff() {
