@@ -46,6 +46,7 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 		{"V3 not active", "{name: a0, ports: [{state: init}, {state: armed}, {state: active_defer}, {}]}", "", "a0:4", []string{"port 1 is init", "port 3 is active_defer"}},
 		{"V3 LID 0", "{name: a0, ports: [{lid: 0}, {}]}", "", "a0:2", []string{"port 1 has LID 0"}},
 		{"V3 RoCE needs no LID", "{name: a0, ports: [{lid: 0, link_layer: ethernet}]}", "", "a0:1", nil},
+		{"V2 names win over the count", "{name: a0}, {name: a1}", "MV2_IBA_HCA: a1, MV2_NUM_HCAS: 2", "a1:1", []string{"asks for 2 devices; using the 1 that MV2_IBA_HCA"}},
 		{"V3 nor does iWARP", "{name: cxgb4_0, ports: [{lid: 0}]}", "MV2_ON_DEMAND_THRESHOLD: 0", "cxgb4_0:1", nil},
 		{"V3 RoCE only", "{name: a0}, {name: cxgb3_0}, {name: a1, ports: [{link_layer: ethernet}]}", "MV2_USE_IBOETH: 1", "a1:1", []string{"is InfiniBand", "is iWARP"}},
 		{"V3 none active", "{name: a0, " + down + "}", "", "", []string{"node0, node1: no device has a usable port (a0: port 1 is down"}},

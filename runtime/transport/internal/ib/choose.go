@@ -122,6 +122,8 @@ func (c *chooser) named(all []Device) ([]*Device, error) {
 	if len(devices) > MaxAdapters {
 		c.warn("%s names %d devices, and at most %d are used", devicesName, len(devices), MaxAdapters)
 		devices = devices[:MaxAdapters]
+	} else if c.DeviceCount > len(devices) {
+		c.warn("%s asks for %d devices; using the %d that %s names", deviceCountName, c.DeviceCount, len(devices), devicesName)
 	}
 	return devices, nil
 }
