@@ -30,6 +30,7 @@ type Core struct {
 	index    uint16
 	socket   uint8
 	mood     mood
+	far      bool // its socket has no adapter
 }
 
 // mood says whether a core's work takes just what it costs.
@@ -48,6 +49,7 @@ func (n *Node) Core(index int) Core {
 	if noise.Jitter > 0 || noise.Interrupts.Duration > 0 {
 		c.mood, c.random = noisy, c.stream(jitterStream)
 	}
+	c.far = int(c.socket) >= len(n.spec.Adapters)
 	return c
 }
 
@@ -101,6 +103,9 @@ func (c *Core) Doorbell(n int64) sim.Time {
 		r.ring(c, from)
 	}
 	ready := c.Now
+	if c.far {
+		ready += costs.Network.FarSend
+	}
 	if n -= protocolHeader; n > int64(costs.Network.Inline) {
 		ready += costs.Network.DMA + costs.Network.DMAPerByte.Of(min(n, firstFragment))
 	}
@@ -151,7 +156,11 @@ func (c *Core) Send(d Distance, n int64) {
 // Receive takes in a message with n eager bytes.
 func (c *Core) Receive(d Distance, n int64) {
 	path := c.node.machine.costs.path(d)
-	c.write(path.Receive+path.spill(n), path.ReceivePerByte, n)
+	fixed := path.Receive + path.spill(n)
+	if c.far && d == Network {
+		fixed += c.node.machine.costs.Network.FarReceive
+	}
+	c.write(fixed, path.ReceivePerByte, n)
 }
 
 // Rendezvous sets up a transfer of n bytes into the rank's buffer.

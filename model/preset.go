@@ -25,10 +25,10 @@ const (
 
 var generations = [...]generation{
 	{"ib-fdr", "mlx4_0", 56.25 * 64 / 66 * Gbps, infiniBandHeader, 4096, InfiniBand, 200 * ns, 350 * ns, 25 * ns},
-	{"ib-edr", "mlx5_0", 100 * Gbps, infiniBandHeader, 4096, InfiniBand, 90 * ns, 305 * ns, 12500},
-	{"ib-hdr", "mlx5_0", 200 * Gbps, infiniBandHeader, 4096, InfiniBand, 130 * ns, 330 * ns, 10 * ns},
-	{"ib-ndr", "mlx5_0", 400 * Gbps, infiniBandHeader, 4096, InfiniBand, 230 * ns, 330 * ns, 6 * ns},
-	{"roce-100", "mlx5_0", 100 * Gbps, roceHeader, 4096, Ethernet, 540 * ns, 305 * ns, 20 * ns},
+	{"ib-edr", "mlx5_0", 100 * Gbps, infiniBandHeader, 4096, InfiniBand, 90 * ns, 310 * ns, 8500},
+	{"ib-hdr", "mlx5_0", 200 * Gbps, infiniBandHeader, 4096, InfiniBand, 130 * ns, 350 * ns, 8500},
+	{"ib-ndr", "mlx5_0", 400 * Gbps, infiniBandHeader, 4096, InfiniBand, 230 * ns, 440 * ns, 6 * ns},
+	{"roce-100", "mlx5_0", 100 * Gbps, roceHeader, 4096, Ethernet, 540 * ns, 310 * ns, 14 * ns},
 	{"opa-100", "hfi1_0", 100 * Gbps, 64, 10240, InfiniBand, 110 * ns, 300 * ns, 12500},
 }
 
@@ -103,31 +103,31 @@ func (c *Cluster) NewPort(adapter string) PortSpec {
 	return port
 }
 
-// xeonCosts is a two-socket Xeon Gold node, as measured on ORFEO.
+// xeonCosts is a two-socket Xeon Gold node. docs/model.md gives the source of each figure.
 func xeonCosts() Costs {
 	return Costs{
-		Call: 10 * ns, Reduce: 60, Uncached: 80, UncachedFrom: 32 << 20, Fresh: 150, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
+		Call: 10 * ns, Reduce: 60, Uncached: 60, UncachedFrom: 32 << 20, Fresh: 150, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
 		Probe: 1 * ns, Doorbell: 10 * ns, SDMA: 2000 * ns, LineService: 10 * ns,
 		Socket: LocalCosts{
 			PathCosts: PathCosts{
-				Send: 50 * ns, Receive: 75 * ns, SendPerByte: 125, ReceivePerByte: 85,
-				Short: 16, Spill: 20 * ns, Inline: 64, Descriptor: 60 * ns, Rendezvous: 1900 * ns,
+				Send: 50 * ns, Receive: 100 * ns, SendPerByte: 98, ReceivePerByte: 99,
+				Short: 16, Spill: 11 * ns, Inline: 64, Descriptor: 81 * ns, Rendezvous: 1900 * ns,
 			},
-			Latency: 55 * ns, Line: 40 * ns, Handover: 100 * ns, Fetch: 56, Contention: 60,
+			Latency: 41 * ns, Line: 40 * ns, Handover: 55 * ns, Fetch: 58, Contention: 54,
 		},
 		Cross: LocalCosts{
 			PathCosts: PathCosts{
-				Send: 110 * ns, Receive: 120 * ns, SendPerByte: 290, ReceivePerByte: 170,
-				Short: 16, Spill: 60 * ns, Inline: 64, Descriptor: 300 * ns, Rendezvous: 2500 * ns,
+				Send: 110 * ns, Receive: 145 * ns, SendPerByte: 300, ReceivePerByte: 195,
+				Short: 16, Spill: 37 * ns, Inline: 64, Descriptor: 330 * ns, Rendezvous: 4100 * ns,
 			},
-			Latency: 170 * ns, Line: 110 * ns, Handover: 150 * ns, Fetch: 56, Contention: 80,
+			Latency: 180 * ns, Line: 110 * ns, Handover: 140 * ns, Fetch: 55, Contention: 91,
 		},
 		Network: NetworkCosts{
 			PathCosts: PathCosts{
-				Send: 90 * ns, Receive: 90 * ns, SendPerByte: 80, ReceivePerByte: 100,
-				Short: 32, Spill: 30 * ns, Inline: 128, Descriptor: 30 * ns, Rendezvous: 1500 * ns,
+				Send: 95 * ns, Receive: 80 * ns, SendPerByte: 50, ReceivePerByte: 90,
+				Short: 32, Spill: 15 * ns, Inline: 128, Descriptor: 33 * ns, Rendezvous: 1600 * ns,
 			},
-			DMA: 200 * ns, DMAPerByte: 130,
+			FarSend: 600 * ns, FarReceive: 70 * ns, DMA: 250 * ns, DMAPerByte: 130,
 		},
 	}
 }

@@ -130,6 +130,11 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 	}
 	f.slopes, seen = mat.NewDense(len(f.data), len(f.free), nil), map[int]bool{}
 	for round := 1; round <= rounds; round++ {
+		if round == scanRound {
+			if err := f.capLineRate(ctx); err != nil {
+				return nil, err
+			}
+		}
 		// A wide scale at first keeps rows that are far off from passing as outliers.
 		f.rescale(0.8 / math.Pow(2.5, float64(round)))
 		// Most rows depend on few figures, so only some rounds look at all of them.
@@ -147,6 +152,19 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 		fmt.Fprintf(progress, "round %d of %d: median error %.1f%%\n", round, rounds, 100*f.medianError())
 	}
 	return seen, nil
+}
+
+// capLineRate holds a cable that has come out a little faster than its stated rate, which
+// none can be. One that is much faster was stated wrongly.
+func (f *fit) capLineRate(ctx context.Context) (err error) {
+	const wronglyStated = 1.2
+	for i := range f.figures {
+		if g := &f.figures[i]; g.key == lineRateKey && g.start < f.values[i] && f.values[i] < wronglyStated*g.start {
+			g.held, f.values[i] = "the measurements reach this line rate", g.start
+			f.residuals, err = f.residualsAt(ctx, f.values, f.all())
+		}
+	}
+	return err
 }
 
 func (f *fit) scan(ctx context.Context, seen map[int]bool) (err error) {

@@ -127,6 +127,8 @@ func pathFigures(s *scenarios.Scenario, name string) []figure {
 	}
 	if name == "network" {
 		return append(figures,
+			field(s, key+"far_send", func(c *c) *sim.Time { return &c.Costs.Network.FarSend }),
+			field(s, key+"far_receive", func(c *c) *sim.Time { return &c.Costs.Network.FarReceive }),
 			field(s, key+"dma", func(c *c) *sim.Time { return &c.Costs.Network.DMA }),
 			field(s, key+"dma_per_byte", func(c *c) *model.PerByte { return &c.Costs.Network.DMAPerByte }))
 	}
@@ -160,6 +162,8 @@ func limitFigures(s *scenarios.Scenario) []figure {
 	}
 	return []figure{limit("shm.eager_limit", settings.Shm.EagerLimit), limit("verbs.eager_limit", settings.Verbs.EagerLimit)}
 }
+
+const lineRateKey = "cluster.link.bandwidth"
 
 // adapterKey stands for every adapter of every node in the key of a figure.
 const adapterKey = "cluster.node.adapters.*."
