@@ -118,7 +118,8 @@ func (f *fit) hold(keep []string) error {
 }
 
 const (
-	rounds = 6
+	// After the fewest rounds, the fit goes on only while each lowers the cost convincingly.
+	fewestRounds, mostRounds = 6, 14
 	// Thresholds are moved in this round, once the rest is near enough to judge them.
 	scanRound = 4
 )
@@ -129,7 +130,7 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 		return nil, err
 	}
 	f.slopes, seen = mat.NewDense(len(f.data), len(f.free), nil), map[int]bool{}
-	for round := 1; round <= rounds; round++ {
+	for round, gain := 1, 0.0; round <= fewestRounds || round <= mostRounds && gain > convincing; round++ {
 		if round == scanRound {
 			if err := f.capLineRate(ctx); err != nil {
 				return nil, err
@@ -137,6 +138,7 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 		}
 		// A wide scale at first keeps rows that are far off from passing as outliers.
 		f.rescale(0.8 / math.Pow(2.5, float64(round)))
+		before := f.cost(f.values, f.residuals)
 		// Most rows depend on few figures, so only some rounds look at all of them.
 		thorough := round%3 == 1
 		err := f.differentiate(ctx, &f.point, float64(1-round%2*2), func(i, j int) bool { return thorough || f.slopes.At(i, j) != 0 })
@@ -146,10 +148,14 @@ func (f *fit) search(ctx context.Context, progress io.Writer) (seen map[int]bool
 		if err == nil && round == scanRound {
 			err = f.scan(ctx, seen)
 		}
+		if err == nil && round == scanRound+1 {
+			err = f.blameOtherEnd(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(progress, "round %d of %d: median error %.1f%%\n", round, rounds, 100*f.medianError())
+		gain = before - f.cost(f.values, f.residuals)
+		fmt.Fprintf(progress, "round %d of at most %d: median error %.1f%%\n", round, mostRounds, 100*f.medianError())
 	}
 	return seen, nil
 }

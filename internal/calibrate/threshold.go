@@ -49,10 +49,7 @@ func (f *fit) refitAt(ctx context.Context, index int, value float64) (*point, er
 	if p.residuals, err = f.residualsAt(ctx, p.values, f.all()); err != nil || slices.Equal(p.residuals, f.residuals) {
 		return nil, err
 	}
-	active := make([]bool, len(f.free))
-	for j := range active {
-		active[j] = mat.Norm(f.slopes.ColView(j), 1) > 0
-	}
+	active := f.activeColumns()
 	if err := f.differentiate(ctx, p, -1, func(i, j int) bool { return active[j] && p.residuals[i] != f.residuals[i] }); err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func TestTimeIsTheWires(t *testing.T) {
 		wire := c.Link.Bandwidth.PerByte().Of(int64(size + (size+4095)/4096*int(c.Link.Header)))
 		var dma sim.Time
 		if network := &c.Costs.Network; size > int(network.Inline) {
-			dma = network.DMA + network.DMAPerByte.Of(int64(min(size, 8<<10)))
+			dma = network.DMA + network.DMAPerByte.Of(int64(min(size-32, 8<<10)))
 		}
 		b.between(y.completed, c.Costs.Doorbell+dma+path+wire, 20*sim.Nanosecond)
 		b.between(x.completed, y.completed+path, 20*sim.Nanosecond)
