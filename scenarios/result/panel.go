@@ -12,14 +12,14 @@ import (
 // the defaults. With color it uses a terminal's escape sequences.
 func (s *Sweep) WriteTable(w io.Writer, color bool) error {
 	out := &sheet{color: color}
-	for i, rows := range s.panels() {
+	for i, rows := range s.Panels() {
 		if i > 0 {
 			out.line("")
 		}
 		p := newPanel(out, rows, s)
 		out.line("%s\n", out.paint(p.title(), heading))
 		if len(rows[0].Swept) == 2 {
-			p.grid(s.axis(0), s.axis(1))
+			p.grid(s.Axis(0), s.Axis(1))
 		} else {
 			p.list()
 		}

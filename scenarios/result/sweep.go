@@ -76,8 +76,8 @@ func Judge(rows, defaults []Row, objective Objective) []Verdict {
 	return verdicts
 }
 
-// panels deals the rows by step, and by the place of their size within the step.
-func (s *Sweep) panels() [][]Row {
+// Panels deals the rows by step, and by the place of their size within the step.
+func (s *Sweep) Panels() [][]Row {
 	type place struct{ step, size int }
 	var order []place
 	rows := map[place][]Row{}
@@ -103,8 +103,8 @@ func (s *Sweep) panels() [][]Row {
 	return panels
 }
 
-// axis returns the values that the i-th key took, failed points included.
-func (s *Sweep) axis(i int) []string {
+// Axis returns the values that the i-th key took, failed points included.
+func (s *Sweep) Axis(i int) []string {
 	var values []string
 	seen := map[string]bool{}
 	for _, point := range s.Points {

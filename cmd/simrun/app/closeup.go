@@ -1,10 +1,14 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/simrun/simrun/internal/explain"
+	"github.com/simrun/simrun/internal/report"
 	"github.com/simrun/simrun/internal/sweep"
 	"github.com/simrun/simrun/internal/trace"
 	"github.com/simrun/simrun/scenarios"
@@ -12,24 +16,37 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// closeUp is the one run of `simrun run` that is recorded. A lone run is recorded as it
-// goes; the chosen point of a sweep is run once more, which gives the same times.
+// closeUp is the one run of `simrun run` that is recorded, for --trace and --report. A lone
+// run is recorded as it goes; the chosen point of a sweep is run once more, to the same times.
 type closeUp struct {
-	doc      *scenarios.Document
-	flags    *runFlags
-	recorder *launch.Recorder // nil if nothing asks for one
+	doc       *scenarios.Document
+	flags     *runFlags
+	recorder  *launch.Recorder // nil if there is nothing to record
+	explained explain.Explanation
+	missing   string // why a report cannot have one
 }
 
-// newCloseUp refuses what cannot be recorded, and changes f.launch to record a lone run.
+// newCloseUp refuses a trace that cannot be recorded, and changes f.launch to record a lone run.
 func newCloseUp(doc *scenarios.Document, f *runFlags) (*closeUp, error) {
 	c := &closeUp{doc: doc, flags: f}
-	if f.trace == "" {
+	switch {
+	case f.trace != "":
+		if err := checkRecording(doc, "--trace"); err != nil {
+			return nil, err
+		}
+		c.recorder = &launch.Recorder{Limit: trace.Limit}
+	case f.report == "":
 		return c, nil
+	default:
+		if err := checkRecording(doc, "that"); err != nil {
+			c.missing = err.Error() // the plan reports any other error
+			return c, nil
+		}
+		c.recorder = &launch.Recorder{Limit: explain.Limit, Forget: true}
 	}
-	if err := checkRecording(doc, "--trace"); err != nil {
-		return nil, err
+	if f.report != "" {
+		c.recorder.OnRow = c.explained.Add
 	}
-	c.recorder = &launch.Recorder{Limit: trace.Limit}
 	if len(doc.Axes()) == 0 && !f.batch.slurm {
 		f.launch.Recorder = c.recorder
 	}
@@ -48,26 +65,25 @@ func checkRecording(doc *scenarios.Document, what string) error {
 	return err
 }
 
-// record returns the recorded run, and a title that says which it is.
-func (c *closeUp) record(ctx context.Context, found *sweep.Results) (*result.Run, string, error) {
-	if c.flags.launch.Recorder != nil {
-		return found.Points[0], c.doc.Name(), nil
+// record returns the recorded run, and for a sweep says which it is.
+func (c *closeUp) record(ctx context.Context, found *sweep.Results) (run *result.Run, which string, err error) {
+	if c.recorder == nil || c.flags.launch.Recorder != nil {
+		return found.Points[0], "", nil
 	}
 	i, why := choosePoint(found.Points, c.flags.objective)
 	s, err := c.doc.Point(i)
 	if err != nil {
 		return nil, "", err
 	}
+	if run = found.Points[i]; len(run.Swept) > 0 {
+		which = fmt.Sprintf("at %s (%v)", why, run.Swept)
+	}
 	options := c.flags.launch
 	options.Recorder = c.recorder
-	run := found.Points[i]
 	if launch.Check(s, options) == nil { // or that is how the point failed
 		run = launch.Run(ctx, s, options)
 	}
-	if len(found.Points[i].Swept) == 0 {
-		return run, c.doc.Name(), ctx.Err()
-	}
-	return run, fmt.Sprintf("%s at %v, %s", c.doc.Name(), found.Points[i].Swept, why), ctx.Err()
+	return run, which, ctx.Err()
 }
 
 // choosePoint picks the first point that failed, else the best at the first work that has rivals.
@@ -87,16 +103,22 @@ func choosePoint(points []*result.Run, objective result.Objective) (index int, w
 	return index, "the best point for " + best.Work().String()
 }
 
-func (a *app) writeCloseUp(ctx context.Context, c *closeUp, found *sweep.Results) error {
-	if c.recorder == nil {
-		return nil
-	}
-	run, title, err := c.record(ctx, found)
+// writeCloseUp writes the trace and the report, each whatever becomes of the other.
+func (a *app) writeCloseUp(ctx context.Context, c *closeUp, plan *sweep.Plan, found *sweep.Results) error {
+	f := c.flags
+	run, which, err := c.record(ctx, found)
 	if err != nil {
 		return failed(err)
 	}
-	if c.doc.Len() > 1 {
-		fmt.Fprintf(a.stderr, "%s traces %s; --set KEY=VALUE picks another\n", c.flags.trace, title)
+	if f.trace != "" {
+		if which != "" {
+			fmt.Fprintf(a.stderr, "%s is the run %s; --set KEY=VALUE picks another\n", f.trace, which)
+		}
+		err = a.writeTrace(f.trace, strings.TrimSpace(c.doc.Name()+" "+which), c.recorder, run)
 	}
-	return a.writeTrace(c.flags.trace, title, c.recorder, run)
+	return cmp.Or(err, a.writeReport(f.report, c.doc, func(source report.Source) *report.Page {
+		compared := &result.Sweep{Points: found.Points, Defaults: found.Defaults, Objective: f.objective}
+		u := &report.CloseUp{Which: which, Rows: c.explained.Rows, Gaps: c.explained.Gaps(), Missing: c.missing}
+		return report.OfRun(source, plan.String(), compared, u)
+	}))
 }

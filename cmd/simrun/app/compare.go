@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/compare"
+	"github.com/simrun/simrun/internal/report"
 	"github.com/simrun/simrun/internal/sweep"
 )
 
@@ -14,6 +16,7 @@ func (a *app) compareCommand() *cobra.Command {
 		measured measuredFlags
 		format   string
 		summary  bool
+		page     string
 	)
 	cmd := &cobra.Command{
 		Use:   "compare FILE MEASURED...",
@@ -30,7 +33,10 @@ the measured time of the algorithm that the model picks, over the measured best.
 			if summary && format != formatTable {
 				return errors.New("--summary shortens the table; leave out --format")
 			}
-			_, bench, err := a.openBench(&measured, args)
+			doc, bench, err := a.openBench(&measured, args)
+			if err == nil {
+				err = checkOutputs(args, page)
+			}
 			if err != nil {
 				return err
 			}
@@ -38,7 +44,7 @@ the measured time of the algorithm that the model picks, over the measured best.
 			if err != nil {
 				return failed(err)
 			}
-			err = a.printComparison(r, format, summary)
+			err = cmp.Or(a.printComparison(r, format, summary), a.writeReport(page, doc, func(s report.Source) *report.Page { return report.OfComparison(s, r) }))
 			if a.printCaveats(r); err == nil && r.Overall.Rows == 0 {
 				return failed(errors.New("none of the rows could be run"))
 			}
@@ -47,6 +53,7 @@ the measured time of the algorithm that the model picks, over the measured best.
 	}
 	measured.add(cmd)
 	addFormatFlag(cmd, &format)
+	addReportFlag(cmd, &page)
 	cmd.Flags().BoolVar(&summary, "summary", false, "leave the single rows out of the table")
 	return cmd
 }

@@ -22,7 +22,7 @@ type runFlags struct {
 	launch          launch.Options
 	objective       result.Objective
 	format, traffic string
-	trace           string
+	trace, report   string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -48,6 +48,7 @@ A sweep uses all cores. If it is interrupted or killed, the same command resumes
 	cmd.Flags().BoolVar(&f.launch.PerRank, "per-rank", false, "add each rank's time to JSON, as rank_us")
 	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
 	addTraceFlag(cmd, &f.trace)
+	addReportFlag(cmd, &f.report)
 	cmd.Flags().BoolVar(&f.launch.Counters, "counters", false, "add the counters of ports and links to JSON, even above 1024 ranks")
 	addLimitFlags(cmd, &f.launch)
 	f.batch.add(cmd)
@@ -76,10 +77,10 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs(append(plan.Files(), name), f.traffic, f.trace); err != nil {
+	if err := checkOutputs(append(plan.Files(), name), f.traffic, f.trace, f.report); err != nil {
 		return err
 	}
-	if f.format == formatTable {
+	if f.format == formatTable || f.report != "" {
 		plan.AddDefaults()
 	}
 
@@ -88,7 +89,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 		if found, err = plan.Run(ctx, runner); err != nil {
 			return failed(err)
 		}
-		return cmp.Or(a.writeResults(found, f), a.writeCloseUp(ctx, closeUp, found))
+		return cmp.Or(a.writeResults(found, f), a.writeCloseUp(ctx, closeUp, plan, found))
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,63 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/simrun/simrun/internal/explain"
+	"github.com/simrun/simrun/internal/report"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch"
+)
+
+func addReportFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "report", "", "write figures and tables to `FILE.html`, or the first figure to FILE.svg")
+}
+
+// writeReport writes the page that build makes of a scenario, if a file is named.
+func (a *app) writeReport(name string, doc *scenarios.Document, build func(report.Source) *report.Page) error {
+	if name == "" || launch.Follower() {
+		return nil
+	}
+	text, err := doc.YAML()
+	if err != nil {
+		return failed(err)
+	}
+	source := report.Source{Name: filepath.Base(doc.Name()), Scenario: string(text), Command: commandLine(a.args), Version: version()}
+	if s, err := doc.Point(0); err == nil {
+		source.Name = cmp.Or(s.Name, source.Name)
+	}
+	page := build(source)
+	if strings.EqualFold(filepath.Ext(name), ".svg") {
+		return writeOutput(name, page.WriteSVG)
+	}
+	return writeOutput(name, page.WriteHTML)
+}
+
+// closeUpOf runs a scenario once more to explain it, or says why it cannot.
+func (a *app) closeUpOf(ctx context.Context, s *scenarios.Scenario, options launch.Options, which string) *report.CloseUp {
+	if err := launch.CheckRecording(s, "that"); err != nil {
+		return &report.CloseUp{Missing: err.Error()}
+	}
+	e := explain.Run(ctx, s, options)
+	return &report.CloseUp{Which: which, Rows: e.Rows, Gaps: e.Gaps()}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=,:@%+-]+$`)
+
+// commandLine gives the arguments as a shell would take them.
+func commandLine(args []string) string {
+	line := "simrun"
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}
