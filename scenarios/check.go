@@ -22,6 +22,7 @@ func (r *reader) check(s *Scenario) {
 	}
 	r.Add(s.checkContainers(ranks))
 	r.checkLogGP(s)
+	s.warnOfIdleKeys()
 	r.checkFaults(s)
 	s.warnOfUnreadNames()
 	r.checkExpect(s, ranks)
@@ -98,6 +99,8 @@ func (c stepCheck) checkKeys() {
 		{"segment", collective && op != schedule.Barrier, false, step.Segment != 0},
 		{"root", collective && op.Rooted(), false, step.Root != 0},
 		{"reduce", collective && op.Reduces(), false, step.Reduce != datatype.Sum},
+		{"type", step.Op.movesData(), false, step.Type != nil},
+		{"data", step.Op != Compute, false, step.Data != ""},
 		{"pairs", paired, false, step.Pairs != nil},
 		{"window", step.Op == Bandwidth, false, c.has("window")},
 		{"bidirectional", step.Op == Bandwidth, false, c.has("bidirectional")},
@@ -106,8 +109,7 @@ func (c stepCheck) checkKeys() {
 		case key.matters && key.required && !c.has(key.name):
 			c.refuse(key.name, "%s needs the key %q; add it", step.Op, key.name)
 		case !key.matters && key.given:
-			warning := c.s.Errorf(c.path+"."+key.name, "this has no effect on %s; remove it", step.Op)
-			c.s.Warnings = append(c.s.Warnings, warning.Error())
+			c.s.warnf(c.path+"."+key.name, "this has no effect on %s; remove it", step.Op)
 		}
 	}
 	if collective && !op.Rooted() {

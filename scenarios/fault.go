@@ -3,7 +3,6 @@ package scenarios
 import (
 	"strconv"
 
-	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/scenarios/internal/expect"
 	"github.com/simrun/simrun/scenarios/internal/fault"
 )
@@ -19,12 +18,6 @@ func (r *reader) checkFaults(s *Scenario) {
 	if s.Backend == Real && s.Shuffle {
 		r.Add(s.Errorf("shuffle", "the order of events on real is the hardware's; use the backend emu, or remove the key"))
 	}
-	if s.Backend == Sim && s.Cluster.LogGP == nil {
-		s.warnOfMemlock("cluster.node", &s.Cluster.Node)
-		for i := range s.Cluster.Overrides {
-			s.warnOfMemlock("cluster.overrides."+strconv.Itoa(i), &s.Cluster.Overrides[i].NodeSpec)
-		}
-	}
 	for i, f := range s.Faults {
 		key := "faults." + strconv.Itoa(i) + ".kind"
 		switch {
@@ -33,12 +26,6 @@ func (r *reader) checkFaults(s *Scenario) {
 		case s.Backend == Sim && f.Kind.Loses():
 			r.Add(s.Errorf(key, "the backend sim has no devices to resend what %s loses; use the backend emu", f.Kind))
 		}
-	}
-}
-
-func (s *Scenario) warnOfMemlock(path string, node *model.NodeSpec) {
-	if key := path + ".memlock"; node.Memlock != model.Unlimited && s.Has(key) {
-		s.Warnings = append(s.Warnings, s.Errorf(key, "the backend sim locks no memory, so this has no effect; use the backend emu").Error())
 	}
 }
 

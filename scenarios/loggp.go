@@ -3,6 +3,8 @@ package scenarios
 import (
 	"fmt"
 	"strings"
+
+	"github.com/simrun/simrun/runtime/coll"
 )
 
 // checkLogGP refuses what describes the fabric model, since cluster.loggp replaces it.
@@ -17,7 +19,7 @@ func (r *reader) checkLogGP(s *Scenario) {
 	keys := []string{
 		"cluster.topology", "cluster.link", "cluster.switch", "cluster.costs", "cluster.noise", "cluster.overrides",
 		"cluster.node.adapters", "cluster.node.shm_size", "cluster.node.memlock", "cluster.node.single_copy",
-		"job.containers", "faults",
+		"cluster.node.boot_id", "cluster.node.psm2_version", "cluster.node.modules", "job.containers", "faults",
 	}
 	for _, setting := range s.Params.All() {
 		if !strings.HasPrefix(setting.Key, "coll.") {
@@ -36,6 +38,7 @@ func (r *reader) checkLogGP(s *Scenario) {
 	}
 	// Most scenarios name a preset out of habit.
 	if s.Has("cluster.preset") {
-		s.Warnings = append(s.Warnings, s.Errorf("cluster.preset", noEffect).Error())
+		s.warnf("cluster.preset", noEffect)
 	}
+	s.warnOfParams(coll.SharedMemoryParams, "this has no effect with cluster.loggp, under which no ranks share memory; remove it")
 }

@@ -231,6 +231,25 @@ func TestAKeyWithNoEffectWarns(t *testing.T) {
 	}
 }
 
+func TestASettingThatTheRunCannotFeelWarns(t *testing.T) {
+	for _, c := range []struct{ text, key string }{
+		{"cluster: {}\nparams: {verbs.credits: 4}", "verbs.credits"},
+		{"cluster: {}\njob: {env: {MV2_DEFAULT_TIME_OUT: 3}}", "verbs.timeout"},
+		{"cluster: {}\nparams: {verbs.credits: 4}\nbackend: emu", ""},
+		{"cluster: {}\nparams: {shm.directory: /tmp}\nbackend: emu", "shm.directory"},
+		{"cluster: {}\nparams: {coll.num_ctl_banks: 4}", ""},
+		{"cluster: {loggp: {}}\nparams: {coll.num_ctl_banks: 4}", "coll.num_ctl_banks"},
+		{"cluster: {link: {tier_latency: 1us}}", "cluster.link.tier_latency"},
+		{"cluster: {}\nworkload: [{op: barrier, type: int8}]", "workload.0.type"},
+		{"cluster: {}\nworkload: [{op: bcast, data: none}]\nbackend: emu", "workload.0.data"},
+	} {
+		warnings := must(scenarios.Read(c.text)).Warnings
+		if len(warnings) != min(len(c.key), 1) || c.key != "" && !strings.Contains(warnings[0], c.key+": ") {
+			t.Errorf("%q: got the warnings %q, want one for %q", c.text, warnings, c.key)
+		}
+	}
+}
+
 func TestLaterChecksFindTheirLine(t *testing.T) {
 	s := must(scenarios.Read(clean))
 	wantError(t, s.Errorf("workload.1.algorithm", "no"), "scenario:12: workload.1.algorithm: no")

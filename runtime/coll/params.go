@@ -129,10 +129,16 @@ var (
 
 // Params returns the declarations of the collectives' parameters.
 func Params() []param.Decl {
-	return []param.Decl{
+	return append(append([]param.Decl{
 		radixFanIn, radixFanOut, radixReduction, radixRead, radixKnomial, radixScatter,
 		levelAlgorithm, hierarchyParam, rulesParam, largeMessage, pipelineDepth, groupPriority,
+	}, SharedMemoryParams()...), verbosity)
+}
+
+// SharedMemoryParams returns those of [Params] that matter only where ranks share memory.
+func SharedMemoryParams() []param.Decl {
+	return []param.Decl{
 		sharedPriority, bankCount, bankBuffers, groupsSupported, payloadGroups, controlSize, controlAlignment,
-		minFragment, maxFragment, usePipeline, userBuffers, probeCount, pollLoops, verbosity,
+		minFragment, maxFragment, usePipeline, userBuffers, probeCount, pollLoops,
 	}
 }

@@ -38,6 +38,9 @@ func Params() []param.Decl {
 	return slices.Concat([]param.Decl{allowed}, sm.Params(), ib.Params(), psm.Params())
 }
 
+// DeviceParams returns those of [Params] that matter only to [Start], and not to a [Plan].
+func DeviceParams() []param.Decl { return slices.Concat(ib.DeviceParams(), psm.DeviceParams()) }
+
 // Settings are the values of [Params].
 type Settings struct {
 	Allowed [PSM2 + 1]bool

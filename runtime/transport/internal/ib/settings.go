@@ -124,11 +124,15 @@ func name(d param.Decl) string {
 
 // Params returns the transport's declarations.
 func Params() []param.Decl {
-	return []param.Decl{
+	return append([]param.Decl{
 		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, mtu, stripeFrom,
-		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc, blocking,
-		credits, timeout, retryCount, rnrRetry, onDemand, connectTimeout, cachedRegistrations,
-	}
+		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc,
+	}, DeviceParams()...)
+}
+
+// DeviceParams returns those of [Params] that matter only once a device is open.
+func DeviceParams() []param.Decl {
+	return []param.Decl{blocking, credits, timeout, retryCount, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
 }
 
 // ReadSettings reads the values of [Params].

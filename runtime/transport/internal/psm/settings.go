@@ -39,6 +39,9 @@ func Params() []param.Decl {
 	return []param.Decl{priority, connectTimeout, eagerLimit, shmEagerLimit, root, cuda, threadSafe}
 }
 
+// DeviceParams returns those of [Params] that matter only once a device is open.
+func DeviceParams() []param.Decl { return []param.Decl{connectTimeout, threadSafe} }
+
 // ReadSettings reads the values of [Params].
 func ReadSettings(v *param.Values) Settings {
 	return Settings{
