@@ -9,8 +9,6 @@ import (
 	"github.com/simrun/simrun/hw/host"
 )
 
-//go:generate go tool mockgen -write_package_comment=false -destination hfi1mock/mock.go -package hfi1mock . Library,Endpoint,Queue
-
 // Loader loads the library for one rank. Its error says in one line why there is none.
 type Loader func() (Library, error)
 

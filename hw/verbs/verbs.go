@@ -24,8 +24,6 @@ package verbs
 
 import "time"
 
-//go:generate go tool mockgen -source=verbs.go -destination=mock/mock.go -package=mock -write_package_comment=false
-
 // Library is one process's libibverbs.
 type Library interface {
 	// Devices lists the devices, whether or not they can be opened. None is no error.

@@ -11,11 +11,11 @@ import (
 	"github.com/golang/mock/gomock"
 
 	"github.com/simrun/simrun/hw/hfi1"
-	"github.com/simrun/simrun/hw/hfi1/hfi1mock"
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/verbs/mock"
 	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/runtime/transport/internal/hfi1mock"
+	"github.com/simrun/simrun/runtime/transport/internal/verbsmock"
 )
 
 // ledger stands behind mocked devices. It fails one call, and keeps track of what is open.
@@ -63,7 +63,7 @@ func (l *ledger) acquire(name string, closing func() *gomock.Call, needs ...*obj
 }
 
 func (l *ledger) verbs() verbs.Library {
-	lib := mock.NewMockLibrary(l.controller)
+	lib := verbsmock.NewMockLibrary(l.controller)
 	lib.EXPECT().Devices().AnyTimes().DoAndReturn(func() ([]verbs.Device, error) {
 		return []verbs.Device{{Name: "a0"}, {Name: "a1"}}, l.call("Devices")
 	})
@@ -72,7 +72,7 @@ func (l *ledger) verbs() verbs.Library {
 }
 
 func (l *ledger) context() (verbs.Context, error) {
-	ctx, anything := mock.NewMockContext(l.controller), gomock.Any()
+	ctx, anything := verbsmock.NewMockContext(l.controller), gomock.Any()
 	self, err := l.acquire("Open", ctx.EXPECT().Close)
 	var channel, cq *object
 	e := ctx.EXPECT()
@@ -84,12 +84,12 @@ func (l *ledger) context() (verbs.Context, error) {
 	})
 	e.QueryGID(1, 0).AnyTimes().DoAndReturn(func(_, _ int) (verbs.GIDEntry, error) { return verbs.GIDEntry{}, l.call("QueryGID") })
 	e.CreateChannel().AnyTimes().DoAndReturn(func() (_ verbs.Channel, err error) {
-		made := mock.NewMockChannel(l.controller)
+		made := verbsmock.NewMockChannel(l.controller)
 		channel, err = l.acquire("CreateChannel", made.EXPECT().Close, self)
 		return made, err
 	})
 	e.CreateCQ(anything, anything, 0).AnyTimes().DoAndReturn(func(int, verbs.Channel, int) (_ verbs.CQ, err error) {
-		made := mock.NewMockCQ(l.controller)
+		made := verbsmock.NewMockCQ(l.controller)
 		cq, err = l.acquire("CreateCQ", made.EXPECT().Close, self, channel)
 		return made, err
 	})
@@ -98,27 +98,27 @@ func (l *ledger) context() (verbs.Context, error) {
 }
 
 func (l *ledger) domain(context *object, cq **object) (verbs.PD, error) {
-	pd, anything := mock.NewMockPD(l.controller), gomock.Any()
+	pd, anything := verbsmock.NewMockPD(l.controller), gomock.Any()
 	self, err := l.acquire("AllocPD", pd.EXPECT().Close, context)
 	post := func([]verbs.RecvWR) (int, error) { return 1, l.call("PostRecv") }
 	var srq *object
 	e := pd.EXPECT()
 	e.AllocMR(anything, anything).AnyTimes().DoAndReturn(func(size int, _ verbs.Access) (verbs.MR, error) {
-		mr := mock.NewMockMR(l.controller)
+		mr := verbsmock.NewMockMR(l.controller)
 		mr.EXPECT().Bytes().AnyTimes().Return(make([]byte, size))
 		mr.EXPECT().LKey().AnyTimes()
 		_, err := l.acquire("AllocMR", mr.EXPECT().Close, self)
 		return mr, err
 	})
 	e.CreateSRQ(anything).AnyTimes().DoAndReturn(func(verbs.SRQAttr) (_ verbs.SRQ, err error) {
-		made := mock.NewMockSRQ(l.controller)
+		made := verbsmock.NewMockSRQ(l.controller)
 		made.EXPECT().PostRecv(anything).AnyTimes().DoAndReturn(post)
 		made.EXPECT().SetLimit(anything).AnyTimes().DoAndReturn(func(int) error { return l.call("SetLimit") })
 		srq, err = l.acquire("CreateSRQ", made.EXPECT().Close, self)
 		return made, err
 	})
 	e.CreateQP(anything).AnyTimes().DoAndReturn(func(verbs.QPInit) (verbs.QP, error) {
-		qp := mock.NewMockQP(l.controller)
+		qp := verbsmock.NewMockQP(l.controller)
 		qp.EXPECT().Num().AnyTimes()
 		qp.EXPECT().PostRecv(anything).AnyTimes().DoAndReturn(post)
 		qp.EXPECT().Modify(anything, anything).AnyTimes().DoAndReturn(func(verbs.QPAttr, verbs.QPMask) error { return l.call("Modify") })

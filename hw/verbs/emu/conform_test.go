@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/simrun/simrun/hw/verbs/emu"
-	"github.com/simrun/simrun/hw/verbs/verbstest"
+	"github.com/simrun/simrun/hw/verbs/internal/verbstest"
 	"github.com/simrun/simrun/sim"
 )
 

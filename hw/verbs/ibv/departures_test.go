@@ -2,7 +2,7 @@
 
 package ibv_test
 
-import "github.com/simrun/simrun/hw/verbs/verbstest"
+import "github.com/simrun/simrun/hw/verbs/internal/verbstest"
 
 // softRoCEDepartures lists where rdma_rxe of Linux 6.1, with rdma-core 44, differs from adapters.
 func softRoCEDepartures() []verbstest.Departure {

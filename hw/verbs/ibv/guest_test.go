@@ -4,6 +4,7 @@ package ibv_test
 
 import (
 	"errors"
+	"flag"
 	"net/netip"
 	"runtime"
 	"strings"
@@ -14,9 +15,22 @@ import (
 
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/hw/verbs/ibv"
-	"github.com/simrun/simrun/hw/verbs/verbstest"
+	"github.com/simrun/simrun/hw/verbs/internal/verbstest"
 	"github.com/simrun/simrun/internal/devicetest"
 )
+
+var ownAdapter = flag.Bool("own-adapter", false, "run the conformance suite on this host's adapter")
+
+func TestOwnAdapter(t *testing.T) {
+	if !*ownAdapter {
+		t.Skip("runs only with -own-adapter")
+	}
+	library, err := ibv.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	verbstest.Conform(t, verbstest.OnLibrary(library), nil)
+}
 
 func TestSoftRoCE(t *testing.T) {
 	if !devicetest.InGuest(t) {

@@ -1,2 +1,0 @@
-// Package hfi1mock holds generated mocks of the interfaces of package hfi1.
-package hfi1mock
