@@ -39,8 +39,8 @@ func describe(t *testing.T, names string, l Layout, priority int) string {
 }
 
 func TestGroups(t *testing.T) {
-	dealt := testLayout{places: []Place{{0, 0, 0}, {1, 0, 0}, {2, 0, 1}, {0, 0, 0}, {1, 1, 0}, {0, 1, 0}}, noVerbs: []int{1}}
-	apart := testLayout{places: []Place{{0, -1, -1}, {0, -1, -1}, {-1, 0, -1}, {-1, 0, -1}}}
+	dealt := testLayout{places: []Place{{0, 0, 0, 0}, {1, 0, 0, 0}, {2, 0, 1, 0}, {0, 0, 0, 0}, {1, 1, 0, 0}, {0, 1, 0, 0}}, noVerbs: []int{1}}
+	apart := testLayout{places: []Place{{0, -1, -1, 0}, {0, -1, -1, 0}, {-1, 0, -1, 0}, {-1, 0, -1, 0}}}
 	for _, c := range []struct {
 		name, groupers string
 		layout         testLayout
@@ -69,7 +69,7 @@ func TestGroups(t *testing.T) {
 func TestEveryRankIsWithinTheSpansAboveIt(t *testing.T) {
 	place := rapid.Custom(func(t *rapid.T) Place {
 		id := rapid.Int32Range(-1, 4)
-		return Place{id.Draw(t, "domain"), id.Draw(t, "socket"), id.Draw(t, "switch")}
+		return Place{id.Draw(t, "domain"), id.Draw(t, "socket"), id.Draw(t, "switch"), 0}
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		l := testLayout{places: rapid.SliceOfN(place, 2, 130).Draw(t, "places")}
