@@ -124,14 +124,11 @@ func (e *Endpoint) Probe(tag, mask host.Tag) (host.Envelope, bool) {
 
 // Cancel withdraws the oldest unmatched receive of that id.
 func (e *Endpoint) Cancel(id host.RequestID) bool {
-	for receive := range e.posted.All() {
-		if receive.Value.id == id {
-			e.posted.Remove(receive)
-			e.net.entries.Put(int(e.lane), receive)
-			return true
-		}
+	receive := e.posted.TakeFunc(func(r *request) bool { return r.id == id })
+	if receive != nil {
+		e.net.entries.Put(int(e.lane), receive)
 	}
-	return false
+	return receive != nil
 }
 
 // Poll takes in messages until one completes a request.

@@ -49,8 +49,8 @@ const (
 	releasing // its sender
 )
 
-// NewNetwork gives every rank an endpoint. The world's machine must have one
-// partition, and should charge nothing itself.
+// NewNetwork gives every rank an endpoint. The world's machine must not be
+// split, and should charge nothing itself.
 func NewNetwork(w *emu.World, params *model.LogGP) *Network {
 	k := w.Machine().Kernel
 	n := &Network{

@@ -97,6 +97,17 @@ func (q *Queue[T]) Take(tag, mask host.Tag) *Entry[T] {
 	return e
 }
 
+// TakeFunc removes the oldest entry whose value is wanted, and returns it or nil.
+func (q *Queue[T]) TakeFunc(wanted func(*T) bool) *Entry[T] {
+	for e := range q.All() {
+		if wanted(&e.Value) {
+			q.Remove(e)
+			return e
+		}
+	}
+	return nil
+}
+
 // Remove takes out an entry that is in the queue.
 func (q *Queue[T]) Remove(e *Entry[T]) {
 	if e.next == e {

@@ -15,19 +15,12 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/simrun/simrun/scenarios"
 )
 
 // MaxFileSize is the most text that one file may hold.
 const MaxFileSize = 256 << 20
-
-// Error is a fault in an input file.
-type Error struct {
-	File  string
-	Line  int
-	Cause string // and the mend
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
 
 // place is a line of an input file.
 type place struct {
@@ -38,7 +31,7 @@ type place struct {
 func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
 func (p place) errorf(format string, args ...any) error {
-	return &Error{File: p.file, Line: p.line, Cause: fmt.Sprintf(format, args...)}
+	return &scenarios.Error{File: p.file, Line: p.line, Message: fmt.Sprintf(format, args...)}
 }
 
 // source is an input file.

@@ -202,7 +202,7 @@ func TestEveryCutIsNoticed(t *testing.T) {
 		distinct := map[string]bool{}
 		for n := 0; n <= len(f.text); n += 23 {
 			text, _, err := importAll(withFabric(t, source{name, f.text[:n]})...)
-			if e, ok := errors.AsType[*Error](err); err != nil && (!ok || e.File != name || e.Line < 1) {
+			if e, ok := errors.AsType[*scenarios.Error](err); err != nil && (!ok || e.File != name || e.Line < 1) {
 				t.Fatalf("%s cut at %d: %v", name, n, err)
 			}
 			if _, body, ok := strings.Cut(string(text), "\nversion:"); ok {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/simrun/simrun/runtime/param"
 )
 
 // A style is the parameter of an ANSI colour sequence.
@@ -87,14 +89,9 @@ func micros(t Time) string { return fmt.Sprintf("%d.%03d", nanos(t)/1000, nanos(
 
 // Size gives bytes exactly, in the largest unit that divides it.
 func Size(bytes int64) string {
-	unit := "B"
-	for _, larger := range [...]string{"KiB", "MiB", "GiB", "TiB"} {
-		if bytes == 0 || bytes%1024 != 0 {
-			break
-		}
-		bytes, unit = bytes/1024, larger
-	}
-	return strconv.FormatInt(bytes, 10) + " " + unit
+	text := param.FormatSize(bytes)
+	unit := strings.IndexFunc(text, unicode.IsLetter)
+	return text[:unit] + " " + text[unit:]
 }
 
 func count(n int, noun string) string {

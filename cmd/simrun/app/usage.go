@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/simrun/simrun/runtime/param"
 )
 
 // unlimited is the most arguments of a command that takes any number.
@@ -34,13 +35,13 @@ func usageError(cmd *cobra.Command, err error) error {
 // flagError adds the nearest flag to the complaint about an unknown one.
 func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
-		nearest, least := "", 3
+		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			if distance := levenshtein.ComputeDistance(unknown.GetSpecifiedName(), flag.Name); distance < least && !flag.Hidden {
-				nearest, least = flag.Name, distance
+			if !flag.Hidden {
+				names = append(names, flag.Name)
 			}
 		})
-		if nearest != "" {
+		if nearest, likely := param.Nearest(unknown.GetSpecifiedName(), names); likely {
 			err = fmt.Errorf("%w; did you mean --%s?", err, nearest)
 		}
 	}

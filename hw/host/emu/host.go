@@ -113,7 +113,7 @@ func (h *Host) Alarm(t host.Time) {
 }
 
 // Wake has the rank's program called at t, or now if that is later. Only events of
-// the rank's own node may call it, unless the machine has one partition.
+// the rank's own node may call it, unless the kernel is serial.
 func (h *Host) Wake(t sim.Time) {
 	node := h.Core.Node()
 	if t = max(t, node.Partition().Now()); t != h.alarm {

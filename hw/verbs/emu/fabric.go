@@ -4,7 +4,7 @@
 // A message is one transfer of the model, whatever its size, and its payload is copied
 // once, when it arrives. The devices read each other's state and are told at once of a
 // loss, so a timer runs only when it is needed, and nothing ticks for ever. That takes a
-// machine of one partition. Nothing here is safe for concurrent use.
+// machine that is not split. Nothing here is safe for concurrent use.
 //
 // Posted sends and receives take effect at their owner's clock, which may be ahead of
 // the kernel's. All other calls take effect at once.
@@ -56,7 +56,7 @@ type Counters struct {
 	Resent, Timeouts, NotReady int64
 }
 
-// New returns the devices of a machine. On one of several partitions they can be
+// New returns the devices of a machine. On one that is split they can be
 // listed and queried, but make no queue pairs.
 func New(m *model.Machine) (*Fabric, error) {
 	plan, err := newAddressPlan(m)

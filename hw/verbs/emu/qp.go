@@ -41,7 +41,7 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	case p.closed():
 		return nil, errClosed(op)
 	case !f.machine.Kernel.Serial():
-		return nil, refuse(op, syscall.EOPNOTSUPP, "emulated devices need a machine of one partition")
+		return nil, refuse(op, syscall.EOPNOTSUPP, "emulated devices need a machine that is not split")
 	case init.Type != verbs.RC && init.Type != verbs.UD:
 		return nil, refuse(op, syscall.EOPNOTSUPP, "only RC and UD are emulated")
 	case init.Type == verbs.UD && d.iwarp:

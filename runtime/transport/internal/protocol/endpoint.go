@@ -209,14 +209,11 @@ func (e *Endpoint) Probe(tag, mask host.Tag) (host.Envelope, bool) {
 
 // Cancel implements [host.Endpoint].
 func (e *Endpoint) Cancel(id host.RequestID) bool {
-	for en := range e.posted.All() {
-		if en.Value.id == id {
-			e.posted.Remove(en)
-			e.release(en)
-			return true
-		}
+	receive := e.posted.TakeFunc(func(r *request) bool { return r.id == id })
+	if receive != nil {
+		e.release(receive)
 	}
-	return false
+	return receive != nil
 }
 
 // Poll implements [host.Endpoint].

@@ -20,8 +20,8 @@ type Devices struct {
 	Libraries []*verbsemu.Library
 }
 
-// NewDevices gives every rank its libraries. The world's machine has one partition, or
-// else the devices can only be listed.
+// NewDevices gives every rank its libraries. On a machine that is split,
+// the devices can only be listed.
 func NewDevices(w *hostemu.World) (*Devices, error) {
 	fabric, err := verbsemu.New(w.Machine())
 	if err != nil {
