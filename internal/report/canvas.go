@@ -107,7 +107,7 @@ func (c *canvas) title(text string) {
 
 // legend writes a key in as many lines as it needs, and returns the y beneath it.
 func (c *canvas) legend(left, right, y length, names, colors []string) length {
-	const swatch, gap, leading = 10, 14, 17
+	const swatch, gap, leading = 10, 9, 17
 	x := left
 	for i, name := range names {
 		name = shorten(name, right-left-2*swatch, smallText)

@@ -64,8 +64,10 @@ func logAxis(title string, values []float64) axis {
 	}
 	a := axis{title: title, log: true, low: slices.Min(values) / margin, high: slices.Max(values) * margin}
 	factors := []float64{1}
-	if ratio := a.high / a.low; ratio < 4 {
+	if ratio := a.high / a.low; ratio < 3 {
 		factors = []float64{1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8}
+	} else if ratio < 10 {
+		factors = []float64{1, 1.5, 2, 3, 5, 7}
 	} else if ratio < 300 {
 		factors = []float64{1, 2, 5}
 	}

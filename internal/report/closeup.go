@@ -20,7 +20,7 @@ type CloseUp struct {
 	Missing string
 }
 
-// addCloseUp adds where the time goes, and the trees and link load of each step's last size.
+// addCloseUp adds where the time goes, the trees of each step's first size, and the link load of its last.
 func (p *Page) addCloseUp(u *CloseUp) {
 	const mostRows, mostSteps = 32, 4
 	if u.Missing != "" {
@@ -37,15 +37,18 @@ func (p *Page) addCloseUp(u *CloseUp) {
 			". Each bar is the whole span, split by cause on the left and by level on the right."+leftOut(len(rows), mostRows, "rows"),
 			shares(rows[:min(len(rows), mostRows)]))
 	}
-	var lasts []*explain.Row
+	var firsts, lasts []*explain.Row
 	for i := range u.Rows {
+		if i == 0 || u.Rows[i-1].Step != u.Rows[i].Step {
+			firsts = append(firsts, &u.Rows[i])
+		}
 		if i+1 == len(u.Rows) || u.Rows[i+1].Step != u.Rows[i].Step {
 			lasts = append(lasts, &u.Rows[i])
 		}
 	}
 	more := leftOut(len(lasts), mostSteps, "steps")
 	lasts = lasts[:min(len(lasts), mostSteps)]
-	for _, row := range lasts {
+	for _, row := range firsts[:len(lasts)] {
 		p.addTrees(row, which, more)
 	}
 	for _, row := range lasts {

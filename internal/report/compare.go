@@ -109,11 +109,11 @@ func errorCurves(rows []compare.Row) *canvas {
 	return newChart("Errors", halfWidth, 400, linearAxis("error (%)", 100), linearAxis("rows within it (%)", 100)).plot(all)
 }
 
-// addMeasuredSizes draws each op on each layout, the largest layouts first.
+// addMeasuredSizes draws each op on each layout, or on layouts spread evenly over them all.
 func (p *Page) addMeasuredSizes(rows []compare.Row) {
 	const mostSeries = 8
 	rows = slices.DeleteFunc(rows, func(r compare.Row) bool { return r.Bytes == 0 })
-	slices.SortStableFunc(rows, func(a, b compare.Row) int { return cmp.Compare(b.Ranks, a.Ranks) })
+	slices.SortStableFunc(rows, func(a, b compare.Row) int { return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.Ranks, b.Ranks)) })
 	titles, groups := deal(rows, func(r *compare.Row) string {
 		title := string(r.Op) + ", " + layoutName(r.Ranks, r.Nodes)
 		if r.MapBy != "" {
@@ -125,8 +125,12 @@ func (p *Page) addMeasuredSizes(rows []compare.Row) {
 		return !slices.ContainsFunc(groups[t], func(r compare.Row) bool { return r.Bytes != groups[t][0].Bytes })
 	})
 	var panels []*canvas
-	crowded := ""
-	for _, title := range titles[:min(len(titles), mostPanels)] {
+	shown, some, crowded := min(len(titles), mostPanels), "", ""
+	if shown < len(titles) {
+		some = fmt.Sprintf(" These are %d of %d panels, picked at even steps.", shown, len(titles))
+	}
+	for i := range shown {
+		title := titles[(i+1)*len(titles)/shown-1]
 		var lines []series
 		variants, byVariant := deal(groups[title], (*compare.Row).Variant)
 		if len(variants) > mostSeries {
@@ -143,6 +147,6 @@ func (p *Page) addMeasuredSizes(rows []compare.Row) {
 		panels = append(panels, sizeChart(title, "time (µs)", panelWidth(len(titles)), lines))
 	}
 	if panels != nil {
-		p.figure("Time against size", "Dots are measured, and lines predicted."+leftOut(len(titles), mostPanels, "panels")+crowded, panels...)
+		p.figure("Time against size", "Dots are measured, and lines predicted."+some+crowded, panels...)
 	}
 }

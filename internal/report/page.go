@@ -31,12 +31,15 @@ type Page struct {
 	Warnings []string
 	Figures  []figure
 	Tables   []table
+
+	pictures int
 }
 
 // fact is a headline figure.
 type fact struct{ Value, Meaning string }
 
 type figure struct {
+	// Number is 0 for a caption that stands alone.
 	Number int
 	// Section is set on the first figure of each.
 	Section, Caption string
@@ -69,7 +72,11 @@ const (
 )
 
 func (p *Page) figure(section, caption string, panels ...*canvas) {
-	f := figure{Number: len(p.Figures) + 1, Caption: caption, Panels: panels, section: section}
+	f := figure{Caption: caption, Panels: panels, section: section}
+	if len(panels) > 0 {
+		p.pictures++
+		f.Number = p.pictures
+	}
 	if len(p.Figures) == 0 || p.Figures[len(p.Figures)-1].section != section {
 		f.Section = section
 	}

@@ -24,7 +24,7 @@ func OfRun(source Source, summary string, s *result.Sweep, u *CloseUp) *Page {
 	return p
 }
 
-func measure(o result.Objective) string { return o.String() + " (µs)" }
+func quantity(o result.Objective) string { return o.String() + " (µs)" }
 
 func (p *Page) addVerdicts(verdicts []result.Verdict, o result.Objective) {
 	if len(verdicts) == 1 {
@@ -35,7 +35,7 @@ func (p *Page) addVerdicts(verdicts []result.Verdict, o result.Objective) {
 		}
 		return
 	}
-	t := table{Title: "The best points", Columns: []column{{"work", true}, {"best point", true}, {measure(o), false}, {"ties", false}, {"defaults (µs)", false}, {"gain", false}}}
+	t := table{Title: "The best points", Columns: []column{{"work", true}, {"best point", true}, {quantity(o), false}, {"ties", false}, {"defaults (µs)", false}, {"gain", false}}}
 	for _, v := range verdicts {
 		row := []string{v.Best.Work().String(), v.Best.Swept.String(), explain.Micros(o.Of(v.Best)), fmt.Sprint(len(v.Ties)), "", ""}
 		if v.Default != nil {
@@ -81,7 +81,7 @@ func (p *Page) addSweep(s *result.Sweep, rows []result.Row) {
 			panels = append(panels, keyChart(s, group, keys[0], panelWidth(len(groups))))
 			continue
 		}
-		h := &heatMap{title: panelTitle(group), measure: measure(s.Objective), downKey: name(keys[0]), overKey: name(keys[1]), down: s.Axis(keys[0]), over: s.Axis(keys[1])}
+		h := &heatMap{title: panelTitle(group), measure: quantity(s.Objective), downKey: name(keys[0]), overKey: name(keys[1]), down: s.Axis(keys[0]), over: s.Axis(keys[1])}
 		for i := range group {
 			h.offer(group[i].Swept[keys[0]].Value, group[i].Swept[keys[1]].Value, s.Objective.Of(&group[i]))
 		}
@@ -138,7 +138,7 @@ func keyChart(s *result.Sweep, rows []result.Row, key int, width length) *canvas
 	}
 	best, least := series{color: accent, noLine: true}, slices.Min(line.y)
 	best.add(line.x[slices.Index(line.y, least)], least)
-	return newChart(panelTitle(rows), width, 260, x, linearAxis(measure(s.Objective), slices.Max(line.y))).plot([]series{line, best})
+	return newChart(panelTitle(rows), width, 260, x, linearAxis(quantity(s.Objective), slices.Max(line.y))).plot([]series{line, best})
 }
 
 func (p *Page) addRows(rows []result.Row) {

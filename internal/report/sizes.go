@@ -27,14 +27,14 @@ func (p *Page) addSizes(s *result.Sweep, rows []result.Row) {
 	var panels []*canvas
 	if len(s.Points) == 1 && len(steps) <= mostSeries {
 		lines := linesBy(slices.Concat(steps...), s.Objective, func(r *result.Row) string { return stepName(steps, r.Step) })
-		panels = append(panels, sizeChart(layoutName(rows[0].Ranks, rows[0].Nodes), measure(s.Objective), panelWidth(1), lines))
+		panels = append(panels, sizeChart(layoutName(rows[0].Ranks, rows[0].Nodes), quantity(s.Objective), panelWidth(1), lines))
 	}
 	for i := 0; i < min(len(steps), mostPanels) && (len(s.Points) > 1 || len(steps) > mostSeries); i++ {
 		lines := linesBy(steps[i], s.Objective, func(r *result.Row) string { return withoutSize(r.Swept) })
 		if len(lines) > mostSeries {
 			lines = envelope(steps[i], s)
 		}
-		panels = append(panels, sizeChart(panelTitle(steps[i]), measure(s.Objective), panelWidth(len(steps)), lines))
+		panels = append(panels, sizeChart(panelTitle(steps[i]), quantity(s.Objective), panelWidth(len(steps)), lines))
 	}
 	p.figure("Time against size", sentence(s.Objective.String())+" against the size of the message, on logarithmic scales."+leftOut(len(steps), mostPanels, "steps"), panels...)
 }

@@ -28,8 +28,12 @@ func (p *Page) addTrees(row *explain.Row, which, more string) {
 			panels = append(panels, drawTree(way.Tree, sentence(name)+", "+way.Name, fmt.Sprintf("%v on %s; %s", way.Step, way.Step.Engine(), level.Size())))
 		}
 	}
+	caption := sentence(row.Title()) + which + "."
+	if len(panels) > 0 && len(row.Levels) > 1 {
+		caption += " The messages of one group of each level, between its ranks."
+	}
 	if len(panels)+len(others) > 0 {
-		p.figure("Trees", sentence(row.Title())+which+". The messages of one group of each level; the numbers are ranks."+strings.Join(others, "")+more, panels...)
+		p.figure("Trees", caption+strings.Join(others, "")+more, panels...)
 	}
 }
 

@@ -33,7 +33,7 @@ func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
 	p.addCloseUp(u)
 	t := table{
 		Title: "The best settings", Note: "Flat is the best flat binomial or recursive-doubling choice. With noise, ± is the 95% confidence interval.",
-		Columns: []column{{"work", true}, {"best setting", true}, {measure(r.Objective), false}, {"over defaults", false}, {"over flat", false}, {"ties", false}, {"runs", false}},
+		Columns: []column{{"work", true}, {"best setting", true}, {quantity(r.Objective), false}, {"over defaults", false}, {"over flat", false}, {"ties", false}, {"runs", false}},
 	}
 	for i := range r.Cases {
 		c := &r.Cases[i]
@@ -67,7 +67,7 @@ func (p *Page) addRadices(r *tune.Result) {
 	var heats []*heatMap
 	for i := range r.Cases {
 		c := &r.Cases[i]
-		h := &heatMap{title: c.Work.String(), measure: measure(r.Objective), downKey: "fan-in", overKey: "fan-out"}
+		h := &heatMap{title: c.Work.String(), measure: quantity(r.Objective), downKey: "fan-in", overKey: "fan-out"}
 		seen := map[int]bool{}
 		for _, trial := range c.Tried {
 			if in, out, ok := radices(c.Op, trial.Method); ok {
@@ -118,7 +118,7 @@ func (p *Page) addTunedSizes(r *tune.Result) {
 	var panels []*canvas
 	for _, work := range order[:min(len(order), mostPanels)] {
 		shown := slices.DeleteFunc([]series{all[work].flat, all[work].defaults, all[work].best}, func(s series) bool { return s.x == nil })
-		panels = append(panels, sizeChart(work.Op+", "+layoutName(work.Ranks, work.Nodes), measure(r.Objective), panelWidth(len(order)), shown))
+		panels = append(panels, sizeChart(work.Op+", "+layoutName(work.Ranks, work.Nodes), quantity(r.Objective), panelWidth(len(order)), shown))
 	}
 	if panels != nil {
 		p.figure("Time against size", "The tuned settings beside the defaults and the best flat binomial or recursive-doubling choice, on logarithmic scales."+

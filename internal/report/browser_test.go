@@ -1,0 +1,64 @@
+//go:build devices
+
+package report
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/simrun/simrun/internal/devicetest"
+)
+
+// load opens a page from a file, and returns its DOM and the lines of its console.
+func load(t *testing.T, page string) (dom string, console []string) {
+	t.Helper()
+	dir := t.TempDir()
+	name := filepath.Join(dir, "report.html")
+	if err := os.WriteFile(name, []byte(page), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--disable-sync", "--user-data-dir=" + filepath.Join(dir, "profile"), "--enable-logging=stderr", "--dump-dom",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	var log strings.Builder
+	cmd := exec.CommandContext(ctx, "chromium", append(args, "file://"+name)...)
+	cmd.Stderr = &log
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &log)
+	}
+	for line := range strings.Lines(log.String()) {
+		if strings.Contains(line, ":CONSOLE") {
+			console = append(console, line)
+		}
+	}
+	return string(out), console
+}
+
+// The page's policy refuses every request and script, and the browser reports each refusal
+// on the console, so an empty console also means that there was none.
+func TestPagesLoadInABrowser(t *testing.T) {
+	devicetest.Need(t, "chromium")
+	const heading = `<h1>&lt;script&gt;console.error("ran")&lt;/script&gt;</h1>`
+	for name, p := range map[string]*Page{"run": runPage(t, twoKeys), "tune": tunePage(), "compare": comparePage()} {
+		dom, console := load(t, html(t, p))
+		if console != nil || !strings.Contains(dom, heading) || !strings.Contains(dom, "<svg") || strings.Contains(dom, "<script") {
+			t.Errorf("%s: the console has %q, and the page begins %.2000s", name, console, dom)
+		}
+	}
+	spoiled := strings.Replace(html(t, comparePage()), "<footer>", `<img src="beside.png"><svg><rect width="NaN"/></svg>`+markup+"<footer>", 1)
+	if _, console := load(t, spoiled); len(console) != 3 {
+		t.Errorf("a request, a bad shape and a script left this on the console: %q", console)
+	}
+}
