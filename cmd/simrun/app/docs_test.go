@@ -16,7 +16,7 @@ import (
 //
 //	sh       Lines that start with simrun must exit with 0, or as "# exits N" says. Others are passed over.
 //	text     Straight after an sh block, it is what the last command printed; a line "..." skips any lines.
-//	yaml     A scenario, or a part without a workload. A first line "# NAME.yaml" saves it for later commands.
+//	yaml     A scenario, or a part of one. A first line "# NAME.yaml" saves it for later commands.
 //
 // Nothing else is run: console is for what needs Slurm, devices, outside files or a long time,
 // and yml for YAML that is no scenario.
@@ -74,8 +74,10 @@ func runBlocks(t *testing.T, page string) {
 			if saved := savedAs.FindStringSubmatch(body); saved != nil {
 				name = saved[1]
 			}
-			if !strings.Contains(body, "workload:") {
-				body += "workload: [{op: barrier}]\n"
+			for key, value := range map[string]string{"cluster:": " {nodes: 8}\n", "workload:": " [{op: barrier}]\n"} {
+				if !strings.Contains(body, key) {
+					body += key + value
+				}
 			}
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(body), 0o600); err != nil {
 				t.Fatal(err)
