@@ -1,5 +1,6 @@
 GO      ?= go
 PREFIX  ?= /usr/local
+DIST    ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # The real backends load their libraries at run time, so building them takes
@@ -70,10 +71,10 @@ install: build
 
 # The archive is an installed tree: unpack it anywhere.
 dist:
-	rm -rf 'dist/$(ARCHIVE)'
-	$(MAKE) install DESTDIR=dist/ PREFIX='$(ARCHIVE)'
-	tar -C dist --owner=0 --group=0 -czf 'dist/$(ARCHIVE).tar.gz' '$(ARCHIVE)'
-	rm -rf 'dist/$(ARCHIVE)'
+	rm -rf '$(DIST)/$(ARCHIVE)'
+	$(MAKE) install DESTDIR='$(DIST)/' PREFIX='$(ARCHIVE)'
+	tar -C '$(DIST)' --owner=0 --group=0 -czf '$(DIST)/$(ARCHIVE).tar.gz' '$(ARCHIVE)'
+	rm -rf '$(DIST)/$(ARCHIVE)'
 
 clean:
 	rm -rf bin dist
