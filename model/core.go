@@ -56,9 +56,6 @@ func (n *Node) Core(index int) Core {
 // Node returns the core's node.
 func (c *Core) Node() *Node { return c.node }
 
-// Index returns the core's number on its node.
-func (c *Core) Index() int { return int(c.index) }
-
 // Socket returns the core's socket.
 func (c *Core) Socket() int { return int(c.socket) }
 

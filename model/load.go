@@ -34,17 +34,6 @@ func (m *Machine) LinkLoad(id LinkID) LinkLoad {
 // Loads returns a copy of each cable's counts, by [LinkID] and without the names. It needs [Config.Counters].
 func (m *Machine) Loads() []LinkLoad { return slices.Clone(m.counters[:m.Links()]) }
 
-// LinkLoads returns the load of every cable that has been used, if [Config.Counters] is set.
-func (m *Machine) LinkLoads() []LinkLoad {
-	var loads []LinkLoad
-	for id, load := range m.counters[:min(len(m.counters), m.Links())] {
-		if load.Messages+load.Dropped > 0 {
-			loads = append(loads, m.LinkLoad(LinkID(id)))
-		}
-	}
-	return loads
-}
-
 func (m *Machine) ends(id int32) (from, to string) {
 	if id < m.portLinks {
 		cable := m.shape.Link(id)

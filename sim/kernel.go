@@ -142,7 +142,7 @@ func (k *Kernel) NextBackground() (Time, bool) {
 	return next, next != never
 }
 
-// Run fires events until none is left, a partition stops the run, or ctx ends.
+// Run fires events until none is left or ctx ends.
 func (k *Kernel) Run(ctx context.Context) error {
 	if err := k.RunUntil(ctx, Horizon); err != nil {
 		return err
@@ -165,7 +165,7 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 	crew := crew{kernel: k}
 	defer crew.dismiss()
 	fired, checked, busy := k.Fired(), k.Fired(), false
-	for !k.takeStop() {
+	for {
 		next, ok := k.Next()
 		if !ok || next > limit {
 			break
@@ -194,14 +194,6 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 		}
 	}
 	return nil
-}
-
-func (k *Kernel) takeStop() bool {
-	stopped := false
-	for _, p := range k.partitions {
-		stopped, p.stopped = stopped || p.stopped, false
-	}
-	return stopped
 }
 
 func (k *Kernel) fireBackground() {

@@ -28,7 +28,6 @@ type Partition struct {
 	digest   uint64
 	fired    int64
 	latest   Time
-	stopped  bool
 	panicked any
 	_        [64]byte // keeps two partitions off one cache line
 }
@@ -84,10 +83,6 @@ func (p *Partition) Hasten(t Time, key Key, h Handler) {
 	h.Fire(p)
 	p.now = now
 }
-
-// Stop ends the run at the end of the current window, which is the same instant
-// however the kernel is partitioned.
-func (p *Partition) Stop() { p.stopped = true }
 
 // run fires the events of a window that come before end.
 func (p *Partition) run(window int64, end Time) {

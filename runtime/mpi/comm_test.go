@@ -45,6 +45,23 @@ func TestSplitOrdersByKeyAndKeepsMessagesApart(t *testing.T) {
 	})
 }
 
+func TestBlockingScansAndScatteredReductions(t *testing.T) {
+	succeed(t, dealt(3)+once, func(c *mpi.Comm) error {
+		me, out := c.Rank(), []int{-1}
+		must(mpi.Exscan(c, []int{me + 2}, out, mpi.Prod))
+		same(out, []int{-1, 2, 6}[me])
+		must(mpi.Scan(c, []int{me + 2}, out, mpi.Prod))
+		same(out, []int{2, 6, 24}[me])
+		must(mpi.ReduceScatter(c, []int{me + 1, 7 - me, 9}, out, mpi.Min))
+		same(out, []int{1, 5, 9}[me])
+		counts := []int{2, 0, 1}
+		out = make([]int, counts[me])
+		must(mpi.ReduceScatterv(c, []int{1 << me, 3, me}, counts, out, mpi.BitXor))
+		same(out, [][]int{{7, 3}, {}, {3}}[me]...)
+		return nil
+	})
+}
+
 func TestB4OneGroupTooManyIsAnErrorUnlessOneIsFreed(t *testing.T) {
 	scenario := dealt(12) + "params: {coll.n_groups_supported: 4}\nworkload: [{op: program, name: main, iterations: 3}]"
 	succeed(t, scenario, func(world *mpi.Comm) error {

@@ -39,7 +39,6 @@ const (
 	KindBandwidth Kind = "bandwidth"
 	KindText      Kind = "text"
 	KindPath      Kind = "path"
-	KindChoice    Kind = "choice"
 	KindList      Kind = "list"
 )
 

@@ -2,8 +2,7 @@ package param
 
 import "github.com/simrun/simrun/hw/host"
 
-// Every declaration reads its value in the same four ways. A nil *Values holds the
-// defaults. Slices are shared and must not be changed.
+// A nil *Values holds the defaults. Slices are shared and must not be changed.
 
 // Get returns the value.
 func (d Int) Get(v *Values) int { return get(v, d.Key, "", d.Default) }
@@ -23,59 +22,26 @@ func (d Ints) Get(v *Values) []int { return get(v, d.Key, "", d.Default) }
 // At returns the level's own value, or else the general one.
 func (d Ints) At(v *Values, level string) []int { return get(v, d.Key, level, d.Default) }
 
-// IsSet reports whether the user gave the value.
-func (d Ints) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
 // IsSetAt reports whether the user gave the value that At returns.
 func (d Ints) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
 
 // Get returns the value.
 func (d Bytes) Get(v *Values) int64 { return get(v, d.Key, "", d.Default) }
 
-// At returns the level's own value, or else the general one.
-func (d Bytes) At(v *Values, level string) int64 { return get(v, d.Key, level, d.Default) }
-
 // IsSet reports whether the user gave the value.
 func (d Bytes) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Bytes) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
 
 // Get returns the value.
 func (d Duration) Get(v *Values) host.Time { return get(v, d.Key, "", d.Default) }
 
-// At returns the level's own value, or else the general one.
-func (d Duration) At(v *Values, level string) host.Time { return get(v, d.Key, level, d.Default) }
-
-// IsSet reports whether the user gave the value.
-func (d Duration) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Duration) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
-
 // Get returns the value.
 func (d Bandwidth) Get(v *Values) float64 { return get(v, d.Key, "", d.Default) }
-
-// At returns the level's own value, or else the general one.
-func (d Bandwidth) At(v *Values, level string) float64 { return get(v, d.Key, level, d.Default) }
-
-// IsSet reports whether the user gave the value.
-func (d Bandwidth) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Bandwidth) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
 
 // Get returns the value.
 func (d Bool) Get(v *Values) bool { return get(v, d.Key, "", d.Default) }
 
-// At returns the level's own value, or else the general one.
-func (d Bool) At(v *Values, level string) bool { return get(v, d.Key, level, d.Default) }
-
 // IsSet reports whether the user gave the value.
 func (d Bool) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Bool) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
 
 // Get returns the value.
 func (d Text) Get(v *Values) string { return get(v, d.Key, "", d.Default) }
@@ -83,35 +49,11 @@ func (d Text) Get(v *Values) string { return get(v, d.Key, "", d.Default) }
 // At returns the level's own value, or else the general one.
 func (d Text) At(v *Values, level string) string { return get(v, d.Key, level, d.Default) }
 
-// IsSet reports whether the user gave the value.
-func (d Text) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Text) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
-
-// Get returns the value.
-func (d Choice) Get(v *Values) string { return get(v, d.Key, "", d.Default) }
-
-// At returns the level's own value, or else the general one.
-func (d Choice) At(v *Values, level string) string { return get(v, d.Key, level, d.Default) }
-
-// IsSet reports whether the user gave the value.
-func (d Choice) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Choice) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
-
 // Get returns the value.
 func (d List) Get(v *Values) []string { return get(v, d.Key, "", d.Default) }
 
-// At returns the level's own value, or else the general one.
-func (d List) At(v *Values, level string) []string { return get(v, d.Key, level, d.Default) }
-
 // IsSet reports whether the user gave the value.
 func (d List) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d List) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
 
 func get[T any](v *Values, key, level string, byDefault T) T {
 	if e := v.find(key, level); e != nil {

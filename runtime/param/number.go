@@ -72,15 +72,15 @@ type Bytes struct {
 	// Choices, if any, are the only sizes allowed.
 	Choices []int64
 	// Prefix may stand before the size, as "IBV_MTU_" does.
-	Prefix      string
-	Unset       string
-	Help        string
-	Env, Levels []string
+	Prefix string
+	Unset  string
+	Help   string
+	Env    []string
 }
 
 // Describe implements [Decl].
 func (d Bytes) Describe() Description {
-	out := d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBytes, Unset: d.Unset, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	out := d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBytes, Unset: d.Unset, Help: d.Help, Env: d.Env})
 	for _, choice := range d.Choices {
 		out.Choices = append(out.Choices, strconv.FormatInt(choice, 10))
 	}
@@ -112,14 +112,14 @@ type Duration struct {
 	Key               string
 	Default, Min, Max host.Time
 	// Bare is the unit of a number that has none. If it is 0, such a number is refused.
-	Bare        host.Time
-	Help        string
-	Env, Levels []string
+	Bare host.Time
+	Help string
+	Env  []string
 }
 
 // Describe implements [Decl].
 func (d Duration) Describe() Description {
-	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindDuration, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindDuration, Help: d.Help, Env: d.Env})
 }
 
 func (d Duration) bounds() bounds[host.Time] { return bounds[host.Time]{d.Min, d.Max, FormatTime} }
@@ -135,12 +135,12 @@ type Bandwidth struct {
 	Default, Min, Max float64
 	Unset             string
 	Help              string
-	Env, Levels       []string
+	Env               []string
 }
 
 // Describe implements [Decl].
 func (d Bandwidth) Describe() Description {
-	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBandwidth, Unset: d.Unset, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindBandwidth, Unset: d.Unset, Help: d.Help, Env: d.Env})
 }
 
 func (d Bandwidth) bounds() bounds[float64] { return bounds[float64]{d.Min, d.Max, FormatBandwidth} }

@@ -11,15 +11,15 @@ import (
 
 // Bool declares a switch.
 type Bool struct {
-	Key         string
-	Default     bool
-	Help        string
-	Env, Levels []string
+	Key     string
+	Default bool
+	Help    string
+	Env     []string
 }
 
 // Describe implements [Decl].
 func (d Bool) Describe() Description {
-	return Description{Key: d.Key, Kind: KindBool, Default: strconv.FormatBool(d.Default), Help: d.Help, Env: d.Env, Levels: d.Levels}
+	return Description{Key: d.Key, Kind: KindBool, Default: strconv.FormatBool(d.Default), Help: d.Help, Env: d.Env}
 }
 
 func (d Bool) parse(text string, _ Source) (any, error) { return ParseBool(text) }
@@ -52,22 +52,6 @@ func (d Text) parse(text string, _ Source) (any, error) {
 	return text, nil
 }
 
-// Choice declares one of a few words, which users may write in any letter case.
-type Choice struct {
-	Key         string
-	Default     string
-	Choices     []string
-	Help        string
-	Env, Levels []string
-}
-
-// Describe implements [Decl].
-func (d Choice) Describe() Description {
-	return Description{Key: d.Key, Kind: KindChoice, Default: d.Default, Choices: d.Choices, Help: d.Help, Env: d.Env, Levels: d.Levels}
-}
-
-func (d Choice) parse(text string, _ Source) (any, error) { return ParseChoice(text, d.Choices) }
-
 // List declares several words, written as a list or with commas between them.
 type List struct {
 	Key     string
@@ -75,14 +59,14 @@ type List struct {
 	// Choices, if any, are the only words allowed.
 	Choices []string
 	// Check, if not nil, refuses a bad list.
-	Check       func([]string) error
-	Help        string
-	Env, Levels []string
+	Check func([]string) error
+	Help  string
+	Env   []string
 }
 
 // Describe implements [Decl].
 func (d List) Describe() Description {
-	return Description{Key: d.Key, Kind: KindList, Default: format(d.Default), Choices: d.Choices, Help: d.Help, Env: d.Env, Levels: d.Levels}
+	return Description{Key: d.Key, Kind: KindList, Default: format(d.Default), Choices: d.Choices, Help: d.Help, Env: d.Env}
 }
 
 func (d List) parse(text string, _ Source) (any, error) {

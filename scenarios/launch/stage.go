@@ -74,10 +74,6 @@ func (st *Stage) Attach(rank int, o verbsemu.Owner) *verbsemu.Library {
 // waiting still meet the faults to come.
 func (st *Stage) Run(ctx context.Context) error { return st.v.advance(ctx) }
 
-// NextFault is for a driver that runs the kernel itself, and has found it idle. It reports
-// whether a fault has a change left to make, and if so gives the kernel an event for it.
-func (st *Stage) NextFault() bool { return st.v.faults != nil && st.v.faults.Advance() }
-
 // Finish releases the devices, and completes a result whose outcome, errors and warnings
 // the caller has set. Ranks that failed in World, killed ones included, come before those
 // errors. [result.Run.Passed] then says whether the scenario's expectations are met.

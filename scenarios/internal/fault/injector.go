@@ -162,15 +162,15 @@ func (in *Injector) countPortsDown(cables []model.Cable, change int) {
 // they catch up with ranks that have run ahead, and reach ranks that are left waiting.
 func (in *Injector) Run(ctx context.Context) error {
 	for {
-		if err := in.machine.Kernel.Run(ctx); err != nil || !in.Advance() {
+		if err := in.machine.Kernel.Run(ctx); err != nil || !in.advance() {
 			return err
 		}
 	}
 }
 
-// Advance is for a kernel that is idle. It reports whether a fault still has a change to
+// advance is for a kernel that is idle. It reports whether a fault still has a change to
 // make, and if so gives the kernel an event at that time.
-func (in *Injector) Advance() bool {
+func (in *Injector) advance() bool {
 	if len(in.pending) == 0 {
 		return false
 	}
