@@ -22,7 +22,7 @@ import (
 // and yml for YAML that is no scenario.
 var (
 	fence       = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
-	commandLine = regexp.MustCompile(`(?m)^(?:bin/)?(simrun .*?)(?:# exits (\d).*)?$`)
+	ownCommand  = regexp.MustCompile(`(?m)^(?:bin/)?(simrun .*?)(?:# exits (\d).*)?$`)
 	savedAs     = regexp.MustCompile(`^# (\S+\.yaml)`)
 	link        = regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)\s]*))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
@@ -60,7 +60,7 @@ func runBlocks(t *testing.T, page string) {
 		language, body := page[at[2]:at[3]], page[at[4]:at[5]]
 		switch {
 		case language == "sh":
-			for _, line := range commandLine.FindAllStringSubmatch(strings.ReplaceAll(body, "\\\n", ""), -1) {
+			for _, line := range ownCommand.FindAllStringSubmatch(strings.ReplaceAll(body, "\\\n", ""), -1) {
 				want, _ := strconv.Atoi(cmp.Or(line[2], "0"))
 				printed = shell(t, dir, line[1], want)
 			}
