@@ -34,6 +34,7 @@ func (h *Host) Now() host.Time { return host.Time(h.Core.Now) }
 func (h *Host) Compute(d host.Time) {
 	from := h.Core.Now
 	h.Core.Spend(min(sim.Time(d), sim.Horizon))
+	h.saturate()
 	h.Core.Note(timeline.Computing, from, timeline.NoRank, 0)
 }
 
@@ -76,10 +77,15 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	case host.Collect:
 		core.Collect(h.Distance(peer), bytes)
 	}
+	h.saturate()
 	if h.world.recording != nil {
 		h.note(w, from, peer, bytes)
 	}
 }
+
+// saturate stops the clock just past the horizon. A rank may do any amount of work within
+// one event, and its clock must not wrap before Resume looks at it.
+func (h *Host) saturate() { h.Core.Now = min(h.Core.Now, sim.Horizon+1) }
 
 // coreOf may be used only for a rank of the same node.
 func (h *Host) coreOf(peer int) *model.Core { return &h.world.hosts[peer].Core }
