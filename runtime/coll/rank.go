@@ -193,6 +193,15 @@ func (c *Comm) Close() {
 	}
 }
 
+// Rewind makes the next collective find the shared buffers as the first did. All members
+// must call it at once, while all of them are idle, as only a simulation can arrange.
+func (c *Comm) Rewind() {
+	for known := c.rings; known != nil; known = known.next {
+		known.ring[up].Rewind()
+		known.ring[down].Rewind()
+	}
+}
+
 func (c *Comm) ring(t *tree, at seat, direction int) *engine.Ring {
 	for known := c.rings; known != nil; known = known.next {
 		if known.level == at.Level && known.lane == t.lane {

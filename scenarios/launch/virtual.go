@@ -211,6 +211,7 @@ func (v *virtual) runTask(ctx context.Context, t task) error {
 	before := v.messages()
 	done, err := v.runPrograms(ctx, func(rank int) host.Program {
 		r := &v.ranks[rank]
+		r.World().Rewind()
 		r.runner.Begin(&r.Rank, row)
 		return &r.runner
 	})

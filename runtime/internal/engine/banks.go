@@ -148,6 +148,14 @@ func (r *Rank) recycle() (moved bool) {
 	return moved
 }
 
+// Rewind skips to the start of the next lap, with all banks free. All members must do so
+// at once, when none has a stage or a barrier under way.
+func (g *Ring) Rewind() {
+	last := uint64(g.Banks.ring() - 1)
+	g.ticket = (g.ticket + last) &^ last
+	g.recycled = g.bank()
+}
+
 // Leave abandons the ring's barriers. No member may use the ring again.
 func (g *Ring) Leave() { g.recycled = g.bank() }
 
