@@ -26,22 +26,26 @@ var autoTable = [...]AutoRule{
 
 	{Op: schedule.Bcast, Layered: true, Algorithm: Hierarchical},
 	{Op: schedule.Bcast, MaxRanks: 2, Algorithm: "linear"},
-	{Op: schedule.Bcast, MaxBytes: 128 << 10, Algorithm: "knomial"},
+	{Op: schedule.Bcast, MaxBytes: 8 << 10, Algorithm: "knomial"},
+	{Op: schedule.Bcast, MaxBytes: 128 << 10, MaxRanks: 16, Algorithm: "knomial"},
 	{Op: schedule.Bcast, Algorithm: scatterAllgather},
 	{Op: schedule.Bcast, Algorithm: "binomial"},
 
 	{Op: schedule.Reduce, Layered: true, Algorithm: Hierarchical},
-	{Op: schedule.Reduce, MaxBytes: 64 << 10, Algorithm: "binomial"},
+	{Op: schedule.Reduce, MaxBytes: 4 << 10, Algorithm: "binomial"},
+	{Op: schedule.Reduce, MaxBytes: 64 << 10, MaxRanks: 16, Algorithm: "binomial"},
 	{Op: schedule.Reduce, Algorithm: "rabenseifner"},
 	{Op: schedule.Reduce, Algorithm: "in_order_binary"},
 
 	{Op: schedule.Allreduce, Layered: true, Algorithm: Hierarchical},
-	{Op: schedule.Allreduce, MaxBytes: 32 << 10, Algorithm: "recursive_doubling"},
+	{Op: schedule.Allreduce, MaxBytes: 4 << 10, Algorithm: "recursive_doubling"},
+	{Op: schedule.Allreduce, MaxBytes: 32 << 10, MaxRanks: 16, Algorithm: "recursive_doubling"},
 	{Op: schedule.Allreduce, Algorithm: "rabenseifner"},
 	{Op: schedule.Allreduce, Algorithm: "recursive_doubling"},
 
 	{Op: schedule.Allgather, Layered: true, MaxBytes: 8 << 10, Algorithm: Hierarchical},
-	{Op: schedule.Allgather, MaxBytes: 8 << 10, Algorithm: "bruck"},
+	{Op: schedule.Allgather, MaxBytes: 256 << 10, Algorithm: "recursive_doubling"},
+	{Op: schedule.Allgather, MaxBytes: 16 << 10, Algorithm: "bruck"},
 	{Op: schedule.Allgather, Algorithm: "ring"},
 
 	{Op: schedule.Alltoall, MaxRanks: 8, Algorithm: "linear"},
@@ -49,12 +53,12 @@ var autoTable = [...]AutoRule{
 	{Op: schedule.Alltoall, MaxBytes: 8 << 10, MaxRanks: 512, Algorithm: "linear"},
 	{Op: schedule.Alltoall, Algorithm: "pairwise"},
 
-	{Op: schedule.Gather, Layered: true, MaxBytes: 8 << 10, Algorithm: Hierarchical},
-	{Op: schedule.Gather, MaxBytes: 8 << 10, Algorithm: "binomial"},
+	{Op: schedule.Gather, Layered: true, MaxBytes: 64 << 10, Algorithm: Hierarchical},
+	{Op: schedule.Gather, MaxBytes: 64 << 10, Algorithm: "binomial"},
 	{Op: schedule.Gather, Algorithm: "linear"},
 
-	{Op: schedule.Scatter, Layered: true, MaxBytes: 8 << 10, Algorithm: Hierarchical},
-	{Op: schedule.Scatter, MaxBytes: 8 << 10, Algorithm: "binomial"},
+	{Op: schedule.Scatter, Layered: true, MaxBytes: 64 << 10, Algorithm: Hierarchical},
+	{Op: schedule.Scatter, MaxBytes: 64 << 10, Algorithm: "binomial"},
 	{Op: schedule.Scatter, Algorithm: "linear"},
 
 	{Op: schedule.ReduceScatter, MaxBytes: 64 << 10, Algorithm: "recursive_halving"},

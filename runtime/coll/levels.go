@@ -79,11 +79,14 @@ func (p *Plan) usual(level subgroup.Level, top bool) string {
 	switch {
 	case op == schedule.Bcast && bulk:
 		return scatterAllgather
-	case op == schedule.Allreduce && bulk:
+	case (op == schedule.Allreduce || op == schedule.Reduce) && bulk:
 		return "rabenseifner"
 	case op == schedule.Allgather && top:
+		// A ring takes a round for each member, which pays only if each has much to send.
+		groups := p.tree.Groups()
+		share := p.request.Bytes * int64(p.group.size) / int64(len(groups[len(groups)-1].Members))
 		for _, name := range [...]string{"exchange", "bruck"} {
-			if _, ok := p.named(name, level, top); ok && p.request.Bytes*int64(p.group.size) < p.group.settings.largeMessage {
+			if _, ok := p.named(name, level, top); ok && share < p.group.settings.largeMessage {
 				return name
 			}
 		}

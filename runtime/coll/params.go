@@ -58,7 +58,7 @@ var (
 	}
 	largeMessage = param.Bytes{
 		Key: "coll.large_message", Default: 256 << 10, Min: 1,
-		Help: "From this size, the top of a hierarchical bcast or allreduce between nodes scatters and gathers in place of a tree.",
+		Help: "From this size, the top of a hierarchical bcast, reduce or allreduce between nodes scatters and gathers in place of a tree. An allgather takes a ring there once each leader has as much.",
 	}
 	pipelineDepth = param.Int{
 		Key: "coll.pipeline_depth", Default: 4, Min: 1, Max: maxDepth, Env: []string{"OMPI_MCA_coll_ml_pipeline_depth"},
