@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/subgroup"
 )
@@ -72,6 +73,10 @@ func (p *Plan) departures() []string {
 		if part.why != "" {
 			warn("a hierarchical %s ran %s in place of %s at the %s level: %s", p, a.Name, part.asked.Name, level, part.why)
 		}
+		if p.bypassesRadix(part) {
+			warn("from %s a hierarchical %s runs %s at the %s level, which has no radix; raise %s or set coll.%s.algorithm to keep the tree",
+				param.FormatSize(p.group.settings.largeMessage), p.request.Op, a.Name, level, largeMessage.Key, level)
+		}
 		if part.crowdedOut {
 			warn("a hierarchical %s went as messages at the %s level, having no shared buffers that fit; see %s", p.request.Op, level, payloadGroups.Key)
 		}
@@ -86,6 +91,13 @@ func (p *Plan) departures() []string {
 	return warnings
 }
 
+// bypassesRadix reports whether a large reduction leaves out a tree whose radix the user has set.
+func (p *Plan) bypassesRadix(part *Part) bool {
+	level := &p.group.settings.levels[part.Group.Level]
+	return p.request.Op.Reduces() && part.asked.Radix == schedule.NoRadix && level.algorithm == "" && p.rule == nil &&
+		(level.treeSet || len(p.request.Radix) > 0)
+}
+
 // AsAsked reports whether the plan runs just the algorithms that its request or rule names.
 func (p *Plan) AsAsked() bool {
 	for part := range p.Parts {
@@ -96,13 +108,17 @@ func (p *Plan) AsAsked() bool {
 	return p.note == "" && p.declined == nil && (p.layers == nil || len(p.notes) == 0)
 }
 
-// Messages estimates how many messages one run of the plan sends.
+// Messages estimates how many messages one run of the plan sends. Each fragment in shared
+// memory counts as one.
 func (p *Plan) Messages() float64 {
 	var messages float64
 	for part := range p.Parts {
 		count := float64(part.Call.Size)
 		if part.Algorithm.Messages != nil {
 			count = float64(part.Algorithm.Messages(&part.Call))
+		}
+		if part.Shared {
+			count *= float64(p.tree.circles[part.Group][up].Fragments(part.Call.Bytes, p.request.SizesOnly))
 		}
 		messages += count
 	}

@@ -1,9 +1,11 @@
 package launch
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/runtime/workload"
 	"github.com/simrun/simrun/scenarios"
 )
@@ -18,10 +20,15 @@ const (
 const (
 	timePerMessage  = 500 * time.Nanosecond
 	bytesPerMessage = 320
+	// Filling, moving and checking this much payload takes as long as a message.
+	payloadPerMessage = 1 << 10
 )
 
 // estimate sums the work of a scenario.
-type estimate struct{ messages float64 }
+type estimate struct {
+	messages float64
+	work     float64 // in messages that would take as long
+}
 
 func (e *estimate) add(j *job, t task, row *workload.Row) error {
 	const override = "or run it anyway with --force"
@@ -33,29 +40,64 @@ func (e *estimate) add(j *job, t task, row *workload.Row) error {
 	if j.Backend == scenarios.Real {
 		return nil
 	}
-	e.messages += row.Messages() + float64(j.size())*float64(spec.Warmup+spec.Iterations)/10
-	if e.messages > maxMessages {
-		messages := e.messages
-		e.messages = 0
-		return j.Errorf(t.key("op"), "the workload sends about %.2g messages up to here, which would take about %.2g hours, and the limit is %.0g; "+
-			"choose another algorithm, fewer ranks or fewer iterations, %s", messages, messages*timePerMessage.Hours(), maxMessages, override)
+	repeats := float64(spec.Warmup + spec.Iterations)
+	messages := row.Messages()
+	e.messages += messages
+	e.work += messages + float64(j.size())*repeats/10
+	remedy := "choose another algorithm, fewer ranks or fewer iterations"
+	if row.Verifies() {
+		checking := spec.Payload(j.size()) * repeats / payloadPerMessage
+		if e.work += checking; checking > messages {
+			remedy = "most of that is its payloads, so use data: none on sim or fewer iterations"
+		}
 	}
-	if memory := inFlight(row) * bytesPerMessage; memory > maxMemory {
-		return j.Errorf(t.key("op"), "about %.2g messages would be under way at once, taking about %.3g GiB, and the limit is %d GiB; choose another algorithm, %s",
-			inFlight(row), memory/(1<<30), maxMemory>>30, override)
+	if sum := *e; sum.work > maxMessages {
+		*e = estimate{}
+		return j.Errorf(t.key("op"), "up to here the workload sends about %.2g messages and would take about %s to simulate, and the limit is %s; %s, %s",
+			sum.messages, wallTime(sum.work), wallTime(maxMessages), remedy, override)
+	}
+	if most := inFlight(row, transport.ReadSettings(j.Params).Verbs.EagerLimit); most*bytesPerMessage > maxMemory {
+		return j.Errorf(t.key("op"), "about %.2g messages would be under way at once, taking about %.0f GiB, and the limit is %d GiB; "+
+			"choose another algorithm, larger segments or sync: barrier, %s", most, most*bytesPerMessage/(1<<30), maxMemory>>30, override)
 	}
 	return nil
 }
 
-// inFlight estimates the most messages under way at once.
-func inFlight(row *workload.Row) (messages float64) {
-	if row.Plan() == nil {
-		return float64(row.Spec().Window * len(row.Spec().Pairs))
+// wallTime gives the time that so many messages take, in the largest unit that it fills twice.
+func wallTime(messages float64) string {
+	switch hours := messages * timePerMessage.Hours(); {
+	case hours < 2:
+		return fmt.Sprintf("%.0f minutes", 60*hours)
+	case hours < 48:
+		return fmt.Sprintf("%.0f hours", hours)
+	default:
+		return fmt.Sprintf("%.0f days", hours/24)
 	}
-	for part := range row.Plan().Parts {
-		if part.Group == nil {
-			messages = float64(widestRound(part.Algorithm, part.Call)) * float64(part.Call.Size)
+}
+
+// inFlight estimates the most messages under way at once.
+func inFlight(row *workload.Row, eagerLimit int64) (messages float64) {
+	spec, plan := row.Spec(), row.Plan()
+	if plan == nil {
+		return float64(spec.Window * len(spec.Pairs))
+	}
+	request := &spec.Request
+	size, pieces := request.Bytes, 1.0
+	if request.Segment > 0 && request.Segment < size {
+		size, pieces = request.Segment, float64(size)/float64(request.Segment)
+	}
+	// Nothing holds back the leaves of a tree that fans in, if their sends are eager.
+	runsAhead := (request.Op == schedule.Reduce || request.Op == schedule.Gather) && size <= eagerLimit
+	for part := range plan.Parts {
+		if !part.Shared {
+			messages += float64(widestRound(part.Algorithm, part.Call)) * float64(part.Call.Size)
 		}
+	}
+	if runsAhead || request.Op.Blockwise() {
+		messages *= pieces
+	}
+	if runsAhead && !spec.Sync {
+		messages *= float64(spec.Warmup + spec.Iterations)
 	}
 	return messages
 }

@@ -124,10 +124,24 @@ func Window(b host.Buffer, offset, n int64) host.Buffer {
 	return b.Slice(offset, n)
 }
 
+// Fragments returns about how many fragments of a message are run.
+func (c *Circle) Fragments(bytes int64, sizesOnly bool) int64 {
+	count := max(bytes/c.Banks.Capacity(int(c.Index)), 1)
+	switch {
+	case c.UserBuffers:
+		return 1
+	case sizesOnly:
+		return min(count, 3*c.Banks.lap())
+	}
+	return count
+}
+
+func (b *Banks) lap() int64 { return max(b.ring(), 16) }
+
 // extrapolate bounds the events of a long message that has only a size. After two
 // laps of the ring the pipeline is steady, so the third gives the time of the rest.
 func (g *Ring) extrapolate(r *Rank, size, left int64) bool {
-	lap := max(g.Banks.ring(), 16)
+	lap := g.Banks.lap()
 	switch int64(g.fragment) {
 	case 2 * lap:
 		g.mark = uint64(r.Host.Now())
