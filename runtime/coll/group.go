@@ -108,7 +108,9 @@ type tree struct {
 func (g *Group) buildTree(of hierarchy) (*tree, error) {
 	s := g.settings
 	h, err := subgroup.Build(of.groupers, members{g}, s.groupPriority)
-	if err != nil {
+	if err != nil && s.groupPriority < 0 {
+		return nil, &SettingError{groupPriority.Key, err.Error()}
+	} else if err != nil {
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
 	t := &tree{Hierarchy: h, circles: map[*subgroup.Group]*[2]engine.Circle{}, inOrder: true, lane: int32(of.lane)}

@@ -63,6 +63,9 @@ func (p *Plan) departures() []string {
 		return []string{p.note}
 	}
 	warnings := slices.Clone(p.notes)
+	if p.rule == nil {
+		warnings = append(warnings, p.group.settings.idle...)
+	}
 	warn := func(format string, args ...any) {
 		if text := fmt.Sprintf(format, args...); !slices.Contains(warnings, text) {
 			warnings = append(warnings, text)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/runtime/internal/engine"
@@ -22,7 +23,8 @@ const (
 type Settings struct {
 	catalog       catalog
 	levels        [levels]levelSettings
-	tuned         bool // the user has chosen a radix, a level's algorithm or the groupers
+	tuned         bool     // the user has chosen a radix, a level's algorithm or the groupers
+	idle          []string // warnings of parameters for levels that the groupers do not make
 	rules         []*rule
 	hierarchies   []hierarchy // that of the parameters, then those of the rules
 	groupPriority int
@@ -78,8 +80,19 @@ func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error)
 		if err := s.readLevel(v, &s.levels[i], level); err != nil {
 			return nil, err
 		}
+		if !slices.ContainsFunc(groupers, func(g subgroup.Grouper) bool { return int(g.Level) == i }) {
+			s.noteAbsentLevel(v, level)
+		}
 	}
 	return s, s.readBanks(v)
+}
+
+func (s *Settings) noteAbsentLevel(v *param.Values, level string) {
+	for _, setting := range v.All() {
+		if strings.HasPrefix(setting.Key, "coll."+level+".") {
+			s.idle = append(s.idle, fmt.Sprintf("%s has no effect, as %s has no %s level; add it there", setting.Key, hierarchyParam.Key, level))
+		}
+	}
 }
 
 func (s *Settings) readLevel(v *param.Values, l *levelSettings, level string) error {

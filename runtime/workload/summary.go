@@ -55,7 +55,12 @@ func (row *Row) Summarise(timing func(rank int) Timing, spans *Spans, perRank bo
 		}
 	}
 	s.Avg += remainders / members
-	if s.Span = (last - first) / count; row.sync != nil {
+	switch {
+	case row.sync == nil:
+		s.Span = (last - first) / count
+	case row.partners != nil:
+		s.Span = s.Max // the spans also hold when the other ranks left the barrier
+	default:
 		s.Span = spans.total / count
 	}
 	return s

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
 )
@@ -151,6 +155,83 @@ func TestEachKindOfNoiseChangesTheTime(t *testing.T) {
 	for _, noise := range []string{"skew: 10us", "interrupts: {every: 10us, duration: 3us}"} {
 		if noisy := span(noise); noisy < calm*3/2 {
 			t.Errorf("{%s} turns %v µs into %v", noise, calm, noisy)
+		}
+	}
+}
+
+func TestABarrierBetweenIterationsIsNoPartOfAPairsSpan(t *testing.T) {
+	rows := simulate(t, launch.Options{}, `
+cluster: {nodes: 3, node: {cores_per_socket: 1}}
+workload:
+- {op: pingpong, iterations: 5}
+- {op: pingpong, iterations: 5, sync: barrier}`).Rows
+	if rows[1].Span != rows[1].Avg || rows[0].Span != rows[0].Avg {
+		t.Errorf("%+v", rows)
+	}
+}
+
+func TestAParameterOfAnAbsentLevelWarns(t *testing.T) {
+	for hierarchy, want := range map[string][]string{
+		"[node, switch, network]": nil,
+		"[node, network]":         {"coll.switch.radix_fanin has no effect, as coll.hierarchy has no switch level; add it there"},
+	} {
+		run := simulate(t, launch.Options{}, "cluster: {nodes: 2}\nparams: {coll.hierarchy: %s, coll.switch.radix_fanin: 4}\nworkload: [{op: barrier}]", hierarchy)
+		if !slices.Equal(run.Warnings, want) {
+			t.Errorf("%s warns %q", hierarchy, run.Warnings)
+		}
+	}
+}
+
+func TestG2ANetworkGrouperThatDeclinesLeavesTheNodesApart(t *testing.T) {
+	s, err := scenarios.Read("cluster: {nodes: 2}\nparams: {coll.p2p_priority: -1}\nworkload: [{op: barrier}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := launch.Check(s, launch.Options{}); err == nil || !strings.Contains(err.Error(), ":2: coll.p2p_priority") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// The spoiler is right but for the last byte of one rank's result. The idler does nothing.
+func TestWrongDataIsCaughtInEveryOp(t *testing.T) {
+	empty, err := scenarios.Read("cluster: {nodes: 1}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings, err := empty.Collectives()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, op := range []schedule.Op{
+		schedule.Bcast, schedule.Reduce, schedule.Allreduce, schedule.Allgather, schedule.Alltoall, schedule.Gather, schedule.Scatter, schedule.ReduceScatter,
+	} {
+		right := settings.Algorithms(op)[0]
+		spoiler := *right
+		spoiler.Name = "spoiler"
+		spoiler.Round = func(c *schedule.Call, i int, r *schedule.Round) bool {
+			if right.Round(c, i, r) {
+				return true
+			}
+			if c.Rank != 0 || !right.Round(c, i-1, new(schedule.Round)) {
+				return false
+			}
+			out := c.Out()
+			if op == schedule.Allgather || op == schedule.Alltoall || op == schedule.Gather {
+				out = c.OutBlock(c.Size - 1)
+			}
+			r.Copy(out.Slice(out.Len-1, 1), out.Slice(0, 1))
+			return true
+		}
+		idler := schedule.Algorithm{Op: op, Name: "idler", Round: func(*schedule.Call, int, *schedule.Round) bool { return false }}
+		options := launch.Options{Library: &mpi.Library{Algorithms: []*schedule.Algorithm{&spoiler, &idler}}}
+		for _, name := range []string{"spoiler", "idler"} {
+			s, err := scenarios.Read(fmt.Sprintf("cluster: {nodes: 1}\njob: {ranks: 4}\nworkload: [{op: %s, algorithm: %s, bytes: 64}]", op, name))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if run := launch.Run(t.Context(), s, options); run.Outcome != result.OutcomeError || !strings.Contains(run.Errors[0].Message, "wrong data") {
+				t.Errorf("%s by the %s ends %s: %v", op, name, run.Outcome, run.Errors)
+			}
 		}
 	}
 }

@@ -54,7 +54,7 @@ func TestEveryCollectiveParameterHasAnEffect(t *testing.T) {
 		"num_to_probe": {"1000", small}, "n_poll_loops": {"1000", small},
 	}
 	// These act on sizes, refusals and reports, and have tests of their own.
-	elsewhere := []string{"p2p_priority", "n_groups_supported", "ctl_size_per_proc", "ctl_alignment", "verbose"}
+	elsewhere := []string{"p2p_priority", "n_groups_supported", "ctl_size_per_proc", "ctl_alignment", "verbose", "rules"}
 	span := func(params, step string) result.Time {
 		return simulate(t, launch.Options{}, "cluster: {nodes: 5, node: {cores_per_socket: 5}}\nparams: {%s}\nworkload: [{%s, algorithm: hierarchical, data: none}]", params, step).Rows[0].Span
 	}
