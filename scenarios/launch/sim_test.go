@@ -1,6 +1,7 @@
 package launch_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
@@ -9,8 +10,15 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
+// tester is a plain test or a property test.
+type tester interface {
+	Helper()
+	Context() context.Context
+	Fatalf(format string, args ...any)
+}
+
 // simulate runs a scenario that must succeed.
-func simulate(t testing.TB, o launch.Options, format string, args ...any) *result.Run {
+func simulate(t tester, o launch.Options, format string, args ...any) *result.Run {
 	t.Helper()
 	text := fmt.Sprintf(format, args...)
 	s, err := scenarios.Read(text)
