@@ -11,6 +11,10 @@ import (
 // convincing is by how much a threshold's move must lower the cost: odds of about 20 to 1.
 const convincing = 3
 
+// fewestWitnesses is how many rows must notice a move. The costs on either side of a
+// threshold can be bent to suit fewer, wherever it stands.
+const fewestWitnesses = 4
+
 // moveThreshold tries the powers of two on either side of a threshold, for as long as they
 // do better. It reports whether the data prefers its value to those next to it.
 func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err error) {
@@ -41,13 +45,16 @@ func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err erro
 	return seen, nil
 }
 
-// refitAt returns where the other figures go if a threshold takes a value, or nil if no row notices.
+// refitAt returns where the other figures go if a threshold takes a value, or nil if too few rows notice.
 func (f *fit) refitAt(ctx context.Context, index int, value float64) (*point, error) {
 	p := &point{values: slices.Clone(f.values), slopes: mat.DenseCopyOf(f.slopes)}
 	p.values[index] = value
 	var err error
-	if p.residuals, err = f.residualsAt(ctx, p.values, f.all()); err != nil || slices.Equal(p.residuals, f.residuals) {
+	if p.residuals, err = f.residualsAt(ctx, p.values, f.all()); err != nil {
 		return nil, err
+	}
+	if len(f.where(func(i int) bool { return p.residuals[i] != f.residuals[i] })) < fewestWitnesses {
+		return nil, nil
 	}
 	active := f.activeColumns()
 	if err := f.differentiate(ctx, p, -1, func(i, j int) bool { return active[j] && p.residuals[i] != f.residuals[i] }); err != nil {

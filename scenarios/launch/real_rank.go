@@ -158,7 +158,7 @@ func (p *process) takeSeat(by scenarios.MapBy) error {
 	if p.seats, err = gather(p, own); err != nil {
 		return err
 	}
-	binding := seat.Bind(p.seats, p.id, by == scenarios.BySocket)
+	binding := seat.Bind(p.seats, p.id, by == scenarios.BySocket || by == scenarios.ByNode)
 	if binding.Crowded {
 		p.warn(fmt.Sprintf("%d ranks take turns on %d CPUs, so the times show the scheduler more than the hardware", binding.Ranks, binding.CPUs))
 	} else if err := hostposix.Pin(binding.CPU); err != nil {
