@@ -6,14 +6,11 @@ import (
 	"debug/elf"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/simrun/simrun/hw/verbs/ibv"
-	"github.com/simrun/simrun/hw/verbs/verbstest"
-	"github.com/simrun/simrun/internal/devicetest"
 )
 
 func TestExec(t *testing.T) {
@@ -126,24 +123,16 @@ func (u *user) obeySlowLink(t *testing.T) {
 }
 
 func (u *user) conform(t *testing.T) {
-	if !ibv.Compiled {
-		devicetest.Unavailable(t, "the tests were built without the tag verbs")
-	}
 	tests := filepath.Join(u.home, "tests")
-	must(0, os.Link(u.simrun, tests))
+	if output, err := exec.Command("go", "test", "-c", "-tags", "verbs devices", "-o", tests, "../../hw/verbs/ibv").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
 	for _, preset := range []string{"ib-edr", "roce-100"} {
 		output := u.exec(t, 0, "cluster: {nodes: 1, preset: "+preset+"}", "--", tests, "-test.v", "-test.run=^TestConformanceAsRank$")
 		shows(t, output, 1, `^--- PASS: TestConformanceAsRank `)
 		shows(t, output, 0, `--- (SKIP|FAIL)`)
 		t.Logf("%s: %d cases", preset, strings.Count(output, "    --- PASS"))
 	}
-}
-
-func TestConformanceAsRank(t *testing.T) {
-	if os.Getenv("SIMRUN_VERBS") == "" {
-		t.Skip("TestExec runs this under simrun exec")
-	}
-	verbstest.Conform(t, verbstest.OnLibrary(must(ibv.Load())), nil)
 }
 
 func (u *user) runProbes(t *testing.T) {
