@@ -2,7 +2,6 @@ package model
 
 import (
 	"container/heap"
-	"slices"
 
 	"github.com/simrun/simrun/sim"
 )
@@ -10,44 +9,18 @@ import (
 // sharing serves the flows on a link at equal rates: processor sharing, kept in
 // service time as in fair queueing, so that a flow's joining moves no other's mark.
 type sharing struct {
+	streamTable
+
 	link       *link
 	active     byFinish
 	service    sim.Time // that a flow on the link from the start has had
 	since      sim.Time // when service was that; later than now while packets go first
 	armed      sim.Time // when the live timer fires, or 0
 	nextPacket sim.Time // the earliest that a lone packet may slip in
-
-	streams []uint64
-	lasts   []*flow // the newest flow of each stream
 }
 
 func (s *sharing) open(l *link, free sim.Time) {
 	s.link, s.service, s.since, s.armed, s.nextPacket = l, 0, free, 0, free
-}
-
-func (s *sharing) last(stream uint64) *flow {
-	if i := slices.Index(s.streams, stream); i >= 0 {
-		return s.lasts[i]
-	}
-	return nil
-}
-
-// enqueue makes f the newest of its stream, and returns the one before it.
-func (s *sharing) enqueue(f *flow) (before *flow) {
-	if i := slices.Index(s.streams, f.msg.stream); i >= 0 {
-		before, s.lasts[i] = s.lasts[i], f
-		return before
-	}
-	s.streams, s.lasts = append(s.streams, f.msg.stream), append(s.lasts, f)
-	return nil
-}
-
-// forget drops a stream whose last flow has left, and reports whether none is left.
-func (s *sharing) forget(stream uint64) bool {
-	i, end := slices.Index(s.streams, stream), len(s.streams)-1
-	s.streams[i], s.lasts[i] = s.streams[end], s.lasts[end]
-	s.streams, s.lasts = s.streams[:end], s.lasts[:end]
-	return end == 0
 }
 
 func (s *sharing) advance(now sim.Time) {
