@@ -7,10 +7,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/simrun/simrun/internal/measure"
 	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/result"
 )
 
 // Version is the version of the JSON format.
@@ -84,18 +84,10 @@ func (r *Result) WriteCSV(w io.Writer) error {
 	}
 	for _, record := range records {
 		for i, cell := range record {
-			record[i] = asText(cell)
+			record[i] = result.CSVText(cell)
 		}
 	}
 	return csv.NewWriter(w).WriteAll(records)
-}
-
-// asText keeps a spreadsheet from taking a cell for a formula.
-func asText(cell string) string {
-	if _, err := strconv.ParseFloat(cell, 64); err != nil && strings.IndexAny(cell, "=+-@") == 0 {
-		return "'" + cell
-	}
-	return cell
 }
 
 type jsonRow struct {

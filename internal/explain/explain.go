@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
@@ -90,7 +91,7 @@ func (e *Explanation) Gaps() (gaps []string) {
 
 // Title names the row, as in "bcast of 8 B on 64 ranks of 4 nodes, binomial".
 func (r *Row) Title() string {
-	title := r.Work().String() + " of " + count(r.Nodes, "node")
+	title := r.Work().String() + " of " + words.Count(r.Nodes, "node")
 	if r.Algorithm != "" {
 		title += ", " + r.Algorithm
 	}
@@ -105,11 +106,4 @@ func ratio(part, whole result.Time) float64 {
 		return 0
 	}
 	return float64(part) / float64(whole)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -103,7 +103,7 @@ func TestPartsAddUpToTheSpanOfAnUnrecordedRun(t *testing.T) {
 			if got := row.Parts.Total(); got != want.Span || row.Avg != want.Avg {
 				t.Fatalf("the parts make %v µs, and the span is %v", got, want.Span)
 			}
-			if rounded := row.Parts.Rounded(); Micros(rounded.Total()) != Micros(want.Span) {
+			if rounded := row.Parts.Rounded(); result.Micros(rounded.Total()) != result.Micros(want.Span) {
 				t.Fatalf("the table's parts make %v µs, and the span is %v", rounded.Total(), want.Span)
 			}
 			if slices.ContainsFunc(row.Parts[:], func(l [Causes]result.Time) bool { return slices.Min(l[:]) < 0 }) {

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // Size describes the level's groups, as in "8 groups of 12".
 func (l *Level) Size() string {
 	switch {
 	case l.Groups == 1:
-		return count(l.Largest, "rank")
+		return words.Count(l.Largest, "rank")
 	case l.Smallest < l.Largest:
 		return fmt.Sprintf("%d groups of %d to %d", l.Groups, l.Smallest, l.Largest)
 	}
@@ -64,7 +66,7 @@ func (s *sheet) tree(title string, levels []Level) {
 	for _, l := range slices.Backward(levels) {
 		name, size := l.Name, l.Size()
 		for _, way := range l.Ways() {
-			depth, shape := "", "a rank sends to at most "+count(l.Peers, "other")
+			depth, shape := "", "a rank sends to at most "+words.Count(l.Peers, "other")
 			if way.Tree != nil {
 				depth, shape = fmt.Sprint("depth ", len(way.Tree.Widths())-1), way.Tree.sketch()
 			}

@@ -128,17 +128,11 @@ func causeHeading(c Cause) cell {
 	return cell{pieces: []piece{{c.glyph(), c.style()}, {" " + c.String(), faint}}}
 }
 
-// Micros gives a time to the nanosecond, as tables show it.
-func Micros(t result.Time) string {
-	nanos := (t + nanosecond/2) / nanosecond
-	return fmt.Sprintf("%d.%03d", nanos/1000, nanos%1000)
-}
-
 func figure(t result.Time, st style) cell {
 	if t == 0 {
 		return right("·", faint)
 	}
-	return right(Micros(t), st)
+	return right(result.Micros(t), st)
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
@@ -39,9 +40,9 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 		for _, c := range causes {
 			line = append(line, figure(ledgers[i].Cause(c), plain))
 		}
-		span := right(Micros(row.Span)+" ", plain)
+		span := right(result.Micros(row.Span)+" ", plain)
 		if row == best {
-			span = right(Micros(row.Span)+"*", better)
+			span = right(result.Micros(row.Span)+"*", better)
 		}
 		lines = append(lines, append(line, span, bar(ledgers[i].Cause, longest)))
 	}
@@ -51,7 +52,7 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 }
 
 func (s *sheet) row(r *Row, remark string) {
-	s.heading("", r.Title()+": "+Micros(r.Span)+" µs", remark)
+	s.heading("", r.Title()+": "+result.Micros(r.Span)+" µs", remark)
 	if r.Unexplained != "" {
 		s.note("Not explained: " + r.Unexplained)
 	} else {
@@ -80,7 +81,7 @@ func (s *sheet) parts(r *Row) {
 		lines = append(lines, append(line, figure(l.Level(level), strong), right(percent(ratio(l.Level(level), total)), faint),
 			bar(func(c Cause) result.Time { return l[level][c] }, total)))
 	}
-	s.table(append(lines, append(sums, right(Micros(total), strong), cell{}, bar(l.Cause, total)), shares)...)
+	s.table(append(lines, append(sums, right(result.Micros(total), strong), cell{}, bar(l.Cause, total)), shares)...)
 	if r.Extrapolated > 0 {
 		s.note(fmt.Sprintf("%s of the span is extrapolated from the first fragments, and booked as they were.", percent(ratio(r.Extrapolated, r.Span))))
 	}
@@ -90,7 +91,7 @@ func (s *sheet) parts(r *Row) {
 func (p *Path) Scope() string {
 	switch {
 	case p.First != p.Last:
-		return count(p.Last, "iteration") + " back to back"
+		return words.Count(p.Last, "iteration") + " back to back"
 	case p.First > 1:
 		return fmt.Sprintf("iteration %d, the longest", p.First)
 	}
@@ -102,18 +103,18 @@ func (s *sheet) path(p *Path) {
 	if len(p.Phases) == 0 {
 		return
 	}
-	s.heading(indent, "Critical path", p.Scope()+", "+Micros(p.Time)+" µs")
+	s.heading(indent, "Critical path", p.Scope()+", "+result.Micros(p.Time)+" µs")
 	lines := [][]cell{{right("from", faint), right("takes", faint), left("level", faint), left("mostly", faint), left("through ranks", faint)}}
 	for i, phase := range p.Phases {
 		switch skipped := len(p.Phases) - 2*ends; {
 		case skipped < 3 || i < ends || i >= ends+skipped:
 			lines = append(lines, []cell{
-				right(Micros(phase.Start), plain), right(Micros(phase.Time), plain), left(phase.Level.String(), plain),
+				right(result.Micros(phase.Start), plain), right(result.Micros(phase.Time), plain), left(phase.Level.String(), plain),
 				left(phase.Cause.String(), phase.Cause.style()), left(chain(phase.Ranks), plain),
 			})
 		case i == ends:
 			time := p.Phases[ends+skipped].Start - phase.Start
-			lines = append(lines, []cell{right(Micros(phase.Start), faint), right(Micros(time), faint), left("…", faint), {}, left(fmt.Sprint(skipped, " more stretches"), faint)})
+			lines = append(lines, []cell{right(result.Micros(phase.Start), faint), right(result.Micros(time), faint), left("…", faint), {}, left(fmt.Sprint(skipped, " more stretches"), faint)})
 		}
 	}
 	s.table(lines...)
@@ -137,12 +138,12 @@ func (s *sheet) links(title string, r *Row) {
 	if len(r.Links) == 0 {
 		return
 	}
-	s.heading(indent, title, fmt.Sprintf("of %d in use, over the row's %s µs", len(r.Links), Micros(r.Elapsed)))
+	s.heading(indent, title, fmt.Sprintf("of %d in use, over the row's %s µs", len(r.Links), result.Micros(r.Elapsed)))
 	lines := [][]cell{{left("from", faint), left("to", faint), right("busy", faint), right("messages", faint), right("bytes", faint), right("mean delay", faint)}}
 	for _, l := range r.Links[:min(len(r.Links), most)] {
 		lines = append(lines, []cell{
 			left(l.From, plain), left(l.To, plain), right(fmt.Sprintf("%.1f%%", 100*r.Load(&l)), strong), right(fmt.Sprint(l.Messages), plain),
-			right(fmt.Sprint(l.Bytes), plain), right(Micros(l.Delay/result.Time(l.Messages))+" µs", plain),
+			right(fmt.Sprint(l.Bytes), plain), right(result.Micros(l.Delay/result.Time(l.Messages))+" µs", plain),
 		})
 	}
 	s.table(lines...)

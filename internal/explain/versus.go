@@ -77,9 +77,9 @@ func (r *Row) outline() string {
 func difference(a, b result.Time) cell {
 	switch {
 	case b < a:
-		return right("−"+Micros(a-b), better)
+		return right("−"+result.Micros(a-b), better)
 	case b > a:
-		return right("+"+Micros(b-a), worse)
+		return right("+"+result.Micros(b-a), worse)
 	}
 	return figure(0, plain)
 }
@@ -101,5 +101,5 @@ func verdict(a, b *Ledger) string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s takes %.1f%% less time. Its largest saving is %s µs of %s.", winner, 100*ratio(slow.Total()-fast.Total(), slow.Total()), Micros(most), where)
+	return fmt.Sprintf("%s takes %.1f%% less time. Its largest saving is %s µs of %s.", winner, 100*ratio(slow.Total()-fast.Total(), slow.Total()), result.Micros(most), where)
 }

@@ -80,7 +80,7 @@ func shares(rows []explain.Row) *canvas {
 		for i, t := range parts {
 			w := width * length(t) / length(whole)
 			if t > 0 {
-				c.rect(x, y, w, pitch-5, colors[i]).Tip = fmt.Sprintf("%s: %s µs", names[i], explain.Micros(t))
+				c.rect(x, y, w, pitch-5, colors[i]).Tip = fmt.Sprintf("%s: %s µs", names[i], result.Micros(t))
 			}
 			if label := fmt.Sprintf("%.0f%%", 100*float64(t)/float64(whole)); w > textWidth(label, smallText)+8 {
 				c.text(x+w/2, y+(pitch-5)/2.0, label, middle, smallText, inkOn(colors[i]))
@@ -111,7 +111,7 @@ func shares(rows []explain.Row) *canvas {
 		c.text(0, y+pitch/2-2, shorten(workName(&row.Row), left-8, bodyText), start, bodyText, ink)
 		stack(left, y, byCause, causeNames, causeColors, row.Span)
 		stack(left+width+gap, y, byLevel, levelNames, levelColors, row.Span)
-		c.text(fullWidth, y+pitch/2-2, explain.Micros(row.Span), end, bodyText, ink)
+		c.text(fullWidth, y+pitch/2-2, result.Micros(row.Span), end, bodyText, ink)
 	}
 	y := top + pitch*length(len(rows)) + 10
 	c.Height = max(c.legend(left, left+width, y, causeNames, causeColors), c.legend(left+width+gap, fullWidth, y, levelNames, levelColors))
@@ -141,7 +141,7 @@ func busiest(row *explain.Row) *canvas {
 		l, y := &links[i], top+pitch*length(i)
 		width := (halfWidth - left - valueRoom) * length(l.Busy) / length(max(links[0].Busy, 1))
 		c.text(left-8, y+8, shorten(name(l), left-4, smallText), end, smallText, ink)
-		c.rect(left, y, width, 16, seriesColor(0)).Tip = fmt.Sprintf("%d messages, %d bytes, delayed by %s µs in all", l.Messages, l.Bytes, explain.Micros(l.Delay))
+		c.rect(left, y, width, 16, seriesColor(0)).Tip = fmt.Sprintf("%d messages, %d bytes, delayed by %s µs in all", l.Messages, l.Bytes, result.Micros(l.Delay))
 		c.text(left+width+5, y+8, number(100*row.Load(l))+"%", start, smallText, muted)
 	}
 	c.Height = top + pitch*length(len(links))

@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/plot/palette/brewer"
 
-	"github.com/simrun/simrun/internal/explain"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
@@ -91,8 +90,8 @@ func (h *heatMap) draw(width length) *canvas {
 			if cell.Stroke, cell.Thickness = paper, min(1, w/20); !known {
 				continue
 			}
-			cell.Tip = printable(fmt.Sprintf("%s=%s, %s=%s: %s µs", h.downKey, down, h.overKey, over, explain.Micros(t)))
-			wins, label := explain.Micros(t) == explain.Micros(least), brief(t)
+			cell.Tip = printable(fmt.Sprintf("%s=%s, %s=%s: %s µs", h.downKey, down, h.overKey, over, result.Micros(t)))
+			wins, label := result.Micros(t) == result.Micros(least), brief(t)
 			if size := min(bodyText, (w-4)/textWidth(label, 1), tall-4); size >= 8 {
 				c.text(x+w/2, y+tall/2, label, middle, size, color).Bold = wins
 			}

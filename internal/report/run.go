@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/simrun/simrun/internal/explain"
 	"github.com/simrun/simrun/scenarios/result"
 )
 
@@ -29,17 +28,17 @@ func quantity(o result.Objective) string { return o.String() + " (µs)" }
 func (p *Page) addVerdicts(verdicts []result.Verdict, o result.Objective) {
 	if len(verdicts) == 1 {
 		v := verdicts[0]
-		p.Facts = []fact{{explain.Micros(o.Of(v.Best)) + " µs", fmt.Sprintf("the least %v, at %v", o, v.Best.Swept)}}
+		p.Facts = []fact{{result.Micros(o.Of(v.Best)) + " µs", fmt.Sprintf("the least %v, at %v", o, v.Best.Swept)}}
 		if v.Default != nil {
-			p.Facts = append(p.Facts, fact{gain(o.Of(v.Default), o.Of(v.Best)), "over the defaults, which take " + explain.Micros(o.Of(v.Default)) + " µs"})
+			p.Facts = append(p.Facts, fact{gain(o.Of(v.Default), o.Of(v.Best)), "over the defaults, which take " + result.Micros(o.Of(v.Default)) + " µs"})
 		}
 		return
 	}
 	t := table{Title: "The best points", Columns: []column{{"work", true}, {"best point", true}, {quantity(o), false}, {"ties", false}, {"defaults (µs)", false}, {"gain", false}}}
 	for _, v := range verdicts {
-		row := []string{v.Best.Work().String(), v.Best.Swept.String(), explain.Micros(o.Of(v.Best)), fmt.Sprint(len(v.Ties)), "", ""}
+		row := []string{v.Best.Work().String(), v.Best.Swept.String(), result.Micros(o.Of(v.Best)), fmt.Sprint(len(v.Ties)), "", ""}
 		if v.Default != nil {
-			row[4], row[5] = explain.Micros(o.Of(v.Default)), gain(o.Of(v.Default), o.Of(v.Best))
+			row[4], row[5] = result.Micros(o.Of(v.Default)), gain(o.Of(v.Default), o.Of(v.Best))
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -156,7 +155,7 @@ func (p *Page) addRows(rows []result.Row) {
 		for _, setting := range r.Swept {
 			cells = append(cells, setting.Value)
 		}
-		t.Rows = append(t.Rows, append(cells, explain.Micros(r.Avg), explain.Micros(r.Max), explain.Micros(r.Span), fmt.Sprint(r.Messages)))
+		t.Rows = append(t.Rows, append(cells, result.Micros(r.Avg), result.Micros(r.Max), result.Micros(r.Span), fmt.Sprint(r.Messages)))
 	}
 	p.table(t)
 }

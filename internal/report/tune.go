@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/simrun/simrun/internal/explain"
 	"github.com/simrun/simrun/internal/tune"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/scenarios/result"
@@ -37,9 +36,9 @@ func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
 	}
 	for i := range r.Cases {
 		c := &r.Cases[i]
-		time, flat := explain.Micros(c.Best.Time), ""
+		time, flat := result.Micros(c.Best.Time), ""
 		if c.Best.Margin > 0 {
-			time += " ± " + explain.Micros(c.Best.Margin)
+			time += " ± " + result.Micros(c.Best.Margin)
 		}
 		if c.Baseline != nil {
 			flat = gain(c.Baseline.Time, c.Best.Time)

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // assemble makes a fabric of a whole dump's ports.
@@ -34,7 +36,7 @@ func assemble(records []portRecord, byID map[portID]*portRecord, r *Report) *fab
 		}
 	}
 	if aggregators > 0 {
-		r.warn("left out %s: they are reduction engines inside switches, not hosts", count(aggregators, "aggregation node"))
+		r.warn("left out %s: they are reduction engines inside switches, not hosts", words.Count(aggregators, "aggregation node"))
 	}
 	f.groupHosts(adapters, switches, r)
 	return f
@@ -121,6 +123,6 @@ func (f *fabric) groupHosts(ports []portRecord, switches map[uint64]*networkSwit
 	}
 	if n := len(unnamed); n > 0 {
 		slices.Sort(unnamed)
-		r.warn("no host name on %s, only %s; each became a node unnamed-GUID, after the named ones", count(n, "card"), some(slices.Compact(unnamed)))
+		r.warn("no host name on %s, only %s; each became a node unnamed-GUID, after the named ones", words.Count(n, "card"), some(slices.Compact(unnamed)))
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // importedLimits are the limits that the emulated devices enforce.
@@ -95,7 +97,7 @@ func (s *Site) readDevinfo(src source) error {
 func parseDevice(device attributes, ports []attributes, end place) (adapter, error) {
 	a := adapter{Name: plainName(device.values["hca_id"]), guid: parseGUID(device.values["node_guid"])}
 	if want := device.number("phys_port_cnt"); want == 0 || want != len(ports) || want > maxAdapterPorts || a.Name == "" {
-		return a, end.errorf("the device on line %d ends after %s: %s", device.at.line, count(len(ports), "port"), dumpAgain)
+		return a, end.errorf("the device on line %d ends after %s: %s", device.at.line, words.Count(len(ports), "port"), dumpAgain)
 	}
 	verbose := device.values["device_cap_flags"] != ""
 	if verbose {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // fabric is a site's switches, cables and hosts.
@@ -76,7 +78,7 @@ func (f *fabric) tidy(r *Report) error {
 	}
 	slices.SortFunc(f.cables, func(x, y cable) int { return compareSockets(x.a, y.a) })
 	if !f.anonymous {
-		r.found("found %s, %s and %s between switches", count(len(f.hosts), "host"), count(len(f.switches), "switch"), count(len(f.cables), "cable"))
+		r.found("found %s, %s and %s between switches", words.Count(len(f.hosts), "host"), words.Count(len(f.switches), "switch"), words.Count(len(f.cables), "cable"))
 	}
 	f.reportRates(r)
 	return nil
@@ -119,7 +121,7 @@ func (f *fabric) keepLargestPart(r *Report) {
 	if switches == nil {
 		return
 	}
-	r.warn("left out %s that no cable joins to the rest: %s", count(len(switches), "switch"), strings.Join(switches, ", "))
+	r.warn("left out %s that no cable joins to the rest: %s", words.Count(len(switches), "switch"), strings.Join(switches, ", "))
 	var hosts []*host
 	for _, h := range f.hosts {
 		before := len(h.plugs)

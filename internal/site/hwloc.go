@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // Limits on one node's description.
@@ -144,7 +146,7 @@ func (s *Site) takeHwloc(h *hwlocReader, end place) error {
 	if h.sockets > 64 || h.machine.cores > 1024 {
 		return end.errorf("%d sockets of %d cores are beyond the limit of 64 of 1024; give the topology of one node", h.sockets, h.machine.cores)
 	}
-	s.report.found("%s: %s of %s, and %s", end.file, count(h.sockets, "socket"), count(h.machine.cores, "core"), listAdapters(h.adapters))
+	s.report.found("%s: %s of %s, and %s", end.file, words.Count(h.sockets, "socket"), words.Count(h.machine.cores, "core"), listAdapters(h.adapters))
 	if slices.Max(sockets) > h.machine.cores {
 		s.report.warn("%s: the sockets have %v cores; left out those beyond %d on each, since a node's sockets are alike", end.file, sockets, h.machine.cores)
 	} else if threads > h.sockets*h.machine.cores {
@@ -162,5 +164,5 @@ func listAdapters(adapters []adapter) string {
 	for i, a := range adapters {
 		names[i] = a.Name
 	}
-	return count(len(names), "adapter") + ": " + strings.Join(names, ", ")
+	return words.Count(len(names), "adapter") + ": " + strings.Join(names, ", ")
 }

@@ -3,6 +3,8 @@ package site
 import (
 	"cmp"
 	"slices"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // machine is what hwloc or ibv_devinfo says of one node. What it does not say is zero.
@@ -104,6 +106,6 @@ func assumeFabric(machines []*machine, r *Report) *fabric {
 			add(m.hostName)
 		}
 	}
-	r.warn("no file describes the fabric: assumed %s on one switch", count(len(f.hosts), "node"))
+	r.warn("no file describes the fabric: assumed %s on one switch", words.Count(len(f.hosts), "node"))
 	return f
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // rate is a link's width and speed. The zero rate is unknown.
@@ -100,6 +102,6 @@ func (f *fabric) reportRates(r *Report) {
 		}
 	}
 	if unknown != nil {
-		r.warn("assumed the usual rate for %s of no known rate: %s", count(len(unknown), "link"), some(unknown))
+		r.warn("assumed the usual rate for %s of no known rate: %s", words.Count(len(unknown), "link"), some(unknown))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/model/topology"
 )
 
@@ -37,18 +38,6 @@ func (r *Report) add(warning bool, text string) {
 		}
 		return c
 	}, text)})
-}
-
-// count writes a number of things, as in "1 switch" and "2 switches".
-func count(n int, thing string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(thing, "ch"):
-		thing += "es"
-	default:
-		thing += "s"
-	}
-	return fmt.Sprint(n, " ", thing)
 }
 
 // some names the first few of a list.
@@ -84,6 +73,6 @@ func (s *strays) add(at place, line string) {
 
 func (s *strays) tell(r *Report) {
 	if s.n > 0 {
-		r.warn("%s: skipped %s of other text, starting with %.60q", s.first, count(s.n, "line"), s.text)
+		r.warn("%s: skipped %s of other text, starting with %.60q", s.first, words.Count(s.n, "line"), s.text)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/model/topology"
 )
 
@@ -141,12 +142,12 @@ func (s *Site) routes(f *fabric, destinations []destination) []topology.Table {
 		}
 		if assumed != nil {
 			s.report.warn("%s: the table of %s gives no cabled port for %s, so shortest paths are assumed: %s",
-				t.at, sw.name, count(len(assumed), "host port"), topology.FoldHosts(assumed))
+				t.at, sw.name, words.Count(len(assumed), "host port"), topology.FoldHosts(assumed))
 		}
 	}
-	s.report.found("routes are imported for %d of %s", imported, count(len(f.switches), "switch"))
+	s.report.found("routes are imported for %d of %s", imported, words.Count(len(f.switches), "switch"))
 	if lacking != nil {
-		s.report.warn("routes are assumed for %s without a table: %s", count(len(lacking), "switch"), some(lacking))
+		s.report.warn("routes are assumed for %s without a table: %s", words.Count(len(lacking), "switch"), some(lacking))
 	}
 	return routes
 }

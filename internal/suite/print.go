@@ -3,12 +3,12 @@ package suite
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/scenarios"
 )
 
@@ -67,24 +67,16 @@ func (s *Suite) replay(path string, scenario *scenarios.Scenario, reseeded bool)
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	words := slices.Concat([]string{s.Program, "run", path}, s.Flags)
+	args := slices.Concat([]string{"run", path}, s.Flags)
 	for _, setting := range scenario.Swept {
 		// A path in a file starts at its folder, and one in a flag at the current folder.
 		if file := filepath.Join(filepath.Dir(path), setting.Value); slices.Contains(scenario.Files(), file) {
 			setting.Value = file
 		}
-		words = append(words, "--set", setting.Key+"="+setting.Value)
+		args = append(args, "--set", setting.Key+"="+setting.Value)
 	}
 	if reseeded {
-		words = append(words, "--set", fmt.Sprint("seed=", scenario.Seed), "--set", fmt.Sprint("shuffle=", scenario.Shuffle))
+		args = append(args, "--set", fmt.Sprint("seed=", scenario.Seed), "--set", fmt.Sprint("shuffle=", scenario.Shuffle))
 	}
-	for i, word := range words {
-		if !bareWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return words.Command(s.Program, args...)
 }
-
-// bareWord matches what a shell takes as it is.
-var bareWord = regexp.MustCompile(`^[\w./-][\w./=,:@+-]*$`)

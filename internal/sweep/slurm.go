@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // A slurmJob is a job array, and the folder with its program, plan and logs.
@@ -45,11 +47,7 @@ func (j slurmJob) submit(p plan, array *Array, cores int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	words := append([]string{program}, array.Args(j.folder)...)
-	for i, word := range words {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	script := "#!/bin/sh\nexport GOMAXPROCS=\"$SLURM_CPUS_ON_NODE\"\nexec " + strings.Join(words, " ") + "\n"
+	script := "#!/bin/sh\nexport GOMAXPROCS=\"$SLURM_CPUS_ON_NODE\"\nexec " + words.Command(program, array.Args(j.folder)...) + "\n"
 	args := append([]string{"--export=ALL", "--cpus-per-task=" + strconv.Itoa(max(cores, 1))}, array.Options...)
 	// These come last, so that they win: gathering depends on them.
 	args = append(args, "--parsable", "--job-name="+j.name, fmt.Sprintf("--array=0-%d", len(p.Shares)-1),

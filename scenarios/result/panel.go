@@ -56,7 +56,7 @@ func (p *panel) column() string { return p.objective.String() + "_us" }
 // figure is the row's objective, with its mark.
 func (p *panel) figure(row *Row) cell {
 	mark := p.marks[row]
-	return cell{text: fmt.Sprintf("%s%1s", micros(p.objective.Of(row)), mark.text), style: mark.style}
+	return cell{text: fmt.Sprintf("%s%1s", Micros(p.objective.Of(row)), mark.text), style: mark.style}
 }
 
 // facts are what may be the same in a whole panel, and then stands in its title.
@@ -128,7 +128,7 @@ func (p *panel) list() {
 func (p *panel) verdict(v Verdict) {
 	const mostTies = 3
 	best := p.objective.Of(v.Best)
-	lines := [][]cell{{{"* best", winner, true}, {text: micros(best) + " µs"}, {v.Best.Swept.String(), winner, true}}}
+	lines := [][]cell{{{"* best", winner, true}, {text: Micros(best) + " µs"}, {v.Best.Swept.String(), winner, true}}}
 	for i, row := range v.Ties {
 		if i == mostTies && len(v.Ties) > mostTies+1 {
 			lines = append(lines, []cell{{"= ties", tied, true}, {}, {fmt.Sprintf("and %d more", len(v.Ties)-i), plain, true}})
@@ -138,7 +138,7 @@ func (p *panel) verdict(v Verdict) {
 	}
 	if v.Default != nil {
 		base := p.objective.Of(v.Default)
-		lines = append(lines, []cell{{"  defaults", plain, true}, {text: micros(base) + " µs"}, {gain(base, best), plain, true}})
+		lines = append(lines, []cell{{"  defaults", plain, true}, {text: Micros(base) + " µs"}, {gain(base, best), plain, true}})
 	}
 	p.line("")
 	p.table(lines)

@@ -19,10 +19,10 @@ func (r *Run) WriteTable(w io.Writer, color bool) error {
 func tableColumns(rows []Row) []column {
 	rounded := map[string]func(*Row) string{
 		"bytes":    func(r *Row) string { return Size(r.Bytes) },
-		"avg_us":   func(r *Row) string { return micros(r.Avg) },
-		"min_us":   func(r *Row) string { return micros(r.Min) },
-		"max_us":   func(r *Row) string { return micros(r.Max) },
-		"span_us":  func(r *Row) string { return micros(r.Span) },
+		"avg_us":   func(r *Row) string { return Micros(r.Avg) },
+		"min_us":   func(r *Row) string { return Micros(r.Min) },
+		"max_us":   func(r *Row) string { return Micros(r.Max) },
+		"span_us":  func(r *Row) string { return Micros(r.Span) },
 		"mb_per_s": func(r *Row) string { return rate(r, 1) },
 		"verified": func(r *Row) string {
 			if r.Verified {

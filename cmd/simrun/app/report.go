@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/explain"
 	"github.com/simrun/simrun/internal/report"
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 )
@@ -28,7 +28,7 @@ func (a *app) writeReport(name string, doc *scenarios.Document, build func(repor
 	if err != nil {
 		return failed(err)
 	}
-	source := report.Source{Name: filepath.Base(doc.Name()), Scenario: string(text), Command: commandLine(a.args), Version: version()}
+	source := report.Source{Name: filepath.Base(doc.Name()), Scenario: string(text), Command: words.Command("simrun", a.args...), Version: version()}
 	if s, err := doc.Point(0); err == nil {
 		source.Name = cmp.Or(s.Name, source.Name)
 	}
@@ -46,18 +46,4 @@ func (a *app) closeUpOf(ctx context.Context, s *scenarios.Scenario, options laun
 	}
 	e := explain.Run(ctx, s, options)
 	return &report.CloseUp{Which: which, Rows: e.Rows, Gaps: e.Gaps()}
-}
-
-var plainWord = regexp.MustCompile(`^[\w./=,:@%+-]+$`)
-
-// commandLine gives the arguments as a shell would take them.
-func commandLine(args []string) string {
-	line := "simrun"
-	for _, arg := range args {
-		if !plainWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		line += " " + arg
-	}
-	return line
 }
