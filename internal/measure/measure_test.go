@@ -125,7 +125,7 @@ func TestDoubtfulLinesAreReported(t *testing.T) {
 func TestBadFiles(t *testing.T) {
 	const osu = "# OSU MPI Latency Test v5.9\n# Size Latency (us)\n1 1.25\n"
 	const header = "op,bytes,usec\n"
-	imb := sample(t, "imb.out")
+	halfIMB, _, _ := strings.Cut(sample(t, "imb.out"), "\n# Benchmarking Allreduce")
 	for _, c := range []struct {
 		text  string
 		line  int
@@ -140,7 +140,7 @@ func TestBadFiles(t *testing.T) {
 		{osu + "1 1.26\n", 4, "two runs"},
 		{osu + "# OSU MPI Bandwidth Test v5.9\n", 4, "no rows"},
 		{"# OSU MPI Latency Test v5.9\n1 1.25\n", 2, "names its columns"},
-		{imb[:strings.Index(imb, "\n# Benchmarking Allreduce")], 9, "cut short"},
+		{halfIMB, 9, "cut short"},
 		{header, 1, "no row"},
 		{header + "bcast,8,1\nbcast,1", 3, "cut short"},
 		{header + "bcast,8,1,5\n", 2, "4 cells"},
