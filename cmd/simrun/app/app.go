@@ -48,6 +48,8 @@ func (a *app) commands() []*cobra.Command {
 		a.calibrateCommand(),
 		a.compareCommand(),
 		a.explainCommand(),
+		a.tuneCommand(),
+		a.exportCommand(),
 		a.versionCommand(),
 	}
 }

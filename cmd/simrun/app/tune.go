@@ -1,0 +1,142 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/simrun/simrun/internal/export"
+	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/internal/tune"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/launch"
+)
+
+type tuneFlags struct {
+	scenario            scenarioFlags
+	batch               batchFlags
+	options             tune.Options
+	format, out, target string
+}
+
+func (a *app) tuneCommand() *cobra.Command {
+	f := &tuneFlags{options: tune.Options{Launch: a.launchOptions()}}
+	cmd := &cobra.Command{
+		Use:   "tune FILE",
+		Short: "Find the best algorithm, radices and segment for each collective",
+		Long: `Search the hierarchy, and each level's algorithm and radices, and the segment size, for
+each collective and size of a scenario. What a step itself gives stays as it is.
+The rows are those of the scenario run with the rules that were found.
+
+A tune uses all cores. If it is interrupted or killed, the same command resumes it.`,
+		Example: `  simrun tune mine.yaml --out mine.rules
+  simrun run mine.yaml --set coll.rules=mine.rules
+  simrun tune mine.yaml --sweep cluster.nodes=16,64 --objective avg --for ompi-4.1 --out ompi.rules`,
+		Args: arguments(1, 1, "a scenario: a file, or a name from 'simrun init --list'"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("repeats") && (f.options.Repeats < 2 || f.options.Repeats > 10000) {
+				return errors.New("--repeats must be from 2 to 10000")
+			}
+			return a.tune(cmd.Context(), args[0], f)
+		},
+	}
+	f.scenario.add(cmd)
+	f.scenario.addSweep(cmd)
+	addObjectiveFlag(cmd, &f.options.Objective)
+	cmd.Flags().StringVar(&f.out, "out", "", "save the rules in `FILE`, for coll.rules and export")
+	choiceFlag(cmd, &f.target, "for", "search only what this library can run", export.Names()...)
+	cmd.Flags().IntVar(&f.options.Repeats, "repeats", 0, "judge the finalists on `N` seeds or runs (default 16 with noise, 5 on real)")
+	addFormatFlag(cmd, &f.format)
+	addLimitFlags(cmd, &f.options.Launch)
+	f.batch.add(cmd)
+	return cmd
+}
+
+func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
+	doc, err := f.scenario.open(name)
+	if err != nil {
+		return err
+	}
+	if f.target != "" {
+		f.options.Target = export.Named(f.target)
+	}
+	search, err := tune.New(doc, f.options)
+	if _, ok := errors.AsType[*tune.RunError](err); ok {
+		return failed(err)
+	} else if err != nil {
+		return err
+	}
+	if f.out != "" {
+		if err := checkOutput(f.out, append(search.Files(), name)...); err != nil {
+			return err
+		}
+	}
+	var found *tune.Result
+	err = a.withRunner(&f.batch, study{onHardware: search.OnHardware()}, func(runner *sweep.Runner) error {
+		progress := tuneProgress{log: a.stderr}
+		found, err = search.Run(ctx, runner, progress.show)
+		progress.clear()
+		if err != nil {
+			return failed(err)
+		}
+		if progress.kept > 0 && !f.batch.slurm {
+			fmt.Fprintf(a.stderr, "resumed: %d of %d runs were already done\n", progress.kept, found.Runs())
+		}
+		return a.writeTuned(found, f)
+	})
+	if err == nil && !found.Run.Passed() {
+		return failed(errors.New("the scenario did not go as expected with the rules"))
+	}
+	return err
+}
+
+// writeTuned writes each output, whatever becomes of the others.
+func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
+	var printErr, saveErr error
+	if f.format != formatTable {
+		printErr = a.printRun(found.Annotated(), f.format)
+	} else if printErr = a.printRun(found.Run, f.format); printErr == nil {
+		printErr = found.WriteSummary(a.stdout)
+	}
+	a.printProblems(found.Run)
+	switch {
+	case f.out == "":
+	case len(found.Rules) == 0:
+		saveErr = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
+	default:
+		s := found.Scenarios[0]
+		comment := fmt.Sprintf("Tuned on %s (%s) for the least %s_us, among the choices of %s.", s.Name, s.Backend, found.Objective, cmp.Or(found.Target, "simrun"))
+		saveErr = writeOutput(f.out, func(w io.Writer) error {
+			_, err := w.Write(scenarios.FormatRules(comment, found.Rules))
+			return err
+		})
+	}
+	return cmp.Or(saveErr, printErr)
+}
+
+// tuneProgress counts runs on a terminal. A search does not know how many are to come.
+type tuneProgress struct {
+	log   *os.File
+	kept  int
+	shown bool
+}
+
+func (p *tuneProgress) show(done, made int) {
+	p.kept = done - made
+	if term.IsTerminal(int(p.log.Fd())) && os.Getenv("TERM") != "dumb" && !launch.Follower() {
+		p.shown = true
+		fmt.Fprintf(p.log, "\rtuning: %d runs", done)
+	}
+}
+
+func (p *tuneProgress) clear() {
+	if p.shown {
+		fmt.Fprint(p.log, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,70 @@
+package tune
+
+import (
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+// leastCost returns the CPU time, in picoseconds, below which no message is sent or
+// taken in. Nothing is known of real hardware.
+func leastCost(s *scenarios.Scenario) float64 {
+	if s.Backend == scenarios.Real {
+		return 0
+	}
+	if s.Cluster.LogGP != nil {
+		return float64(s.Cluster.LogGP.Overhead) * (1 - float64(s.Cluster.Noise.Jitter))
+	}
+	c := &s.Cluster.Costs
+	least := min(c.Socket.Send, c.Socket.Receive, c.Cross.Send, c.Cross.Receive, c.Network.Send, c.Network.Receive)
+	return float64(least) * (1 - float64(s.Cluster.Noise.Jitter))
+}
+
+// lowerBound returns a time that a flat plan cannot beat: a rank posts its sends one
+// after another. For a hierarchy it is 0, as shared memory has no such cost.
+func (b *bench) lowerBound(plan *coll.Plan, segment int64) float64 {
+	if plan.Algorithm() == coll.Hierarchical {
+		return 0
+	}
+	// Messages is an estimate, so half is taken; and it overcounts the pieces of small blocks.
+	var sends float64
+	if !b.op.Blockwise() || segment == 0 && b.step.Segment == 0 {
+		sends = plan.Messages() / float64(2*b.layout.Size())
+	}
+	if b.objective != result.Avg {
+		for part := range plan.Parts {
+			sends = max(sends, float64(rootSends(part)))
+		}
+	}
+	return sends * leastCost(b.scenario)
+}
+
+func rootSends(part *coll.Part) (sends int) {
+	call := part.Call
+	call.Rank = call.Root
+	var round schedule.Round
+	for i := 0; part.Algorithm.Round(&call, i, &round); i++ {
+		for _, step := range round.Steps {
+			if step.Kind <= schedule.SyncSendStep {
+				sends++
+			}
+		}
+		round.Reset()
+	}
+	return sends
+}
+
+// A run that would send more messages than all of these is left out, unless forced.
+const (
+	affordable        = 1 << 19
+	affordablePerRank = 128
+	affordableFactor  = 4 // times those of the defaults
+)
+
+func (b *bench) setBudget(defaults *coll.Plan) {
+	b.mostMessages = max(affordable, affordablePerRank*float64(b.layout.Size()), affordableFactor*defaults.Messages())
+	if b.launch.Force {
+		b.mostMessages = never
+	}
+}

@@ -1,0 +1,104 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+// series is the sizes of one op on one layout, ascending. They end in one list of rules.
+type series []*verdict
+
+// explore searches every size, and then lets neighbours try each other's winners, up
+// the sizes and back down.
+func (s series) explore(a ask) {
+	each(a, s, func(a ask, v *verdict) bool {
+		if plan := v.plan(&coll.Method{}); plan != nil {
+			v.setBudget(plan)
+			v.search = newSearch(v.bench)
+			v.explore(a, plan)
+		}
+		v.timeBaseline(a)
+		return true
+	})
+	learn := func(to, from *verdict) {
+		if ranked := from.ranked(); len(ranked) > 0 {
+			to.learnFrom(a, ranked[0].method)
+		}
+	}
+	for i := 1; i < len(s); i++ {
+		learn(s[i], s[i-1])
+	}
+	for i := len(s) - 1; i > 0; i-- {
+		learn(s[i-1], s[i])
+	}
+}
+
+// merge gives each run of neighbouring sizes one method, if one of their winners suits them all.
+func (s series) merge(a ask) {
+	s = slices.DeleteFunc(slices.Clone(s), func(v *verdict) bool { return v.winner == nil })
+	for len(s) > 0 {
+		var method coll.Method
+		var entries []*entry
+		// A winner beyond the sizes that are covered so far cannot cover them all.
+		for i := 0; i < len(s) && i <= len(entries); i++ {
+			var accepted []*entry
+			for _, v := range s {
+				e := v.accepts(a, s[i].finalists[0].method)
+				if e == nil {
+					break
+				}
+				accepted = append(accepted, e)
+			}
+			if len(accepted) > len(entries) {
+				method, entries = s[i].finalists[0].method, accepted
+			}
+		}
+		for i, e := range entries {
+			s[i].chosen, s[i].winner = method, e
+		}
+		s = s[max(1, len(entries)):]
+	}
+}
+
+// Rules reach beyond the tuned sizes by this factor, and down to 0 from a size that is all latency.
+const (
+	sizeReach = 2
+	tinySize  = 64
+)
+
+// rules returns a rule for each run of sizes with one method. Two meet midway between
+// their sizes, on a logarithmic scale.
+func (s series) rules() []coll.Rule {
+	var rules []coll.Rule
+	for i, v := range s {
+		if v.winner == nil {
+			continue
+		}
+		r := coll.Rule{Op: v.op, Ranks: v.layout.Size(), Nodes: v.nodes, Named: v.named != "", Method: v.chosen}
+		if i > 0 {
+			r.From = between(s[i-1].bytes, v.bytes)
+		} else if v.bytes > tinySize {
+			r.From = v.bytes / sizeReach
+		}
+		if i+1 < len(s) {
+			r.Below = between(v.bytes, s[i+1].bytes)
+		} else if v.step.Op != "barrier" {
+			r.Below = max(v.bytes*sizeReach, tinySize+1)
+		}
+		if n := len(rules); n > 0 && rules[n-1].Below == r.From && rules[n-1].Method.String() == r.Method.String() {
+			rules[n-1].Below = r.Below
+		} else {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// between returns a round size near the geometric mean, above the first and at most the second.
+func between(low, high int64) int64 {
+	middle := math.Sqrt(float64(max(low, 1)) * float64(high))
+	unit := math.Exp2(math.Floor(math.Log2(middle)) - 1)
+	return min(max(int64(math.Round(middle/unit)*unit), low+1), high)
+}

@@ -1,0 +1,172 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/scenarios/result"
+)
+
+const (
+	confidence = 0.95
+	finalists  = 5
+	// tolerance is what a size may lose, without noise, to share a rule with its neighbours.
+	tolerance = 0.002
+)
+
+// verdict is the end of a case's search.
+type verdict struct {
+	*search
+
+	finalists []*entry // from the fastest
+	baseline  *entry
+	// chosen is what the rule says, and winner its entry. It is nil if nothing could run.
+	chosen coll.Method
+	winner *entry
+}
+
+// baselines returns the flat binomial and recursive-doubling ways to run an op.
+func baselines(op schedule.Op) []coll.Method {
+	shapes := []coll.Shape{{Algorithm: "binomial"}, {Algorithm: "recursive_doubling"}, {Algorithm: "knomial", Radix: []int{2}}}
+	if op == schedule.ReduceScatter {
+		shapes = []coll.Shape{{Algorithm: "recursive_halving"}}
+	}
+	methods := make([]coll.Method, len(shapes))
+	for i, shape := range shapes {
+		methods[i].Shape = shape
+	}
+	return methods
+}
+
+// timeBaseline runs the baselines, which the step may not be free to choose.
+func (v *verdict) timeBaseline(a ask) {
+	b := v.bench
+	if b.named != "" || b.target != nil || len(b.step.Radix) > 0 || b.step.Segment > 0 {
+		free, at := *b.step, *b.site
+		free.Algorithm, free.Radix, free.Segment, at.target = coll.Auto, nil, 0, nil
+		b = newBench(&at, b.index, &free, b.bytes)
+		b.mostMessages = v.mostMessages
+		defer func() { v.runs += b.runs }()
+	}
+	methods := baselines(b.op)
+	for i, e := range b.enter(a, false, methods...) {
+		if e.time() < v.baseline.time() {
+			v.baseline = &entry{method: methods[i], search: e.search}
+		}
+	}
+	if v.baseline != nil {
+		b.confirm(a, v.baseline)
+	}
+}
+
+// confirm times entries on seeds that the search has not seen, all on the same ones.
+// The repeats take turns, so that a drift of real hardware meets all alike.
+func (b *bench) confirm(a ask, entries ...*entry) {
+	var runs []*run
+	for _, e := range entries {
+		switch {
+		case e.final != nil:
+		case b.repeats == 1:
+			e.final = e.search
+		default:
+			e.final = b.newRuns(e, b.scenario.Seed+uint64(b.searchRepeats), b.repeats)
+			runs = append(runs, e.final...)
+		}
+	}
+	if sortBy(runs, func(r *run) float64 { return float64(r.seed - b.scenario.Seed) }); len(runs) > 0 {
+		a(runs)
+	}
+}
+
+func (e *entry) finalTime() float64 { return mean(e.final) }
+
+// judge picks the winner among the fastest of the settings that pass a filter.
+func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
+	ranked := slices.DeleteFunc(v.ranked(), func(e *entry) bool { return !allowed(e.method) })
+	v.finalists = ranked[:min(finalists, len(ranked))]
+	v.confirm(a, append([]*entry{v.defaults}, v.finalists...)...)
+	v.finalists = slices.DeleteFunc(v.finalists, func(e *entry) bool { return e.finalTime() == never })
+	if sortBy(v.finalists, (*entry).finalTime); len(v.finalists) > 0 {
+		v.winner, v.chosen = v.finalists[0], v.finalists[0].method
+	}
+}
+
+// accepts returns the entry of a method if it does as well here as the best.
+func (v *verdict) accepts(a ask, m coll.Method) *entry {
+	best, e := v.finalists[0], v.enter(a, true, m)[0]
+	if e == nil || e.time()/worthRetrying > best.time() {
+		return nil
+	}
+	v.confirm(a, e)
+	time := e.finalTime()
+	if time != never && tied(e, best) || v.repeats == 1 && time <= best.finalTime()*(1+tolerance) && time <= v.defaults.finalTime() {
+		return e
+	}
+	return nil
+}
+
+func samples(runs []*run) []float64 {
+	times := make([]float64, len(runs))
+	for i, r := range runs {
+		times[i] = float64(r.Time)
+	}
+	return times
+}
+
+// margin returns half the width of the confidence interval of a mean, by Student's t.
+func margin(samples []float64) float64 {
+	n := float64(len(samples))
+	if n < 2 {
+		return 0
+	}
+	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile((1 + confidence) / 2)
+	return t * stat.StdErr(stat.StdDev(samples, nil), n)
+}
+
+// tied reports whether the interval of the paired differences holds zero.
+func tied(a, b *entry) bool {
+	differences := samples(a.final)
+	for i, r := range b.final {
+		differences[i] -= float64(r.Time)
+	}
+	return math.Abs(stat.Mean(differences, nil)) <= margin(differences)
+}
+
+func trial(m coll.Method, runs []*run) Trial {
+	t := Trial{Method: m, Time: result.Time(math.Round(mean(runs))), Margin: result.Time(math.Round(margin(samples(runs))))}
+	for _, r := range runs {
+		t.Samples = append(t.Samples, r.Time)
+	}
+	return t
+}
+
+func (v *verdict) report() Case {
+	c := Case{
+		Work: result.Work{Step: v.index, Op: v.op.String(), Bytes: v.bytes, Nodes: v.nodes, Ranks: v.layout.Size()},
+		Runs: v.runs, Pruned: v.pruned, TooLarge: v.tooLarge,
+	}
+	c.Default = trial(coll.Method{Shape: coll.Shape{Algorithm: v.step.Algorithm}}, v.defaults.final)
+	if c.Best = c.Default; v.winner != nil {
+		c.Best = trial(v.chosen, v.winner.final)
+	}
+	if v.baseline != nil && v.baseline.finalTime() != never {
+		baseline := trial(v.baseline.method, v.baseline.final)
+		c.Baseline = &baseline
+	}
+	for _, e := range v.tried {
+		if e.time() != never {
+			c.Tried = append(c.Tried, trial(e.method, e.search))
+		}
+	}
+	for _, e := range v.finalists {
+		if e != v.winner && tied(e, v.winner) {
+			c.Ties = append(c.Ties, trial(e.method, e.final))
+		}
+	}
+	return c
+}
