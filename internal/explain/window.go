@@ -43,9 +43,9 @@ func (row *Row) follow(r *launch.RecordedRow) {
 			return cmp.Compare(t.Messages[a].Arrived, t.Messages[b].Arrived)
 		})
 	}
-	length, timed := 1, func(int) bool { return true }
+	length, timed := 1, r.Work.Spanned
 	if !spec.Sync {
-		length, timed = spec.Iterations, timedRanks(spec)
+		length, timed = spec.Iterations, timedRanks(r.Work)
 	}
 	var sum Ledger
 	var extrapolated result.Time
@@ -81,19 +81,11 @@ func (row *Row) follow(r *launch.RecordedRow) {
 }
 
 // timedRanks tells whose clocks make the span of iterations that run back to back.
-func timedRanks(spec *workload.Spec) func(rank int) bool {
-	switch spec.Kind {
-	case workload.Pingpong, workload.Bandwidth:
-		leads := map[int]bool{}
-		for _, pair := range spec.Pairs {
-			leads[pair[0]] = true
-		}
-		return func(rank int) bool { return leads[rank] }
-	case workload.Scripted:
+func timedRanks(work *workload.Row) func(rank int) bool {
+	if spec := work.Spec(); spec.Kind == workload.Scripted {
 		return func(rank int) bool { return rank < spec.Script.Ranks() }
-	default:
-		return func(int) bool { return true }
 	}
+	return work.Spanned
 }
 
 // forwards returns the phases of a walk that has ended.

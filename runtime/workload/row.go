@@ -60,8 +60,8 @@ type Spec struct {
 
 // Row is what the ranks share while they run a Spec.
 type Row struct {
-	// OnIteration, if set, hears when a rank entered and left each timed iteration of a
-	// row with Sync. It may be called from several threads.
+	// OnIteration, if set, hears when a [Row.Spanned] rank entered and left each timed
+	// iteration of a row with Sync. It may be called from several threads.
 	OnIteration func(iteration int, in, out host.Time)
 	// OnCall, if set, is called as a rank enters and leaves each iteration. Those of the
 	// warm-up count up to -1.

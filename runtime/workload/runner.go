@@ -144,7 +144,7 @@ func (r *Runner) leave() error {
 	if last || r.iteration >= 0 && !r.seamless() {
 		in, out := r.timing.Last, r.rank.Host().Now()
 		r.timing.Total, r.timing.Last = r.timing.Total+out-in, out
-		if row.sync != nil && row.OnIteration != nil {
+		if row.sync != nil && row.OnIteration != nil && row.Spanned(r.rank.ID()) {
 			row.OnIteration(int(r.iteration), in, out)
 		}
 	}

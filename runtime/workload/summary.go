@@ -55,12 +55,7 @@ func (row *Row) Summarise(timing func(rank int) Timing, spans *Spans, perRank bo
 		}
 	}
 	s.Avg += remainders / members
-	switch {
-	case row.sync == nil:
-		s.Span = (last - first) / count
-	case row.partners != nil:
-		s.Span = s.Max // the spans also hold when the other ranks left the barrier
-	default:
+	if s.Span = (last - first) / count; row.sync != nil {
 		s.Span = spans.total / count
 	}
 	return s
@@ -81,8 +76,17 @@ type span struct {
 	ranks   int
 }
 
-// NewSpans returns a sum to which so many ranks report.
-func NewSpans(ranks int) *Spans { return &Spans{ranks: ranks} }
+// Spanned reports whether a rank's clock counts in the span of an iteration. Where ranks
+// are paired, only those that lead do.
+func (row *Row) Spanned(rank int) bool { return row.partners == nil || row.partners[int32(rank)].leads }
+
+// NewSpans returns the sum for a job of so many ranks.
+func (row *Row) NewSpans(ranks int) *Spans {
+	if row.partners != nil {
+		ranks = len(row.spec.Pairs)
+	}
+	return &Spans{ranks: ranks}
+}
 
 // Add is a [Row.OnIteration]. Each rank reports its iterations in order.
 func (s *Spans) Add(iteration int, in, out host.Time) {

@@ -68,7 +68,7 @@ func (v *virtual) replayLogGP(ctx context.Context, t task, row *workload.Row, s 
 	if v.flows != nil {
 		s.EachMessage(func(from, to int, bytes int64) { v.flows[0].add(from, to, bytes, false) })
 	}
-	spans := workload.NewSpans(1)
+	spans := row.NewSpans(1)
 	spans.Add(0, 0, host.Time(out.End()))
 	summary := row.Summarise(func(rank int) workload.Timing {
 		return workload.Timing{Total: host.Time(out.Finish[rank]), Last: host.Time(out.Finish[rank])}

@@ -80,7 +80,13 @@ func (p *process) runTask(t task) error {
 	}
 	summary := row.Summarise(func(rank int) workload.Timing { return all[rank].Timing }, &workload.Spans{}, p.options.PerRank)
 	if spec.Sync {
-		summary.Span = meanSpan(all)
+		var spanned []measurement
+		for rank, m := range all {
+			if row.Spanned(rank) {
+				spanned = append(spanned, m)
+			}
+		}
+		summary.Span = meanSpan(spanned)
 	}
 	var messages int64
 	for _, m := range all {

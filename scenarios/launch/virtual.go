@@ -206,7 +206,7 @@ func (v *virtual) runTask(ctx context.Context, t task) error {
 		return v.replayLogGP(ctx, t, row, s)
 	}
 	defer v.recordRow(t, row)()
-	spans := workload.NewSpans(v.size())
+	spans := row.NewSpans(v.size())
 	row.OnIteration = spans.Add
 	before := v.messages()
 	done, err := v.runPrograms(ctx, func(rank int) host.Program {
