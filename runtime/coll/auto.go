@@ -53,7 +53,9 @@ var autoTable = [...]AutoRule{
 	{Op: schedule.Alltoall, MaxBytes: 8 << 10, MaxRanks: 512, Algorithm: "linear"},
 	{Op: schedule.Alltoall, Algorithm: "pairwise"},
 
-	{Op: schedule.Gather, Layered: true, MaxBytes: 64 << 10, Algorithm: Hierarchical},
+	{Op: schedule.Gather, Layered: true, MaxBytes: 8 << 10, Algorithm: Hierarchical},
+	{Op: schedule.Gather, MaxBytes: 8 << 10, Algorithm: "binomial"},
+	{Op: schedule.Gather, MaxRanks: 32, Algorithm: "linear"},
 	{Op: schedule.Gather, MaxBytes: 64 << 10, Algorithm: "binomial"},
 	{Op: schedule.Gather, Algorithm: "linear"},
 
