@@ -31,6 +31,8 @@ type bench struct {
 	defaults   *entry
 	// mostMessages bounds the cost of a run.
 	mostMessages float64
+	// allowance bounds the work of the search, of which some is spent.
+	allowance, spent float64
 
 	runs, pruned, tooLarge int
 }
@@ -85,7 +87,7 @@ const sizesOnlyUpTo = 256 << 10
 
 func newBench(at *site, index int, of *scenarios.Step, bytes int64) *bench {
 	b := &bench{
-		site: at, index: index, step: of, bytes: bytes, least: never,
+		site: at, index: index, step: of, bytes: bytes, least: never, allowance: never,
 		byText: map[string]*entry{}, byIdentity: map[uint64]*entry{}, parts: map[partKey]int64{},
 	}
 	b.op, _ = b.step.Op.Collective()
@@ -199,6 +201,12 @@ func (b *bench) admit(m coll.Method, prune bool) *entry {
 	}
 	identity := b.identify(plan, m.Segment)
 	if b.byIdentity[identity] == nil {
+		work := b.work(plan, m.Segment)
+		if prune && len(b.byIdentity) > 0 && b.spent+work > b.allowance {
+			b.tooLarge++
+			return nil
+		}
+		b.spent += work
 		b.byIdentity[identity] = &entry{method: m}
 	}
 	return b.byIdentity[identity]

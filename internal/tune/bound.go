@@ -62,9 +62,15 @@ const (
 	affordableFactor  = 4 // times those of the defaults
 )
 
+// leastRuns is how many runs like the defaults' a search can always afford.
+const leastRuns = 16
+
 func (b *bench) setBudget(defaults *coll.Plan) {
 	b.mostMessages = max(affordable, affordablePerRank*float64(b.layout.Size()), affordableFactor*defaults.Messages())
+	if b.allowance = max(allowance, leastRuns*b.work(defaults, 0)); b.scenario.Backend == scenarios.Real {
+		b.allowance = never
+	}
 	if b.launch.Force {
-		b.mostMessages = never
+		b.mostMessages, b.allowance = never, never
 	}
 }

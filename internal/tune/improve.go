@@ -10,7 +10,7 @@ import (
 // improveTier returns the best that it finds for one tier, with the others as they are.
 func (s *search) improveTier(a ask, p point, i int) point {
 	var rivals []point
-	if known, ok := s.rivals[p.key(i)]; ok {
+	if known, ok := s.rivals[s.key(p.setting, i)]; ok {
 		settings := []setting{p.setting}
 		for _, shape := range known {
 			settings = append(settings, p.with(i, shape))
@@ -30,7 +30,7 @@ func (s *search) improveTier(a ask, p point, i int) point {
 			known = append(known, shape)
 		}
 	}
-	s.rivals[p.key(i)] = known
+	s.rivals[s.key(p.setting, i)] = known
 	return p
 }
 

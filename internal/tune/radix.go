@@ -74,10 +74,10 @@ const mostLopsided = 128
 
 // even returns the lists of a depth whose radices are most alike: those that just
 // cover the ranks, and those whose product is exactly their number. A small
-// heap may also be lopsided: its root serves many while a few others fetch the rest.
+// tree may also be lopsided: its root serves many while a few others fetch the rest.
 func (s span) even(depth int) [][]int {
 	var lists [][]int
-	if s.heap && depth == 2 && s.n <= mostLopsided {
+	if depth == 2 && s.n <= mostLopsided {
 		for _, sixths := range []int{2, 3, 4} {
 			lists = append(lists, s.short(s.finish([]int{max(2, s.n*sixths/6)})))
 		}

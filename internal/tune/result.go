@@ -37,7 +37,7 @@ type Case struct {
 	// Runs counts all runs, repeats included.
 	Runs int
 	// Pruned counts the settings that a lower bound ruled out, and TooLarge those that
-	// were left out for the messages that they would send.
+	// were left out as too long to simulate.
 	Pruned, TooLarge int
 }
 

@@ -36,9 +36,10 @@ type tierKey struct {
 	flat, top, segmented bool
 }
 
-func (s setting) key(i int) tierKey {
-	t := &s.tiers[i]
-	return tierKey{t.level, t.size, s.flat, t.top, s.segment > 0}
+// key tells a pipeline from a whole message. The pieces of blocks make no pipeline.
+func (s *search) key(at setting, i int) tierKey {
+	t := &at.tiers[i]
+	return tierKey{t.level, t.size, at.flat, t.top, at.segment > 0 && !s.op.Blockwise()}
 }
 
 // point is a setting with its time.
@@ -115,7 +116,7 @@ func (s *search) explore(a ask, defaults *coll.Plan) {
 	sortBy(starts, timeOf)
 	for _, start := range starts {
 		for i := range start.tiers {
-			if known := s.rivals[start.key(i)]; len(known) > 0 {
+			if known := s.rivals[s.key(start.setting, i)]; len(known) > 0 {
 				start = s.better(start, s.measure(a, start.with(i, known[0]))...)
 			}
 		}
@@ -164,6 +165,10 @@ func (s *search) guesses(t *tier, o option) []coll.Shape {
 	narrow.Radix, wide.Radix = []int{2}, []int{min(4, max(2, t.size))}
 	if s.bytes >= latencyBound && !s.op.Blockwise() {
 		return []coll.Shape{narrow}
+	}
+	if s.op.Blockwise() && o.radix == schedule.PerRound && t.size <= mostLopsided {
+		// In one round no block is passed on, which is a hill of its own.
+		return []coll.Shape{wide, narrow, {Algorithm: o.name, Radix: []int{max(2, t.size)}}}
 	}
 	return []coll.Shape{wide, narrow}
 }
@@ -245,9 +250,27 @@ func (s *search) descend(a ask, p point) {
 			return
 		}
 		settled := p.time
-		p = s.improveSegment(a, p)
+		if p = s.improveSegment(a, p); s.op.Blockwise() && pass == 0 {
+			p = s.better(p, s.inPieces(a, p))
+		}
 		if p.time == before || p.time == settled && len(p.tiers) == 1 || pass > 0 && p.time/worthRetrying > s.best.time || p.time/worthLadder > s.best.time {
 			return
 		}
 	}
+}
+
+// inPieces searches the top tier again at the best size of piece, even if that has not
+// gained yet: pieces spare messages their rendezvous, which favours another tree.
+func (s *search) inPieces(a ask, p point) point {
+	var settings []setting
+	for _, size := range s.segments()[1:] {
+		settings = append(settings, p.cut(size))
+	}
+	// A size that cuts no message changes nothing.
+	cut := slices.DeleteFunc(s.measure(a, settings...), func(q point) bool { return q.time == p.time })
+	if cut = leading(cut, worthClimbing, p.time, 1); p.segment > 0 || len(cut) == 0 {
+		return p
+	}
+	top := len(p.tiers) - 1
+	return s.refine(a, s.climbLadder(a, cut[0], top), top)
 }

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -145,8 +146,20 @@ func (s small) String() string {
 }
 
 func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("15,000 runs are too slow for the race detector; make test-devices runs them")
+	}
 	for _, s := range []small{
-		{preset: "ib-edr", nodes: 13, sockets: 1, cores: 1, step: "op: barrier"},
+		{preset: "opa-100", nodes: 11, sockets: 1, cores: 1, step: "op: barrier"},
+		{preset: "ib-edr", nodes: 2, sockets: 1, cores: 5, step: "op: barrier"},
+		{preset: "opa-100", nodes: 1, sockets: 1, cores: 10, step: "op: barrier", objective: result.Max},
+		{preset: "roce-100", nodes: 11, sockets: 1, cores: 1, step: "op: allreduce, bytes: 256"},
+		{preset: "opa-100", nodes: 2, sockets: 1, cores: 5, step: "op: allreduce, bytes: 256", objective: result.Avg},
+		{preset: "ib-fdr", nodes: 3, sockets: 1, cores: 3, step: "op: allreduce, bytes: 2KiB"},
+		{preset: "ib-hdr", nodes: 8, sockets: 1, cores: 4, step: "op: bcast, bytes: 8"},
+		{preset: "ib-hdr", nodes: 1, sockets: 2, cores: 4, step: "op: bcast, bytes: 16KiB", objective: result.Max},
+		{preset: "ib-ndr", nodes: 32, sockets: 1, cores: 1, step: "op: reduce, bytes: 8", more: ", topology: {kind: fat-tree, down: [8, 4], up: [2]}"},
+		{preset: "opa-100", nodes: 24, sockets: 1, cores: 1, step: "op: gather, bytes: 16KiB"},
 	} {
 		t.Run(fmt.Sprint(s.step, " on ", s.nodes, "x", s.sockets, "x", s.cores), func(t *testing.T) {
 			t.Parallel()

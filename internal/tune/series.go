@@ -17,7 +17,9 @@ func (s series) explore(a ask) {
 		if plan := v.plan(&coll.Method{}); plan != nil {
 			v.setBudget(plan)
 			v.search = newSearch(v.bench)
-			v.explore(a, plan)
+			if !v.exploreLarge(a, plan) {
+				v.explore(a, plan)
+			}
 		}
 		v.timeBaseline(a)
 		return true

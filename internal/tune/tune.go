@@ -152,7 +152,7 @@ func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run, made *atomic
 			Memory: sweep.Footprint(b.scenario.Backend, b.layout.Size()),
 			Input: func(w io.Writer) error {
 				scenario, err := b.fingerprint()
-				fmt.Fprintln(w, "trial", scenario, b.objective, b.launch.Timeout, b.index, b.bytes, b.named, b.step.Radix, b.step.Segment, r.method, r.seed)
+				fmt.Fprintln(w, "trial", scenario, b.objective, b.launch.Timeout, b.layout.Size(), b.scenario.Job.RanksPerNode, b.target != nil, b.index, b.bytes, b.named, b.step.Radix, b.step.Segment, r.method, r.seed)
 				return err
 			},
 			Run: func(ctx context.Context, threads int) outcome {
@@ -248,7 +248,7 @@ func (v *verdict) warnings() (warnings []string) {
 	}
 	work += fmt.Sprintf(" on %d ranks", v.layout.Size())
 	if v.tooLarge > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: settings that send more than %.2g messages were not tried (%d); --force tries them", work, v.mostMessages, v.tooLarge))
+		warnings = append(warnings, fmt.Sprintf("%s: %d settings were left out as too long to simulate; --force tries them", work, v.tooLarge))
 	}
 	for _, e := range v.tried {
 		if i := slices.IndexFunc(e.search, func(r *run) bool { return r.Failure != "" }); i >= 0 {
