@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,14 @@ import (
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
 )
+
+// TestMain fixes the seed of the property tests, unless -rapid.seed gives another.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 type fataler interface {
 	Helper()
@@ -76,6 +85,9 @@ func randomScenario(t *rapid.T, calm bool) string {
 	if op == "bcast" || op == "reduce" || op == "gather" {
 		step += pick("root", "", ", root: 1")
 	}
+	if op == "bandwidth" {
+		step += pick("ways", "", ", bidirectional: true")
+	}
 	noise := "{}"
 	if !calm {
 		step += fmt.Sprintf(", iterations: %s, warmup: %s, sync: %s", pick("iterations", "1", "2", "3"), pick("warmup", "0", "1"), pick("sync", "none", "barrier"))
@@ -126,6 +138,13 @@ func TestNothingWaitsWithoutAReason(t *testing.T) {
 	})
 }
 
+func TestSynchronisedPairsAreExplainedByTheSlowest(t *testing.T) {
+	_, e := explained(t, "cluster: {preset: ib-edr, nodes: 2}\nworkload: [{op: pingpong, pairs: [[0, 1], [40, 2]], iterations: 3, sync: barrier}]")
+	if row := &e.Rows[0]; row.Parts.Total() != row.Span || row.Parts.Level(timeline.Network) < row.Span/2 {
+		t.Errorf("the span is %v µs, and the parts are %v", row.Span, row.Parts)
+	}
+}
+
 func TestWaitingHasItsCauses(t *testing.T) {
 	const job = "cluster: {preset: ib-edr, nodes: 2, noise: %s}\njob: {ranks_per_node: 1}\nworkload: [%s]\n%s"
 	for _, c := range []struct {
@@ -173,7 +192,7 @@ workload: [{%s}]`
 		"op: pingpong, pairs: [[0, 8]], bytes: 1M": "[network]",
 		"op: compute, time: 1us":                   "[local]",
 	} {
-		if _, e := explained(t, fmt.Sprintf(job, step)); fmt.Sprint(UsedLevels(e.Rows[0].Parts)) != want {
+		if _, e := explained(t, fmt.Sprintf(job, step)); fmt.Sprintf("%v", UsedLevels(e.Rows[0].Parts)) != want {
 			t.Errorf("%s: levels %v, want %s", step, UsedLevels(e.Rows[0].Parts), want)
 		}
 	}

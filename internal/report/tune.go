@@ -25,7 +25,7 @@ func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
 	p.addProblems(r.Run)
 	if len(r.Cases) > 0 {
 		most := slices.MaxFunc(r.Cases, func(a, b tune.Case) int { return cmp.Compare(a.Best.Gain(&a.Default), b.Best.Gain(&b.Default)) })
-		p.Facts = []fact{{gain(most.Default.Time, most.Best.Time), "the largest gain over the defaults, for " + most.Work.String()}}
+		p.Facts = []fact{{gain(most.Default.Time, most.Best.Time), "the largest gain over the defaults, for " + most.String()}}
 	}
 	p.addRadices(r)
 	p.addTunedSizes(r)
@@ -43,7 +43,7 @@ func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
 		if c.Baseline != nil {
 			flat = gain(c.Baseline.Time, c.Best.Time)
 		}
-		t.Rows = append(t.Rows, []string{c.Work.String(), c.Best.Method.String(), time, gain(c.Default.Time, c.Best.Time), flat, fmt.Sprint(len(c.Ties)), fmt.Sprint(c.Runs)})
+		t.Rows = append(t.Rows, []string{c.String(), c.Best.Method.String(), time, gain(c.Default.Time, c.Best.Time), flat, fmt.Sprint(len(c.Ties)), fmt.Sprint(c.Runs)})
 	}
 	p.table(t)
 	return p
@@ -66,7 +66,7 @@ func (p *Page) addRadices(r *tune.Result) {
 	var heats []*heatMap
 	for i := range r.Cases {
 		c := &r.Cases[i]
-		h := &heatMap{title: c.Work.String(), measure: quantity(r.Objective), downKey: "fan-in", overKey: "fan-out"}
+		h := &heatMap{title: c.String(), measure: quantity(r.Objective), downKey: "fan-in", overKey: "fan-out"}
 		seen := map[int]bool{}
 		for _, trial := range c.Tried {
 			if in, out, ok := radices(c.Op, trial.Method); ok {

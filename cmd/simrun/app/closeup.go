@@ -38,7 +38,7 @@ func newCloseUp(doc *scenarios.Document, f *runFlags) (*closeUp, error) {
 	case f.report == "":
 		return c, nil
 	default:
-		if err := checkRecording(doc, "that"); err != nil {
+		if err := checkRecording(doc, "explaining a run"); err != nil {
 			c.missing = err.Error() // the plan reports any other error
 			return c, nil
 		}

@@ -40,8 +40,8 @@ func (a *app) writeReport(name string, doc *scenarios.Document, build func(repor
 }
 
 // closeUpOf runs a scenario once more to explain it, or says why it cannot.
-func (a *app) closeUpOf(ctx context.Context, s *scenarios.Scenario, options launch.Options, which string) *report.CloseUp {
-	if err := launch.CheckRecording(s, "that"); err != nil {
+func closeUpOf(ctx context.Context, s *scenarios.Scenario, options launch.Options, which string) *report.CloseUp {
+	if err := launch.CheckRecording(s, "explaining a run"); err != nil {
 		return &report.CloseUp{Missing: err.Error()}
 	}
 	e := explain.Run(ctx, s, options)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/simrun/simrun/internal/export"
+	"github.com/simrun/simrun/internal/report"
 	"github.com/simrun/simrun/internal/sweep"
 	"github.com/simrun/simrun/internal/tune"
 	"github.com/simrun/simrun/scenarios"
@@ -23,6 +24,7 @@ type tuneFlags struct {
 	batch               batchFlags
 	options             tune.Options
 	format, out, target string
+	report              string
 }
 
 func (a *app) tuneCommand() *cobra.Command {
@@ -53,6 +55,7 @@ A tune uses all cores. If it is interrupted or killed, the same command resumes 
 	choiceFlag(cmd, &f.target, "for", "search only what this library can run", export.Names()...)
 	cmd.Flags().IntVar(&f.options.Repeats, "repeats", 0, "judge the finalists on `N` seeds or runs (default 16 with noise, 5 on real)")
 	addFormatFlag(cmd, &f.format)
+	addReportFlag(cmd, &f.report)
 	addLimitFlags(cmd, &f.options.Launch)
 	f.batch.add(cmd)
 	return cmd
@@ -72,10 +75,8 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	} else if err != nil {
 		return err
 	}
-	if f.out != "" {
-		if err := checkOutput(f.out, append(search.Files(), name)...); err != nil {
-			return err
-		}
+	if err := checkOutputs(append(search.Files(), name), f.out, f.report); err != nil {
+		return err
 	}
 	var found *tune.Result
 	err = a.withRunner(&f.batch, study{onHardware: search.OnHardware()}, func(runner *sweep.Runner) error {
@@ -88,7 +89,9 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		if progress.kept > 0 && !f.batch.slurm {
 			fmt.Fprintf(a.stderr, "resumed: %d of %d runs were already done\n", progress.kept, found.Runs())
 		}
-		return a.writeTuned(found, f)
+		return cmp.Or(a.writeTuned(found, f), a.writeReport(f.report, doc, func(source report.Source) *report.Page {
+			return report.OfTune(source, found, closeUpOf(ctx, found.Scenarios[0], f.options.Launch, "with the rules"))
+		}))
 	})
 	if err == nil && !found.Run.Passed() {
 		return failed(errors.New("the scenario did not go as expected with the rules"))
