@@ -96,9 +96,6 @@ func (c *Core) Doorbell(n int64) sim.Time {
 	costs := &c.node.machine.costs
 	from := c.Now
 	c.Spend(costs.Doorbell)
-	if r := c.node.machine.recorder; r != nil {
-		r.ring(c, from)
-	}
 	ready := c.Now
 	if c.far {
 		ready += costs.Network.FarSend
@@ -107,6 +104,9 @@ func (c *Core) Doorbell(n int64) sim.Time {
 		ready += costs.Network.DMA + costs.Network.DMAPerByte.Of(min(n, firstFragment))
 	}
 	c.launched = max(c.launched, ready)
+	if r := c.node.machine.recorder; r != nil {
+		r.ring(c, from)
+	}
 	return c.launched
 }
 

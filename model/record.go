@@ -16,12 +16,23 @@ type recorder struct {
 	flights map[*Message]flight
 	// moving and paused are parts of the spell in hand.
 	moving, paused sim.Time
-	// ringer has rung a doorbell, at the kernel's time rung, for a message that is yet to leave.
-	ringer *Core
-	rung   sim.Time
+	// requests are those that adapters have been handed and not yet sent.
+	requests map[handover]request
 	// landing is the message whose receiver is running, on the node landedOn if it has not yet told a rank.
 	landing  timeline.MessageID
 	landedOn *Node
+}
+
+// handover is when a node's adapter has a request. A message that leaves just then was
+// held up by nothing but its rank.
+type handover struct {
+	node  *Node
+	ready sim.Time
+}
+
+type request struct {
+	posted   sim.Time
+	from, to int32
 }
 
 // flight is a recorded message on its way.
@@ -33,7 +44,10 @@ type flight struct {
 // Record has the machine fill t. It needs [Config.Counters], and one thread.
 // The cores, by rank, must not move afterwards.
 func (m *Machine) Record(t *timeline.Timeline, core func(rank int) *Core) {
-	m.recorder = &recorder{Timeline: t, ranks: make(map[*Core]int, len(t.Ranks)), flights: map[*Message]flight{}, landing: timeline.NoMessage}
+	m.recorder = &recorder{
+		Timeline: t, ranks: make(map[*Core]int, len(t.Ranks)),
+		flights: map[*Message]flight{}, requests: map[handover]request{}, landing: timeline.NoMessage,
+	}
 	for rank := range t.Ranks {
 		c := core(rank)
 		m.recorder.ranks[c] = rank
@@ -91,7 +105,9 @@ func (c *Core) spendMoving(fixed, bytes sim.Time) {
 
 func (r *recorder) ring(c *Core, from sim.Time) {
 	c.note(timeline.Ringing, from, timeline.NoRank, 0)
-	r.ringer, r.rung = c, c.node.partition.Now()
+	if rank, known := r.ranks[c]; known && !r.Full {
+		r.requests[handover{c.node, c.launched}] = request{c.Now, int32(rank), r.lastPeer(rank)}
+	}
 }
 
 // launch records a message, and works out who sent it.
@@ -101,8 +117,9 @@ func (r *recorder) launch(n *Node, msg *Message, bytes int64, at sim.Time) {
 		Posted: now, Launched: max(at, now), Arrived: timeline.Unfinished, Bytes: bytes,
 		From: timeline.NoRank, To: timeline.NoRank, After: timeline.NoMessage, Origin: timeline.ByTimer,
 	}
-	if rank, known := r.ranks[r.ringer]; known && r.ringer.node == n && r.rung == now {
-		m.Origin, m.Posted, m.From, m.To = timeline.ByRank, min(r.ringer.Now, m.Launched), int32(rank), r.lastPeer(rank)
+	if asked, ok := r.requests[handover{n, at}]; ok {
+		delete(r.requests, handover{n, at})
+		m.Origin, m.Posted, m.From, m.To = timeline.ByRank, asked.posted, asked.from, asked.to
 	} else if r.landing != timeline.NoMessage {
 		before := &r.Messages[r.landing]
 		m.Origin, m.After, m.From, m.To = timeline.ByAdapter, r.landing, before.To, before.From
@@ -110,7 +127,6 @@ func (r *recorder) launch(n *Node, msg *Message, bytes int64, at sim.Time) {
 			m.From, m.To = before.From, before.To
 		}
 	}
-	r.ringer = nil
 	if id := r.AddMessage(m); id != timeline.NoMessage {
 		r.flights[msg] = flight{id: id}
 	}
@@ -134,7 +150,7 @@ func (m *Machine) count(id int32, msg *Message, busy, delay sim.Time) {
 // land records the end of a message, which causes whatever its receiver does until settle.
 func (r *recorder) land(p *sim.Partition, msg *Message, lost bool) {
 	f, ok := r.flights[msg]
-	if r.ringer = nil; !ok {
+	if !ok {
 		return
 	}
 	delete(r.flights, msg)

@@ -138,6 +138,14 @@ func TestNothingWaitsWithoutAReason(t *testing.T) {
 	})
 }
 
+// The receiver posts more reads than its queue pair may have under way.
+func TestAReadThatIsHeldBackStillLeadsToItsRank(t *testing.T) {
+	_, e := explained(t, "backend: emu\ncluster: {preset: ib-edr, nodes: 2}\njob: {ranks_per_node: 1}\nworkload: [{op: bandwidth, bytes: 20KiB}]")
+	if waiting := e.Rows[0].Parts.Cause(Waiting); waiting != 0 {
+		t.Errorf("%v µs of waiting", waiting)
+	}
+}
+
 func TestSynchronisedPairsAreExplainedByTheSlowest(t *testing.T) {
 	_, e := explained(t, "cluster: {preset: ib-edr, nodes: 2}\nworkload: [{op: pingpong, pairs: [[0, 1], [40, 2]], iterations: 3, sync: barrier}]")
 	if row := &e.Rows[0]; row.Parts.Total() != row.Span || row.Parts.Level(timeline.Network) < row.Span/2 {
