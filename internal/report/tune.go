@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -49,35 +48,45 @@ func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
 	return p
 }
 
-// radices returns the fan-in and fan-out of a method's top level, if that is a tree with both.
-func radices(op string, m coll.Method) (in, out int, ok bool) {
-	top := m.Shape
-	if len(m.Levels) > 0 {
-		top = m.Levels[len(m.Levels)-1].Shape
+// radixMap returns the fan-in × fan-out pairs that a search tried at the level where it
+// tried the most, or nil if it tried fewer than two.
+func radixMap(c *tune.Case, o result.Objective) (best *heatMap) {
+	if c.Op != "barrier" && c.Op != "allreduce" {
+		return nil
 	}
-	if op != "barrier" && op != "allreduce" || top.Algorithm != "kary" && top.Algorithm != "knomial" || len(top.Radix) != 1 || len(top.Out()) != 1 {
-		return 0, 0, false
+	byLevel, seen := map[string]*heatMap{}, map[*heatMap][]int{}
+	for _, trial := range c.Tried {
+		levels := trial.Method.Levels
+		if len(levels) == 0 {
+			levels = []coll.Level{{Grouper: "one", Shape: trial.Method.Shape}}
+		}
+		for _, l := range levels {
+			if l.Algorithm != "kary" && l.Algorithm != "knomial" || len(l.Radix) != 1 || len(l.Out()) != 1 {
+				continue
+			}
+			h := byLevel[l.Grouper]
+			if h == nil {
+				h = &heatMap{title: c.String() + ", " + l.Grouper + " level", measure: quantity(o), downKey: "fan-in", overKey: "fan-out"}
+				byLevel[l.Grouper] = h
+			}
+			seen[h] = append(seen[h], l.Radix[0], l.Out()[0])
+			if h.offer(strconv.Itoa(l.Radix[0]), strconv.Itoa(l.Out()[0]), trial.Time); len(h.times) > 1 && (best == nil || len(h.times) > len(best.times)) {
+				best = h
+			}
+		}
 	}
-	return top.Radix[0], top.Out()[0], true
+	for _, radix := range slices.Compact(slices.Sorted(slices.Values(seen[best]))) {
+		best.down = append(best.down, strconv.Itoa(radix))
+		best.over = best.down
+	}
+	return best
 }
 
 // addRadices draws the part of the fan-in × fan-out plane that each search visited.
 func (p *Page) addRadices(r *tune.Result) {
 	var heats []*heatMap
 	for i := range r.Cases {
-		c := &r.Cases[i]
-		h := &heatMap{title: c.String(), measure: quantity(r.Objective), downKey: "fan-in", overKey: "fan-out"}
-		seen := map[int]bool{}
-		for _, trial := range c.Tried {
-			if in, out, ok := radices(c.Op, trial.Method); ok {
-				seen[in], seen[out] = true, true
-				h.offer(strconv.Itoa(in), strconv.Itoa(out), trial.Time)
-			}
-		}
-		for _, radix := range slices.Sorted(maps.Keys(seen)) {
-			h.down = append(h.down, strconv.Itoa(radix))
-		}
-		if h.over = h.down; len(h.down) > 1 {
+		if h := radixMap(&r.Cases[i], r.Objective); h != nil {
 			heats = append(heats, h)
 		}
 	}
@@ -86,8 +95,8 @@ func (p *Page) addRadices(r *tune.Result) {
 		panels = append(panels, h.draw(panelWidth(len(heats))))
 	}
 	if panels != nil {
-		p.figure("Fan-in and fan-out", "The least "+r.Objective.String()+" in µs that the search found with each fan-in and fan-out radix of a tree at the top level, "+
-			"whatever the other settings. It did not need to try the grey cells. A setting that is no such tree may be faster still."+leftOut(len(heats), mostPanels, "panels"), panels...)
+		p.figure("Fan-in and fan-out", "The least "+r.Objective.String()+" in µs that the search found with each fan-in and fan-out radix of a tree, at the level where it tried the most, "+
+			"whatever the other settings. It did not try the grey cells. A setting that is no such tree may be faster still."+leftOut(len(heats), mostPanels, "panels"), panels...)
 	}
 }
 
