@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
@@ -152,7 +153,7 @@ func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run, made *atomic
 			Memory: sweep.Footprint(b.scenario.Backend, b.layout.Size()),
 			Input: func(w io.Writer) error {
 				scenario, err := b.fingerprint()
-				fmt.Fprintln(w, "trial", scenario, b.objective, b.launch.Timeout, b.layout.Size(), b.scenario.Job.RanksPerNode, b.target != nil, b.index, b.bytes, b.named, b.step.Radix, b.step.Segment, r.method, r.seed)
+				fmt.Fprintln(w, "trial", hex.EncodeToString(scenario), b.objective, b.launch.Timeout, b.layout.Size(), b.scenario.Job.RanksPerNode, b.target != nil, b.index, b.bytes, b.named, b.step.Radix, b.step.Segment, r.method, r.seed)
 				return err
 			},
 			Run: func(ctx context.Context, threads int) outcome {

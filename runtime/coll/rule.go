@@ -84,7 +84,7 @@ func radixText(radix []int) string {
 func (m Method) String() string {
 	var parts []string
 	for _, level := range m.Levels {
-		parts = append(parts, strings.TrimSpace(level.Grouper+" "+level.Shape.String()))
+		parts = append(parts, strings.TrimSpace(level.Grouper+" "+level.String()))
 	}
 	if len(parts) == 0 || len(m.Radix) > 0 {
 		parts = slices.Insert(parts, 0, m.Shape.String())
@@ -247,7 +247,7 @@ func (s *Settings) resolveLevels(r *rule) *RuleError {
 
 func checkRadices(s Shape, a *schedule.Algorithm, op schedule.Op, comesDown bool, key string) *RuleError {
 	switch {
-	case len(s.RadixOut) > 0 && !(roundTrip(op) && comesDown):
+	case len(s.RadixOut) > 0 && (!roundTrip(op) || !comesDown):
 		return badRule(key+"radix_out", "%s %s has no way down with a radix of its own; leave it out", op, a.Name)
 	case len(s.Radix) == 0:
 	case a.Radix == schedule.NoRadix:
