@@ -31,7 +31,7 @@ type Document struct {
 func Open(path string) (*Document, error) {
 	data, err := readBytes(path)
 	if err != nil {
-		if source, shipped := Source(path); shipped && !isFile(path) {
+		if source, shipped := source(path); shipped && !isFile(path) {
 			return Parse(path, source)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -56,7 +56,7 @@ func Parse(name string, data []byte) (*Document, error) {
 	case root.Kind != tree.Map:
 		return nil, root.Pos.Errorf("", "found %v, not a scenario; start from the one that `simrun init` prints", root.Kind)
 	}
-	if err := checkVersion(root, Version); err != nil {
+	if err := checkVersion(root, version); err != nil {
 		return nil, err
 	}
 	return (&Document{name: name, cache: new(clusterCache)}).with(root)

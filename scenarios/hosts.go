@@ -82,7 +82,7 @@ type mention struct{ slots, bare int }
 func newMembership(s *Scenario) *membership {
 	m := &membership{s: s, byName: map[string]int{}, mentions: map[int]mention{}}
 	for node := range min(s.Cluster.Nodes, len(s.Cluster.Topology.Hosts)) {
-		m.byName[strings.ToLower(s.HostName(node))] = node
+		m.byName[strings.ToLower(s.hostName(node))] = node
 	}
 	return m
 }
@@ -93,7 +93,7 @@ func (m *membership) find(name string) (int, bool) {
 		return node, true
 	}
 	node, err := strconv.Atoi(strings.TrimLeftFunc(name, unicode.IsLetter))
-	return node, err == nil && node >= 0 && node < m.s.Cluster.Nodes && strings.EqualFold(m.s.HostName(node), name)
+	return node, err == nil && node >= 0 && node < m.s.Cluster.Nodes && strings.EqualFold(m.s.hostName(node), name)
 }
 
 func (m *membership) add(list string, slots int) error {
@@ -104,7 +104,7 @@ func (m *membership) add(list string, slots int) error {
 		if !known {
 			short, _, _ := strings.Cut(name, ".") // without its domain
 			if node, known = m.find(short); !known {
-				return fmt.Errorf("the cluster has no host %q; its hosts go from %s to %s", name, m.s.HostName(0), m.s.HostName(m.s.Cluster.Nodes-1))
+				return fmt.Errorf("the cluster has no host %q; its hosts go from %s to %s", name, m.s.hostName(0), m.s.hostName(m.s.Cluster.Nodes-1))
 			}
 		}
 		count, seen := m.mentions[node]

@@ -18,8 +18,8 @@ type Placement struct {
 	Nodes int
 }
 
-// HostName returns the name of a node.
-func (s *Scenario) HostName(node int) string { return s.Cluster.Topology.HostName(node) }
+// hostName returns the name of a node.
+func (s *Scenario) hostName(node int) string { return s.Cluster.Topology.HostName(node) }
 
 // Place lays the job out on the cluster. It fails only if either has been changed
 // since it was read, so that the ranks no longer fit.
@@ -110,7 +110,7 @@ func (l layout) ranks() (int, error) {
 		m := l.member(i)
 		if cores := l.spec(m.Node).Cores(); m.Slots > cores {
 			return 0, l.Errorf(l.slotsKey(), "%d ranks on %s, which has %d cores; use fewer, or raise cluster.node.cores_per_socket",
-				m.Slots, l.HostName(m.Node), cores)
+				m.Slots, l.hostName(m.Node), cores)
 		}
 		slots += alike * m.Slots
 	}

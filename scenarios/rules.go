@@ -17,8 +17,8 @@ import (
 	"github.com/simrun/simrun/scenarios/internal/tree"
 )
 
-// RulesVersion is the newest version of the format of rules files.
-const RulesVersion = 1
+// rulesVersion is the newest version of the format of rules files.
+const rulesVersion = 1
 
 type rulesFile struct {
 	Version int         `yaml:"version" min:"1" required:"true"`
@@ -72,7 +72,7 @@ func (s *Scenario) decodeRules(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := checkVersion(root, RulesVersion); err != nil {
+	if err := checkVersion(root, rulesVersion); err != nil {
 		return err
 	}
 	if root.Kind != tree.Map || root.Get("cluster") != nil {
@@ -108,7 +108,7 @@ func (s *Scenario) Collectives(own ...*schedule.Algorithm) (*coll.Settings, erro
 // FormatRules returns a rules file that starts with a comment.
 func FormatRules(comment string, rules []coll.Rule) []byte {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "# %s\nversion: %d\nrules:\n", strings.Trim(strconv.Quote(comment), `"`), RulesVersion)
+	fmt.Fprintf(&out, "# %s\nversion: %d\nrules:\n", strings.Trim(strconv.Quote(comment), `"`), rulesVersion)
 	for _, r := range rules {
 		var keys keyList
 		keys.add("op", r.Op.String(), true)

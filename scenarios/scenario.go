@@ -15,8 +15,8 @@ import (
 	"github.com/simrun/simrun/scenarios/internal/tree"
 )
 
-// Version is the newest version of the format.
-const Version = 1
+// version is the newest version of the format.
+const version = 1
 
 // Scenario describes one run.
 type Scenario struct {

@@ -35,8 +35,8 @@ func Shipped() []Example {
 	return examples
 }
 
-// Source returns the text of a shipped scenario. Its name may end in ".yaml".
-func Source(name string) ([]byte, bool) {
+// source returns the text of a shipped scenario. Its name may end in ".yaml".
+func source(name string) ([]byte, bool) {
 	text, err := shipped.ReadFile(strings.TrimSuffix(strings.ToLower(name), ".yaml") + ".yaml")
 	return text, err == nil
 }
@@ -44,10 +44,10 @@ func Source(name string) ([]byte, bool) {
 // Template returns a commented scenario to start from: the shipped one of that
 // name, or else the starter, given that name if it is not empty.
 func Template(name string) []byte {
-	if text, ok := Source(name); ok {
+	if text, ok := source(name); ok {
 		return text
 	}
-	text, _ := Source(starter)
+	text, _ := source(starter)
 	if name == "" {
 		return text
 	}

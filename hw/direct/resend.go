@@ -69,7 +69,7 @@ func (pc *parcel) Deliver(p *sim.Partition) {
 func (pc *parcel) Drop(p *sim.Partition, cause string) {
 	h, patience := pc.sender.host, &pc.sender.net.resender.Patience
 	if pc.losses == patience.Retries {
-		h.Fail(&LossError{From: h.Rank(), To: int(pc.envelope.to.rank), Host: h.Name(), Retries: pc.losses, Cause: cause})
+		h.Fail(&lossError{From: h.Rank(), To: int(pc.envelope.to.rank), Host: h.Name(), Retries: pc.losses, Cause: cause})
 		return
 	}
 	wait := min(patience.First<<pc.losses, patience.Longest)
@@ -77,19 +77,19 @@ func (pc *parcel) Drop(p *sim.Partition, cause string) {
 	h.Core.Node().Send(&pc.message, pc, pc.transfer, p.Now()+wait)
 }
 
-// LossError ends a rank whose message was lost each time that it was sent.
-type LossError struct {
+// lossError ends a rank whose message was lost each time that it was sent.
+type lossError struct {
 	From, To int
 	Host     string
 	Retries  int
 	Cause    string
 }
 
-func (e *LossError) Error() string {
+func (e *lossError) Error() string {
 	return fmt.Sprintf("rank %d (%s) to rank %d: %s", e.From, e.Host, e.To, e.Reason())
 }
 
 // Reason is the part of the message that is the same for all ranks with one cause.
-func (e *LossError) Reason() string {
+func (e *lossError) Reason() string {
 	return fmt.Sprintf("no acknowledgement after %d retries; %s", e.Retries, e.Cause)
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// Version is the version of the JSON format.
-const Version = 1
+// version is the version of the JSON format.
+const version = 1
 
 const predictedColumn = "predicted_us"
 
@@ -135,7 +135,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Choices    []Choice  `json:"choices"`
 		Rows       []jsonRow `json:"rows"`
 		Warnings   []string  `json:"warnings"`
-	}{Version, r.Overall, orEmpty(r.Ops), orEmpty(r.Algorithms), orEmpty(r.Choices), rows, orEmpty(r.Warnings)})
+	}{version, r.Overall, orEmpty(r.Ops), orEmpty(r.Algorithms), orEmpty(r.Choices), rows, orEmpty(r.Warnings)})
 }
 
 // orEmpty makes JSON write no list as [] and not as null.

@@ -112,11 +112,11 @@ func TestPartsAddUpToTheSpanOfAnUnrecordedRun(t *testing.T) {
 		}
 		for i := range e.Rows {
 			row, want := &e.Rows[i], plain.Rows[i]
-			if got := row.Parts.Total(); got != want.Span || row.Avg != want.Avg {
+			if got := row.Parts.total(); got != want.Span || row.Avg != want.Avg {
 				t.Fatalf("the parts make %v µs, and the span is %v", got, want.Span)
 			}
-			if rounded := row.Parts.Rounded(); result.Micros(rounded.Total()) != result.Micros(want.Span) {
-				t.Fatalf("the table's parts make %v µs, and the span is %v", rounded.Total(), want.Span)
+			if rounded := row.Parts.rounded(); result.Micros(rounded.total()) != result.Micros(want.Span) {
+				t.Fatalf("the table's parts make %v µs, and the span is %v", rounded.total(), want.Span)
 			}
 			if slices.ContainsFunc(row.Parts[:], func(l [Causes]result.Time) bool { return slices.Min(l[:]) < 0 }) {
 				t.Fatalf("a part is negative: %v", row.Parts)
@@ -148,7 +148,7 @@ func TestAReadThatIsHeldBackStillLeadsToItsRank(t *testing.T) {
 
 func TestSynchronisedPairsAreExplainedByTheSlowest(t *testing.T) {
 	_, e := explained(t, "cluster: {preset: ib-edr, nodes: 2}\nworkload: [{op: pingpong, pairs: [[0, 1], [40, 2]], iterations: 3, sync: barrier}]")
-	if row := &e.Rows[0]; row.Parts.Total() != row.Span || row.Parts.Level(timeline.Network) < row.Span/2 {
+	if row := &e.Rows[0]; row.Parts.total() != row.Span || row.Parts.Level(timeline.Network) < row.Span/2 {
 		t.Errorf("the span is %v µs, and the parts are %v", row.Span, row.Parts)
 	}
 }
@@ -168,7 +168,7 @@ func TestWaitingHasItsCauses(t *testing.T) {
 		if got := parts.Cause(Waiting); got < c.least*result.Microsecond || got > c.most*result.Microsecond {
 			t.Errorf("%s: %v µs of waiting, want %d to %d", c.name, got, c.least, c.most)
 		}
-		if rest := parts.Total() - parts.Cause(Waiting) - parts.Cause(Compute); rest > 5*result.Microsecond {
+		if rest := parts.total() - parts.Cause(Waiting) - parts.Cause(Compute); rest > 5*result.Microsecond {
 			t.Errorf("%s: %v µs went to other causes", c.name, rest)
 		}
 	}
@@ -179,7 +179,7 @@ func TestTheExtrapolatedTailIsBookedLikeASimulatedOne(t *testing.T) {
 	_, sized := explained(t, fmt.Sprintf(job, "none"))
 	_, carried := explained(t, fmt.Sprintf(job, "verify"))
 	a, b := &sized.Rows[0], &carried.Rows[0]
-	if a.Extrapolated < a.Span/2 || b.Extrapolated != 0 || a.Parts.Total() != a.Span {
+	if a.Extrapolated < a.Span/2 || b.Extrapolated != 0 || a.Parts.total() != a.Span {
 		t.Fatalf("extrapolated %v of %v µs, and %v with data", a.Extrapolated, a.Span, b.Extrapolated)
 	}
 	for c := range Causes {

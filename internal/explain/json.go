@@ -8,8 +8,8 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// Version is the version of the JSON format.
-const Version = 1
+// version is the version of the JSON format.
+const version = 1
 
 // listedLinks is how many of the busiest links JSON has.
 const listedLinks = 16
@@ -56,7 +56,7 @@ type partObject struct {
 
 // WriteJSON writes the study as one object. Times are exact.
 func (s *Study) WriteJSON(w io.Writer) error {
-	d := document{Version: Version, side: newSide(s.Points)}
+	d := document{Version: version, side: newSide(s.Points)}
 	if s.Versus != nil {
 		d.Versus = new(newSide([]*Explanation{s.Versus}))
 		d.Versus.Settings = s.Change

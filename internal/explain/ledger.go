@@ -57,8 +57,8 @@ func (l *Ledger) Cause(c Cause) (sum result.Time) {
 	return sum
 }
 
-// Total returns all the time.
-func (l *Ledger) Total() (sum result.Time) {
+// total returns all the time.
+func (l *Ledger) total() (sum result.Time) {
 	for level := range timeline.Levels {
 		sum += l.Level(level)
 	}
@@ -76,7 +76,7 @@ func (l *Ledger) add(other *Ledger) {
 // scaled shares out a total in the ledger's proportions. What rounding down leaves over
 // goes to the largest remainders, so the parts add up exactly.
 func (l *Ledger) scaled(total result.Time) (out Ledger) {
-	whole := l.Total()
+	whole := l.total()
 	if whole == 0 {
 		out[timeline.Local][Waiting] = total
 		return out
@@ -95,7 +95,7 @@ func (l *Ledger) scaled(total result.Time) (out Ledger) {
 		}
 	}
 	slices.SortStableFunc(remainders, func(a, b remainder) int { return cmp.Compare(b.size, a.size) })
-	for _, r := range remainders[:total-out.Total()] {
+	for _, r := range remainders[:total-out.total()] {
 		*r.part++
 	}
 	return out
@@ -103,9 +103,9 @@ func (l *Ledger) scaled(total result.Time) (out Ledger) {
 
 const nanosecond = result.Microsecond / 1000
 
-// Rounded returns the ledger in whole nanoseconds that add up to its total, rounded as tables do.
-func (l *Ledger) Rounded() Ledger {
-	out := l.scaled((l.Total() + nanosecond/2) / nanosecond)
+// rounded returns the ledger in whole nanoseconds that add up to its total, rounded as tables do.
+func (l *Ledger) rounded() Ledger {
+	out := l.scaled((l.total() + nanosecond/2) / nanosecond)
 	for level := range out {
 		for c := range out[level] {
 			out[level][c] *= nanosecond

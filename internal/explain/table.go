@@ -20,8 +20,8 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 	ledgers := make([]Ledger, len(rows))
 	var longest result.Time
 	for i, row := range rows {
-		ledgers[i] = row.Parts.Rounded()
-		longest = max(longest, ledgers[i].Total())
+		ledgers[i] = row.Parts.rounded()
+		longest = max(longest, ledgers[i].total())
 	}
 	causes := UsedCauses(ledgers...)
 	var header []cell
@@ -65,8 +65,8 @@ func (s *sheet) row(r *Row, remark string) {
 }
 
 func (s *sheet) parts(r *Row) {
-	l := r.Parts.Rounded()
-	total, levels, causes := l.Total(), UsedLevels(l), UsedCauses(l)
+	l := r.Parts.rounded()
+	total, levels, causes := l.total(), UsedLevels(l), UsedCauses(l)
 	header, sums, shares := []cell{left("µs", faint)}, []cell{left("span", strong)}, []cell{{}}
 	for _, c := range causes {
 		header, sums = append(header, causeHeading(c)), append(sums, figure(l.Cause(c), strong))
@@ -87,8 +87,8 @@ func (s *sheet) parts(r *Row) {
 	}
 }
 
-// Scope says what the path covers, as in "iteration 2, the longest".
-func (p *Path) Scope() string {
+// scope says what the path covers, as in "iteration 2, the longest".
+func (p *Path) scope() string {
 	switch {
 	case p.First != p.Last:
 		return words.Count(p.Last, "iteration") + " back to back"
@@ -103,7 +103,7 @@ func (s *sheet) path(p *Path) {
 	if len(p.Phases) == 0 {
 		return
 	}
-	s.heading(indent, "Critical path", p.Scope()+", "+result.Micros(p.Time)+" µs")
+	s.heading(indent, "Critical path", p.scope()+", "+result.Micros(p.Time)+" µs")
 	lines := [][]cell{{right("from", faint), right("takes", faint), left("level", faint), left("mostly", faint), left("through ranks", faint)}}
 	for i, phase := range p.Phases {
 		switch skipped := len(p.Phases) - 2*ends; {

@@ -26,8 +26,8 @@ func (s *sheet) sideBySide(a, b []Row, change string) {
 func (s *sheet) versus(a, b *Row, change string) {
 	s.heading("", "A  "+a.Title(), "")
 	fmt.Fprintln(s, s.paint(cell{pieces: []piece{{"B  " + b.Title(), strong}, {"  with " + change, faint}}})+"\n")
-	la, lb := a.Parts.Rounded(), b.Parts.Rounded()
-	longer := max(la.Total(), lb.Total())
+	la, lb := a.Parts.rounded(), b.Parts.rounded()
+	longer := max(la.total(), lb.total())
 	line := func(name cell, st style, ofA, ofB func(Cause) result.Time) []cell {
 		var ta, tb result.Time
 		for c := range Causes {
@@ -87,9 +87,9 @@ func difference(a, b result.Time) cell {
 // verdict names the winner, and the one part in which it saves most.
 func verdict(a, b *Ledger) string {
 	winner, fast, slow := "B", b, a
-	if a.Total() == b.Total() {
+	if a.total() == b.total() {
 		return "A and B take the same time."
-	} else if a.Total() < b.Total() {
+	} else if a.total() < b.total() {
 		winner, fast, slow = "A", a, b
 	}
 	var most result.Time
@@ -101,5 +101,5 @@ func verdict(a, b *Ledger) string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s takes %.1f%% less time. Its largest saving is %s µs of %s.", winner, 100*ratio(slow.Total()-fast.Total(), slow.Total()), result.Micros(most), where)
+	return fmt.Sprintf("%s takes %.1f%% less time. Its largest saving is %s µs of %s.", winner, 100*ratio(slow.total()-fast.total(), slow.total()), result.Micros(most), where)
 }

@@ -182,6 +182,6 @@ func (w *walk) extrapolate(m *timeline.Message) {
 			}
 		}
 	}
-	w.extrapolated += tail.Total()
+	w.extrapolated += tail.total()
 	w.now = until
 }

@@ -69,7 +69,7 @@ func (row *Row) follow(r *launch.RecordedRow) {
 		w.back(int32(last), out)
 		sum.add(&w.ledger)
 		extrapolated += w.extrapolated
-		if time := w.ledger.Total(); time > row.Path.Time || first == 0 {
+		if time := w.ledger.total(); time > row.Path.Time || first == 0 {
 			row.Path = Path{First: first + 1, Last: first + length, Time: time, Phases: w.forwards()}
 		}
 	}
@@ -77,7 +77,7 @@ func (row *Row) follow(r *launch.RecordedRow) {
 	if spec.Kind == workload.Pingpong {
 		count *= 2
 	}
-	row.Parts, row.Extrapolated = sum.scaled(sum.Total()/count), extrapolated/count
+	row.Parts, row.Extrapolated = sum.scaled(sum.total()/count), extrapolated/count
 }
 
 // timedRanks tells whose clocks make the span of iterations that run back to back.

@@ -19,8 +19,8 @@ import (
 	"github.com/simrun/simrun/scenarios"
 )
 
-// MaxFileSize is the most text that one file may hold.
-const MaxFileSize = 256 << 20
+// maxFileSize is the most text that one file may hold.
+const maxFileSize = 256 << 20
 
 // place is a line of an input file.
 type place struct {
@@ -83,12 +83,12 @@ const sniffSize = 1 << 20
 // Read takes in one file, which it recognises by its content.
 func (s *Site) Read(name string, r io.Reader) error {
 	start := place{name, 1}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 	if err != nil {
 		return start.errorf("%v", err)
 	}
-	if len(text) > MaxFileSize {
-		return start.errorf("the file is larger than %d MiB, which is the limit; forwarding tables may be split over several files", MaxFileSize>>20)
+	if len(text) > maxFileSize {
+		return start.errorf("the file is larger than %d MiB, which is the limit; forwarding tables may be split over several files", maxFileSize>>20)
 	}
 	s.files = append(s.files, name)
 	src := source{name, plainSpace.Replace(string(text))}

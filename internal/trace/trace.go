@@ -16,8 +16,8 @@ import (
 const (
 	// Limit is the most records that a trace keeps. They make a file of about 200 MB.
 	Limit = 1_000_000
-	// Version is that of the names and arguments in a trace.
-	Version = 1
+	// version is that of the names and arguments in a trace.
+	version = 1
 )
 
 // Write writes what a run recorded, with its faults and errors. Title says which run it was.
@@ -28,7 +28,7 @@ func Write(w io.Writer, title string, t *timeline.Timeline, run *result.Run) err
 		Outcome  result.Outcome `json:"outcome"`
 		Seed     uint64         `json:"seed"`
 		Complete bool           `json:"complete"`
-	}{Version, title, run.Outcome, run.Seed, !t.Full})
+	}{version, title, run.Outcome, run.Seed, !t.Full})
 	if err != nil {
 		return err
 	}

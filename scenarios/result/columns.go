@@ -24,7 +24,7 @@ func columns(rows []Row) []column {
 	}
 	for _, key := range sweptKeys(rows) {
 		list = append(list, column{key, func(r *Row) string {
-			value, _ := r.Swept.Lookup(key)
+			value, _ := r.Swept.lookup(key)
 			return value
 		}})
 	}

@@ -100,8 +100,8 @@ type Setting struct{ Key, Value string }
 // Settings is one point of a sweep, in the order in which the keys were given.
 type Settings []Setting
 
-// Lookup returns the value of key.
-func (s Settings) Lookup(key string) (value string, ok bool) {
+// lookup returns the value of key.
+func (s Settings) lookup(key string) (value string, ok bool) {
 	for _, setting := range s {
 		if setting.Key == key {
 			return setting.Value, true

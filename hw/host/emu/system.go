@@ -36,8 +36,8 @@ func (w *World) Container(rank int) Container {
 	return w.config.Container(rank)
 }
 
-// BootID returns the contents of the rank's proc/sys/kernel/random/boot_id.
-func (h *Host) BootID() string {
+// bootID returns the contents of the rank's proc/sys/kernel/random/boot_id.
+func (h *Host) bootID() string {
 	node := h.Core.Node()
 	if id := cmp.Or(h.Container().BootID, node.Spec().BootID); id != "" {
 		return id
@@ -51,7 +51,7 @@ func (h *Host) BootID() string {
 func (h *Host) Files() fs.FS {
 	spec, container := h.Core.Node().Spec(), h.Container()
 	files := fstest.MapFS{
-		"proc/sys/kernel/random/boot_id": line(h.BootID()),
+		"proc/sys/kernel/random/boot_id": line(h.bootID()),
 		"proc/self/ns/ipc":               namespace("ipc", initialIPC, 2*container.IPC),
 		"proc/self/ns/user":              namespace("user", initialUser, 2*container.User-1),
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/simrun/simrun/hw/shm"
 )
 
-// DefaultDir is where segments take their space unless told otherwise.
-const DefaultDir = "/dev/shm"
+// defaultDir is where segments take their space unless told otherwise.
+const defaultDir = "/dev/shm"
 
 // Config is what a [Memory] is made from.
 type Config struct {
@@ -60,7 +60,7 @@ type header struct {
 // New returns a Memory with no segment.
 func New(c Config) *Memory {
 	if c.Dir == "" {
-		c.Dir = DefaultDir
+		c.Dir = defaultDir
 	}
 	return &Memory{config: c, owners: map[int]*owner{}}
 }

@@ -13,8 +13,8 @@ const (
 	PayloadSegment
 )
 
-// Header is the bytes of a control slot before its inline data: two flags.
-const Header = 16
+// header is the bytes of a control slot before its inline data: two flags.
+const header = 16
 
 // Banks is the shape of shared memory, the same on all ranks. Each rank has a ring
 // for each direction of each of its groups. A ring is Count banks of Buffers
@@ -38,7 +38,7 @@ func (b *Banks) Capacity(ring int) int64 {
 	if int64(ring) < b.PayloadRings {
 		return b.Fragment
 	}
-	return b.ControlSize - Header
+	return b.ControlSize - header
 }
 
 // Circle is what the members of a group share of one ring.
@@ -100,8 +100,8 @@ func (g *Ring) consumed(member uint16) shm.Addr  { return g.published(member).Pl
 // data returns where a member puts n bytes: beside the flag, if they fit.
 func (g *Ring) data(member uint16, n int64) shm.Addr {
 	b := g.Banks
-	if n <= b.ControlSize-Header {
-		return g.published(member).Plus(Header)
+	if n <= b.ControlSize-header {
+		return g.published(member).Plus(header)
 	}
 	return shm.Addr{Owner: g.Ranks[member], Segment: PayloadSegment, Offset: (int64(g.Index)*b.ring() + g.slot()) * b.BufferSize}
 }

@@ -168,7 +168,7 @@ func kill(f *fault) (effect, error) {
 			}
 		},
 		begin: func() {
-			death := &Death{Victim: f.Target, At: f.Start}
+			death := &death{Victim: f.Target, At: f.Start}
 			for _, rank := range f.ranks {
 				f.world.Host(rank).Fail(death)
 				f.devices.Kill(rank, death.Error())
@@ -177,13 +177,13 @@ func kill(f *fault) (effect, error) {
 	}, nil
 }
 
-// Death is the error of a rank that a fault has killed.
-type Death struct {
+// death is the error of a rank that a fault has killed.
+type death struct {
 	Victim string
 	At     sim.Time
 }
 
-func (d *Death) Error() string { return fmt.Sprintf("%s was killed at %v", d.Victim, d.At) }
+func (d *death) Error() string { return fmt.Sprintf("%s was killed at %v", d.Victim, d.At) }
 
 func slow(f *fault) (effect, error) {
 	s := &model.Slowdown{Factor: f.Factor}

@@ -10,8 +10,8 @@ import (
 	"github.com/simrun/simrun/hw/verbs"
 )
 
-// MaxAdapters is how many devices one rank uses at most.
-const MaxAdapters = 4
+// maxAdapters is how many devices one rank uses at most.
+const maxAdapters = 4
 
 // Choice is the adapters and ports that a rank uses.
 type Choice struct {
@@ -119,9 +119,9 @@ func (c *chooser) named(all []Device) ([]*Device, error) {
 			devices = append(devices, &all[i])
 		}
 	}
-	if len(devices) > MaxAdapters {
-		c.warn("%s names %d devices, and at most %d are used", devicesName, len(devices), MaxAdapters)
-		devices = devices[:MaxAdapters]
+	if len(devices) > maxAdapters {
+		c.warn("%s names %d devices, and at most %d are used", devicesName, len(devices), maxAdapters)
+		devices = devices[:maxAdapters]
 	} else if c.DeviceCount > len(devices) {
 		c.warn("%s asks for %d devices; using the %d that %s names", deviceCountName, c.DeviceCount, len(devices), devicesName)
 	}
@@ -139,7 +139,7 @@ func names(devices []Device) string {
 func (c *chooser) firstUsable(all []Device) ([]*Device, error) {
 	var devices []*Device
 	var skipped []string
-	for i := 0; i < len(all) && len(devices) < min(c.DeviceCount, MaxAdapters); i++ {
+	for i := 0; i < len(all) && len(devices) < min(c.DeviceCount, maxAdapters); i++ {
 		if why := c.unusableDevice(&all[i]); why != "" {
 			skipped = append(skipped, all[i].Name+": "+why)
 			c.warn("skipped %s: %s", all[i].Name, why)
@@ -150,8 +150,8 @@ func (c *chooser) firstUsable(all []Device) ([]*Device, error) {
 	switch {
 	case len(devices) == 0:
 		return nil, fmt.Errorf("no device has a usable port (%s)", strings.Join(skipped, "; "))
-	case len(devices) == MaxAdapters && c.DeviceCount > MaxAdapters:
-		c.warn("%s asks for %d devices, and at most %d are used", deviceCountName, c.DeviceCount, MaxAdapters)
+	case len(devices) == maxAdapters && c.DeviceCount > maxAdapters:
+		c.warn("%s asks for %d devices, and at most %d are used", deviceCountName, c.DeviceCount, maxAdapters)
 	case len(devices) < c.DeviceCount:
 		c.warn("%s asks for %d devices; using the %d that can be", deviceCountName, c.DeviceCount, len(devices))
 	}

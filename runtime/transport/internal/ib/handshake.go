@@ -30,7 +30,7 @@ const (
 
 const (
 	greetingHeader = 8
-	greetingBuffer = (verbs.GRHSize + greetingHeader + 4*MaxAdapters*maxPorts + 63) &^ 63
+	greetingBuffer = (verbs.GRHSize + greetingHeader + 4*maxAdapters*maxPorts + 63) &^ 63
 	mostGreetings  = 64
 
 	firstRetry = host.Millisecond

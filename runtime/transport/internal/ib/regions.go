@@ -23,7 +23,7 @@ type regionCache struct {
 // region is a buffer that is registered with every adapter. A vacant one has no bytes.
 type region struct {
 	bytes []byte
-	mrs   [MaxAdapters]verbs.MR
+	mrs   [maxAdapters]verbs.MR
 	users int
 	used  uint64
 }

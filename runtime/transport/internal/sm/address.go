@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// DefaultIPCNamespace is the inode of the kernel's initial IPC namespace.
-	DefaultIPCNamespace = 0xEFFFFFFF
+	// defaultIPCNamespace is the inode of the kernel's initial IPC namespace.
+	defaultIPCNamespace = 0xEFFFFFFF
 
 	namespaceFlag = 1 << 63
 )
@@ -29,7 +29,7 @@ type Address struct {
 
 // NewAddress returns the address of a process in an IPC namespace of a system.
 func NewAddress(system, ipcNamespace uint64) Address {
-	if ipcNamespace == DefaultIPCNamespace {
+	if ipcNamespace == defaultIPCNamespace {
 		return Address{ID: system &^ namespaceFlag}
 	}
 	return Address{ID: system | namespaceFlag, Namespace: ipcNamespace}
@@ -37,7 +37,7 @@ func NewAddress(system, ipcNamespace uint64) Address {
 
 // ReadAddress returns the address of the process whose /proc is under root.
 func ReadAddress(root fs.FS, hostName string) Address {
-	return NewAddress(systemID(root, hostName), namespace(root, "ipc", DefaultIPCNamespace))
+	return NewAddress(systemID(root, hostName), namespace(root, "ipc", defaultIPCNamespace))
 }
 
 // UserNamespace returns the inode of the process's user namespace, or 0 if it is unknown.
@@ -49,7 +49,7 @@ func (a Address) System() uint64 { return a.ID &^ namespaceFlag }
 // IPCNamespace returns the inode of the IPC namespace.
 func (a Address) IPCNamespace() uint64 {
 	if a.ID&namespaceFlag == 0 {
-		return DefaultIPCNamespace
+		return defaultIPCNamespace
 	}
 	return a.Namespace
 }
@@ -101,7 +101,7 @@ func (a *Address) UnmarshalText(text []byte) error {
 // systemID folds the boot id, or where there is none hashes what identifies the machine.
 func systemID(root fs.FS, hostName string) uint64 {
 	if text, err := fs.ReadFile(root, "proc/sys/kernel/random/boot_id"); err == nil {
-		if id, ok := FoldBootID(string(text)); ok {
+		if id, ok := foldBootID(string(text)); ok {
 			return id
 		}
 	}
@@ -112,8 +112,8 @@ func systemID(root fs.FS, hostName string) uint64 {
 	return h.Sum64() &^ namespaceFlag
 }
 
-// FoldBootID XORs the halves of a boot id as UCX does, and clears bit 63.
-func FoldBootID(text string) (id uint64, ok bool) {
+// foldBootID XORs the halves of a boot id as UCX does, and clears bit 63.
+func foldBootID(text string) (id uint64, ok bool) {
 	text = strings.TrimSpace(text)
 	if len(text) != 36 {
 		return 0, false

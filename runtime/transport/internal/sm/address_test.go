@@ -46,7 +46,7 @@ func TestS1Address(t *testing.T) {
 			}
 		}
 	}
-	if high, _ := FoldBootID("00000000-0000-8000-0000-000000000000"); high != 0 {
+	if high, _ := foldBootID("00000000-0000-8000-0000-000000000000"); high != 0 {
 		t.Errorf("bit 63 is left in %#x", high)
 	}
 }
@@ -73,7 +73,7 @@ func FuzzAddress(f *testing.F) {
 	f.Add([]byte(bootID))
 	f.Add(make([]byte, 8))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		if id, _ := FoldBootID(string(b)); id>>63 != 0 {
+		if id, _ := foldBootID(string(b)); id>>63 != 0 {
 			t.Errorf("%q folds to %#x", b, id)
 		}
 		var a Address
@@ -91,8 +91,8 @@ func TestS3OneDeviceOpenedByName(t *testing.T) {
 		device string
 		want   error
 	}{
-		{ByDevice, "memory", nil}, {ByDevice, "mlx5_0", ErrNoDevice}, {0, "memory", ErrInvalid},
-		{AsClient, "memory", ErrUnsupported}, {ByDevice | AsServer, "memory", ErrUnsupported},
+		{ByDevice, "memory", nil}, {ByDevice, "mlx5_0", errNoDevice}, {0, "memory", errInvalid},
+		{AsClient, "memory", errUnsupported}, {ByDevice | AsServer, "memory", errUnsupported},
 	} {
 		if _, err := Open(nil, test.mode, test.device); !errors.Is(err, test.want) {
 			t.Errorf("%+v: %v", test, err)
@@ -123,7 +123,7 @@ func TestS4FencesAreCounted(t *testing.T) {
 	device, _ := Open(memory, ByDevice, DeviceName)
 	link := NewLink(device, &Domain{Members: []int32{0, 1}, Index: []int32{0, 1}}, 0, nil)
 	link.Fence()
-	link.FenceTo(1)
+	link.fenceTo(1)
 	if link.Fences != 2 || memory.fences != 2 {
 		t.Errorf("%d fences counted and %d made, want 2", link.Fences, memory.fences)
 	}

@@ -22,9 +22,9 @@ const (
 
 // Why an interface did not open.
 var (
-	ErrInvalid     = errors.New("invalid parameter")
-	ErrUnsupported = errors.New("unsupported operation")
-	ErrNoDevice    = errors.New("no such device")
+	errInvalid     = errors.New("invalid parameter")
+	errUnsupported = errors.New("unsupported operation")
+	errNoDevice    = errors.New("no such device")
 )
 
 // Interface is a rank's opened device.
@@ -38,11 +38,11 @@ type Interface struct {
 func Open(m shm.Memory, mode OpenMode, device string) (*Interface, error) {
 	switch {
 	case mode == 0:
-		return nil, fmt.Errorf("opening shared memory with no open mode: %w", ErrInvalid)
+		return nil, fmt.Errorf("opening shared memory with no open mode: %w", errInvalid)
 	case mode != ByDevice:
-		return nil, fmt.Errorf("opening shared memory as a client or server: %w", ErrUnsupported)
+		return nil, fmt.Errorf("opening shared memory as a client or server: %w", errUnsupported)
 	case device != DeviceName:
-		return nil, fmt.Errorf("shared memory has only the device %s, not %q: %w", DeviceName, device, ErrNoDevice)
+		return nil, fmt.Errorf("shared memory has only the device %s, not %q: %w", DeviceName, device, errNoDevice)
 	}
 	return &Interface{memory: m}, nil
 }

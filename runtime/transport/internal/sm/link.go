@@ -72,9 +72,9 @@ func NewLink(i *Interface, d *Domain, rank int, warn func(text string)) *Link {
 
 func (l *Link) peer(rank int) *peer { return &l.peers[l.domain.Index[rank]] }
 
-// FenceTo is [Interface.Fence] for the endpoint to one rank. Processors have no fence
+// fenceTo is [Interface.Fence] for the endpoint to one rank. Processors have no fence
 // narrower than the whole.
-func (l *Link) FenceTo(int) { l.Fence() }
+func (l *Link) fenceTo(int) { l.Fence() }
 
 // EagerLimit implements [protocol.Link].
 func (l *Link) EagerLimit() int64 { return l.domain.EagerLimit }
@@ -157,7 +157,7 @@ func (l *Link) Post(rank int, h *protocol.Header, payload []byte) error {
 	}
 	at := p.outbound.Plus(int64(p.sent%ringSlots) * slotSize)
 	l.memory.Write(at.Plus(flagSize), host.Bytes(slot))
-	l.FenceTo(rank)
+	l.fenceTo(rank)
 	p.sent++
 	l.memory.Store(at, p.sent)
 	if l.claimer != nil && p.sent-p.acked < ringSlots {

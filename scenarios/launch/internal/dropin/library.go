@@ -36,7 +36,7 @@ func Locate(ctx context.Context) (string, error) {
 	}
 	dir, err := cacheDir()
 	if err == nil && !holdsLibrary(dir) {
-		err = Build(ctx, dir)
+		err = build(ctx, dir)
 	}
 	if err != nil {
 		return "", fmt.Errorf("exec needs simrun's %s, which is not installed and cannot be compiled (%w): "+
@@ -67,8 +67,8 @@ func cacheDir() (string, error) {
 	return filepath.Join(cache, "simrun", fmt.Sprintf("verbs-%s-%x", runtime.GOARCH, hash.Sum(nil)[:8])), err
 }
 
-// Build compiles the library into dir, with $CC or cc. It appears there whole or not at all.
-func Build(ctx context.Context, dir string) error {
+// build compiles the library into dir, with $CC or cc. It appears there whole or not at all.
+func build(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func TestMeetingAdmitsOnlyTheJob(t *testing.T) {
 		}
 		wrongRank.rank, wrongRank.password = 1, "guesss"
 		if member, _, err := wrongRank.hold(ctx); err == nil {
-			if _, err := member.Next(ctx); !errors.Is(err, ErrNoHub) {
+			if _, err := member.Next(ctx); !errors.Is(err, errNoHub) {
 				t.Error(err)
 			}
 		}

@@ -10,7 +10,7 @@ import (
 // The reasons for which a rank cannot go on.
 var (
 	ErrStopped = errors.New("the run was stopped")
-	ErrNoHub   = errors.New("the connection to the job's hub is lost")
+	errNoHub   = errors.New("the connection to the job's hub is lost")
 )
 
 // Member is a rank's connection to the hub.
@@ -57,7 +57,7 @@ func (m *Member) listen() {
 			r.cancel(ErrStopped)
 		}
 	})
-	r.cancel(ErrNoHub)
+	r.cancel(errNoHub)
 	close(r.verdict)
 	close(m.runs)
 }
@@ -75,7 +75,7 @@ func (m *Member) Next(ctx context.Context) (*Run, error) {
 	select {
 	case r, ok := <-m.runs:
 		if !ok {
-			return nil, ErrNoHub
+			return nil, errNoHub
 		}
 		return r, nil
 	case <-ctx.Done():
@@ -151,7 +151,7 @@ func (r *Run) End(data []byte, failed bool) {
 func (r *Run) Verdict() ([]byte, error) {
 	result, ok := <-r.verdict
 	if !ok {
-		return nil, ErrNoHub
+		return nil, errNoHub
 	}
 	return result, nil
 }
