@@ -15,7 +15,7 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// Limit is the most records that one row may take. They fill about 1 GiB.
+// Limit is the most records that one row may take. They fill about 1.3 GB.
 const Limit = 10_000_000
 
 // Explanation is a run with its rows explained.
