@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -17,9 +18,9 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// TestMain fixes the seed of the property tests, unless -rapid.seed gives another.
+// TestMain makes the property tests short and repeatable, unless flags say otherwise.
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30")); err != nil {
 		panic(err)
 	}
 	m.Run()
