@@ -46,10 +46,11 @@ func (s *search) survey(a ask, p point, i int) []point {
 		points := s.measure(a, settings...)
 		return s.better(points[0], points...)
 	})
-	// A flat algorithm has no other level that could yet make up for it.
+	// A flat algorithm has no other level that could yet make up for it. It gets some
+	// room even so, as radices that follow the nodes can gain it much.
 	front := func(points []point) float64 {
 		if p.flat {
-			return s.best.time
+			return min(s.better(p, points...).time, s.best.time*worthClimbing)
 		}
 		return s.better(p, points...).time
 	}
