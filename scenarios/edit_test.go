@@ -108,9 +108,8 @@ func TestPointsShareNothing(t *testing.T) {
 	want := must(must(parse(swept)).Point(0))
 	for range 2 {
 		s := must(d.Point(0))
-		clone := s.Clone()
 		s.Cluster.Node.Adapters[0].Ports[0].MTU, s.Workload[0].Radix[0], s.Job.Env["A"] = 256, 9, "b"
-		if change := diff(want, clone) + diff(want, must(d.Point(0))); change != "" {
+		if change := diff(want, must(d.Point(0))); change != "" {
 			t.Error(change)
 		}
 	}

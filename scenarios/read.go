@@ -104,6 +104,3 @@ func checkVersion(root *tree.Node, newest int) error {
 	}
 	return nil
 }
-
-// Clone returns a copy of s that can be changed freely.
-func (s *Scenario) Clone() *Scenario { return bind.Clone(s) }

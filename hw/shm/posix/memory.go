@@ -22,7 +22,7 @@ const defaultDir = "/dev/shm"
 // Config is what a [Memory] is made from.
 type Config struct {
 	Rank int
-	// Dir names the file system of the segments. It defaults to [DefaultDir].
+	// Dir names the file system of the segments. It defaults to [defaultDir].
 	Dir string
 	// Warn, if set, is told once when segments are attached by the second method.
 	Warn func(text string)

@@ -23,7 +23,7 @@ type Member struct {
 
 // Run is a rank's part in one run.
 type Run struct {
-	// Context ends, with [ErrStopped] or [ErrNoHub] as its cause, when the rank is to give up.
+	// Context ends, with [ErrStopped] or [errNoHub] as its cause, when the rank is to give up.
 	Context context.Context
 	// Order is what the hub's caller gave to [Hub.Run].
 	Order []byte
