@@ -14,16 +14,20 @@ import (
 
 // The manual's fenced blocks are run, each page from top to bottom in a folder of its own:
 //
-//	sh       Lines that start with simrun must exit with 0, or as "# exits N" says. Others are passed over.
+//	sh       Lines that start with simrun must exit with 0, or as "# exits N" says. Others are passed over,
+//	         except that "cd examples/NAME" brings that folder's files.
 //	text     Straight after an sh block, it is what the last command printed; a line "..." skips any lines.
-//	yaml     A scenario, or a part of one. A first line "# NAME.yaml" saves it for later commands.
+//	yaml     A scenario, a part of one, or rules. A first line "# NAME.yaml" saves it for later
+//	         commands, and "# in NAME.yaml" puts its keys in place of that file's.
 //
 // Nothing else is run: console is for what needs Slurm, devices, outside files or a long time,
 // and yml for YAML that is no scenario.
 var (
 	fence       = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 	ownCommand  = regexp.MustCompile(`(?m)^(?:bin/)?(simrun .*?)(?:# exits (\d).*)?$`)
-	savedAs     = regexp.MustCompile(`^# (\S+\.yaml)`)
+	savedAs     = regexp.MustCompile(`^# (in )?(\S+\.yaml)`)
+	topKey      = regexp.MustCompile(`(?m)^\w+:.*\n( .*\n)*`)
+	example     = regexp.MustCompile(`(?m)^cd (examples/\S+)$`)
 	link        = regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)\s]*))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
@@ -60,6 +64,11 @@ func runBlocks(t *testing.T, page string) {
 		language, body := page[at[2]:at[3]], page[at[4]:at[5]]
 		switch {
 		case language == "sh":
+			if folder := example.FindStringSubmatch(body); folder != nil {
+				if err := os.CopyFS(dir, os.DirFS(filepath.Join(checkout, folder[1]))); err != nil {
+					t.Fatal(err)
+				}
+			}
 			for _, line := range ownCommand.FindAllStringSubmatch(strings.ReplaceAll(body, "\\\n", ""), -1) {
 				want, _ := strconv.Atoi(cmp.Or(line[2], "0"))
 				printed = shell(t, dir, line[1], want)
@@ -70,22 +79,38 @@ func runBlocks(t *testing.T, page string) {
 				t.Errorf("the page shows\n%s\nbut the command prints\n%s", body, printed)
 			}
 		case language == "yaml":
-			name := "block.yaml"
-			if saved := savedAs.FindStringSubmatch(body); saved != nil {
-				name = saved[1]
-			}
-			for key, value := range map[string]string{"cluster:": " {nodes: 8}\n", "workload:": " [{op: barrier}]\n"} {
-				if !strings.Contains(body, key) {
-					body += key + value
-				}
-			}
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(body), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			shell(t, dir, "simrun check "+name, 0)
+			checkYAML(t, dir, body)
 		}
 		previous, end = language, at[1]
 	}
+}
+
+func checkYAML(t *testing.T, dir, body string) {
+	name := "block.yaml"
+	if saved := savedAs.FindStringSubmatch(body); saved != nil {
+		if name = saved[2]; saved[1] != "" {
+			body += topKey.ReplaceAllStringFunc(readPage(t, filepath.Join(dir, name)), func(entry string) string {
+				if key, _, _ := strings.Cut(entry, ":"); strings.Contains(body, "\n"+key+":") {
+					return ""
+				}
+				return entry
+			})
+		}
+	}
+	command := "simrun check " + name
+	if strings.Contains(body, "\nrules:") {
+		command = "simrun run one-node --set coll.rules=" + name
+	} else {
+		for key, value := range map[string]string{"cluster:": " {nodes: 8}\n", "workload:": " [{op: barrier}]\n"} {
+			if !strings.Contains(body, key) {
+				body += key + value
+			}
+		}
+	}
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(body), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	shell(t, dir, command, 0)
 }
 
 // shell runs line, in which simrun is this test binary, and returns what it prints.
