@@ -19,14 +19,20 @@ func (r *reader) checkFaults(s *Scenario) {
 		r.Add(s.Errorf("shuffle", "the order of events on real is the hardware's; use the backend emu, or remove the key"))
 	}
 	for i, f := range s.Faults {
-		key := "faults." + strconv.Itoa(i) + ".kind"
-		switch {
-		case s.Backend == Real:
-			r.Add(s.Errorf(key, "the backend real cannot inject %s; use the backend emu", f.Kind))
-		case s.Backend == Sim && f.Kind.Loses():
-			r.Add(s.Errorf(key, "the backend sim has no devices to resend what %s loses; use the backend emu", f.Kind))
+		if s.Backend == Real {
+			r.Add(s.Errorf("faults."+strconv.Itoa(i)+".kind", "the backend real cannot inject %s; use the backend emu", f.Kind))
 		}
 	}
+}
+
+// Lossy reports whether some fault loses messages.
+func (s *Scenario) Lossy() bool {
+	for _, f := range s.Faults {
+		if f.Kind.Loses() {
+			return true
+		}
+	}
+	return false
 }
 
 // checkExpect refuses the expectations that no run of the job could meet.

@@ -30,6 +30,9 @@ func (s *Scenario) warnOfIdleKeys() {
 		return
 	}
 	s.warnOfParams(transport.DeviceParams, "the backend sim opens no devices, so this has no effect; use the backend emu")
+	if !s.Lossy() {
+		s.warnOfParams(transport.RetryParams, "no fault loses a message, so this has no effect")
+	}
 	s.warnOfMemlock("cluster.node", &s.Cluster.Node)
 	for i := range s.Cluster.Overrides {
 		s.warnOfMemlock("cluster.overrides."+strconv.Itoa(i), &s.Cluster.Overrides[i].NodeSpec)

@@ -12,6 +12,20 @@ import (
 type Patience struct {
 	First, Longest sim.Time
 	Retries        int
+	// Status, if set, is what the device calls that failure.
+	Status string
+}
+
+// PSM2Patience follows libpsm2's default time-outs. The real library never gives up; this
+// does after about ten seconds, so that a run ends.
+func PSM2Patience() Patience {
+	return Patience{First: 160 * sim.Millisecond, Longest: 640 * sim.Millisecond, Retries: 16}
+}
+
+// VerbsPatience is that of a reliable connection with those attributes.
+func VerbsPatience(timeout, retryCount int) Patience {
+	wait := 4096 * sim.Nanosecond << timeout
+	return Patience{First: wait, Longest: wait, Retries: retryCount, Status: "RETRY_EXC_ERR"}
 }
 
 // Resend makes the network survive losses and changes of route: each stream's messages
@@ -69,7 +83,7 @@ func (pc *parcel) Deliver(p *sim.Partition) {
 func (pc *parcel) Drop(p *sim.Partition, cause string) {
 	h, patience := pc.sender.host, &pc.sender.net.resender.Patience
 	if pc.losses == patience.Retries {
-		h.Fail(&lossError{From: h.Rank(), To: int(pc.envelope.to.rank), Host: h.Name(), Retries: pc.losses, Cause: cause})
+		h.Fail(&lossError{From: h.Rank(), To: int(pc.envelope.to.rank), Host: h.Name(), Retries: pc.losses, Status: patience.Status, Cause: cause})
 		return
 	}
 	wait := min(patience.First<<pc.losses, patience.Longest)
@@ -79,10 +93,10 @@ func (pc *parcel) Drop(p *sim.Partition, cause string) {
 
 // lossError ends a rank whose message was lost each time that it was sent.
 type lossError struct {
-	From, To int
-	Host     string
-	Retries  int
-	Cause    string
+	From, To      int
+	Host          string
+	Retries       int
+	Status, Cause string
 }
 
 func (e *lossError) Error() string {
@@ -91,5 +105,8 @@ func (e *lossError) Error() string {
 
 // Reason is the part of the message that is the same for all ranks with one cause.
 func (e *lossError) Reason() string {
+	if e.Status != "" {
+		return e.Status + "; " + e.Cause
+	}
 	return fmt.Sprintf("no acknowledgement after %d retries; %s", e.Retries, e.Cause)
 }

@@ -41,6 +41,9 @@ func Params() []param.Decl {
 // DeviceParams returns those of [Params] that matter only to [Start], and not to a [Plan].
 func DeviceParams() []param.Decl { return slices.Concat(ib.DeviceParams(), psm.DeviceParams()) }
 
+// RetryParams returns those that count only when a message is lost.
+func RetryParams() []param.Decl { return ib.RetryParams() }
+
 // Settings are the values of [Params].
 type Settings struct {
 	Allowed [PSM2 + 1]bool

@@ -17,6 +17,11 @@ func wireSim(v *virtual) (wiring, error) {
 	}
 	v.warn(plan.Warnings()...)
 	network, shared := direct.NewNetwork(v.world, rig.NewRouter(v.world, plan)), shmemu.New(v.world)
+	if verbs := &plan.Settings().Verbs; v.Lossy() && plan.Uses(transport.PSM2) {
+		network.Resend(direct.PSM2Patience())
+	} else if v.Lossy() {
+		network.Resend(direct.VerbsPatience(verbs.Timeout, verbs.RetryCount))
+	}
 	if err := rig.Reserve(shared, plan, v.segments()); err != nil {
 		return wiring{}, err
 	}

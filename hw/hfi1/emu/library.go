@@ -15,7 +15,6 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/model"
-	"github.com/simrun/simrun/sim"
 )
 
 // Fabric is the PSM2 libraries of one job.
@@ -35,11 +34,8 @@ func New(w *hostemu.World) *Fabric {
 	return f
 }
 
-// Resend makes the libraries send lost messages again, after libpsm2's default time-outs.
-// The real library never gives up; these do after about ten seconds, so that a run ends.
-func (f *Fabric) Resend() {
-	f.network.Resend(direct.Patience{First: 160 * sim.Millisecond, Longest: 640 * sim.Millisecond, Retries: 16})
-}
+// Resend makes the libraries send lost messages again.
+func (f *Fabric) Resend() { f.network.Resend(direct.PSM2Patience()) }
 
 // Loader returns a rank's way to its library.
 func (f *Fabric) Loader(rank int) hfi1.Loader {

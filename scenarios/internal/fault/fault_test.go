@@ -191,7 +191,6 @@ faults: [{%s, at: 1us, reroute_after: %s}]`
 
 func TestFaultsThatCannotBeHonouredAreRefusedAtTheirLine(t *testing.T) {
 	for _, c := range [][3]string{
-		{"sim", "kind: link_down, node: 0", "kind: the backend sim has no devices"},
 		{"real", "kind: kill, rank: 0", "kind: the backend real cannot inject kill"},
 		{"emu", "kind: link_dwn, node: 0", `"link_down"`},
 		{"emu", "kind: link_down", "needs a target"},

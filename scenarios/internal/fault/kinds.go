@@ -21,7 +21,7 @@ type rules struct {
 	// takes are its further keys, and needs the one that it cannot do without.
 	takes          []string
 	needs, example string
-	// loses says that messages are lost, which takes devices that send them again.
+	// loses says that messages are lost, and have to be sent again.
 	loses bool
 	// onRanks says that it strikes ranks and not cables.
 	onRanks bool
@@ -60,7 +60,7 @@ func Kinds() (names []Kind) {
 
 func (k Kind) rules() rules { return kinds()[slices.Index(Kinds(), k)] }
 
-// Loses reports whether faults of the kind lose messages, which only emulated devices survive.
+// Loses reports whether faults of the kind lose messages.
 func (k Kind) Loses() bool { return k.rules().loses }
 
 // defaultReroute is an assumption: a subnet manager's sweep of a small fabric.

@@ -127,13 +127,16 @@ func Params() []param.Decl {
 	return append([]param.Decl{
 		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, mtu, stripeFrom,
 		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc,
-	}, DeviceParams()...)
+	}, append(RetryParams(), DeviceParams()...)...)
 }
 
 // DeviceParams returns those of [Params] that matter only once a device is open.
 func DeviceParams() []param.Decl {
-	return []param.Decl{blocking, credits, timeout, retryCount, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
+	return []param.Decl{blocking, credits, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
 }
+
+// RetryParams returns those that count only when a message is lost.
+func RetryParams() []param.Decl { return []param.Decl{timeout, retryCount} }
 
 // ReadSettings reads the values of [Params].
 func ReadSettings(v *param.Values) Settings {
