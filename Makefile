@@ -38,11 +38,12 @@ bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
 test:
 	$(GO) test $(RACE) -tags '$(TAGS)' ./...
 
-# Only the packages that have tests of real devices, launchers or outside
-# programs, and one at a time, as they compete for cores and ports.
+# Only the tests of real devices, launchers or outside programs, and one package
+# at a time, as they compete for cores and ports.
+DEVICE_TESTS = $(shell grep -rlE --include='*_test.go' '^//go:build.*\bdevices\b' .)
 test-devices: build
-	$(GO) test -p 1 -tags '$(TAGS) devices' \
-		$$(grep -rlE --include='*_test.go' '^//go:build.*\bdevices\b' . | xargs -r -n1 dirname | sort -u)
+	$(GO) test -p 1 -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
+		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(DEVICE_TESTS) | paste -sd'|'))$$"
 
 vet:
 	$(GO) vet ./...
