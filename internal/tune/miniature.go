@@ -12,7 +12,7 @@ import (
 // Work is counted in messages and fragments, of which a core simulates somewhat under a million a second.
 const (
 	// allowance is what the search of one case may take, unless it is forced.
-	allowance = 12e6
+	allowance = 9e6
 	// A job of leastNodes or more whose defaults take more than costly is first searched in miniature.
 	costly     = 100e3
 	leastNodes = 8
