@@ -34,9 +34,10 @@ bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
 	mkdir -p bin
 	cd $(DROPIN) && $(CC) @flags $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o '$(CURDIR)/$@' *.c
 
-# Needs no root, device or outside program.
+# Needs no root, device or outside program. The race detector would otherwise sleep
+# for a second as each of the many processes exits.
 test:
-	$(GO) test $(RACE) -tags '$(TAGS)' ./...
+	GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -tags '$(TAGS)' ./...
 
 # Only the tests of real devices, launchers or outside programs, and one package
 # at a time, as they compete for cores and ports.

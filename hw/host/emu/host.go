@@ -133,9 +133,10 @@ const programSize = 320
 
 // Warm is [sim.Warmer.Warm]; depth 0 is the host itself.
 func (h *Host) Warm(depth int) {
-	if depth == 0 {
+	switch depth {
+	case 0:
 		sim.Prefetch(unsafe.Pointer(h), unsafe.Sizeof(*h))
-	} else if depth == 1 {
+	case 1:
 		sim.PrefetchBehind(&h.program, programSize)
 	}
 }

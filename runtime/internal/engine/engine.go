@@ -145,10 +145,12 @@ func (t *Task) buffer(s *Stage, region *schedule.Region) host.Buffer {
 
 func (t *Task) memory(s *Stage, region *schedule.Region) host.Buffer {
 	space := t.scratch
-	if region.Space == schedule.In {
+	switch region.Space {
+	case schedule.In:
 		space = s.In
-	} else if region.Space == schedule.Out {
+	case schedule.Out:
 		space = s.Out
+	case schedule.Scratch:
 	}
 	return space.Slice(region.Off, region.Len)
 }
