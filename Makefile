@@ -34,10 +34,9 @@ bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
 	mkdir -p bin
 	cd $(DROPIN) && $(CC) @flags $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o '$(CURDIR)/$@' *.c
 
-# Needs no root, device or outside program. The race detector would otherwise sleep
-# for a second as each of the many processes exits.
+# Needs no root, device or outside program.
 test:
-	GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -tags '$(TAGS)' ./...
+	$(GO) test $(RACE) -tags '$(TAGS)' ./...
 
 # Only the tests of real devices, launchers or outside programs, and one package
 # at a time, as they compete for cores and ports.
