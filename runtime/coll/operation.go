@@ -3,6 +3,7 @@ package coll
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/internal/engine"
@@ -71,7 +72,9 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 		m := o.extend()
 		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
 		if p.segments > 1 {
-			m.window = append(m.window, make([]task, min(int64(p.group.settings.depth), p.segments))...)
+			depth := int(min(int64(p.group.settings.depth), p.segments))
+			m.window = slices.Grow(m.window, depth)[:depth]
+			clear(m.window)
 		}
 	}
 	if r.repeats != nil && a.InBlocks == nil && a.OutBlocks == nil {
