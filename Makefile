@@ -18,7 +18,7 @@ RACE = $(if $(CGO),$(shell $(GO) list -race runtime/race >/dev/null 2>&1 && echo
 ARCHIVE  = simrun-$(or $(VERSION),dev)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 ROOT     = $(DESTDIR)$(PREFIX)
 
-.PHONY: build dropin test test-devices vet lint bench generate install dist clean
+.PHONY: build dropin test test-devices test-accuracy vet lint bench generate install dist clean
 
 build: dropin
 	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
@@ -45,8 +45,11 @@ test-devices: build
 	$(GO) test -p 1 -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
 		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(DEVICE_TESTS) | paste -sd'|'))$$"
 
+# Fits and searches that are too slow under the race detector, which leaves them out.
+test-accuracy:
+	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/calibrate ./internal/tune
+
 vet:
-	$(GO) vet ./...
 	$(GO) vet -tags '$(TAGS) devices' ./...
 
 lint:

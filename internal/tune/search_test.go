@@ -147,7 +147,7 @@ func (s small) String() string {
 
 func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("15,000 runs are too slow for the race detector; make test-devices runs them")
+		t.Skip("15,000 runs are too slow for the race detector; make test-accuracy runs them")
 	}
 	for _, s := range []small{
 		{preset: "opa-100", nodes: 11, sockets: 1, cores: 1, step: "op: barrier"},

@@ -21,6 +21,7 @@ import (
 var everySize = flag.Bool("every-size", false, "compare sim and emu from 8 B to 4 MiB, which takes a minute and 4 GiB")
 
 func TestSimAndEmuAgreeWithinTenPercent(t *testing.T) {
+	t.Parallel()
 	sizes := "[8, 2KiB, 16KiB]"
 	if *everySize {
 		sizes = "8..4MiB"
@@ -66,6 +67,7 @@ func onBoth(t *testing.T, text string) (runs [2]*result.Run) {
 }
 
 func TestSimAndEmuMakeTheSameChoices(t *testing.T) {
+	t.Parallel()
 	const workload = `
 workload:
 - {op: allreduce, bytes: [8, 100000], algorithm: hierarchical}
@@ -134,6 +136,7 @@ workload:
 }
 
 func TestEveryAlgorithmIsRightOverEveryTransport(t *testing.T) {
+	t.Parallel()
 	settings, err := coll.NewSettings(param.Must(param.New(coll.Params())))
 	if err != nil {
 		t.Fatal(err)

@@ -43,6 +43,7 @@ func TestB2FanInAndFanOutAreIndependentAtEveryLevel(t *testing.T) {
 }
 
 func TestEveryCollectiveParameterHasAnEffect(t *testing.T) {
+	t.Parallel()
 	const small, large = "op: allreduce, iterations: 40", "op: bcast, bytes: 100KiB"
 	cases := map[string]struct{ value, step string }{
 		"radix_fanin": {"3", small}, "radix_fanout": {"3", small}, "order_reduction_tree": {"3", small}, "radix_read_tree": {"3", small},
@@ -80,6 +81,7 @@ func TestB6PipeliningAndSingleCopySaveTime(t *testing.T) {
 }
 
 func TestSizesAloneTakeTheTimeThatPayloadsDo(t *testing.T) {
+	t.Parallel()
 	for _, op := range []string{"bcast", "reduce", "allreduce"} {
 		rows := simulate(t, launch.Options{}, `
 cluster: {nodes: 2, node: {cores_per_socket: 4}}
@@ -106,6 +108,7 @@ func TestSizesAre64Bits(t *testing.T) {
 }
 
 func TestThreadsChangeNoByteOfANoisyRun(t *testing.T) {
+	t.Parallel()
 	output := func(threads, seed int, routing string) []byte {
 		run := simulate(t, launch.Options{Threads: threads, PerRank: true}, `
 seed: %d
@@ -158,6 +161,7 @@ func TestNoMessageAllocates(t *testing.T) {
 
 // A second port, though unused, makes every packet take all its events.
 func TestSoloNodesChangeNoByte(t *testing.T) {
+	t.Parallel()
 	output := func(ports string) string {
 		run := simulate(t, launch.Options{PerRank: true}, `
 cluster:

@@ -12,6 +12,7 @@ import (
 
 // Every rank's result is checked against a sequential program as the job runs.
 func TestG4AnyHierarchyOnAnyPlacementGivesTheRightData(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		pick := func(label, choices string) string {
 			return rapid.SampledFrom(strings.Split(choices, "|")).Draw(r, label)

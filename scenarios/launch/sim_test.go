@@ -36,6 +36,7 @@ func simulate(t tester, o launch.Options, format string, args ...any) *result.Ru
 }
 
 func TestHierarchyIsRightUnderEverySetting(t *testing.T) {
+	t.Parallel()
 	for _, params := range []string{
 		"",
 		"coll.num_ctl_banks: 1, coll.num_buffs_per_bank: 1",

@@ -9,6 +9,7 @@ import (
 
 // A fault keeps the machine in one cell, even if it comes too late to fire.
 func TestSplittingTheMachineChangesNothing(t *testing.T) {
+	t.Parallel()
 	for _, ranks := range []string{"1", "4"} {
 		job := `cluster: {preset: opa-100, nodes: 4, noise: {jitter: 5%, interrupts: {every: 7us, duration: 1us}}}
 workload: [{op: allreduce, algorithm: recursive_doubling, bytes: [8, 2KiB, 1MiB], iterations: 10}]
