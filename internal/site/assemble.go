@@ -18,7 +18,10 @@ func assemble(records []portRecord, byID map[portID]*portRecord, r *Report) *fab
 	aggregators := 0
 	for _, p := range records {
 		peer := byID[p.peer]
-		p.rate = cmp.Or(p.rate, peer.rate)
+		// The ends differ if the link retrained while the dump was taken.
+		if p.rate.gbps() == 0 || peer.rate.gbps() > 0 && peer.rate.gbps() < p.rate.gbps() {
+			p.rate = cmp.Or(peer.rate, p.rate)
+		}
 		switch {
 		case p.kind == routerDevice:
 			r.warn("%s: left out port %d of the router %q: routers are not modelled", p.at, p.id.port, p.description)

@@ -118,6 +118,12 @@ func TestBothFormsOfIbnetdiscover(t *testing.T) {
 	}
 }
 
+func TestACableWhoseEndsDisagreeRunsAtTheSlower(t *testing.T) {
+	dump := fixture(t, "fabric-ports.txt")
+	dump.text = strings.Replace(dump.text, "4x HDR - CA    13", "4x EDR - CA    13", 1)
+	mustImport(t, dump).says("slow link: n10 HCA-1 to leaf-a:2 runs at 4x EDR")
+}
+
 func TestTablesDecideTheRoutes(t *testing.T) {
 	dump := fixture(t, "fabric.txt")
 	check(t, "assumed", mustImport(t, dump).route(3, 0), "leaf-b:5 top1:1 leaf-a:1")
