@@ -34,7 +34,8 @@ bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
 	mkdir -p bin
 	cd $(DROPIN) && $(CC) @flags $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o '$(CURDIR)/$@' *.c
 
-# Needs no root, device or outside program.
+# Needs no root, device or outside program. RAPID_SEED=0 draws fresh cases for the property tests.
+export RAPID_SEED ?= 1
 test:
 	$(GO) test $(RACE) -tags '$(TAGS)' ./...
 
