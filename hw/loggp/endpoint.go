@@ -90,17 +90,4 @@ func (e *Endpoint) Poll() (host.Completion, bool, error) {
 }
 
 // Waits lists the posted receives and the sends that no receive has taken.
-func (e *Endpoint) Waits() []host.Wait {
-	var waits []host.Wait
-	for receive := range e.posted.All() {
-		peer := int(receive.Tag.Source)
-		if receive.Mask.Source == 0 {
-			peer = host.NoPeer
-		}
-		waits = append(waits, host.Wait{Peer: peer, What: "a message"})
-	}
-	for send := range e.unmatched.All() {
-		waits = append(waits, host.Wait{Peer: int(send.Tag.Source), What: "a matching receive"})
-	}
-	return waits
-}
+func (e *Endpoint) Waits() []host.Wait { return match.Waits(&e.posted, &e.unmatched) }
