@@ -7,7 +7,7 @@ import (
 	"math/bits"
 )
 
-// Config shapes a kernel. Only Shuffle, and Lookahead after a Stop, affect results.
+// Config shapes a kernel. Only Shuffle affects results.
 type Config struct {
 	// Cells and Threads are taken as 1 if lower.
 	Cells, Threads int
