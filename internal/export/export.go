@@ -36,6 +36,9 @@ type native struct {
 	// powers says that the shapes are alike only on a power of the radix.
 	powers   bool
 	segments bool
+	// nearly, if set, says how the messages of a choice differ from simrun's, or returns "".
+	// The difference is small enough that a search loses more by leaving the algorithm out.
+	nearly func(c *choice) string
 }
 
 func targets() []*Target { return []*Target{openMPI("ompi-4.1"), openMPI("ompi-5.0"), mpich(), ucc()} }
@@ -88,6 +91,8 @@ type Export struct {
 	// Files end with env.sh, which names the others.
 	Files   []File
 	Changes []string
+	// Caveats are about rules that the library follows, but not quite as simrun does.
+	Caveats []string
 }
 
 // File is a file in the export's folder.
@@ -99,6 +104,7 @@ type exporter struct {
 
 	choices []*choice
 	env     []string
+	caveats []string
 }
 
 // Export translates rules.
@@ -117,10 +123,12 @@ func (t *Target) Export(rules []coll.Rule, o Options) (*Export, error) {
 		return nil, err
 	}
 	script := fmt.Sprintf("# Collective choices for %s, from simrun export. Source this before the job starts.\n%s", t.name, strings.Join(e.env, ""))
-	out := &Export{Files: append(files, File{"env.sh", script})}
+	out := &Export{Files: append(files, File{"env.sh", script}), Caveats: e.caveats}
 	for i, c := range e.choices {
 		if len(c.reasons) > 0 {
 			out.Changes = append(out.Changes, fmt.Sprintf("rule %d, %s: %s %s: %s", i+1, c.Rule, c.Method, c.outcome(), strings.Join(c.reasons, "; ")))
+		} else if caveat := c.caveat(); caveat != "" {
+			out.Caveats = append(out.Caveats, fmt.Sprintf("rule %d, %s: %s stays, but %s %s", i+1, c.Rule, c.Method, t.name, caveat))
 		}
 	}
 	return out, nil

@@ -17,16 +17,16 @@ const mpichTable = "mpich-tuning.json"
 // mpich describes MPICH's collectives above its devices.
 func mpich() *Target {
 	return &Target{name: "mpich", write: writeMPICH, natives: []native{
-		{op: schedule.Barrier, algorithm: "dissemination", id: "k_dissemination", radix: true},
+		{op: schedule.Barrier, algorithm: "dissemination", id: "k_dissemination", radix: true, nearly: fullLastRound},
 		{op: schedule.Barrier, algorithm: "exchange", id: "recexch", radix: true, powers: true},
 		{op: schedule.Bcast, algorithm: "kary", id: "tree", radix: true, segments: true},
 		{op: schedule.Bcast, algorithm: "knomial", id: "tree", radix: true, segments: true},
 		{op: schedule.Bcast, algorithm: "scatter_allgather", id: "scatter_recursive_doubling_allgather", powers: true},
 		{op: schedule.Bcast, algorithm: "scatter_allgather_ring", id: "scatter_ring_allgather"},
 		{op: schedule.Reduce, algorithm: "binomial", id: "binomial"},
-		{op: schedule.Reduce, algorithm: "rabenseifner", id: "reduce_scatter_gather", powers: true},
+		{op: schedule.Reduce, algorithm: "rabenseifner", id: "reduce_scatter_gather", nearly: foldsExtrasOtherwise},
 		{op: schedule.Allreduce, algorithm: "recursive_doubling", id: "recursive_doubling"},
-		{op: schedule.Allreduce, algorithm: "rabenseifner", id: "reduce_scatter_allgather", powers: true},
+		{op: schedule.Allreduce, algorithm: "rabenseifner", id: "reduce_scatter_allgather", nearly: foldsExtrasOtherwise},
 		{op: schedule.Allreduce, algorithm: "ring", id: "ring"},
 		{op: schedule.Allreduce, algorithm: "kary", id: "tree", radix: true, segments: true},
 		{op: schedule.Allreduce, algorithm: "knomial", id: "tree", radix: true, segments: true},
@@ -39,6 +39,13 @@ func mpich() *Target {
 		{op: schedule.Gather, algorithm: "binomial", id: "binomial"},
 		{op: schedule.Scatter, algorithm: "binomial", id: "binomial"},
 	}}
+}
+
+func fullLastRound(c *choice) string {
+	if power := c.power(); c.radix == 2 || c.Ranks > 0 && (power == c.Ranks || power == 1 || (c.radix-1)*power <= c.Ranks) {
+		return ""
+	}
+	return "signals more ranks in the last round than it needs to, so its time may differ"
 }
 
 func writeMPICH(e *exporter) ([]File, error) {
@@ -68,6 +75,9 @@ func writeMPICH(e *exporter) ([]File, error) {
 		}
 		own.children = byRanks(blocks, own.children)
 	}
+	if slices.ContainsFunc(e.kept(), func(c *choice) bool { return c.native.algorithm == "knomial" }) {
+		e.caveats = append(e.caveats, mpichTable+" is for MPICH 4.3; for 4.2, change tree_type=knomial_2 in it to tree_type=2, or its k-nomial trees become k-ary")
+	}
 	e.set("MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE", filepath.Join(e.Folder, mpichTable))
 	var text bytes.Buffer
 	err = json.Indent(&text, table.appendJSON(nil), "", "  ")
@@ -82,12 +92,20 @@ func (c *choice) mpichName() string {
 	return c.native.id
 }
 
+// mpichTree returns the type of a choice's tree. MPICH's knomial_1 numbers its ranks in another order than simrun's knomial.
+func (c *choice) mpichTree() string {
+	if c.native.algorithm == "knomial" {
+		return "knomial_2"
+	}
+	return "kary"
+}
+
 func setMPICH(e *exporter, c *choice) {
 	prefix := "MPIR_CVAR_" + strings.ToUpper(c.Op.String()) + "_"
 	e.set(prefix+"INTRA_ALGORITHM", c.mpichName())
 	switch c.native.id {
 	case "tree":
-		e.set(prefix+"TREE_TYPE", strings.Replace(c.native.algorithm, "knomial", "knomial_1", 1))
+		e.set(prefix+"TREE_TYPE", c.mpichTree())
 		e.set(prefix+"TREE_KVAL", fmt.Sprint(c.radix))
 		e.set(prefix+"TREE_PIPELINE_CHUNK_SIZE", fmt.Sprint(c.segment))
 	case "k_dissemination":
@@ -143,17 +161,18 @@ func bySize(choices []*choice, own []*node) (tests []*node) {
 func (c *choice) leaf(own []*node) []*node {
 	op := c.Op.String()
 	algorithm := &node{key: fmt.Sprintf("algorithm=MPIR_%s%s_intra_%s", strings.ToUpper(op[:1]), op[1:], c.mpichName())}
-	setting := func(name string, value int64) {
+	setting := func(name string, value any) {
 		algorithm.children = append(algorithm.children, &node{key: fmt.Sprint(name, "=", value)})
 	}
 	if c.native.radix {
-		setting("k", int64(c.radix))
+		setting("k", c.radix)
 	}
 	switch c.native.id {
 	case "recexch":
 		setting("single_phase_recv", 0)
 	case "tree":
-		setting("tree_type", int64(slices.Index([]string{"kary", "knomial"}, c.native.algorithm)))
+		// MPICH 4.3 reads a name here, and 4.2 a number. Each takes the other's spelling for kary.
+		setting("tree_type", c.mpichTree())
 		setting("chunk_size", c.segment)
 		if c.Op == schedule.Bcast {
 			setting("is_non_blocking", 1)

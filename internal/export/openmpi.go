@@ -39,6 +39,9 @@ func openMPI(name string) *Target {
 			case "scatter_allgather":
 				n.powers = true
 			}
+			if algorithm == "in_order_binary" {
+				n.nearly = lastHopIsWhole
+			}
 			t.natives = append(t.natives, n)
 		}
 	}
@@ -52,6 +55,13 @@ func openMPI(name string) *Target {
 		return []File{{ompiRules, ompiFile(e)}}, nil
 	}
 	return t
+}
+
+func lastHopIsWhole(c *choice) string {
+	if c.segment == 0 {
+		return ""
+	}
+	return "sends the result to the root in one piece, so its time may differ"
 }
 
 // ompiFile has no version line, at which releases before 4.1.8 silently drop all rules.

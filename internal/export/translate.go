@@ -43,6 +43,30 @@ func (c *choice) outcome() string {
 	return "becomes " + m.String()
 }
 
+func (c *choice) caveat() string {
+	if c.native.nearly == nil {
+		return ""
+	}
+	return c.native.nearly(c)
+}
+
+// power returns the greatest power of the radix within the ranks.
+func (c *choice) power() int {
+	power, k := 1, max(c.radix, 2)
+	for power*k <= c.Ranks {
+		power *= k
+	}
+	return power
+}
+
+// foldsExtrasOtherwise is the caveat of an algorithm whose rounds need a multiple of a power of its radix.
+func foldsExtrasOtherwise(c *choice) string {
+	if c.Ranks > 0 && c.Ranks%c.power() == 0 {
+		return ""
+	}
+	return "joins the ranks that do not fit its rounds in another way, so its time may differ"
+}
+
 // relatives returns the algorithms that are most like one, the nearest first.
 func relatives(algorithm string) []string {
 	for _, family := range [][]string{
@@ -111,16 +135,9 @@ func (t *Target) fitRadix(c *choice) {
 		c.radix = t.mostChains
 		c.change("%s has at most %d chains", t.name, t.mostChains)
 	}
-	if n.powers && !isPower(c.Ranks, max(c.radix, 2)) {
+	if n.powers && c.Ranks != c.power() {
 		c.change("%s pairs the ranks beyond a power of %d in another way", t.name, max(c.radix, 2))
 	}
-}
-
-func isPower(n, k int) bool {
-	for n > 1 && n%k == 0 {
-		n /= k
-	}
-	return n == 1
 }
 
 // total returns the bytes of all ranks' blocks, which is the size that the libraries compare for some ops.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -76,7 +77,7 @@ func (a *app) export(name, target, folder, base string) error {
 		}
 		fmt.Fprintln(a.stdout, "wrote", path)
 	}
-	for _, change := range written.Changes {
+	for _, change := range slices.Concat(written.Changes, written.Caveats) {
 		a.warnf("%s", change)
 	}
 	fmt.Fprintf(a.stdout, "%d of %d rules were changed\n", len(written.Changes), len(rules))

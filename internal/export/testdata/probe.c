@@ -1,65 +1,148 @@
-/* probe OP BYTES [LATE]: calls one collective. With LATE, that rank enters two seconds
- * after the others, and each rank that had to wait for it prints its number. */
+/* probe OP BYTES...: calls each collective once, and writes a line "call source destination
+ * bytes messages" for what this rank sent in it to the file sent.RANK.
+ *
+ * Open MPI counts with its own monitor. MPICH and UCC (-DWITH_UCC) have none, but send
+ * through UCX, whose send function this program wraps. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#define MOST_RANKS 64
+#define WORLD MPI_COMM_WORLD
+#define MUST(call) do { if (call) { fprintf(stderr, "%s failed\n", #call); MPI_Abort(WORLD, 1); } } while (0)
+#define IS(name) (strcmp(op, name) == 0)
+
+struct sent { unsigned long bytes[MOST_RANKS], messages[MOST_RANKS]; };
+
+static int rank, size;
+
 #ifdef WITH_UCC
-#include <ucc/api/ucc.h>
-#define MUST(call) do { if ((call) != UCC_OK) MPI_Abort(MPI_COMM_WORLD, __LINE__); } while (0)
+#include "probe_ucc.h"
+#else
+static void start_library(void) {}
 
-static ucc_context_h context;
-static ucc_team_h team;
-
-static ucc_status_t gather(void *in, void *out, size_t n, void *info, void **request) {
-	return MPI_Allgather(in, n, MPI_BYTE, out, n, MPI_BYTE, MPI_COMM_WORLD) ? UCC_ERR_NO_MESSAGE : UCC_OK;
-}
-static ucc_status_t done(void *request) { return UCC_OK; }
-
-static void start(int rank, int size) {
-	ucc_oob_coll_t oob = {.allgather = gather, .req_test = done, .req_free = done, .n_oob_eps = size, .oob_ep = rank};
-	ucc_lib_config_h lib_config;
-	ucc_context_config_h config;
-	ucc_lib_h lib;
-	MUST(ucc_lib_config_read(NULL, NULL, &lib_config));
-	MUST(ucc_init(&(ucc_lib_params_t){.mask = UCC_LIB_PARAM_FIELD_THREAD_MODE}, lib_config, &lib));
-	MUST(ucc_context_config_read(lib, NULL, &config));
-	MUST(ucc_context_create(lib, &(ucc_context_params_t){.mask = UCC_CONTEXT_PARAM_FIELD_OOB, .oob = oob}, config, &context));
-	MUST(ucc_team_create_post(&context, 1, &(ucc_team_params_t){.mask = UCC_TEAM_PARAM_FIELD_OOB, .oob = oob}, &team));
-	while (ucc_team_create_test(team) == UCC_INPROGRESS) ucc_context_progress(context);
+static void send_to_all(void *in, int *counts, void *out, int *expected, int *offsets) {
+	MPI_Alltoallv(in, counts, offsets, MPI_BYTE, out, expected, offsets, MPI_BYTE, WORLD);
 }
 
-static void bcast(void *data, int n) {
-	ucc_coll_req_h request;
-	ucc_coll_args_t args = {.coll_type = UCC_COLL_TYPE_BCAST, .src.info = {data, n, UCC_DT_INT8, UCC_MEMORY_TYPE_HOST}};
-	MUST(ucc_collective_init(&args, &request, team));
-	MUST(ucc_collective_post(request));
-	for (; ucc_collective_test(request) == UCC_INPROGRESS; usleep(100)) ucc_context_progress(context);
-	MUST(ucc_collective_finalize(request));
+static void call(const char *op, void *in, void *out, int n) {
+	int counts[MOST_RANKS];
+	for (int i = 0; i < size; i++) counts[i] = n;
+	if IS("barrier") MPI_Barrier(WORLD);
+	if IS("bcast") MPI_Bcast(in, n, MPI_INT, 0, WORLD);
+	if IS("reduce") MPI_Reduce(in, out, n, MPI_INT, MPI_SUM, 0, WORLD);
+	if IS("allreduce") MPI_Allreduce(in, out, n, MPI_INT, MPI_SUM, WORLD);
+	if IS("allgather") MPI_Allgather(in, n, MPI_INT, out, n, MPI_INT, WORLD);
+	if IS("alltoall") MPI_Alltoall(in, n, MPI_INT, out, n, MPI_INT, WORLD);
+	if IS("gather") MPI_Gather(in, n, MPI_INT, out, n, MPI_INT, 0, WORLD);
+	if IS("scatter") MPI_Scatter(in, n, MPI_INT, out, n, MPI_INT, 0, WORLD);
+	if IS("reduce_scatter") MPI_Reduce_scatter(in, out, counts, MPI_INT, MPI_SUM, WORLD);
+	if IS("scan") MPI_Scan(in, out, n, MPI_INT, MPI_SUM, WORLD);
+	if IS("exscan") MPI_Exscan(in, out, n, MPI_INT, MPI_SUM, WORLD);
+}
+#endif
+
+#if OMPI_MAJOR_VERSION == 4
+static struct sent total;
+
+/* In 4.1 the monitor's counters cannot be read while the program runs, so this wraps what feeds them. */
+void mca_common_monitoring_record_pml(int to, size_t bytes, int tag) {
+	total.bytes[to] += bytes, total.messages[to]++;
+	void *monitor = dlopen("libmca_common_monitoring.so", RTLD_LAZY);
+	MUST(!monitor);
+	((typeof(&mca_common_monitoring_record_pml))dlsym(monitor, __func__))(to, bytes, tag);
+}
+
+static void start_counting(void) {}
+static struct sent so_far(void) { return total; }
+#elif defined OPEN_MPI
+static MPI_T_pvar_session session;
+static MPI_T_pvar_handle bytes, messages;
+
+static void watch(const char *name, MPI_T_pvar_handle *handle) {
+	MPI_Comm world = WORLD;
+	int index, count;
+	MUST(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_SIZE, &index));
+	MUST(MPI_T_pvar_handle_alloc(session, index, &world, handle, &count));
+	MUST(MPI_T_pvar_start(session, *handle));
+}
+
+static void start_counting(void) {
+	int provided;
+	MUST(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
+	MUST(MPI_T_pvar_session_create(&session));
+	watch("pml_monitoring_messages_size", &bytes);
+	watch("pml_monitoring_messages_count", &messages);
+}
+
+static struct sent so_far(void) {
+	struct sent total;
+	MUST(MPI_T_pvar_read(session, bytes, total.bytes));
+	MUST(MPI_T_pvar_read(session, messages, total.messages));
+	return total;
 }
 #else
-static void start(int rank, int size) {}
-static void bcast(void *data, int n) { MPI_Bcast(data, n, MPI_BYTE, 0, MPI_COMM_WORLD); }
+#include <ucp/api/ucp.h>
+
+static ucp_ep_h endpoints[MOST_RANKS];
+static struct sent total;
+static int learning;
+
+ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h to, const void *data, size_t count, ucp_tag_t tag, const ucp_request_param_t *p) {
+	size_t bytes = p->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE ? count * (p->datatype >> UCP_DATATYPE_SHIFT) : count;
+	if (learning && bytes >= 1 && bytes <= (size_t)size) endpoints[bytes - 1] = to;
+	for (int i = 0; i < size; i++)
+		if (endpoints[i] == to) total.bytes[i] += bytes, total.messages[i]++;
+	return ((typeof(&ucp_tag_send_nbx))dlsym(RTLD_NEXT, __func__))(to, data, count, tag, p);
+}
+
+/* There are more ranks than cores, so an idle one must not spin. */
+unsigned ucp_worker_progress(ucp_worker_h worker) {
+	unsigned events = ((typeof(&ucp_worker_progress))dlsym(RTLD_NEXT, __func__))(worker);
+	if (events == 0) usleep(100);
+	return events;
+}
+
+/* Sending i+1 bytes to each rank i shows which endpoint leads there. */
+static void start_counting(void) {
+	static char in[MOST_RANKS * MOST_RANKS], out[sizeof in];
+	int counts[MOST_RANKS], expected[MOST_RANKS], offsets[MOST_RANKS];
+	for (int i = 0; i < size; i++) counts[i] = i + 1, expected[i] = rank + 1, offsets[i] = i * MOST_RANKS;
+	learning = 1;
+	send_to_all(in, counts, out, expected, offsets);
+	learning = 0;
+}
+
+static struct sent so_far(void) { return total; }
 #endif
 
 int main(int argc, char **argv) {
-	int rank, size, n = atoi(argv[2]);
 	MPI_Init(&argc, &argv);
-	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	start(rank, size);
-	char *in = calloc(n, size), *out = calloc(n, size);
-	if (argc > 3) {
-		bcast(in, n); /* makes the connections */
-		MPI_Barrier(MPI_COMM_WORLD);
-		if (rank == atoi(argv[3])) sleep(2);
+	MPI_Comm_rank(WORLD, &rank);
+	MPI_Comm_size(WORLD, &size);
+	MUST(size > MOST_RANKS);
+	start_library();
+	start_counting();
+	char name[32];
+	snprintf(name, sizeof name, "sent.%d", rank);
+	FILE *file = fopen(name, "w");
+	MUST(!file);
+	for (int arg = 1; arg + 1 < argc; arg += 2) {
+		int n = atoi(argv[arg + 1]) / sizeof(int);
+		int *in = calloc(n * size + 1, sizeof(int)), *out = calloc(n * size + 1, sizeof(int));
+		struct sent before = so_far();
+		call(argv[arg], in, out, n);
+		struct sent after = so_far();
+		for (int i = 0; i < size; i++)
+			if (i != rank && after.messages[i] > before.messages[i])
+				fprintf(file, "%d %d %d %lu %lu\n", arg / 2, rank, i, after.bytes[i] - before.bytes[i], after.messages[i] - before.messages[i]);
+		free(in);
+		free(out);
 	}
-	double began = MPI_Wtime();
-	if (!strcmp(argv[1], "bcast")) bcast(in, n);
-	if (!strcmp(argv[1], "allreduce")) MPI_Allreduce(in, out, n / 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-	if (!strcmp(argv[1], "allgather")) MPI_Allgather(in, n, MPI_BYTE, out, n, MPI_BYTE, MPI_COMM_WORLD);
-	if (argc > 3 && MPI_Wtime() - began > 1) printf("waited %d\n", rank);
+	MUST(fclose(file));
 	return MPI_Finalize();
 }
