@@ -122,6 +122,9 @@ func (t *Target) Export(rules []coll.Rule, o Options) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(e.kept()) == 0 {
+		e.caveats = append(e.caveats, fmt.Sprintf("%s can follow none of these rules, so the export tunes nothing; use those of tune --for %[1]s", t.name))
+	}
 	script := fmt.Sprintf("# Collective choices for %s, from simrun export. Source this before the job starts.\n%s", t.name, strings.Join(e.env, ""))
 	out := &Export{Files: append(files, File{"env.sh", script}), Caveats: e.caveats}
 	for i, c := range e.choices {
@@ -142,6 +145,10 @@ func (e *exporter) set(name, value string) {
 // kept returns the choices that the library can follow.
 func (e *exporter) kept() []*choice {
 	return slices.DeleteFunc(slices.Clone(e.choices), func(c *choice) bool { return c.native == nil })
+}
+
+func (e *exporter) keptFor(op schedule.Op) []*choice {
+	return slices.DeleteFunc(e.kept(), func(c *choice) bool { return c.Op != op })
 }
 
 // dropRivals keeps one of the rules that a library could not tell apart: it sees neither
@@ -203,7 +210,7 @@ type block struct {
 // blocks returns an op's blocks, ascending. Each layout serves the sizes nearest to it, as far as [coll.Reach].
 func (e *exporter) blocks(op schedule.Op) []block {
 	var blocks []block
-	choices := slices.DeleteFunc(e.kept(), func(c *choice) bool { return c.Op != op })
+	choices := e.keptFor(op)
 	slices.SortStableFunc(choices, func(a, b *choice) int { return cmp.Or(a.Ranks-b.Ranks, cmp.Compare(a.From, b.From)) })
 	for i, c := range choices {
 		n := len(blocks)

@@ -49,16 +49,35 @@ func fullLastRound(c *choice) string {
 }
 
 func writeMPICH(e *exporter) ([]File, error) {
-	// Otherwise the device may run a collective before the choice is looked at.
-	e.set("MPIR_CVAR_DEVICE_COLLECTIVES", "none")
-	if e.Base == "" {
-		for _, op := range schedule.Ops() {
-			if choices := slices.DeleteFunc(e.kept(), func(c *choice) bool { return c.Op != op }); len(choices) > 0 {
-				setMPICH(e, keepFirst(choices, "without --base, MPICH has one choice for each op"))
-			}
-		}
-		return nil, nil
+	defer bypassDevice(e)
+	if e.Base != "" {
+		return writeMPICHTable(e)
 	}
+	if slices.ContainsFunc(e.kept(), func(c *choice) bool { return c.Ranks > 0 || c.From > 0 || c.Below > 0 }) {
+		e.caveats = append(e.caveats, "without --base, each op's choice serves every size of message and communicator; give --base MPICH's libmpi.so to keep the rules' bounds")
+	}
+	for _, op := range schedule.Ops() {
+		if choices := e.keptFor(op); len(choices) > 0 {
+			setMPICH(e, keepFirst(choices, "without --base, MPICH has one choice for each op"))
+		}
+	}
+	return nil, nil
+}
+
+// bypassDevice keeps MPICH's device from running an op before its rules are looked at.
+// The other ops stay with the device, which knows about nodes.
+func bypassDevice(e *exporter) {
+	e.set("MPIR_CVAR_DEVICE_COLLECTIVES", "percoll")
+	for _, op := range schedule.Ops() {
+		if len(e.keptFor(op)) > 0 {
+			e.set(mpichPrefix(op)+"DEVICE_COLLECTIVE", "0")
+		}
+	}
+}
+
+func mpichPrefix(op schedule.Op) string { return "MPIR_CVAR_" + strings.ToUpper(op.String()) + "_" }
+
+func writeMPICHTable(e *exporter) ([]File, error) {
 	table, err := readTable(e.Base)
 	if err != nil {
 		return nil, err
@@ -101,7 +120,7 @@ func (c *choice) mpichTree() string {
 }
 
 func setMPICH(e *exporter, c *choice) {
-	prefix := "MPIR_CVAR_" + strings.ToUpper(c.Op.String()) + "_"
+	prefix := mpichPrefix(c.Op)
 	e.set(prefix+"INTRA_ALGORITHM", c.mpichName())
 	switch c.native.id {
 	case "tree":

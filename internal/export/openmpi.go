@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/simrun/simrun/runtime/schedule"
@@ -52,9 +53,25 @@ func openMPI(name string) *Target {
 		}
 		e.set("OMPI_MCA_coll_tuned_use_dynamic_rules", "1")
 		e.set("OMPI_MCA_coll_tuned_dynamic_rules_filename", filepath.Join(e.Folder, ompiRules))
-		return []File{{ompiRules, ompiFile(e)}}, nil
+		text := ompiFile(e)
+		warnOfReordering(e)
+		return []File{{ompiRules, text}}, nil
 	}
 	return t
+}
+
+// warnOfReordering lists the rules that Open MPI, unlike its own choice, applies even to an operator that does not commute.
+func warnOfReordering(e *exporter) {
+	var rules []string
+	for i, c := range e.choices {
+		if c.native != nil && c.Op.Reduces() && !slices.Contains([]string{"linear", "in_order_binary", "recursive_doubling", "rabenseifner"}, c.native.algorithm) {
+			rules = append(rules, fmt.Sprintf("rule %d (%s %s)", i+1, c.Op, c.native.algorithm))
+		}
+	}
+	if rules != nil {
+		e.caveats = append(e.caveats, "Open MPI gives wrong results for an MPI_Op that does not commute with "+strings.Join(rules, ", ")+
+			"; MPI's own operators are safe, but take those rules out for a program that has such a one")
+	}
 }
 
 func lastHopIsWhole(c *choice) string {

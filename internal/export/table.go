@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -35,6 +37,11 @@ func (n *node) child(key string) *node {
 	return nil
 }
 
+// names reports whether a key at or below n has a prefix.
+func (n *node) names(prefix string) bool {
+	return strings.HasPrefix(n.key, prefix) || slices.ContainsFunc(n.children, func(c *node) bool { return c.names(prefix) })
+}
+
 func (n *node) appendJSON(text []byte) []byte {
 	text = append(text, '{')
 	for i, c := range n.children {
@@ -47,26 +54,40 @@ func (n *node) appendJSON(text []byte) []byte {
 }
 
 func readTable(path string) (*node, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("--base: %w", err)
-	}
-	var data []byte
-	info, err := file.Stat()
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxBaseSize) {
-		err = errors.New("it is no plain file of at most 1 GiB")
-	} else if err == nil {
-		data, err = io.ReadAll(file)
-	}
+	data, err := readPlainFile(path)
 	var table *node
-	if err = errors.Join(err, file.Close()); err == nil {
+	if err == nil {
 		table, err = parseTable(data)
 	}
-	if err != nil {
+	if err == nil && !table.names("algorithm=MPIR_") {
+		err = errors.New("it names none of MPICH's own algorithms, as the table of a device does not")
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	if at, ok := errors.AsType[*lineError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w; give MPICH's generic.json as plain JSON, with no comment or last comma, or its libmpi.so", path, at.line, at.cause)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w; give MPICH's generic.json, or its libmpi.so", path, err)
 	}
 	return table, nil
 }
+
+// readPlainFile looks before it opens, as opening a pipe could wait for ever.
+func readPlainFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxBaseSize) {
+		return nil, errors.New("it is no plain file of at most 1 GiB")
+	}
+	return os.ReadFile(path)
+}
+
+// lineError is a mistake in a table's text.
+type lineError struct {
+	line  int
+	cause error
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.cause) }
 
 // parseTable reads a JSON file, or finds the table that is compiled into a library.
 func parseTable(data []byte) (*node, error) {
@@ -93,8 +114,11 @@ func decodeTable(text []byte) (*node, error) {
 	if _, after := d.Token(); err == nil && !errors.Is(after, io.EOF) {
 		err = errors.New("text follows the table")
 	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the text ends before the table does")
+	}
 	if err != nil {
-		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:d.InputOffset()], []byte("\n")), err)
+		return nil, &lineError{1 + bytes.Count(text[:d.InputOffset()], []byte("\n")), err}
 	}
 	return root, nil
 }

@@ -73,7 +73,7 @@ func writeUCC(e *exporter) ([]File, error) {
 			}
 		}
 	}
-	if len(e.blocks(schedule.ReduceScatter)) > 0 {
+	if len(e.keptFor(schedule.ReduceScatter)) > 0 {
 		// Otherwise half of each block goes round the other way.
 		e.set("UCC_TL_UCP_REDUCE_SCATTER_RING_BIDIRECTIONAL", "n")
 	}
