@@ -36,9 +36,11 @@ type Store struct {
 	dir     string
 	program []byte
 
-	mu   sync.Mutex
-	held map[key]bool // the entries that this process wrote or read
-	err  error        // the first failure to write
+	mu sync.Mutex
+	// found counts the entries that other processes wrote.
+	found int
+	held  map[key]bool // the entries that this process wrote or read
+	err   error        // the first failure to write
 }
 
 // OpenStore returns the store in dir, which is made when first needed. It removes stale entries.
@@ -84,6 +86,13 @@ func (s *Store) Kept() (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.held), s.err
+}
+
+// Found returns how many units were taken from the work of other processes.
+func (s *Store) Found() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.found
 }
 
 // Discard removes this study's entries, and the folder if that empties it.
@@ -138,7 +147,12 @@ func (s *Store) get(k key, value any) bool {
 	if !known || sha256.Sum256(data) != sum || gob.NewDecoder(bytes.NewReader(body)).Decode(value) != nil {
 		return false
 	}
-	s.record(k, nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.held[k] {
+		s.held[k] = true
+		s.found++
+	}
 	return true
 }
 
@@ -156,10 +170,6 @@ func (s *Store) put(k key, value any) {
 			_ = os.Remove(s.path(k)) // What was written is of no use, and the disk may be full.
 		}
 	}
-	s.record(k, err)
-}
-
-func (s *Store) record(k key, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {

@@ -79,7 +79,9 @@ func Do[T any](ctx context.Context, r *Runner, units []Unit[T]) ([]T, error) {
 		if r.Array != nil && r.Array.Task != "" {
 			return b.results, b.serve(ctx, pending)
 		}
-		if pending = b.load(pending); len(pending) < len(units) {
+		// A unit that this process did in an earlier batch is no sign of an earlier command.
+		before := r.Store.Found()
+		if pending = b.load(pending); r.Store.Found() > before {
 			r.notef("resuming: %d of %d runs are already done", len(units)-len(pending), len(units))
 		}
 	}

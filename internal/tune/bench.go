@@ -185,7 +185,7 @@ func (b *bench) enter(a ask, prune bool, methods ...coll.Method) []*entry {
 
 // admit returns the entry of a method, which may be that of one that takes the same steps.
 func (b *bench) admit(m coll.Method, prune bool) *entry {
-	if b.target != nil && !b.target.Runs(b.op, b.layout.Size(), m) {
+	if b.target != nil && !b.target.Runs(b.op, b.layout.Size(), b.withStep(m)) {
 		return nil
 	}
 	plan := b.plan(&m)

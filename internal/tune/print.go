@@ -36,7 +36,11 @@ func (c *Case) columns() result.Settings {
 		columns = append(columns, result.Setting{Key: "baseline_us", Value: c.Baseline.Time.String()},
 			result.Setting{Key: "baseline_gain", Value: ratio(c.Best.Gain(c.Baseline))})
 	}
-	return append(columns, result.Setting{Key: "ties", Value: strconv.Itoa(len(c.Ties))}, result.Setting{Key: "runs", Value: strconv.Itoa(c.Runs)})
+	columns = append(columns, result.Setting{Key: "ties", Value: strconv.Itoa(len(c.Ties))}, result.Setting{Key: "runs", Value: strconv.Itoa(c.Runs)})
+	if len(c.Best.Samples) > 1 {
+		columns = append(columns, result.Setting{Key: "ties_default", Value: strconv.FormatBool(c.Best.Ties(&c.Default))})
+	}
+	return columns
 }
 
 // Runs counts the runs of all cases.
@@ -51,18 +55,18 @@ func (r *Result) Runs() (runs int) {
 func (r *Result) WriteSummary(w io.Writer) error {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\nop\tranks\tbytes\t%s_us\tvs defaults\tvs flat\truns\tsetting\n", r.Objective)
+	fmt.Fprintf(table, "\nop\tnodes\tranks\tbytes\t%s_us\tvs defaults\tvs flat\truns\tsetting\n", r.Objective)
 	repeats := 1
 	for i := range r.Cases {
 		c := &r.Cases[i]
 		flat := "-"
 		if c.Baseline != nil {
-			flat = fmt.Sprintf("%.2fx %s", c.Best.Gain(c.Baseline), c.Baseline.Method)
+			flat = c.Best.gainText(c.Baseline) + " " + c.Baseline.Method.String()
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%.2fx\t%s\t%d\t%s\n", c.Op, c.Ranks, param.FormatSize(c.Bytes), c.Best.interval(), c.Best.Gain(&c.Default), flat, c.Runs, c.Best.Method)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\t%s\t%d\t%s\n", c.Op, c.Nodes, c.Ranks, param.FormatSize(c.Bytes), c.Best.interval(), c.Best.gainText(&c.Default), flat, c.Runs, c.Best.Method)
 		if repeats = max(repeats, len(c.Best.Samples)); len(c.Best.Samples) > 1 {
 			for _, tie := range c.Ties {
-				fmt.Fprintf(table, "\t\t\t%s\t\t\ttie\t%s\n", tie.interval(), tie.Method)
+				fmt.Fprintf(table, "\t\t\t\t%s\t\t\ttie\t%s\n", tie.interval(), tie.Method)
 			}
 		}
 	}
@@ -73,8 +77,18 @@ func (r *Result) WriteSummary(w io.Writer) error {
 	if repeats > 1 {
 		fmt.Fprintf(&text, "These times are means of %d paired runs, with 95%% confidence intervals; the rows above are one run.\n", repeats)
 	}
+	if r.Target != "" {
+		fmt.Fprintf(&text, "The defaults are simrun's, which may be hierarchical, and not those of %s.\n", r.Target)
+	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+func (t *Trial) gainText(over *Trial) string {
+	if t.Ties(over) {
+		return fmt.Sprintf("%.2fx (tie)", t.Gain(over))
+	}
+	return fmt.Sprintf("%.2fx", t.Gain(over))
 }
 
 func (t *Trial) interval() string {

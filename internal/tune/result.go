@@ -3,6 +3,10 @@
 package tune
 
 import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/result"
@@ -49,6 +53,19 @@ type Trial struct {
 	Samples []result.Time
 	// Margin is half the width of the mean's 95% confidence interval; 0 without noise.
 	Margin result.Time
+}
+
+// Ties reports whether noise leaves it open which of two trials is the faster: the
+// confidence interval of their paired differences holds zero.
+func (t *Trial) Ties(other *Trial) bool {
+	if len(t.Samples) < 2 || len(t.Samples) != len(other.Samples) {
+		return false
+	}
+	differences := make([]float64, len(t.Samples))
+	for i := range differences {
+		differences[i] = float64(t.Samples[i] - other.Samples[i])
+	}
+	return math.Abs(stat.Mean(differences, nil)) <= margin(differences)
 }
 
 // Gain returns how many times faster t is than another.

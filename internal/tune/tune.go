@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync/atomic"
 
 	"github.com/simrun/simrun/internal/sweep"
 	"github.com/simrun/simrun/runtime/coll"
@@ -66,6 +65,11 @@ func New(doc *scenarios.Document, o Options) (*Study, error) {
 		}
 		s.sites, s.series, s.warnings = append(s.sites, at), append(s.series, all), append(s.warnings, warnings...)
 	}
+	for i, step := range s.sites[0].scenario.Workload {
+		if step.Op == scenarios.Program {
+			s.warnings = append(s.warnings, fmt.Sprintf("step %d is a program, whose calls follow rules but are not searched; add a step for each of its collectives and sizes", i))
+		}
+	}
 	if o.Repeats > 0 && s.sites[0].repeats == 1 {
 		s.warnings = append(s.warnings, "repeats have no effect without noise: every seed gives the same time")
 	}
@@ -101,16 +105,15 @@ func (s *Study) OnHardware() bool { return s.sites[0].scenario.Backend == scenar
 func (s *Study) Files() []string { return s.sites[0].scenario.Files() }
 
 // Run searches, and then runs the whole scenario with the rules that it found. Progress,
-// if not nil, hears after each batch how many runs are done, and how many of them this process made.
-func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(done, made int)) (*Result, error) {
+// if not nil, hears after each batch how many runs are done.
+func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(done int)) (*Result, error) {
 	var err error
 	var done int
-	var made atomic.Int64
 	a := func(runs []*run) bool {
 		if err == nil && len(runs) > 0 {
-			err = doRuns(ctx, runner, runs, &made)
+			err = doRuns(ctx, runner, runs)
 			if done += len(runs); err == nil && progress != nil {
-				progress(done, int(made.Load()))
+				progress(done)
 			}
 		}
 		return err == nil
@@ -144,7 +147,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	return s.conclude(ctx, runner)
 }
 
-func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run, made *atomic.Int64) error {
+func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run) error {
 	units := make([]sweep.Unit[outcome], len(runs))
 	for i, r := range runs {
 		b := r.bench
@@ -156,10 +159,7 @@ func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run, made *atomic
 				fmt.Fprintln(w, "trial", hex.EncodeToString(scenario), b.objective, b.launch.Timeout, b.layout.Size(), b.scenario.Job.RanksPerNode, b.target != nil, b.index, b.bytes, b.named, b.step.Radix, b.step.Segment, r.method, r.seed)
 				return err
 			},
-			Run: func(ctx context.Context, threads int) outcome {
-				made.Add(1)
-				return r.execute(ctx, threads)
-			},
+			Run: r.execute,
 		}
 	}
 	// A batch is a small part of the whole, so its bar and notices would only flicker.
@@ -203,6 +203,7 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner) (*Result, er
 		cases := slices.Concat(all...)
 		sortBy(cases, func(v *verdict) float64 { return float64(v.index) })
 		for _, v := range cases {
+			v.chosen = v.withStep(v.chosen)
 			found.Cases, warnings = append(found.Cases, v.report()), append(warnings, v.warnings()...)
 		}
 		for _, sizes := range all {
@@ -239,6 +240,33 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner) (*Result, er
 	found.Run = result.Merge(runs)
 	found.Run.Warnings = append(warnings, found.Run.Warnings...)
 	return found, nil
+}
+
+// withStep returns a method with the radix and segment that the step insists on. A rule
+// needs them for the calls of programs and libraries, which do not come from that step.
+func (b *bench) withStep(m coll.Method) coll.Method {
+	if b.step.Segment > 0 && b.op != schedule.Barrier {
+		m.Segment = b.step.Segment
+	}
+	if len(b.step.Radix) == 0 {
+		return m
+	}
+	// Each shape takes the radix unless its algorithm has no use for one.
+	try := func(next coll.Method) {
+		if _, err := b.settings.WithRules(b.rules(&next)); err == nil {
+			m = next
+		}
+	}
+	flat := m
+	flat.Radix = b.step.Radix
+	try(flat)
+	for i := range m.Levels {
+		next := m
+		next.Levels = slices.Clone(m.Levels)
+		next.Levels[i].Radix = b.step.Radix
+		try(next)
+	}
+	return m
 }
 
 // warnings reports what the search could not try.

@@ -1,13 +1,16 @@
 package tune
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/simrun/simrun/internal/export"
 	"github.com/simrun/simrun/internal/sweep"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/scenarios/result"
 )
 
 const twoNodes = `{cluster: {preset: ib-edr, nodes: 2, node: {sockets: 2, cores_per_socket: 2}},
@@ -34,19 +37,64 @@ func TestSavedRulesGiveTheReportedRows(t *testing.T) {
 }
 
 func TestASecondTuneFindsEveryRunKept(t *testing.T) {
-	store, err := sweep.OpenStore(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	dir := t.TempDir()
 	var results [2]*Result
-	var made [2]int
+	var kept, found [2]int
 	for i := range results {
-		results[i], err = study(t, twoNodes, Options{}).Run(t.Context(), &sweep.Runner{Store: store}, func(_, n int) { made[i] = n })
+		store, err := sweep.OpenStore(dir)
+		if err == nil {
+			results[i], err = study(t, twoNodes, Options{}).Run(t.Context(), &sweep.Runner{Store: store}, nil)
+		}
+		if err == nil {
+			found[i] = store.Found()
+			kept[i], err = store.Kept()
+		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(results[0].Cases, results[1].Cases); diff != "" || made[0] == 0 || made[1] != 0 {
-		t.Errorf("runs made: %v\n%s", made, diff)
+	if diff := cmp.Diff(results[0].Cases, results[1].Cases); diff != "" || kept[0] == 0 || found != [2]int{0, kept[1]} {
+		t.Errorf("runs kept: %v, and found: %v\n%s", kept, found, diff)
+	}
+}
+
+func TestRulesHoldWhatTheirStepInsistsOn(t *testing.T) {
+	const cluster = "cluster: {preset: ib-edr, nodes: 4}\njob: {ranks_per_node: 2}\n"
+	for _, step := range []string{
+		"op: bcast, bytes: 16KiB, segment: 4KiB",
+		"op: bcast, bytes: 16KiB, algorithm: knomial, radix: 3",
+		"op: allreduce, bytes: 16KiB, algorithm: hierarchical, radix: 3",
+	} {
+		for _, o := range []Options{{}, {Target: export.Named("ompi-4.1")}} {
+			if o.Target != nil && strings.Contains(step, "hierarchical") {
+				continue
+			}
+			found := tuned(t, cluster+"workload: [{"+step+"}]", o)
+			s, err := scenarios.Read(cluster + "workload: [{op: " + found.Cases[0].Op + ", bytes: 16KiB}]")
+			if err != nil {
+				t.Fatal(err)
+			}
+			s.Rules = found.Rules
+			got, want := launch.Run(t.Context(), s, launch.Options{}).Rows[0], found.Run.Rows[0]
+			if got.Span != want.Span || got.Messages != want.Messages {
+				t.Errorf("%s: the rules %+v take %v alone, and %v with the step", step, found.Rules, got.Span, want.Span)
+			}
+		}
+	}
+}
+
+func TestTiesCompareEachSeedWithItself(t *testing.T) {
+	trial := func(samples ...result.Time) *Trial { return &Trial{Samples: samples} }
+	for _, c := range []struct {
+		a, b *Trial
+		tie  bool
+	}{
+		{trial(100, 500, 900), trial(110, 511, 909), false},
+		{trial(100, 500, 900), trial(110, 490, 905), true},
+		{trial(100), trial(100), false},
+	} {
+		if c.a.Ties(c.b) != c.tie {
+			t.Errorf("%v and %v: a tie is %v", c.a.Samples, c.b.Samples, !c.tie)
+		}
 	}
 }

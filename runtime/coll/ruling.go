@@ -69,9 +69,9 @@ func (p *Plan) ruleWarnings() []string {
 	case len(g.settings.rules) == 0:
 		return nil
 	case p.declined != nil:
-		return []string{fmt.Sprintf("%s: the rule for %s names %s, which cannot serve a %s, so auto's own table chose", rulesParam.Key, p.declined.Rule, p.declined.Algorithm, p)}
+		return []string{fmt.Sprintf("%s: the rule for %s names %s, which cannot serve the %s, so auto's own table chose", rulesParam.Key, p.declined.Rule, p.declined.Algorithm, p)}
 	case p.rule == nil && p.automatic:
-		return []string{fmt.Sprintf("%s has no rule for a %s on %s, so auto's own table chose", rulesParam.Key, p, layoutText(g.size, g.nodes()))}
+		return []string{fmt.Sprintf("%s has no rule for the %s on %s, so auto's own table chose", rulesParam.Key, p, layoutText(g.size, g.nodes()))}
 	case p.rule != nil && p.rule.Ranks > 0 && p.rule.distance(g) > 0:
 		return []string{fmt.Sprintf("%s: %s on %s follows rules that were tuned on %s", rulesParam.Key, r.Op, layoutText(g.size, g.nodes()), layoutText(p.rule.Ranks, p.rule.Nodes))}
 	}

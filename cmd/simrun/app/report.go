@@ -33,8 +33,11 @@ func (a *app) writeReport(name string, doc *scenarios.Document, build func(repor
 		source.Name = cmp.Or(s.Name, source.Name)
 	}
 	page := build(source)
-	if strings.EqualFold(filepath.Ext(name), ".svg") {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".svg":
 		return writeOutput(name, page.WriteSVG)
+	case ".pdf", ".png", ".jpg", ".jpeg", ".eps":
+		a.warnf("%s holds HTML, whatever its name; a report is FILE.html or FILE.svg, which a browser can print", name)
 	}
 	return writeOutput(name, page.WriteHTML)
 }

@@ -78,25 +78,31 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	if err := checkOutputs(append(search.Files(), name), f.out, f.report); err != nil {
 		return err
 	}
-	var found *tune.Result
+	// These failures would come again, so no run is kept for a second try.
+	var hopeless error
 	err = a.withRunner(&f.batch, study{onHardware: search.OnHardware()}, func(runner *sweep.Runner) error {
 		progress := tuneProgress{log: a.stderr}
-		found, err = search.Run(ctx, runner, progress.show)
+		found, err := search.Run(ctx, runner, progress.show)
 		progress.clear()
-		if err != nil {
+		if _, ok := errors.AsType[*tune.RunError](err); ok {
+			hopeless = failed(err)
+			return nil
+		} else if err != nil {
 			return failed(err)
 		}
-		if progress.kept > 0 && !f.batch.slurm {
-			fmt.Fprintf(a.stderr, "resumed: %d of %d runs were already done\n", progress.kept, found.Runs())
+		if runner.Store != nil && runner.Store.Found() > 0 && !f.batch.slurm {
+			fmt.Fprintf(a.stderr, "resumed: %d of %d runs were already done\n", min(runner.Store.Found(), found.Runs()), found.Runs())
+		}
+		if f.out != "" && len(found.Rules) == 0 {
+			hopeless = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
+		} else if !found.Run.Passed() {
+			hopeless = failed(errors.New("the scenario did not go as expected with the rules"))
 		}
 		return cmp.Or(a.writeTuned(found, f), a.writeReport(f.report, doc, func(source report.Source) *report.Page {
 			return report.OfTune(source, found, closeUpOf(ctx, found.Scenarios[0], f.options.Launch, "with the rules"))
 		}))
 	})
-	if err == nil && !found.Run.Passed() {
-		return failed(errors.New("the scenario did not go as expected with the rules"))
-	}
-	return err
+	return cmp.Or(err, hopeless)
 }
 
 // writeTuned writes each output, whatever becomes of the others.
@@ -108,11 +114,7 @@ func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
 		printErr = found.WriteSummary(a.stdout)
 	}
 	a.printProblems(found.Run)
-	switch {
-	case f.out == "":
-	case len(found.Rules) == 0:
-		saveErr = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
-	default:
+	if f.out != "" && len(found.Rules) > 0 {
 		s := found.Scenarios[0]
 		comment := fmt.Sprintf("Tuned on %s (%s) for the least %s_us, among the choices of %s.", s.Name, s.Backend, found.Objective, cmp.Or(found.Target, "simrun"))
 		saveErr = writeOutput(f.out, func(w io.Writer) error {
@@ -126,12 +128,10 @@ func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
 // tuneProgress counts runs on a terminal. A search does not know how many are to come.
 type tuneProgress struct {
 	log   *os.File
-	kept  int
 	shown bool
 }
 
-func (p *tuneProgress) show(done, made int) {
-	p.kept = done - made
+func (p *tuneProgress) show(done int) {
 	if term.IsTerminal(int(p.log.Fd())) && os.Getenv("TERM") != "dumb" && !launch.Follower() {
 		p.shown = true
 		fmt.Fprintf(p.log, "\rtuning: %d runs", done)
