@@ -21,6 +21,9 @@ func portable() *mpi.Library {
 			"two_roots": func(c *mpi.Comm) error {
 				return mpi.Bcast(c.Using(mpi.Choice{Algorithm: "linear"}), []int{0}, c.Rank())
 			},
+			"two_sizes": func(c *mpi.Comm) error {
+				return errors.Join(mpi.Bcast(c, make([]byte, 1023), 0), mpi.Bcast(c, make([]byte, 1024), 0))
+			},
 			"fails": func(c *mpi.Comm) error {
 				if c.Rank() == 1 {
 					panic(errors.New("no luck"))
