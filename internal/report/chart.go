@@ -131,8 +131,10 @@ func (c *chart) at(x, y float64) point {
 
 // series is values joined by a line, marked by dots, or both.
 type series struct {
-	name, color  string
-	x, y         []float64
+	name, color string
+	x, y        []float64
+	// margins, if there are any, are drawn as bars to either side of each y.
+	margins      []float64
 	noLine       bool
 	noDots       bool
 	dashed, open bool
@@ -152,6 +154,11 @@ func (c *chart) plot(all []series) *canvas {
 			line := slices.SortedStableFunc(slices.Values(points), func(a, b point) int { return cmp.Compare(a.x, b.x) })
 			c.line(s.color, 1.6, line...).Dashed = s.dashed
 		}
+		for i, margin := range s.margins {
+			if margin > 0 {
+				c.errorBar(c.at(s.x[i], s.y[i]-margin), c.at(s.x[i], s.y[i]+margin), s.color)
+			}
+		}
 		for i := 0; i < len(points) && !s.noDots; i++ {
 			dot := c.dot(points[i], 2.6, s.color)
 			if dot.Tip = number(s.y[i]); s.open {
@@ -168,11 +175,19 @@ func (c *chart) plot(all []series) *canvas {
 	return c.canvas
 }
 
+func (c *chart) errorBar(low, high point, color string) {
+	const serif = 3
+	c.line(color, 1, point{low.x - serif, low.y}, point{low.x + serif, low.y}, low, high, point{high.x - serif, high.y}, point{high.x + serif, high.y})
+}
+
 // sizeChart plots times against sizes, both on logarithmic scales.
 func sizeChart(title, time string, width length, all []series) *canvas {
 	var sizes, times []float64
 	for _, s := range all {
 		sizes, times = append(sizes, s.x...), append(times, s.y...)
+		for i, margin := range s.margins {
+			times = append(times, s.y[i]+margin, max(s.y[i]-margin, s.y[i]/2))
+		}
 	}
 	return newChart(title, width, 260, sizeAxis(sizes, int(width/75)), logAxis(time, times)).plot(all)
 }

@@ -59,6 +59,9 @@ type column struct {
 	Text bool // not numbers
 }
 
+// Parts cuts the name where a line may break, so that long keys do not push a table off the page.
+func (c column) Parts() []string { return strings.SplitAfter(c.Name, ".") }
+
 // The widths of a panel that fills the page, and of one of two in a row.
 const (
 	fullWidth length = 880

@@ -113,6 +113,22 @@ func TestTheHeatMapFramesTheLeastWithFanInDown(t *testing.T) {
 	}
 }
 
+func TestANoisyTuneShowsIntervalsAndTies(t *testing.T) {
+	r := &tune.Result{Run: &result.Run{}}
+	for _, bytes := range []int64{8, 1024} {
+		r.Cases = append(r.Cases, tune.Case{
+			Work:    result.Work{Op: "bcast", Bytes: bytes, Nodes: 4, Ranks: 16},
+			Best:    tune.Trial{Time: 1000, Margin: 100, Samples: []result.Time{900, 1100}},
+			Default: tune.Trial{Time: 1100, Margin: 300, Samples: []result.Time{1300, 900}},
+		})
+	}
+	p := OfTune(source, r, &CloseUp{})
+	bars := slices.DeleteFunc(p.Figures[0].Panels[0].Shapes, func(s shape) bool { return strings.Count(s.Path, "L") != 5 })
+	if len(bars) != 4 || !slices.Contains(p.Tables[0].Rows[0], "1.10× (tie)") {
+		t.Errorf("%d bars, and the row %q", len(bars), p.Tables[0].Rows[0])
+	}
+}
+
 func TestAPictureIsWellFormedXML(t *testing.T) {
 	for _, p := range []*Page{runPage(t, "sweep: {coll.radix_fanin: 2..4}"), comparePage()} {
 		var text bytes.Buffer

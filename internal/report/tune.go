@@ -13,25 +13,21 @@ import (
 
 // OfTune reports on a search, and on a run with its rules.
 func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
-	runs := 0
-	for i := range r.Cases {
-		runs += r.Cases[i].Runs
-	}
-	p := &Page{Source: source, Summary: fmt.Sprintf("The settings with the least %v; cases: %d, runs: %d, rules: %d", r.Objective, len(r.Cases), runs, len(r.Rules))}
+	p := &Page{Source: source, Summary: fmt.Sprintf("The settings with the least %v; cases: %d, runs: %d, rules: %d", r.Objective, len(r.Cases), r.Runs(), len(r.Rules))}
 	if r.Target != "" {
 		p.Summary += "; searched among what " + r.Target + " can run"
 	}
 	p.addProblems(r.Run)
 	if len(r.Cases) > 0 {
 		most := slices.MaxFunc(r.Cases, func(a, b tune.Case) int { return cmp.Compare(a.Best.Gain(&a.Default), b.Best.Gain(&b.Default)) })
-		p.Facts = []fact{{gain(most.Default.Time, most.Best.Time), "the largest gain over the defaults, for " + most.String()}}
+		p.Facts = []fact{{gainOver(&most.Default, &most.Best), "the largest gain over simrun's defaults, for " + most.String()}}
 	}
 	p.addRadices(r)
 	p.addTunedSizes(r)
 	p.addCloseUp(u)
 	t := table{
-		Title: "The best settings", Note: "Flat is the best flat binomial or recursive-doubling choice. With noise, ± is the 95% confidence interval.",
-		Columns: []column{{"work", true}, {"best setting", true}, {quantity(r.Objective), false}, {"over defaults", false}, {"over flat", false}, {"ties", false}, {"runs", false}},
+		Title: "The best settings", Note: "Flat is the best flat binomial or recursive-doubling choice. With noise, ± is the 95% confidence interval, and a tie is a gain that noise could explain.",
+		Columns: []column{{"work", true}, {"nodes", false}, {"best setting", true}, {quantity(r.Objective), false}, {"over defaults", false}, {"over flat", false}, {"ties", false}, {"runs", false}},
 	}
 	for i := range r.Cases {
 		c := &r.Cases[i]
@@ -40,12 +36,19 @@ func OfTune(source Source, r *tune.Result, u *CloseUp) *Page {
 			time += " ± " + result.Micros(c.Best.Margin)
 		}
 		if c.Baseline != nil {
-			flat = gain(c.Baseline.Time, c.Best.Time)
+			flat = gainOver(c.Baseline, &c.Best)
 		}
-		t.Rows = append(t.Rows, []string{c.String(), c.Best.Method.String(), time, gain(c.Default.Time, c.Best.Time), flat, fmt.Sprint(len(c.Ties)), fmt.Sprint(c.Runs)})
+		t.Rows = append(t.Rows, []string{c.String(), fmt.Sprint(c.Nodes), c.Best.Method.String(), time, gainOver(&c.Default, &c.Best), flat, fmt.Sprint(len(c.Ties)), fmt.Sprint(c.Runs)})
 	}
 	p.table(t)
 	return p
+}
+
+func gainOver(base, best *tune.Trial) string {
+	if best.Ties(base) {
+		return gain(base.Time, best.Time) + " (tie)"
+	}
+	return gain(base.Time, best.Time)
 }
 
 // radixMap returns the fan-in × fan-out pairs that a search tried at the level where it
@@ -116,10 +119,14 @@ func (p *Page) addTunedSizes(r *tune.Result) {
 			}
 		}
 		l := all[work]
-		l.best.add(float64(c.Bytes), c.Best.Time.Micros())
-		l.defaults.add(float64(c.Bytes), c.Default.Time.Micros())
+		add := func(s *series, t *tune.Trial) {
+			s.add(float64(c.Bytes), t.Time.Micros())
+			s.margins = append(s.margins, t.Margin.Micros())
+		}
+		add(&l.best, &c.Best)
+		add(&l.defaults, &c.Default)
 		if c.Baseline != nil {
-			l.flat.add(float64(c.Bytes), c.Baseline.Time.Micros())
+			add(&l.flat, c.Baseline)
 		}
 	}
 	order = slices.DeleteFunc(order, func(w result.Work) bool { return len(all[w].best.x) < 2 })
@@ -128,8 +135,11 @@ func (p *Page) addTunedSizes(r *tune.Result) {
 		shown := slices.DeleteFunc([]series{all[work].flat, all[work].defaults, all[work].best}, func(s series) bool { return s.x == nil })
 		panels = append(panels, sizeChart(work.Op+", "+layoutName(work.Ranks, work.Nodes), quantity(r.Objective), panelWidth(len(order)), shown))
 	}
+	caption := "The tuned settings beside simrun's defaults and the best flat binomial or recursive-doubling choice, on logarithmic scales."
+	if slices.ContainsFunc(r.Cases, func(c tune.Case) bool { return c.Best.Margin > 0 }) {
+		caption += " Bars are 95% confidence intervals."
+	}
 	if panels != nil {
-		p.figure("Time against size", "The tuned settings beside the defaults and the best flat binomial or recursive-doubling choice, on logarithmic scales."+
-			leftOut(len(order), mostPanels, "panels"), panels...)
+		p.figure("Time against size", caption+leftOut(len(order), mostPanels, "panels"), panels...)
 	}
 }
