@@ -231,6 +231,17 @@ func TestTreesAreThoseOfTheMessages(t *testing.T) {
 	}
 }
 
+func TestAFanOutAfterAnExchangeIsStillATree(t *testing.T) {
+	_, e := explained(t, `cluster: {preset: ib-edr, nodes: 2}
+job: {ranks_per_node: 5}
+params: {coll.hierarchy: [node, network], coll.node.algorithm: exchange, coll.radix_fanout: 2}
+workload: [{op: allreduce, algorithm: hierarchical}]`)
+	ways := e.Rows[0].Levels[0].Ways()
+	if len(ways) != 2 || ways[0].Tree != nil || ways[1].Tree == nil || ways[1].Tree.sketch() != "0(1(3 4) 2)" {
+		t.Errorf("%+v", ways)
+	}
+}
+
 func TestARowBeyondTheLimitIsNotExplained(t *testing.T) {
 	s, err := scenarios.Read("cluster: {preset: ib-edr, nodes: 2}\nworkload: [{op: barrier, iterations: 50}, {op: pingpong}]")
 	if err != nil {

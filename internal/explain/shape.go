@@ -27,10 +27,12 @@ type Way struct {
 	Tree *Tree
 }
 
-// Ways returns the level's trees, or its steps if it has none.
+// Ways returns the level's trees, and its steps that make none.
 func (l *Level) Ways() (ways []Way) {
 	if l.In != nil {
 		ways = append(ways, Way{"fan-in", l.Steps[0], l.In})
+	} else if l.Out != nil && len(l.Steps) > 1 {
+		ways = append(ways, Way{Step: l.Steps[0]})
 	}
 	if l.Out != nil {
 		ways = append(ways, Way{"fan-out", l.Steps[len(l.Steps)-1], l.Out})

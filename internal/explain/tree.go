@@ -27,6 +27,8 @@ type Level struct {
 
 	group    *subgroup.Group
 	radixOut []int // of a step that fans in and then out
+	// release is the bcast that follows another step, if there is one.
+	release *coll.Part
 }
 
 // Step is an algorithm that a group runs.
@@ -76,12 +78,15 @@ func levelsOf(r *launch.RecordedRow) (levels []Level) {
 		}
 		l := &levels[len(levels)-1]
 		if size > l.Largest {
-			l.Largest, l.group, l.Steps = size, part.Group, nil
+			l.Largest, l.group, l.Steps, l.release = size, part.Group, nil, nil
 		}
 		if part.Group == l.group {
 			step := stepOf(part)
 			if l.Steps = append(l.Steps, step); step.Radix != nil {
 				l.radixOut = slices.Clone(part.Call.RadixOut)
+			}
+			if len(l.Steps) > 1 && part.Algorithm.Op == schedule.Bcast {
+				l.release = new(*part)
 			}
 		}
 		if part.Group != last || last == nil {
@@ -135,6 +140,29 @@ func (l *Level) observe(pairs [][2]int32, op schedule.Op) {
 	if l.In == nil && up != nil || l.Out == nil && down != nil || op == schedule.Alltoall {
 		l.In, l.Out = nil, nil
 	}
+	if l.In == nil && l.Out == nil && l.release != nil {
+		l.Out = newTree(sendsOf(l.release), l.Largest)
+	}
+}
+
+// sendsOf asks a group's algorithm for its messages, which the record cannot tell from those of an exchange before it.
+func sendsOf(part *coll.Part) (edges []edge) {
+	members, call := part.Group.Members, part.Call
+	var round schedule.Round
+	for rank := range members {
+		call.Rank = rank
+		// More than a tree's worth makes no tree, and a ring would have very many.
+		for i := 0; len(edges) < len(members) && part.Algorithm.Round(&call, i, &round); i++ {
+			for _, step := range round.Steps {
+				if step.Kind == schedule.SendStep || step.Kind == schedule.SyncSendStep {
+					edges = append(edges, edge{members[step.Peer], members[rank]})
+				}
+			}
+			round.Reset()
+		}
+		round.Reset()
+	}
+	return edges
 }
 
 // newTree returns nil unless the edges make one tree of that size.
