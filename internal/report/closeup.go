@@ -20,9 +20,9 @@ type CloseUp struct {
 	Missing string
 }
 
-// addCloseUp adds where the time goes, the trees of each step's first size, and the link load of its last.
+// addCloseUp adds where the time goes, the trees of each size at which they change, and the link load of each step's last size.
 func (p *Page) addCloseUp(u *CloseUp) {
-	const mostRows, mostSteps = 32, 4
+	const mostRows, mostSteps, mostTrees = 32, 4, 8
 	if u.Missing != "" {
 		p.Warnings = append(p.Warnings, "this page has no critical path, tree or link load: "+u.Missing)
 	}
@@ -37,10 +37,10 @@ func (p *Page) addCloseUp(u *CloseUp) {
 			". Each bar is the whole span, split by cause on the left and by level on the right."+leftOut(len(rows), mostRows, "rows"),
 			shares(rows[:min(len(rows), mostRows)]))
 	}
-	var firsts, lasts []*explain.Row
+	var shapes, lasts []*explain.Row
 	for i := range u.Rows {
-		if i == 0 || u.Rows[i-1].Step != u.Rows[i].Step {
-			firsts = append(firsts, &u.Rows[i])
+		if i == 0 || u.Rows[i-1].Step != u.Rows[i].Step || !sameSteps(&u.Rows[i-1], &u.Rows[i]) {
+			shapes = append(shapes, &u.Rows[i])
 		}
 		if i+1 == len(u.Rows) || u.Rows[i+1].Step != u.Rows[i].Step {
 			lasts = append(lasts, &u.Rows[i])
@@ -48,8 +48,8 @@ func (p *Page) addCloseUp(u *CloseUp) {
 	}
 	more := leftOut(len(lasts), mostSteps, "steps")
 	lasts = lasts[:min(len(lasts), mostSteps)]
-	for _, row := range firsts[:len(lasts)] {
-		p.addTrees(row, which, more)
+	for _, row := range shapes[:min(len(shapes), mostTrees)] {
+		p.addTrees(row, which, leftOut(len(shapes), mostTrees, "shapes"))
 	}
 	for _, row := range lasts {
 		if len(row.Links) > 0 {
@@ -57,6 +57,12 @@ func (p *Page) addCloseUp(u *CloseUp) {
 				sentence(row.Title()), which, brief(row.Elapsed), more), busiest(row), loadCurve(row))
 		}
 	}
+}
+
+func sameSteps(a, b *explain.Row) bool {
+	return slices.EqualFunc(a.Levels, b.Levels, func(a, b explain.Level) bool {
+		return a.Name == b.Name && slices.EqualFunc(a.Ways(), b.Ways(), func(a, b explain.Way) bool { return a.Step.String() == b.Step.String() })
+	})
 }
 
 func causeColor(c explain.Cause) string {

@@ -65,7 +65,12 @@ func (h *heatMap) draw(width length) *canvas {
 	}
 	left := 32 + labels
 	w := (width - left - barRoom) / length(len(h.over))
+	// Few rows grow until the name of their key fits beside them.
 	tall := min(max(w*0.62, 8), 44, 620/length(len(h.down)))
+	tall = max(tall, min(textWidth(h.downKey, bodyText), 200)/length(len(h.down)))
+	// Differences that are too small to matter must not take up the whole scale.
+	const leastRange = 1.05
+	most = max(most, result.Time(float64(least)*leastRange))
 	bottom, colors := top+tall*length(len(h.down)), newShade()
 	share := func(t result.Time) float64 {
 		if most == least {
@@ -109,7 +114,7 @@ func (h *heatMap) draw(width length) *canvas {
 		c.text(left+w*(length(j)+0.5), bottom+12, shorten(h.over[j], w*length(every), smallText), middle, smallText, muted)
 	}
 	c.text(left+(width-left-barRoom)/2, bottom+31, h.overKey, middle, bodyText, ink)
-	c.text(8, (top+bottom)/2, shorten(h.downKey, bottom+top, bodyText), middle, bodyText, ink).Upright = true
+	c.text(8, (top+bottom)/2, shorten(h.downKey, bottom-top+1, bodyText), middle, bodyText, ink).Upright = true
 	c.Height = bottom + 42
 	colorBar(c, width-barRoom+14, top, bottom, colors, least, most, h.measure)
 	return c

@@ -113,6 +113,21 @@ func TestTheHeatMapFramesTheLeastWithFanInDown(t *testing.T) {
 	}
 }
 
+func TestTinyDifferencesStayPale(t *testing.T) {
+	h := &heatMap{downKey: "coll.network.radix_fanin", down: []string{"2", "3"}, over: []string{"2"}}
+	h.offer("2", "2", 5_442_000)
+	h.offer("3", "2", 5_442_100)
+	var fills, texts []string
+	for _, s := range h.draw(halfWidth).Shapes {
+		if texts = append(texts, s.Text); s.Tip != "" {
+			fills = append(fills, s.Fill)
+		}
+	}
+	if len(fills) != 2 || fills[0][:4] != "#fff" || fills[1] < "#f0" || !slices.Contains(texts, h.downKey) {
+		t.Errorf("the cells are %q, and the texts %q", fills, texts)
+	}
+}
+
 func TestANoisyTuneShowsIntervalsAndTies(t *testing.T) {
 	r := &tune.Result{Run: &result.Run{}}
 	for _, bytes := range []int64{8, 1024} {

@@ -51,17 +51,24 @@ func gainOver(base, best *tune.Trial) string {
 	return gain(base.Time, best.Time)
 }
 
-// radixMap returns the fan-in × fan-out pairs that a search tried at the level where it
-// tried the most, or nil if it tried fewer than two.
-func radixMap(c *tune.Case, o result.Objective) (best *heatMap) {
+// radixMap prefers the settings that are flat if the best one is, and else those that are not.
+func radixMap(c *tune.Case, o result.Objective) *heatMap {
 	if c.Op != "barrier" && c.Op != "allreduce" {
 		return nil
 	}
+	alike := slices.DeleteFunc(slices.Clone(c.Tried), func(t tune.Trial) bool {
+		return (len(t.Method.Levels) == 0) != (len(c.Best.Method.Levels) == 0)
+	})
+	return cmp.Or(mostTried(c, alike, o), mostTried(c, c.Tried, o))
+}
+
+// mostTried returns the fan-in × fan-out pairs of the level at which trials have the most, or nil if that is fewer than two.
+func mostTried(c *tune.Case, trials []tune.Trial, o result.Objective) (best *heatMap) {
 	byLevel, seen := map[string]*heatMap{}, map[*heatMap][]int{}
-	for _, trial := range c.Tried {
-		levels := trial.Method.Levels
+	for _, trial := range trials {
+		levels, suffix := trial.Method.Levels, " level"
 		if len(levels) == 0 {
-			levels = []coll.Level{{Grouper: "one", Shape: trial.Method.Shape}}
+			levels, suffix = []coll.Level{{Grouper: "flat", Shape: trial.Method.Shape}}, ""
 		}
 		for _, l := range levels {
 			if l.Algorithm != "kary" && l.Algorithm != "knomial" || len(l.Radix) != 1 || len(l.Out()) != 1 {
@@ -69,7 +76,7 @@ func radixMap(c *tune.Case, o result.Objective) (best *heatMap) {
 			}
 			h := byLevel[l.Grouper]
 			if h == nil {
-				h = &heatMap{title: c.String() + ", " + l.Grouper + " level", measure: quantity(o), downKey: "fan-in", overKey: "fan-out"}
+				h = &heatMap{title: c.String() + ", " + l.Grouper + suffix, measure: quantity(o), downKey: "fan-in", overKey: "fan-out"}
 				byLevel[l.Grouper] = h
 			}
 			seen[h] = append(seen[h], l.Radix[0], l.Out()[0])
