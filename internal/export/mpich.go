@@ -164,6 +164,9 @@ func bySize(choices []*choice, own []*node) (tests []*node) {
 		if c.Op == schedule.Allgather {
 			from, below = c.total(from), c.total(below)
 		}
+		if max(from, below) > math.MaxInt32 {
+			c.change("MPICH has no bound above 2 GiB in all, so it serves sizes beyond its own")
+		}
 		if from > next {
 			tests = append(tests, &node{fmt.Sprint(key, "<=", min(from-1, math.MaxInt32)), own})
 		}
