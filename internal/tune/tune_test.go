@@ -8,6 +8,7 @@ import (
 
 	"github.com/simrun/simrun/internal/export"
 	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
 	"github.com/simrun/simrun/scenarios/result"
@@ -80,6 +81,14 @@ func TestRulesHoldWhatTheirStepInsistsOn(t *testing.T) {
 				t.Errorf("%s: the rules %+v take %v alone, and %v with the step", step, found.Rules, got.Span, want.Span)
 			}
 		}
+	}
+}
+
+func TestAProgramIsReportedAsNotSearched(t *testing.T) {
+	library := &mpi.Library{Programs: map[string]mpi.Program{"main": mpi.Barrier}}
+	found := tuned(t, "{cluster: {nodes: 1}, job: {ranks: 2}, workload: [{op: barrier}, {op: program, name: main}]}", Options{Launch: launch.Options{Library: library}})
+	if w := found.Run.Warnings; len(w) != 1 || !strings.HasPrefix(w[0], "step 1 is a program") {
+		t.Errorf("warnings: %q", w)
 	}
 }
 
