@@ -127,7 +127,11 @@ func (c *Core) process(perByte PerByte, n int64) {
 	if costs := &c.node.machine.costs; n >= int64(costs.UncachedFrom) {
 		perByte += costs.Uncached
 	}
-	c.write(0, perByte, n)
+	if c.wrote(n); c.plain(n) {
+		c.Now += perByte.Of(n)
+		return
+	}
+	c.move(0, perByte, n)
 }
 
 // Scratch takes a temporary buffer of n bytes.
@@ -147,6 +151,10 @@ func (c *Core) Send(d Distance, n int64) {
 	if n > int64(path.Inline) {
 		fixed += path.Descriptor
 	}
+	if c.plain(n) {
+		c.Now += fixed + path.SendPerByte.Of(n)
+		return
+	}
 	c.move(fixed, path.SendPerByte, n)
 }
 
@@ -157,7 +165,11 @@ func (c *Core) Receive(d Distance, n int64) {
 	if c.far && d == Network {
 		fixed += c.node.machine.costs.Network.FarReceive
 	}
-	c.write(fixed, path.ReceivePerByte, n)
+	if c.wrote(n); c.plain(n) {
+		c.Now += fixed + path.ReceivePerByte.Of(n)
+		return
+	}
+	c.move(fixed, path.ReceivePerByte, n)
 }
 
 // Rendezvous sets up a transfer of n bytes into the rank's buffer.
@@ -179,7 +191,8 @@ func (c *Core) Publish(d Distance, n int64) {
 // Collect reads a flag and n bytes that another core has published.
 func (c *Core) Collect(d Distance, n int64) {
 	local := c.node.machine.costs.local(d)
-	c.write(local.Line, local.ReceivePerByte, n)
+	c.wrote(n)
+	c.move(local.Line, local.ReceivePerByte, n)
 }
 
 // StoreLatency returns how long a store takes to become visible at a distance.

@@ -15,6 +15,8 @@ type fabric struct {
 	adaptive   bool
 	ports      []port
 	links      []link
+	classes    []linkClass
+	shares     []share  // by link
 	portLinks  int32    // the first port's uplink
 	switches   int32    // in the topology; each of networks is one more
 	networks   []string // that stand apart from the topology
@@ -27,23 +29,6 @@ type fabric struct {
 	flows      *sim.Pool[flow]
 	sharings   *sim.Pool[sharing]
 	choices    [][]int32 // by lane
-}
-
-// link is one direction of a cable or bus.
-type link struct {
-	freeAt   sim.Time // for the next lone packet
-	class    *linkClass
-	shared   *sharing // while long messages are on it
-	to       place
-	troubled bool // it has an entry in troubles
-}
-
-// linkClass is what many links have in common.
-type linkClass struct {
-	machine *Machine
-	perByte PerByte
-	latency sim.Time // to the next link, or to the node
-	gap     sim.Time
 }
 
 // place is where a message's head is: at a switch, at a link (from onLink on), or at one of these.
@@ -61,28 +46,7 @@ const (
 func (f *fabric) uplink(p PortID) int32   { return f.portLinks + 2*int32(p) }
 func (f *fabric) downlink(p PortID) int32 { return f.portLinks + 2*int32(p) + 1 }
 
-// classes finds the shared copy of a class. Neighbouring links mostly have the same.
-type classes struct {
-	all    map[linkClass]*linkClass
-	recent [2]*linkClass
-}
-
-func (c *classes) of(class linkClass) *linkClass {
-	for _, known := range c.recent {
-		if known != nil && *known == class {
-			return known
-		}
-	}
-	known := c.all[class]
-	if known == nil {
-		known = new(class)
-		c.all[class] = known
-	}
-	c.recent = [2]*linkClass{known, c.recent[0]}
-	return known
-}
-
-func (m *Machine) cable(shape topology.Topology, counters bool) {
+func (m *Machine) cable(shape topology.Topology, counters bool) error {
 	c := m.cluster
 	ports := 0
 	for i := range m.nodes {
@@ -93,30 +57,37 @@ func (m *Machine) cable(shape topology.Topology, counters bool) {
 	}
 	m.fabric = fabric{
 		shape: shape, adaptive: c.Topology.Adaptive(),
-		ports: make([]port, ports), links: sim.Table[link](shape.Links() + 2*ports),
+		ports: sim.Table[port](ports), links: sim.Table[link](shape.Links() + 2*ports),
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
 		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), troubles: map[int32]*trouble{},
 		flows: sim.NewPool[flow](m.Kernel), sharings: sim.NewPool[sharing](m.Kernel),
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
-	known := &classes{all: map[linkClass]*linkClass{}}
+	known := &classifier{ids: map[linkClass]classID{}}
 	for sw := range m.switchLane {
 		m.switchLane[sw] = noLane
 	}
+	var inactive []PortID
 	for i := range slices.Backward(m.nodes) {
-		m.plugIn(&m.nodes[i], known)
+		inactive = m.plugIn(&m.nodes[i], known, inactive)
 	}
 	m.joinSwitches(known)
+	m.classes, m.shares = known.all, make([]share, len(m.links))
 	if counters {
 		m.counters = make([]LinkLoad, len(m.links))
 	}
+	for _, id := range inactive {
+		info := m.PortInfo(id)
+		m.CutPort(id, "port "+info.String()+" is "+string(info.Spec.State))
+	}
+	return known.check()
 }
 
 const noLane = 0xff
 
-// joinSwitches makes the links between switches. Each runs on the thread of the nodes
-// nearest to it, so that a message changes threads at most once in a tree.
-func (m *Machine) joinSwitches(known *classes) {
+// joinSwitches makes the links between switches. Each is on the lane of the nodes
+// nearest to it, so that a message changes lanes at most once in a tree.
+func (m *Machine) joinSwitches(known *classifier) {
 	c, nearest := m.cluster, slices.Clone(m.switchLane)
 	m.linkLane = make([]uint8, m.portLinks)
 	for id := range m.portLinks {
@@ -126,7 +97,7 @@ func (m *Machine) joinSwitches(known *classes) {
 			latency = tiers[min(max(int(cable.Tier), 1), len(tiers))-1]
 		}
 		rate := cmp.Or(Bandwidth(cable.BytesPerSecond), c.Link.Bandwidth)
-		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{m, rate.PerByte(), latency + c.Switch.Latency, 0})}
+		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{rate.PerByte(), latency + c.Switch.Latency, 0})}
 
 		end := cable.From // switches are numbered from those with nodes upward
 		if m.switchLane[end] == noLane {
@@ -144,13 +115,14 @@ func (m *Machine) joinSwitches(known *classes) {
 	}
 }
 
-func (m *Machine) plugIn(node *Node, known *classes) {
+// plugIn makes a node's ports and their links, and appends those ports that are not active.
+func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []PortID {
 	c, id := m.cluster, node.firstPort
 	for a := range node.spec.Adapters {
 		adapter := &node.spec.Adapters[a]
 		busTime, inward, bus := adapter.Bandwidth.PerByte(), atReceiver, int32(0)
 		if busTime > 0 && len(adapter.Ports) > 1 {
-			class := known.of(linkClass{machine: m, perByte: busTime})
+			class := known.of(linkClass{perByte: busTime})
 			busTime, inward, bus = 0, atBusIn, int32(len(m.links))
 			m.links = append(m.links, link{class: class, to: atUplink}, link{class: class, to: atReceiver})
 		}
@@ -161,17 +133,18 @@ func (m *Machine) plugIn(node *Node, known *classes) {
 			if at.Switch < m.switches {
 				m.switchLane[at.Switch] = uint8(node.partition.Lane())
 			}
-			down := linkClass{m, max(m.cableRate(spec, at).PerByte(), busTime), c.Link.Latency + adapter.Latency, adapter.MessageGap}
+			down := linkClass{max(m.cableRate(spec, at).PerByte(), busTime), c.Link.Latency + adapter.Latency, adapter.MessageGap}
 			up := down
 			up.latency += c.Switch.Latency
 			m.links[m.uplink(id)] = link{class: known.of(up), to: place(at.Switch)}
 			m.links[m.downlink(id)] = link{class: known.of(down), to: inward}
 			if spec.State != PortActive {
-				m.CutPort(id, "port "+m.PortInfo(id).String()+" is "+string(spec.State))
+				inactive = append(inactive, id)
 			}
 			id++
 		}
 	}
+	return inactive
 }
 
 func (m *Machine) attach(node *Node, ordinal int, spec *PortSpec) topology.Attachment {

@@ -54,7 +54,7 @@ func send(m *model.Machine, probes ...*probe) {
 		if p.stream == 0 {
 			transfer.Stream = 1<<32 + uint64(i)
 		}
-		from.Send(&p.Message, p, transfer, p.at)
+		from.Send(&p.Message, p, &transfer, p.at)
 	}
 }
 
@@ -176,7 +176,7 @@ func TestPortsShareTheirAdaptersBus(t *testing.T) {
 	m := build(t, c, model.Config{})
 	var probes [2]probe
 	for i := range probes {
-		m.Node(0).Send(&probes[i].Message, &probes[i], model.Transfer{From: m.Node(0).Port(i), To: m.Node(1).Port(i), Bytes: 16 * mib, Stream: uint64(i)}, 0)
+		m.Node(0).Send(&probes[i].Message, &probes[i], &model.Transfer{From: m.Node(0).Port(i), To: m.Node(1).Port(i), Bytes: 16 * mib, Stream: uint64(i)}, 0)
 	}
 	if err := m.Kernel.Run(t.Context()); err != nil {
 		t.Fatal(err)

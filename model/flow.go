@@ -25,11 +25,24 @@ const (
 	serviceKey
 )
 
+// train is a message of many packets that comes to its first link.
+type train Message
+
+func (t *train) Fire(p *sim.Partition) {
+	msg := (*Message)(t)
+	m := msg.machine
+	if id := m.route(p, msg, msg.at); m.links[id].troubled && m.refuses(id) {
+		m.drop(p, msg, id)
+	} else {
+		m.startFlow(p, msg, id)
+	}
+}
+
 // startFlow turns msg into a flow from this link on.
 func (m *Machine) startFlow(p *sim.Partition, msg *Message, id int32) {
 	f := m.flows.Get(p.Lane())
 	*f = flow{msg: msg, link: id, whole: msg.tail <= p.Now()}
-	if !f.whole {
+	if msg.at = atReceiver; !f.whole {
 		p.At(msg.tail, msg.key+tailKey, (*flowTail)(f))
 	}
 	m.enter(p, f)
@@ -63,12 +76,12 @@ func (t *flowTail) Fire(p *sim.Partition) {
 
 // enter starts f on its link, or queues it behind its stream.
 func (m *Machine) enter(p *sim.Partition, f *flow) {
-	l := &m.links[f.link]
-	if l.shared == nil {
-		l.shared = m.sharings.Get(p.Lane())
-		l.shared.open(l, max(p.Now(), l.freeAt))
+	l, s := &m.links[f.link], &m.shares[f.link]
+	if !l.shared {
+		l.shared, s.sharing = true, m.sharings.Get(p.Lane())
+		s.open(m, f.link, max(p.Now(), l.freeAt))
 	}
-	if before := l.shared.enqueue(f); before != nil {
+	if before := s.enqueue(f); before != nil {
 		before.follower = f
 		return
 	}
@@ -76,41 +89,41 @@ func (m *Machine) enter(p *sim.Partition, f *flow) {
 }
 
 func (m *Machine) serve(p *sim.Partition, f *flow) {
-	l, msg := &m.links[f.link], f.msg
+	l, class, msg := &m.links[f.link], m.class(f.link), f.msg
 	f.started = max(p.Now(), l.freeAt)
-	work := max(l.class.perByte.Of(msg.wire), l.class.gap, 1)
+	work := max(class.perByte.Of(msg.wire), class.gap, 1)
 	if l.troubled {
 		work += m.resending(f.link, msg)
 	}
-	l.shared.join(p, f, work)
+	m.shares[f.link].join(p, f, work)
 	if l.to != atReceiver {
 		f.ahead = m.flows.Get(p.Lane())
 		*f.ahead = flow{msg: msg}
 		f.ahead.at, f.aheadCell = m.ahead(p, msg, l.to)
-		p.Send(f.aheadCell, f.started+l.class.latency, msg.key, (*flowHead)(f.ahead))
+		p.Send(f.aheadCell, f.started+class.latency, msg.key, (*flowHead)(f.ahead))
 	}
 }
 
 func (m *Machine) leave(p *sim.Partition, f *flow) {
-	l, msg := &m.links[f.link], f.msg
+	l, class, msg := &m.links[f.link], m.class(f.link), f.msg
 	if l.troubled && m.troubles[f.link].downSince(f.started) {
-		msg.lostOn = f.link + 1
+		msg.at = onLink + place(f.link)
 	}
 	left := max(p.Now(), f.started)
 	if m.counters != nil {
-		busy := l.class.perByte.Of(msg.wire)
+		busy := class.perByte.Of(msg.wire)
 		m.count(f.link, msg, busy, max(left-f.started-busy, 0))
 	}
 	if f.follower != nil {
 		m.serve(p, f.follower)
-	} else if l.shared.forget(msg.stream) {
-		m.sharings.Put(p.Lane(), l.shared)
-		l.shared = nil
+	} else if s := &m.shares[f.link]; s.forget(msg.stream) {
+		m.sharings.Put(p.Lane(), s.sharing)
+		l.shared, s.sharing = false, nil
 	}
 	if f.ahead != nil {
-		p.Send(f.aheadCell, left+l.class.latency, msg.key+tailKey, (*flowTail)(f.ahead))
+		p.Send(f.aheadCell, left+class.latency, msg.key+tailKey, (*flowTail)(f.ahead))
 	} else {
-		m.receiving(msg).schedule(left+l.class.latency, msg.key, (*arrival)(msg))
+		m.receiving(msg).schedule(left+class.latency, msg.key, (*arrival)(msg))
 	}
 	m.flows.Put(p.Lane(), f)
 }

@@ -26,11 +26,11 @@ type Impairment struct {
 
 // trouble is the history of a link that is, or has been, impaired.
 type trouble struct {
-	healthy     *linkClass
-	impairments []*Impairment
-	down        bool
-	cameBack    sim.Time
-	culprit     *Impairment // of the latest loss
+	healthy, impaired linkClass
+	impairments       []*Impairment
+	down              bool
+	cameBack          sim.Time
+	culprit           *Impairment // of the latest loss
 }
 
 // downSince reports whether the link has been down at any time since t.
@@ -42,11 +42,11 @@ func (m *Machine) Impair(imp *Impairment, links []LinkID) {
 	for _, id := range links {
 		l := &m.links[id]
 		if !l.troubled {
-			l.troubled, m.troubles[int32(id)] = true, &trouble{healthy: l.class}
+			l.troubled, m.troubles[int32(id)] = true, &trouble{healthy: m.classes[l.class], impaired: m.classes[l.class]}
 		}
 		tr := m.troubles[int32(id)]
 		tr.impairments = append(tr.impairments, imp)
-		m.reassess(l, tr)
+		m.reassess(id, tr)
 	}
 }
 
@@ -55,7 +55,7 @@ func (m *Machine) Repair(imp *Impairment) {
 	for _, id := range imp.links {
 		tr := m.troubles[int32(id)]
 		tr.impairments = slices.DeleteFunc(tr.impairments, func(other *Impairment) bool { return other == imp })
-		m.reassess(&m.links[id], tr)
+		m.reassess(id, tr)
 	}
 }
 
@@ -67,7 +67,7 @@ func (m *Machine) CutPort(id PortID, cause string) *Impairment {
 }
 
 // reassess makes a link what its impairments leave of it.
-func (m *Machine) reassess(l *link, tr *trouble) {
+func (m *Machine) reassess(id LinkID, tr *trouble) {
 	p := m.Kernel.Partition(0)
 	if tr.down {
 		tr.down, tr.cameBack = false, p.Now()
@@ -79,14 +79,10 @@ func (m *Machine) reassess(l *link, tr *trouble) {
 		}
 		perByte, free = max(perByte, imp.Bandwidth.PerByte()), free*float64(1-imp.Load)
 	}
-	if perByte /= PerByte(free); perByte == l.class.perByte {
-		return
+	if perByte /= PerByte(free); perByte != tr.impaired.perByte && m.links[id].shared {
+		m.shares[id].stretch(p, float64(perByte/tr.impaired.perByte))
 	}
-	if l.shared != nil {
-		l.shared.stretch(p, float64(perByte/l.class.perByte))
-	}
-	l.class = new(*tr.healthy)
-	l.class.perByte = perByte
+	tr.impaired.perByte = perByte
 }
 
 // stretch multiplies what is left of each flow's work, as the link's rate changes.
@@ -123,7 +119,7 @@ func (m *Machine) refuses(id int32) bool {
 // The next packet shows up each loss, and the sender goes back by a round trip.
 func (m *Machine) resending(id int32, msg *Message) sim.Time {
 	packets := msg.wire / int64(min(m.ports[msg.from].mtu, m.ports[msg.to].mtu))
-	roundTrip := 2 * (m.links[m.uplink(msg.from)].class.latency + m.links[m.downlink(msg.to)].class.latency)
+	roundTrip := 2 * (m.class(m.uplink(msg.from)).latency + m.class(m.downlink(msg.to)).latency)
 	var lost int64
 	for _, imp := range m.troubles[id].impairments {
 		if imp.Loss > 0 && imp.Loss < 1 && packets > 1 {

@@ -11,10 +11,11 @@ type Config struct {
 	// Shuffle is [sim.Config.Shuffle].
 	Shuffle uint64
 	// Split makes each node and link a cell of its own, which is faster and changes no
-	// result, but forbids one to touch another. Only then do Threads count. The first
-	// Busy nodes are dealt evenly among them; 0 means all nodes.
-	Split         bool
-	Threads, Busy int
+	// result, but forbids one to touch another. Only then do Threads and Lanes count,
+	// which are those of [sim.Config]. The first Busy nodes are dealt evenly among the
+	// lanes; 0 means all nodes.
+	Split                bool
+	Threads, Lanes, Busy int
 	// CopyRate stands in where the cluster's costs give no rate for a copy.
 	CopyRate Bandwidth
 	// Counters makes every link count its traffic.
@@ -41,10 +42,10 @@ func New(c *Cluster, config Config) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newMachine(c, shape, config), nil
+	return newMachine(c, shape, config)
 }
 
-func newMachine(c *Cluster, shape topology.Topology, config Config) *Machine {
+func newMachine(c *Cluster, shape topology.Topology, config Config) (*Machine, error) {
 	m := &Machine{cluster: c, costs: c.Costs, seed: config.Seed, nodes: sim.Table[Node](c.Nodes)}
 	if m.costs.Copy == 0 {
 		m.costs.Copy = config.CopyRate.PerByte()
@@ -53,7 +54,7 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) *Machine {
 	if config.Busy > 0 {
 		busy = config.Busy
 	}
-	kernel := sim.Config{Threads: min(config.Threads, busy), Lookahead: c.lookahead(), Shuffle: config.Shuffle}
+	kernel := sim.Config{Threads: min(config.Threads, busy), Lanes: min(config.Lanes, busy), Lookahead: c.lookahead(), Shuffle: config.Shuffle}
 	if config.Split {
 		kernel.Cells = c.Nodes + max(shape.Links(), shape.Switches())
 	}
@@ -63,8 +64,7 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) *Machine {
 		cell := k.Cell(i, min(i*k.Lanes()/busy, k.Lanes()-1))
 		m.nodes[i] = Node{machine: m, spec: c.Spec(i), index: int32(i), cell: cell, partition: k.Partition(cell), source: k.Source(i)}
 	}
-	m.cable(shape, config.Counters)
-	return m
+	return m, m.cable(shape, config.Counters)
 }
 
 // lookahead is the least time from one link to the next. Only there does a message

@@ -111,12 +111,6 @@ func (c *Core) Fetch(from *Core, n int64) {
 	c.move(0, local.Fetch+PerByte(others*local.Contention)+PerByte(fresh*local.ReceivePerByte), n)
 }
 
-// write is a move into the rank's own buffers.
-func (c *Core) write(fixed sim.Time, perByte PerByte, n int64) {
-	c.wrote(n)
-	c.move(fixed, perByte, n)
-}
-
 func (c *Core) wrote(n int64) { c.written = uint32(min(int64(c.written)+n, math.MaxUint32)) }
 
 // interval is a stretch of time in which a core streams through memory.
@@ -124,6 +118,11 @@ type interval struct{ from, until sim.Time }
 
 // streamingFrom is the size from which a copy loads the socket's memory system.
 const streamingFrom = 2048
+
+// plain reports whether work on n bytes takes just what it costs, and nobody watches.
+func (c *Core) plain(n int64) bool {
+	return n < streamingFrom && c.mood == calm && c.node.machine.recorder == nil
+}
 
 // move spends a fixed time and the time of n bytes. The bytes go no faster than an
 // equal share of the socket among the cores that are streaming as they start.

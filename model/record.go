@@ -138,10 +138,7 @@ func (m *Machine) count(id int32, msg *Message, busy, delay sim.Time) {
 	if m.recorder == nil {
 		return
 	}
-	class := m.links[id].class
-	if m.links[id].troubled {
-		class = m.troubles[id].healthy
-	}
+	class := &m.classes[m.links[id].class]
 	if f, ok := m.recorder.flights[msg]; ok {
 		m.recorder.flights[msg] = flight{f.id, f.latency + class.latency, max(f.slowest, class.perByte.Of(msg.wire))}
 	}

@@ -8,8 +8,6 @@ func (m *Machine) route(p *sim.Partition, msg *Message, at place) int32 {
 		return int32(at - onLink)
 	}
 	switch at {
-	case place(msg.sw):
-		return m.downlink(msg.to)
 	case atSender:
 		if bus := m.ports[msg.from].bus; bus != 0 {
 			return bus
@@ -49,11 +47,11 @@ func (m *Machine) leastBusy(p *sim.Partition, choices []int32, msg *Message) int
 			continue
 		}
 		delay := max(l.freeAt-p.Now(), 0)
-		if l.shared != nil {
-			if l.shared.last(msg.stream) != nil {
+		if l.shared {
+			if m.shares[id].last(msg.stream) != nil {
 				return id
 			}
-			delay += sim.Time(len(l.shared.active)) * l.class.perByte.Of(msg.wire)
+			delay += sim.Time(len(m.shares[id].active)) * m.class(id).perByte.Of(msg.wire)
 		}
 		if delay < least {
 			best, least = id, delay
@@ -70,7 +68,7 @@ func (m *Machine) ahead(p *sim.Partition, msg *Message, at place) (place, sim.Ce
 	case at < 0:
 		return at, p.Cell()
 	case at == place(msg.sw):
-		return at, msg.cell
+		return onLink + place(m.downlink(msg.to)), msg.cell
 	case m.routeAhead:
 		id := m.shape.Next(int32(at), msg.address)
 		return onLink + place(id), m.Kernel.Cell(len(m.nodes)+int(id), int(m.linkLane[id]))

@@ -11,7 +11,8 @@ import (
 type sharing struct {
 	streamTable
 
-	link       *link
+	machine    *Machine
+	link       int32
 	active     byFinish
 	service    sim.Time // that a flow on the link from the start has had
 	since      sim.Time // when service was that; later than now while packets go first
@@ -19,8 +20,11 @@ type sharing struct {
 	nextPacket sim.Time // the earliest that a lone packet may slip in
 }
 
-func (s *sharing) open(l *link, free sim.Time) {
-	s.link, s.service, s.since, s.armed, s.nextPacket = l, 0, free, 0, free
+// share is a link's sharing, or nil. Timers refer to it, as they may outlive the sharing.
+type share struct{ *sharing }
+
+func (s *sharing) open(m *Machine, link int32, free sim.Time) {
+	s.machine, s.link, s.service, s.since, s.armed, s.nextPacket = m, link, 0, free, 0, free
 }
 
 func (s *sharing) advance(now sim.Time) {
@@ -53,14 +57,14 @@ func (s *sharing) admits(now sim.Time, stream uint64) bool {
 // interleave sends a lone packet among the flows, and returns when it starts: it waits
 // out half of a flow's packet.
 func (s *sharing) interleave(now, busy sim.Time) sim.Time {
-	l := s.link
+	m := s.machine
 	s.advance(now)
 	start := now
 	if len(s.active) > 0 {
-		m, msg := l.class.machine, s.active[0].msg
-		start += l.class.perByte.Of(int64(min(m.ports[msg.from].mtu, m.ports[msg.to].mtu))) / 2
+		msg := s.active[0].msg
+		start += m.class(s.link).perByte.Of(int64(min(m.ports[msg.from].mtu, m.ports[msg.to].mtu))) / 2
 	}
-	l.freeAt, s.nextPacket = start+busy, start+busy*sim.Time(len(s.active)+1)
+	m.links[s.link].freeAt, s.nextPacket = start+busy, start+busy*sim.Time(len(s.active)+1)
 	s.since += busy
 	return start
 }
@@ -74,15 +78,14 @@ func (s *sharing) arm(p *sim.Partition) {
 	due := max(s.since+min(first.finish-s.service, sim.Horizon/n+1)*n, p.Now())
 	if s.armed == 0 || due < s.armed {
 		s.armed = due
-		p.At(due, first.msg.key+serviceKey, (*serviceTimer)(s.link))
+		p.At(due, first.msg.key+serviceKey, (*serviceTimer)(&s.machine.shares[s.link]))
 	}
 }
 
-type serviceTimer link
+type serviceTimer share
 
 func (t *serviceTimer) Fire(p *sim.Partition) {
-	l := (*link)(t)
-	s := l.shared
+	s := t.sharing
 	if s == nil || s.armed != p.Now() {
 		return
 	}
@@ -91,9 +94,9 @@ func (t *serviceTimer) Fire(p *sim.Partition) {
 		f := s.active[0]
 		heap.Pop(&s.active)
 		if f.served = true; f.whole {
-			l.class.machine.leave(p, f)
+			s.machine.leave(p, f)
 		}
-		if l.shared == nil {
+		if t.sharing == nil {
 			return
 		}
 	}

@@ -1,6 +1,9 @@
 package sim
 
-import "math/bits"
+import (
+	"math/bits"
+	"sync"
+)
 
 // calendar holds a partition's future events, unsorted, by the window they fall in.
 // Adding one is an append; they are put in order only when their window opens.
@@ -11,51 +14,74 @@ type calendar struct {
 	filled  [ringSize / 64]uint64
 	distant queue // beyond the ring
 	spare   *chunk
+	mint    *mint
 }
 
 const (
 	ringSize    = 512
-	chunkEvents = 128
+	chunkBits   = 7
+	chunkEvents = 1 << chunkBits
 )
 
 // page is a list of events, such as those of one window.
 type page struct {
 	first, last *chunk
-	used        uint // of the last chunk
+	used        uint
 	earliest    Time
 }
 
+// chunk keeps the cells apart, as putting a window in order reads little else.
 type chunk struct {
 	events [chunkEvents]event
+	cells  [chunkEvents]Cell
 	next   *chunk
 }
 
-func (c *calendar) add(t Time, key Key, h Handler, cell Cell) {
-	window := int64(t) >> (c.shift & 63)
+// mint makes the chunks of all calendars, in tables.
+type mint struct {
+	mu sync.Mutex
+	slab[chunk]
+}
+
+func (m *mint) chunk() *chunk {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return &m.take(1)[0]
+}
+
+func (c *calendar) add(cell Cell, e event) {
+	window := int64(e.at) >> (c.shift & 63)
 	if window-c.today >= ringSize {
-		c.distant.push(event{at: t, key: key, handler: h, cell: cell})
+		c.distant.push(placed{e, cell})
 		return
 	}
 	slot := uint(window) % ringSize
-	p := &c.ring[slot]
-	if p.used%chunkEvents == 0 {
+	c.filled[slot/64] |= 1 << (slot % 64)
+	c.append(&c.ring[slot], cell, e)
+}
+
+// append adds an event to any page.
+func (c *calendar) append(p *page, cell Cell, e event) {
+	if p.full() {
 		c.extend(p)
-		c.filled[slot/64] |= 1 << (slot % 64)
 	}
-	p.add(t, key, h, cell)
+	p.add(cell, e)
 }
 
-// add needs room in the last chunk.
-func (p *page) add(t Time, key Key, h Handler, cell Cell) {
-	e := &p.last.events[p.used%chunkEvents]
-	e.at, e.key, e.handler, e.cell = t, key, h, cell
+// full reports whether the page needs another chunk, as an empty one does.
+func (p *page) full() bool { return p.used%chunkEvents == 0 }
+
+// add needs a page that is not full.
+func (p *page) add(cell Cell, e event) {
+	last, i := p.last, p.used%chunkEvents
 	p.used++
-	p.earliest = min(p.earliest, t)
+	p.earliest = min(p.earliest, e.at)
+	last.cells[i], last.events[i] = cell, e
 }
 
-// chunks yields the page's events.
-func (p *page) chunks(yield func([]event) bool) {
-	for c, left := p.first, p.used; c != nil && yield(c.events[:min(chunkEvents, left)]); c = c.next {
+// chunks yields the page's chunks, each with the number of its events.
+func (p *page) chunks(yield func(*chunk, uint) bool) {
+	for c, left := p.first, p.used; c != nil && yield(c, min(chunkEvents, left)); c = c.next {
 		left -= chunkEvents
 	}
 }
@@ -64,7 +90,7 @@ func (p *page) chunks(yield func([]event) bool) {
 func (c *calendar) extend(p *page) {
 	fresh := c.spare
 	if fresh == nil {
-		fresh = new(chunk)
+		fresh = c.mint.chunk()
 	}
 	c.spare, fresh.next = fresh.next, nil
 	if p.first == nil {
@@ -91,18 +117,33 @@ func (c *calendar) earliest() Time {
 	return c.distant.earliest()
 }
 
-// open turns to a window, before which there is no event, and takes out its page.
-func (c *calendar) open(window int64) page {
+// open turns to a window, before which there is no event, and takes out those of its
+// events that come before end.
+func (c *calendar) open(window int64, end Time) page {
 	c.today = window
 	for int64(c.distant.earliest())>>c.shift == window {
 		e := c.distant.pop()
-		c.add(e.at, e.key, e.handler, e.cell)
+		c.add(e.cell, e.event)
 	}
 	slot := uint(window) % ringSize
-	p := c.ring[slot]
+	whole := c.ring[slot]
 	c.ring[slot] = page{}
 	c.filled[slot/64] &^= 1 << (slot % 64)
-	return p
+	if int64(end)>>c.shift > window {
+		return whole
+	}
+	var part page
+	for events, n := range whole.chunks {
+		for i, e := range events.events[:n] {
+			if e.at < end {
+				c.append(&part, events.cells[i], e)
+			} else {
+				c.add(events.cells[i], e)
+			}
+		}
+	}
+	c.close(whole)
+	return part
 }
 
 // close takes back the memory of a page.

@@ -1,34 +1,45 @@
 package sim
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
-// crew runs the partitions of a window side by side. The caller's thread takes lane 0.
-// Windows last microseconds, so the threads spin a little before they sleep.
+// crew runs the partitions of a window side by side. The caller's thread is hand 0.
+//
+// Each hand takes the lanes of its own share first, and then those that the others have
+// not reached. So a lane mostly stays in one core's cache, and a hand that is slow, or
+// that the system does not run at all, holds nobody up.
 type crew struct {
-	kernel  *Kernel
-	hands   sync.WaitGroup
-	barrier *barrier
-	window  int64
-	end     Time // of the window in hand; 0 sends the hands home
+	kernel *Kernel
+	hands  sync.WaitGroup
+	places *places // nil until the hands are hired
+
+	window int64
+	end    Time // of the window in hand
+	// rounds counts the windows handed out, and finished the lanes run in them.
+	rounds, finished tally
+	claims           [maxLanes]claim
+	dismissed        atomic.Bool
+}
+
+// claim is the last round in which a hand has taken a lane.
+type claim struct {
+	round atomic.Uint64
+	_     [56]byte
 }
 
 func (c *crew) run(window int64, end Time) {
 	k := c.kernel
-	if c.barrier == nil {
-		c.barrier = newBarrier(len(k.partitions))
-		for _, p := range k.partitions[1:] {
-			c.hands.Go(func() {
-				for c.work(p) {
-				}
-			})
-		}
+	if c.places == nil {
+		c.hire()
 	}
+	c.places.take(0)
 	c.window, c.end, k.parallel = window, end, true
-	c.work(k.partitions[0])
+	k.turnOutboxes()
+	round := c.rounds.add()
+	c.work(0, round)
+	c.finished.await(round * uint64(len(k.partitions)))
 	k.parallel = false
 	for _, p := range k.partitions {
 		if p.panicked != nil {
@@ -37,60 +48,76 @@ func (c *crew) run(window int64, end Time) {
 	}
 }
 
-// work does one partition's part of the next window, and reports whether there was one.
-func (c *crew) work(p *Partition) bool {
-	c.barrier.wait()
-	if c.end == 0 {
-		return false
+func (c *crew) hire() {
+	c.places = newPlaces(len(c.kernel.agendas))
+	c.rounds.risen.L, c.finished.risen.L = &c.rounds.mu, &c.finished.mu
+	for hand := 1; hand < len(c.kernel.agendas); hand++ {
+		c.hands.Go(func() {
+			for round := c.rounds.await(1); !c.dismissed.Load(); round = c.rounds.await(round + 1) {
+				c.places.take(hand)
+				c.work(hand, round)
+			}
+		})
 	}
-	p.runGuarded(c.window, c.end)
-	c.barrier.wait()
-	p.collect()
-	c.barrier.wait()
-	return true
+}
+
+// work runs the lanes that a hand can claim in a round, which may be long over.
+func (c *crew) work(hand int, round uint64) {
+	k := c.kernel
+	lanes, hands := len(k.partitions), len(k.agendas)
+	first, share := hand*lanes/hands, (hand+1)*lanes/hands-hand*lanes/hands
+	for i := range lanes {
+		lane := first + i
+		if i >= share {
+			lane = (first + lanes + share - 1 - i) % lanes // from the far end of a neighbour's share
+		}
+		if claimed := &c.claims[lane].round; claimed.Load() < round && claimed.CompareAndSwap(round-1, round) {
+			k.partitions[lane].runBeside(k.agendas[hand], c.window, c.end)
+			c.finished.add()
+		}
+	}
 }
 
 func (c *crew) dismiss() {
-	if c.barrier != nil {
-		c.end = 0
-		c.barrier.wait()
-		c.hands.Wait()
+	c.dismissed.Store(true)
+	c.rounds.add()
+	c.hands.Wait()
+}
+
+// tally is a count that threads wait for. Windows last microseconds, so they spin a
+// little before they sleep.
+type tally struct {
+	count    atomic.Uint64
+	sleepers atomic.Int32
+	mu       sync.Mutex
+	risen    sync.Cond
+	_        [64]byte
+}
+
+func (t *tally) add() uint64 {
+	count := t.count.Add(1)
+	if t.sleepers.Load() > 0 {
+		t.mu.Lock()
+		t.risen.Broadcast()
+		t.mu.Unlock()
 	}
+	return count
 }
 
-type barrier struct {
-	size       int32
-	arrived    atomic.Int32
-	generation atomic.Uint32
-	asleep     sync.Cond
-}
-
-func newBarrier(size int) *barrier {
-	return &barrier{size: int32(size), asleep: sync.Cond{L: new(sync.Mutex)}}
-}
-
-func (b *barrier) wait() {
-	const yields, spinsPerYield = 400, 1000
-	generation := b.generation.Load()
-	if b.arrived.Add(1) == b.size {
-		b.arrived.Store(0)
-		b.asleep.L.Lock()
-		b.generation.Add(1)
-		b.asleep.L.Unlock()
-		b.asleep.Broadcast()
-		return
-	}
-	for range yields {
-		for range spinsPerYield {
-			if b.generation.Load() != generation {
-				return
-			}
+// await returns the count once it is at least so high.
+func (t *tally) await(least uint64) uint64 {
+	const spins = 1 << 19
+	for range spins {
+		if count := t.count.Load(); count >= least {
+			return count
 		}
-		runtime.Gosched()
 	}
-	b.asleep.L.Lock()
-	for b.generation.Load() == generation {
-		b.asleep.Wait()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.sleepers.Add(1)
+	defer t.sleepers.Add(-1)
+	for t.count.Load() < least {
+		t.risen.Wait()
 	}
-	b.asleep.L.Unlock()
+	return t.count.Load()
 }

@@ -38,11 +38,16 @@ func (s *Source) Next() Key {
 }
 
 type event struct {
-	at       Time
-	key      Key
-	handler  Handler
-	cell     Cell
-	previous *event // of its cell, while a window is arranged
+	at      Time
+	key     Key
+	handler Handler
+}
+
+// placed is an event with its cell.
+type placed struct {
+	event
+
+	cell Cell
 }
 
 func (e *event) before(other *event) bool {

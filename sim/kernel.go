@@ -11,6 +11,9 @@ import (
 type Config struct {
 	// Cells and Threads are taken as 1 if lower.
 	Cells, Threads int
+	// Lanes is the number of partitions that the threads share out: at least one for
+	// each, and at most 16.
+	Lanes int
 	// Lookahead is the least time in which one cell can affect another. With none,
 	// there is one cell.
 	Lookahead Time
@@ -25,12 +28,16 @@ var ErrHorizon = errors.New("virtual time ran past its limit of 26 days")
 // one, no cell can affect another, so cells take turns on a thread or run side by side.
 type Kernel struct {
 	partitions []*Partition
+	agendas    []*agenda // by thread
 	serial     bool
 	shift      uint // a window is 1<<shift picoseconds
 	shuffle    uint64
 	parallel   bool // the partitions are running side by side
+	outbox     int  // which of each partition's two sets they fill
+	unsettled  int  // sets that may not be empty
 	cold       bool // the entities do not fit the cache
 	background queue
+	mint       mint
 	pools      []interface{ trim() }
 }
 
@@ -41,14 +48,15 @@ const usualWindow = 128 * Nanosecond
 func New(c Config) *Kernel {
 	k := &Kernel{serial: c.Cells <= 1 || c.Lookahead <= 0, shuffle: c.Shuffle}
 	if k.serial {
-		c.Cells, c.Threads, c.Lookahead = 1, 1, cmp.Or(max(c.Lookahead, 0), usualWindow)
+		c.Cells, c.Threads, c.Lanes, c.Lookahead = 1, 1, 1, cmp.Or(max(c.Lookahead, 0), usualWindow)
 	}
 	k.shift = uint(bits.Len64(uint64(c.Lookahead)) - 1)
-	lanes := min(max(c.Threads, 1), 1<<laneBits)
-	for lane := range lanes {
+	for range min(max(c.Threads, 1), maxLanes) {
+		k.agendas = append(k.agendas, newAgenda(c.Cells))
+	}
+	for lane := range min(max(c.Lanes, len(k.agendas)), maxLanes) {
 		k.partitions = append(k.partitions, &Partition{
-			kernel: k, lane: lane, cell: Cell(lane), calendar: calendar{shift: k.shift},
-			agenda: newAgenda(c.Cells),
+			kernel: k, lane: lane, cell: Cell(lane), posted: never, calendar: calendar{shift: k.shift, mint: &k.mint},
 		})
 	}
 	return k
@@ -68,7 +76,7 @@ func (k *Kernel) Cell(i, lane int) Cell {
 // Partition returns the partition that runs a cell.
 func (k *Kernel) Partition(c Cell) *Partition { return k.partitions[c&laneMask] }
 
-// Lanes returns how many threads may run events at once.
+// Lanes returns the number of partitions.
 func (k *Kernel) Lanes() int { return len(k.partitions) }
 
 // Source returns the key source of the entity id, which is below [MaxSources].
@@ -87,13 +95,17 @@ func (k *Kernel) Source(id int) Source {
 // some other event is due at t or later, and before that event. It fires between
 // windows, so it may touch any entity. Call it only while one thread runs.
 func (k *Kernel) Background(t Time, key Key, h Handler) {
-	k.background.push(event{at: t, key: key, handler: h})
+	k.background.push(placed{event: event{t, key, h}})
 }
 
 // Trim gives up the memory that the kernel and its pools hold for reuse.
 func (k *Kernel) Trim() {
 	for _, p := range k.partitions {
-		p.calendar.spare, p.agenda.order, p.imminent, p.outboxes = nil, nil, queue{}, [len(p.outboxes)]page{}
+		p.calendar.spare, p.imminent = nil, queue{}
+	}
+	k.mint.slab = slab[chunk]{}
+	for _, a := range k.agendas {
+		a.order, a.previous, a.chunks = nil, nil, nil
 	}
 	for _, pool := range k.pools {
 		pool.trim()
@@ -131,7 +143,7 @@ func (k *Kernel) Digest() uint64 {
 func (k *Kernel) Next() (Time, bool) {
 	next := never
 	for _, p := range k.partitions {
-		next = min(next, p.calendar.earliest())
+		next = min(next, p.calendar.earliest(), p.posted)
 	}
 	return next, next != never
 }
@@ -163,6 +175,7 @@ const (
 // RunUntil is Run, but leaves the events after limit for later.
 func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 	crew := crew{kernel: k}
+	defer k.settle()
 	defer crew.dismiss()
 	fired, checked, busy := k.Fired(), k.Fired(), false
 	for {
@@ -171,16 +184,18 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 			break
 		}
 		if k.background.earliest() <= next {
+			k.settle()
 			k.fireBackground()
 			continue
 		}
 		window := int64(next) >> k.shift
 		end := min(Time(window+1)<<k.shift, limit+1, k.background.earliest())
-		if busy && len(k.partitions) > 1 {
+		if busy && len(k.agendas) > 1 {
 			crew.run(window, end)
 		} else {
+			k.settle()
 			for _, p := range k.partitions {
-				p.run(window, end)
+				p.run(k.agendas[0], window, end)
 			}
 		}
 		before := fired

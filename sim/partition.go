@@ -8,10 +8,11 @@ type Cell int32
 
 const (
 	laneBits = 4
-	laneMask = 1<<laneBits - 1
+	maxLanes = 1 << laneBits
+	laneMask = maxLanes - 1
 )
 
-// Partition is the cells that one thread advances.
+// Partition is the cells of one lane, which one thread at a time advances.
 type Partition struct {
 	now      Time
 	end      Time // of the window in hand, or the last
@@ -22,14 +23,16 @@ type Partition struct {
 	kernel   *Kernel
 
 	calendar calendar
-	agenda   agenda
-	outboxes [1 << laneBits]page // by lane, filled while partitions run side by side
+	posted   Time // of the first event in the outboxes, or never
 
 	digest   uint64
 	fired    int64
 	latest   Time
 	panicked any
-	_        [64]byte // keeps two partitions off one cache line
+
+	_        [64]byte // other threads read what follows
+	outboxes outboxes
+	_        [64]byte
 }
 
 // Now returns the time of the event in hand.
@@ -48,66 +51,79 @@ func (p *Partition) At(t Time, key Key, h Handler) { p.Send(p.cell, t, key, h) }
 // Send schedules h in a cell, at t or now if that is later. From an event of another
 // cell, t must be at least the kernel's lookahead from now.
 func (p *Partition) Send(to Cell, t Time, key Key, h Handler) {
-	if t >= p.end && int(to&laneMask) == p.lane {
-		p.calendar.add(t, key, h, to)
-	} else {
+	c := &p.calendar
+	window := int64(t) >> (c.shift & 63)
+	page := &c.ring[uint(window)%ringSize]
+	if t < p.end || int(to&laneMask) != p.lane || window-c.today >= ringSize || page.full() {
 		p.sendAside(to, t, key, h)
+		return
 	}
+	page.add(to, event{t, key, h})
 }
 
-// sendAside is Send into the window in hand, or to another lane.
+// sendAside is Send in all cases but the commonest.
 func (p *Partition) sendAside(to Cell, t Time, key Key, h Handler) {
-	e, lane := event{at: max(t, p.now), key: key, handler: h, cell: to}, to&laneMask
+	e, lane := event{max(t, p.now), key, h}, int(to&laneMask)
 	switch {
 	case p.running && t < p.end:
 		if to != p.cell {
 			panic(fmt.Sprintf("sim: at %v an event crosses cells in %v, under the lookahead", p.now, t-p.now))
 		}
-		p.imminent.push(e)
-	case p.kernel.parallel:
-		box := &p.outboxes[lane]
-		if box.used%chunkEvents == 0 {
-			p.calendar.extend(box)
-		}
-		box.add(t, key, h, to)
+		p.imminent.push(placed{e, to})
+	case p.kernel.parallel && lane != p.lane:
+		p.post(lane, to, e)
 	default:
-		p.kernel.partitions[lane].calendar.add(e.at, key, h, to)
+		p.kernel.partitions[lane].calendar.add(to, e)
 	}
 }
 
-// Hasten fires h in the cell in hand at once, as if it were t, which spares the calendar
-// an event. The caller vouches that nothing due before t could tell the difference.
-func (p *Partition) Hasten(t Time, key Key, h Handler) {
-	now := p.now
+// Hasten lets the caller do at once what an event of the cell in hand would do at t, which
+// spares the calendar that event. The caller vouches that nothing due before t could tell
+// the difference, and afterwards gives the result to [Partition.Return].
+func (p *Partition) Hasten(t Time, key Key) (now Time) {
+	now = p.now
 	p.note(max(t, now), key)
-	h.Fire(p)
-	p.now = now
+	return now
 }
 
+// Return sets the clock back to the event in hand.
+func (p *Partition) Return(now Time) { p.now = now }
+
 // run fires the events of a window that come before end.
-func (p *Partition) run(window int64, end Time) {
-	page := p.calendar.open(window)
+func (p *Partition) run(a *agenda, window int64, end Time) {
+	page := p.calendar.open(window, end)
 	if page.first == nil {
 		return
 	}
 	p.end, p.running = end, true
-	order := p.agenda.arrange(page, end, &p.calendar)
-	for i, e := range order {
-		if i%warmBatch == 0 {
-			warm(order[i:min(i+warmBatch, len(order))], p.kernel.cold)
-		}
-		for !p.imminent.empty() && (e.cell != p.cell || p.imminent.events[0].before(e)) {
-			p.fireImminent()
-		}
-		p.cell = e.cell
-		p.note(e.at, e.key)
-		e.handler.Fire(p)
+	if a.arrange(page, p.lane, p.kernel.cold); p.kernel.cold && page.used > warmBatch {
+		p.fireCold(a)
+	} else {
+		p.fireWarm(a)
 	}
 	for !p.imminent.empty() {
 		p.fireImminent()
 	}
 	p.running = false
 	p.calendar.close(page)
+}
+
+func (p *Partition) fire(a *agenda, items []item) {
+	for _, it := range items {
+		if !p.imminent.empty() {
+			p.fireImminentBefore(it.cell, a.event(it))
+		}
+		e := a.event(it)
+		p.cell = it.cell
+		p.note(e.at, e.key)
+		e.handler.Fire(p)
+	}
+}
+
+func (p *Partition) fireImminentBefore(cell Cell, e *event) {
+	for !p.imminent.empty() && (cell != p.cell || p.imminent.events[0].before(e)) {
+		p.fireImminent()
+	}
 }
 
 func (p *Partition) fireImminent() {
@@ -124,24 +140,10 @@ func (p *Partition) note(t Time, key Key) {
 	p.fired++
 }
 
-// runGuarded is run beside other partitions. It keeps a handler's panic for the thread
+// runBeside is run beside other partitions. It keeps a handler's panic for the thread
 // that called Run.
-func (p *Partition) runGuarded(window int64, end Time) {
-	for lane := range p.kernel.partitions {
-		p.calendar.close(p.outboxes[lane])
-		p.outboxes[lane] = page{}
-	}
+func (p *Partition) runBeside(a *agenda, window int64, end Time) {
 	defer func() { p.panicked = recover() }()
-	p.run(window, end)
-}
-
-// collect takes in what the other partitions have sent.
-func (p *Partition) collect() {
-	for _, from := range p.kernel.partitions {
-		for events := range from.outboxes[p.lane].chunks {
-			for i := range events {
-				p.calendar.add(events[i].at, events[i].key, events[i].handler, events[i].cell)
-			}
-		}
-	}
+	p.collect()
+	p.run(a, window, end)
 }

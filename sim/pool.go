@@ -1,98 +1,121 @@
 package sim
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // Pool recycles values among the lanes of a kernel. A value may be taken on one lane
 // and put back on another. Unlike a sync.Pool it drops nothing until [Kernel.Trim].
 type Pool[T any] struct {
-	lanes []poolLane[T]
+	stocks []Stock[T]
 
 	// Lanes trade whole trays, so that traffic which flows one way does not pile up on
 	// one lane while another allocates.
 	mu          sync.Mutex
 	full, empty [][]*T
+	fresh       slab[T]
 }
 
-type poolLane[T any] struct {
+// Stock is one lane's part of a pool.
+type Stock[T any] struct {
+	last    *T // put back: most are taken again at once
 	tray    []*T
 	reserve []*T // full or empty, so that a lane on the edge does not trade each time
-	fresh   []T
-	made    int
+	pool    *Pool[T]
 	_       [64]byte
 }
 
-const (
-	traySize = 512
-	maxSlab  = 1 << 16
-)
+const traySize = 512
 
 // NewPool returns a pool for the lanes of k.
 func NewPool[T any](k *Kernel) *Pool[T] {
-	p := &Pool[T]{lanes: make([]poolLane[T], k.Lanes())}
+	p := &Pool[T]{stocks: make([]Stock[T], k.Lanes())}
+	p.trim()
 	k.pools = append(k.pools, p)
 	return p
 }
 
+// Stock returns a lane's part of the pool.
+func (p *Pool[T]) Stock(lane int) *Stock[T] { return &p.stocks[lane] }
+
+// Get is [Stock.Get] on a lane.
+func (p *Pool[T]) Get(lane int) *T { return p.stocks[lane].Get() }
+
+// Put is [Stock.Put] on a lane.
+func (p *Pool[T]) Put(lane int, v *T) { p.stocks[lane].Put(v) }
+
 // Get returns a value as it was put back, or a zero one.
-func (p *Pool[T]) Get(lane int) *T {
-	l := &p.lanes[lane]
-	if len(l.tray) == 0 {
-		p.refill(l)
+func (s *Stock[T]) Get() (v *T) {
+	if v, s.last = s.last, nil; v == nil {
+		v = s.unstack()
 	}
-	last := len(l.tray) - 1
-	v := l.tray[last]
-	l.tray = l.tray[:last]
 	return v
 }
 
 // Put takes back a value that nothing refers to any more.
-func (p *Pool[T]) Put(lane int, v *T) {
-	l := &p.lanes[lane]
-	if len(l.tray) == traySize {
-		p.makeRoom(l)
+func (s *Stock[T]) Put(v *T) {
+	if s.last != nil {
+		s.stack()
 	}
-	l.tray = append(l.tray, v)
+	s.last = v
 }
 
-func (p *Pool[T]) refill(l *poolLane[T]) {
-	if len(l.reserve) > 0 {
-		l.tray, l.reserve = l.reserve, l.tray
-		return
+func (s *Stock[T]) unstack() *T {
+	if len(s.tray) == 0 {
+		s.refill()
 	}
-	p.mu.Lock()
-	if last := len(p.full) - 1; last >= 0 {
-		p.empty = append(p.empty, l.tray)
-		l.tray, p.full = p.full[last], p.full[:last]
-	}
-	p.mu.Unlock()
-	if len(l.tray) == 0 {
-		if len(l.fresh) == 0 {
-			l.fresh = Table[T](min(max(l.made/2, 8), maxSlab))
-			l.made += len(l.fresh)
-		}
-		n := min(len(l.fresh), traySize)
-		for i := n - 1; i >= 0; i-- {
-			l.tray = append(l.tray, &l.fresh[i])
-		}
-		l.fresh = l.fresh[n:]
-	}
+	top := len(s.tray) - 1
+	v := s.tray[top]
+	s.tray = s.tray[:top]
+	return v
 }
 
-func (p *Pool[T]) makeRoom(l *poolLane[T]) {
-	if l.tray, l.reserve = l.reserve, l.tray; len(l.tray) == 0 {
+func (s *Stock[T]) stack() {
+	if len(s.tray) == traySize {
+		s.makeRoom()
+	}
+	s.tray = append(s.tray, s.last)
+}
+
+func (s *Stock[T]) refill() {
+	if len(s.reserve) > 0 {
+		s.tray, s.reserve = s.reserve, s.tray
 		return
 	}
+	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.full = append(p.full, l.tray)
-	if last := len(p.empty) - 1; last >= 0 {
-		l.tray, p.empty = p.empty[last], p.empty[:last]
+	if top := len(p.full) - 1; top >= 0 {
+		p.empty = append(p.empty, s.tray)
+		s.tray, p.full = p.full[top], p.full[:top]
+		return
+	}
+	fresh := p.fresh.take(traySize)
+	s.tray = slices.Grow(s.tray, len(fresh))
+	for i := len(fresh) - 1; i >= 0; i-- {
+		s.tray = append(s.tray, &fresh[i])
+	}
+}
+
+func (s *Stock[T]) makeRoom() {
+	if s.tray, s.reserve = s.reserve, s.tray; len(s.tray) == 0 {
+		return
+	}
+	p := s.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.full = append(p.full, s.tray)
+	if top := len(p.empty) - 1; top >= 0 {
+		s.tray, p.empty = p.empty[top], p.empty[:top]
 	} else {
-		l.tray = make([]*T, 0, traySize)
+		s.tray = make([]*T, 0, traySize)
 	}
 }
 
 func (p *Pool[T]) trim() {
-	clear(p.lanes)
-	p.full, p.empty = nil, nil
+	for lane := range p.stocks {
+		p.stocks[lane] = Stock[T]{pool: p}
+	}
+	p.full, p.empty, p.fresh = nil, nil, slab[T]{}
 }

@@ -1,7 +1,7 @@
 package sim
 
 // queue is a 4-ary heap, for the few events that the calendar does not hold.
-type queue struct{ events []event }
+type queue struct{ events []placed }
 
 func (q *queue) empty() bool { return len(q.events) == 0 }
 
@@ -13,13 +13,13 @@ func (q *queue) earliest() Time {
 	return q.events[0].at
 }
 
-func (q *queue) push(e event) {
+func (q *queue) push(e placed) {
 	q.events = append(q.events, e)
 	events := q.events
 	i := len(events) - 1
 	for i > 0 {
 		parent := (i - 1) / 4
-		if !e.before(&events[parent]) {
+		if !e.before(&events[parent].event) {
 			break
 		}
 		events[i] = events[parent]
@@ -28,7 +28,7 @@ func (q *queue) push(e event) {
 	events[i] = e
 }
 
-func (q *queue) pop() event {
+func (q *queue) pop() placed {
 	events := q.events
 	first, n := events[0], len(events)-1
 	moved := events[n]
@@ -41,11 +41,11 @@ func (q *queue) pop() event {
 	for child := 1; child < n; child = 4*i + 1 {
 		least := child
 		for c := child + 1; c < min(child+4, n); c++ {
-			if events[c].before(&events[least]) {
+			if events[c].before(&events[least].event) {
 				least = c
 			}
 		}
-		if !events[least].before(&moved) {
+		if !events[least].before(&moved.event) {
 			break
 		}
 		events[i] = events[least]

@@ -13,3 +13,22 @@ func Table[T any](n int) []T {
 	}
 	return table
 }
+
+// slab hands out values from tables that grow with the demand.
+type slab[T any] struct {
+	fresh []T
+	made  int
+}
+
+// take returns between 1 and most zero values.
+func (s *slab[T]) take(most int) []T {
+	const largest = 8 << 20 // bytes
+	if len(s.fresh) == 0 {
+		var zero T
+		s.fresh = Table[T](min(s.made/2+1, largest/int(unsafe.Sizeof(zero))))
+		s.made += len(s.fresh)
+	}
+	taken := s.fresh[:min(most, len(s.fresh))]
+	s.fresh = s.fresh[len(taken):]
+	return taken
+}

@@ -5,9 +5,9 @@ import "unsafe"
 // Warmer is a handler that can tell what memory it will touch. At a million ranks, each
 // pointer that it follows is otherwise a wait for main memory.
 type Warmer interface {
-	// Warm calls [Prefetch] on what lies depth pointers away, from 1 to 3. What is
-	// nearer has been fetched by then. It changes nothing.
-	Warm(depth int)
+	// Warm calls [Prefetch] on what its own memory, which has been fetched, points to. It
+	// returns the Warmer that goes on from there, or nil. It changes nothing.
+	Warm() Warmer
 }
 
 // Prefetch starts loading the size bytes at p into the cache. Any address is safe.
@@ -20,26 +20,70 @@ func PrefetchBehind[Interface any](i *Interface, size uintptr) {
 
 const (
 	// warmBatch is how many events are fetched side by side.
-	warmBatch = 32
+	warmBatch = 8
+	// warmDepth is how many pointers are followed from a handler.
+	warmDepth = 3
 	// coldWindow is the number of events in a window from which their state has outgrown the cache.
 	coldWindow = 1 << 14
 )
 
-func warm(events []*event, deep bool) {
-	prefetchHandlers(events)
-	if !deep {
-		return
+// warmers are those of one batch that have more to fetch.
+type warmers struct {
+	list  [warmBatch]Warmer
+	count int
+}
+
+// batch returns the i-th batch of the order, which is empty beyond its ends.
+func (a *agenda) batch(i int) []item {
+	n := len(a.order)
+	return a.order[min(max(i*warmBatch, 0), n):min(max((i+1)*warmBatch, 0), n)]
+}
+
+// fireWarm fires the agenda, and fetches each batch's handlers while the one before runs.
+func (p *Partition) fireWarm(a *agenda) {
+	const stride = 2 * warmBatch
+	rest := a.order
+	for ; len(rest) > stride; rest = rest[stride:] {
+		prefetchHandlers(rest[stride:min(2*stride, len(rest))], a.chunks)
+		p.fire(a, rest[:stride])
 	}
-	var room [warmBatch]Warmer
-	warmers := room[:0]
-	for _, e := range events {
-		if w, ok := e.handler.(Warmer); ok {
-			warmers = append(warmers, w)
+	p.fire(a, rest)
+}
+
+// fireCold is fireWarm for state that lies in main memory. Each batch's is fetched one
+// pointer further in each of the turns before its own.
+func (p *Partition) fireCold(a *agenda) {
+	const lead = warmDepth + 1
+	var ring [lead]warmers
+	for i := range (len(a.order)+warmBatch-1)/warmBatch + lead {
+		prefetchHandlers(a.batch(i), a.chunks)
+		ring[i%lead].begin(a, a.batch(i-1))
+		for back := range warmDepth {
+			if w := &ring[(i+lead-back)%lead]; w.count > 0 {
+				w.advance()
+			}
+		}
+		p.fire(a, a.batch(i-lead))
+	}
+}
+
+func (w *warmers) begin(a *agenda, items []item) {
+	w.count = 0
+	for _, it := range items {
+		if warmer, ok := a.event(it).handler.(Warmer); ok {
+			w.list[w.count] = warmer
+			w.count++
 		}
 	}
-	for depth := 1; depth <= 3; depth++ {
-		for _, w := range warmers {
-			w.Warm(depth)
+}
+
+func (w *warmers) advance() {
+	list := w.list[:w.count]
+	w.count = 0
+	for _, warmer := range list {
+		if next := warmer.Warm(); next != nil {
+			w.list[w.count] = next
+			w.count++
 		}
 	}
 }

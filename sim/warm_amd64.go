@@ -2,10 +2,10 @@ package sim
 
 import "unsafe"
 
-// prefetchHandlers is prefetch on the first 128 bytes behind each event's handler.
+// prefetchHandlers is prefetch on the first two cache lines behind each event's handler.
 //
 //go:noescape
-func prefetchHandlers(events []*event)
+func prefetchHandlers(items []item, chunks []*chunk)
 
 //go:noescape
 func prefetch(p unsafe.Pointer, size uintptr)

@@ -1,19 +1,24 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func prefetchHandlers(events []*event)
-TEXT ·prefetchHandlers(SB), NOSPLIT, $0-24
-	MOVQ events_base+0(FP), SI
-	MOVQ events_len+8(FP), CX
+// func prefetchHandlers(items []item, chunks []*chunk)
+TEXT ·prefetchHandlers(SB), NOSPLIT, $0-48
+	MOVQ items_base+0(FP), SI
+	MOVQ items_len+8(FP), CX
+	MOVQ chunks_base+24(FP), DI
 	JMP  test
 
 next:
-	MOVQ       (SI), AX
-	MOVQ       (event_handler+8)(AX), AX // an interface's data word
+	MOVL       item_number(SI), AX
+	MOVL       AX, BX
+	SHRL       $const_chunkBits, AX
+	ANDL       $(const_chunkEvents-1), BX
+	IMULL      $event__size, BX
+	MOVQ       (DI)(AX*8), AX
+	MOVQ       (chunk_events+event_handler+8)(AX)(BX*1), AX // an interface's data word
 	PREFETCHT0 (AX)
 	PREFETCHT0 64(AX)
-	PREFETCHT0 127(AX)
-	ADDQ       $8, SI
+	ADDQ       $item__size, SI
 
 test:
 	DECQ CX

@@ -4,6 +4,6 @@ package sim
 
 import "unsafe"
 
-func prefetchHandlers([]*event) {}
+func prefetchHandlers([]item, []*chunk) {}
 
 func prefetch(unsafe.Pointer, uintptr) {}

@@ -8,10 +8,10 @@ import (
 
 // Endpoint is one rank's [host.Endpoint]. A tag's Source must be the sender's rank.
 type Endpoint struct {
-	net           *Network
+	lane          *lane
 	host          *emu.Host
 	inbox, newest *envelope
-	rank, lane    int32
+	rank          int32
 
 	completed  match.Queue[request]
 	posted     match.Queue[request]
@@ -25,7 +25,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	if to == int(e.rank) {
 		return e.sendToSelf(id, tag, buf, mode), nil
 	}
-	route := e.net.router.Route(int(e.rank), to)
+	route := e.lane.router.Route(int(e.rank), to)
 	if size > route.EagerLimit || mode == host.Synchronous {
 		env := e.newEnvelope(readyToSend, to, size, e.offer(id, to, buf))
 		env.tag = tag
@@ -34,13 +34,19 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 		e.post(env, to, route, 0)
 		return false, nil
 	}
-	env := e.newEnvelope(eager, to, size, e.snapshot(buf))
-	env.tag = tag
-	if route.SDMA && size > PIOLimit {
-		e.host.Charge(host.Send, to, 0)
-		e.host.Core.SDMA()
-	} else {
+	env := e.lane.envelopes.Get()
+	env.address(eager, e, to, size, nil)
+	if env.tag = tag; buf.Carried() {
+		env.transfer = e.snapshot(buf)
+	}
+	switch {
+	case len(route.Rails) == 0:
 		e.host.Charge(host.Send, to, size)
+	case route.SDMA && size > PIOLimit:
+		e.host.ChargeRemoteSend(to, 0)
+		e.host.Core.SDMA()
+	default:
+		e.host.ChargeRemoteSend(to, size)
 	}
 	e.post(env, to, route, size)
 	return true, nil
@@ -61,28 +67,39 @@ func (e *Endpoint) snapshot(buf host.Buffer) *transfer {
 	if !buf.Carried() {
 		return nil
 	}
-	t := e.net.transfers.Get(int(e.lane))
+	t := e.lane.transfers.Get()
 	t.payload, t.rendezvous = append(t.payload[:0], buf.Bytes()...), false
 	return t
 }
 
 // Recv posts a receive, or gives it the oldest unexpected message that matches.
 func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) error {
-	if message := e.unexpected.Take(tag, mask); message != nil {
-		r := &message.Value
-		r.id, r.buf = id, buf
-		if r.transfer == nil || !r.transfer.rendezvous {
-			e.host.Charge(host.Copy, host.NoPeer, min(r.size, buf.Len()))
-		}
-		e.matched(message, r.transfer)
+	if !e.unexpected.Empty() && e.claim(id, tag, mask, buf) {
 		return nil
 	}
-	e.posted.Push(e.newEntry(tag, mask, request{id: id, buf: buf}))
+	receive := e.lane.entries.Get()
+	receive.Tag, receive.Mask, receive.Value.id, receive.Value.buf = tag, mask, id, buf
+	e.posted.Push(receive)
 	return nil
 }
 
+// claim gives a receive the oldest unexpected message that matches, if there is one.
+func (e *Endpoint) claim(id host.RequestID, tag, mask host.Tag, buf host.Buffer) bool {
+	message := e.unexpected.Take(tag, mask)
+	if message == nil {
+		return false
+	}
+	r := &message.Value
+	r.id, r.buf = id, buf
+	if r.transfer == nil || !r.transfer.rendezvous {
+		e.host.Charge(host.Copy, host.NoPeer, min(r.size, buf.Len()))
+	}
+	e.matched(message, r.transfer)
+	return true
+}
+
 func (e *Endpoint) newEntry(tag, mask host.Tag, r request) *entry {
-	en := e.net.entries.Get(int(e.lane))
+	en := e.lane.entries.Get()
 	en.Tag, en.Mask, en.Value = tag, mask, r
 	return en
 }
@@ -90,7 +107,7 @@ func (e *Endpoint) newEntry(tag, mask host.Tag, r request) *entry {
 // take matches a message that has come in, or keeps it as unexpected.
 func (e *Endpoint) take(tag host.Tag, size int64, t *transfer) {
 	receive := e.posted.Take(tag, host.Exact())
-	if arrived := e.net.Arrived; arrived != nil {
+	if arrived := e.lane.Arrived; arrived != nil {
 		arrived(int(e.rank), int(tag.Source), size, receive != nil)
 	}
 	if receive == nil {
@@ -108,7 +125,7 @@ func (e *Endpoint) matched(receive *entry, t *transfer) {
 			return
 		}
 		copy(receive.Value.buf.Bytes(), t.payload)
-		e.net.transfers.Put(int(e.lane), t)
+		e.lane.transfers.Put(t)
 	}
 	e.completed.Push(receive)
 }
@@ -126,29 +143,39 @@ func (e *Endpoint) Probe(tag, mask host.Tag) (host.Envelope, bool) {
 func (e *Endpoint) Cancel(id host.RequestID) bool {
 	receive := e.posted.TakeFunc(func(r *request) bool { return r.id == id })
 	if receive != nil {
-		e.net.entries.Put(int(e.lane), receive)
+		e.lane.entries.Put(receive)
 	}
 	return receive != nil
 }
 
 // Poll takes in messages until one completes a request.
-func (e *Endpoint) Poll() (host.Completion, bool, error) {
+func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 	for e.completed.Empty() {
 		env := e.inbox
 		if env == nil {
-			return host.Completion{}, false, nil
+			return false, nil
 		}
 		if e.inbox = env.next; e.inbox == nil {
 			e.newest = nil
 		}
+		// A size from another node for the only receive is most of all traffic, and needs no queueing.
+		if env.remote && env.kind == eager && env.transfer == nil && e.lane.Arrived == nil {
+			if receive := e.posted.TakeOnly(&env.tag); receive != nil {
+				c.ID, c.Tag, c.Size, c.Room = receive.Value.id, env.tag, env.size, receive.Value.buf.Len()
+				e.lane.entries.Put(receive)
+				e.lane.envelopes.Put(env)
+				e.host.ChargeRemoteReceive(int(c.Tag.Source), c.Size)
+				return true, nil
+			}
+		}
 		e.handle(env)
-		e.net.envelopes.Put(int(e.lane), env)
+		e.lane.envelopes.Put(env)
 	}
 	en := e.completed.First()
+	c.ID, c.Tag, c.Size, c.Room = en.Value.id, en.Tag, en.Value.size, en.Value.buf.Len()
 	e.completed.Remove(en)
-	e.net.entries.Put(int(e.lane), en)
-	r := &en.Value
-	return host.Completion{ID: r.id, Envelope: host.Envelope{Tag: en.Tag, Size: r.size}, Room: r.buf.Len()}, true, nil
+	e.lane.entries.Put(en)
+	return true, nil
 }
 
 func (e *Endpoint) handle(env *envelope) {

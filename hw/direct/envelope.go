@@ -35,27 +35,28 @@ type envelope struct {
 	tag      host.Tag
 	kind     kind
 	rail     uint8
+	remote   bool // it has come through an adapter
 }
 
 func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelope {
-	env := e.net.envelopes.Get(int(e.lane))
-	env.to, env.next, env.transfer, env.size, env.kind, env.rail = &e.net.endpoints[to], nil, t, size, k, 0
+	env := e.lane.envelopes.Get()
+	env.address(k, e, to, size, t)
 	env.tag = host.Tag{Source: uint32(e.rank)}
 	return env
+}
+
+func (env *envelope) address(k kind, from *Endpoint, to int, size int64, t *transfer) {
+	env.to, env.next, env.transfer, env.size, env.kind, env.rail = &from.lane.endpoints[to], nil, t, size, k, 0
 }
 
 // post sends an envelope with so many bytes of payload, at the rank's own time.
 func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	core := &e.host.Core
-	remote, ready := len(route.Rails) > 0, core.Now
-	if remote {
-		ready = core.Doorbell(header + payload)
-	}
-	switch {
-	case core.Halted():
-	case remote:
-		e.transmit(env, to, route, header+payload, ready)
-	default:
+	if env.remote = len(route.Rails) > 0; env.remote {
+		if ready := core.Doorbell(header + payload); !core.Halted() {
+			e.transmit(env, to, route, header+payload, ready)
+		}
+	} else if !core.Halted() {
 		node := core.Node()
 		visible := core.Now + node.Machine().StoreLatency(e.host.Distance(to))
 		e.host.NoteQueued(to, visible, payload)
@@ -64,19 +65,19 @@ func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 }
 
 func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at sim.Time) {
-	node, rail := e.host.Core.Node(), route.Rails[env.rail]
+	node, rail := e.host.Core.Node(), &route.Rails[env.rail]
 	stream := uint64(env.rail)<<56 | uint64(e.rank)<<28 | uint64(to)
 	if env.kind == stripe {
 		stream |= 1 << 63 // a queue pair answers reads alongside its own sends
 	}
-	tr := model.Transfer{From: node.Port(rail.From), To: e.net.world.Node(to).Port(rail.To), Bytes: bytes, MTU: rail.MTU, Stream: stream}
-	if e.net.resender != nil {
-		e.net.resender.send(e, env, tr, at)
+	tr := &model.Transfer{From: node.Port(rail.From), To: e.lane.world.Port(to, rail.To), Bytes: bytes, MTU: rail.MTU, Stream: stream}
+	if e.lane.resender != nil {
+		e.lane.resender.send(e, env, tr, at)
 		return
 	}
 	tr.Next = e.sending.Empty() // or the adapter may have a read to answer first
-	if e.net.sequencers != nil && env.kind <= readyToSend {
-		node.Send(&env.Message, e.net.sequencers[e.lane].next(stream, env), tr, at)
+	if e.lane.sequencer != nil && env.kind <= readyToSend {
+		node.Send(&env.Message, e.lane.sequencer.next(stream, env), tr, at)
 		return
 	}
 	node.Send(&env.Message, env, tr, at)
@@ -86,17 +87,17 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 func (env *envelope) Fire(p *sim.Partition) { env.Deliver(p) }
 
 // Warm fetches what Deliver will touch.
-func (env *envelope) Warm(depth int) {
-	e := env.to
-	switch depth {
-	case 1:
-		sim.Prefetch(unsafe.Pointer(e), unsafe.Sizeof(*e))
-	case 2:
-		e.host.Warm(0)
-		sim.Prefetch(unsafe.Pointer(e.posted.First()), unsafe.Sizeof(entry{}))
-	default:
-		e.host.Warm(1)
-	}
+func (env *envelope) Warm() sim.Warmer {
+	sim.Prefetch(unsafe.Pointer(env.to), unsafe.Sizeof(*env.to))
+	return (*coldEndpoint)(env.to)
+}
+
+type coldEndpoint Endpoint
+
+func (e *coldEndpoint) Warm() sim.Warmer {
+	sim.Prefetch(unsafe.Pointer(e.host), unsafe.Sizeof(*e.host))
+	sim.Prefetch(unsafe.Pointer(e.posted.First()), unsafe.Sizeof(entry{}))
+	return e.host
 }
 
 // Deliver puts the envelope in its endpoint's inbox and runs the rank.
@@ -118,5 +119,5 @@ func (env *envelope) Deliver(p *sim.Partition) {
 
 // Drop ends the sender: there is no device here to send the message again.
 func (env *envelope) Drop(_ *sim.Partition, cause string) {
-	env.to.net.world.Host(int(env.tag.Source)).Fail(fmt.Errorf("a message to rank %d was lost: %s", env.to.rank, cause))
+	env.to.lane.world.Host(int(env.tag.Source)).Fail(fmt.Errorf("a message to rank %d was lost: %s", env.to.rank, cause))
 }

@@ -46,25 +46,33 @@ type Network struct {
 	// Arrived, if set, is told of each message that a rank takes in, and whether a receive awaited it.
 	Arrived func(rank, from int, size int64, expected bool)
 
-	world      *emu.World
-	router     Router
-	endpoints  []Endpoint
-	envelopes  *sim.Pool[envelope]
-	entries    *sim.Pool[entry]
-	transfers  *sim.Pool[transfer]
-	resender   *resender   // nil unless messages may be lost
-	sequencers []sequencer // by lane; nil unless routes are adaptive
+	world     *emu.World
+	router    Router
+	endpoints []Endpoint
+	resender  *resender // nil unless messages may be lost
+}
+
+// lane is what the endpoints of one of the kernel's lanes share.
+type lane struct {
+	*Network
+
+	envelopes *sim.Stock[envelope]
+	entries   *sim.Stock[entry]
+	transfers *sim.Stock[transfer]
+	sequencer *sequencer // nil unless routes are adaptive
 }
 
 // NewNetwork gives every rank of the world an endpoint.
 func NewNetwork(w *emu.World, r Router) *Network {
 	k := w.Machine().Kernel
-	n := &Network{
-		world: w, router: r, endpoints: sim.Table[Endpoint](w.Size()),
-		envelopes: sim.NewPool[envelope](k), entries: sim.NewPool[entry](k), transfers: sim.NewPool[transfer](k),
-	}
-	if w.Machine().Cluster().Topology.Adaptive() {
-		n.sequencers = make([]sequencer, k.Lanes())
+	n := &Network{world: w, router: r, endpoints: sim.Table[Endpoint](w.Size())}
+	envelopes, entries, transfers := sim.NewPool[envelope](k), sim.NewPool[entry](k), sim.NewPool[transfer](k)
+	lanes := make([]lane, k.Lanes())
+	for i := range lanes {
+		lanes[i] = lane{Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i)}
+		if w.Machine().Cluster().Topology.Adaptive() {
+			lanes[i].sequencer = new(sequencer)
+		}
 	}
 	crowds := make([]int32, w.Machine().Cluster().Nodes)
 	for rank := range n.endpoints {
@@ -73,7 +81,7 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	for rank := range n.endpoints {
 		h := w.Host(rank)
 		h.Core.Node().Solo(crowds[w.NodeIndex(rank)] == 1) // whatever an earlier world on the machine said
-		n.endpoints[rank] = Endpoint{net: n, host: h, rank: int32(rank), lane: int32(h.Core.Node().Partition().Lane())}
+		n.endpoints[rank] = Endpoint{lane: &lanes[h.Core.Node().Partition().Lane()], host: h, rank: int32(rank)}
 	}
 	return n
 }

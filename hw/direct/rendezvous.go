@@ -10,7 +10,7 @@ const maxBatches = 32
 
 // offer holds a send until its receiver has the data.
 func (e *Endpoint) offer(id host.RequestID, to int, buf host.Buffer) *transfer {
-	t := e.net.transfers.Get(int(e.lane))
+	t := e.lane.transfers.Get()
 	t.rendezvous, t.data = true, buf
 	t.send = e.newEntry(host.Tag{Source: uint32(to)}, host.Exact(), request{id: id})
 	e.sending.Push(t.send)
@@ -27,7 +27,7 @@ func (e *Endpoint) pull(receive *entry, t *transfer) {
 		e.release(t)
 		return
 	}
-	route := e.net.router.Route(int(e.rank), from)
+	route := e.lane.router.Route(int(e.rank), from)
 	if size == 0 {
 		e.finish(t, from)
 		return
@@ -57,8 +57,8 @@ func (e *Endpoint) pull(receive *entry, t *transfer) {
 // answerRead is the sender's adapter at work: the rank takes no part.
 func (e *Endpoint) answerRead(env *envelope, now sim.Time) {
 	reader := int(env.tag.Source)
-	env.kind, env.to, env.tag.Source = stripe, &e.net.endpoints[reader], uint32(e.rank)
-	e.transmit(env, reader, e.net.router.Route(int(e.rank), reader), env.size, now)
+	env.kind, env.to, env.tag.Source = stripe, &e.lane.endpoints[reader], uint32(e.rank)
+	e.transmit(env, reader, e.lane.router.Route(int(e.rank), reader), env.size, now)
 }
 
 func (e *Endpoint) continueRendezvous(env *envelope, from int) {
@@ -66,7 +66,7 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 	switch env.kind {
 	case clearToSend:
 		e.host.Charge(host.Receive, from, 0)
-		route := e.net.router.Route(int(e.rank), from)
+		route := e.lane.router.Route(int(e.rank), from)
 		count := pieceCount(env.size, route)
 		batches, left := int(min(count, maxBatches)), env.size
 		for batch := range batches {
@@ -81,7 +81,7 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 		e.release(t)
 	default:
 		if env.kind == pieces {
-			e.chargePieces(host.Receive, from, env.size, e.net.router.Route(int(e.rank), from))
+			e.chargePieces(host.Receive, from, env.size, e.lane.router.Route(int(e.rank), from))
 		}
 		if t.parts--; t.parts == 0 {
 			e.finish(t, from)
@@ -101,7 +101,7 @@ func (e *Endpoint) chargePieces(w host.Work, peer int, size int64, route *Route)
 func (e *Endpoint) finish(t *transfer, from int) {
 	e.land(t)
 	e.host.Charge(host.Send, from, 0)
-	e.post(e.newEnvelope(finished, from, 0, t), from, e.net.router.Route(int(e.rank), from), 0)
+	e.post(e.newEnvelope(finished, from, 0, t), from, e.lane.router.Route(int(e.rank), from), 0)
 }
 
 func (e *Endpoint) land(t *transfer) {
@@ -114,7 +114,7 @@ func (e *Endpoint) release(t *transfer) {
 	e.sending.Remove(t.send)
 	t.send.Tag, t.data = host.Tag{}, host.Buffer{}
 	e.completed.Push(t.send)
-	e.net.transfers.Put(int(e.lane), t)
+	e.lane.transfers.Put(t)
 }
 
 func pieceCount(size int64, route *Route) int64 {

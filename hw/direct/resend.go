@@ -55,13 +55,13 @@ type parcel struct {
 	arrived  bool
 }
 
-func (r *resender) send(from *Endpoint, env *envelope, tr model.Transfer, at sim.Time) {
+func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at sim.Time) {
 	s := r.streams[tr.Stream]
 	if s == nil {
 		s = &stream{}
 		r.streams[tr.Stream] = s
 	}
-	pc := &parcel{transfer: tr, sender: from, envelope: env, stream: s}
+	pc := &parcel{transfer: *tr, sender: from, envelope: env, stream: s}
 	if s.oldest == nil {
 		s.oldest = pc
 	} else {
@@ -81,14 +81,14 @@ func (pc *parcel) Deliver(p *sim.Partition) {
 }
 
 func (pc *parcel) Drop(p *sim.Partition, cause string) {
-	h, patience := pc.sender.host, &pc.sender.net.resender.Patience
+	h, patience := pc.sender.host, &pc.sender.lane.resender.Patience
 	if pc.losses == patience.Retries {
 		h.Fail(&lossError{From: h.Rank(), To: int(pc.envelope.to.rank), Host: h.Name(), Retries: pc.losses, Status: patience.Status, Cause: cause})
 		return
 	}
 	wait := min(patience.First<<pc.losses, patience.Longest)
 	pc.losses++
-	h.Core.Node().Send(&pc.message, pc, pc.transfer, p.Now()+wait)
+	h.Core.Node().Send(&pc.message, pc, &pc.transfer, p.Now()+wait)
 }
 
 // lossError ends a rank whose message was lost each time that it was sent.

@@ -72,7 +72,8 @@ func conform(s *side, load hfi1.Loader, check func(*side)) {
 
 func (s *side) poll() {
 	for {
-		c, ok, err := s.Poll()
+		var c host.Completion
+		ok, err := s.Poll(&c)
 		if s.Must(err); !ok {
 			return
 		}
@@ -305,7 +306,7 @@ var contract = map[string]func(s *side){
 		s.Must(errors.Join(err, s.library.Finalize()))
 		s.exchange(8, 8, true) // the outer Init still holds
 		s.disconnect()
-		_, _, err = s.Poll()
+		_, err = s.Poll(new(host.Completion))
 		s.fails(err, hfi1.Closed, "Endpoint was closed")
 		_, err = s.library.Open(hfi1.Options{})
 		s.fails(err, hfi1.BadParameter, "psm2_ep_open")

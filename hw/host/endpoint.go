@@ -62,9 +62,9 @@ type Endpoint interface {
 	Probe(tag, mask Tag) (Envelope, bool)
 	// Cancel withdraws a receive that has not matched; Poll never reports it.
 	Cancel(id RequestID) bool
-	// Poll moves messages along and returns one completion. It returns false only
+	// Poll moves messages along and stores one completion in c. It returns false only
 	// when nothing more can be done until the rank is next woken.
-	Poll() (c Completion, ok bool, err error)
+	Poll(c *Completion) (ok bool, err error)
 	// Waits lists what the unfinished requests wait for.
 	Waits() []Wait
 }

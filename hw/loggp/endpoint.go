@@ -78,15 +78,16 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 }
 
 // Poll returns the oldest completion. Messages are taken in whether or not a rank polls.
-func (e *Endpoint) Poll() (host.Completion, bool, error) {
+func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 	done := e.completed.First()
 	if done == nil {
-		return host.Completion{}, false, nil
+		return false, nil
 	}
 	e.completed.Remove(done)
 	e.net.entries.Put(0, done)
 	r := &done.Value
-	return host.Completion{ID: r.id, Envelope: host.Envelope{Tag: done.Tag, Size: r.size}, Room: r.buf.Len()}, true, nil
+	c.ID, c.Tag, c.Size, c.Room = r.id, done.Tag, r.size, r.buf.Len()
+	return true, nil
 }
 
 // Waits lists the posted receives and the sends that no receive has taken.

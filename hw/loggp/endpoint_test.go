@@ -37,17 +37,18 @@ func TestASynchronousSendWaitsForItsReceive(t *testing.T) {
 	if got, _ := b.Probe(host.Tag{}, host.Tag{}); got != (host.Envelope{Tag: tag, Size: 5}) || w.Host(1).Now() != 100+1000+100+4*2 {
 		t.Errorf("the receiver has %+v at %d", got, w.Host(1).Now())
 	}
-	if _, done, _ := a.Poll(); done || !slices.Equal(a.Waits(), []host.Wait{{Peer: 1, What: "a matching receive"}}) {
+	var got host.Completion
+	if done, _ := a.Poll(&got); done || !slices.Equal(a.Waits(), []host.Wait{{Peer: 1, What: "a matching receive"}}) {
 		t.Errorf("done is %v, and the sender waits for %v", done, a.Waits())
 	}
 
 	w.Host(1).Compute(792)
 	into := make([]byte, 4)
 	settle(b.Recv(3, tag, host.Exact(), host.Bytes(into)))
-	if got, _, _ := b.Poll(); got != (host.Completion{ID: 3, Envelope: host.Envelope{Tag: tag, Size: 5}, Room: 4}) || string(into) != "hell" {
+	if ok, _ := b.Poll(&got); !ok || got != (host.Completion{ID: 3, Envelope: host.Envelope{Tag: tag, Size: 5}, Room: 4}) || string(into) != "hell" {
 		t.Errorf("received %q as %+v", into, got)
 	}
-	if got, _, _ := a.Poll(); got != (host.Completion{ID: 2}) || w.Host(0).Now() != 2000 || a.Waits() != nil {
+	if ok, _ := a.Poll(&got); !ok || got != (host.Completion{ID: 2}) || w.Host(0).Now() != 2000 || a.Waits() != nil {
 		t.Errorf("the send ends as %+v at %d", got, w.Host(0).Now())
 	}
 }

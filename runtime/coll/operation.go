@@ -64,10 +64,9 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 	r := c.rank
 	c.sequence++
 	r.started++
-	*o = Operation{
-		comm: c, plan: p, in: a.In, out: a.Out, more: o.more, sequence: c.sequence, id: r.started,
-		active: true, inPlace: a.InPlace, counted: a.Counted,
-	}
+	o.task, o.comm, o.plan, o.next, o.repeat = task{}, c, p, nil, nil
+	o.in, o.out, o.inPlace, o.counted = a.In, a.Out, a.InPlace, a.Counted
+	o.sequence, o.id, o.active = c.sequence, r.started, true
 	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
 		m := o.extend()
 		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
@@ -121,6 +120,9 @@ func (o *Operation) advance() error {
 	if o.repeat != nil {
 		return o.play()
 	}
+	if o.whole() {
+		return o.runWhole()
+	}
 	if o.plan.segments == 1 {
 		err := o.run(&o.task, 0, 0, finished)
 		if o.task.stage == finished {
@@ -144,6 +146,23 @@ func (o *Operation) advance() error {
 		o.end()
 	}
 	return nil
+}
+
+// whole reports whether the operation is a single stage of messages, with equal blocks.
+func (o *Operation) whole() bool {
+	return o.plan.layers == nil && o.plan.segments == 1 && o.more == nil
+}
+
+// runWhole is the short way through run.
+func (o *Operation) runWhole() error {
+	r := &o.comm.rank.engine
+	if !o.task.Idle() {
+		return nil
+	}
+	o.describeWhole(&r.Desk.Stage)
+	done, err := r.Advance(&o.task.Task)
+	o.active = !done
+	return err
 }
 
 // run takes one segment through its stages. In shared memory it stays behind the

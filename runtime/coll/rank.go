@@ -78,12 +78,13 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 				return ended, err
 			}
 		}
-		c, ok, err := r.engine.Endpoint.Poll()
+		c := &r.engine.Desk.Completion
+		ok, err := r.engine.Endpoint.Poll(c)
 		if !ok || err != nil {
 			return false, err
 		}
 		if c.ID&Foreign != 0 {
-			*foreign = c
+			*foreign = *c
 			return true, nil
 		}
 		o := r.active
@@ -93,8 +94,18 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 		if o == nil {
 			return false, fmt.Errorf("request %#x completed, which no collective has made", c.ID)
 		}
-		if look, err = o.complete(&c); err != nil {
+		if look, err = o.complete(c); err != nil {
 			return false, err
+		}
+		if look && o == r.active && o.next == nil && !r.sharing && o.plan.layers == nil {
+			// All that advance would find to do.
+			if err := o.advance(); err != nil {
+				return false, err
+			}
+			if look = false; !o.active {
+				r.active, r.fresh = nil, true
+				return true, nil
+			}
 		}
 	}
 }

@@ -14,14 +14,8 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 		return false
 	}
 	s := &c.rank.engine.Desk.Stage
-	s.Ranks, s.Reducer, s.Piece, s.Ring = p.group.ranks, p.request.Reducer, p.piece, nil
-	s.Request = host.RequestID(o.id)<<requestShift | host.RequestID(slot)<<1
-	s.Tag = host.Tag{
-		User: o.sequence<<segmentBits | uint32(segment)%(1<<segmentBits), Source: uint32(c.rank.engine.ID),
-		Context: uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1,
-	}
-	s.Signature, s.SizesOnly, s.Counted = p.signature, p.request.SizesOnly, o.counted
-	s.In, s.Out, s.Aliased = o.in, o.out, o.inPlace
+	p.describe(s)
+	o.sign(s, segment, slot)
 	bytes := p.segment
 	if p.segments > 1 {
 		var offset int64
@@ -41,6 +35,31 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 		s.Call.InBlocks, s.Call.OutBlocks = o.more.inBlocks, o.more.outBlocks
 	}
 	return true
+}
+
+// describeWhole is describe for a flat collective in one piece. Ranks that take turns at a
+// desk are mostly in the same one, and find most of it there.
+func (o *Operation) describeWhole(s *engine.Stage) {
+	if choice := &o.plan.flat[1]; s.Template != &choice.call {
+		o.plan.describe(s)
+		s.Algorithm, s.Members, s.Call, s.Template = choice.algorithm, nil, choice.call, &choice.call
+	}
+	o.sign(s, 0, 0)
+	s.Call.Rank, s.Call.InPlace = int(o.comm.index), o.inPlace
+}
+
+// describe fills in what all stages of a plan have in common.
+func (p *Plan) describe(s *engine.Stage) {
+	s.Ranks, s.Reducer, s.Piece, s.Ring, s.Template = p.group.ranks, p.request.Reducer, p.piece, nil, nil
+	s.Tag.Context = uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1
+	s.Signature, s.SizesOnly = p.signature, p.request.SizesOnly
+}
+
+// sign fills in what is the rank's own.
+func (o *Operation) sign(s *engine.Stage, segment int64, slot int) {
+	s.Request = host.RequestID(o.id)<<requestShift | host.RequestID(slot)<<1
+	s.Tag.User, s.Tag.Source = o.sequence<<segmentBits|uint32(segment)%(1<<segmentBits), uint32(o.comm.rank.engine.ID)
+	s.In, s.Out, s.Aliased, s.Counted = o.in, o.out, o.inPlace, o.counted
 }
 
 // seat is a rank's place in one of its groups.

@@ -60,12 +60,8 @@ func (r *Round) Reset() { r.Steps, r.Phase = r.Steps[:0], 0 }
 // add fills a step in place, as building one and copying it shows in every profile.
 func (r *Round) add(kind Kind, peer int, data Region) *Step {
 	n := len(r.Steps)
-	if n == cap(r.Steps) {
-		r.Steps = append(r.Steps, Step{})
-	}
-	r.Steps = r.Steps[:n+1]
+	r.Steps = append(r.Steps, Step{})
 	s := &r.Steps[n]
-	*s = Step{}
 	s.Kind, s.Peer, s.Data = kind, peer, data
 	return s
 }

@@ -154,7 +154,8 @@ func (s *script) Progress() (done bool, err error) {
 		return false, err
 	}
 	for {
-		c, ok, err := s.endpoint.Poll()
+		var c host.Completion
+		ok, err := s.endpoint.Poll(&c)
 		if !ok {
 			return s.posted && s.open == 0, err
 		}

@@ -104,11 +104,12 @@ func TestProbeCancelAndWildcards(t *testing.T) {
 		t.Errorf("probe found %+v, %t", seen, ok)
 	}
 	must(t, e.Recv(2, host.Tag{User: 6}, host.Exact(), host.Bytes(got)))
-	if done, ok, _ := e.Poll(); !ok || done.ID != 2 || string(got) != "two" {
+	var done host.Completion
+	if ok, _ := e.Poll(&done); !ok || done.ID != 2 || string(got) != "two" {
 		t.Errorf("an exact receive got %q as %+v", got, done)
 	}
 	must(t, e.Recv(3, host.Tag{}, anyUser, host.Bytes(got)))
-	if done, ok, _ := e.Poll(); !ok || done.Tag.User != 5 || string(got) != "one" {
+	if ok, _ := e.Poll(&done); !ok || done.Tag.User != 5 || string(got) != "one" {
 		t.Errorf("a wildcard got %q as %+v", got, done)
 	}
 }
@@ -234,6 +235,7 @@ func TestLittleLockedMemory(t *testing.T) {
 // pingpong bounces one buffer between ranks 0 and 1.
 type pingpong struct {
 	endpoint   host.Endpoint
+	completion host.Completion
 	rank, left int
 	buf        host.Buffer
 	open       int
@@ -256,7 +258,7 @@ func (p *pingpong) Progress() (bool, error) {
 				p.open++
 			}
 		}
-		if _, ok, err := p.endpoint.Poll(); !ok {
+		if ok, err := p.endpoint.Poll(&p.completion); !ok {
 			return p.open == 0, err
 		}
 		p.open--

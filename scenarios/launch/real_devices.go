@@ -8,6 +8,7 @@ import (
 
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/hfi1/psm2"
+	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/scenarios/launch/internal/hub"
 )
@@ -46,7 +47,7 @@ func (r *realPSM2) Open(o hfi1.Options) (_ hfi1.Endpoint, err error) {
 // answer lets slower peers finish connecting to this rank. An error will come back at the first real poll.
 func (r *realPSM2) answer() error {
 	if r.endpoint != nil {
-		_, _, _ = r.endpoint.Queue().Poll()
+		_, _ = r.endpoint.Queue().Poll(new(host.Completion))
 	}
 	return nil
 }

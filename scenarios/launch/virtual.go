@@ -125,8 +125,20 @@ func (j *job) runVirtual(ctx context.Context, wire wire) (run *result.Run) {
 // From hugeJob ranks on, what one row held is freed for the next, which may need other things.
 const hugeJob = 1 << 19
 
-// ranksPerThread is the least that keeps a thread busy between two barriers.
-const ranksPerThread = 512
+const (
+	// ranksPerThread is the least that keeps a thread busy for a window.
+	ranksPerThread = 512
+	// ranksPerCache is about the most whose events of one window stay in the cache.
+	ranksPerCache = 1 << 16
+)
+
+// lanes returns how many parts a job is cut into. Threads need several each to even out their loads.
+func lanes(ranks, threads int) int {
+	if threads > 1 {
+		return ranks / ranksPerThread
+	}
+	return ranks / ranksPerCache
+}
 
 // build makes the machine, and places the ranks on it.
 func (v *virtual) build() error {
@@ -138,6 +150,8 @@ func (v *virtual) build() error {
 	}
 	if v.records() {
 		config.Threads = 1
+	} else {
+		config.Lanes = lanes(len(slots), config.Threads)
 	}
 	if v.Shuffle {
 		config.Shuffle = v.Seed<<1 | 1

@@ -109,7 +109,7 @@ func ExampleRunDevices_psm2() {
 		} else {
 			must(0, queue.Recv(1, tag, host.Exact(), host.Bytes(inbox)))
 			for {
-				if _, done, err := queue.Poll(); must(done, err) {
+				if done, err := queue.Poll(new(host.Completion)); must(done, err) {
 					break
 				}
 			}

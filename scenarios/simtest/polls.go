@@ -83,12 +83,12 @@ type psm2Queue struct {
 	rank *Rank
 }
 
-func (q psm2Queue) Poll() (host.Completion, bool, error) {
-	c, ok, err := q.Queue.Poll()
+func (q psm2Queue) Poll(c *host.Completion) (bool, error) {
+	ok, err := q.Queue.Poll(c)
 	if !ok && err == nil {
 		q.rank.Yield()
 	}
-	return c, ok, err
+	return ok, err
 }
 
 func (q psm2Queue) Probe(tag, mask host.Tag) (host.Envelope, bool) {

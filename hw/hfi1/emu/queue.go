@@ -67,11 +67,11 @@ func (q *queue) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) err
 	return q.Endpoint.Recv(id, tag, mask, buf)
 }
 
-func (q *queue) Poll() (host.Completion, bool, error) {
+func (q *queue) Poll(c *host.Completion) (bool, error) {
 	if q.owner.closed() {
-		return host.Completion{}, false, failure("psm2_mq_ipeek2", hfi1.Closed, host.NoPeer)
+		return false, failure("psm2_mq_ipeek2", hfi1.Closed, host.NoPeer)
 	}
-	return q.Endpoint.Poll()
+	return q.Endpoint.Poll(c)
 }
 
 func (q *queue) Stats() hfi1.Stats { return q.stats }

@@ -138,20 +138,20 @@ func (q *queue) Cancel(id host.RequestID) bool {
 	return false
 }
 
-func (q *queue) Poll() (host.Completion, bool, error) {
+func (q *queue) Poll(c *host.Completion) (bool, error) {
 	const call = "psm2_mq_ipeek2"
 	if q.handle == nil {
-		return host.Completion{}, false, check(call, C.PSM2_EP_WAS_CLOSED, host.NoPeer)
+		return false, check(call, C.PSM2_EP_WAS_CLOSED, host.NoPeer)
 	}
 	event := C.bridge_poll(q.handle)
 	if event.error == C.PSM2_MQ_NO_COMPLETIONS {
-		return host.Completion{}, false, nil
+		return false, nil
 	}
 	if event.error != C.PSM2_OK {
-		return host.Completion{}, false, check(call, event.error, host.NoPeer)
+		return false, check(call, event.error, host.NoPeer)
 	}
 	r := q.slots[event.slot]
-	c := host.Completion{ID: r.id}
+	*c = host.Completion{ID: r.id}
 	if r.receive {
 		c.Envelope, c.Room = envelope(event), r.room
 	}
@@ -161,7 +161,7 @@ func (q *queue) Poll() (host.Completion, bool, error) {
 	}
 	err := check("psm2_mq_test2", event.status, r.peer)
 	q.release(event.slot)
-	return c, err == nil, err
+	return err == nil, err
 }
 
 func (q *queue) Waits() []host.Wait {

@@ -83,6 +83,24 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	}
 }
 
+// ChargeRemoteSend is Charge for a [host.Send] that is known to go through an adapter.
+func (h *Host) ChargeRemoteSend(peer int, bytes int64) {
+	from := h.Core.Now
+	h.Core.Send(model.Network, bytes)
+	if h.saturate(); h.world.recording != nil {
+		h.note(host.Send, from, peer, bytes)
+	}
+}
+
+// ChargeRemoteReceive is the same for a [host.Receive].
+func (h *Host) ChargeRemoteReceive(peer int, bytes int64) {
+	from := h.Core.Now
+	h.Core.Receive(model.Network, bytes)
+	if h.saturate(); h.world.recording != nil {
+		h.note(host.Receive, from, peer, bytes)
+	}
+}
+
 // saturate stops the clock just past the horizon. A rank may do any amount of work within
 // one event, and its clock must not wrap before Resume looks at it.
 func (h *Host) saturate() { h.Core.Now = min(h.Core.Now, sim.Horizon+1) }
@@ -92,10 +110,10 @@ func (h *Host) coreOf(peer int) *model.Core { return &h.world.hosts[peer].Core }
 
 // Distance returns how far away another rank's core is.
 func (h *Host) Distance(peer int) model.Distance {
-	switch seat := h.world.seats[peer]; {
-	case int(seat.node) != h.Core.Node().Index():
+	switch w := h.world; {
+	case w.NodeIndex(peer) != h.Core.Node().Index():
 		return model.Network
-	case int(seat.socket) != h.Core.Socket():
+	case int(w.sockets[peer]) != h.Core.Socket():
 		return model.CrossSocket
 	}
 	return model.SameSocket
@@ -131,19 +149,17 @@ func (h *Host) Wake(t sim.Time) {
 // programSize is about what a program that is a state machine touches each time it runs.
 const programSize = 320
 
-// Warm is [sim.Warmer.Warm]; depth 0 is the host itself.
-func (h *Host) Warm(depth int) {
-	switch depth {
-	case 0:
-		sim.Prefetch(unsafe.Pointer(h), unsafe.Sizeof(*h))
-	case 1:
-		sim.PrefetchBehind(&h.program, programSize)
-	}
+// Warm implements [sim.Warmer].
+func (h *Host) Warm() sim.Warmer {
+	sim.PrefetchBehind(&h.program, programSize)
+	sim.Prefetch(unsafe.Pointer(h.Core.Node()), unsafe.Sizeof(model.Node{}))
+	sim.Prefetch(unsafe.Pointer(&h.world.seats[h.rank]), 1)
+	return nil
 }
 
 type wakeUp Host
 
-func (w *wakeUp) Warm(depth int) { (*Host)(w).Warm(depth) }
+func (w *wakeUp) Warm() sim.Warmer { return (*Host)(w).Warm() }
 
 func (w *wakeUp) Fire(p *sim.Partition) {
 	h := (*Host)(w)

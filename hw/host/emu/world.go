@@ -49,6 +49,7 @@ type World struct {
 	config  Config
 	hosts   []Host
 	seats   []seat
+	sockets []uint8
 	// recording is nil unless a timeline is kept.
 	recording *recording
 
@@ -59,8 +60,8 @@ type World struct {
 
 // seat repeats a rank's place, so that asking about a peer touches none of its state.
 type seat struct {
-	node   int32
-	socket int32
+	node      int32
+	firstPort model.PortID
 }
 
 // Failure is an error that ended a rank.
@@ -72,12 +73,15 @@ type Failure struct {
 
 // NewWorld places a job on a machine.
 func NewWorld(m *model.Machine, c Config) *World {
-	w := &World{machine: m, config: c, hosts: sim.Table[Host](c.Ranks), seats: sim.Table[seat](c.Ranks), envs: map[int32]map[string]string{}}
+	w := &World{
+		machine: m, config: c, envs: map[int32]map[string]string{},
+		hosts: sim.Table[Host](c.Ranks), seats: sim.Table[seat](c.Ranks), sockets: make([]uint8, c.Ranks),
+	}
 	for rank := range w.hosts {
 		place := c.Place(rank)
 		h := &w.hosts[rank]
 		*h = Host{Core: m.Node(int(place.Node)).Core(int(place.Core)), world: w, rank: int32(rank), alarm: -1}
-		w.seats[rank] = seat{node: place.Node, socket: int32(h.Core.Socket())}
+		w.seats[rank], w.sockets[rank] = seat{place.Node, h.Core.Node().Port(0)}, uint8(h.Core.Socket())
 	}
 	return w
 }
@@ -96,6 +100,9 @@ func (w *World) Node(rank int) *model.Node { return w.machine.Node(int(w.seats[r
 
 // NodeIndex returns the number of a rank's node, without touching either's state.
 func (w *World) NodeIndex(rank int) int { return int(w.seats[rank].node) }
+
+// Port is [model.Node.Port] on a rank's node, without touching either's state.
+func (w *World) Port(rank, i int) model.PortID { return w.seats[rank].firstPort + model.PortID(i) }
 
 // Now returns the latest time that the kernel or any rank has reached.
 func (w *World) Now() sim.Time {

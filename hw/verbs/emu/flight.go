@@ -36,7 +36,7 @@ func (q *qp) newFlight(r *request) *flight {
 func (f *Fabric) launch(fl *flight, as model.Receiver, from *qp, tr model.Transfer, at sim.Time) {
 	fl.bytes = tr.Bytes
 	f.counters.Sent += tr.Bytes
-	from.context.library.node.Send(&fl.message, as, tr, at)
+	from.context.library.node.Send(&fl.message, as, &tr, at)
 }
 
 // land ends a flight and counts its bytes. It returns the request unless that has been

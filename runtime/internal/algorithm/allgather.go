@@ -101,7 +101,7 @@ func exchangeAllgather(c *call, radices []int, i int, r *round) bool {
 	x, w, at := pattern.NewExchange(c.Size, radices), outRow(c), cursor(i)
 	seat, mate := x.Seat(c.Rank)
 	if mate >= 0 && mate < c.Rank {
-		return sitOut(&x, mate, c.In(), w.all(), i, r)
+		return sitOut(x, mate, c.In(), w.all(), i, r)
 	}
 	if i == 0 {
 		move(r, c.OutBlock(c.Rank), c.In())
@@ -123,7 +123,7 @@ func exchangeAllgather(c *call, radices []int, i int, r *round) bool {
 			member := circle.After(-d)
 			r.Recv(x.First(circle.Member(member)), known(member))
 		}
-		sendRound(&x, circle, known(circle.Own), r)
+		sendRound(x, circle, known(circle.Own), r)
 	case mate >= 0 && at.here():
 		r.Send(mate, w.all())
 	default:

@@ -80,30 +80,31 @@ func doublingAllreduce(c *call, i int, r *round) bool {
 	}
 	x := pattern.NewExchange(c.Size, pattern.Binary())
 	seat, mate := x.Seat(c.Rank)
-	buffers := [2]region{c.Scratch(0), c.Out()}
+	sum, spare := c.Scratch(0), c.Out()
 	if i == 0 {
-		move(r, buffers[0], c.In())
+		move(r, sum, c.In())
 	}
 	if mate > c.Rank {
-		return sitOut(&x, mate, buffers[0], c.Out(), i, r)
+		return sitOut(x, mate, sum, c.Out(), i, r)
 	}
 	step := i
 	if mate >= 0 {
 		step--
 	}
 	if step < 0 {
-		r.Recv(mate, buffers[1])
+		r.Recv(mate, spare)
 		return true
 	}
 	if step > x.Rounds {
 		return false
 	}
-	side := bits.OnesCount(uint(^seat&(1<<step-1))) & 1
-	sum, spare := buffers[side], buffers[1-side]
+	if bits.OnesCount(uint(^seat&(1<<step-1)))%2 == 1 {
+		sum, spare = spare, sum
+	}
 	if i > 0 {
 		combine(r, sum, spare, sum)
 	}
-	r.Phase = phaseOf(&x, step)
+	r.Phase = phaseOf(x, step)
 	if step < x.Rounds {
 		swap(r, x.Last(seat^1<<step), sum, spare)
 		return true
@@ -130,7 +131,7 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 	x := pattern.NewExchange(c.Size, c.Radix)
 	seat, mate := x.Seat(c.Rank)
 	if mate >= 0 && mate < c.Rank {
-		return sitOut(&x, mate, c.In(), c.Out(), i, r)
+		return sitOut(x, mate, c.In(), c.Out(), i, r)
 	}
 	step, own := i, c.Out()
 	if mate >= 0 {
@@ -153,14 +154,14 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 	if i > 0 {
 		own = c.Out()
 	}
-	r.Phase = phaseOf(&x, step)
+	r.Phase = phaseOf(x, step)
 	if step < x.Rounds {
 		circle := x.Circle(seat, step)
 		for d := 1; d < circle.Size; d++ {
 			member := circle.After(-d)
 			r.Recv(x.First(circle.Member(member)), memberLanding(c, circle, member))
 		}
-		sendRound(&x, circle, own, r)
+		sendRound(x, circle, own, r)
 	} else if mate >= 0 {
 		r.Send(mate, own)
 	}

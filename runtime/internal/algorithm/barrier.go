@@ -106,7 +106,7 @@ func sitOut(x *pattern.Exchange, mate int, give, take region, i int, r *round) b
 func doublingBarrier(c *call, i int, r *round) bool {
 	x, at := pattern.NewExchange(c.Size, pattern.Binary()), cursor(i)
 	if c.Rank >= x.Seats {
-		return sitOut(&x, c.Rank-x.Seats, region{}, region{}, i, r)
+		return sitOut(x, c.Rank-x.Seats, region{}, region{}, i, r)
 	}
 	proxy := c.Rank < x.Surplus
 	if proxy && at.here() {
@@ -114,7 +114,7 @@ func doublingBarrier(c *call, i int, r *round) bool {
 		return true
 	}
 	step, meeting := at.within(x.Rounds)
-	r.Phase = phaseOf(&x, step)
+	r.Phase = phaseOf(x, step)
 	switch {
 	case meeting:
 		swap(r, c.Rank^1<<step, region{}, region{})
@@ -130,21 +130,21 @@ func exchangeBarrier(c *call, i int, r *round) bool {
 	x, at := pattern.NewExchange(c.Size, c.Radix), cursor(i)
 	seat, mate := x.Seat(c.Rank)
 	if mate == c.Rank-1 && mate >= 0 {
-		return sitOut(&x, mate, region{}, region{}, i, r)
+		return sitOut(x, mate, region{}, region{}, i, r)
 	}
 	if mate >= 0 && at.here() {
 		r.Recv(mate, region{})
 		return true
 	}
 	step, meeting := at.within(x.Rounds)
-	r.Phase = phaseOf(&x, step)
+	r.Phase = phaseOf(x, step)
 	switch {
 	case meeting:
 		circle := x.Circle(seat, step)
 		for d := 1; d < circle.Size; d++ {
 			r.Recv(x.First(circle.Member(circle.After(-d))), region{})
 		}
-		sendRound(&x, circle, region{}, r)
+		sendRound(x, circle, region{}, r)
 	case mate >= 0 && at.here():
 		r.Send(mate, region{})
 	default:

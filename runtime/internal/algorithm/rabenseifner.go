@@ -18,7 +18,7 @@ type halving struct {
 }
 
 func newHalving(c *call, sum region) halving {
-	h := halving{Exchange: pattern.NewExchange(c.Size, pattern.Binary()), sum: sum}
+	h := halving{Exchange: *pattern.NewExchange(c.Size, pattern.Binary()), sum: sum}
 	h.seat, h.mate = h.Seat(c.Rank)
 	return h
 }

@@ -52,7 +52,7 @@ func halvingReduceScatter(c *call, i int, r *round) bool {
 		move(r, w.all(), inRow(c).all())
 	}
 	if mate > c.Rank {
-		return (i == 0 || c.Bytes > 0) && sitOut(&x, mate, w.all(), c.Out(), i, r)
+		return (i == 0 || c.Bytes > 0) && sitOut(x, mate, w.all(), c.Out(), i, r)
 	}
 	if mate >= 0 && at.here() {
 		r.Recv(mate, w.behind(w.all()))

@@ -28,6 +28,8 @@ type Rank struct {
 // and leave nothing on it, which keeps each of them small.
 type Desk struct {
 	Stage Stage
+	// Completion is room for what the endpoint reports.
+	Completion host.Completion
 	// Sent, if set, hears of each counted message. Ranks are world ranks.
 	Sent func(from, to int, bytes int64, published bool)
 	// Messages is how many there have been.
@@ -51,6 +53,8 @@ func (d *Desk) Count(from, to int, bytes int64, published bool) {
 type Stage struct {
 	Algorithm *schedule.Algorithm
 	Call      schedule.Call
+	// Template, if set, is the call that Call copies but for the rank's own part.
+	Template *schedule.Call
 	// Members maps the call's ranks to the communicator's, and Ranks those to the
 	// world's. Nil maps each to itself.
 	Members, Ranks []int32

@@ -22,8 +22,8 @@ func (r *Rank) exchange(t *Task, s *Stage) (bool, error) {
 			return true, nil
 		}
 		t.round++
-		for i := range round.Steps {
-			step := &round.Steps[i]
+		for i, steps := 0, round.Steps; i < len(steps); i++ {
+			step := &steps[i]
 			if step.Kind >= schedule.CopyStep {
 				r.compute(t, s, step)
 			} else if err := r.post(t, s, step); err != nil {
@@ -42,7 +42,10 @@ func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
 	if s.Piece > 0 && step.Data.Len > s.Piece {
 		return r.postPieces(t, s, *step)
 	}
-	peer, buf := s.world(step.Peer), t.buffer(s, &step.Data)
+	peer, buf := s.world(step.Peer), host.Sized(step.Data.Len)
+	if !s.SizesOnly {
+		buf = t.buffer(s, &step.Data)
+	}
 	if step.Kind == schedule.RecvStep {
 		tag, mask := s.Tag, host.Exact()
 		tag.Source, mask.Context = uint32(peer), 1<<SignatureShift-1

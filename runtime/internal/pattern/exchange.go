@@ -18,12 +18,20 @@ type Exchange struct {
 
 // NewExchange lays out an exchange among n ranks. The last round's radix is lowered
 // to what fits.
-func NewExchange(n int, radices []int) Exchange {
+func NewExchange(n int, radices []int) *Exchange {
+	x := &Exchange{radices: radices} // on the caller's stack, as this is inlined
+	x.layOut(n, radices)
+	return x
+}
+
+func (x *Exchange) layOut(n int, radices []int) {
 	if len(radices) == 1 && radices[0] == 2 {
-		rounds := bits.Len(uint(n)) - 1
-		return Exchange{Seats: 1 << rounds, Rounds: rounds, Surplus: n - 1<<rounds, radices: radices}
+		x.Rounds = bits.Len(uint(n)) - 1
+		x.Seats = 1 << (x.Rounds & 63)
+		x.Surplus = n - x.Seats
+		return
 	}
-	x := Exchange{Seats: 1, radices: radices}
+	x.Seats = 1
 	for ; 2*x.Seats <= n; x.Rounds++ {
 		k := radixAt(radices, x.Rounds, n)
 		if x.Seats*k > n {
@@ -33,7 +41,6 @@ func NewExchange(n int, radices []int) Exchange {
 		x.Seats *= k
 	}
 	x.Surplus = n - x.Seats
-	return x
 }
 
 // Seat returns a rank's seat, and the rank that shares it or -1.
@@ -67,12 +74,7 @@ type Circle struct {
 
 // Circle returns those whom a seat meets in a round.
 func (x *Exchange) Circle(seat, round int) Circle {
-	stride := 1
-	if len(x.radices) == 1 && x.radices[0] == 2 {
-		stride <<= round
-	} else {
-		stride = product(x.radices, round, x.Seats)
-	}
+	stride := product(x.radices, round, x.Seats)
 	k := radixAt(x.radices, round, x.Seats)
 	if stride*k > x.Seats {
 		k = quotient(x.Seats, stride)
@@ -109,6 +111,9 @@ func Depth(n int, radices []int) int {
 
 // product multiplies the radices of the first rounds, stopping once it reaches n.
 func product(radices []int, rounds, n int) int {
+	if len(radices) == 1 && radices[0] == 2 {
+		return 1 << min(rounds, bits.Len(uint(n-1)))
+	}
 	p := 1
 	for i := 0; i < rounds && p < n; i++ {
 		p *= radixAt(radices, i, n)

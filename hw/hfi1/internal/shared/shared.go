@@ -63,10 +63,10 @@ func (l *locked) Cancel(id host.RequestID) bool {
 	return l.queue.Cancel(id)
 }
 
-func (l *locked) Poll() (host.Completion, bool, error) {
+func (l *locked) Poll(c *host.Completion) (bool, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.queue.Poll()
+	return l.queue.Poll(c)
 }
 
 func (l *locked) Waits() []host.Wait {

@@ -210,19 +210,18 @@ func (mr *MockQueueMockRecorder) Cancel(arg0 interface{}) *gomock.Call {
 }
 
 // Poll mocks base method.
-func (m *MockQueue) Poll() (host.Completion, bool, error) {
+func (m *MockQueue) Poll(arg0 *host.Completion) (bool, error) {
 	m.ctrl.T.Helper()
-	ret := m.ctrl.Call(m, "Poll")
-	ret0, _ := ret[0].(host.Completion)
-	ret1, _ := ret[1].(bool)
-	ret2, _ := ret[2].(error)
-	return ret0, ret1, ret2
+	ret := m.ctrl.Call(m, "Poll", arg0)
+	ret0, _ := ret[0].(bool)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
 }
 
 // Poll indicates an expected call of Poll.
-func (mr *MockQueueMockRecorder) Poll() *gomock.Call {
+func (mr *MockQueueMockRecorder) Poll(arg0 interface{}) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Poll", reflect.TypeOf((*MockQueue)(nil).Poll))
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Poll", reflect.TypeOf((*MockQueue)(nil).Poll), arg0)
 }
 
 // Probe mocks base method.

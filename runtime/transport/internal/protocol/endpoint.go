@@ -217,17 +217,16 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 }
 
 // Poll implements [host.Endpoint].
-func (e *Endpoint) Poll() (c host.Completion, ok bool, err error) {
+func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 	for empty := 0; e.completed.Empty(); {
 		if empty == len(e.links) {
-			return host.Completion{}, false, nil
+			return false, nil
 		}
 		link := e.links[e.turn]
 		if e.turn++; e.turn == len(e.links) {
 			e.turn = 0
 		}
-		var arrived bool
-		arrived, err = link.Next(&e.in)
+		arrived, err := link.Next(&e.in)
 		if empty++; arrived {
 			// An eager message for the oldest receive is most of all traffic, and needs no queueing.
 			if en := e.posted.First(); en != nil && e.in.Kind == Eager && e.in.Tag.Matches(en.Tag, en.Mask) {
@@ -235,20 +234,20 @@ func (e *Endpoint) Poll() (c host.Completion, ok bool, err error) {
 				c.ID, c.Size, c.Room = en.Value.id, e.in.Size, int64(len(en.Value.buf))
 				c.Tag.User, c.Tag.Source, c.Tag.Context = e.in.Tag.User, e.in.Tag.Source, e.in.Tag.Context
 				err = e.deliver(en, link, &e.in)
-				return c, err == nil, err
+				return err == nil, err
 			}
 			empty, err = 0, e.handle(link, &e.in)
 		}
 		if err != nil {
-			return host.Completion{}, false, err
+			return false, err
 		}
 	}
 	en := e.completed.First()
 	e.completed.Remove(en)
 	r := &en.Value
-	c = host.Completion{ID: r.id, Envelope: host.Envelope{Tag: r.message.Tag, Size: r.message.Size}, Room: int64(len(r.buf))}
+	c.ID, c.Tag, c.Size, c.Room = r.id, r.message.Tag, r.message.Size, int64(len(r.buf))
 	e.release(en)
-	return c, true, nil
+	return true, nil
 }
 
 // deliver gives an eager packet to a posted receive, and ends that.

@@ -29,6 +29,7 @@ const (
 // is from rank 0's. It asks rank 0 the time, and trusts the quickest round trip: the
 // error is at most half of that one. The endpoint must have nothing else to complete.
 type Comparison struct {
+	completion host.Completion
 	// Ahead is the rank's clock less rank 0's, once the program is done. Only timekeepers learn it.
 	Ahead time.Duration
 
@@ -63,7 +64,7 @@ func Compare(seats []Seat, rank int, e host.Endpoint, now func() time.Duration) 
 func (c *Comparison) Progress() (bool, error) {
 	for len(c.peers) > 0 {
 		for c.pending > 0 {
-			if _, ok, err := c.endpoint.Poll(); !ok || err != nil {
+			if ok, err := c.endpoint.Poll(&c.completion); !ok || err != nil {
 				return false, err
 			}
 			c.pending--
