@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,66 +73,6 @@ func (p *Plan) seatRanks() {
 		p.seats[i].outfit = o
 		p.oneNode = p.oneNode && c.Shm == p.cards[0].Shm && c.node() == p.cards[0].node()
 	}
-}
-
-// formDomains groups the cards by address. An address whose ranks could not attach
-// across user namespaces or hosts is split along them, and ranks that could not attach
-// even within theirs share nothing.
-func (p *Plan) formDomains() {
-	numbers := domainNumbers{plain: make(map[uint64]int32, len(p.cards)), others: map[Identity]int32{}, split: map[ShmAddress]bool{}}
-	for i := range p.cards {
-		if c := &p.cards[i]; c.Denied.AttachForeign != "" || c.Denied.Attach != "" {
-			numbers.split[c.Shm] = true
-		}
-	}
-	for i := range p.cards {
-		if c := &p.cards[i]; c.Denied.Attach != "" || !p.settings.Allowed[Shm] {
-			numbers.of(c, noDomain)
-		}
-	}
-	p.domains = make([]domain, 0, len(p.cards))
-	for rank, card := range p.cardOf {
-		s, c := &p.seats[card], &p.cards[card]
-		if int(s.first) != rank {
-			continue
-		}
-		switch s.domain = numbers.of(c, int32(len(p.domains))); int(s.domain) {
-		case noDomain:
-			continue
-		case len(p.domains):
-			p.domains = append(p.domains, domain{})
-		}
-		d := &p.domains[s.domain]
-		d.ranks += s.ranks
-		p.largestDomain = max(p.largestDomain, d.ranks)
-		d.noSingleCopy = cmp.Or(d.noSingleCopy, c.Denied.SingleCopy)
-	}
-}
-
-// domainNumbers finds a card's domain. Nearly all cards need only the small keys of plain.
-type domainNumbers struct {
-	plain  map[uint64]int32
-	others map[Identity]int32
-	split  map[ShmAddress]bool
-}
-
-// of returns the number of a card's domain, which becomes fresh if it has none yet.
-func (n *domainNumbers) of(c *Card, fresh int32) int32 {
-	switch {
-	case n.split[c.Shm]:
-		return getOrPut(n.others, c.Identity, fresh)
-	case c.Shm.Namespace != 0:
-		return getOrPut(n.others, Identity{Shm: c.Shm}, fresh)
-	}
-	return getOrPut(n.plain, c.Shm.ID, fresh)
-}
-
-func getOrPut[K comparable](m map[K]int32, key K, fresh int32) int32 {
-	if known, ok := m[key]; ok {
-		return known
-	}
-	m[key] = fresh
-	return fresh
 }
 
 func (p *Plan) allShareMemory() bool {

@@ -33,8 +33,16 @@ func NewShmAddress(system, ipcNamespace uint64) ShmAddress {
 // node and container may share a card, and cards of like nodes their Findings.
 type Card struct {
 	Identity
-	Denied   Denials
+	// Denied is nil if nothing was.
+	Denied   *Denials
 	Findings *Findings
+}
+
+func (c *Card) denied() Denials {
+	if c.Denied == nil {
+		return Denials{}
+	}
+	return *c.Denied
 }
 
 // node tells machines apart. Containers may have their own host names, so those count
@@ -45,7 +53,7 @@ type node struct {
 }
 
 func (c *Card) node() node {
-	if c.Denied.AttachForeign != "" {
+	if c.denied().AttachForeign != "" {
 		return node{c.Shm.System(), c.Host}
 	}
 	return node{system: c.Shm.System()}

@@ -43,7 +43,7 @@ func (p *Plan) whyNotShm(a, b int) string {
 	var denial string
 	for i := range p.cards {
 		if c := &p.cards[i]; c.Shm == x.Shm {
-			denial = cmp.Or(denial, c.Denied.Attach, c.Denied.AttachForeign)
+			denial = cmp.Or(denial, c.denied().Attach, c.denied().AttachForeign)
 		}
 	}
 	if x.UserNamespace != y.UserNamespace {
@@ -107,7 +107,7 @@ func (p *Plan) collectWarnings() {
 		for _, text := range byOutfit[s.outfit] {
 			notes.add(c.Host, text)
 		}
-		if denial := cmp.Or(c.Denied.Attach, c.Denied.AttachForeign); denial != "" {
+		if denial := cmp.Or(c.denied().Attach, c.denied().AttachForeign); denial != "" {
 			notes.add(c.Host, "some ranks cannot attach each other's shared memory ("+denial+")"+instead)
 		}
 		if s.domain != noDomain && p.settings.Shm.SingleCopy {

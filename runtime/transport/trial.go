@@ -55,7 +55,7 @@ func (s *Session) meet() ([]Card, error) {
 	cards := make([]Card, len(met))
 	for rank := range cards {
 		cards[rank] = met[rank].Card
-		cards[rank].Denied = denials[rank]
+		cards[rank].Denied = &denials[rank]
 	}
 	return cards, nil
 }

@@ -43,7 +43,7 @@ func (p *page) host(values *param.Values) {
 	memory := shmposix.New(shmposix.Config{Dir: settings.Shm.Directory})
 	_, err := memory.Create(0, "sm_trial", 1)
 	if err = errors.Join(err, memory.Close()); err != nil {
-		card.Denied.Attach = err.Error()
+		card.Denied = &transport.Denials{Attach: err.Error()}
 	}
 	plan, err := transport.Draft([]transport.Card{card}, []int32{0, 0})
 	p.heading("Host " + card.Host)

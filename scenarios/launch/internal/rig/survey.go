@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"errors"
 
 	hostemu "github.com/simrun/simrun/hw/host/emu"
@@ -145,11 +146,12 @@ func (sv *survey) deny() {
 	if !sv.settings.Allowed[transport.Shm] {
 		return
 	}
+	noSingleCopy := &transport.Denials{SingleCopy: shm.ErrNoSingleCopy.Error()}
 	first, denials := map[transport.ShmAddress]int{}, map[transport.ShmAddress]string{}
 	for i := range sv.cards {
 		c, node := &sv.cards[i], sv.world.Node(int(sv.first[i]))
 		if !node.Spec().SingleCopy {
-			c.Denied.SingleCopy = shm.ErrNoSingleCopy.Error()
+			c.Denied = noSingleCopy
 		}
 		if !sv.apart {
 			continue
@@ -164,6 +166,9 @@ func (sv *survey) deny() {
 		}
 	}
 	for i := 0; i < len(sv.cards) && len(denials) > 0; i++ {
-		sv.cards[i].Denied.AttachForeign = denials[sv.cards[i].Shm]
+		if c := &sv.cards[i]; denials[c.Shm] != "" {
+			c.Denied = new(*cmp.Or(c.Denied, &transport.Denials{}))
+			c.Denied.AttachForeign = denials[c.Shm]
+		}
 	}
 }
