@@ -48,6 +48,13 @@ type Wait struct {
 	What string // such as "a message", to be followed by "from" and the peer
 }
 
+// Catcher is an [Endpoint] with a short way to receive a message that is due at any moment.
+type Catcher interface {
+	// Catch is Recv and Poll in one, for a tag and mask that name a source. It looks for about
+	// a microsecond and fills in all of c but the ID. If it reports false, it has done nothing.
+	Catch(tag, mask Tag, buf Buffer, c *Completion) bool
+}
+
 // Endpoint is tagged point-to-point messaging among the ranks of a job, which it
 // addresses by world rank. No method blocks. An error is fatal to the endpoint.
 type Endpoint interface {

@@ -68,6 +68,24 @@ var contract = map[string]func(s side){
 			}
 		}
 	},
+	"a line's flag announces its body": func(s side) {
+		for round := uint64(1); round <= 200; round++ {
+			body := noise(int(round), shm.LineSize-8)
+			if int(round%2) == s.Self {
+				copy(s.Edit(s.theirs.Plus(shm.LineSize)).Body[:], body)
+				s.Fence()
+				s.Store(s.theirs.Plus(shm.LineSize), round)
+				continue
+			}
+			s.await(s.mine.Plus(shm.LineSize), round)
+			if line := s.Peek(s.mine.Plus(shm.LineSize), round, 1); line == nil || !bytes.Equal(line.Body[:], body) {
+				s.Fatalf("round %d read %v", round, line)
+			}
+			if s.Peek(s.mine.Plus(shm.LineSize), round+1, 1) != nil {
+				s.Fatalf("round %d saw a line that was not announced", round)
+			}
+		}
+	},
 	"any of several flags wakes a rank": func(s side) {
 		if s.Self == 0 {
 			s.Meet()

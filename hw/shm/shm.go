@@ -28,6 +28,16 @@ func (a Addr) Plus(n int64) Addr {
 	return a
 }
 
+// Line is a cache line in place: a flag, which only Store and Add may change, and the
+// bytes that it announces. Its address is a multiple of [LineSize].
+type Line struct {
+	_    uint64
+	Body [LineSize - 8]byte
+}
+
+// LineSize is the size of a [Line].
+const LineSize = 64
+
 // Handle lets another rank of the job attach a segment. It is opaque, at most
 // 128 bytes long, and valid until its creator closes.
 type Handle []byte
@@ -63,6 +73,11 @@ type Memory interface {
 	// reads. If not, the rank is woken when it next changes.
 	Await(flag Addr, least uint64, probes int) (value uint64, ok bool)
 
+	// Edit is Write for a line that the rank then fills in itself.
+	Edit(line Addr) *Line
+	// Peek is Await on a line's flag. It returns the line for reading, or nil.
+	Peek(line Addr, least uint64, probes int) *Line
+
 	// Expose lets other ranks Fetch from buf until it is withdrawn.
 	Expose(buf host.Buffer) Remote
 	Withdraw(r Remote)
@@ -72,11 +87,4 @@ type Memory interface {
 
 	// Close releases every segment. It is safe twice.
 	Close() error
-}
-
-// Claimer is a [Memory] that takes hints.
-type Claimer interface {
-	// Claim says that the rank will soon write the cache line at a, and that no other
-	// rank needs it until then. It has no effect but on speed.
-	Claim(a Addr)
 }

@@ -73,9 +73,19 @@ func (r *Rank) World() *Comm { return &r.world }
 // foreign. It reports false if nothing more can be done until the rank is next woken.
 func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 	for look := r.fresh || r.sharing; ; {
-		if look {
+		switch o := r.active; {
+		case !look:
+		case o == nil || o.next != nil || r.sharing || o.plan.layers != nil || r.engine.Recycling():
 			if ended, err := r.advance(); ended || err != nil {
 				return ended, err
+			}
+		default: // all that advance would find to do
+			if err := o.advance(); err != nil {
+				return false, err
+			}
+			if r.fresh = !o.active; r.fresh {
+				r.active = nil
+				return true, nil
 			}
 		}
 		c := &r.engine.Desk.Completion
@@ -96,16 +106,6 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 		}
 		if look, err = o.complete(c); err != nil {
 			return false, err
-		}
-		if look && o == r.active && o.next == nil && !r.sharing && o.plan.layers == nil {
-			// All that advance would find to do.
-			if err := o.advance(); err != nil {
-				return false, err
-			}
-			if look = false; !o.active {
-				r.active, r.fresh = nil, true
-				return true, nil
-			}
 		}
 	}
 }

@@ -5,10 +5,22 @@ import (
 	"github.com/simrun/simrun/runtime/internal/engine"
 )
 
-// RememberCalls makes the rank keep the rounds of its last few short, flat collectives,
-// so that a call with the same buffers need not work them out again. It takes some KiB,
-// which suits a rank that has a process to itself.
-func (r *Rank) RememberCalls() { r.repeats = new(repeats) }
+// Dedicate suits a rank to a process and a desk of its own. It keeps the rounds of its last
+// few short, flat collectives, so that a call with the same buffers need not work them out
+// again, and it looks briefly for a message that is due before it posts a receive.
+func (r *Rank) Dedicate() {
+	r.repeats = new(repeats)
+	r.engine.Desk.Catcher, _ = r.engine.Endpoint.(host.Catcher)
+}
+
+// Catch is [host.Catcher.Catch] for a rank that has nothing else to do. It returns nil if the
+// receive must be posted after all, or else a completion that is valid until the next call.
+func (r *Rank) Catch(tag, mask host.Tag, buf host.Buffer) *host.Completion {
+	if d := r.engine.Desk; d.Catcher != nil && r.active == nil && !r.sharing && d.Catcher.Catch(tag, mask, buf, &d.Completion) {
+		return &d.Completion
+	}
+	return nil
+}
 
 type repeats struct {
 	calls  [4]repeat
@@ -64,5 +76,8 @@ func (o *Operation) play() error {
 	if done {
 		o.active, o.repeat.playing = false, false
 	}
-	return err
+	if err != nil {
+		return o.explain(err)
+	}
+	return nil
 }

@@ -29,7 +29,7 @@ func Ssend[T any](c *Comm, buf []T, to, tag int) error {
 
 // Recv receives the oldest message that matches, which may be shorter than buf.
 func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
-	return c.receive(&c.process.requests.blocking[0], bufferOf(buf), from, tag).Wait()
+	return c.receive(&c.process.requests.blocking[0], bufferOf(buf), from, tag, true).Wait()
 }
 
 // Sendrecv sends and receives at once, so that ranks cannot block each other.
@@ -43,7 +43,7 @@ func Sendrecv[T any](c *Comm, send []T, to, sendTag int, recv []T, from, recvTag
 		c.process.enter()
 		return Status{}, fmt.Errorf("sendrecv: %w", err)
 	}
-	receiving := c.receive(&spare[0], in, from, recvTag)
+	receiving := c.receive(&spare[0], in, from, recvTag, false)
 	sendErr := finish(c.send(&spare[1], out, to, sendTag, host.Standard))
 	status, err := receiving.Wait()
 	return status, errors.Join(sendErr, err)
@@ -61,7 +61,7 @@ func Issend[T any](c *Comm, buf []T, to, tag int) *Request {
 
 // Irecv starts a [Recv].
 func Irecv[T any](c *Comm, buf []T, from, tag int) *Request {
-	return c.receive(new(Request), bufferOf(buf), from, tag)
+	return c.receive(new(Request), bufferOf(buf), from, tag, false)
 }
 
 // Probe waits for a message that [Recv] would take, and describes it.
@@ -162,14 +162,21 @@ func (c *communicator) send(r *Request, buf buffer, to, tag int, mode host.SendM
 	return r
 }
 
-func (c *communicator) receive(r *Request, buf buffer, from, tag int) *Request {
+func (c *communicator) receive(r *Request, buf buffer, from, tag int, blocking bool) *Request {
 	p := c.process
 	p.enter()
 	*r = Request{comm: c, receives: true}
 	if err := errors.Join(c.checkFilter(from, tag), buf.check()); err != nil {
 		return p.requests.refuse(r, fmt.Errorf("receive: %w", err))
 	}
-	f := c.filter(from, tag)
-	p.fail(p.rank.Endpoint().Recv(p.requests.post(r), f.tag, f.mask, buf.Buffer))
+	f, id := c.filter(from, tag), p.requests.post(r)
+	if blocking && from != AnySource {
+		if caught := p.rank.Catch(f.tag, f.mask, buf.Buffer); caught != nil {
+			caught.ID, p.fruitless = id, 0
+			p.requests.complete(caught)
+			return r
+		}
+	}
+	p.fail(p.rank.Endpoint().Recv(id, f.tag, f.mask, buf.Buffer))
 	return r
 }

@@ -206,7 +206,7 @@ func (s *script) post() error {
 // attempt runs the messages until the fabric is idle, and returns the first failure.
 func (c *cluster) attempt(messages []message, adjust ...func(s *script)) (scripts []*script, err error) {
 	c.t.Helper()
-	c.world.Start(func(rank int) host.Program {
+	err = c.run(func(rank int) host.Program {
 		s := &script{host: c.world.Host(rank), endpoint: c.Ranks[rank].Endpoint, rank: rank, messages: messages, buffers: map[int][]byte{}}
 		for _, f := range adjust {
 			f(s)
@@ -214,14 +214,21 @@ func (c *cluster) attempt(messages []message, adjust ...func(s *script)) (script
 		scripts = append(scripts, s)
 		return s
 	})
+	return scripts, err
+}
+
+// run runs a program on each rank until the fabric is idle, and checks the credits.
+func (c *cluster) run(program func(rank int) host.Program) error {
+	c.t.Helper()
+	c.world.Start(program)
 	must(c.t, c.world.Machine().Kernel.Run(context.Background()))
 	if failures := c.world.Failures(); len(failures) > 0 {
-		return scripts, failures[0].Err
+		return failures[0].Err
 	}
 	if stuck := c.world.Unfinished(); len(stuck) > 0 {
-		return scripts, fmt.Errorf("rank %d waits for %v", stuck[0], c.Ranks[stuck[0]].Endpoint.Waits())
+		return fmt.Errorf("rank %d waits for %v", stuck[0], c.Ranks[stuck[0]].Endpoint.Waits())
 	}
-	return scripts, c.CheckBalance()
+	return c.CheckBalance()
 }
 
 // carry runs messages that must arrive, and returns when the last did.

@@ -158,7 +158,7 @@ func (r *Rank) connect(job *Job, p *Plan, all *roster) (err error) {
 		if err != nil {
 			return err
 		}
-		r.shm = sm.NewLink(device, &all.domains[p.Domain(r.rank)], r.rank, r.warn)
+		r.shm = sm.NewLink(r.hardware.Host, device, &all.domains[p.Domain(r.rank)], r.rank, r.warn)
 		r.links = append(r.links, r.shm)
 	}
 	if r.verbs != nil {
@@ -167,12 +167,16 @@ func (r *Rank) connect(job *Job, p *Plan, all *roster) (err error) {
 		}
 		r.links = append(r.links, r.verbs)
 	}
+	var express protocol.Express
+	if r.shm != nil && (r.verbs == nil || p.shmFirst) {
+		express = r.shm
+	}
 	r.Endpoint = protocol.New(r.hardware.Host, r.rank, r.links, func(peer int) protocol.Link {
 		if r.verbs == nil || p.Transport(r.rank, peer) == Shm {
 			return r.shm
 		}
 		return r.verbs
-	})
+	}, express)
 	return nil
 }
 

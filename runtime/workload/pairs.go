@@ -16,7 +16,7 @@ func (r *Runner) exchange(outward bool) error {
 	switch {
 	case spec.Kind != Bandwidth:
 	case spec.Bidirectional && outward:
-		if err := r.receive(spec.Window, out); err != nil {
+		if err := r.receive(spec.Window, out, false); err != nil {
 			return err
 		}
 		return r.send(spec.Window, in)
@@ -30,7 +30,7 @@ func (r *Runner) exchange(outward bool) error {
 	if r.partner.leads == outward {
 		return r.send(count, in)
 	}
-	return r.receive(count, out)
+	return r.receive(count, out, count == 1)
 }
 
 func (r *Runner) send(count int, buf host.Buffer) error {
@@ -51,10 +51,14 @@ func (r *Runner) send(count int, buf host.Buffer) error {
 	return nil
 }
 
-func (r *Runner) receive(count int, buf host.Buffer) error {
+func (r *Runner) receive(count int, buf host.Buffer, blocking bool) error {
 	for range count {
 		r.rank.Host().Charge(host.Call, host.NoPeer, 0)
-		if err := r.rank.Endpoint().Recv(coll.Foreign, host.Tag{Source: uint32(r.partner.rank)}, host.Exact(), buf); err != nil {
+		tag := host.Tag{Source: uint32(r.partner.rank)}
+		if blocking && r.rank.Catch(tag, host.Exact(), buf) != nil {
+			continue
+		}
+		if err := r.rank.Endpoint().Recv(coll.Foreign, tag, host.Exact(), buf); err != nil {
 			return err
 		}
 		r.pending++

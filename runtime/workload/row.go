@@ -69,10 +69,22 @@ type Row struct {
 
 	spec       Spec
 	size       int
+	sizes      struct{ root, others bufferSizes }
 	plan, sync *coll.Plan
 	partners   map[int32]partner
 	parts      []Part   // of a script, by rank
 	data       *dataset // nil if only sizes move
+}
+
+type bufferSizes struct{ in, out int64 }
+
+// bufferSizes returns those of the root of a job of that size, or of any other rank.
+func (s *Spec) bufferSizes(ranks int, root bool) bufferSizes {
+	in, out := 1, 1
+	if s.Kind != Pingpong && s.Kind != Bandwidth {
+		in, out = blocks(s.Request.Op, ranks, root)
+	}
+	return bufferSizes{int64(in) * s.Request.Bytes, int64(out) * s.Request.Bytes}
 }
 
 type partner struct {
@@ -107,6 +119,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	row.sizes.root, row.sizes.others = spec.bufferSizes(row.size, true), spec.bufferSizes(row.size, false)
 	if !request.SizesOnly && spec.HasPayload() {
 		row.data = newDataset(&row.spec, row.size)
 	}

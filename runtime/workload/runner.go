@@ -181,12 +181,11 @@ func (r *Runner) fill() {
 }
 
 func (r *Runner) sizes() (in, out int64) {
-	request := &r.row.spec.Request
-	if r.row.partners != nil {
-		return request.Bytes, request.Bytes
+	sizes := &r.row.sizes.others
+	if r.rank.ID() == r.row.spec.Request.Root {
+		sizes = &r.row.sizes.root
 	}
-	inBlocks, outBlocks := blocks(request.Op, r.row.size, r.rank.ID() == request.Root)
-	return int64(inBlocks) * request.Bytes, int64(outBlocks) * request.Bytes
+	return sizes.in, sizes.out
 }
 
 func (r *Runner) operands() (in, out host.Buffer) {

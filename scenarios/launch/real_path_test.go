@@ -37,7 +37,7 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 	var ranks [2]coll.Rank
 	for rank, hw := range part.Local {
 		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Desk{})
-		ranks[rank].RememberCalls()
+		ranks[rank].Dedicate()
 	}
 	return func(iterations int) {
 		spec := j.spec(j.tasks()[0], 2)

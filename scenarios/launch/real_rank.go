@@ -222,7 +222,7 @@ func (p *process) start(key [16]byte, again bool) error {
 	p.host.SetEpoch(p.epoch)
 	p.group = coll.NewWorld(p.settings, layout)
 	p.rank.Init(p.group, p.id, devices, &p.desk)
-	p.rank.RememberCalls()
+	p.rank.Dedicate()
 	return nil
 }
 

@@ -3,6 +3,7 @@ package emu
 import (
 	"fmt"
 	"syscall"
+	"unsafe"
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/shm"
@@ -15,20 +16,47 @@ type page [pageSize]byte
 
 // Write copies into a segment.
 func (m *Memory) Write(dst shm.Addr, src host.Buffer) {
-	at, n := m.locate(dst, src.Len()), m.shared()
+	at := m.locate(dst, src.Len())
 	m.unfenced = m.unfenced || src.Len() > 0
 	for data := src.Bytes(); len(data) > 0; {
-		pg := n.pages[at/pageSize]
-		if pg == nil {
-			if n.pages == nil {
-				n.pages = map[uint64]*page{}
-			}
-			pg = new(page)
-			n.pages[at/pageSize] = pg
-		}
-		copied := copy(pg[at%pageSize:], data)
+		copied := copy(m.node.backing(at), data)
 		data, at = data[copied:], at+uint64(copied)
 	}
+}
+
+// backing returns the memory from an address to the end of its page.
+func (n *node) backing(at uint64) []byte {
+	pg := n.pages[at/pageSize]
+	if pg == nil {
+		if n.pages == nil {
+			n.pages = map[uint64]*page{}
+		}
+		pg = new(page)
+		n.pages[at/pageSize] = pg
+	}
+	return pg[at%pageSize:]
+}
+
+// Edit opens a line for writing.
+func (m *Memory) Edit(line shm.Addr) *shm.Line {
+	m.unfenced = true
+	return m.line(line)
+}
+
+// Peek returns a line whose flag has reached least.
+func (m *Memory) Peek(line shm.Addr, least uint64, probes int) *shm.Line {
+	if _, ok := m.Await(line, least, probes); !ok {
+		return nil
+	}
+	return m.line(line)
+}
+
+func (m *Memory) line(a shm.Addr) *shm.Line {
+	if a.Offset%shm.LineSize != 0 {
+		panic("shm: a line is not aligned")
+	}
+	at := m.locate(a, shm.LineSize)
+	return (*shm.Line)(unsafe.Pointer((*[shm.LineSize]byte)(m.node.backing(at))))
 }
 
 // Read copies out of a segment.

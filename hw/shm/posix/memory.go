@@ -79,10 +79,10 @@ func (m *Memory) Read(dst host.Buffer, src shm.Addr) {
 func (m *Memory) Fence() {}
 
 func (v *view) flag(offset int64) *uint64 {
-	if offset&7 != 0 {
-		panic("shm: a flag is not aligned")
+	if offset&7 != 0 || uint64(offset)/8 >= uint64(len(v.data))/8 {
+		panic("shm: a flag is not aligned, or outside its segment")
 	}
-	return (*uint64)(unsafe.Pointer((*[8]byte)(v.data[offset:])))
+	return (*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.data)), offset))
 }
 
 // Store implements [shm.Memory].
@@ -95,8 +95,37 @@ func (m *Memory) Store(flag shm.Addr, value uint64) {
 	}
 }
 
-// Claim implements [shm.Claimer].
-func (m *Memory) Claim(a shm.Addr) { prefetchToWrite(&m.views[a.Owner][a.Segment].data[a.Offset]) }
+func (v *view) line(offset int64) unsafe.Pointer {
+	if uint64(offset)%shm.LineSize != 0 || uint64(offset)/shm.LineSize >= uint64(len(v.data))/shm.LineSize {
+		panic("shm: a line is not aligned, or outside its segment")
+	}
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.data)), offset)
+}
+
+// Edit implements [shm.Memory].
+func (m *Memory) Edit(line shm.Addr) *shm.Line {
+	return (*shm.Line)(m.views[line.Owner][line.Segment].line(line.Offset))
+}
+
+// Peek implements [shm.Memory].
+func (m *Memory) Peek(line shm.Addr, least uint64, probes int) *shm.Line {
+	at := m.views[line.Owner][line.Segment].line(line.Offset)
+	for atomic.LoadUint64((*uint64)(at)) < least {
+		if probes--; probes <= 0 {
+			if m.watching && m.watch(line, least) {
+				break
+			}
+			return nil
+		}
+	}
+	return (*shm.Line)(at)
+}
+
+// watch notes a flag for Sleep, unless it has reached least.
+func (m *Memory) watch(flag shm.Addr, least uint64) (reached bool) {
+	_, reached = m.Await(flag, least, 0)
+	return reached
+}
 
 // Add implements [shm.Memory].
 func (m *Memory) Add(flag shm.Addr, delta uint64) uint64 {

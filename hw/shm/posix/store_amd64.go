@@ -4,6 +4,3 @@ package posix
 // is an exchange, which would stall the rank until the cache line had arrived. The
 // compiler keeps stores to memory in program order.
 func storeRelease(word *uint64, value uint64) { *word = value }
-
-//go:noescape
-func prefetchToWrite(at *byte)

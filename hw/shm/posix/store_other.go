@@ -5,5 +5,3 @@ package posix
 import "sync/atomic"
 
 func storeRelease(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
-
-func prefetchToWrite(*byte) {}

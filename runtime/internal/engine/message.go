@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/schedule"
 )
@@ -83,11 +81,5 @@ func (t *Task) Complete(c *host.Completion, mine Signature) error {
 	if c.ID&receiving == 0 {
 		return nil
 	}
-	if theirs := Signature(c.Tag.Context >> SignatureShift); theirs != mine {
-		return mine.differ(theirs, int(c.Tag.Source))
-	}
-	if c.Size != c.Room {
-		return &Disagreement{Peer: int(c.Tag.Source), How: fmt.Sprintf("it with another size, and sent %d bytes where %d were due", c.Size, c.Room)}
-	}
-	return nil
+	return mine.check(c)
 }

@@ -17,15 +17,17 @@ const (
 // Tape is the rounds of a short stage on the message engine, with its peers and buffers
 // worked out, for a rank that makes the same call again. One task plays it at a time.
 type Tape struct {
-	cues    []cue
-	context uint32
-	reducer *datatype.Reducer
+	cues      []cue
+	context   uint32
+	reducer   *datatype.Reducer
+	signature Signature
 }
 
 type cue struct {
 	kind        schedule.Kind
 	mode        host.SendMode
 	opensRound  bool
+	awaited     bool // a receive after which its round has nothing to send
 	peer        int
 	data        host.Buffer
 	left, right []byte
@@ -34,7 +36,7 @@ type cue struct {
 // Record puts the stage on the desk on a tape, and reports false if it does not fit.
 func (r *Rank) Record(tape *Tape) bool {
 	s, round := &r.Desk.Stage, &r.Desk.round
-	*tape = Tape{cues: tape.cues[:0], context: s.Tag.Context, reducer: s.Reducer}
+	*tape = Tape{cues: tape.cues[:0], context: s.Tag.Context, reducer: s.Reducer, signature: s.Signature}
 	var t Task
 	if s.Algorithm.Scratch != nil {
 		t.scratch = host.Bytes(make([]byte, s.Algorithm.Scratch(&s.Call)))
@@ -54,6 +56,9 @@ func (r *Rank) Record(tape *Tape) bool {
 		}
 		if first < len(tape.cues) {
 			tape.cues[first].opensRound = true
+		}
+		for j := len(tape.cues) - 1; j >= first && tape.cues[j].kind >= schedule.RecvStep; j-- {
+			tape.cues[j].awaited = true
 		}
 	}
 	return false
@@ -98,10 +103,14 @@ func (r *Rank) Play(t *Task, tape *Tape, request host.RequestID, user uint32, co
 			tape.reducer.Fold(c.data.Bytes(), c.left, c.right)
 			r.Host.Charge(host.Reduce, host.NoPeer, c.data.Len())
 		case schedule.RecvStep:
-			mask := host.Exact()
+			tag, mask := host.Tag{User: user, Source: uint32(c.peer), Context: tape.context}, host.Exact()
 			mask.Context = 1<<SignatureShift - 1
-			t.pending++
-			err = r.Endpoint.Recv(request|receiving, host.Tag{User: user, Source: uint32(c.peer), Context: tape.context}, mask, c.data)
+			if d := r.Desk; c.awaited && d.Catcher != nil && d.Catcher.Catch(tag, mask, c.data, &d.Completion) {
+				err = tape.signature.check(&d.Completion)
+			} else {
+				t.pending++
+				err = r.Endpoint.Recv(request|receiving, tag, mask, c.data)
+			}
 		default:
 			if counted {
 				r.Desk.Count(int(r.ID), c.peer, c.data.Len(), false)

@@ -9,11 +9,12 @@ import (
 
 // Endpoint is a [host.Endpoint] over links.
 type Endpoint struct {
-	host   host.Host
-	rank   int
-	links  []Link
-	linkTo func(peer int) Link
-	turn   int // the link to poll first
+	host    host.Host
+	rank    int
+	links   []Link
+	linkTo  func(peer int) Link
+	express Express // may be nil
+	turn    int     // the link to poll first
 
 	posted, unexpected, completed match.Queue[request]
 	// backlog holds packets that their link was not ready for. Tag.Source is the peer.
@@ -62,8 +63,9 @@ const (
 )
 
 // New returns the endpoint of a rank. linkTo gives one of links for every other rank.
-func New(h host.Host, rank int, links []Link, linkTo func(peer int) Link) *Endpoint {
-	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo}
+// Unless express is nil, that is the link of which it is part for all peers that it serves.
+func New(h host.Host, rank int, links []Link, linkTo func(peer int) Link, express Express) *Endpoint {
+	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo, express: express}
 }
 
 func (e *Endpoint) newEntry(id host.RequestID, buf []byte) *entry {
@@ -99,10 +101,17 @@ func (e *Endpoint) memory(buf host.Buffer) []byte {
 // Send implements [host.Endpoint].
 func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode) (bool, error) {
 	data := e.memory(buf)
+	if e.express != nil && mode == host.Standard && to != e.rank && e.backlog.Empty() && e.express.Toss(to, tag, data) {
+		return true, nil
+	}
+	return e.send(id, to, tag, data, mode)
+}
+
+func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, data []byte, mode host.SendMode) (bool, error) {
 	if to == e.rank {
 		return e.sendToSelf(id, tag, data, mode)
 	}
-	link, size := e.linkTo(to), buf.Len()
+	link, size := e.linkTo(to), int64(len(data))
 	if mode == host.Synchronous || size > link.EagerLimit() {
 		return false, e.offer(e.newSend(id, to, link, tag, data))
 	}
@@ -214,65 +223,6 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 		e.release(receive)
 	}
 	return receive != nil
-}
-
-// Poll implements [host.Endpoint].
-func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
-	for empty := 0; e.completed.Empty(); {
-		if empty == len(e.links) {
-			return false, nil
-		}
-		link := e.links[e.turn]
-		if e.turn++; e.turn == len(e.links) {
-			e.turn = 0
-		}
-		arrived, err := link.Next(&e.in)
-		if empty++; arrived {
-			// An eager message for the oldest receive is most of all traffic, and needs no queueing.
-			if en := e.posted.First(); en != nil && e.in.Kind == Eager && e.in.Tag.Matches(en.Tag, en.Mask) {
-				// Field by field: a copy of the whole would wait for these narrow stores to retire.
-				c.ID, c.Size, c.Room = en.Value.id, e.in.Size, int64(len(en.Value.buf))
-				c.Tag.User, c.Tag.Source, c.Tag.Context = e.in.Tag.User, e.in.Tag.Source, e.in.Tag.Context
-				err = e.deliver(en, link, &e.in)
-				return err == nil, err
-			}
-			empty, err = 0, e.handle(link, &e.in)
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-	en := e.completed.First()
-	e.completed.Remove(en)
-	r := &en.Value
-	c.ID, c.Tag, c.Size, c.Room = r.id, r.message.Tag, r.message.Size, int64(len(r.buf))
-	e.release(en)
-	return true, nil
-}
-
-// deliver gives an eager packet to a posted receive, and ends that.
-func (e *Endpoint) deliver(en *entry, link Link, p *Packet) error {
-	e.host.Charge(host.Receive, p.Peer, p.Length)
-	buf := en.Value.buf
-	e.posted.Remove(en)
-	e.release(en)
-	return link.Take(buf)
-}
-
-func (e *Endpoint) handle(link Link, p *Packet) error {
-	switch p.Kind {
-	case Eager:
-		e.host.Charge(host.Receive, p.Peer, p.Length)
-		en, matched := e.admit(&p.Header, p.Peer, link)
-		if !matched {
-			return link.Take(en.Value.makeRoom(p.Length))
-		}
-		e.complete(en)
-		return link.Take(en.Value.buf)
-	case Writable:
-		return e.flush(p.Peer)
-	}
-	return e.continueRendezvous(link, p)
 }
 
 // Waits implements [host.Endpoint].

@@ -47,23 +47,33 @@ type Header struct {
 const HeaderSize = 25
 
 // Encode writes the header to the start of b.
-func (h *Header) Encode(b []byte) {
-	b[HeaderSize-1] = byte(h.Kind)
+func (h *Header) Encode(b []byte) { encode(b, h.Kind, h.Size, h.Tag, h.Transfer) }
+
+// EncodeEager is Encode for an eager message of that size.
+func EncodeEager(b []byte, tag host.Tag, size int) { encode(b, Eager, int64(size), tag, 0) }
+
+func encode(b []byte, kind Kind, size int64, tag host.Tag, transfer uint32) {
+	b[HeaderSize-1] = byte(kind)
 	le := binary.LittleEndian
-	le.PutUint64(b, uint64(h.Size))
-	le.PutUint32(b[8:], h.Tag.User)
-	le.PutUint32(b[12:], h.Tag.Source)
-	le.PutUint32(b[16:], h.Tag.Context)
-	le.PutUint32(b[20:], h.Transfer)
+	le.PutUint64(b, uint64(size))
+	le.PutUint32(b[8:], tag.User)
+	le.PutUint32(b[12:], tag.Source)
+	le.PutUint32(b[16:], tag.Context)
+	le.PutUint32(b[20:], transfer)
 }
 
 // Decode is the inverse of Encode.
 func (h *Header) Decode(b []byte) {
 	h.Kind = Kind(b[HeaderSize-1])
+	h.Tag, _ = DecodeEager(b)
+	h.Size, h.Transfer = int64(binary.LittleEndian.Uint64(b)), binary.LittleEndian.Uint32(b[20:])
+}
+
+// DecodeEager returns the tag of an encoded header, and whether it is that of an eager message.
+func DecodeEager(b []byte) (tag host.Tag, eager bool) {
 	le := binary.LittleEndian
-	h.Size = int64(le.Uint64(b))
-	h.Tag = host.Tag{User: le.Uint32(b[8:]), Source: le.Uint32(b[12:]), Context: le.Uint32(b[16:])}
-	h.Transfer = le.Uint32(b[20:])
+	eager = Kind(b[HeaderSize-1]) == Eager
+	return host.Tag{User: le.Uint32(b[8:]), Source: le.Uint32(b[12:]), Context: le.Uint32(b[16:])}, eager
 }
 
 // Packet is what has come in from a peer.
@@ -137,6 +147,15 @@ type Link interface {
 
 	// Accounts yields the credits of each peer that packets were exchanged with.
 	Accounts() iter.Seq[Account]
+}
+
+// Express is a link's short way for the smallest eager messages. Its methods charge the host,
+// and do nothing where they report false, as they do for a peer that the link does not serve.
+type Express interface {
+	// Toss is Ready and Post.
+	Toss(peer int, tag host.Tag, payload []byte) bool
+	// Catch is Next and Take, if the source's next packet matches.
+	host.Catcher
 }
 
 // Account is one rank's side of the flow control with a peer. When nothing is on its

@@ -121,7 +121,7 @@ func (m *fenceCounter) Fence() { m.fences++ }
 func TestS4FencesAreCounted(t *testing.T) {
 	memory := &fenceCounter{}
 	device, _ := Open(memory, ByDevice, DeviceName)
-	link := NewLink(device, &Domain{Members: []int32{0, 1}, Index: []int32{0, 1}}, 0, nil)
+	link := NewLink(nil, device, &Domain{Members: []int32{0, 1}, Index: []int32{0, 1}}, 0, nil)
 	link.Fence()
 	link.fenceTo(1)
 	if link.Fences != 2 || memory.fences != 2 {

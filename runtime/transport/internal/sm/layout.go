@@ -15,7 +15,7 @@ const (
 // A slot is one cache line: a flag that holds the packet's number, then the header,
 // these fields, and a payload that is small enough.
 const (
-	slotSize = 64
+	slotSize = shm.LineSize
 	flagSize = 8
 
 	chunkAt    = protocol.HeaderSize // where in the sender's pool a larger payload starts

@@ -16,11 +16,11 @@ import (
 type Link struct {
 	Interface
 	Layout
-	claimer shm.Claimer // nil if the memory takes no hints
-	domain  *Domain
-	self    int   // index in the domain
-	own     int32 // world rank
-	warn    func(text string)
+	host   host.Host
+	domain *Domain
+	self   int   // index in the domain
+	own    int32 // world rank
+	warn   func(text string)
 
 	peers   []peer  // by index in the domain
 	senders []*peer // that have announced themselves
@@ -31,7 +31,7 @@ type Link struct {
 
 	reserved uint64 // by Ready, for Post
 	current  *peer  // from Next, for Take
-	in, out  [slotSize - flagSize]byte
+	in       *shm.Line
 }
 
 // glance is how often a poll reads a flag again before it moves on to the next.
@@ -57,13 +57,12 @@ type peer struct {
 }
 
 // NewLink returns the link of a rank whose domain's segments are all attached.
-func NewLink(i *Interface, d *Domain, rank int, warn func(text string)) *Link {
+func NewLink(h host.Host, i *Interface, d *Domain, rank int, warn func(text string)) *Link {
 	l := &Link{
-		Interface: *i, Layout: NewLayout(len(d.Members), d.EagerLimit), domain: d,
+		host: h, Interface: *i, Layout: NewLayout(len(d.Members), d.EagerLimit), domain: d,
 		self: int(d.Index[rank]), own: int32(rank), chunks: ^uint64(0), warn: warn,
 		peers: make([]peer, len(d.Members)), heard: make([]uint64, (len(d.Members)+63)/64),
 	}
-	l.claimer, _ = i.memory.(shm.Claimer)
 	for index, member := range d.Members {
 		l.peers[index] = peer{outbound: l.ring(member, l.self), inbound: l.ring(l.own, index), wanted: -1}
 	}
@@ -146,28 +145,29 @@ func (l *Link) acknowledge(p *peer, taken uint64) {
 
 // Post implements [protocol.Link].
 func (l *Link) Post(rank int, h *protocol.Header, payload []byte) error {
-	p, slot := l.peer(rank), l.out[:inlineAt]
-	h.Encode(slot)
-	binary.LittleEndian.PutUint16(slot[takenAt:], uint16(p.received))
-	binary.LittleEndian.PutUint32(slot[lengthAt:], uint32(len(payload)))
-	if len(payload) <= inlineSize {
-		slot = l.out[:inlineAt+copy(l.out[inlineAt:], payload)]
+	p := l.peer(rank)
+	slot := l.memory.Edit(p.slotOut())
+	if h.Encode(slot.Body[:]); len(payload) > inlineSize {
+		slot.Body[chunkAt] = l.fill(p, payload)
 	} else {
-		slot[chunkAt] = l.fill(p, payload)
+		copy(slot.Body[inlineAt:], payload)
 	}
-	at := p.outbound.Plus(int64(p.sent%ringSlots) * slotSize)
-	l.memory.Write(at.Plus(flagSize), host.Bytes(slot))
-	l.fenceTo(rank)
-	p.sent++
-	l.memory.Store(at, p.sent)
-	if l.claimer != nil && p.sent-p.acked < ringSlots {
-		// If the next message comes before the peer looks for it, its line crosses once instead of twice.
-		l.claimer.Claim(p.outbound.Plus(int64(p.sent%ringSlots) * slotSize))
-	}
-	if p.sent == 1 {
-		l.memory.Add(l.announcements(int32(rank), l.self/64), 1<<(l.self%64))
-	}
+	l.publish(p, slot, len(payload))
 	return nil
+}
+
+func (p *peer) slotOut() shm.Addr { return p.outbound.Plus(int64(p.sent%ringSlots) * slotSize) }
+func (p *peer) slotIn() shm.Addr  { return p.inbound.Plus(int64(p.received%ringSlots) * slotSize) }
+
+// publish completes the next slot of a peer's ring, and raises its flag.
+func (l *Link) publish(p *peer, slot *shm.Line, length int) {
+	binary.LittleEndian.PutUint16(slot.Body[takenAt:], uint16(p.received))
+	binary.LittleEndian.PutUint32(slot.Body[lengthAt:], uint32(length))
+	l.fenceTo(int(p.outbound.Owner))
+	l.memory.Store(p.slotOut(), p.sent+1)
+	if p.sent++; p.sent == 1 {
+		l.memory.Add(l.announcements(p.outbound.Owner, l.self/64), 1<<(l.self%64))
+	}
 }
 
 // fill copies a payload into the chunks that Ready found, and returns the first.
@@ -196,21 +196,25 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 		if l.turn++; l.turn == len(l.senders) {
 			l.turn = 0
 		}
-		at := p.inbound.Plus(int64(p.received%ringSlots) * slotSize)
-		if _, ok := l.memory.Await(at, p.received+1, glance); !ok {
-			continue
+		if slot := l.memory.Peek(p.slotIn(), p.received+1, glance); slot != nil {
+			packet.Decode(slot.Body[:])
+			packet.Peer, packet.Length = int(p.outbound.Owner), int64(payloadLength(slot))
+			l.heed(p, slot)
+			l.current, l.in = p, slot
+			return true, nil
 		}
-		l.memory.Read(host.Bytes(l.in[:]), at.Plus(flagSize))
-		packet.Decode(l.in[:])
-		packet.Peer, packet.Length = int(p.outbound.Owner), int64(binary.LittleEndian.Uint32(l.in[lengthAt:]))
-		// The slot repeats the low bits of the peer's counter, which may be stale by now.
-		if ahead := binary.LittleEndian.Uint16(l.in[takenAt:]) - uint16(p.acked); uint64(ahead) <= p.sent-p.acked {
-			l.acknowledge(p, p.acked+uint64(ahead))
-		}
-		l.current = p
-		return true, nil
 	}
 	return false, nil
+}
+
+func payloadLength(slot *shm.Line) int { return int(binary.LittleEndian.Uint32(slot.Body[lengthAt:])) }
+
+// heed takes the credits that a slot returns. It repeats the low bits of the peer's
+// counter, which may be stale by now.
+func (l *Link) heed(p *peer, slot *shm.Line) {
+	if ahead := binary.LittleEndian.Uint16(slot.Body[takenAt:]) - uint16(p.acked); uint64(ahead) <= p.sent-p.acked {
+		l.acknowledge(p, p.acked+uint64(ahead))
+	}
 }
 
 func (l *Link) nextWritable(packet *protocol.Packet) bool {
@@ -238,16 +242,20 @@ func (l *Link) hearAnnouncements() {
 
 // Take implements [protocol.Link].
 func (l *Link) Take(dst []byte) error {
-	p := l.current
-	if length := int(binary.LittleEndian.Uint32(l.in[lengthAt:])); length <= inlineSize {
-		copy(dst, l.in[inlineAt:][:length])
+	if length := payloadLength(l.in); length <= inlineSize {
+		copy(dst, l.in.Body[inlineAt:][:length])
 	} else {
-		l.memory.Read(host.Bytes(dst[:min(length, len(dst))]), l.chunk(p.outbound.Owner, l.in[chunkAt]))
+		l.memory.Read(host.Bytes(dst[:min(length, len(dst))]), l.chunk(l.current.outbound.Owner, l.in.Body[chunkAt]))
 	}
+	l.release(l.current)
+	return nil
+}
+
+// release gives the peer the slot back that has been read.
+func (l *Link) release(p *peer) {
 	l.Fence()
 	p.received++
 	l.memory.Store(p.inbound.Plus(takenOffset), p.received)
-	return nil
 }
 
 // Lend implements [protocol.Link].
@@ -284,8 +292,10 @@ func (l *Link) Accounts() iter.Seq[protocol.Account] {
 				continue
 			}
 			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), math.MaxUint64, glance)
+			told, _ := l.memory.Await(p.inbound.Plus(takenOffset), math.MaxUint64, glance)
 			account := protocol.Account{
-				Peer: int(p.outbound.Owner), Window: ringSlots, Held: ringSlots - int(p.sent-taken), Sent: p.sent, Received: p.received,
+				Peer: int(p.outbound.Owner), Window: ringSlots, Held: ringSlots - int(p.sent-taken), Owed: int(p.received - told),
+				Sent: p.sent, Received: p.received,
 			}
 			if !yield(account) {
 				return

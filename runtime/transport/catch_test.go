@@ -1,0 +1,84 @@
+package transport_test
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/simrun/simrun/hw/host"
+)
+
+type catchingEndpoint interface {
+	host.Endpoint
+	host.Catcher
+}
+
+// catcher receives rank 0's messages one by one, and posts a receive only where Catch declines.
+type catcher struct {
+	endpoint catchingEndpoint
+	messages []message
+	// drains says after which message it takes in all that has come, as unexpected.
+	drains int
+
+	next, caught int
+	buffer       []byte // of the receive that is posted
+}
+
+func (r *catcher) Progress() (bool, error) {
+	for ; r.next < len(r.messages); r.next++ {
+		m, c := r.messages[r.next], host.Completion{}
+		if r.buffer == nil {
+			r.buffer = make([]byte, m.Size-m.Short)
+			if r.endpoint.Catch(host.Tag{User: 8}, host.Exact(), host.Bytes(r.buffer), &c) {
+				return false, fmt.Errorf("message %d was caught by another tag", r.next)
+			}
+			if r.endpoint.Catch(host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer), &c) {
+				r.caught, c.ID = r.caught+1, 1
+			} else if err := r.endpoint.Recv(1, host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer)); err != nil {
+				return false, err
+			}
+		}
+		if c.ID == 0 {
+			if ok, err := r.endpoint.Poll(&c); !ok {
+				return false, err
+			}
+		}
+		if c.Size != int64(m.Size) || c.Room != int64(len(r.buffer)) || !bytes.Equal(r.buffer, m.content(r.next)[:len(r.buffer)]) {
+			return false, fmt.Errorf("message %d, %+v, came as %+v with %v", r.next, m, c, r.buffer)
+		}
+		if r.buffer = nil; r.next == r.drains {
+			if _, err := r.endpoint.Poll(&c); err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+func TestCatchingKeepsOrderAndCredits(t *testing.T) {
+	caught := 0
+	rapid.Check(t, func(t *rapid.T) {
+		var messages []message
+		for range rapid.IntRange(1, 6).Draw(t, "bursts") {
+			m := message{
+				To: 1, Size: rapid.SampledFrom([]int{0, 8, 24, 25, 9000}).Draw(t, "size"),
+				Mode: rapid.SampledFrom([]host.SendMode{host.Standard, host.Standard, host.Synchronous}).Draw(t, "mode"),
+			}
+			m.Short = rapid.SampledFrom([]int{0, 0, m.Size / 2}).Draw(t, "short")
+			messages = append(messages, repeat(rapid.SampledFrom([]int{1, 3, 40}).Draw(t, "count"), m)...)
+		}
+		c := build(t, "cluster: {nodes: 1}\njob: {ranks: 2}").start()
+		receiver := &catcher{messages: messages, drains: rapid.IntRange(-1, 20).Draw(t, "drains")}
+		receiver.endpoint, _ = c.Ranks[1].Endpoint.(catchingEndpoint)
+		programs := []host.Program{
+			&script{host: c.world.Host(0), endpoint: c.Ranks[0].Endpoint, messages: messages, buffers: map[int][]byte{}}, receiver,
+		}
+		must(t, c.run(func(rank int) host.Program { return programs[rank] }))
+		caught += receiver.caught
+	})
+	if caught == 0 {
+		t.Error("no message was ever caught")
+	}
+}

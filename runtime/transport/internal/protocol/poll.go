@@ -1,0 +1,67 @@
+package protocol
+
+import "github.com/simrun/simrun/hw/host"
+
+// Catch implements [host.Catcher]. It gives way to whatever else the endpoint has in hand.
+func (e *Endpoint) Catch(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool {
+	return e.express != nil && len(e.free) == len(e.entries) && int(tag.Source) != e.rank && e.express.Catch(tag, mask, buf, c)
+}
+
+// Poll implements [host.Endpoint].
+func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
+	for empty := 0; e.completed.Empty(); {
+		if empty == len(e.links) {
+			return false, nil
+		}
+		link := e.links[e.turn]
+		if e.turn++; e.turn == len(e.links) {
+			e.turn = 0
+		}
+		arrived, err := link.Next(&e.in)
+		if empty++; arrived {
+			// An eager message for the oldest receive is most of all traffic, and needs no queueing.
+			if en := e.posted.First(); en != nil && e.in.Kind == Eager && e.in.Tag.Matches(en.Tag, en.Mask) {
+				// Field by field: a copy of the whole would wait for these narrow stores to retire.
+				c.ID, c.Size, c.Room = en.Value.id, e.in.Size, int64(len(en.Value.buf))
+				c.Tag.User, c.Tag.Source, c.Tag.Context = e.in.Tag.User, e.in.Tag.Source, e.in.Tag.Context
+				err = e.deliver(en, link, &e.in)
+				return err == nil, err
+			}
+			empty, err = 0, e.handle(link, &e.in)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	en := e.completed.First()
+	e.completed.Remove(en)
+	r := &en.Value
+	c.ID, c.Tag, c.Size, c.Room = r.id, r.message.Tag, r.message.Size, int64(len(r.buf))
+	e.release(en)
+	return true, nil
+}
+
+// deliver gives an eager packet to a posted receive, and ends that.
+func (e *Endpoint) deliver(en *entry, link Link, p *Packet) error {
+	e.host.Charge(host.Receive, p.Peer, p.Length)
+	buf := en.Value.buf
+	e.posted.Remove(en)
+	e.release(en)
+	return link.Take(buf)
+}
+
+func (e *Endpoint) handle(link Link, p *Packet) error {
+	switch p.Kind {
+	case Eager:
+		e.host.Charge(host.Receive, p.Peer, p.Length)
+		en, matched := e.admit(&p.Header, p.Peer, link)
+		if !matched {
+			return link.Take(en.Value.makeRoom(p.Length))
+		}
+		e.complete(en)
+		return link.Take(en.Value.buf)
+	case Writable:
+		return e.flush(p.Peer)
+	}
+	return e.continueRendezvous(link, p)
+}

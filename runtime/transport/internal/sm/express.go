@@ -1,0 +1,66 @@
+package sm
+
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/transport/internal/protocol"
+)
+
+const (
+	// catchProbes is how often Catch reads a flag: for about a microsecond.
+	catchProbes = 2048
+	// tellEvery is how many slots Catch gives back at a time. A reply gives them back too.
+	tellEvery = ringSlots / 4
+)
+
+// neighbour returns a rank's rings, or nil if it is in another domain.
+func (l *Link) neighbour(rank int) *peer {
+	if index := int(l.domain.Index[rank]); uint(index) < uint(len(l.peers)) && int(l.peers[index].outbound.Owner) == rank {
+		return &l.peers[index]
+	}
+	return nil
+}
+
+// Toss implements [protocol.Express].
+func (l *Link) Toss(rank int, tag host.Tag, payload []byte) bool {
+	p := l.neighbour(rank)
+	if p == nil || int64(len(payload)) > min(inlineSize, l.domain.EagerLimit) || p.sent-p.acked == ringSlots {
+		return false
+	}
+	l.host.Charge(host.Send, rank, int64(len(payload)))
+	slot := l.memory.Edit(p.slotOut())
+	protocol.EncodeEager(slot.Body[:], tag, len(payload))
+	if len(payload) > 0 {
+		copy(slot.Body[inlineAt:], payload)
+	}
+	l.publish(p, slot, len(payload))
+	return true
+}
+
+// Catch implements [protocol.Express].
+func (l *Link) Catch(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool {
+	p := l.neighbour(int(tag.Source))
+	if p == nil || buf.Len() > inlineSize {
+		return false
+	}
+	slot := l.memory.Peek(p.slotIn(), p.received+1, catchProbes)
+	if slot == nil {
+		return false
+	}
+	sent, eager := protocol.DecodeEager(slot.Body[:])
+	length := payloadLength(slot)
+	if !eager || length > inlineSize || !sent.Matches(tag, mask) {
+		return false
+	}
+	c.Tag, c.Size, c.Room = sent, int64(length), buf.Len()
+	if length > 0 {
+		copy(buf.Bytes(), slot.Body[inlineAt:][:length])
+	}
+	l.heed(p, slot)
+	l.host.Charge(host.Receive, int(p.outbound.Owner), c.Size)
+	if p.received%tellEvery == tellEvery-1 {
+		l.release(p)
+	} else {
+		p.received++
+	}
+	return true
+}
