@@ -37,8 +37,9 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	env := e.lane.envelopes.Get()
 	env.address(eager, e, to, size, nil)
 	if env.tag = tag; buf.Carried() {
-		env.transfer = e.snapshot(buf)
+		env.transfer = e.keep(buf.Bytes())
 	}
+	waits := mode == host.Paced && e.mark(env, id, to)
 	switch {
 	case len(route.Rails) == 0:
 		e.host.Charge(host.Send, to, size)
@@ -49,7 +50,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 		e.host.ChargeRemoteSend(to, size)
 	}
 	e.post(env, to, route, size)
-	return true, nil
+	return !waits, nil
 }
 
 func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, buf host.Buffer, mode host.SendMode) bool {
@@ -58,17 +59,18 @@ func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, buf host.Buffer, 
 		return false
 	}
 	e.host.Charge(host.Copy, host.NoPeer, buf.Len())
-	e.take(tag, buf.Len(), e.snapshot(buf))
+	var t *transfer
+	if buf.Carried() {
+		t = e.keep(buf.Bytes())
+	}
+	e.take(tag, buf.Len(), t)
 	return true
 }
 
-// snapshot keeps an eager payload, as its sender may reuse the buffer at once.
-func (e *Endpoint) snapshot(buf host.Buffer) *transfer {
-	if !buf.Carried() {
-		return nil
-	}
+// keep copies an eager payload, as its sender may reuse the buffer at once.
+func (e *Endpoint) keep(payload []byte) *transfer {
 	t := e.lane.transfers.Get()
-	t.payload, t.rendezvous = append(t.payload[:0], buf.Bytes()...), false
+	t.payload, t.rendezvous, t.send = append(t.payload[:0], payload...), false, nil
 	return t
 }
 
@@ -125,7 +127,11 @@ func (e *Endpoint) matched(receive *entry, t *transfer) {
 			return
 		}
 		copy(receive.Value.buf.Bytes(), t.payload)
-		e.lane.transfers.Put(t)
+		if t.send != nil {
+			e.returnCredit(t, int(receive.Tag.Source))
+		} else {
+			e.lane.transfers.Put(t)
+		}
 	}
 	e.completed.Push(receive)
 }
@@ -187,6 +193,8 @@ func (e *Endpoint) handle(env *envelope) {
 	case readyToSend:
 		e.host.Charge(host.Receive, from, 0)
 		e.take(env.tag, env.size, env.transfer)
+	case credit:
+		e.takeCredit(env.transfer, from)
 	default:
 		e.continueRendezvous(env, from)
 	}

@@ -22,6 +22,7 @@ const (
 	clearToSend      // asks a sender to copy through shared memory
 	pieces           // is a batch of what it copies
 	finished         // closes a rendezvous
+	credit           // answers a paced message
 )
 
 // envelope is one message on its way to an endpoint, or waiting to be polled.

@@ -106,7 +106,7 @@ type transfer struct {
 
 	rendezvous bool
 	data       host.Buffer // the sender's
-	send       *entry
+	send       *entry      // or the mark of a paced message
 	receive    *entry
 	parts      int // still to come
 }

@@ -31,6 +31,7 @@ type Operation struct {
 
 	sequence, id             uint32
 	active, inPlace, counted bool
+	mode                     host.SendMode
 }
 
 type task struct {
@@ -56,6 +57,8 @@ type Arguments struct {
 	InPlace bool
 	// Counted has the operation's messages counted on the [Desk].
 	Counted bool
+	// Mode is [host.Standard], or [host.Paced] for the messages of the first segment.
+	Mode host.SendMode
 }
 
 // Start begins a collective, which [Rank.Step] then runs. All ranks start those of a
@@ -66,7 +69,7 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 	r.started++
 	o.task, o.comm, o.plan, o.next, o.repeat = task{}, c, p, nil, nil
 	o.in, o.out, o.inPlace, o.counted = a.In, a.Out, a.InPlace, a.Counted
-	o.sequence, o.id, o.active = c.sequence, r.started, true
+	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, a.Mode
 	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
 		m := o.extend()
 		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]

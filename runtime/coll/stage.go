@@ -19,7 +19,9 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 	bytes := p.segment
 	if p.segments > 1 {
 		var offset int64
-		offset, bytes = p.cut(segment)
+		if offset, bytes = p.cut(segment); segment > 0 {
+			s.Mode = host.Standard
+		}
 		s.In, s.Out = engine.Window(o.in, offset, bytes), engine.Window(o.out, offset, bytes)
 	}
 	if p.layers != nil {
@@ -59,7 +61,7 @@ func (p *Plan) describe(s *engine.Stage) {
 func (o *Operation) sign(s *engine.Stage, segment int64, slot int) {
 	s.Request = host.RequestID(o.id)<<requestShift | host.RequestID(slot)<<1
 	s.Tag.User, s.Tag.Source = o.sequence<<segmentBits|uint32(segment)%(1<<segmentBits), uint32(o.comm.rank.engine.ID)
-	s.In, s.Out, s.Aliased, s.Counted = o.in, o.out, o.inPlace, o.counted
+	s.In, s.Out, s.Aliased, s.Counted, s.Mode = o.in, o.out, o.inPlace, o.counted, o.mode
 }
 
 // seat is a rank's place in one of its groups.

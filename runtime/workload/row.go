@@ -70,6 +70,7 @@ type Row struct {
 	spec       Spec
 	size       int
 	sizes      struct{ root, others bufferSizes }
+	paced      bool
 	plan, sync *coll.Plan
 	partners   map[int32]partner
 	parts      []Part   // of a script, by rank
@@ -106,6 +107,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	switch spec.Kind {
 	case Collective:
 		row.plan, err = world.Plan(*request)
+		row.paced = !spec.Sync && spec.Warmup+spec.Iterations > MaxLead && oneWay(request.Op)
 	case Pingpong, Bandwidth:
 		err = row.pairUp()
 	case Scripted:
@@ -125,6 +127,16 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	}
 	return row, nil
 }
+
+// Where nothing else holds a rank back, one iteration in pace is [host.Paced].
+const (
+	pace = 64
+	// MaxLead is the most iterations by which a sender then leads its receiver.
+	MaxLead = 2 * pace
+)
+
+// oneWay reports whether some rank may finish the collective before another has begun it.
+func oneWay(op schedule.Op) bool { return op.Rooted() || op == schedule.Scan || op == schedule.Exscan }
 
 // HasPayload reports whether the operation carries data.
 func (s *Spec) HasPayload() bool {

@@ -97,7 +97,7 @@ func inFlight(row *workload.Row, eagerLimit int64) (messages float64) {
 		messages *= pieces
 	}
 	if runsAhead && !spec.Sync {
-		messages *= float64(spec.Warmup + spec.Iterations)
+		messages *= float64(min(spec.Warmup+spec.Iterations, workload.MaxLead))
 	}
 	return messages
 }

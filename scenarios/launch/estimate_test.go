@@ -12,18 +12,18 @@ import (
 func TestWorkThatCannotFinishIsRefusedWithItsEstimate(t *testing.T) {
 	const million, wide = "cluster: {nodes: 32768}\n", "cluster: {nodes: 16384}\njob: {ranks_per_node: 1}\n"
 	for text, want := range map[string]string{
-		million + "workload: [{op: allgather, algorithm: ring}]":                                          "1.1e+12 messages and would take about 6 days",
-		"cluster: {nodes: 32768, loggp: {}}\nworkload: [{op: alltoall, algorithm: pairwise}]":             "1.1e+12 messages",
-		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1GiB, segment: 8}]":                          "2.7e+11 messages",
-		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1MiB, sync: none, iterations: 100000}]":      "hours",
-		"cluster: {nodes: 2}\nworkload: [{op: allreduce, bytes: 32MiB, data: verify, iterations: 2000}]":  "its payloads",
-		"cluster: {nodes: 2}\nworkload: [{op: gather, algorithm: linear, bytes: 8MiB, segment: 1}]":       "under way at once",
-		"cluster: {nodes: 8}\nworkload: [{op: reduce, algorithm: kary, sync: none, iterations: 1000000}]": "under way at once",
-		wide + "workload: [{op: alltoall, algorithm: linear}]":                                            "under way at once",
-		wide + "params: {coll.algorithm: exchange}\nworkload: [{op: barrier, radix: 16384}]":              "under way at once",
+		million + "workload: [{op: allgather, algorithm: ring}]":                                         "1.1e+12 messages and would take about 6 days",
+		"cluster: {nodes: 32768, loggp: {}}\nworkload: [{op: alltoall, algorithm: pairwise}]":            "1.1e+12 messages",
+		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1GiB, segment: 8}]":                         "2.7e+11 messages",
+		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1MiB, sync: none, iterations: 100000}]":     "hours",
+		"cluster: {nodes: 2}\nworkload: [{op: allreduce, bytes: 32MiB, data: verify, iterations: 2000}]": "its payloads",
+		"cluster: {nodes: 2}\nworkload: [{op: gather, algorithm: linear, bytes: 8MiB, segment: 1}]":      "under way at once",
+		million + "workload: [{op: reduce, algorithm: kary, sync: none, iterations: 200}]":               "under way at once",
+		wide + "workload: [{op: alltoall, algorithm: linear}]":                                           "under way at once",
+		wide + "params: {coll.algorithm: exchange}\nworkload: [{op: barrier, radix: 16384}]":             "under way at once",
 
-		wide + "workload: [{op: allgather, algorithm: hierarchical, bytes: 1KiB, iterations: 100}]": "",
-		"cluster: {nodes: 8}\nworkload: [{op: reduce, algorithm: kary, iterations: 1000000}]":       "",
+		wide + "workload: [{op: allgather, algorithm: hierarchical, bytes: 1KiB, iterations: 100}]":       "",
+		"cluster: {nodes: 8}\nworkload: [{op: reduce, algorithm: kary, sync: none, iterations: 1000000}]": "",
 	} {
 		s, err := scenarios.Read(text)
 		if err != nil {

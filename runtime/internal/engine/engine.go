@@ -76,6 +76,8 @@ type Stage struct {
 	Aliased   bool
 	SizesOnly bool
 	Counted   bool
+	// Mode is that of the sends that need not be synchronous.
+	Mode host.SendMode
 }
 
 func (s *Stage) world(peer int) int {

@@ -53,7 +53,7 @@ func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
 	if s.Counted {
 		r.Desk.Count(int(r.ID), peer, buf.Len(), false)
 	}
-	mode := host.Standard
+	mode := s.Mode
 	if step.Kind == schedule.SyncSendStep {
 		mode = host.Synchronous
 	}
