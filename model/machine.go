@@ -26,10 +26,11 @@ type Config struct {
 type Machine struct {
 	Kernel *sim.Kernel
 
-	cluster *Cluster
-	costs   Costs
-	seed    uint64
-	nodes   []Node
+	cluster  *Cluster
+	costs    Costs
+	seed     uint64
+	nodes    []Node
+	soloists bool // some node is solo
 	fabric
 
 	afflictions map[*Core]*affliction
@@ -126,6 +127,7 @@ func (n *Node) schedule(t sim.Time, key sim.Key, h sim.Handler) {
 func (n *Node) Solo(solo bool) {
 	adapters := n.spec.Adapters
 	n.solo = solo && !n.machine.Kernel.Serial() && len(adapters) == 1 && len(adapters[0].Ports) == 1
+	n.machine.soloists = n.machine.soloists || n.solo
 }
 
 // idle reports whether the node is solo and has nothing due.

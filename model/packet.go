@@ -30,9 +30,18 @@ func (pk *packet) Fire(p *sim.Partition) {
 		return
 	}
 	var cell sim.Cell
-	msg.at, cell = m.ahead(p, msg, l.to)
-	p.Send(cell, head, msg.key, pk)
+	if msg.at, cell = m.ahead(p, msg, l.to); l.to == place(msg.sw) && m.soloists {
+		p.Send(cell, head, msg.key, (*nearingPacket)(pk))
+	} else {
+		p.Send(cell, head, msg.key, pk)
+	}
 }
+
+// nearingPacket is a packet whose next event may deliver it.
+type nearingPacket Message
+
+func (pk *nearingPacket) Fire(p *sim.Partition) { (*packet)(pk).Fire(p) }
+func (pk *nearingPacket) Warm() sim.Warmer      { return (*arrival)(pk).Warm() }
 
 // admit is a packet's way onto any link. It returns when the packet starts and how long it
 // takes, unless it is lost or becomes a flow.

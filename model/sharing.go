@@ -14,6 +14,7 @@ type sharing struct {
 	machine    *Machine
 	link       int32
 	active     byFinish
+	first      [1]*flow // where active begins
 	service    sim.Time // that a flow on the link from the start has had
 	since      sim.Time // when service was that; later than now while packets go first
 	armed      sim.Time // when the live timer fires, or 0
@@ -24,6 +25,9 @@ type sharing struct {
 type share struct{ *sharing }
 
 func (s *sharing) open(m *Machine, link int32, free sim.Time) {
+	if s.active == nil {
+		s.active = s.first[:0]
+	}
 	s.machine, s.link, s.service, s.since, s.armed, s.nextPacket = m, link, 0, free, 0, free
 }
 

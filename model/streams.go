@@ -5,6 +5,7 @@ package model
 type streamTable struct {
 	slots []streamSlot // a power of two, at most half of them taken
 	count int
+	few   [2]streamSlot // the first slots, as most links carry one flow
 }
 
 type streamSlot struct {
@@ -46,7 +47,11 @@ func (t *streamTable) enqueue(f *flow) (before *flow) {
 
 func (t *streamTable) grow() {
 	old := t.slots
-	t.slots = make([]streamSlot, max(2*len(old), 4))
+	if old == nil {
+		t.slots = t.few[:]
+		return
+	}
+	t.slots = make([]streamSlot, 2*len(old))
 	for _, slot := range old {
 		if slot.last != nil {
 			t.slots[t.find(slot.stream)] = slot

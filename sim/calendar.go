@@ -1,63 +1,82 @@
 package sim
 
-import (
-	"math/bits"
-	"sync"
-)
+import "math/bits"
 
 // calendar holds a partition's future events, unsorted, by the window they fall in.
 // Adding one is an append; they are put in order only when their window opens.
 type calendar struct {
-	shift   uint  // a window is 1<<shift picoseconds
-	today   int64 // the ring covers so many windows from this one
-	ring    [ringSize]page
-	filled  [ringSize / 64]uint64
-	distant queue // beyond the ring
-	spare   *chunk
-	mint    *mint
+	shift uint  // a window is 1<<shift picoseconds
+	today int64 // the window in hand
+	near  wheel // a page for each window from today on
+	// far has a page for each season of windows. When one begins, its events move to near.
+	far      wheel
+	firstFar Time
+	distant  queue // beyond the wheels
+	spare    *chunk
+	mint     *mint
 }
 
 const (
-	ringSize    = 512
-	chunkBits   = 7
-	chunkEvents = 1 << chunkBits
+	wheelSize  = 512
+	seasonBits = 8
 )
 
-// page is a list of events, such as those of one window.
-type page struct {
-	first, last *chunk
-	used        uint
-	earliest    Time
+// wheel is pages for a stretch of time that moves on.
+type wheel struct {
+	pages  [wheelSize]page
+	filled [wheelSize / 64]uint64
 }
 
-// chunk keeps the cells apart, as putting a window in order reads little else.
-type chunk struct {
-	events [chunkEvents]event
-	cells  [chunkEvents]Cell
-	next   *chunk
+// fill returns the page for a window or season, to which the caller adds an event.
+func (w *wheel) fill(period int64) *page {
+	slot := uint(period) % wheelSize
+	w.filled[slot/64] |= 1 << (slot % 64)
+	return &w.pages[slot]
 }
 
-// mint makes the chunks of all calendars, in tables.
-type mint struct {
-	mu sync.Mutex
-	slab[chunk]
+func (w *wheel) take(period int64) page {
+	slot := uint(period) % wheelSize
+	p := w.pages[slot]
+	w.pages[slot] = page{}
+	w.filled[slot/64] &^= 1 << (slot % 64)
+	return p
 }
 
-func (m *mint) chunk() *chunk {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return &m.take(1)[0]
+// earliest returns the time of the first event, or never, given that none is before a period.
+func (w *wheel) earliest(period int64) Time {
+	from := uint(period) % wheelSize
+	for i := range uint(len(w.filled) + 1) {
+		word := (from/64 + i) % uint(len(w.filled))
+		filled := w.filled[word]
+		if i == 0 {
+			filled &^= 1<<(from%64) - 1
+		}
+		if filled != 0 {
+			return w.pages[word*64+uint(bits.TrailingZeros64(filled))].earliest
+		}
+	}
+	return never
 }
 
 func (c *calendar) add(cell Cell, e event) {
-	window := int64(e.at) >> (c.shift & 63)
-	if window-c.today >= ringSize {
+	switch window := int64(e.at) >> (c.shift & 63); {
+	case window-c.today < wheelSize:
+		c.append(c.near.fill(window), cell, e)
+	case window>>seasonBits-c.today>>seasonBits < wheelSize:
+		c.append(c.far.fill(window>>seasonBits), cell, e)
+		c.firstFar = min(c.firstFar, e.at)
+	default:
 		c.distant.push(placed{e, cell})
-		return
 	}
-	slot := uint(window) % ringSize
-	c.filled[slot/64] |= 1 << (slot % 64)
-	c.append(&c.ring[slot], cell, e)
+}
+
+// addAll adds the events of a page.
+func (c *calendar) addAll(p page) {
+	for events, n := range p.chunks {
+		for i, e := range events.events[:n] {
+			c.add(events.cells[i], e)
+		}
+	}
 }
 
 // append adds an event to any page.
@@ -66,24 +85,6 @@ func (c *calendar) append(p *page, cell Cell, e event) {
 		c.extend(p)
 	}
 	p.add(cell, e)
-}
-
-// full reports whether the page needs another chunk, as an empty one does.
-func (p *page) full() bool { return p.used%chunkEvents == 0 }
-
-// add needs a page that is not full.
-func (p *page) add(cell Cell, e event) {
-	last, i := p.last, p.used%chunkEvents
-	p.used++
-	p.earliest = min(p.earliest, e.at)
-	last.cells[i], last.events[i] = cell, e
-}
-
-// chunks yields the page's chunks, each with the number of its events.
-func (p *page) chunks(yield func(*chunk, uint) bool) {
-	for c, left := p.first, p.used; c != nil && yield(c, min(chunkEvents, left)); c = c.next {
-		left -= chunkEvents
-	}
 }
 
 // extend adds a chunk to a page.
@@ -103,18 +104,7 @@ func (c *calendar) extend(p *page) {
 
 // earliest returns the time of the first event, or never.
 func (c *calendar) earliest() Time {
-	from := uint(c.today) % ringSize
-	for i := range uint(len(c.filled) + 1) {
-		word := (from/64 + i) % uint(len(c.filled))
-		filled := c.filled[word]
-		if i == 0 {
-			filled &^= 1<<(from%64) - 1
-		}
-		if filled != 0 {
-			return min(c.ring[word*64+uint(bits.TrailingZeros64(filled))].earliest, c.distant.earliest())
-		}
-	}
-	return c.distant.earliest()
+	return min(c.near.earliest(c.today), c.firstFar, c.distant.earliest())
 }
 
 // open turns to a window, before which there is no event, and takes out those of its
@@ -125,10 +115,13 @@ func (c *calendar) open(window int64, end Time) page {
 		e := c.distant.pop()
 		c.add(e.cell, e.event)
 	}
-	slot := uint(window) % ringSize
-	whole := c.ring[slot]
-	c.ring[slot] = page{}
-	c.filled[slot/64] &^= 1 << (slot % 64)
+	if season := window >> seasonBits; int64(c.firstFar)>>c.shift>>seasonBits == season {
+		begun := c.far.take(season)
+		c.addAll(begun)
+		c.close(begun)
+		c.firstFar = c.far.earliest(season)
+	}
+	whole := c.near.take(window)
 	if int64(end)>>c.shift > window {
 		return whole
 	}

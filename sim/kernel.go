@@ -56,7 +56,7 @@ func New(c Config) *Kernel {
 	}
 	for lane := range min(max(c.Lanes, len(k.agendas)), maxLanes) {
 		k.partitions = append(k.partitions, &Partition{
-			kernel: k, lane: lane, cell: Cell(lane), posted: never, calendar: calendar{shift: k.shift, mint: &k.mint},
+			kernel: k, lane: lane, cell: Cell(lane), posted: never, calendar: calendar{shift: k.shift, firstFar: never, mint: &k.mint},
 		})
 	}
 	return k

@@ -19,7 +19,7 @@ func TestEventsFireByTimeThenSourceThenCount(t *testing.T) {
 		k := sim.New(sim.Config{Lookahead: sim.Time(rapid.IntRange(0, 50).Draw(t, "lookahead"))})
 		sources := []sim.Source{k.Source(0), k.Source(1), k.Source(2)}
 		var want, got [][3]int
-		for i, at := range rapid.SliceOfN(rapid.OneOf(rapid.IntRange(0, 400), rapid.IntRange(0, 40000)), 0, 300).Draw(t, "times") {
+		for i, at := range rapid.SliceOfN(rapid.OneOf(rapid.IntRange(0, 400), rapid.IntRange(0, 40000), rapid.IntRange(0, 10_000_000)), 0, 300).Draw(t, "times") {
 			e := [3]int{at, rapid.IntRange(0, 2).Draw(t, "source"), i}
 			want = append(want, e)
 			k.Partition(0).At(sim.Time(at), sources[e[1]].Next(), sim.HandlerFunc(func(p *sim.Partition) {
@@ -60,6 +60,9 @@ func (r *rumour) Fire(p *sim.Partition) {
 		return
 	}
 	next, delay := &g.all[g.random.Uint64()%uint64(len(g.all))], sim.Time(g.random.Uint64()%25)
+	if delay == 0 { // a few lie far ahead
+		delay = sim.Time(g.random.Uint64() % 3_000_000 >> (g.random.Uint64() % 12))
+	}
 	if next != g {
 		delay += lookahead
 	}
@@ -87,7 +90,7 @@ func gossip(t *testing.T, c sim.Config) (histories []uint64, digest uint64) {
 
 func TestCellsAndThreadsChangeNothing(t *testing.T) {
 	want, wantDigest := gossip(t, sim.Config{})
-	for _, c := range []sim.Config{{Cells: 7}, {Cells: 7, Threads: 2}, {Cells: 64, Threads: 3}} {
+	for _, c := range []sim.Config{{Cells: 7}, {Cells: 7, Threads: 2}, {Cells: 64, Threads: 3}, {Cells: 64, Lanes: 5}, {Cells: 64, Threads: 2, Lanes: 16}} {
 		if got, digest := gossip(t, c); !slices.Equal(got, want) || digest != wantDigest {
 			t.Errorf("%+v gives another history or digest", c)
 		}

@@ -33,11 +33,7 @@ func (p *Partition) collect() {
 	p.posted = never
 	for _, from := range k.partitions {
 		if set := &from.outboxes[k.outbox^1]; set.used&(1<<p.lane) != 0 {
-			for c, n := range set.pages[p.lane].chunks {
-				for i, e := range c.events[:n] {
-					p.calendar.add(c.cells[i], e)
-				}
-			}
+			p.calendar.addAll(set.pages[p.lane])
 		}
 	}
 }

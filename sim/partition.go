@@ -53,8 +53,8 @@ func (p *Partition) At(t Time, key Key, h Handler) { p.Send(p.cell, t, key, h) }
 func (p *Partition) Send(to Cell, t Time, key Key, h Handler) {
 	c := &p.calendar
 	window := int64(t) >> (c.shift & 63)
-	page := &c.ring[uint(window)%ringSize]
-	if t < p.end || int(to&laneMask) != p.lane || window-c.today >= ringSize || page.full() {
+	page := &c.near.pages[uint(window)%wheelSize]
+	if t < p.end || int(to&laneMask) != p.lane || window-c.today >= wheelSize || page.full() {
 		p.sendAside(to, t, key, h)
 		return
 	}
