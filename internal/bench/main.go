@@ -22,6 +22,7 @@ type bench struct {
 	cache, scratch string
 	repeats        int
 	tiny           bool
+	scenarios      int // written so far
 }
 
 func main() {

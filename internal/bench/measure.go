@@ -22,6 +22,8 @@ type contender struct {
 	dir       string
 	// micros, if set, reads the time per call from the output. Otherwise the whole process is timed.
 	micros func(output []byte) (float64, error)
+	// parts, if set, reads from the output what the process's time is divided by.
+	parts func(output []byte) (float64, error)
 
 	seconds, peakMiB []float64
 }
@@ -56,7 +58,13 @@ func (c *contender) sample(ctx context.Context) error {
 		c.seconds = append(c.seconds, micros/1e6)
 		return err
 	}
-	c.seconds = append(c.seconds, elapsed.Seconds())
+	parts := 1.0
+	if c.parts != nil {
+		if parts, err = c.parts(output); err != nil {
+			return err
+		}
+	}
+	c.seconds = append(c.seconds, elapsed.Seconds()/parts)
 	c.peakMiB = append(c.peakMiB, float64(state.SysUsage().(*syscall.Rusage).Maxrss)/1024)
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 
 func (b *bench) report(w io.Writer, comparisons []comparison) error {
 	fmt.Fprintf(w, "\nMedians of %d on %d cores of %s. A ratio is the peer's figure over simrun's.\n", b.repeats, runtime.NumCPU(), processor())
-	fmt.Fprintln(w, "Times are of the whole process, but per call on real. Memory is the resident peak.")
+	fmt.Fprintln(w, "Times are of the whole process, but per call on real, and per message where the work is one. Memory is the resident peak.")
 	if b.tiny {
 		fmt.Fprintln(w, "The work was tiny: these figures mean nothing.")
 	}

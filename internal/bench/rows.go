@@ -49,6 +49,15 @@ cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 16]}}
 job: {ranks_per_node: 1}
 workload: [{op: alltoall, algorithm: linear, bytes: 4KiB, data: none}]`, nodesAlltoall)
 
+	spread := func(nodes, iterations int, step string) side {
+		return b.perMessage(iterations, fmt.Sprintf(`
+cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 32, %d]}}
+job: {ranks_per_node: 1}
+workload: [{%s, iterations: %d, sync: none}]`, nodes, nodes/1024+1, step, iterations))
+	}
+	const barrier, reduce, bcast = "op: barrier, algorithm: dissemination", "op: reduce, algorithm: binomial", "op: bcast, algorithm: binomial, data: none, bytes: "
+	few := size(1000, 10)
+
 	onHost := func(name, work, op string, bytes, iterations int) row {
 		return row{name, "real, 2 ranks: " + work, b.real(op, bytes, iterations), b.openMPI(op, bytes, iterations)}
 	}
@@ -59,6 +68,9 @@ workload: [{op: alltoall, algorithm: linear, bytes: 4KiB, data: none}]`, nodesAl
 		{"1m", fmt.Sprintf("barrier (simrun: and allreduce), %d ranks", ranks1m), b.simulated(speed1m, 0), b.logGOP("dissemination", ranks1m, 1)},
 		{"cores", "the work of 1m, on 2 cores", b.simulated(speed1m, 2), b.simulated(speed1m, 1)},
 		{"alltoall", fmt.Sprintf("linear alltoall, 4 KiB, %d ranks", nodesAlltoall), b.simulated(alltoall, 0), b.logGOP("linear_alltoall", nodesAlltoall, 4096)},
+		{"ranks", fmt.Sprintf("a message of a barrier, %d ranks against %d", 100*few, 10*few), spread(100*few, 4, barrier), spread(10*few, 40, barrier)},
+		{"iterations", fmt.Sprintf("a message of %d reduces against %d", 5*few, few/2), spread(few, 5*few, reduce), spread(few, few/2, reduce)},
+		{"bytes", "a message of a bcast, 1 GiB against 1 MiB", spread(few, 100, bcast+"1GiB"), spread(few, 100, bcast+"1MiB")},
 		onHost("pingpong", "8 B ping-pong", "pingpong", 8, many),
 		onHost("barrier", "barrier", "barrier", 0, many),
 		onHost("allreduce", "8 B allreduce", "allreduce", 8, many),
@@ -67,7 +79,8 @@ workload: [{op: alltoall, algorithm: linear, bytes: 4KiB, data: none}]`, nodesAl
 }
 
 func (b *bench) run(scenario string) (contender, error) {
-	file := filepath.Join(b.scratch, "scenario.yaml")
+	b.scenarios++
+	file := filepath.Join(b.scratch, fmt.Sprintf("scenario-%d.yaml", b.scenarios))
 	c := contender{name: "simrun", argv: []string{b.simrun, "run", file, "--format", "json"}}
 	return c, os.WriteFile(file, []byte(scenario), 0o600)
 }
@@ -83,6 +96,31 @@ func (b *bench) simulated(scenario string, cores int) side {
 	}
 }
 
+// perMessage is simulated, divided by the messages of a scenario of one row.
+func (b *bench) perMessage(iterations int, scenario string) side {
+	return func(context.Context) ([]contender, error) {
+		c, err := b.run(scenario)
+		c.parts = func(output []byte) (float64, error) {
+			row, err := onlyRow(output)
+			return row.Messages * float64(iterations), err
+		}
+		return []contender{c}, err
+	}
+}
+
+type resultRow struct {
+	Avg      float64 `json:"avg_us"`
+	Messages float64 `json:"messages"`
+}
+
+func onlyRow(output []byte) (resultRow, error) {
+	var result struct{ Rows []resultRow }
+	if err := json.Unmarshal(output, &result); err != nil || len(result.Rows) != 1 {
+		return resultRow{}, fmt.Errorf("not a result of one row: %s", output)
+	}
+	return result.Rows[0], nil
+}
+
 // real takes the time per call that simrun reports on this host.
 func (b *bench) real(op string, bytes, iterations int) side {
 	return func(context.Context) ([]contender, error) {
@@ -92,15 +130,8 @@ cluster: {preset: ib-edr, nodes: 1}
 job: {ranks: 2}
 workload: [{op: %s, bytes: %d, iterations: %d, warmup: %[3]d, sync: none}]`, op, bytes, iterations))
 		c.micros = func(output []byte) (float64, error) {
-			var result struct {
-				Rows []struct {
-					Avg float64 `json:"avg_us"`
-				}
-			}
-			if err := json.Unmarshal(output, &result); err != nil || len(result.Rows) != 1 {
-				return 0, fmt.Errorf("not a result of one row: %s", output)
-			}
-			return result.Rows[0].Avg, nil
+			row, err := onlyRow(output)
+			return row.Avg, err
 		}
 		return []contender{c}, err
 	}
