@@ -56,10 +56,11 @@ func radixMap(c *tune.Case, o result.Objective) *heatMap {
 	if c.Op != "barrier" && c.Op != "allreduce" {
 		return nil
 	}
-	alike := slices.DeleteFunc(slices.Clone(c.Tried), func(t tune.Trial) bool {
+	all := slices.Concat(c.Tried, c.Expected)
+	alike := slices.DeleteFunc(slices.Clone(all), func(t tune.Trial) bool {
 		return (len(t.Method.Levels) == 0) != (len(c.Best.Method.Levels) == 0)
 	})
-	return cmp.Or(mostTried(c, alike, o), mostTried(c, c.Tried, o))
+	return cmp.Or(mostTried(c, alike, o), mostTried(c, all, o))
 }
 
 // mostTried returns the fan-in × fan-out pairs of the level at which trials have the most, or nil if that is fewer than two.
@@ -105,8 +106,8 @@ func (p *Page) addRadices(r *tune.Result) {
 		panels = append(panels, h.draw(panelWidth(len(heats))))
 	}
 	if panels != nil {
-		p.figure("Fan-in and fan-out", "The least "+r.Objective.String()+" in µs that the search found with each fan-in and fan-out radix of a tree, at the level where it tried the most, "+
-			"whatever the other settings. It did not try the grey cells. A setting that is no such tree may be faster still."+leftOut(len(heats), mostPanels, "panels"), panels...)
+		p.figure("Fan-in and fan-out", "The least "+r.Objective.String()+" in µs that the search expects with each fan-in and fan-out radix of a tree, at the level where it tried the most, "+
+			"whatever the other settings. Most are estimates, corrected by the few settings that ran; a sweep times them all. It did not try the grey cells. A setting that is no such tree may be faster still."+leftOut(len(heats), mostPanels, "panels"), panels...)
 	}
 }
 

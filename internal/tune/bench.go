@@ -1,9 +1,11 @@
 package tune
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/simrun/simrun/internal/tune/estimate"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/datatype"
 	"github.com/simrun/simrun/runtime/schedule"
@@ -23,16 +25,16 @@ type bench struct {
 	// alone is the scenario with only this step and size.
 	alone *scenarios.Scenario
 
-	byText     map[string]*entry
-	byIdentity map[uint64]*entry
-	parts      map[partKey]int64
-	tried      []*entry
-	least      float64 // time so far
-	defaults   *entry
+	tried    []*entry
+	defaults *entry
+	// estimator is made when needed, and dropped while runs are under way, as it can be large.
+	estimator *estimate.Estimator
 	// mostMessages bounds the cost of a run.
 	mostMessages float64
 	// allowance bounds the work of the search, of which some is spent.
 	allowance, spent float64
+	// mostWalked bounds the steps of its estimates.
+	mostWalked, walked float64
 
 	runs, pruned, tooLarge int
 }
@@ -87,8 +89,7 @@ const sizesOnlyUpTo = 256 << 10
 
 func newBench(at *site, index int, of *scenarios.Step, bytes int64) *bench {
 	b := &bench{
-		site: at, index: index, step: of, bytes: bytes, least: never, allowance: never,
-		byText: map[string]*entry{}, byIdentity: map[uint64]*entry{}, parts: map[partKey]int64{},
+		site: at, index: index, step: of, bytes: bytes, mostMessages: never, allowance: never,
 	}
 	b.op, _ = b.step.Op.Collective()
 	b.named = namedBy(b.step)
@@ -120,7 +121,7 @@ func (b *bench) plan(m *coll.Method) *coll.Plan {
 	if err != nil {
 		return nil
 	}
-	request := coll.Request{Op: b.op, Bytes: b.bytes, Root: b.step.Root, Algorithm: b.step.Algorithm, Radix: b.step.Radix, Segment: b.step.Segment}
+	request := coll.Request{Op: b.op, Bytes: b.bytes, Root: b.step.Root, Elem: b.step.TypeFor(b.bytes).Size(), Algorithm: b.step.Algorithm, Radix: b.step.Radix, Segment: b.step.Segment}
 	if b.op.Reduces() {
 		if request.Reducer, err = datatype.NewReducer(b.step.TypeFor(b.bytes), b.step.Reduce); err != nil {
 			return nil
@@ -128,6 +129,13 @@ func (b *bench) plan(m *coll.Method) *coll.Plan {
 	}
 	plan, _ := coll.NewWorld(settings, b.layout).Plan(request)
 	return plan
+}
+
+func (b *bench) sketch(plan *coll.Plan, segment int64) *estimate.Sketch {
+	if b.estimator == nil {
+		b.estimator = estimate.New(b.scenario, b.step, b.settings, b.layout, b.objective)
+	}
+	return b.estimator.Sketch(plan, cmp.Or(b.step.Segment, segment))
 }
 
 func (b *bench) newRuns(e *entry, firstSeed uint64, count int) []*run {
@@ -146,70 +154,15 @@ func (b *bench) timeDefaults(a ask) {
 	a(b.defaults.search)
 }
 
-// try returns the time of each method, and runs those that are new and could win.
-func (b *bench) try(a ask, methods ...coll.Method) []float64 {
-	entries := b.enter(a, true, methods...)
-	times := make([]float64, len(entries))
-	for i, e := range entries {
-		times[i] = e.time()
-		b.least = min(b.least, times[i])
-	}
-	return times
-}
-
-// enter returns each method's entry once it has run, or nil.
-func (b *bench) enter(a ask, prune bool, methods ...coll.Method) []*entry {
-	entries := make([]*entry, len(methods))
-	var fresh []*run
-	waiting := false
-	for i, m := range methods {
-		e, known := b.byText[m.String()]
-		if !known || e == nil && !prune {
-			e = b.admit(m, prune)
-			b.byText[m.String()] = e
-		}
-		if entries[i] = e; e == nil {
-			continue
-		}
-		if e.search == nil {
-			e.search = b.newRuns(e, b.scenario.Seed, b.searchRepeats)
-			b.tried, fresh = append(b.tried, e), append(fresh, e.search...)
-		}
-		waiting = waiting || !e.search[0].done
-	}
-	if waiting {
-		a(fresh)
-	}
-	return entries
-}
-
-// admit returns the entry of a method, which may be that of one that takes the same steps.
-func (b *bench) admit(m coll.Method, prune bool) *entry {
+// admit returns the plan of a method if it is open to the search, and else nil.
+func (b *bench) admit(m coll.Method) *coll.Plan {
 	if b.target != nil && !b.target.Runs(b.op, b.layout.Size(), b.withStep(m)) {
 		return nil
 	}
-	plan := b.plan(&m)
-	switch {
-	case plan == nil || !plan.AsAsked():
-		return nil
-	case prune && b.lowerBound(plan, m.Segment) > b.least:
-		b.pruned++
-		return nil
-	case plan.Messages() > b.mostMessages:
-		b.tooLarge++
-		return nil
+	if plan := b.plan(&m); plan != nil && plan.AsAsked() {
+		return plan
 	}
-	identity := b.identify(plan, m.Segment)
-	if b.byIdentity[identity] == nil {
-		work := b.work(plan, m.Segment)
-		if prune && len(b.byIdentity) > 0 && b.spent+work > b.allowance {
-			b.tooLarge++
-			return nil
-		}
-		b.spent += work
-		b.byIdentity[identity] = &entry{method: m}
-	}
-	return b.byIdentity[identity]
+	return nil
 }
 
 // ranked returns the settings that ran, from the fastest.

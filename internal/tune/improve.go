@@ -8,21 +8,19 @@ import (
 )
 
 // improveTier returns the best that it finds for one tier, with the others as they are.
-func (s *search) improveTier(a ask, p point, i int) point {
+// A tier that has been surveyed before only tries what did well then.
+func (s *search) improveTier(p point, i int) point {
+	key := s.key(p.setting, i)
 	var rivals []point
-	if known, ok := s.rivals[s.key(p.setting, i)]; ok {
-		settings := []setting{p.setting}
-		for _, shape := range known {
-			settings = append(settings, p.with(i, shape))
-		}
-		rivals = s.measure(a, settings...)
-		if best := s.better(p, rivals...); best.time/worthClimbing <= s.best.time {
-			rivals = append(rivals, s.climb(a, best, i))
+	if known, ok := s.rivals[key]; ok {
+		rivals = s.measure(mapped(known, func(shape coll.Shape) setting { return p.with(i, shape) })...)
+		for _, rival := range leading(append(rivals, p), worthClimbing, s.best.time, mostRivals-1) {
+			rivals = append(rivals, s.climb(rival, i))
 		}
 	} else {
-		rivals = s.survey(a, p, i)
+		rivals = s.survey(p, i)
 	}
-	p = s.better(p, rivals...)
+	p = better(p, rivals...)
 	var known []coll.Shape
 	for _, rival := range leading(append([]point{p}, rivals...), worthRetrying, p.time, len(rivals)+1) {
 		shape := rival.shapes[i]
@@ -30,52 +28,55 @@ func (s *search) improveTier(a ask, p point, i int) point {
 			known = append(known, shape)
 		}
 	}
-	s.rivals[s.key(p.setting, i)] = known
+	s.rivals[key] = known
 	return p
 }
 
-// survey races a tier's algorithms: all at a guessed radix, the better ones along a
+// survey races a tier's algorithms: all at guessed radices, the better ones along a
 // ladder of radices, and the best few round by round. It returns where each ended.
-func (s *search) survey(a ask, p point, i int) []point {
+func (s *search) survey(p point, i int) []point {
 	t := &p.tiers[i]
-	guessed := each(a, t.options, func(a ask, o option) point {
-		var settings []setting
-		for _, shape := range s.guesses(t, o) {
-			settings = append(settings, p.with(i, shape))
-		}
-		points := s.measure(a, settings...)
-		return s.better(points[0], points...)
+	guessed := mapped(t.options, func(o option) point {
+		points := s.measure(mapped(s.guesses(t, o), func(shape coll.Shape) setting { return p.with(i, shape) })...)
+		return better(points[0], points...)
 	})
 	// A flat algorithm has no other level that could yet make up for it. It gets some
 	// room even so, as radices that follow the nodes can gain it much.
 	front := func(points []point) float64 {
 		if p.flat {
-			return min(s.better(p, points...).time, s.best.time*worthClimbing)
+			return min(better(p, points...).time, s.best.time*worthClimbing)
 		}
-		return s.better(p, points...).time
+		return better(p, points...).time
 	}
-	fixed := func(q point) bool { o := t.option(q.shapes[i].Algorithm); return o.radix == schedule.NoRadix && !o.out }
-	if p.flat && p.segment > 0 {
-		guessed = each(a, leading(guessed, worthStarting, s.best.time, 2*mostRivals), s.improveSegment)
+	if t.top && p.segment > 0 && !s.op.Blockwise() {
+		// Each algorithm has a size of segment that suits it.
+		for _, q := range leading(guessed, worthStarting, s.best.time, len(guessed)) {
+			if moved := s.improveSegment(q); moved.time*worthRetrying < q.time {
+				guessed = append(guessed, moved)
+			}
+		}
 	}
-	open := slices.DeleteFunc(slices.Clone(guessed), fixed)
-	open = each(a, leading(open, worthLadder, front(guessed), mostRivals+1), func(a ask, q point) point { return s.climbLadder(a, q, i) })
+	open := slices.DeleteFunc(slices.Clone(guessed), func(q point) bool {
+		o := t.option(q.shapes[i].Algorithm)
+		return o.radix == schedule.NoRadix && !o.out
+	})
+	open = mapped(leading(open, worthLadder, front(guessed), 2*mostRivals), func(q point) point { return s.climbLadder(q, i) })
 	all := slices.Concat(open, guessed)
-	open = each(a, leading(open, worthClimbing, front(all), mostRivals), func(a ask, q point) point { return s.refine(a, q, i) })
+	open = mapped(leading(open, worthClimbing, front(all), mostRivals), func(q point) point { return s.refine(q, i) })
 	return slices.Concat(open, all)
 }
 
 // slack is how much worse than its best a walk may get before it turns back.
-const slack = 1.05
+const slack = 1.2
 
-// walk measures a line of settings from one of them, each way until they get worse.
-func (s *search) walk(a ask, p point, line []setting, from int) point {
-	p = s.better(p, s.measure(a, line[from])...)
-	return s.better(p, each(a, []int{1, -1}, func(a ask, step int) point {
+// walk measures a line of settings from one of them, each way until they get much worse.
+func (s *search) walk(p point, line []setting, from int) point {
+	p = better(p, s.measure(line[from])...)
+	return better(p, mapped([]int{1, -1}, func(step int) point {
 		best := p
 		for i := from + step; i >= 0 && i < len(line); i += step {
-			next := s.measure(a, line[i])[0]
-			if best = s.better(best, next); next.time != never && next.time > best.time*slack {
+			next := s.measure(line[i])[0]
+			if best = better(best, next); next.time != never && next.time > best.time*slack {
 				break
 			}
 		}
@@ -83,86 +84,26 @@ func (s *search) walk(a ask, p point, line []setting, from int) point {
 	})...)
 }
 
-func (s *search) improveSegment(a ask, p point) point {
+func (s *search) improveSegment(p point) point {
 	sizes := s.segments()
+	line := mapped(sizes, p.cut)
 	if s.op.Blockwise() {
 		// Only the eager limit matters, and it may lie anywhere.
-		var settings []setting
-		for _, size := range sizes {
-			settings = append(settings, p.cut(size))
-		}
-		return s.better(p, s.measure(a, settings...)...)
+		return better(p, s.measure(line...)...)
 	}
-	line := make([]setting, len(sizes))
-	for i, size := range sizes {
-		line[i] = p.cut(size)
-	}
-	return s.walk(a, p, line, max(0, slices.Index(sizes, p.segment)))
-}
-
-// knob is one list of radices of a tier.
-type knob struct {
-	span
-
-	get func(coll.Shape) []int
-	set func(coll.Shape, []int) coll.Shape
-}
-
-// knobs returns a tier's lists: that of the way up, and that of the way down.
-func (p *point) knobs(i int) []knob {
-	t := &p.tiers[i]
-	o := t.option(p.shapes[i].Algorithm)
-	var knobs []knob
-	if o.radix == schedule.PerRound {
-		knobs = append(knobs, knob{spanOf(o.name, t.size), func(s coll.Shape) []int { return s.Radix }, func(s coll.Shape, in []int) coll.Shape {
-			if !o.out {
-				return coll.Shape{Algorithm: o.name, Radix: in}
-			}
-			return twoWay(s, in, s.Out())
-		}})
-	}
-	if o.out {
-		down := spanOf("kary", t.size)
-		if o.name == "knomial" {
-			down = spanOf(o.name, t.size)
-		}
-		knobs = append(knobs, knob{down, func(s coll.Shape) []int { return firstOf(s.Out(), []int{2}) }, func(s coll.Shape, out []int) coll.Shape { return twoWay(s, s.Radix, out) }})
-	}
-	return knobs
-}
-
-func firstOf(list, otherwise []int) []int {
-	if len(list) == 0 {
-		return otherwise
-	}
-	return list
-}
-
-func twoWay(s coll.Shape, in, out []int) coll.Shape {
-	if s.Radix, s.RadixOut = in, out; slices.Equal(in, out) {
-		s.RadixOut = nil
-	}
-	return s
+	return s.walk(p, line, max(0, slices.Index(sizes, p.segment)))
 }
 
 // climbLadder finds the best single radix: for both ways alike, then for each.
-func (s *search) climbLadder(a ask, p point, i int) point {
+func (s *search) climbLadder(p point, i int) point {
 	along := func(ladder []int, now int, set func(coll.Shape, []int) coll.Shape) {
-		line := make([]setting, len(ladder))
-		for j, k := range ladder {
-			line[j] = p.with(i, set(p.shapes[i], []int{k}))
-		}
 		from, _ := slices.BinarySearch(ladder, now)
-		p = s.walk(a, p, line, min(from, len(line)-1))
+		p = s.walk(p, mapped(ladder, func(k int) setting { return p.with(i, set(p.shapes[i], []int{k})) }), min(from, len(ladder)-1))
 	}
 	plain := func(s coll.Shape, k []int) coll.Shape { return coll.Shape{Algorithm: s.Algorithm, Radix: k} }
 	t, knobs := &p.tiers[i], p.knobs(i)
 	if t.option(p.shapes[i].Algorithm).radix == schedule.Chains {
-		chains := []int{1}
-		for k := 2; k < t.size; k += (k + 2) / 3 {
-			chains = append(chains, k)
-		}
-		along(chains, p.shapes[i].Radix[0], plain)
+		along(rungs(1, t.size-1), p.shapes[i].Radix[0], plain)
 	}
 	if len(knobs) > 1 && s.target != nil {
 		along(knobs[0].ladder(), p.shapes[i].Radix[0], plain)
@@ -175,59 +116,48 @@ func (s *search) climbLadder(a ask, p point, i int) point {
 
 // refine tries the evenest lists of about the present depth. Each depth is a hill of
 // its own, so it climbs all that come close.
-func (s *search) refine(a ask, p point, i int) point {
+func (s *search) refine(p point, i int) point {
 	for _, k := range p.knobs(i) {
 		depth := len(k.rounds(k.get(p.shapes[i])))
-		hills := each(a, []int{max(1, depth-1), depth, depth + 1}, func(a ask, d int) point {
-			var settings []setting
+		hills := mapped([]int{1, depth - 1, depth, depth + 1}, func(d int) point {
+			top := point{time: never}
 			if d == depth {
-				settings = append(settings, p.setting)
+				top = p
 			}
-			for _, list := range k.even(d) {
-				settings = append(settings, p.with(i, k.set(p.shapes[i], list)))
-			}
-			points := s.measure(a, settings...)
-			return s.better(points[0], points...)
+			return better(top, s.measure(mapped(k.even(max(d, 1)), func(list []int) setting { return p.with(i, k.set(p.shapes[i], list)) })...)...)
 		})
-		hills = leading(hills, slack, s.better(p, hills...).time, 2)
-		p = s.better(p, each(a, hills, func(a ask, q point) point { return s.turn(a, q, i, k) })...)
+		hills = leading(hills, worthRetrying, better(p, hills...).time, mostRivals)
+		p = better(p, mapped(hills, func(q point) point { return s.turn(q, i, k) })...)
 	}
-	return s.climb(a, p, i)
+	return s.climb(p, i)
 }
 
 // ascend moves to the best of a tier's neighbours for as long as that gains.
-func (s *search) ascend(a ask, p point, i int, near func(now coll.Shape) []coll.Shape) point {
+func (s *search) ascend(p point, i int, near func(now coll.Shape) []coll.Shape) point {
 	for before := never; p.time < before; {
 		before = p.time
-		var settings []setting
-		for _, shape := range near(p.shapes[i]) {
-			settings = append(settings, p.with(i, shape))
-		}
-		p = s.better(p, s.measure(a, settings...)...)
+		p = better(p, s.measure(mapped(near(p.shapes[i]), func(shape coll.Shape) setting { return p.with(i, shape) })...)...)
 	}
 	return p
 }
 
 // turn is ascend over one list of radices.
-func (s *search) turn(a ask, p point, i int, k knob) point {
-	return s.ascend(a, p, i, func(now coll.Shape) (near []coll.Shape) {
-		for _, list := range k.neighbours(k.get(now)) {
-			near = append(near, k.set(now, list))
-		}
-		return near
+func (s *search) turn(p point, i int, k knob) point {
+	return s.ascend(p, i, func(now coll.Shape) []coll.Shape {
+		return mapped(k.neighbours(k.get(now)), func(list []int) coll.Shape { return k.set(now, list) })
 	})
 }
 
 // climb moves one radix at a time for as long as that gains.
-func (s *search) climb(a ask, p point, i int) point {
+func (s *search) climb(p point, i int) point {
 	if p.tiers[i].option(p.shapes[i].Algorithm).radix == schedule.Chains {
-		return s.ascend(a, p, i, func(now coll.Shape) []coll.Shape {
+		return s.ascend(p, i, func(now coll.Shape) []coll.Shape {
 			k := firstOf(now.Radix, []int{2})[0]
 			return []coll.Shape{{Algorithm: now.Algorithm, Radix: []int{max(1, k-1)}}, {Algorithm: now.Algorithm, Radix: []int{k + 1}}}
 		})
 	}
 	for _, k := range p.knobs(i) {
-		p = s.turn(a, p, i, k)
+		p = s.turn(p, i, k)
 	}
 	return p
 }

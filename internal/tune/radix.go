@@ -57,17 +57,25 @@ func (s span) short(list []int) []int {
 	return list
 }
 
-// ladder returns, ascending, the least single radix of each depth, and the powers of
-// two that lie in the gaps between them.
+// rungs returns numbers from least to most: all while they are small, and then about a fifth apart.
+func rungs(least, most int) []int {
+	var rungs []int
+	for k := least; k < most; k += max(1, k/5) {
+		rungs = append(rungs, k)
+	}
+	return append(rungs, max(least, most))
+}
+
+// ladder returns single radices, ascending: the least of each depth, the powers of two, and rungs between.
 func (s span) ladder() []int {
-	ladder := []int{2}
-	depth := len(s.rounds(ladder))
-	for k := 3; depth > 1; k++ {
-		if d := len(s.rounds([]int{k})); d < depth || k&(k-1) == 0 && k >= 2*ladder[len(ladder)-1] {
+	ladder := rungs(2, s.n)
+	for k, depth := 2, s.n+1; depth > 1; k++ {
+		if d := len(s.rounds([]int{k})); d < depth || k&(k-1) == 0 {
 			ladder, depth = append(ladder, k), d
 		}
 	}
-	return ladder
+	slices.Sort(ladder)
+	return slices.Compact(ladder)
 }
 
 const mostLopsided = 128
@@ -78,8 +86,12 @@ const mostLopsided = 128
 func (s span) even(depth int) [][]int {
 	var lists [][]int
 	if depth == 2 && s.n <= mostLopsided {
-		for _, sixths := range []int{2, 3, 4} {
-			lists = append(lists, s.short(s.finish([]int{max(2, s.n*sixths/6)})))
+		for _, first := range rungs(2, s.n-1) {
+			list := s.finish([]int{first})
+			for lists = append(lists, s.short(list)); s.heap && list[1] < min(s.n-first, first); {
+				list = []int{first, 2 * list[1]}
+				lists = append(lists, s.short(list))
+			}
 		}
 	}
 	for _, exact := range []bool{false, true} {
@@ -97,6 +109,40 @@ func (s span) even(depth int) [][]int {
 		lists = append(lists, s.short(list), s.short(s.finish(list[:len(list)-1])))
 	}
 	return lists
+}
+
+// aligned returns lists that finish with runs of so many ranks before they go on between
+// the runs, so that their rounds follow the nodes or switches.
+func (s span) aligned(run int) (lists [][]int) {
+	if s.heap || run < 2 || run >= s.n {
+		return nil
+	}
+	for _, within := range factorings(run) {
+		for _, between := range factorings((s.n + run - 1) / run) {
+			lists = append(lists, s.short(slices.Concat(within, between)))
+		}
+	}
+	return lists
+}
+
+// factorings returns n whole, as its two nearest factors, and as its primes.
+func factorings(n int) [][]int {
+	lists := [][]int{{n}}
+	for k := int(math.Sqrt(float64(n))); k > 1; k-- {
+		if n%k == 0 {
+			lists = append(lists, []int{k, n / k})
+			break
+		}
+	}
+	var primes []int
+	for k := 2; n > 1; {
+		if n%k == 0 {
+			primes, n = append(primes, k), n/k
+		} else {
+			k++
+		}
+	}
+	return append(lists, primes)
 }
 
 // neighbours returns the lists one step from a list.
@@ -117,7 +163,9 @@ func (s span) neighbours(list []int) [][]int {
 		for _, step := range []int{-1, 1, -k / 4, k / 3} {
 			moved := slices.Clone(rounds)
 			if moved[i] += step; moved[i] >= 2 && step != 0 {
-				add(s.finish(moved[:last]))
+				if add(s.finish(moved[:last])); s.heap {
+					add(moved)
+				}
 			}
 		}
 		swapped := slices.Clone(rounds)
@@ -136,7 +184,10 @@ func (s span) neighbours(list []int) [][]int {
 		}
 	}
 	if s.heap {
-		add(append(slices.Clone(rounds[:last]), rounds[last]+1))
+		// A wider last round leaves the work to the children that are served first.
+		for _, k := range []int{rounds[last] + 1, 2 * rounds[last], 3 * rounds[last]} {
+			add(append(slices.Clone(rounds[:last]), k))
+		}
 	}
 	return near
 }

@@ -2,15 +2,14 @@ package tune
 
 import (
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/simrun/simrun/internal/sweep"
 	"github.com/simrun/simrun/runtime/coll"
-	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 func study(t *testing.T, text string, o Options) *Study {
@@ -35,141 +34,74 @@ func tuned(t *testing.T, text string, o Options) *Result {
 	return found
 }
 
-// allLists returns every list of radices whose rounds n ranks can need.
-func allLists(n int, first []int, product int) (lists [][]int) {
-	for k := 2; k <= max(n, 2); k++ {
-		list := append(slices.Clone(first), k)
-		if lists = append(lists, list); product*k < n {
-			lists = append(lists, allLists(n, list, product*k)...)
-		}
-	}
-	return lists
-}
+// leastSpace is the fewest settings of which a tenth is enough runs: the defaults and a
+// baseline take up to three before the search has made any.
+const leastSpace = 100
 
-// allShapes returns every choice for a tier, but one of those that take the same steps.
-func allShapes(b *bench, base setting, i int) (shapes []coll.Shape) {
-	t := &base.tiers[i]
-	distinct := func(candidates []coll.Shape) []coll.Shape {
-		seen := map[uint64]bool{}
-		return slices.DeleteFunc(candidates, func(shape coll.Shape) bool {
-			m := base.with(i, shape).method()
-			plan := b.plan(&m)
-			if plan == nil || !plan.AsAsked() {
-				return true
-			}
-			identity := b.identify(plan, 0)
-			defer func() { seen[identity] = true }()
-			return seen[identity]
-		})
-	}
-	lists := allLists(t.size, nil, 1)
-	for _, o := range t.options {
-		var ins, outs []coll.Shape
-		switch o.radix {
-		case schedule.NoRadix:
-			ins = []coll.Shape{{Algorithm: o.name}}
-		case schedule.Chains:
-			for k := 1; k < max(t.size, 2); k++ {
-				ins = append(ins, coll.Shape{Algorithm: o.name, Radix: []int{k}})
-			}
-		case schedule.PerRound:
-			for _, list := range lists {
-				ins = append(ins, coll.Shape{Algorithm: o.name, Radix: list})
-			}
-		}
-		if !o.out {
-			shapes = append(shapes, ins...)
-			continue
-		}
-		for j, list := range lists {
-			if outs = append(outs, coll.Shape{Algorithm: o.name, Radix: ins[0].Radix, RadixOut: list}); j < len(ins) {
-				ins[j].RadixOut = lists[0]
-			}
-		}
-		outs = distinct(outs)
-		for _, in := range distinct(ins) {
-			for _, out := range outs {
-				shapes = append(shapes, coll.Shape{Algorithm: o.name, Radix: in.Radix, RadixOut: out.RadixOut})
-			}
-		}
-	}
-	return distinct(shapes)
-}
-
-// everything returns the whole product of structures, algorithms, radices and segments.
-func everything(b *bench) (methods []coll.Method) {
-	for _, shape := range b.structures() {
-		base := setting{structure: shape, shapes: make([]coll.Shape, len(shape.tiers))}
-		settings := []setting{base}
-		for i := range shape.tiers {
-			var next []setting
-			for _, choice := range allShapes(b, base, i) {
-				for _, s := range settings {
-					next = append(next, s.with(i, choice))
-				}
-			}
-			settings = next
-		}
-		for _, s := range settings {
-			for _, segment := range b.segments() {
-				methods = append(methods, s.cut(segment).method())
-			}
-		}
-	}
-	return methods
-}
-
-// exhaust runs every distinct setting of a scenario's one case, with no bound, and returns the best.
-func exhaust(t *testing.T, text string, o Options) (best *entry, runs int) {
-	t.Helper()
-	b := study(t, text, o).series[0][0][0].bench
-	b.mostMessages = never
-	b.enter(func(runs []*run) bool {
-		for _, r := range runs {
-			r.outcome, r.done = r.execute(t.Context(), 1), true
-		}
-		return true
-	}, false, everything(b)...)
-	return b.ranked()[0], b.runs
-}
-
-type small struct {
-	preset                string
-	nodes, sockets, cores int
-	step, more            string
-	objective             result.Objective
-}
-
-func (s small) String() string {
-	return fmt.Sprintf("{cluster: {preset: %s, nodes: %d, node: {sockets: %d, cores_per_socket: %d}%s}, workload: [{%s, data: none}]}",
-		s.preset, s.nodes, s.sockets, s.cores, s.more, s.step)
-}
-
+// The draw is larger or another with, say, SIMRUN_TUNE_DRAW='7 550': a seed and a count.
 func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("15,000 runs are too slow for the race detector; make test-accuracy runs them")
+		t.Skip("so many runs are too slow for the race detector; make test-accuracy runs them")
 	}
-	for _, s := range []small{
-		{preset: "opa-100", nodes: 11, sockets: 1, cores: 1, step: "op: barrier"},
-		{preset: "ib-edr", nodes: 2, sockets: 1, cores: 5, step: "op: barrier"},
-		{preset: "opa-100", nodes: 1, sockets: 1, cores: 10, step: "op: barrier", objective: result.Max},
-		{preset: "roce-100", nodes: 11, sockets: 1, cores: 1, step: "op: allreduce, bytes: 256"},
-		{preset: "opa-100", nodes: 2, sockets: 1, cores: 5, step: "op: allreduce, bytes: 256", objective: result.Avg},
-		{preset: "ib-fdr", nodes: 3, sockets: 1, cores: 3, step: "op: allreduce, bytes: 2KiB"},
-		{preset: "ib-hdr", nodes: 8, sockets: 1, cores: 4, step: "op: bcast, bytes: 8"},
-		{preset: "ib-hdr", nodes: 1, sockets: 2, cores: 4, step: "op: bcast, bytes: 16KiB", objective: result.Max},
-		{preset: "ib-ndr", nodes: 32, sockets: 1, cores: 1, step: "op: reduce, bytes: 8", more: ", topology: {kind: fat-tree, down: [8, 4], up: [2]}"},
-		{preset: "opa-100", nodes: 24, sockets: 1, cores: 1, step: "op: gather, bytes: 16KiB"},
-	} {
-		t.Run(fmt.Sprint(s.step, " on ", s.nodes, "x", s.sockets, "x", s.cores), func(t *testing.T) {
-			t.Parallel()
-			o := Options{Objective: s.objective}
-			c := tuned(t, s.String(), o).Cases[0]
-			best, runs := exhaust(t, s.String(), o)
-			t.Logf("%.4f of the best time, in %d of %d runs", float64(c.Best.Time)/best.time(), c.Runs, runs)
-			if float64(c.Best.Time) > 1.01*best.time() || 10*c.Runs > runs {
-				t.Errorf("found %s; the best is %s", c.Best.Method, best.method)
-			}
-		})
+	seed, count := uint64(2024), 44
+	if text := os.Getenv("SIMRUN_TUNE_DRAW"); text != "" {
+		if _, err := fmt.Sscan(text, &seed, &count); err != nil {
+			t.Fatalf("SIMRUN_TUNE_DRAW: %v; give a seed and a count", err)
+		}
+	}
+	bands := []band{{from: 1000}, {from: 300}, {from: leastSpace}, {from: 0}}
+	for i := range count {
+		d := draw(t, seed, i)
+		times := mapped(d.space, func(m coll.Method) float64 { return timeOfRun(t, d.bench, m) })
+		best := slices.Index(times, slices.Min(times))
+		c := tuned(t, d.text, d.options).Cases[0]
+		loss := float64(c.Best.Time)/times[best] - 1
+		if loss > 0.01 || 10*c.Runs > len(times) && len(times) >= leastSpace {
+			t.Logf("%s by %s: %s is %.1f%% slower than %s, in %d of %d runs", d.text, d.options.Objective, c.Best.Method, 100*loss, d.space[best], c.Runs, len(times))
+		}
+		bands[slices.IndexFunc(bands, func(b band) bool { return len(times) >= b.from })].add(loss, c.Runs, len(times))
+	}
+	var misses, large int
+	for _, b := range bands {
+		t.Logf("from %4d settings: %3d scenarios, %3d within 1%%, worst %.1f%%; %3d in a tenth of the runs, %.1f runs on average and at most %d",
+			b.from, b.scenarios, b.near, 100*b.worst, b.frugal, float64(b.runs)/float64(max(b.scenarios, 1)), b.mostRuns)
+		if misses += b.scenarios - b.near; b.from >= leastSpace {
+			misses, large = misses+b.scenarios-b.frugal, large+b.scenarios
+		}
+	}
+	// A search can miss, so a draw that nobody has picked over must allow for a few.
+	if large < 10 || 20*misses > count {
+		t.Errorf("%d misses in %d scenarios, of which %d are large enough for a tenth", misses, count, large)
+	}
+}
+
+// band sums up the scenarios with at least so many settings.
+type band struct {
+	from                    int
+	scenarios, near, frugal int
+	runs, mostRuns          int
+	worst                   float64
+}
+
+func (b *band) add(loss float64, runs, settings int) {
+	b.scenarios, b.runs, b.mostRuns, b.worst = b.scenarios+1, b.runs+runs, max(b.mostRuns, runs), max(b.worst, loss)
+	if loss <= 0.01 {
+		b.near++
+	}
+	if 10*runs <= settings {
+		b.frugal++
+	}
+}
+
+func TestRunsCountsEveryRunOfTheSearch(t *testing.T) {
+	for _, text := range []string{twoNodes, "{cluster: {preset: ib-edr, nodes: 6, noise: {jitter: 5%}}, job: {ranks_per_node: 2}, workload: [{op: allreduce, bytes: [8, 64KiB]}]}"} {
+		var done int
+		found, err := study(t, text, Options{}).Run(t.Context(), &sweep.Runner{}, func(n int) { done = n })
+		if err != nil {
+			t.Fatal(err)
+		}
+		if found.Runs() != done {
+			t.Errorf("%s: %d runs are reported, and %d were made", text, found.Runs(), done)
+		}
 	}
 }

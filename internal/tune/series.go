@@ -14,14 +14,13 @@ type series []*verdict
 // the sizes and back down.
 func (s series) explore(a ask) {
 	each(a, s, func(a ask, v *verdict) bool {
+		v.search = newSearch(v.bench)
 		if plan := v.plan(&coll.Method{}); plan != nil {
 			v.setBudget(plan)
-			v.search = newSearch(v.bench)
-			if !v.exploreLarge(a, plan) {
-				v.explore(a, plan)
-			}
+			v.explore(plan)
 		}
 		v.timeBaseline(a)
+		v.settle(a, anyMethod)
 		return true
 	})
 	learn := func(to, from *verdict) {

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/simrun/simrun/runtime/coll"
@@ -29,6 +30,8 @@ type tier struct {
 	level   subgroup.Level
 	size    int // of its largest group
 	top     bool
+	// runs are how many of its first members share a node, and a switch.
+	runs    []int
 	options []option
 }
 
@@ -38,36 +41,6 @@ type option struct {
 	radix schedule.RadixUse
 	// out says that the way down has a radix of its own.
 	out bool
-}
-
-// setting is a point of the search.
-type setting struct {
-	*structure
-
-	shapes  []coll.Shape // by tier
-	segment int64
-}
-
-func (s setting) method() coll.Method {
-	if s.flat {
-		return coll.Method{Shape: s.shapes[0], Segment: s.segment}
-	}
-	m := coll.Method{Shape: coll.Shape{Algorithm: coll.Hierarchical}, Segment: s.segment}
-	for i, t := range s.tiers {
-		m.Levels = append(m.Levels, coll.Level{Grouper: t.grouper, Shape: s.shapes[i]})
-	}
-	return m
-}
-
-func (s setting) with(i int, shape coll.Shape) setting {
-	s.shapes = slices.Clone(s.shapes)
-	s.shapes[i] = shape
-	return s
-}
-
-func (s setting) cut(segment int64) setting {
-	s.segment = segment
-	return s
 }
 
 func (t *tier) option(name string) option {
@@ -89,18 +62,18 @@ func (b *bench) structures() []*structure {
 	if !coll.HasHierarchy(b.op) || !b.allows(coll.Hierarchical) || b.target != nil {
 		return all
 	}
-	seen := map[uint64]bool{}
+	seen := map[string]bool{}
 	for _, groupers := range b.grouperLists() {
 		h, err := subgroup.Build(groupers, b.layout, subgroup.DefaultP2PPriority)
 		if err != nil || len(h.Groups()) == 0 {
 			continue
 		}
-		var key digest
+		var key []byte
 		for _, g := range h.Groups() {
-			key.addGroup(g)
+			key = fmt.Append(key, g.Level <= subgroup.Node, g.Members)
 		}
-		if s := b.hierarchy(groupers, h); !seen[key.sum] && len(s.tiers[0].options) > 0 {
-			seen[key.sum], all = true, append(all, s)
+		if s := b.hierarchy(groupers, h); !seen[string(key)] && len(s.tiers[0].options) > 0 {
+			seen[string(key)], all = true, append(all, s)
 		}
 	}
 	return all
@@ -123,6 +96,7 @@ func (b *bench) grouperLists() [][]subgroup.Grouper {
 
 func (b *bench) flatStructure() *structure {
 	t := tier{level: subgroup.Network, size: b.layout.Size(), top: true}
+	t.runs = b.runsOf(t.size, func(i int) int { return i })
 	for _, a := range b.settings.Algorithms(b.op) {
 		if b.allows(a.Name) {
 			t.options = append(t.options, b.option(a, b.roundTrip() && (a.Name == "kary" || a.Name == "knomial")))
@@ -140,6 +114,9 @@ func (b *bench) hierarchy(groupers []subgroup.Grouper, h *subgroup.Hierarchy) *s
 		}
 		t := &s.tiers[len(s.tiers)-1]
 		t.size, t.top = max(t.size, len(g.Members)), g.Up == nil
+		if t.top {
+			t.runs = b.runsOf(len(g.Members), func(i int) int { return int(g.Members[i]) })
+		}
 	}
 	// One group that sends messages is a flat algorithm, unless it joins a reduce and a bcast.
 	likeFlat := len(h.Groups()) == 1 && s.tiers[0].level > subgroup.Node && b.named == ""

@@ -63,11 +63,18 @@ func (v *verdict) lossAt(a ask, name string, k int) float64 {
 	}
 	m := ranked[i].method
 	m.Radix = []int{k}
-	e := v.enter(a, false, m)[0]
+	var e *entry
+	if c := v.considerMethod(m); c != nil {
+		v.run(a, c, never)
+		e = c.entry
+	}
 	if e != nil && bound(e) {
 		e.method = m // on few ranks, other radices make the same tree
 	}
 	least := e.time()
+	v.idle = 0
+	v.settle(a, func(m coll.Method) bool { return !bound(&entry{method: m}) })
+	ranked = v.ranked()
 	if i := slices.IndexFunc(ranked, func(e *entry) bool { return !bound(e) }); i >= 0 {
 		least = min(least, ranked[i].time())
 	}

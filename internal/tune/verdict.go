@@ -45,22 +45,27 @@ func baselines(op schedule.Op) []coll.Method {
 
 // timeBaseline runs the baselines, which the step may not be free to choose.
 func (v *verdict) timeBaseline(a ask) {
-	b := v.bench
-	if b.named != "" || b.target != nil || len(b.step.Radix) > 0 || b.step.Segment > 0 {
-		free, at := *b.step, *b.site
+	s := v.search
+	if s.named != "" || s.target != nil || len(s.step.Radix) > 0 || s.step.Segment > 0 {
+		free, at := *s.step, *s.site
 		free.Algorithm, free.Radix, free.Segment, at.target = coll.Auto, nil, 0, nil
-		b = newBench(&at, b.index, &free, b.bytes)
-		b.mostMessages = v.mostMessages
-		defer func() { v.runs += b.runs }()
+		s = newSearch(newBench(&at, s.index, &free, s.bytes))
+		s.mostMessages = v.mostMessages
+		defer func() { v.runs += s.runs }()
 	}
-	methods := baselines(b.op)
-	for i, e := range b.enter(a, false, methods...) {
-		if e.time() < v.baseline.time() {
-			v.baseline = &entry{method: methods[i], search: e.search}
+	methods := slices.DeleteFunc(baselines(s.op), func(m coll.Method) bool { return s.considerMethod(m) == nil })
+	sortBy(methods, func(m coll.Method) float64 { return s.considerMethod(m).estimate })
+	for _, m := range methods {
+		c := s.considerMethod(m)
+		if s.belief.hope(c, fairLuck) >= v.baseline.time() {
+			continue
+		}
+		if s.run(a, c, never); c.entry.time() < v.baseline.time() {
+			v.baseline = &entry{method: m, search: c.entry.search}
 		}
 	}
 	if v.baseline != nil {
-		b.confirm(a, v.baseline)
+		s.confirm(a, v.baseline)
 	}
 }
 
@@ -87,6 +92,10 @@ func (e *entry) finalTime() float64 { return mean(e.final) }
 
 // judge picks the winner among the fastest of the settings that pass a filter.
 func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
+	if v.target != nil {
+		v.idle = 0
+		v.settle(a, allowed)
+	}
 	ranked := slices.DeleteFunc(v.ranked(), func(e *entry) bool { return !allowed(e.method) })
 	v.finalists = ranked[:min(finalists, len(ranked))]
 	v.confirm(a, append([]*entry{v.defaults}, v.finalists...)...)
@@ -98,7 +107,13 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 
 // accepts returns the entry of a method if it does as well here as the best.
 func (v *verdict) accepts(a ask, m coll.Method) *entry {
-	best, e := v.finalists[0], v.enter(a, true, m)[0]
+	best := v.finalists[0]
+	c := v.considerMethod(m)
+	if c == nil || v.belief.hope(c, fairLuck)/(1+tolerance+v.resolution) > best.time() {
+		return nil
+	}
+	v.run(a, c, v.allowance-v.spent)
+	e := c.entry
 	if e == nil || e.time()/worthRetrying > best.time() {
 		return nil
 	}
@@ -161,6 +176,11 @@ func (v *verdict) report() Case {
 	for _, e := range v.tried {
 		if e.time() != never {
 			c.Tried = append(c.Tried, trial(e.method, e.search))
+		}
+	}
+	for _, other := range v.candidates {
+		if !other.closed {
+			c.Expected = append(c.Expected, Trial{Method: other.method(), Time: result.Time(v.belief.expect(other))})
 		}
 	}
 	for _, e := range v.finalists {

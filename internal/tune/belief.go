@@ -1,0 +1,85 @@
+package tune
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// belief is what the runs so far say about the errors of the estimates. The logarithm of
+// time over estimate is a Gaussian process, in which like settings have like errors.
+// The zero belief knows of no run.
+type belief struct {
+	seen []*candidate
+	// common is the variance of an error that all estimates share.
+	common float64
+	// whitener is the inverse of the Cholesky factor of the covariance of those seen.
+	whitener mat.TriDense
+	weights  mat.VecDense
+	// excess is by how much the errors have been larger than their doubts, as a share.
+	excess float64
+}
+
+// priorRuns is how many runs the doubts count for, against the errors that are seen.
+const priorRuns = 4
+
+func (b *belief) covariance(x, y *candidate) float64 {
+	return b.common + x.doubt*y.doubt*likeness(&x.traits, &y.traits)
+}
+
+// newBelief fits the candidates that have run, whose times vary by a share from run to run.
+func newBelief(seen []*candidate, common, noise float64) belief {
+	b, n := belief{seen: seen, common: common}, len(seen)
+	if n == 0 {
+		return b
+	}
+	covariance, errors := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
+	for i, x := range seen {
+		errors.SetVec(i, math.Log(max(x.entry.time(), 1)/x.estimate))
+		for j, y := range seen[:i] {
+			covariance.SetSym(i, j, b.covariance(x, y))
+		}
+		// The last term keeps two settings with the same traits from making it singular.
+		covariance.SetSym(i, i, b.covariance(x, x)+noise*noise+x.doubt*x.doubt/1e3)
+	}
+	var factored mat.Cholesky
+	if !factored.Factorize(covariance) || factored.SolveVecTo(&b.weights, errors) != nil {
+		return belief{}
+	}
+	if factored.LTo(&b.whitener); b.whitener.InverseTri(&b.whitener) != nil {
+		return belief{}
+	}
+	b.excess = math.Sqrt((priorRuns+mat.Dot(errors, &b.weights))/(priorRuns+float64(n))) - 1
+	return b
+}
+
+func (b *belief) covariances(c *candidate) []float64 {
+	return mapped(b.seen, func(seen *candidate) float64 { return b.covariance(c, seen) })
+}
+
+// expect returns the likeliest time of a candidate.
+func (b *belief) expect(c *candidate) float64 {
+	switch {
+	case c.closed:
+		return c.entry.time()
+	case !c.estimated() || len(b.seen) == 0:
+		return c.estimate
+	}
+	return c.estimate * math.Exp(floats.Dot(b.covariances(c), b.weights.RawVector().Data))
+}
+
+// hope returns the time of a candidate with so many standard deviations of luck.
+func (b *belief) hope(c *candidate, luck float64) float64 {
+	if c.closed {
+		return c.entry.time()
+	}
+	bias, variance := 0.0, b.covariance(c, c)
+	if n := len(b.seen); n > 0 {
+		var explained mat.VecDense
+		covariances := mat.NewVecDense(n, b.covariances(c))
+		explained.MulVec(&b.whitener, covariances)
+		bias, variance = mat.Dot(covariances, &b.weights), variance-mat.Dot(&explained, &explained)
+	}
+	return c.estimate * math.Exp(bias-luck*(1+b.excess)*math.Sqrt(max(variance, 0)))
+}

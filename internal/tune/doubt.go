@@ -1,0 +1,108 @@
+package tune
+
+import (
+	"math"
+
+	"github.com/simrun/simrun/internal/tune/estimate"
+	"github.com/simrun/simrun/runtime/subgroup"
+	"github.com/simrun/simrun/scenarios"
+)
+
+// traits are what the error of a setting's estimate may depend on. Numbers are logarithms.
+type traits struct {
+	// levels has the top tier at the network's place, whatever its level.
+	levels            [subgroup.Network + 1]levelTraits
+	segment, estimate float64
+	cut               bool
+}
+
+type levelTraits struct {
+	algorithm string // "" if there is no such level
+	// The first radix and the last, up and then down.
+	radices [4]float64
+}
+
+func (s *search) traitsOf(at setting, time float64) traits {
+	t := traits{cut: at.segment > 0, estimate: math.Log(time), segment: math.Log2(float64(max(s.bytes, 1)))}
+	if s.op.Blockwise() {
+		t.segment = math.Log2(2 * largestPiece)
+	}
+	if t.cut {
+		t.segment = math.Log2(float64(at.segment))
+	}
+	for i, shape := range at.shapes {
+		level := &t.levels[at.tiers[i].level]
+		if at.tiers[i].top {
+			level = &t.levels[subgroup.Network]
+		}
+		level.algorithm = shape.Algorithm
+		for way, list := range [][]int{shape.Radix, shape.Out()} {
+			if len(list) > 0 {
+				level.radices[2*way], level.radices[2*way+1] = math.Log2(float64(list[0])), math.Log2(float64(list[len(list)-1]))
+			}
+		}
+	}
+	return t
+}
+
+// What each difference between two settings takes off the logarithm of their errors' correlation.
+// They are assumed, and tried on drawn scenarios.
+const (
+	otherLevels                  = 0.5
+	otherTop, otherLower         = 0.7, 0.25 // algorithm
+	perRadixDoubling             = 0.15      // times one of those
+	otherCut, perSegmentDoubling = 0.8, 0.2
+	// Settings with one estimate mostly differ only off the critical path, and take one time.
+	otherEstimate, sameEstimateWithin = 0.08, 0.005
+)
+
+// likeness is the correlation of two settings' errors.
+func likeness(a, b *traits) float64 {
+	distance := perSegmentDoubling*math.Abs(a.segment-b.segment) + otherEstimate*min(math.Abs(a.estimate-b.estimate)/sameEstimateWithin, 1)
+	if a.cut != b.cut {
+		distance += otherCut
+	}
+	for level := range a.levels {
+		x, y, weight := &a.levels[level], &b.levels[level], otherLower
+		if level == int(subgroup.Network) {
+			weight = otherTop
+		}
+		if (x.algorithm == "") != (y.algorithm == "") {
+			distance += otherLevels
+		}
+		if x.algorithm != y.algorithm {
+			distance += weight
+		}
+		for i := range x.radices {
+			distance += weight * perRadixDoubling * math.Abs(x.radices[i]-y.radices[i])
+		}
+	}
+	return math.Exp(-distance)
+}
+
+// guesswork is the doubt of an estimate that says little.
+const guesswork = 0.3
+
+// doubt returns the usual error of an estimate, as a share. The first five shares are
+// rounded from drawn scenarios, and the others assumed.
+func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
+	cluster, variance := &s.scenario.Cluster, 0.0
+	for _, cause := range [...]struct {
+		applies bool
+		share   float64
+	}{
+		{true, 0.007},
+		{e.Pipelined, 0.07},
+		{e.Streamed, 0.025},
+		{e.Pulled, 0.035},
+		{s.step.Iterations > 1, 0.02},
+		{s.repeats > 1, 0.02},
+		{cluster.Noise.Skew > 0 || cluster.Noise.Interrupts.Duration > 0 || cluster.Topology.Adaptive(), 0.05},
+		{rough || s.scenario.Backend == scenarios.Real || len(s.scenario.Faults) > 0, guesswork},
+	} {
+		if cause.applies {
+			variance += cause.share * cause.share
+		}
+	}
+	return math.Sqrt(variance)
+}

@@ -1,0 +1,90 @@
+package tune
+
+import (
+	"slices"
+
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// eagerPiece is the largest that the usual eager limits all allow.
+const eagerPiece = 8 << 10
+
+// firstSegments returns 0 and, if the message can be cut, a size that makes a short pipeline or spares blocks a rendezvous.
+func (s *search) firstSegments() []int64 {
+	sizes := s.segments()
+	if s.op.Blockwise() && slices.Contains(sizes, eagerPiece) {
+		return []int64{0, eagerPiece}
+	}
+	if len(sizes) < 2 || s.op.Blockwise() {
+		return sizes[:1]
+	}
+	return []int64{0, sizes[min(len(sizes)/2, 4)]}
+}
+
+// firstShape guesses what a tier should run.
+func (s *search) firstShape(t *tier, defaults *coll.Plan) coll.Shape {
+	name := "knomial"
+	if t.top && t.level > subgroup.Node {
+		for part := range defaults.Parts {
+			name = part.Algorithm.Name
+		}
+	}
+	if !slices.ContainsFunc(t.options, func(o option) bool { return o.name == name }) {
+		name = t.options[0].name
+	}
+	return s.guesses(t, t.option(name))[0]
+}
+
+// guesses returns the radices at which an algorithm is first judged.
+func (s *search) guesses(t *tier, o option) []coll.Shape {
+	shape := coll.Shape{Algorithm: o.name}
+	if o.radix != schedule.PerRound && o.out {
+		shape.RadixOut = []int{min(4, max(2, t.size))}
+	}
+	if o.radix == schedule.NoRadix {
+		return []coll.Shape{shape}
+	}
+	narrow, wide := shape, shape
+	narrow.Radix, wide.Radix = []int{2}, []int{min(4, max(2, t.size))}
+	guesses := []coll.Shape{wide, narrow}
+	if s.bytes >= latencyBound && !s.op.Blockwise() {
+		guesses = guesses[1:]
+	}
+	if o.radix == schedule.PerRound {
+		var lists [][]int
+		if t.size <= mostLopsided {
+			lists = append(lists, []int{max(2, t.size)}) // in one round nothing is passed on, which is a hill of its own
+		}
+		for _, run := range t.runs {
+			lists = append(lists, spanOf(o.name, t.size).aligned(run)...)
+		}
+		for _, list := range lists {
+			guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: list})
+		}
+	}
+	return guesses
+}
+
+// latencyBound is the size below which wide trees have a chance. It only orders the search.
+const latencyBound = 16 << 10
+
+// runsOf counts the members of a group that share the first one's node, and its switch. If
+// they are dealt round the nodes, a run is one from each.
+func (b *bench) runsOf(size int, rank func(member int) int) []int {
+	first, node, leaf := b.layout.Place(rank(0)), 0, 0
+	for member := range size {
+		at := b.layout.Place(rank(member))
+		if at.Node == first.Node {
+			node++
+		}
+		if at.Switch == first.Switch {
+			leaf++
+		}
+	}
+	if size > 1 && b.layout.Place(rank(1)).Node != first.Node && node > 1 {
+		return []int{size / node}
+	}
+	return []int{node, leaf}
+}

@@ -1,0 +1,53 @@
+package tune
+
+import (
+	"slices"
+
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// knob is one list of radices of a tier.
+type knob struct {
+	span
+
+	get func(coll.Shape) []int
+	set func(coll.Shape, []int) coll.Shape
+}
+
+// knobs returns a tier's lists: that of the way up, and that of the way down.
+func (p *point) knobs(i int) []knob {
+	t := &p.tiers[i]
+	o := t.option(p.shapes[i].Algorithm)
+	var knobs []knob
+	if o.radix == schedule.PerRound {
+		knobs = append(knobs, knob{spanOf(o.name, t.size), func(s coll.Shape) []int { return s.Radix }, func(s coll.Shape, in []int) coll.Shape {
+			if !o.out {
+				return coll.Shape{Algorithm: o.name, Radix: in}
+			}
+			return twoWay(s, in, s.Out())
+		}})
+	}
+	if o.out {
+		down := spanOf("kary", t.size)
+		if o.name == "knomial" {
+			down = spanOf(o.name, t.size)
+		}
+		knobs = append(knobs, knob{down, func(s coll.Shape) []int { return firstOf(s.Out(), []int{2}) }, func(s coll.Shape, out []int) coll.Shape { return twoWay(s, s.Radix, out) }})
+	}
+	return knobs
+}
+
+func firstOf(list, otherwise []int) []int {
+	if len(list) == 0 {
+		return otherwise
+	}
+	return list
+}
+
+func twoWay(s coll.Shape, in, out []int) coll.Shape {
+	if s.Radix, s.RadixOut = in, out; slices.Equal(in, out) {
+		s.RadixOut = nil
+	}
+	return s
+}
