@@ -1,6 +1,6 @@
 // Package match is the queue behind tag matching, for posted receives and for
-// unexpected messages alike. It allocates nothing for an entry, and finds one from
-// a given source in constant time however long it grows.
+// unexpected messages alike. It finds an entry in bounded time however long it grows,
+// and allocates nothing for one unless the matches come far out of order.
 package match
 
 import (
@@ -22,8 +22,11 @@ type Entry[T any] struct {
 
 func (e *Entry[T]) wild() bool { return e.Mask.Source != ^uint32(0) }
 
-func (e *Entry[T]) matches(tag, mask host.Tag) bool {
-	return e.Tag.Matches(tag, host.Tag{User: mask.User & e.Mask.User, Source: mask.Source & e.Mask.Source, Context: mask.Context & e.Mask.Context})
+func (e *Entry[T]) matches(tag, mask host.Tag) bool { return e.Tag.Matches(tag, both(mask, e.Mask)) }
+
+// both returns the bits that are set in a and in b.
+func both(a, b host.Tag) host.Tag {
+	return host.Tag{User: a.User & b.User, Source: a.Source & b.Source, Context: a.Context & b.Context}
 }
 
 // Queue holds entries in the order they came. The zero Queue is empty.
@@ -32,16 +35,20 @@ type Queue[T any] struct {
 	index *index[T] // once a search has been long
 }
 
-// index files a queue's entries by source.
+// index files a queue's entries by source, or else in a catalog.
 type index[T any] struct {
 	bins        []bin[T]
 	count, wild int
+	catalog     *catalog[T]
 }
 
 type bin[T any] struct{ first, last *Entry[T] }
 
-// longSearch is the length from which scanning costs more than keeping an index.
-const longSearch = 12
+// The lengths from which a search costs more than keeping bins, and than keeping a catalog.
+const (
+	longSearch    = 12
+	endlessSearch = 512
+)
 
 // Empty reports whether there is no entry.
 func (q *Queue[T]) Empty() bool { return q.first == nil }
@@ -66,12 +73,8 @@ func (q *Queue[T]) Push(e *Entry[T]) {
 // mask and this one have set, or nil.
 func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 	oneSource := mask.Source == ^uint32(0)
-	if x := q.index; x != nil && x.wild == 0 && oneSource {
-		e := x.bin(tag.Source).first
-		for e != nil && !e.matches(tag, mask) {
-			e = e.chain
-		}
-		return e
+	if x := q.index; x != nil && (x.catalog != nil || x.wild == 0 && oneSource) {
+		return q.lookUp(tag, mask)
 	}
 	for e, seen := q.first, 0; e != nil; seen++ {
 		if e.matches(tag, mask) {
@@ -84,8 +87,32 @@ func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 			q.reindex()
 			return q.Find(tag, mask)
 		}
+		if seen == endlessSearch {
+			return q.consultCatalog(tag, mask)
+		}
 	}
 	return nil
+}
+
+// lookUp is Find where the index can tell.
+func (q *Queue[T]) lookUp(tag, mask host.Tag) *Entry[T] {
+	if x := q.index; x.catalog == nil {
+		e := x.bin(tag.Source).first
+		for range endlessSearch {
+			if e == nil || e.matches(tag, mask) {
+				return e
+			}
+			e = e.chain
+		}
+	}
+	return q.consultCatalog(tag, mask)
+}
+
+func (q *Queue[T]) consultCatalog(tag, mask host.Tag) *Entry[T] {
+	if q.index == nil || q.index.catalog == nil {
+		q.index = &index[T]{catalog: newCatalog(q)}
+	}
+	return q.index.catalog.find(q, tag, mask)
 }
 
 // Take is Find, and removes what it finds.
@@ -129,7 +156,7 @@ func (q *Queue[T]) Remove(e *Entry[T]) {
 		}
 	}
 	if q.index != nil {
-		q.index.remove(e)
+		q.unfile(e)
 	}
 }
 
@@ -143,10 +170,21 @@ func (q *Queue[T]) All() iter.Seq[*Entry[T]] {
 }
 
 func (q *Queue[T]) file(e *Entry[T]) {
-	if q.index.count < len(q.index.bins) {
-		q.index.add(e)
-	} else {
+	switch x := q.index; {
+	case x.count < len(x.bins):
+		x.add(e)
+	case x.catalog != nil:
+		x.catalog.add(e)
+	default:
 		q.reindex()
+	}
+}
+
+func (q *Queue[T]) unfile(e *Entry[T]) {
+	if x := q.index; x.catalog == nil {
+		x.remove(e)
+	} else if worn := x.catalog.remove(e); worn {
+		q.index = nil
 	}
 }
 

@@ -1,6 +1,7 @@
 package match_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -35,9 +36,7 @@ func TestAQueueMatchesAsAPlainListDoes(t *testing.T) {
 			}
 			tag, mask := draw(5)
 			var want *match.Entry[int]
-			if at := slices.IndexFunc(list, func(e *match.Entry[int]) bool {
-				return (e.Tag.User == tag.User || e.Mask.User&mask.User == 0) && (e.Tag.Source == tag.Source || e.Mask.Source&mask.Source == 0)
-			}); at >= 0 {
+			if at := slices.IndexFunc(list, matching(tag, mask)); at >= 0 {
 				want = list[at]
 				list = slices.Delete(list, at, at+1)
 			}
@@ -49,4 +48,71 @@ func TestAQueueMatchesAsAPlainListDoes(t *testing.T) {
 			t.Fatal("the queue holds other entries than the list")
 		}
 	})
+}
+
+// Queues this long, with tags in no order, outgrow their bins. They fill and drain in turns,
+// and use their entries again.
+func TestALongQueueMatchesAsAPlainListDoes(t *testing.T) {
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		draw := func(wild bool) (tag, mask host.Tag) {
+			tag, mask = host.Tag{User: random.Uint32N(400), Source: random.Uint32N(2)}, host.Exact()
+			if wild && random.IntN(5) == 0 {
+				mask.Source = 0
+			}
+			if wild && random.IntN(300) == 0 {
+				mask.User = 0
+			}
+			return tag, mask
+		}
+		var queue match.Queue[int]
+		var list, spare []*match.Entry[int]
+		for step := range 24_000 {
+			if draining := step/3000%2 == 1; draining == (random.IntN(8) == 0) {
+				e := new(match.Entry[int])
+				if last := len(spare) - 1; last >= 0 {
+					e, spare = spare[last], spare[:last]
+				}
+				e.Tag, e.Mask = draw(seed&1 != 0)
+				queue.Push(e)
+				list = append(list, e)
+				continue
+			}
+			tag, mask := draw(seed&2 != 0)
+			var want *match.Entry[int]
+			if at := slices.IndexFunc(list, matching(tag, mask)); at >= 0 {
+				want = list[at]
+				list, spare = slices.Delete(list, at, at+1), append(spare, want)
+			}
+			if got := queue.Take(tag, mask); got != want {
+				t.Fatalf("seed %d, step %d: took %v, want %v", seed, step, got, want)
+			}
+		}
+	}
+}
+
+func matching(tag, mask host.Tag) func(*match.Entry[int]) bool {
+	return func(e *match.Entry[int]) bool {
+		return (e.Tag.User == tag.User || e.Mask.User&mask.User == 0) && (e.Tag.Source == tag.Source || e.Mask.Source&mask.Source == 0)
+	}
+}
+
+// Searched from the front, each of these would take 10^11 steps.
+func TestTagsInReverseOrderAreFound(t *testing.T) {
+	const count = 1 << 19
+	anySource := host.Exact()
+	anySource.Source = 0
+	for _, masks := range [][2]host.Tag{{host.Exact(), host.Exact()}, {anySource, host.Exact()}, {host.Exact(), anySource}} {
+		var queue match.Queue[int]
+		entries := make([]match.Entry[int], count)
+		for i := range entries {
+			entries[i].Tag.User, entries[i].Mask = uint32(i), masks[0]
+			queue.Push(&entries[i])
+		}
+		for i := count - 1; i >= 0; i-- {
+			if got := queue.Take(entries[i].Tag, masks[1]); got != &entries[i] {
+				t.Fatalf("masks %v: took %v for tag %d", masks, got, i)
+			}
+		}
+	}
 }
