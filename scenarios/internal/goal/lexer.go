@@ -1,11 +1,22 @@
 package goal
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
+
+// splitLines is [bufio.ScanLines] for lines that end in LF, CRLF or a bare CR.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := slices.IndexFunc(data, func(c byte) bool { return c == '\n' || c == '\r' })
+	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}
 
 // lexer splits lines into words, numbers and signs, and drops comments.
 type lexer struct {

@@ -34,6 +34,7 @@ func Parse(file string, r io.Reader) (*Schedule, error) {
 	text := &io.LimitedReader{R: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), N: maxFileSize}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 1<<16), maxLine)
+	lines.Split(splitLines)
 	for lines.Scan() && text.N > 0 {
 		for p.startLine(lines.Bytes()); len(p.token) > 0; {
 			if err := p.statement(); err != nil {

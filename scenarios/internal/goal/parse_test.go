@@ -51,6 +51,7 @@ func TestParse(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for how, text := range map[string]string{
 		"plain":          sample,
+		"bare CRs":       strings.ReplaceAll(sample, "\n", "\r"),
 		"CRLF and a BOM": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"),
 		"UTF-16":         utf16,
 		"capitals":       strings.ToUpper(strings.TrimSpace(sample)),
