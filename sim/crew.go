@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -21,7 +22,11 @@ type crew struct {
 	rounds, finished tally
 	claims           [maxLanes]claim
 	dismissed        atomic.Bool
+	mishaps          [maxLanes]any // what a lane's handler has panicked with, or goexit
 }
+
+// goexit stands for a handler's call of [runtime.Goexit], as a user's t.Fatal makes.
+type goexit struct{}
 
 // claim is the last round in which a hand has taken a lane.
 type claim struct {
@@ -41,9 +46,13 @@ func (c *crew) run(window int64, end Time) {
 	c.work(0, round)
 	c.finished.await(round * uint64(len(k.partitions)))
 	k.parallel = false
-	for _, p := range k.partitions {
-		if p.panicked != nil {
-			panic(p.panicked)
+	for _, mishap := range c.mishaps[:len(k.partitions)] {
+		switch mishap.(type) {
+		case nil:
+		case goexit:
+			runtime.Goexit()
+		default:
+			panic(mishap)
 		}
 	}
 }
@@ -72,10 +81,26 @@ func (c *crew) work(hand int, round uint64) {
 			lane = (first + lanes + share - 1 - i) % lanes // from the far end of a neighbour's share
 		}
 		if claimed := &c.claims[lane].round; claimed.Load() < round && claimed.CompareAndSwap(round-1, round) {
-			k.partitions[lane].runBeside(k.agendas[hand], c.window, c.end)
-			c.finished.add()
+			c.runLane(hand, lane)
 		}
 	}
+}
+
+// runLane keeps a handler's panic or exit for the thread that called Run.
+func (c *crew) runLane(hand, lane int) {
+	returned := false
+	defer func() {
+		if !returned {
+			if c.mishaps[lane] = recover(); c.mishaps[lane] == nil {
+				c.mishaps[lane] = goexit{}
+			}
+		}
+		c.finished.add()
+	}()
+	p := c.kernel.partitions[lane]
+	p.collect()
+	p.run(c.kernel.agendas[hand], c.window, c.end)
+	returned = true
 }
 
 func (c *crew) dismiss() {

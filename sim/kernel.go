@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+	"sync/atomic"
 )
 
 // Config shapes a kernel. Only Shuffle affects results.
@@ -39,6 +40,9 @@ type Kernel struct {
 	background queue
 	mint       mint
 	pools      []interface{ trim() }
+	// done is that of the run's context, and abandoned says that it has cut a window short.
+	done      <-chan struct{}
+	abandoned atomic.Bool
 }
 
 // usualWindow serves where there is no lookahead to keep to.
@@ -154,7 +158,7 @@ func (k *Kernel) NextBackground() (Time, bool) {
 	return next, next != never
 }
 
-// Run fires events until none is left or ctx ends.
+// Run fires events until none is left or ctx ends, after which the kernel cannot go on.
 func (k *Kernel) Run(ctx context.Context) error {
 	if err := k.RunUntil(ctx, Horizon); err != nil {
 		return err
@@ -174,6 +178,7 @@ const (
 
 // RunUntil is Run, but leaves the events after limit for later.
 func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
+	k.done = ctx.Done()
 	crew := crew{kernel: k}
 	defer k.settle()
 	defer crew.dismiss()
@@ -201,7 +206,7 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 		before := fired
 		fired = k.Fired()
 		busy, k.cold = fired-before >= busyWindow, k.cold || fired-before >= coldWindow
-		if fired-checked >= eventsPerCheck {
+		if fired-checked >= eventsPerCheck || k.abandoned.Load() {
 			checked = fired
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -209,6 +214,18 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 		}
 	}
 	return nil
+}
+
+// abandons reports whether the rest of the window is to be dropped, as the context has ended.
+// One window of a large run can take minutes.
+func (k *Kernel) abandons() bool {
+	select {
+	case <-k.done:
+		k.abandoned.Store(true)
+		return true
+	default:
+		return false
+	}
 }
 
 func (k *Kernel) fireBackground() {

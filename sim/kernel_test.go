@@ -3,7 +3,9 @@ package sim_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -161,6 +163,46 @@ func TestAPanicOnAnyThreadReachesTheCaller(t *testing.T) {
 			}()
 			_ = k.Run(t.Context())
 		}()
+	}
+}
+
+func TestAnExitOnAnotherThreadEndsTheCaller(t *testing.T) {
+	k := sim.New(sim.Config{Cells: 2, Threads: 2, Lookahead: 1})
+	source := k.Source(0)
+	for range 5000 {
+		k.Partition(0).At(0, source.Next(), sim.HandlerFunc(func(*sim.Partition) {}))
+	}
+	// The caller waits in its own lane, which leaves the other to the second thread.
+	exiting := make(chan struct{})
+	k.Partition(0).Send(k.Cell(0, 0), 1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { <-exiting }))
+	k.Partition(0).Send(k.Cell(1, 1), 1, source.Next(), sim.HandlerFunc(func(*sim.Partition) {
+		close(exiting)
+		runtime.Goexit()
+	}))
+	var caller sync.WaitGroup
+	caller.Go(func() { t.Errorf("Run returned %v", k.Run(t.Context())) })
+	caller.Wait()
+}
+
+func TestCancellingCutsALongWindowShort(t *testing.T) {
+	const events = 20_000
+	// A window of so many events makes the next one cold, and worth threads.
+	for _, before := range []int{0, events} {
+		for threads := 1; threads <= 2; threads++ {
+			ctx, cancel := context.WithCancel(t.Context())
+			k := sim.New(sim.Config{Cells: 2, Threads: threads, Lookahead: 1})
+			source := k.Source(0)
+			for range before {
+				k.Partition(0).At(0, source.Next(), sim.HandlerFunc(func(*sim.Partition) {}))
+			}
+			for range events {
+				k.Partition(0).At(1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { cancel() }))
+			}
+			err := k.Run(ctx)
+			if cancel(); !errors.Is(err, context.Canceled) || k.Fired() > int64(before+100) {
+				t.Errorf("%d threads, after %d events: %d fired in all, with error %v", threads, before, k.Fired(), err)
+			}
+		}
 	}
 }
 

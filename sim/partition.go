@@ -25,10 +25,9 @@ type Partition struct {
 	calendar calendar
 	posted   Time // of the first event in the outboxes, or never
 
-	digest   uint64
-	fired    int64
-	latest   Time
-	panicked any
+	digest uint64
+	fired  int64
+	latest Time
 
 	_        [64]byte // other threads read what follows
 	outboxes outboxes
@@ -138,12 +137,4 @@ func (p *Partition) note(t Time, key Key) {
 	hash := (uint64(t)*golden ^ uint64(key)) * golden
 	p.digest += (hash ^ hash>>32) * golden
 	p.fired++
-}
-
-// runBeside is run beside other partitions. It keeps a handler's panic for the thread
-// that called Run.
-func (p *Partition) runBeside(a *agenda, window int64, end Time) {
-	defer func() { p.panicked = recover() }()
-	p.collect()
-	p.run(a, window, end)
 }

@@ -25,6 +25,8 @@ const (
 	warmDepth = 3
 	// coldWindow is the number of events in a window from which their state has outgrown the cache.
 	coldWindow = 1 << 14
+	// turnsPerCheck is how often a long window looks at the run's context.
+	turnsPerCheck = 4
 )
 
 // warmers are those of one batch that have more to fetch.
@@ -43,7 +45,10 @@ func (a *agenda) batch(i int) []item {
 func (p *Partition) fireWarm(a *agenda) {
 	const stride = 2 * warmBatch
 	rest := a.order
-	for ; len(rest) > stride; rest = rest[stride:] {
+	for turn := 1; len(rest) > stride; turn, rest = turn+1, rest[stride:] {
+		if turn%turnsPerCheck == 0 && p.kernel.abandons() {
+			return
+		}
 		prefetchHandlers(rest[stride:min(2*stride, len(rest))], a.chunks)
 		p.fire(a, rest[:stride])
 	}
@@ -56,6 +61,9 @@ func (p *Partition) fireCold(a *agenda) {
 	const lead = warmDepth + 1
 	var ring [lead]warmers
 	for i := range (len(a.order)+warmBatch-1)/warmBatch + lead {
+		if (i+1)%(2*turnsPerCheck) == 0 && p.kernel.abandons() {
+			return
+		}
 		prefetchHandlers(a.batch(i), a.chunks)
 		ring[i%lead].begin(a, a.batch(i-1))
 		for back := range warmDepth {
