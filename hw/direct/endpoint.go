@@ -201,4 +201,12 @@ func (e *Endpoint) handle(env *envelope) {
 }
 
 // Waits lists the posted receives and the sends that no receive has taken.
-func (e *Endpoint) Waits() []host.Wait { return match.Waits(&e.posted, &e.sending) }
+func (e *Endpoint) Waits() []host.Wait {
+	var held match.Queue[request]
+	for send := range e.sending.All() {
+		if holdsUp(send) {
+			held.Push(&entry{Tag: send.Tag})
+		}
+	}
+	return match.Waits(&e.posted, &held)
+}

@@ -32,6 +32,9 @@ func (e *Endpoint) mark(env *envelope, id host.RequestID, to int) (waits bool) {
 // awaited is the size in the entry of a mark whose credit completes a send.
 const awaited = 1
 
+// holdsUp reports whether a request waits for an entry of the sending queue.
+func holdsUp(send *entry) bool { return send.Tag.Context != markContext || send.Value.size == awaited }
+
 // returnCredit tells the sender of a marked message that it has been matched.
 func (e *Endpoint) returnCredit(t *transfer, from int) {
 	e.host.Charge(host.Send, from, 0)

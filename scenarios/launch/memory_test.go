@@ -2,10 +2,15 @@ package launch_test
 
 import (
 	"runtime"
+	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/workload"
+	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/scenarios/result"
 )
 
 const backToBack = `
@@ -44,5 +49,27 @@ func TestPacingHoldsSendersBackAndKeepsTheReceiverBusy(t *testing.T) {
 	}
 	if lead := float64(paced.Max-paced.Min) * many / float64(paced.Max); lead > workload.MaxLead+1 || free.Min > free.Max/4 {
 		t.Errorf("the first sender ends %.0f iterations before the root, and unpaced takes %v of its %v", lead, free.Min, free.Max)
+	}
+}
+
+func TestAStallNamesNoPacedSendThatHasCompleted(t *testing.T) {
+	// Rank 0 sends to rank 1, which never receives it. Then both wait for rank 2 in vain.
+	stuck := &schedule.Algorithm{Op: schedule.Bcast, Name: "stuck", Round: func(c *schedule.Call, i int, r *schedule.Round) bool {
+		if i == 0 && c.Rank == 0 {
+			r.Send(1, c.Out())
+		}
+		if i == 1 && c.Rank < 2 {
+			r.Recv(2, c.Out())
+		}
+		return i < 2
+	}}
+	s, err := scenarios.Read("{cluster: {nodes: 1}, job: {ranks: 3}, workload: [{op: bcast, algorithm: stuck, sync: none, data: none, iterations: 200}]}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := launch.Run(t.Context(), s, launch.Options{Library: &mpi.Library{Algorithms: []*schedule.Algorithm{stuck}}})
+	const want = "rank 0, in bcast of 8 bytes with root 0, waits for a message from rank 2 (which has finished)\n"
+	if run.Outcome != result.OutcomeStall || !strings.Contains(run.Errors[0].Message, want) {
+		t.Errorf("the run ends %s with %v", run.Outcome, run.Errors)
 	}
 }
