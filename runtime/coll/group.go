@@ -113,7 +113,7 @@ func (g *Group) buildTree(of hierarchy) (*tree, error) {
 	} else if err != nil {
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
-	t := &tree{Hierarchy: h, circles: map[*subgroup.Group]*[2]engine.Circle{}, inOrder: true, lane: int32(of.lane)}
+	t := &tree{Hierarchy: h, circles: make(map[*subgroup.Group]*[2]engine.Circle, len(h.Groups())), inOrder: true, lane: int32(of.lane)}
 	for i, rank := range h.Order {
 		t.inOrder = t.inOrder && int(rank) == i
 	}

@@ -105,7 +105,8 @@ func (g *Group) Plan(r Request) (*Plan, error) {
 	return p, nil
 }
 
-// Replan is Plan into a plan that is not in use, which spares a flat one any allocation.
+// Replan is Plan into a plan that has never run, which spares a flat one any allocation.
+// Desks and tapes know a plan by its address.
 func (g *Group) Replan(p *Plan, r Request) error {
 	if !r.Op.Rooted() {
 		r.Root = 0

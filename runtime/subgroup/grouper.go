@@ -101,25 +101,31 @@ func (g Grouper) partition(candidates []int32, l Layout) [][]int32 {
 	if g.Level == Network {
 		return byReach(candidates, l, g.Transport)
 	}
-	type keyed struct {
-		key  int64
-		rank int32
+	// Neighbours mostly share a class, so stretches of them are sorted, not each one.
+	type stretch struct {
+		key        int64
+		first, end int32
 	}
-	placed := make([]keyed, 0, len(candidates))
-	for _, rank := range candidates {
-		if key := g.key(l.Place(int(rank))); key >= 0 {
-			placed = append(placed, keyed{key, rank})
+	stretches := make([]stretch, 0, len(candidates)) // only what is used is ever touched
+	for i, rank := range candidates {
+		if key, last := g.key(l.Place(int(rank))), len(stretches)-1; last >= 0 && stretches[last].key == key {
+			stretches[last].end++
+		} else {
+			stretches = append(stretches, stretch{key, int32(i), int32(i + 1)})
 		}
 	}
-	slices.SortFunc(placed, func(a, b keyed) int {
-		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.rank, b.rank))
+	slices.SortFunc(stretches, func(a, b stretch) int {
+		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.first, b.first))
 	})
 	var classes [][]int32
-	ranks, first := make([]int32, len(placed)), 0
-	for i, p := range placed {
-		ranks[i] = p.rank
-		if i+1 == len(placed) || placed[i+1].key != p.key {
-			classes, first = append(classes, ranks[first:i+1:i+1]), i+1
+	ranks, first := make([]int32, 0, len(candidates)), 0
+	for i, s := range stretches {
+		if s.key < 0 {
+			continue
+		}
+		ranks = append(ranks, candidates[s.first:s.end]...)
+		if i+1 == len(stretches) || stretches[i+1].key != s.key {
+			classes, first = append(classes, slices.Clip(ranks[first:])), len(ranks)
 		}
 	}
 	return classes
