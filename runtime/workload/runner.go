@@ -45,6 +45,10 @@ const (
 func (r *Runner) Begin(rank *coll.Rank, row *Row) {
 	*r = Runner{rank: rank, row: row, iteration: -int32(row.spec.Warmup)}
 	r.partner, r.paired = row.partners[int32(rank.ID())]
+	// A bystander would go through all iterations in one call, deaf to a time-out.
+	if bystander := row.partners != nil && !r.paired || rank.ID() >= row.size; bystander && row.sync == nil && row.OnCall == nil {
+		r.phase = resting
+	}
 }
 
 // Timing returns the rank's times, once it is done.

@@ -2,8 +2,11 @@ package launch
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/runtime/workload"
@@ -16,34 +19,41 @@ const (
 	maxMemory   = 16 << 30
 )
 
-// What a simulated message takes, roughly, for the estimate that a refusal gives.
+// What a simulation takes, roughly, for the estimate that a refusal gives.
 const (
 	timePerMessage  = 500 * time.Nanosecond
 	bytesPerMessage = 320
-	// Filling, moving and checking this much payload takes as long as a message.
+	// Each of these takes as long as a message: filling, moving and checking so much payload,
+	// so many copies of sizes alone, and so many calls.
 	payloadPerMessage = 1 << 10
+	copiesPerMessage  = 40
+	callsPerMessage   = 10
+	// What emulated devices and their transports hold.
+	bytesPerEmulatedRank = 40 << 10
+	bytesPerQueuePair    = 1280
 )
+
+const override = "or run it anyway with --force"
 
 // estimate sums the work of a scenario.
 type estimate struct {
+	world    *coll.Group
 	messages float64
 	work     float64 // in messages that would take as long
 }
 
 func (e *estimate) add(j *job, t task, row *workload.Row) error {
-	const override = "or run it anyway with --force"
-	spec := row.Spec()
-	if payload := spec.Payload(j.size()); row.Verifies() && payload > maxMemory && j.Backend != scenarios.Real {
-		return j.Errorf(t.key("bytes"), "carrying this payload takes about %.3g GiB, and the limit is %d GiB; use data: none on sim, %s",
-			payload/(1<<30), maxMemory>>30, override)
-	}
 	if j.Backend == scenarios.Real {
 		return nil
 	}
-	repeats := float64(spec.Warmup + spec.Iterations)
-	messages := row.Messages()
+	spec := row.Spec()
+	if payload := spec.Payload(j.size()); row.Verifies() && payload > maxMemory {
+		return j.Errorf(t.key("bytes"), "carrying this payload takes about %.3g GiB, and the limit is %d GiB; use data: none on sim, %s",
+			payload/(1<<30), maxMemory>>30, override)
+	}
+	repeats, messages := float64(spec.Warmup+spec.Iterations), row.Messages()
 	e.messages += messages
-	e.work += messages + float64(j.size())*repeats/10
+	e.work += messages + float64(callers(spec, j.size()))*repeats/callsPerMessage
 	remedy := "choose another algorithm, fewer ranks or fewer iterations"
 	if row.Verifies() {
 		checking := spec.Payload(j.size()) * repeats / payloadPerMessage
@@ -51,16 +61,57 @@ func (e *estimate) add(j *job, t task, row *workload.Row) error {
 			remedy = "most of that is its payloads, so use data: none on sim or fewer iterations"
 		}
 	}
-	if sum := *e; sum.work > maxMessages {
-		*e = estimate{}
-		return j.Errorf(t.key("op"), "up to here the workload sends about %.2g messages and would take about %s to simulate, and the limit is %s; %s, %s",
-			sum.messages, wallTime(sum.work), wallTime(maxMessages), remedy, override)
+	s := sample{widest: float64(spec.Window * len(spec.Pairs))}
+	if plan := row.Plan(); plan != nil && e.work <= maxMessages {
+		s = samplePlan(e.world, plan, spec.Request.Op)
+		copying := s.copies * repeats / copiesPerMessage
+		if e.work += copying; copying > e.work/2 {
+			remedy = "most of that is copying blocks within each rank, so " + remedy
+		}
 	}
-	if most := inFlight(row, transport.ReadSettings(j.Params).Verbs.EagerLimit); most*bytesPerMessage > maxMemory {
+	if messages, work := e.messages, e.work; work > maxMessages {
+		e.messages, e.work = 0, 0
+		return j.Errorf(t.key("op"), "up to here the workload sends about %.2g messages and would take about %s to simulate, and the limit is %s; %s, %s",
+			messages, wallTime(work), wallTime(maxMessages), remedy, override)
+	}
+	return j.checkMemory(t, row, s)
+}
+
+// callers returns how many ranks go through a row's iterations.
+func callers(spec *workload.Spec, ranks int) int {
+	switch {
+	case spec.Sync:
+	case spec.Kind == workload.Pingpong, spec.Kind == workload.Bandwidth:
+		return 2 * len(spec.Pairs)
+	case spec.Kind == workload.Scripted:
+		return spec.Script.Ranks()
+	}
+	return ranks
+}
+
+// checkEmulatedRanks refuses more ranks than there is memory to emulate devices for.
+func (j *job) checkEmulatedRanks() error {
+	if bytes := float64(j.size()) * bytesPerEmulatedRank; j.Backend == scenarios.Emu && bytes > maxMemory {
+		return j.Errorf("backend", "emulating the devices of %d ranks takes about %.0f GiB, and the limit is %d GiB; use sim or fewer ranks, %s",
+			j.size(), bytes/(1<<30), maxMemory>>30, override)
+	}
+	return nil
+}
+
+func (j *job) checkMemory(t task, row *workload.Row, s sample) error {
+	if most := s.widest * j.backlog(row); most*bytesPerMessage > maxMemory {
 		return j.Errorf(t.key("op"), "about %.2g messages would be under way at once, taking about %.0f GiB, and the limit is %d GiB; "+
 			"choose another algorithm, larger segments or sync: barrier, %s", most, most*bytesPerMessage/(1<<30), maxMemory>>30, override)
 	}
+	if bytes := s.connections * bytesPerQueuePair; j.Backend == scenarios.Emu && bytes > maxMemory && j.hasVerbsOnly() {
+		return j.Errorf(t.key("op"), "emulating about %.2g queue pairs takes about %.0f GiB, and the limit is %d GiB; use sim or another algorithm, %s",
+			s.connections, bytes/(1<<30), maxMemory>>30, override)
+	}
 	return nil
+}
+
+func (j *job) hasVerbsOnly() bool {
+	return !slices.ContainsFunc(j.Cluster.Spec(0).Adapters, func(a model.AdapterSpec) bool { return a.OmniPath() })
 }
 
 // wallTime gives the time that so many messages take, in the largest unit that it fills twice.
@@ -75,46 +126,27 @@ func wallTime(messages float64) string {
 	}
 }
 
-// inFlight estimates the most messages under way at once.
-func inFlight(row *workload.Row, eagerLimit int64) (messages float64) {
-	spec, plan := row.Spec(), row.Plan()
-	if plan == nil {
-		return float64(spec.Window * len(spec.Pairs))
+// backlog estimates how many messages each send of a round has under way at once.
+func (j *job) backlog(row *workload.Row) float64 {
+	spec := row.Spec()
+	if row.Plan() == nil {
+		return 1
 	}
 	request := &spec.Request
 	size, pieces := request.Bytes, 1.0
 	if request.Segment > 0 && request.Segment < size {
 		size, pieces = request.Segment, float64(size)/float64(request.Segment)
 	}
-	// Nothing holds back the leaves of a tree that fans in, if their sends are eager.
-	runsAhead := (request.Op == schedule.Reduce || request.Op == schedule.Gather) && size <= eagerLimit
-	for part := range plan.Parts {
-		if !part.Shared {
-			messages += float64(widestRound(part.Algorithm, part.Call)) * float64(part.Call.Size)
-		}
+	eagerLimit, lead := transport.ReadSettings(j.Params).Verbs.EagerLimit, min(spec.Warmup+spec.Iterations, workload.MaxLead)
+	if textbook := j.Cluster.LogGP; textbook != nil { // which paces nobody
+		eagerLimit, lead = int64(textbook.EagerLimit), spec.Warmup+spec.Iterations
 	}
-	if runsAhead || request.Op.Blockwise() {
-		messages *= pieces
+	// The leaves of a tree that fans in run ahead, if their sends are eager.
+	switch runsAhead := (request.Op == schedule.Reduce || request.Op == schedule.Gather) && size <= eagerLimit; {
+	case runsAhead && !spec.Sync:
+		return pieces * float64(lead)
+	case runsAhead || request.Op.Blockwise():
+		return pieces
 	}
-	if runsAhead && !spec.Sync {
-		messages *= float64(min(spec.Warmup+spec.Iterations, workload.MaxLead))
-	}
-	return messages
-}
-
-// widestRound returns the most sends in the first rounds of the rank furthest from the root.
-func widestRound(a *schedule.Algorithm, call schedule.Call) (most int) {
-	call.Rank = (call.Root + call.Size - 1) % call.Size
-	var round schedule.Round
-	for i := 0; i < 3 && a.Round(&call, i, &round); i++ {
-		sends := 0
-		for _, step := range round.Steps {
-			if step.Kind == schedule.SendStep {
-				sends++
-			}
-		}
-		most = max(most, sends)
-		round.Reset()
-	}
-	return most
+	return 1
 }

@@ -3,6 +3,7 @@ package launch_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/launch"
@@ -12,18 +13,27 @@ import (
 func TestWorkThatCannotFinishIsRefusedWithItsEstimate(t *testing.T) {
 	const million, wide = "cluster: {nodes: 32768}\n", "cluster: {nodes: 16384}\njob: {ranks_per_node: 1}\n"
 	for text, want := range map[string]string{
-		million + "workload: [{op: allgather, algorithm: ring}]":                                         "1.1e+12 messages and would take about 6 days",
-		"cluster: {nodes: 32768, loggp: {}}\nworkload: [{op: alltoall, algorithm: pairwise}]":            "1.1e+12 messages",
-		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1GiB, segment: 8}]":                         "2.7e+11 messages",
-		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1MiB, sync: none, iterations: 100000}]":     "hours",
-		"cluster: {nodes: 2}\nworkload: [{op: allreduce, bytes: 32MiB, data: verify, iterations: 2000}]": "its payloads",
-		"cluster: {nodes: 2}\nworkload: [{op: gather, algorithm: linear, bytes: 8MiB, segment: 1}]":      "under way at once",
-		million + "workload: [{op: reduce, algorithm: kary, sync: none, iterations: 200}]":               "under way at once",
-		wide + "workload: [{op: alltoall, algorithm: linear}]":                                           "under way at once",
-		wide + "params: {coll.algorithm: exchange}\nworkload: [{op: barrier, radix: 16384}]":             "under way at once",
+		million + "workload: [{op: allgather, algorithm: ring}]":                                                          "1.1e+12 messages and would take about 6 days",
+		"cluster: {nodes: 32768, loggp: {}}\nworkload: [{op: alltoall, algorithm: pairwise}]":                             "1.1e+12 messages",
+		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1GiB, segment: 8}]":                                          "2.7e+11 messages",
+		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1MiB, sync: none, iterations: 100000}]":                      "hours",
+		"cluster: {nodes: 2}\nworkload: [{op: allreduce, bytes: 32MiB, data: verify, iterations: 2000}]":                  "its payloads",
+		"cluster: {nodes: 2}\nworkload: [{op: gather, algorithm: linear, bytes: 8MiB, segment: 1}]":                       "under way at once",
+		million + "workload: [{op: reduce, algorithm: kary, sync: none, iterations: 200}]":                                "under way at once",
+		wide + "workload: [{op: alltoall, algorithm: linear}]":                                                            "under way at once",
+		wide + "params: {coll.algorithm: exchange}\nworkload: [{op: barrier, radix: 16384}]":                              "under way at once",
+		million + "workload: [{op: alltoall}]":                                                                            "copying blocks",
+		million + "job: {map_by: node}\nworkload: [{op: allgather, algorithm: hierarchical}]":                             "copying blocks",
+		million + "backend: emu\nworkload: [{op: barrier}]":                                                               "1048576 ranks takes about 40 GiB",
+		"cluster: {nodes: 256}\nbackend: emu\nworkload: [{op: alltoall, algorithm: pairwise}]":                            "6.7e+07 queue pairs",
+		"cluster: {nodes: 64, loggp: {}}\nworkload: [{op: reduce, algorithm: binomial, sync: none, iterations: 1000000}]": "under way at once",
 
-		wide + "workload: [{op: allgather, algorithm: hierarchical, bytes: 1KiB, iterations: 100}]":       "",
-		"cluster: {nodes: 8}\nworkload: [{op: reduce, algorithm: kary, sync: none, iterations: 1000000}]": "",
+		wide + "workload: [{op: alltoall}]":                                                                     "",
+		million + "workload: [{op: pingpong, iterations: 1000000}]":                                             "",
+		"cluster: {nodes: 256}\nbackend: emu\nworkload: [{op: allgather, algorithm: ring}]":                     "",
+		"cluster: {nodes: 256, preset: opa-100}\nbackend: emu\nworkload: [{op: alltoall, algorithm: pairwise}]": "",
+		wide + "workload: [{op: allgather, algorithm: hierarchical, bytes: 1KiB, iterations: 100}]":             "",
+		"cluster: {nodes: 8}\nworkload: [{op: reduce, algorithm: kary, sync: none, iterations: 1000000}]":       "",
 	} {
 		s, err := scenarios.Read(text)
 		if err != nil {
@@ -51,5 +61,17 @@ func TestTimeBeyondTheHorizonIsAnErrorAndNeverWraps(t *testing.T) {
 		if run := launch.Run(t.Context(), s, launch.Options{}); run.Outcome != result.OutcomeError || !strings.Contains(run.Errors[0].Message, "26 days") {
 			t.Errorf("%s\nends %s with %v and %v", text, run.Outcome, run.Errors, run.Rows)
 		}
+	}
+}
+
+// The other ranks would take days to count through the iterations, all in their first event.
+func TestBystandersOfAPairDoNotHoldUpATimeout(t *testing.T) {
+	s, err := scenarios.Read("{cluster: {nodes: 1024}, workload: [{op: pingpong, iterations: 1000000000}]}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := launch.Run(t.Context(), s, launch.Options{Timeout: time.Millisecond})
+	if run.Outcome != result.OutcomeError || !strings.Contains(run.Errors[0].Message, "timeout of 1ms") {
+		t.Errorf("the run ends %s with %v", run.Outcome, run.Errors)
 	}
 }

@@ -83,7 +83,10 @@ func Check(s *scenarios.Scenario, o Options) (err error) {
 			return err
 		}
 	}
-	var work estimate
+	if err := j.checkEmulatedRanks(); err != nil && !o.Force {
+		return errors.Join(append(errs, err)...)
+	}
+	work := estimate{world: world}
 	for _, t := range j.tasks() {
 		row, err := j.plan(world, t)
 		if err == nil && !o.Force {
