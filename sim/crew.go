@@ -39,6 +39,7 @@ func (c *crew) run(window int64, end Time) {
 	if c.places == nil {
 		c.hire()
 	}
+	c.places.fired.Store(k.Fired())
 	c.places.take(0)
 	c.window, c.end, k.parallel = window, end, true
 	k.turnOutboxes()
