@@ -3,6 +3,7 @@ package mpi_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/simrun/simrun/runtime/mpi"
@@ -17,7 +18,8 @@ func portable() *mpi.Library {
 	return &mpi.Library{
 		Algorithms: []*schedule.Algorithm{{Op: schedule.Bcast, Name: "backwards", Round: relay}},
 		Programs: map[string]mpi.Program{
-			"tour": tour,
+			"tour":    tour,
+			"chatter": chatter,
 			"two_roots": func(c *mpi.Comm) error {
 				return mpi.Bcast(c.Using(mpi.Choice{Algorithm: "linear"}), []int{0}, c.Rank())
 			},
@@ -58,6 +60,35 @@ func tour(world *mpi.Comm) error {
 	return part.Free()
 }
 
+// chatter has neighbours trade bursts that overfill a ring. They mix messages that fit a slot
+// with longer ones, tags out of order, and receives that are too short.
+func chatter(world *mpi.Comm) error {
+	c := got(world.Split(0, -world.Rank()))
+	peer, random := c.Rank()^1, rand.New(rand.NewPCG(1, 2))
+	for burst := range 300 {
+		sizes := series(1+random.IntN(40), func(int) int { return [...]int{0, 1, 8, 24, 25, 900}[random.IntN(6)] })
+		message := func(i int) []byte { return series(sizes[i], func(at int) byte { return byte(burst + i + at) }) }
+		tags, room := 1+random.IntN(2), [...]int{8, 24, 1000}[random.IntN(3)]
+		if burst%2 == c.Rank()%2 {
+			for i := range sizes {
+				must(mpi.Send(c, message(i), peer, i%tags))
+			}
+			continue
+		}
+		for tag := tags - 1; tag >= 0; tag-- {
+			for i := tag; i < len(sizes); i += tags {
+				buf, fits := make([]byte, room), min(room, sizes[i])
+				status, err := mpi.Recv(c, buf, peer, tag)
+				if status != (mpi.Status{Source: peer, Tag: tag, Bytes: int64(sizes[i])}) || errors.Is(err, mpi.ErrTruncated) != (fits < sizes[i]) {
+					return fmt.Errorf("burst %d, message %d of %d bytes: %+v, with error %q", burst, i, sizes[i], status, fmt.Sprint(err))
+				}
+				same(buf[:fits], message(i)[:fits]...)
+			}
+		}
+	}
+	return c.Free()
+}
+
 func TestProgramsRunOnEveryBackend(t *testing.T) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 	messages := map[string]int64{}
@@ -82,6 +113,7 @@ workload: [{op: program, name: %s}]`, backend, nodes, program))
 			if backend != "real" {
 				expect(t, run(3, "tour"), result.OutcomeOK, "")
 			}
+			expect(t, run(1, "chatter"), result.OutcomeOK, "")
 			expect(t, run(1, "two_roots"), result.OutcomeError, "ranks 0 and 1 disagree on collective 1")
 			expect(t, run(1, "fails"), result.OutcomeError, `rank 1: program fails failed at \S+ us: panic: no luck`)
 		})
