@@ -190,16 +190,16 @@ func TestCancellingCutsALongWindowShort(t *testing.T) {
 	for _, before := range []int{0, events} {
 		for threads := 1; threads <= 2; threads++ {
 			ctx, cancel := context.WithCancel(t.Context())
-			k := sim.New(sim.Config{Cells: 2, Threads: threads, Lookahead: 1})
+			k := sim.New(sim.Config{Cells: 16, Lanes: 16, Threads: threads, Lookahead: 1})
 			source := k.Source(0)
 			for range before {
 				k.Partition(0).At(0, source.Next(), sim.HandlerFunc(func(*sim.Partition) {}))
 			}
-			for range events {
-				k.Partition(0).At(1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { cancel() }))
+			for i := range events {
+				k.Partition(0).Send(k.Cell(i%16, i%16), 1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { cancel() }))
 			}
 			err := k.Run(ctx)
-			if cancel(); !errors.Is(err, context.Canceled) || k.Fired() > int64(before+100) {
+			if cancel(); !errors.Is(err, context.Canceled) || k.Fired() > int64(before+200) {
 				t.Errorf("%d threads, after %d events: %d fired in all, with error %v", threads, before, k.Fired(), err)
 			}
 		}

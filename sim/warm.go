@@ -45,7 +45,7 @@ func (a *agenda) batch(i int) []item {
 func (p *Partition) fireWarm(a *agenda) {
 	const stride = 2 * warmBatch
 	rest := a.order
-	for turn := 1; len(rest) > stride; turn, rest = turn+1, rest[stride:] {
+	for turn := 0; len(rest) > stride; turn, rest = turn+1, rest[stride:] {
 		if turn%turnsPerCheck == 0 && p.kernel.abandons() {
 			return
 		}
@@ -61,7 +61,7 @@ func (p *Partition) fireCold(a *agenda) {
 	const lead = warmDepth + 1
 	var ring [lead]warmers
 	for i := range (len(a.order)+warmBatch-1)/warmBatch + lead {
-		if (i+1)%(2*turnsPerCheck) == 0 && p.kernel.abandons() {
+		if i%(2*turnsPerCheck) == 0 && p.kernel.abandons() {
 			return
 		}
 		prefetchHandlers(a.batch(i), a.chunks)
