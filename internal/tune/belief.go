@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // belief is what the runs so far say about the errors of the estimates. The logarithm of
@@ -24,6 +25,9 @@ type belief struct {
 // priorRuns is how many runs the doubts count for, against the errors that are seen.
 const priorRuns = 4
 
+// leastExcess keeps a few good estimates from hiding that the next may be far out.
+const leastExcess = -0.15
+
 func (b *belief) covariance(x, y *candidate) float64 {
 	return b.common + x.doubt*y.doubt*likeness(&x.traits, &y.traits)
 }
@@ -41,7 +45,7 @@ func newBelief(seen []*candidate, common, noise float64) belief {
 			covariance.SetSym(i, j, b.covariance(x, y))
 		}
 		// The last term keeps two settings with the same traits from making it singular.
-		covariance.SetSym(i, i, b.covariance(x, x)+noise*noise+x.doubt*x.doubt/1e3)
+		covariance.SetSym(i, i, b.covariance(x, x)+noise*noise+x.doubt*x.doubt/1e4)
 	}
 	var factored mat.Cholesky
 	if !factored.Factorize(covariance) || factored.SolveVecTo(&b.weights, errors) != nil {
@@ -50,7 +54,7 @@ func newBelief(seen []*candidate, common, noise float64) belief {
 	if factored.LTo(&b.whitener); b.whitener.InverseTri(&b.whitener) != nil {
 		return belief{}
 	}
-	b.excess = math.Sqrt((priorRuns+mat.Dot(errors, &b.weights))/(priorRuns+float64(n))) - 1
+	b.excess = max(math.Sqrt((priorRuns+mat.Dot(errors, &b.weights))/(priorRuns+float64(n)))-1, leastExcess)
 	return b
 }
 
@@ -69,10 +73,12 @@ func (b *belief) expect(c *candidate) float64 {
 	return c.estimate * math.Exp(floats.Dot(b.covariances(c), b.weights.RawVector().Data))
 }
 
-// hope returns the time of a candidate with so many standard deviations of luck.
-func (b *belief) hope(c *candidate, luck float64) float64 {
+// outlook is the distribution of a candidate's time, which is log-normal.
+type outlook struct{ median, sigma float64 }
+
+func (b *belief) outlook(c *candidate) outlook {
 	if c.closed {
-		return c.entry.time()
+		return outlook{median: c.entry.time()}
 	}
 	bias, variance := 0.0, b.covariance(c, c)
 	if n := len(b.seen); n > 0 {
@@ -81,5 +87,17 @@ func (b *belief) hope(c *candidate, luck float64) float64 {
 		explained.MulVec(&b.whitener, covariances)
 		bias, variance = mat.Dot(covariances, &b.weights), variance-mat.Dot(&explained, &explained)
 	}
-	return c.estimate * math.Exp(bias-luck*(1+b.excess)*math.Sqrt(max(variance, 0)))
+	return outlook{c.estimate * math.Exp(bias), (1 + b.excess) * math.Sqrt(max(variance, 0))}
+}
+
+// hope returns the time with so many standard deviations of luck.
+func (o outlook) hope(luck float64) float64 { return o.median * math.Exp(-luck*o.sigma) }
+
+// gain returns the expected improvement on a time, as a share.
+func (o outlook) gain(on float64) float64 {
+	lead := math.Log(on) - math.Log(o.median)
+	if o.sigma == 0 {
+		return max(lead, 0)
+	}
+	return lead*distuv.UnitNormal.CDF(lead/o.sigma) + o.sigma*distuv.UnitNormal.Prob(lead/o.sigma)
 }

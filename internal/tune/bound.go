@@ -9,95 +9,63 @@ import (
 	"github.com/simrun/simrun/scenarios/result"
 )
 
-// leastCost returns the CPU time, in picoseconds, below which no message is sent or
-// taken in. Nothing is known of real hardware.
-func leastCost(s *scenarios.Scenario) float64 {
-	if s.Backend == scenarios.Real {
-		return 0
+// leastCosts returns the CPU time, in picoseconds, below which no message is sent, and
+// none taken in: one that must cross the network, or any. Nothing is known of real hardware.
+func leastCosts(s *scenarios.Scenario, remote bool) (send, receive float64) {
+	c, lucky := &s.Cluster.Costs, 1-float64(s.Cluster.Noise.Jitter)
+	switch {
+	case s.Backend == scenarios.Real:
+		return 0, 0
+	case s.Cluster.LogGP != nil:
+		return lucky * float64(s.Cluster.LogGP.Overhead), lucky * float64(s.Cluster.LogGP.Overhead)
+	case remote:
+		return lucky * float64(c.Network.Send), lucky * float64(c.Network.Receive)
 	}
-	if s.Cluster.LogGP != nil {
-		return float64(s.Cluster.LogGP.Overhead) * (1 - float64(s.Cluster.Noise.Jitter))
-	}
-	c := &s.Cluster.Costs
-	least := min(c.Socket.Send, c.Socket.Receive, c.Cross.Send, c.Cross.Receive, c.Network.Send, c.Network.Receive)
-	return float64(least) * (1 - float64(s.Cluster.Noise.Jitter))
+	return lucky * float64(min(c.Socket.Send, c.Cross.Send, c.Network.Send)), lucky * float64(min(c.Socket.Receive, c.Cross.Receive, c.Network.Receive))
 }
 
-// lowerBound returns a time that a flat plan cannot beat: a rank posts its sends one
-// after another. For a hierarchy it is 0, as shared memory has no such cost.
-func (b *bench) lowerBound(plan *coll.Plan, segment int64) float64 {
-	if plan.Algorithm() == coll.Hierarchical {
-		return 0
-	}
-	// Messages is an estimate, so half is taken; and it overcounts the pieces of small blocks.
-	var sends float64
-	if !b.op.Blockwise() || segment == 0 && b.step.Segment == 0 {
-		sends = plan.Messages() / float64(2*b.layout.Size())
-	}
-	if b.objective != result.Avg {
-		for part := range plan.Parts {
-			sends = max(sends, float64(rootSends(part)))
+// lowerBound returns a time that a plan cannot beat, for far less than an estimate costs:
+// a rank of its top group handles its messages one after another.
+func (b *bench) lowerBound(plan *coll.Plan, segment int64) (bound float64) {
+	for part := range plan.Parts {
+		switch count := part.Algorithm.Messages; {
+		case part.Shared || part.Group != nil && part.Group.Up != nil:
+		case b.objective != result.Avg:
+			bound += b.rootWork(part)
+		case count != nil:
+			// The count is an estimate, so half is taken.
+			send, receive := leastCosts(b.scenario, false)
+			bound += float64(count(&part.Call)) / float64(2*b.layout.Size()) * (send + receive)
 		}
 	}
-	return sends * leastCost(b.scenario)
+	if segment = cmp.Or(b.step.Segment, segment); segment > 0 && !b.op.Blockwise() {
+		bound *= float64(max(b.bytes/segment, 1))
+	}
+	return bound
 }
 
-func rootSends(part *coll.Part) (sends int) {
+func (b *bench) rootWork(part *coll.Part) (work float64) {
+	node := func(member int) int32 {
+		if part.Group != nil {
+			member = int(part.Group.Members[member])
+		}
+		return b.layout.Place(member).Node
+	}
 	call := part.Call
 	call.Rank = call.Root
 	var round schedule.Round
 	for i := 0; part.Algorithm.Round(&call, i, &round); i++ {
 		for _, step := range round.Steps {
-			if step.Kind <= schedule.SyncSendStep {
-				sends++
+			if step.Kind > schedule.RecvStep {
+				continue
+			}
+			if send, receive := leastCosts(b.scenario, node(step.Peer) != node(call.Root)); step.Kind == schedule.RecvStep {
+				work += receive
+			} else {
+				work += send
 			}
 		}
 		round.Reset()
-	}
-	return sends
-}
-
-// A run that would send more messages than all of these is left out, unless forced.
-const (
-	affordable        = 1 << 19
-	affordablePerRank = 128
-	affordableFactor  = 4 // times those of the defaults
-)
-
-// leastRuns is how many runs like the defaults' a search can always afford.
-const leastRuns = 16
-
-func (b *bench) setBudget(defaults *coll.Plan) {
-	b.mostMessages = max(affordable, affordablePerRank*float64(b.layout.Size()), affordableFactor*defaults.Messages())
-	b.allowance = max(allowance, leastRuns*b.work(defaults, 0))
-	if b.mostWalked = stepsPerWork * b.allowance; b.scenario.Backend == scenarios.Real {
-		b.allowance = never
-	}
-	if b.launch.Force {
-		b.mostMessages, b.allowance, b.mostWalked = never, never, never
-	}
-}
-
-// Work is counted in messages and fragments, of which a core simulates somewhat under a million a second.
-const (
-	// allowance is what the runs of one case may take, unless they are forced.
-	allowance = 9e6
-	// Its estimates may walk this many steps for each unit of that.
-	stepsPerWork = 6
-	// The usual size of a fragment in shared memory, and how many of one message are simulated.
-	fragment, mostFragments = 4 << 10, 96
-)
-
-// work estimates what a run of a plan takes.
-func (b *bench) work(plan *coll.Plan, segment int64) float64 {
-	work := plan.Messages()
-	if segment = cmp.Or(b.step.Segment, segment); segment == 0 || segment > b.bytes {
-		segment = max(b.bytes, 1)
-	}
-	for part := range plan.Parts {
-		if part.Shared {
-			work += float64(part.Call.Size) * float64(b.bytes/segment) * float64(min(part.Call.Bytes/fragment, mostFragments))
-		}
 	}
 	return work
 }

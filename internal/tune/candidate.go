@@ -33,6 +33,11 @@ func (s *search) consider(at setting, toBeat float64) *candidate {
 	text := at.method().String()
 	c := s.byText[text]
 	if c == nil || !c.estimated() && toBeat == never {
+		if s.walked > s.mostWalked && toBeat != never {
+			s.unestimated[text] = true // a later part of the search may yet afford it
+			return &candidate{setting: at, estimate: never}
+		}
+		delete(s.unestimated, text)
 		if c = s.appraise(at, toBeat); c == nil {
 			c = &candidate{setting: at, estimate: never}
 		}
@@ -58,7 +63,7 @@ func (s *search) appraise(at setting, toBeat float64) *candidate {
 	case s.lowerBound(plan, m.Segment) > toBeat:
 		s.pruned++
 		return nil
-	case plan.Messages() > s.mostMessages || s.walked > s.mostWalked && toBeat != never:
+	case plan.Messages() > s.mostMessages:
 		s.tooLarge++
 		return nil
 	}
@@ -75,6 +80,7 @@ func (s *search) appraise(at setting, toBeat float64) *candidate {
 			setting: at, estimate: e.Time, doubt: s.doubt(e, sketch.Rough()), traits: s.traitsOf(at, e.Time),
 			work: s.work(plan, m.Segment), usual: identity == s.usual,
 		}
+		s.pairUp(c)
 		s.byIdentity[identity], s.candidates = c, append(s.candidates, c)
 	}
 	return s.byIdentity[identity]

@@ -45,15 +45,34 @@ func (s *search) traitsOf(at setting, time float64) traits {
 	return t
 }
 
+// leastTwinDoubt is the doubt from which so many candidates have a hope that twins would use up the runs.
+const leastTwinDoubt = 0.05
+
+type twinKey struct {
+	family
+
+	estimate float64
+}
+
+// pairUp gives a candidate the traits of any other of its family with the very same
+// estimate. They differ only off the critical path, so one run speaks for both.
+func (s *search) pairUp(c *candidate) {
+	key := twinKey{family{c.structure, c.segment}, c.estimate}
+	if twin := s.twins[key]; twin == nil {
+		s.twins[key] = c
+	} else if c.doubt > leastTwinDoubt && c.doubt < guesswork {
+		c.traits = twin.traits
+	}
+}
+
 // What each difference between two settings takes off the logarithm of their errors' correlation.
 // They are assumed, and tried on drawn scenarios.
 const (
-	otherLevels                  = 0.5
-	otherTop, otherLower         = 0.7, 0.25 // algorithm
-	perRadixDoubling             = 0.15      // times one of those
-	otherCut, perSegmentDoubling = 0.8, 0.2
-	// Settings with one estimate mostly differ only off the critical path, and take one time.
-	otherEstimate, sameEstimateWithin = 0.08, 0.005
+	otherLevels                       = 0.5
+	otherTop, otherLower              = 1.0, 0.5 // algorithm
+	perRadixDoubling                  = 0.25     // times one of those
+	otherCut, perSegmentDoubling      = 0.8, 0.3
+	otherEstimate, sameEstimateWithin = 0.12, 0.005
 )
 
 // likeness is the correlation of two settings' errors.
@@ -83,7 +102,7 @@ func likeness(a, b *traits) float64 {
 // guesswork is the doubt of an estimate that says little.
 const guesswork = 0.3
 
-// doubt returns the usual error of an estimate, as a share. The first five shares are
+// doubt returns the usual error of an estimate, as a share. The first six shares are
 // rounded from drawn scenarios, and the others assumed.
 func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
 	cluster, variance := &s.scenario.Cluster, 0.0
@@ -95,6 +114,7 @@ func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
 		{e.Pipelined, 0.07},
 		{e.Streamed, 0.025},
 		{e.Pulled, 0.035},
+		{e.Crowded, 0.06},
 		{s.step.Iterations > 1, 0.02},
 		{s.repeats > 1, 0.02},
 		{cluster.Noise.Skew > 0 || cluster.Noise.Interrupts.Duration > 0 || cluster.Topology.Adaptive(), 0.05},

@@ -17,7 +17,7 @@ func (s *search) firstSegments() []int64 {
 	if s.op.Blockwise() && slices.Contains(sizes, eagerPiece) {
 		return []int64{0, eagerPiece}
 	}
-	if len(sizes) < 2 || s.op.Blockwise() {
+	if len(sizes) < 2 || len(sizes) < 4 && !s.thorough || s.op.Blockwise() {
 		return sizes[:1]
 	}
 	return []int64{0, sizes[min(len(sizes)/2, 4)]}
@@ -52,15 +52,20 @@ func (s *search) guesses(t *tier, o option) []coll.Shape {
 	if s.bytes >= latencyBound && !s.op.Blockwise() {
 		guesses = guesses[1:]
 	}
-	if o.radix == schedule.PerRound {
-		var lists [][]int
-		if t.size <= mostLopsided {
-			lists = append(lists, []int{max(2, t.size)}) // in one round nothing is passed on, which is a hill of its own
-		}
-		for _, run := range t.runs {
-			lists = append(lists, spanOf(o.name, t.size).aligned(run)...)
-		}
-		for _, list := range lists {
+	if o.radix == schedule.PerRound && t.size <= mostLopsided {
+		// In one round nothing is passed on, which is a hill of its own.
+		guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: []int{max(2, t.size)}})
+	}
+	return guesses
+}
+
+// alignedGuesses returns the radices whose rounds follow the nodes or switches.
+func alignedGuesses(t *tier, o option) (guesses []coll.Shape) {
+	if o.radix != schedule.PerRound {
+		return nil
+	}
+	for _, run := range t.runs {
+		for _, list := range spanOf(o.name, t.size).aligned(run) {
 			guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: list})
 		}
 	}

@@ -37,8 +37,11 @@ func (s *search) improveTier(p point, i int) point {
 func (s *search) survey(p point, i int) []point {
 	t := &p.tiers[i]
 	guessed := mapped(t.options, func(o option) point {
-		points := s.measure(mapped(s.guesses(t, o), func(shape coll.Shape) setting { return p.with(i, shape) })...)
-		return better(points[0], points...)
+		best := s.bestShape(point{p.with(i, s.guesses(t, o)[0]), never}, i, s.guesses(t, o))
+		if best.time/worthStarting <= s.best.time {
+			best = s.bestShape(best, i, alignedGuesses(t, o))
+		}
+		return best
 	})
 	// A flat algorithm has no other level that could yet make up for it. It gets some
 	// room even so, as radices that follow the nodes can gain it much.
@@ -66,8 +69,18 @@ func (s *search) survey(p point, i int) []point {
 	return slices.Concat(open, all)
 }
 
-// slack is how much worse than its best a walk may get before it turns back.
-const slack = 1.2
+// bestShape returns the fastest of a point and some other shapes for one of its tiers.
+func (s *search) bestShape(p point, i int, shapes []coll.Shape) point {
+	return better(p, s.measure(mapped(shapes, func(shape coll.Shape) setting { return p.with(i, shape) })...)...)
+}
+
+// slack returns how much worse than its best a walk may get before it turns back.
+func (s *search) slack() float64 {
+	if s.thorough {
+		return 1.2
+	}
+	return 1.05
+}
 
 // walk measures a line of settings from one of them, each way until they get much worse.
 func (s *search) walk(p point, line []setting, from int) point {
@@ -76,7 +89,7 @@ func (s *search) walk(p point, line []setting, from int) point {
 		best := p
 		for i := from + step; i >= 0 && i < len(line); i += step {
 			next := s.measure(line[i])[0]
-			if best = better(best, next); next.time != never && next.time > best.time*slack {
+			if best = better(best, next); next.time != never && next.time > best.time*s.slack() {
 				break
 			}
 		}
@@ -106,10 +119,10 @@ func (s *search) climbLadder(p point, i int) point {
 		along(rungs(1, t.size-1), p.shapes[i].Radix[0], plain)
 	}
 	if len(knobs) > 1 && s.target != nil {
-		along(knobs[0].ladder(), p.shapes[i].Radix[0], plain)
+		along(knobs[0].ladder(s.thorough), p.shapes[i].Radix[0], plain)
 	}
 	for _, k := range knobs {
-		along(k.ladder(), k.get(p.shapes[i])[0], k.set)
+		along(k.ladder(s.thorough), k.get(p.shapes[i])[0], k.set)
 	}
 	return p
 }
@@ -124,9 +137,9 @@ func (s *search) refine(p point, i int) point {
 			if d == depth {
 				top = p
 			}
-			return better(top, s.measure(mapped(k.even(max(d, 1)), func(list []int) setting { return p.with(i, k.set(p.shapes[i], list)) })...)...)
+			return better(top, s.measure(mapped(k.even(max(d, 1), s.thorough), func(list []int) setting { return p.with(i, k.set(p.shapes[i], list)) })...)...)
 		})
-		hills = leading(hills, worthRetrying, better(p, hills...).time, mostRivals)
+		hills = leading(hills, min(s.slack(), worthRetrying), better(p, hills...).time, mostRivals)
 		p = better(p, mapped(hills, func(q point) point { return s.turn(q, i, k) })...)
 	}
 	return s.climb(p, i)
@@ -136,7 +149,7 @@ func (s *search) refine(p point, i int) point {
 func (s *search) ascend(p point, i int, near func(now coll.Shape) []coll.Shape) point {
 	for before := never; p.time < before; {
 		before = p.time
-		p = better(p, s.measure(mapped(near(p.shapes[i]), func(shape coll.Shape) setting { return p.with(i, shape) })...)...)
+		p = s.bestShape(p, i, near(p.shapes[i]))
 	}
 	return p
 }

@@ -66,9 +66,13 @@ func rungs(least, most int) []int {
 	return append(rungs, max(least, most))
 }
 
-// ladder returns single radices, ascending: the least of each depth, the powers of two, and rungs between.
-func (s span) ladder() []int {
-	ladder := rungs(2, s.n)
+// ladder returns single radices, ascending: the least of each depth, the powers of two, and if it is
+// dense, rungs between.
+func (s span) ladder(dense bool) []int {
+	var ladder []int
+	if dense {
+		ladder = rungs(2, s.n)
+	}
 	for k, depth := 2, s.n+1; depth > 1; k++ {
 		if d := len(s.rounds([]int{k})); d < depth || k&(k-1) == 0 {
 			ladder, depth = append(ladder, k), d
@@ -81,11 +85,11 @@ func (s span) ladder() []int {
 const mostLopsided = 128
 
 // even returns the lists of a depth whose radices are most alike: those that just
-// cover the ranks, and those whose product is exactly their number. A small
-// tree may also be lopsided: its root serves many while a few others fetch the rest.
-func (s span) even(depth int) [][]int {
+// cover the ranks, and those whose product is exactly their number. Dense adds
+// the lopsided ones of a small tree, whose root serves many while a few others fetch the rest.
+func (s span) even(depth int, dense bool) [][]int {
 	var lists [][]int
-	if depth == 2 && s.n <= mostLopsided {
+	if depth == 2 && dense && s.n <= mostLopsided {
 		for _, first := range rungs(2, s.n-1) {
 			list := s.finish([]int{first})
 			for lists = append(lists, s.short(list)); s.heap && list[1] < min(s.n-first, first); {

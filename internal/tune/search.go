@@ -28,11 +28,17 @@ type search struct {
 	// rivals are each tier's best algorithms with their radices, from the fastest.
 	rivals map[tierKey][]coll.Shape
 	best   point
+	// thorough has it try radices that lie close together.
+	thorough bool
 
 	// usual is the identity of the defaults.
 	usual      uint64
 	byIdentity map[uint64]*candidate
 	byText     map[string]*candidate
+	// unestimated are the settings that there was no time to estimate.
+	unestimated map[string]bool
+	// twins has the first candidate of a family with each estimate.
+	twins map[twinKey]*candidate
 	// candidates are all that have an estimate, and belief what the runs so far say of them.
 	candidates []*candidate
 	belief     belief
@@ -55,14 +61,15 @@ func (s *search) key(at setting, i int) tierKey {
 func newSearch(b *bench) *search {
 	return &search{
 		bench: b, structures: b.structures(), rivals: map[tierKey][]coll.Shape{}, best: point{time: never},
-		byText: map[string]*candidate{}, byIdentity: map[uint64]*candidate{},
+		byText: map[string]*candidate{}, unestimated: map[string]bool{},
+		byIdentity: map[uint64]*candidate{}, twins: map[twinKey]*candidate{},
 	}
 }
 
 // explore searches the flat algorithms and the hierarchies, both whole and in segments:
 // the best pipeline is nothing like the best way to send a message whole.
 func (s *search) explore(defaults *coll.Plan) {
-	s.usual = s.sketch(defaults, 0).Identity()
+	s.usual, s.thorough = s.sketch(defaults, 0).Identity(), s.layout.Size() <= mostThorough
 	if at, ok := s.settingOf(defaults); ok {
 		s.measure(at)
 	}
@@ -81,40 +88,69 @@ func (s *search) explore(defaults *coll.Plan) {
 		}
 	}
 	// Hierarchies that use shared memory usually win, and so let hopeless starts be dropped.
-	starts := s.measure(layered...)
-	sortBy(starts, timeOf)
-	for _, start := range starts {
-		for i := range start.tiers {
-			if known := s.rivals[s.key(start.setting, i)]; len(known) > 0 {
-				start = better(start, s.measure(start.with(i, known[0]))...)
-			}
+	s.within(0.5, func() {
+		starts := s.measure(layered...)
+		sortBy(starts, timeOf)
+		for _, start := range starts {
+			s.within(0.4, func() { s.exploreHierarchy(start) })
 		}
-		if start.time/worthStarting <= s.best.time {
-			s.descend(start)
-		}
-	}
+	})
 	for _, start := range flat {
-		s.descend(point{start, never})
+		s.within(0.6, func() { s.descend(point{start, never}) })
 	}
-	s.lookAgain()
+	s.thorough = true
+	s.within(0.5, func() {
+		s.lookAgain(worthClimbing, func(at setting) int64 { return at.segment })
+		s.lookAgain(worthLadder, func(at setting) int64 { return min(at.segment, 1) })
+	})
 }
 
-// lookAgain surveys the tiers of the best few ways to group and cut once more, now that
-// the others are settled. Levels are only nearly separable, and least so in a pipeline.
-func (s *search) lookAgain() {
-	type family struct {
-		*structure
-		segment int64
+// mostThorough is the most ranks whose estimates are cheap enough to be thorough from the start.
+const mostThorough = 512
+
+// within gives a part of the search a share of the estimates that are left.
+func (s *search) within(share float64, part func()) {
+	whole := s.mostWalked
+	s.mostWalked = s.walked + share*(whole-s.walked)
+	part()
+	s.mostWalked = whole
+}
+
+func (s *search) exploreHierarchy(start point) {
+	for i, t := range start.tiers {
+		if known := s.rivals[s.key(start.setting, i)]; len(known) > 0 {
+			start = s.bestShape(start, i, known[:1])
+		} else if t.level <= subgroup.Node && !t.top && start.time != never {
+			start = s.improveTier(start, i) // a guess in shared memory can be out by more than any factor allows
+		}
 	}
+	if start.segment > 0 && start.time/worthStarting > s.best.time {
+		start = s.improveSegment(start)
+	}
+	if start.time/worthStarting <= s.best.time {
+		s.descend(start)
+	}
+}
+
+// family is the settings that group the ranks alike, and cut the message alike.
+type family struct {
+	*structure
+
+	cut int64
+}
+
+// lookAgain surveys the best few families within a factor of the best once more, now that the
+// other tiers are settled. Levels are only nearly separable, and least so in a pipeline.
+func (s *search) lookAgain(factor float64, cut func(setting) int64) {
 	seen := map[family]bool{}
-	for range mostFamilies {
+	for len(seen) < mostFamilies && s.walked < s.mostWalked {
 		next := point{time: never}
 		for _, c := range s.candidates {
-			if !seen[family{c.structure, c.segment}] {
-				next = better(next, point{c.setting, s.belief.expect(c)})
+			if !seen[family{c.structure, cut(c.setting)}] {
+				next = better(next, point{c.setting, c.estimate})
 			}
 		}
-		if next.time == never || next.time/worthClimbing > s.best.time || s.walked > s.mostWalked {
+		if next.time == never || next.time/factor > s.best.time {
 			return
 		}
 		for i := range next.tiers {
@@ -122,7 +158,7 @@ func (s *search) lookAgain() {
 				delete(s.rivals, key)
 			}
 		}
-		seen[family{next.structure, next.segment}] = true
+		seen[family{next.structure, cut(next.setting)}] = true
 		s.descend(next)
 	}
 }

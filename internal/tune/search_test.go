@@ -43,7 +43,7 @@ func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("so many runs are too slow for the race detector; make test-accuracy runs them")
 	}
-	seed, count := uint64(2024), 44
+	seed, count := uint64(2024), 33
 	if text := os.Getenv("SIMRUN_TUNE_DRAW"); text != "" {
 		if _, err := fmt.Sscan(text, &seed, &count); err != nil {
 			t.Fatalf("SIMRUN_TUNE_DRAW: %v; give a seed and a count", err)

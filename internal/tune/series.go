@@ -34,6 +34,9 @@ func (s series) explore(a ask) {
 	for i := len(s) - 1; i > 0; i-- {
 		learn(s[i-1], s[i])
 	}
+	for _, v := range s {
+		v.tooLarge += len(v.unestimated)
+	}
 }
 
 // merge gives each run of neighbouring sizes one method, if one of their winners suits them all.

@@ -13,7 +13,7 @@ const (
 	// Long shots are tried until so many settings have run, or a share of the candidates.
 	spareRuns, spareShare = 8, 0.1
 	// patience is how many runs in a row may gain nothing. It is more where estimates are guesses.
-	patience, blindPatience = 8, 24
+	patience, blindPatience = 10, 24
 	// tieReach is how much slower than the best a setting may be, with noise, and still be worth a test for a tie.
 	tieReach = 1.02
 )
@@ -84,14 +84,13 @@ func (s *search) rethink() {
 	s.belief = newBelief(seen, common, s.resolution)
 }
 
-// mostHopeful returns the candidate that has not run and would be fastest with some luck,
-// or nil if it would not beat a time even then.
+// mostHopeful returns the candidate of which most gain is expected, among those that have
+// not run and would beat a time with some luck. It returns nil if there is none.
 func (s *search) mostHopeful(allowed func(coll.Method) bool, luck, toBeat float64) (next *candidate) {
+	var most float64
 	for _, c := range s.candidates {
-		if !c.closed {
-			if hope := s.belief.hope(c, luck); hope < toBeat && allowed(c.method()) {
-				next, toBeat = c, hope
-			}
+		if o := s.belief.outlook(c); !c.closed && o.hope(luck) < toBeat && o.gain(toBeat) > most && allowed(c.method()) {
+			next, most = c, o.gain(toBeat)
 		}
 	}
 	return next
@@ -128,7 +127,7 @@ func (s *search) scout(c *candidate) {
 // learnFrom considers the winner of another size, and goes on from it if it comes close.
 func (s *search) learnFrom(a ask, winner coll.Method) {
 	c, best := s.considerMethod(winner), s.fastest(anyMethod)
-	if c != nil && best != nil && !c.closed && s.belief.hope(c, fairLuck)/worthRetrying < best.entry.time() {
+	if c != nil && best != nil && !c.closed && s.belief.outlook(c).hope(fairLuck)/worthRetrying < best.entry.time() {
 		s.descend(s.measure(c.setting)[0])
 		s.idle = min(s.idle, patience/2)
 		s.settle(a, anyMethod)

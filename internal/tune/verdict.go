@@ -57,7 +57,7 @@ func (v *verdict) timeBaseline(a ask) {
 	sortBy(methods, func(m coll.Method) float64 { return s.considerMethod(m).estimate })
 	for _, m := range methods {
 		c := s.considerMethod(m)
-		if s.belief.hope(c, fairLuck) >= v.baseline.time() {
+		if s.belief.outlook(c).hope(fairLuck) >= v.baseline.time() {
 			continue
 		}
 		if s.run(a, c, never); c.entry.time() < v.baseline.time() {
@@ -109,7 +109,7 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 func (v *verdict) accepts(a ask, m coll.Method) *entry {
 	best := v.finalists[0]
 	c := v.considerMethod(m)
-	if c == nil || v.belief.hope(c, fairLuck)/(1+tolerance+v.resolution) > best.time() {
+	if c == nil || v.belief.outlook(c).hope(fairLuck)/(1+tolerance+v.resolution) > best.time() {
 		return nil
 	}
 	v.run(a, c, v.allowance-v.spent)

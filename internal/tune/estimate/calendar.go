@@ -14,7 +14,7 @@ type spell struct{ from, until float64 }
 func (c *calendar) book(at, work float64) float64 {
 	spells := *c
 	if last := len(spells) - 1; last < 0 || at > spells[last].until {
-		*c = append(spells, spell{at, at + work})
+		*c = append(*c, spell{at, at + work})
 		return at + work
 	} else if at >= spells[last].from {
 		spells[last].until += work

@@ -76,7 +76,9 @@ func (e *Estimator) move(c *core, fixed float64, perByte model.PerByte, bytes in
 		if sharers == 0 {
 			sharers = float64(s.movers)
 		}
-		rate = max(rate, sharers*e.socketPerByte)
+		if shared := sharers * e.socketPerByte; shared > rate {
+			rate, e.crowded = shared, true
+		}
 	}
 	e.spend(c, fixed+rate*float64(bytes))
 }

@@ -20,8 +20,8 @@ type Estimate struct {
 	// Time is in picoseconds, by the objective.
 	Time float64
 	// Pipelined, Streamed and Pulled say what makes it less sure: segments, fragments in
-	// shared memory, and rendezvous.
-	Pipelined, Streamed, Pulled bool
+	// shared memory, rendezvous, and copies that share a socket's bandwidth.
+	Pipelined, Streamed, Pulled, Crowded bool
 }
 
 // Estimator serves the plans of one step, one at a time.
@@ -53,9 +53,9 @@ type Estimator struct {
 	// lanes has a walk for each segment in flight. The first one's cores are the estimator's.
 	lanes []*walk
 	// overlapping says that cores keep calendars, as they work on several segments at once.
-	overlapping      bool
-	wave, steps      int
-	streamed, pulled bool
+	overlapping               bool
+	wave, walked              int
+	streamed, pulled, crowded bool
 }
 
 // New returns the estimator of a step on a layout. The scenario must have passed its check.
@@ -149,17 +149,17 @@ func (e *Estimator) Of(s *Sketch) Estimate {
 		*p, e.cores[i] = processor{seat: p.seat, calendar: p.calendar, sending: p.sending[:0], receiving: p.receiving[:0]}, core{processor: p}
 	}
 	e.fabric.reset()
-	e.streamed, e.pulled = false, false
+	e.streamed, e.pulled, e.crowded = false, false, false
 	repeat := e.backToBack
 	if e.barrier.outline != nil {
 		repeat = e.parted
 	}
 	time := repeat(s)
-	return Estimate{Time: max(time, 1), Pipelined: s.segments > 1, Streamed: e.streamed, Pulled: e.pulled}
+	return Estimate{Time: max(time, 1), Pipelined: s.segments > 1, Streamed: e.streamed, Pulled: e.pulled, Crowded: e.crowded}
 }
 
 // Steps returns how many steps have been outlined or walked since it was last called, which is what estimates cost.
 func (e *Estimator) Steps() (steps int) {
-	steps, e.steps = e.steps, 0
+	steps, e.walked = e.walked, 0
 	return steps
 }

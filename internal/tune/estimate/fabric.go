@@ -9,22 +9,28 @@ import (
 	"github.com/simrun/simrun/model/topology"
 )
 
-// header is the bytes that the protocol puts before each payload.
-const header = 32
+// The protocol puts a header before each payload, and a message that is hardly longer than a packet still goes as one.
+const header, burstSlack = 32, 128
 
 // transfer is a message on the network.
 type transfer struct {
 	from, to int32 // nodes
-	bytes    float64
+	// ends are its members, and connection their number in the wave. All short messages count as connection 0.
+	ends       [2]int32
+	connection int
+	bytes      float64
 	// at is when it can leave and, once it has crossed, when it has arrived.
-	at, left float64
-	// An eager message has its send, and a rendezvous its reader and receive.
-	send    int32
-	reader  *core
-	receive *step
+	at, left, latency float64
+	send              int32 // step
 }
 
-func byTime(a, b transfer) int { return cmp.Compare(a.at, b.at) }
+// byTime breaks ties by the step, so that the order does not depend on the sort.
+func byTime(a, b *transfer) int {
+	if a.at != b.at {
+		return cmp.Compare(a.at, b.at)
+	}
+	return cmp.Compare(a.send, b.send)
+}
 
 // port is a node's first, which stands for all.
 type port struct {
@@ -50,6 +56,9 @@ type fabric struct {
 
 	used, loaded []*link // in this estimate, and in this wave
 	flows        []flow
+	connections  []connection
+	// order is a wave's transfers by time.
+	order []*transfer
 }
 
 func newFabric(c *model.Cluster, nodes int) *fabric {
@@ -111,15 +120,25 @@ func (f *fabric) onWire(bytes float64) float64 {
 
 // cross gives transfers their times of arrival. Each link serves them as if it were the
 // only one, and a transfer ends when its slowest link has done.
-func (f *fabric) cross(transfers []transfer, fairly bool) {
-	slices.SortStableFunc(transfers, byTime)
-	long := false
+func (f *fabric) cross(transfers []transfer) {
+	long := 0
 	for i := range transfers {
 		t := &transfers[i]
-		long, t.bytes = long || t.bytes > f.mtu, f.onWire(t.bytes)
+		if t.bytes+header > f.mtu+burstSlack {
+			if i == 0 || transfers[i-1].ends != t.ends || long == 0 {
+				long++
+			}
+			t.connection = long
+		}
+		t.bytes = f.onWire(t.bytes)
+	}
+	f.connections = resized(f.connections, long+1)
+	for _, t := range f.inOrder(transfers) {
 		f.load(&f.ports[t.from].up, t)
 		f.load(&f.ports[t.to].down, t)
-		for _, l := range f.route(t.from, t.to).links {
+		r := f.route(t.from, t.to)
+		t.latency = f.ports[t.from].up.latency + r.latency + f.ports[t.to].down.latency
+		for _, l := range r.links {
 			f.load(l, t)
 		}
 	}
@@ -127,7 +146,7 @@ func (f *fabric) cross(transfers []transfer, fairly bool) {
 		if len(l.calendar) == 0 {
 			f.used = append(f.used, l)
 		}
-		if long && fairly {
+		if long > 0 && len(l.queue) > 1 {
 			f.share(l)
 		} else {
 			l.serveInTurn()
@@ -137,8 +156,18 @@ func (f *fabric) cross(transfers []transfer, fairly bool) {
 	f.loaded = f.loaded[:0]
 	for i := range transfers {
 		t := &transfers[i]
-		t.at = t.left + f.ports[t.from].up.latency + f.route(t.from, t.to).latency + f.ports[t.to].down.latency
+		t.at = t.left + t.latency
 	}
+}
+
+// inOrder returns transfers by time, until it is called again.
+func (f *fabric) inOrder(transfers []transfer) []*transfer {
+	f.order = f.order[:0]
+	for i := range transfers {
+		f.order = append(f.order, &transfers[i])
+	}
+	slices.SortFunc(f.order, byTime)
+	return f.order
 }
 
 func (f *fabric) load(l *link, t *transfer) {

@@ -27,7 +27,7 @@ func (l *link) serveInTurn() {
 	}
 }
 
-// flow is a transfer that ends once each on its link has had so much service.
+// flow is a transfer that ends once each connection on its link has had so much service.
 type flow struct {
 	*transfer
 
@@ -36,19 +36,29 @@ type flow struct {
 	held float64
 }
 
-// share serves a link's queue all at once, each at an equal rate.
+// connection is the flows between two ranks, which go one after another.
+type connection struct {
+	flows   int
+	service float64 // of the last
+}
+
+// share serves a link's queue all at once, each connection at an equal rate.
 func (f *fabric) share(l *link) {
-	var now, service, alone float64
+	var now, service, alone, sharers float64
 	flows, ended := f.flows[:0], 0
 	serve := func(until float64) {
 		for ; ended < len(flows); ended++ {
-			next, sharers := flows[ended], float64(len(flows)-ended)
+			next := flows[ended]
 			end := now + (next.service-service)*sharers
 			if end > until {
 				service += (until - now) / sharers
 				break
 			}
 			now, service, next.left = end, next.service, max(next.left, end+next.held)
+			c := &f.connections[next.connection]
+			if c.flows--; c.flows == 0 {
+				sharers--
+			}
 		}
 		now = until
 	}
@@ -56,8 +66,13 @@ func (f *fabric) share(l *link) {
 		left, wire := l.book(t)
 		alone = max(alone, t.at) + wire
 		serve(t.at)
-		at, _ := slices.BinarySearchFunc(flows[ended:], service+wire, func(f flow, own float64) int { return cmp.Or(cmp.Compare(f.service, own), -1) })
-		flows = slices.Insert(flows, ended+at, flow{t, service + wire, left - alone})
+		c := &f.connections[t.connection]
+		if c.flows++; c.flows == 1 {
+			c.service, sharers = service, sharers+1
+		}
+		c.service += wire
+		at, _ := slices.BinarySearchFunc(flows[ended:], c.service, func(f flow, own float64) int { return cmp.Or(cmp.Compare(f.service, own), -1) })
+		flows = slices.Insert(flows, ended+at, flow{t, c.service, left - alone})
 	}
 	serve(math.Inf(1))
 	f.flows = flows

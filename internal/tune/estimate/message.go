@@ -29,7 +29,7 @@ func spill(p *model.PathCosts, bytes int64) float64 {
 
 // send posts a message, or the announcement of a rendezvous.
 func (w *walk) send(member, i int32) {
-	s := &w.stage.steps[i]
+	s := &w.steps[i]
 	from, to, bytes := w.coreOf(member), w.coreOf(s.peer), s.bytes
 	if !w.eager(from, to, s) {
 		bytes, from.offered, w.pulled = 0, from.written, true
@@ -47,7 +47,7 @@ func (w *walk) send(member, i int32) {
 	case bytes < s.bytes:
 		w.arrival[i] = at + w.fabric.latency(from.node, to.node)
 	default:
-		w.transfers = append(w.transfers, transfer{from: from.node, to: to.node, bytes: float64(bytes), at: at, send: i})
+		w.transfers = append(w.transfers, transfer{from: from.node, to: to.node, bytes: float64(bytes), at: at, send: i, ends: [2]int32{member, s.peer}})
 	}
 }
 
@@ -90,7 +90,7 @@ func (w *walk) ring(c *core) float64 {
 
 // deliver takes a wave's eager messages over the network.
 func (w *walk) deliver() {
-	w.fabric.cross(w.transfers, !w.pieces)
+	w.fabric.cross(w.transfers)
 	for _, t := range w.transfers {
 		w.arrival[t.send] = t.at
 	}
@@ -105,7 +105,7 @@ func (w *walk) receive(member int32) {
 	c.idle = 0
 	for _, s := range w.inbox {
 		from, at := w.coreOf(s.peer), w.arrival[s.other]
-		eager, bytes := w.eager(from, c, &w.stage.steps[s.other]), s.bytes
+		eager, bytes := w.eager(from, c, &w.steps[s.other]), s.bytes
 		if w.logGP != nil {
 			if matched := w.receiveLogGP(c, at, bytes); !eager {
 				w.answered(s, matched)
@@ -150,7 +150,7 @@ func (w *walk) pull(member int32, s *step) {
 	w.spend(c, float64(w.path(c, from).Rendezvous))
 	if remote(c, from) {
 		asked := w.ring(c) + w.fabric.latency(c.node, from.node)
-		w.transfers = append(w.transfers, transfer{from: from.node, to: c.node, bytes: float64(s.bytes) / w.rails, at: asked, reader: c, receive: s})
+		w.transfers = append(w.transfers, transfer{from: from.node, to: c.node, bytes: float64(s.bytes) / w.rails, at: asked, send: s.other, ends: [2]int32{s.peer, member}})
 		return
 	}
 	l := w.local(c, from)
@@ -167,12 +167,12 @@ func (w *walk) pull(member int32, s *step) {
 
 // finishReads takes the data of a wave's rendezvous over the network.
 func (w *walk) finishReads() {
-	w.fabric.cross(w.transfers, true)
-	slices.SortStableFunc(w.transfers, byTime)
-	for _, t := range w.transfers {
-		t.reader.await(t.at)
-		t.reader.written += t.receive.bytes
-		w.finish(t.reader, t.receive)
+	w.fabric.cross(w.transfers)
+	for _, t := range w.fabric.inOrder(w.transfers) {
+		reader := w.coreOf(t.ends[1])
+		reader.await(t.at)
+		reader.written += w.steps[t.send].bytes
+		w.finish(reader, &step{peer: t.ends[0], other: t.send})
 	}
 	w.transfers = w.transfers[:0]
 }
@@ -199,7 +199,7 @@ func (w *walk) reclaim(member int32) {
 	slices.SortStableFunc(w.answers, func(a, b int32) int { return cmp.Compare(w.answer[a], w.answer[b]) })
 	for _, i := range w.answers {
 		if c.await(w.answer[i]); w.logGP == nil {
-			w.takeIn(c, w.coreOf(w.stage.steps[i].peer), 0)
+			w.takeIn(c, w.coreOf(w.steps[i].peer), 0)
 		}
 	}
 }

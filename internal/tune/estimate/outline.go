@@ -16,8 +16,6 @@ type outline struct {
 	rounds []round
 	// first is each member's first round, and then the number of rounds.
 	first []int32
-	// pieces says that some message is cut up.
-	pieces bool
 	// returns says that some member receives after it has sent.
 	returns bool
 	digest  digest
@@ -94,7 +92,7 @@ func appendList[T int | int64](key []byte, list []T) []byte {
 // newOutline returns nil if there are too many steps.
 func (e *Estimator) newOutline(a *schedule.Algorithm, call schedule.Call, aliased []byte, piece int64, shared bool) *outline {
 	o := &outline{steps: e.draft.steps[:0], rounds: e.draft.rounds[:0], first: make([]int32, 0, call.Size+1)}
-	defer func() { e.steps += len(o.steps) }()
+	defer func() { e.walked += len(o.steps) }()
 	var given schedule.Round
 	blocks := cmp.Or(call.InBlocks, call.OutBlocks)
 	for call.Rank = range call.Size {
@@ -133,7 +131,7 @@ func (o *outline) addRound(member int, steps []schedule.Step, piece int64) {
 		s := step{kind: given.Kind, peer: int32(given.Peer), bytes: given.Data.Len, other: -1}
 		for ; piece > 0 && s.bytes > piece && s.kind <= schedule.RecvStep && len(o.steps) <= mostListed; s.bytes -= piece {
 			cut := s
-			cut.bytes, o.pieces = piece, true
+			cut.bytes = piece
 			o.steps = append(o.steps, cut)
 		}
 		o.steps = append(o.steps, s)

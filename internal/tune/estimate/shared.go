@@ -7,7 +7,7 @@ import (
 
 // publish puts data where all its readers find it.
 func (w *walk) publish(member, i int32) {
-	s := &w.stage.steps[i]
+	s := &w.steps[i]
 	c := w.coreOf(member)
 	l := w.local(c, w.coreOf(s.peer))
 	w.move(c, float64(l.Line), l.SendPerByte, s.bytes)

@@ -71,9 +71,9 @@ func (e *Estimator) stagesOf(plan *coll.Plan, piece int64) []stage {
 	reorder := e.reordering(&request, inOrder, piece)
 	if request.Op == schedule.Scatter {
 		slices.Reverse(reorder)
-		return append(reorder, stages...)
+		return slices.Concat(reorder, stages)
 	}
-	return append(stages, reorder...)
+	return slices.Concat(stages, reorder)
 }
 
 // reordering returns what a hierarchy does with all blocks once it has them: rank 0

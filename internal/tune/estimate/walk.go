@@ -69,7 +69,7 @@ func (w *walk) begin(s *stage) {
 		w.roughly(s)
 		return
 	}
-	w.stage, w.Estimator.steps = s, w.Estimator.steps+len(s.steps)
+	w.stage, w.walked = s, w.walked+len(s.steps)
 	w.progress, w.missing = resized(w.progress, len(s.members)), resized(w.missing, len(s.rounds))
 	w.arrival, w.answer = resized(w.arrival, len(s.steps)), resized(w.answer, len(s.steps))
 	for i := range s.rounds {
@@ -114,7 +114,7 @@ func (w *walk) start(member int32) {
 	for ; p.round < w.first[member+1]; p.round++ {
 		r, published := &w.rounds[p.round], false
 		for i := r.from; i < r.to; i++ {
-			switch s := &w.stage.steps[i]; {
+			switch s := &w.steps[i]; {
 			case s.kind == schedule.ReduceStep:
 				w.process(c, w.costs.Reduce, s.bytes)
 			case s.kind == schedule.CopyStep:
@@ -150,7 +150,7 @@ func (w *walk) take(member int32) {
 	r := &w.rounds[w.progress[member].round]
 	w.inbox = w.inbox[:0]
 	for i := r.from; i < r.to; i++ {
-		if s := &w.stage.steps[i]; s.kind == schedule.RecvStep && s.other >= 0 {
+		if s := &w.steps[i]; s.kind == schedule.RecvStep && s.other >= 0 {
 			w.inbox = append(w.inbox, s)
 		}
 	}
