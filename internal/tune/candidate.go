@@ -33,7 +33,7 @@ func (s *search) consider(at setting, toBeat float64) *candidate {
 	text := at.method().String()
 	c := s.byText[text]
 	if c == nil || !c.estimated() && toBeat == never {
-		if s.walked > s.mostWalked && toBeat != never {
+		if s.walked > s.mostWalked && toBeat != never || s.interrupted != nil && s.interrupted() != nil {
 			s.unestimated[text] = true // a later part of the search may yet afford it
 			return &candidate{setting: at, estimate: never}
 		}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/simrun/simrun/internal/tune/estimate"
+	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/subgroup"
 	"github.com/simrun/simrun/scenarios"
 )
@@ -102,6 +103,9 @@ func likeness(a, b *traits) float64 {
 // guesswork is the doubt of an estimate that says little.
 const guesswork = 0.3
 
+// userBuffers is the parameter of a single copy in shared memory, which estimates leave out.
+var userBuffers = param.Bool{Key: "coll.can_use_user_buffers"}
+
 // doubt returns the usual error of an estimate, as a share. The first six shares are
 // rounded from drawn scenarios, and the others assumed.
 func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
@@ -118,6 +122,7 @@ func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
 		{s.step.Iterations > 1, 0.02},
 		{s.repeats > 1, 0.02},
 		{cluster.Noise.Skew > 0 || cluster.Noise.Interrupts.Duration > 0 || cluster.Topology.Adaptive(), 0.05},
+		{e.Streamed && userBuffers.Get(s.scenario.Params), guesswork},
 		{rough || s.scenario.Backend == scenarios.Real || len(s.scenario.Faults) > 0, guesswork},
 	} {
 		if cause.applies {

@@ -28,6 +28,8 @@ type search struct {
 	// rivals are each tier's best algorithms with their radices, from the fastest.
 	rivals map[tierKey][]coll.Shape
 	best   point
+	// interrupted, if set, returns an error once the tune is over.
+	interrupted func() error
 	// thorough has it try radices that lie close together.
 	thorough bool
 
@@ -98,8 +100,12 @@ func (s *search) explore(defaults *coll.Plan) {
 	for _, start := range flat {
 		s.within(0.6, func() { s.descend(point{start, never}) })
 	}
+	share := 0.2
+	if s.thorough {
+		share = 0.5
+	}
 	s.thorough = true
-	s.within(0.5, func() {
+	s.within(share, func() {
 		s.lookAgain(worthClimbing, func(at setting) int64 { return at.segment })
 		s.lookAgain(worthLadder, func(at setting) int64 { return min(at.segment, 1) })
 	})

@@ -1,8 +1,13 @@
 package tune
 
 import (
+	"cmp"
+	"context"
 	"math"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/simrun/simrun/runtime/coll"
 )
@@ -10,22 +15,42 @@ import (
 // series is the sizes of one op on one layout, ascending. They end in one list of rules.
 type series []*verdict
 
-// explore searches every size, and then lets neighbours try each other's winners, up
+// mostExplorers bounds the cases that are explored at once, as each holds clocks for all ranks.
+const mostExplorers = 8
+
+// explore does each case's first estimates, on so many cores or all for 0. Cases share
+// nothing that changes, so what they find does not depend on that.
+func explore(ctx context.Context, cases []*verdict, cores int) error {
+	var group errgroup.Group
+	group.SetLimit(min(cmp.Or(cores, runtime.GOMAXPROCS(0)), mostExplorers))
+	for _, v := range cases {
+		group.Go(func() error {
+			v.search = newSearch(v.bench)
+			v.interrupted = ctx.Err
+			if plan := v.plan(&coll.Method{}); plan != nil {
+				v.setBudget(plan)
+				v.explore(plan)
+			}
+			v.estimator = nil
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}
+
+// settle runs what every size needs, and then lets neighbours try each other's winners, up
 // the sizes and back down.
-func (s series) explore(a ask) {
+func (s series) settle(a ask) {
 	each(a, s, func(a ask, v *verdict) bool {
-		v.search = newSearch(v.bench)
-		if plan := v.plan(&coll.Method{}); plan != nil {
-			v.setBudget(plan)
-			v.explore(plan)
-		}
 		v.timeBaseline(a)
 		v.settle(a, anyMethod)
+		v.estimator = nil
 		return true
 	})
 	learn := func(to, from *verdict) {
 		if ranked := from.ranked(); len(ranked) > 0 {
 			to.learnFrom(a, ranked[0].method)
+			to.estimator = nil
 		}
 	}
 	for i := 1; i < len(s); i++ {

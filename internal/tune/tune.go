@@ -134,7 +134,10 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 			v.adopt(v.defaults.search[0].Ranks, v.defaults.search[0].Nodes)
 		}
 	}
-	each(a, all, func(a ask, s series) bool { s.explore(a); return true })
+	if err := explore(ctx, cases, runner.Jobs); err != nil {
+		return nil, err
+	}
+	each(a, all, func(a ask, s series) bool { s.settle(a); return true })
 	allowed := agreeOnRadices(a, s.options.Target, cases)
 	each(a, cases, func(a ask, v *verdict) bool {
 		v.judge(a, func(m coll.Method) bool { return allowed(v.op, m) })
