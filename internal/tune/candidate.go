@@ -53,7 +53,7 @@ func (s *search) appraise(at setting, toBeat float64) *candidate {
 		// Planning and estimating call users' algorithms.
 		if cause := recover(); cause != nil {
 			failed := &run{done: true, outcome: outcome{Failure: fmt.Sprint("planning it panicked: ", cause)}}
-			s.tried = append(s.tried, &entry{method: m, search: []*run{failed}})
+			s.tried, s.estimator = append(s.tried, &entry{method: m, search: []*run{failed}}), nil
 		}
 	}()
 	plan := s.admit(m)

@@ -100,7 +100,7 @@ func (s *search) explore(defaults *coll.Plan) {
 	for _, start := range flat {
 		s.within(0.6, func() { s.descend(point{start, never}) })
 	}
-	share := 0.2
+	share := 0.2 // on a large job a second look costs much, and seldom gains
 	if s.thorough {
 		share = 0.5
 	}

@@ -55,6 +55,9 @@ func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
 		times := mapped(d.space, func(m coll.Method) float64 { return timeOfRun(t, d.bench, m) })
 		best := slices.Index(times, slices.Min(times))
 		c := tuned(t, d.text, d.options).Cases[0]
+		if c.Best.Time > c.Default.Time {
+			t.Errorf("%s: %s is slower than the defaults", d.text, c.Best.Method)
+		}
 		loss := float64(c.Best.Time)/times[best] - 1
 		if loss > 0.01 || 10*c.Runs > len(times) && len(times) >= leastSpace {
 			t.Logf("%s by %s: %s is %.1f%% slower than %s, in %d of %d runs", d.text, d.options.Objective, c.Best.Method, 100*loss, d.space[best], c.Runs, len(times))

@@ -42,6 +42,10 @@ func explore(ctx context.Context, cases []*verdict, cores int) error {
 // the sizes and back down.
 func (s series) settle(a ask) {
 	each(a, s, func(a ask, v *verdict) bool {
+		// The defaults have run, and whatever their estimate, no slower setting may win.
+		if usual := v.byIdentity[v.usual]; usual != nil {
+			v.run(a, usual, never)
+		}
 		v.timeBaseline(a)
 		v.settle(a, anyMethod)
 		v.estimator = nil

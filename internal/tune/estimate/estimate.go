@@ -19,7 +19,7 @@ import (
 type Estimate struct {
 	// Time is in picoseconds, by the objective.
 	Time float64
-	// Pipelined, Streamed and Pulled say what makes it less sure: segments, fragments in
+	// These say what makes it less sure: segments, fragments in
 	// shared memory, rendezvous, and copies that share a socket's bandwidth.
 	Pipelined, Streamed, Pulled, Crowded bool
 }
