@@ -26,8 +26,8 @@ const (
 	Standard SendMode = iota
 	// Synchronous completes only once a receive has matched the message.
 	Synchronous
-	// Paced is Standard, but an endpoint with no flow control of its own may make it wait
-	// until the peer has matched the last Paced message that had another tag.
+	// Paced is Standard, but may wait until the peer has matched the last Paced message
+	// that had another tag. It bounds how far a sender runs ahead.
 	Paced
 )
 

@@ -72,7 +72,7 @@ func (o *Operation) play() error {
 	if !o.task.Idle() {
 		return nil
 	}
-	done, err := r.Play(&o.task.Task, &o.repeat.tape, host.RequestID(o.id)<<requestShift, o.sequence<<segmentBits, o.counted)
+	done, err := r.Play(&o.task.Task, &o.repeat.tape, host.RequestID(o.id)<<requestShift, o.sequence<<segmentBits, o.mode, o.counted)
 	if done {
 		o.active, o.repeat.playing = false, false
 	}

@@ -64,7 +64,7 @@ func TestCatchingKeepsOrderAndCredits(t *testing.T) {
 		for range rapid.IntRange(1, 6).Draw(t, "bursts") {
 			m := message{
 				To: 1, Size: rapid.SampledFrom([]int{0, 8, 24, 25, 9000}).Draw(t, "size"),
-				Mode: rapid.SampledFrom([]host.SendMode{host.Standard, host.Standard, host.Synchronous}).Draw(t, "mode"),
+				Mode: rapid.SampledFrom([]host.SendMode{host.Standard, host.Standard, host.Synchronous, host.Paced}).Draw(t, "mode"),
 			}
 			m.Short = rapid.SampledFrom([]int{0, 0, m.Size / 2}).Draw(t, "short")
 			messages = append(messages, repeat(rapid.SampledFrom([]int{1, 3, 40}).Draw(t, "count"), m)...)

@@ -43,7 +43,7 @@ params: {%s}`, pick("preset", "ib-edr", "roce-100"), pick("memlock", "unlimited"
 			m := message{
 				From: rapid.IntRange(0, 5).Draw(t, "from"), To: rapid.IntRange(0, 5).Draw(t, "to"),
 				Size: rapid.SampledFrom([]int{0, 1, 24, 25, 101, 2049, 8192, 8193, 30001}).Draw(t, "size"),
-				Mode: rapid.SampledFrom([]host.SendMode{host.Standard, host.Standard, host.Synchronous}).Draw(t, "mode"),
+				Mode: rapid.SampledFrom([]host.SendMode{host.Standard, host.Standard, host.Synchronous, host.Paced}).Draw(t, "mode"),
 			}
 			m.Short = rapid.SampledFrom([]int{0, 0, m.Size / 2, m.Size}).Draw(t, "short")
 			messages = append(messages, repeat(rapid.SampledFrom([]int{1, 2, 40}).Draw(t, "count"), m)...)

@@ -29,6 +29,9 @@ func TestIterationsAddNoMemory(t *testing.T) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			simulate(t, launch.Options{}, backToBack, step, iterations)
+			if !strings.Contains(step, "data: none") {
+				simulate(t, launch.Options{}, backToBack+"\nbackend: emu\nparams: {verbs.srq_size: 1024}", step, iterations)
+			}
 			runtime.ReadMemStats(&after)
 			return after.TotalAlloc - before.TotalAlloc
 		}

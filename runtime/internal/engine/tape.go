@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/simrun/simrun/hw/host"
@@ -89,8 +90,8 @@ func (tape *Tape) add(t *Task, s *Stage, step *schedule.Step, first int) bool {
 }
 
 // Play is [Rank.Advance] for a task on a tape. The arguments are what differs from call to
-// call: the stage's Request, its Tag's User, and Counted.
-func (r *Rank) Play(t *Task, tape *Tape, request host.RequestID, user uint32, counted bool) (done bool, err error) {
+// call: the stage's Request, its Tag's User, Mode and Counted.
+func (r *Rank) Play(t *Task, tape *Tape, request host.RequestID, user uint32, mode host.SendMode, counted bool) (done bool, err error) {
 	for ; int(t.round) < len(tape.cues); t.round++ {
 		c := &tape.cues[t.round]
 		if c.opensRound && t.pending > 0 {
@@ -115,7 +116,7 @@ func (r *Rank) Play(t *Task, tape *Tape, request host.RequestID, user uint32, co
 			if counted {
 				r.Desk.Count(int(r.ID), c.peer, c.data.Len(), false)
 			}
-			if done, err = r.Endpoint.Send(request, c.peer, host.Tag{User: user, Source: uint32(r.ID), Context: tape.context}, c.data, c.mode); !done {
+			if done, err = r.Endpoint.Send(request, c.peer, host.Tag{User: user, Source: uint32(r.ID), Context: tape.context}, c.data, cmp.Or(c.mode, mode)); !done {
 				t.pending++
 			}
 		}

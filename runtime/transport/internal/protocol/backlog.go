@@ -49,6 +49,8 @@ func (e *Endpoint) transmit(r *request) (sent bool, err error) {
 	switch r.next.Kind {
 	case Eager:
 		return e.post(r, r.buf, r.next.Size)
+	case Marked:
+		return e.transmitMarked(r)
 	case Offer:
 		if r.lent {
 			r.window.encode(&e.control)
@@ -82,8 +84,10 @@ func (e *Endpoint) post(r *request, payload []byte, charged int64) (sent bool, e
 // advance moves on an entry whose packet has gone.
 func (e *Endpoint) advance(en *entry) {
 	switch r := &en.Value; r.next.Kind {
-	case Eager:
+	case Eager, Marked:
 		e.completeSend(en)
+	case Matched:
+		e.release(en)
 	case Finished:
 		e.complete(en)
 	case Proceed:

@@ -19,6 +19,8 @@ type Endpoint struct {
 	posted, unexpected, completed match.Queue[request]
 	// backlog holds packets that their link was not ready for. Tag.Source is the peer.
 	backlog match.Queue[request]
+	// marks holds, by peer, the tag of a Marked packet that is not yet Matched.
+	marks map[int]host.Tag
 
 	entries []*entry // by transfer number
 	free    []*entry
@@ -65,7 +67,7 @@ const (
 // New returns the endpoint of a rank. linkTo gives one of links for every other rank.
 // Unless express is nil, that is the link of which it is part for all peers that it serves.
 func New(h host.Host, rank int, links []Link, linkTo func(peer int) Link, express Express) *Endpoint {
-	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo, express: express}
+	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo, express: express, marks: map[int]host.Tag{}}
 }
 
 func (e *Endpoint) newEntry(id host.RequestID, buf []byte) *entry {
@@ -114,6 +116,11 @@ func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, data []byte, mo
 	link, size := e.linkTo(to), int64(len(data))
 	if mode == host.Synchronous || size > link.EagerLimit() {
 		return false, e.offer(e.newSend(id, to, link, tag, data))
+	}
+	if mode == host.Paced {
+		send := e.newSend(id, to, link, tag, data)
+		send.Value.next = Header{Kind: Marked, Tag: tag, Size: size}
+		return false, e.dispatch(send)
 	}
 	if !e.backlogged(to) {
 		if ready, err := link.Ready(to, size); err != nil {
@@ -194,7 +201,7 @@ func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) 
 	}
 	e.host.Charge(host.Copy, host.NoPeer, int64(copy(data, r.copied)))
 	e.complete(en)
-	return nil
+	return e.answer(r)
 }
 
 func (e *Endpoint) complete(en *entry) {

@@ -26,6 +26,9 @@ const (
 	Proceed
 	Piece
 	Finished
+	// Marked is Eager, and asks for a Matched once a receive has taken it.
+	Marked
+	Matched
 
 	// Pulled and Writable never travel: a link makes them up, with no payload. Pulled
 	// ends a Pull, and Writable says that a peer that was not Ready may be now.

@@ -52,14 +52,19 @@ func (e *Endpoint) deliver(en *entry, link Link, p *Packet) error {
 
 func (e *Endpoint) handle(link Link, p *Packet) error {
 	switch p.Kind {
-	case Eager:
+	case Eager, Marked:
 		e.host.Charge(host.Receive, p.Peer, p.Length)
 		en, matched := e.admit(&p.Header, p.Peer, link)
 		if !matched {
 			return link.Take(en.Value.makeRoom(p.Length))
 		}
 		e.complete(en)
-		return link.Take(en.Value.buf)
+		if err := link.Take(en.Value.buf); err != nil {
+			return err
+		}
+		return e.answer(&en.Value)
+	case Matched:
+		return e.takeAnswer(link, p.Peer)
 	case Writable:
 		return e.flush(p.Peer)
 	}
