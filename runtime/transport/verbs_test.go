@@ -278,6 +278,18 @@ func TestV8TheSharedQueueIsRefilledAndGrown(t *testing.T) {
 	}
 }
 
+// An emulated rank takes each packet as it arrives, though its buffer comes back much later.
+func TestV8TheSharedQueueGrowsUnderABusyReceiver(t *testing.T) {
+	c := build(t, "cluster: {nodes: 17}\njob: {ranks_per_node: 1}").start()
+	var incast []message
+	for from := 1; from <= 16; from++ {
+		incast = append(incast, repeat(200, message{From: from})...)
+	}
+	if c.carry(incast); c.counter(0, "verbs.srq_buffers") <= 256 {
+		t.Errorf("the queue has %d buffers for 16 senders of 64 credits", c.counter(0, "verbs.srq_buffers"))
+	}
+}
+
 func TestV9LargeMessagesAreStriped(t *testing.T) {
 	took := func(env string) float64 {
 		return float64(build(t, withAdapters, "{name: a0, ports: [{}, {}]}, {name: a1, ports: [{}, {}]}", env).start().carry([]message{{To: 1, Size: 4<<20 + 1}}))

@@ -27,6 +27,11 @@ type receiveSlot struct {
 
 func (r *receiveQueue) len() int { return r.slots.len() / r.width }
 
+// holds reports whether there are n receives at t. A rank that runs ahead has posted others for later.
+func (r *receiveQueue) holds(n int, t sim.Time) bool {
+	return r.len() >= n && r.slots.at((n-1)*r.width).posted <= t
+}
+
 func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
 	now := r.pd.context.library.now()
 	r.slots.reserve(min(len(wrs), r.capacity-r.len()) * r.width)
@@ -63,6 +68,7 @@ type receive struct {
 	id     uint64
 	spans  []verbs.SGE
 	newest bool
+	at     sim.Time
 }
 
 // nextReceive returns the receive that a message arriving now would use. Its spans are
@@ -83,7 +89,7 @@ func (q *qp) nextReceive(now sim.Time) (receive, bool) {
 		spans = append(spans, r.slots.at(first+i).SGE)
 	}
 	q.fabric.spans = spans
-	return receive{id: r.slots.at(first).id, spans: spans, newest: newest}, true
+	return receive{id: r.slots.at(first).id, spans: spans, newest: newest, at: now}, true
 }
 
 // completeReceive takes what nextReceive returned off the queue.
@@ -96,7 +102,7 @@ func (q *qp) completeReceive(used receive, wc verbs.WC, solicited bool) {
 	}
 	wc.ID, wc.QPNum = used.id, q.num
 	q.recvCQ.add(cqe{WC: wc, pair: q}, solicited)
-	if s := q.srq; s != nil && r.len() < s.limit {
+	if s := q.srq; s != nil && s.limit > 0 && !r.holds(s.limit, used.at) {
 		s.limit = 0
 		s.context.raise(verbs.AsyncEvent{Type: verbs.EventSRQLimitReached, SRQ: s})
 	}

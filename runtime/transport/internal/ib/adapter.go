@@ -31,7 +31,7 @@ type adapter struct {
 	waiting            []*connection // for sendRoom, a buffer or a datagram queue
 
 	shared, lowWater int // the buffers that the SRQ is kept at, and its limit
-	burst            int // receives since the completion queue was last empty
+	unwatched        int // packets since events were last asked for
 	armed            bool
 
 	batch   [16]verbs.WC

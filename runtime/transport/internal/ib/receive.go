@@ -30,7 +30,6 @@ func (l *Link) Next(p *protocol.Packet) (bool, error) {
 			return false, l.failure(a.firstRail, host.NoPeer, err.Error(), "")
 		case wc == nil:
 			empty++
-			err = l.watchLowWater(a, true)
 		case wc.Status != verbs.Success:
 			empty, err = 0, l.failed(a, wc)
 		default:
@@ -104,20 +103,17 @@ func (l *Link) repost() error {
 	if err := a.post(&a.packets, l.current.id, to); err != nil {
 		return l.failure(c.paths[0].From, c.peer, err.Error(), q.qp.Cause())
 	}
-	a.burst++
-	return cmp.Or(l.watchLowWater(a, false), l.resume(c))
+	l.watchLowWater(a)
+	return l.resume(c)
 }
 
 // watchLowWater doubles the shared queue's buffers at its limit event. Asking for events
-// is a system call, so it waits for a burst that is long enough to have caused one.
-func (l *Link) watchLowWater(a *adapter, drained bool) error {
-	burst, enough := a.burst, a.shared-a.lowWater+1
-	if drained {
-		a.burst = 0
+// is a system call, so it does that once in as many packets as it takes to cause one.
+func (l *Link) watchLowWater(a *adapter) {
+	if a.unwatched++; a.lowWater == 0 || a.unwatched <= a.shared-a.lowWater {
+		return
 	}
-	if a.lowWater == 0 || burst < enough || !drained && burst%enough != 0 {
-		return nil
-	}
+	a.unwatched = 0
 	for event, ok := a.context.NextEvent(); ok; event, ok = a.context.NextEvent() {
 		if event.Type != verbs.EventSRQLimitReached {
 			continue
@@ -126,7 +122,6 @@ func (l *Link) watchLowWater(a *adapter, drained bool) error {
 			l.Warn(a.Name + ": the shared receive queue cannot grow, so senders may have to retry: " + err.Error())
 		}
 	}
-	return nil
 }
 
 // failed turns a completion with an error into one that names the peer and the cause.
