@@ -70,6 +70,7 @@ type Row struct {
 	spec       Spec
 	size       int
 	sizes      struct{ root, others bufferSizes }
+	solitary   bool // no rank waits for another
 	paced      bool
 	plan, sync *coll.Plan
 	partners   map[int32]partner
@@ -95,7 +96,7 @@ type partner struct {
 
 // NewRow plans a spec for the world. Its errors are those of [coll.Group.Plan].
 func NewRow(world *coll.Group, spec Spec) (*Row, error) {
-	row := &Row{spec: spec, size: world.Size()}
+	row := &Row{spec: spec, size: world.Size(), solitary: spec.Kind == Compute || world.Size() == 1}
 	request := &row.spec.Request
 	request.Elem = spec.Type.Size()
 	var err error

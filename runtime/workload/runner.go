@@ -54,6 +54,9 @@ func (r *Runner) Begin(rank *coll.Rank, row *Row) {
 // Timing returns the rank's times, once it is done.
 func (r *Runner) Timing() Timing { return r.timing }
 
+// iterationsPerTurn bounds how long a rank that never waits is deaf to a time-out.
+const iterationsPerTurn = 1 << 10
+
 // Progress runs the row as far as it can go.
 func (r *Runner) Progress() (done bool, err error) {
 	for {
@@ -70,6 +73,10 @@ func (r *Runner) Progress() (done bool, err error) {
 			}
 			if err := r.next(); err != nil {
 				return false, err
+			}
+			if r.row.solitary && r.iteration%iterationsPerTurn == 0 && r.iteration != 0 {
+				r.rank.Host().Alarm(r.rank.Host().Now())
+				return false, nil
 			}
 		}
 		var c host.Completion

@@ -64,14 +64,20 @@ func TestTimeBeyondTheHorizonIsAnErrorAndNeverWraps(t *testing.T) {
 	}
 }
 
-// The other ranks would take days to count through the iterations, all in their first event.
-func TestBystandersOfAPairDoNotHoldUpATimeout(t *testing.T) {
-	s, err := scenarios.Read("{cluster: {nodes: 1024}, workload: [{op: pingpong, iterations: 1000000000}]}")
-	if err != nil {
-		t.Fatal(err)
-	}
-	run := launch.Run(t.Context(), s, launch.Options{Timeout: time.Millisecond})
-	if run.Outcome != result.OutcomeError || !strings.Contains(run.Errors[0].Message, "timeout of 1ms") {
-		t.Errorf("the run ends %s with %v", run.Outcome, run.Errors)
+// Ranks that wait for nobody would take up to days to count through the iterations in one event.
+func TestRanksThatNeverWaitDoNotHoldUpATimeout(t *testing.T) {
+	for _, text := range []string{
+		"{cluster: {nodes: 1024}, workload: [{op: pingpong, iterations: 1000000000}]}",
+		"{cluster: {nodes: 1024}, workload: [{op: compute, time: 1ns, iterations: 1000000000}]}",
+		"{cluster: {nodes: 1}, job: {ranks: 1}, workload: [{op: barrier, iterations: 1000000000}]}",
+	} {
+		s, err := scenarios.Read(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := launch.Run(t.Context(), s, launch.Options{Timeout: time.Millisecond})
+		if run.Outcome != result.OutcomeError || !strings.Contains(run.Errors[0].Message, "timeout of 1ms") {
+			t.Errorf("%s\nends %s with %v", text, run.Outcome, run.Errors)
+		}
 	}
 }
