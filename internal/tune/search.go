@@ -54,10 +54,10 @@ type tierKey struct {
 	flat, top, segmented bool
 }
 
-// key tells a pipeline from a whole message.
+// key tells a pipeline from a whole message. Pieces of blocks count only if they go without a rendezvous.
 func (s *search) key(at setting, i int) tierKey {
 	t := &at.tiers[i]
-	return tierKey{t.level, t.size, at.flat, t.top, at.segment > 0}
+	return tierKey{t.level, t.size, at.flat, t.top, at.segment > 0 && (!s.op.Blockwise() || at.segment <= eagerPiece)}
 }
 
 func newSearch(b *bench) *search {
