@@ -20,7 +20,7 @@ const leastRuns = 16
 func (b *bench) setBudget(defaults *coll.Plan) {
 	b.mostMessages = max(affordable, affordablePerRank*float64(b.layout.Size()), affordableFactor*defaults.Messages())
 	b.allowance = max(allowance, leastRuns*b.work(defaults, 0))
-	if b.mostWalked = max(leastWalked, stepsPerWork*b.allowance); b.scenario.Backend == scenarios.Real {
+	if b.mostWalked = max(leastWalked, stepsPerWork*b.allowance, stepsPerRank*float64(b.layout.Size())); b.scenario.Backend == scenarios.Real {
 		b.allowance = never
 	}
 	if b.launch.Force {
@@ -34,6 +34,8 @@ const (
 	allowance = 9e6
 	// Its estimates may walk so many steps, or so many for each unit of a larger allowance. A core walks 15 million a second.
 	leastWalked, stepsPerWork = 100e6, 3
+	// stepsPerRank leaves the largest jobs a thousand estimates of a hierarchy or so.
+	stepsPerRank = 10e3
 	// The usual size of a fragment in shared memory, and how many of one message are simulated.
 	fragment, mostFragments = 4 << 10, 96
 )

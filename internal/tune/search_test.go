@@ -38,7 +38,7 @@ func tuned(t *testing.T, text string, o Options) *Result {
 // baseline take up to three before the search has made any.
 const leastSpace = 100
 
-// The draw is larger or another with, say, SIMRUN_TUNE_DRAW='7 550': a seed and a count.
+// The draw is larger or another with, say, SIMRUN_TUNE_DRAW='8 330': a seed and a count.
 func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("so many runs are too slow for the race detector; make test-accuracy runs them")
