@@ -53,14 +53,15 @@ func (m *Memory) Attach(rank int, s shm.Segment, encoded shm.Handle) error {
 		}
 	}
 	err := h.identify(file.Stat())
+	var head *header
 	if err == nil {
-		_, err = m.mapSegment(rank, s, int(file.Fd()), h.Size)
+		head, err = m.mapSegment(rank, s, int(file.Fd()), h.Size)
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
 		return fmt.Errorf("attaching the segment of rank %d: %w", rank, err)
 	}
 	if m.owners[rank] == nil {
-		m.owners[rank] = &owner{pid: pid, secret: h.Secret, secretAt: h.SecretAt}
+		m.owners[rank] = &owner{pid: pid, header: head, secret: h.Secret, secretAt: h.SecretAt}
 	}
 	return nil
 }

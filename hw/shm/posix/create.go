@@ -59,7 +59,8 @@ func (m *Memory) adopt(s shm.Segment, file *os.File, size int64) (h handle, err 
 		PID: int32(os.Getpid()), FD: int32(fd), Device: stat.Dev, Inode: stat.Ino, Size: size,
 		Secret: head.secret, SecretAt: uint64(uintptr(unsafe.Pointer(&head.secret))), Lender: m.lender.name,
 	}
-	m.owners[m.config.Rank] = &owner{pid: int(h.PID), secret: h.Secret, secretAt: h.SecretAt}
+	m.headers = append(m.headers, head)
+	m.owners[m.config.Rank] = &owner{pid: int(h.PID), header: head, secret: h.Secret, secretAt: h.SecretAt}
 	return h, nil
 }
 

@@ -33,6 +33,8 @@ type Memory struct {
 	views    [][]view // by owner, then segment
 	watching bool
 	watched  []watch
+	exposed  int       // buffers
+	headers  []*header // of its own segments
 
 	config     Config
 	owners     map[int]*owner
@@ -55,6 +57,8 @@ type header struct {
 	// Nobody writes its cache line while ranks spin, so Store reads it for free.
 	sleepers atomic.Int32
 	secret   secret
+	_        [128]byte
+	fetch    sharedFetch
 }
 
 // New returns a Memory with no segment.
@@ -112,7 +116,7 @@ func (m *Memory) Peek(line shm.Addr, least uint64, probes int) *shm.Line {
 	at := m.views[line.Owner][line.Segment].line(line.Offset)
 	for atomic.LoadUint64((*uint64)(at)) < least {
 		if probes--; probes <= 0 {
-			if m.watching && m.watch(line, least) {
+			if (m.watching || m.exposed > 0) && m.lookAgain(line, least) {
 				break
 			}
 			return nil
@@ -121,8 +125,8 @@ func (m *Memory) Peek(line shm.Addr, least uint64, probes int) *shm.Line {
 	return (*shm.Line)(at)
 }
 
-// watch notes a flag for Sleep, unless it has reached least.
-func (m *Memory) watch(flag shm.Addr, least uint64) (reached bool) {
+// lookAgain leaves to Await what follows a look in vain.
+func (m *Memory) lookAgain(flag shm.Addr, least uint64) (reached bool) {
 	_, reached = m.Await(flag, least, 0)
 	return reached
 }
@@ -149,6 +153,9 @@ func (m *Memory) Await(flag shm.Addr, least uint64, probes int) (value uint64, o
 		if probes--; probes <= 0 {
 			break
 		}
+	}
+	if m.exposed > 0 {
+		m.help()
 	}
 	if m.watching {
 		m.watched = append(m.watched, watch{word, value, v.header})
@@ -197,7 +204,7 @@ func (m *Memory) Close() error {
 	if m.lender != nil {
 		errs = append(errs, m.lender.close())
 	}
-	m.views, m.watched, m.lender = nil, nil, nil
+	m.views, m.headers, m.watched, m.lender = nil, nil, nil, nil
 	clear(m.owners)
 	return errors.Join(errs...)
 }
