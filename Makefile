@@ -18,7 +18,7 @@ RACE = $(if $(CGO),$(shell $(GO) list -race runtime/race >/dev/null 2>&1 && echo
 ARCHIVE  = simrun-$(or $(VERSION),dev)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 ROOT     = $(DESTDIR)$(PREFIX)
 
-.PHONY: build dropin test test-devices test-accuracy vet lint bench generate install dist clean
+.PHONY: build dropin test test-devices test-accuracy vet lint bench profile generate install dist clean
 
 build: dropin
 	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
@@ -37,13 +37,13 @@ bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
 # Needs no root, device or outside program. RAPID_SEED=0 draws fresh cases for the property tests.
 export RAPID_SEED ?= 1
 test:
-	$(GO) test $(RACE) -tags '$(TAGS)' ./...
+	$(GO) test $(RACE) -pgo=off -tags '$(TAGS)' ./...
 
 # Only the tests of real devices, launchers or outside programs, and one package
 # at a time, as they compete for cores and ports.
 DEVICE_TESTS = $(shell grep -rlE --include='*_test.go' '^//go:build.*\bdevices\b' .)
 test-devices: build
-	$(GO) test -p 1 -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
+	$(GO) test -p 1 -pgo=off -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
 		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(DEVICE_TESTS) | paste -sd'|'))$$"
 
 # Fits and searches that are too slow under the race detector, which leaves them out.
@@ -51,7 +51,7 @@ test-accuracy:
 	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/calibrate ./internal/tune
 
 vet:
-	$(GO) vet -tags '$(TAGS) devices' ./...
+	$(GO) vet -pgo=off -tags '$(TAGS) devices' ./...
 
 lint:
 	golangci-lint run --build-tags '$(TAGS) devices'
@@ -59,6 +59,12 @@ lint:
 # For example: make bench LOGGOPSIM=~/LogGOPSim BENCH='-rows 4k,64k -repeats 3'
 bench: build
 	$(GO) run ./internal/bench -simrun bin/simrun -loggopsim '$(LOGGOPSIM)' $(BENCH)
+
+# The profile that guides the compiler in cmd/simrun. A stale one only gains less.
+# Checks turn it off, as it makes every package compile a second time.
+profile:
+	$(GO) test -trimpath -o /dev/null -run '^$$' -bench 'Speed/(speed-4k|speed-64k|radix-sweep)' -cpu 1 -benchtime 10s \
+		-cpuprofile cmd/simrun/default.pgo ./scenarios/launch
 
 generate:
 	$(GO) generate ./...

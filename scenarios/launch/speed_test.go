@@ -11,7 +11,7 @@ import (
 
 // BenchmarkSpeed is for profiles. The figures beside peers come from make bench.
 func BenchmarkSpeed(b *testing.B) {
-	for _, name := range []string{"speed-4k", "speed-64k", "speed-1m"} {
+	for _, name := range []string{"speed-4k", "speed-64k", "speed-1m", "radix-sweep"} {
 		b.Run(name, func(b *testing.B) {
 			s, err := scenarios.Load(name)
 			if err != nil {
