@@ -117,7 +117,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	case Compute, Program:
 	}
 	if err == nil && spec.Sync {
-		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: syncBarrier(world.Size())})
+		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: SyncBarrier(world.Size())})
 	}
 	if err != nil {
 		return nil, err
@@ -152,9 +152,9 @@ func (s *Spec) Streams() int {
 	return len(s.Pairs)
 }
 
-// syncBarrier is Open MPI 4.1's choice. How unevenly ranks leave it is part of every
-// figure that a benchmark reports.
-func syncBarrier(ranks int) string {
+// SyncBarrier names the barrier between iterations, which is Open MPI 4.1's choice. How
+// unevenly ranks leave it is part of every figure that a benchmark reports.
+func SyncBarrier(ranks int) string {
 	switch {
 	case ranks < 4, 8 <= ranks && ranks < 64:
 		return "recursive_doubling"

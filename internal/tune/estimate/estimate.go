@@ -11,6 +11,7 @@ import (
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/runtime/workload"
 	"github.com/simrun/simrun/scenarios"
 	"github.com/simrun/simrun/scenarios/result"
 )
@@ -72,24 +73,11 @@ func New(s *scenarios.Scenario, step *scenarios.Step, settings *coll.Settings, l
 	e.readParameters(s, layout)
 	e.fabric = newFabric(&s.Cluster, e.seat(&s.Cluster, layout))
 	if step.Synced() && e.warmup+e.iterations > 1 {
-		if plan, err := coll.NewWorld(settings, layout).Plan(coll.Request{Op: schedule.Barrier, Algorithm: syncBarrier(layout.Size())}); err == nil {
+		if plan, err := coll.NewWorld(settings, layout).Plan(coll.Request{Op: schedule.Barrier, Algorithm: workload.SyncBarrier(layout.Size())}); err == nil {
 			e.barrier = e.stagesOf(plan, 0)[0]
 		}
 	}
 	return e
-}
-
-// syncBarrier is the workload's choice of the barrier between iterations.
-func syncBarrier(ranks int) string {
-	switch {
-	case ranks < 4, 8 <= ranks && ranks < 64:
-		return "recursive_doubling"
-	case ranks < 8:
-		return "linear"
-	case ranks < 256, 512 <= ranks && ranks < 1024, ranks >= 4096:
-		return "bruck"
-	}
-	return "tree"
 }
 
 // agreed is what a layout knows once the ranks have chosen their transports.
