@@ -84,6 +84,23 @@ func TestRulesHoldWhatTheirStepInsistsOn(t *testing.T) {
 	}
 }
 
+func TestDefaultsThatAreNoCandidateCanStillWin(t *testing.T) {
+	for _, rest := range []string{
+		"workload: [{op: alltoall, bytes: [8, 20001], radix: 3}]",
+		"workload: [{op: bcast, bytes: 8, radix: 2}], params: {coll.algorithm: linear}",
+	} {
+		found := tuned(t, "{cluster: {nodes: 3}, job: {ranks_per_node: 2}, "+rest+"}", Options{})
+		for _, c := range found.Cases {
+			if c.Best.Time > c.Default.Time {
+				t.Errorf("%s: %v with %s, and %v by default", rest, c.Best.Time, c.Best.Method, c.Default.Time)
+			}
+		}
+		if row := found.Run.Rows[0]; len(found.Rules) == 0 || row.Span != found.Cases[0].Best.Time {
+			t.Errorf("%s: the rules %v take %v, not %v", rest, found.Rules, row.Span, found.Cases[0].Best.Time)
+		}
+	}
+}
+
 func TestAProgramIsReportedAsNotSearched(t *testing.T) {
 	library := &mpi.Library{Programs: map[string]mpi.Program{"main": mpi.Barrier}}
 	found := tuned(t, "{cluster: {nodes: 1}, job: {ranks: 2}, workload: [{op: barrier}, {op: program, name: main}]}", Options{Launch: launch.Options{Library: library}})

@@ -97,12 +97,29 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 		v.settle(a, allowed)
 	}
 	ranked := slices.DeleteFunc(v.ranked(), func(e *entry) bool { return !allowed(e.method) })
+	if v.target == nil && v.byIdentity[v.usual] == nil && len(ranked) > 0 && v.defaults.time() < ranked[0].time() {
+		if e := v.defaultsAsRule(); e != nil {
+			ranked = slices.Insert(ranked, 0, e)
+		}
+	}
 	v.finalists = ranked[:min(finalists, len(ranked))]
 	v.confirm(a, append([]*entry{v.defaults}, v.finalists...)...)
 	v.finalists = slices.DeleteFunc(v.finalists, func(e *entry) bool { return e.finalTime() == never })
 	if sortBy(v.finalists, (*entry).finalTime); len(v.finalists) > 0 {
 		v.winner, v.chosen = v.finalists[0], v.finalists[0].method
 	}
+}
+
+// defaultsAsRule returns an entry whose method runs just what the defaults do, or nil. They may
+// be the fastest and yet no candidate: if they ignore the step's radix, or some group falls back.
+func (v *verdict) defaultsAsRule() *entry {
+	defer func() { v.estimator = nil }()
+	defaults := v.plan(&coll.Method{})
+	m := coll.Method{Shape: coll.Shape{Algorithm: defaults.Algorithm()}}
+	if plan := v.plan(&m); plan == nil || !v.allows(m.Algorithm) || v.sketch(plan, 0).Identity() != v.usual {
+		return nil
+	}
+	return &entry{method: m, search: v.defaults.search}
 }
 
 // accepts returns the entry of a method if it does as well here as the best.
