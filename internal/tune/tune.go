@@ -127,7 +127,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	for _, v := range cases {
 		for _, r := range v.defaults.search {
 			if r.Failure != "" {
-				return nil, &RunError{r.Failure}
+				return nil, v.failure(r.Failure)
 			}
 		}
 		if v.nodes == 0 {
@@ -272,13 +272,25 @@ func (b *bench) withStep(m coll.Method) coll.Method {
 	return m
 }
 
+func (b *bench) title() string {
+	work := b.op.String()
+	if b.op != schedule.Barrier {
+		work += fmt.Sprintf(" of %d bytes", b.bytes)
+	}
+	return work + fmt.Sprintf(" on %d ranks", b.layout.Size())
+}
+
+// failure is the error for defaults that fail. A fault that fires in the whole scenario may never do so in one case.
+func (b *bench) failure(cause string) *RunError {
+	if whole := b.scenario; len(whole.Faults) > 0 && (len(whole.Workload) > 1 || len(b.step.Bytes) > 1) {
+		cause += fmt.Sprintf(" (%s is timed alone, and faults count from its start)", b.title())
+	}
+	return &RunError{cause}
+}
+
 // warnings reports what the search could not try.
 func (v *verdict) warnings() (warnings []string) {
-	work := v.op.String()
-	if v.op != schedule.Barrier {
-		work += fmt.Sprintf(" of %d bytes", v.bytes)
-	}
-	work += fmt.Sprintf(" on %d ranks", v.layout.Size())
+	work := v.title()
 	if v.tooLarge > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s: %d settings were left out as too long to simulate; --force tries them", work, v.tooLarge))
 	}

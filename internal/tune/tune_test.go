@@ -101,6 +101,14 @@ func TestDefaultsThatAreNoCandidateCanStillWin(t *testing.T) {
 	}
 }
 
+func TestAFaultThatOneSizeNeverMeetsNamesThatSize(t *testing.T) {
+	_, err := study(t, `{cluster: {nodes: 2}, job: {ranks_per_node: 1}, faults: [{kind: slow, rank: 1, factor: 2, at: 30us}],
+  workload: [{op: bcast, bytes: [8, 1MiB]}]}`, Options{}).Run(t.Context(), &sweep.Runner{}, nil)
+	if err == nil || !strings.Contains(err.Error(), "bcast of 8 bytes on 2 ranks is timed alone") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAProgramIsReportedAsNotSearched(t *testing.T) {
 	library := &mpi.Library{Programs: map[string]mpi.Program{"main": mpi.Barrier}}
 	found := tuned(t, "{cluster: {nodes: 1}, job: {ranks: 2}, workload: [{op: barrier}, {op: program, name: main}]}", Options{Launch: launch.Options{Library: library}})
