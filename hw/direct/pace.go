@@ -2,9 +2,8 @@ package direct
 
 import "github.com/simrun/simrun/hw/host"
 
-// The transports' credits keep a sender from running ever further ahead of its receiver.
-// Here only [host.Paced] messages earn a credit, when they are matched, and each waits for
-// that of the one before.
+// A [host.Paced] message earns a credit when it is matched, and each waits for that of the
+// one before. That keeps a sender from running ever further ahead of its receiver.
 
 // markContext sets a paced message's entry apart from a rendezvous's in the sending queue.
 const markContext = 1

@@ -34,19 +34,18 @@ type Disagreement struct {
 
 func (d *Disagreement) Error() string { return fmt.Sprintf("rank %d called %s", d.Peer, d.How) }
 
+// signatureIn returns the one in a tag's context.
+func signatureIn(context uint32) Signature { return Signature(context >> SignatureShift) }
+
 // check compares a message that has been received with what the rank's own call expects.
 func (s Signature) check(c *host.Completion) error {
-	if Signature(c.Tag.Context>>SignatureShift) == s && c.Size == c.Room {
-		return nil
-	}
-	return s.mismatch(c)
-}
-
-func (s Signature) mismatch(c *host.Completion) error {
-	if theirs := Signature(c.Tag.Context >> SignatureShift); theirs != s {
+	if theirs := signatureIn(c.Tag.Context); theirs != s {
 		return s.differ(theirs, int(c.Tag.Source))
 	}
-	return &Disagreement{Peer: int(c.Tag.Source), How: fmt.Sprintf("it with another size, and sent %d bytes where %d were due", c.Size, c.Room)}
+	if c.Size != c.Room {
+		return &Disagreement{Peer: int(c.Tag.Source), How: fmt.Sprintf("it with another size, and sent %d bytes where %d were due", c.Size, c.Room)}
+	}
+	return nil
 }
 
 func (s Signature) differ(theirs Signature, peer int) error {

@@ -18,10 +18,9 @@ const (
 // Tape is the rounds of a short stage on the message engine, with its peers and buffers
 // worked out, for a rank that makes the same call again. One task plays it at a time.
 type Tape struct {
-	cues      []cue
-	context   uint32
-	reducer   *datatype.Reducer
-	signature Signature
+	cues    []cue
+	context uint32
+	reducer *datatype.Reducer
 }
 
 type cue struct {
@@ -37,7 +36,7 @@ type cue struct {
 // Record puts the stage on the desk on a tape, and reports false if it does not fit.
 func (r *Rank) Record(tape *Tape) bool {
 	s, round := &r.Desk.Stage, &r.Desk.round
-	*tape = Tape{cues: tape.cues[:0], context: s.Tag.Context, reducer: s.Reducer, signature: s.Signature}
+	*tape = Tape{cues: tape.cues[:0], context: s.Tag.Context, reducer: s.Reducer}
 	var t Task
 	if s.Algorithm.Scratch != nil {
 		t.scratch = host.Bytes(make([]byte, s.Algorithm.Scratch(&s.Call)))
@@ -107,7 +106,7 @@ func (r *Rank) Play(t *Task, tape *Tape, request host.RequestID, user uint32, mo
 			tag, mask := host.Tag{User: user, Source: uint32(c.peer), Context: tape.context}, host.Exact()
 			mask.Context = 1<<SignatureShift - 1
 			if d := r.Desk; c.awaited && d.Catcher != nil && d.Catcher.Catch(tag, mask, c.data, &d.Completion) {
-				err = tape.signature.check(&d.Completion)
+				err = signatureIn(tape.context).check(&d.Completion)
 			} else {
 				t.pending++
 				err = r.Endpoint.Recv(request|receiving, tag, mask, c.data)
