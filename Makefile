@@ -24,7 +24,7 @@ build: dropin
 	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
 
 # The libibverbs that `simrun exec` gives to programs. It needs no cgo.
-DROPIN = scenarios/launch/internal/dropin/libibverbs
+DROPIN = dropin/libibverbs
 dropin:
 	@if $(CC) $(CPPFLAGS) -E -include infiniband/verbs.h -x c /dev/null >/dev/null 2>&1; \
 	then $(MAKE) --no-print-directory -s bin/libibverbs.so.1; \
@@ -48,7 +48,7 @@ test-devices: build
 
 # Fits and searches that are too slow under the race detector, which leaves them out.
 test-accuracy:
-	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/calibrate ./internal/tune
+	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/study/calibrate ./internal/study/tune
 
 vet:
 	$(GO) vet -pgo=off -tags '$(TAGS) devices' ./...
@@ -64,7 +64,7 @@ bench: build
 # Checks turn it off, as it makes every package compile a second time.
 profile:
 	$(GO) test -trimpath -o /dev/null -run '^$$' -bench 'Speed/(speed-4k|speed-64k|radix-sweep)' -cpu 1 -benchtime 10s \
-		-cpuprofile cmd/simrun/default.pgo ./scenarios/launch
+		-cpuprofile cmd/simrun/default.pgo ./internal/launch
 
 generate:
 	$(GO) generate ./...

@@ -2,11 +2,18 @@ package scenarios_test
 
 import (
 	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/simrun/simrun/scenarios"
 )
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
 
 func TestShippedScenariosLoadByName(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -24,12 +31,16 @@ func TestShippedScenariosLoadByName(t *testing.T) {
 		}
 	}
 	_, err := scenarios.Open("radix-swep")
-	wantError(t, err, `did you mean the shipped scenario "radix-sweep"`)
+	if err == nil || !strings.Contains(err.Error(), `did you mean the shipped scenario "radix-sweep"`) {
+		t.Errorf("a misspelt name gave %v", err)
+	}
 }
 
 func TestAFileBeatsTheShippedScenarioOfItsName(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "torus.yaml", "cluster: {nodes: 3}")
+	if err := os.WriteFile("torus.yaml", []byte("cluster: {nodes: 3}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	if s := must(scenarios.Load("torus.yaml")); s.Cluster.Nodes != 3 {
 		t.Errorf("got %d nodes", s.Cluster.Nodes)
 	}
@@ -39,25 +50,5 @@ func TestTheStarterTakesAnyName(t *testing.T) {
 	const name = "a \"b\": #c\n"
 	if s := must(scenarios.Read(string(scenarios.Template(name)))); s.Name != name {
 		t.Errorf("got %q", s.Name)
-	}
-}
-
-func TestOutsideScenariosLoad(t *testing.T) {
-	data := os.Getenv("SIMRUN_DATA")
-	if data == "" {
-		t.Skip("SIMRUN_DATA is not set")
-	}
-	files := must(filepath.Glob(filepath.Join(data, "scenarios", "*.yaml")))
-	if len(files) == 0 {
-		t.Fatal("no scenarios found")
-	}
-	for _, file := range files {
-		d, err := scenarios.Open(file)
-		if err == nil {
-			err = d.Check()
-		}
-		if err != nil {
-			t.Error(err)
-		}
 	}
 }

@@ -17,8 +17,11 @@ import (
 const module = "github.com/simrun/simrun/"
 
 var (
-	// floors are the top folders, lowest first.
-	floors = []string{"sim", "model", "hw", "runtime", "scenarios", "internal", "cmd", "examples"}
+	// floors are the folders that hold packages, lowest first.
+	floors = []string{
+		"sim", "model", "hw", "runtime", "dropin", "internal/words", "internal/scenario", "internal/backend", "internal/guest",
+		"internal/launch", "internal/study", "scenarios", "cmd", "examples", "internal/bench", "internal/devicetest", "internal/floors",
+	}
 	// seams are the interfaces in hw, all that the runtime may know of it.
 	seams = []string{"hw/host", "hw/verbs", "hw/hfi1", "hw/shm"}
 	// wallClock is what package time offers beyond arithmetic.
@@ -145,7 +148,9 @@ func TestModuleKeepsTheRules(t *testing.T) {
 func TestEachRuleCanFail(t *testing.T) {
 	for _, c := range []struct{ dir, source, want string }{
 		{"model", `import _ "` + module + `hw/host"`, "floor above"},
-		{"scenarios/launch", `import _ "` + module + `internal/sweep"`, "floor above"},
+		{"internal/launch", `import _ "` + module + `internal/study/sweep"`, "floor above"},
+		{"internal/backend/real", `import _ "` + module + `internal/guest"`, "floor above"},
+		{"internal/stray", ``, "no package"},
 		{"runtime/coll", `import _ "` + module + `sim"`, "only the interfaces"},
 		{"runtime/coll", `import _ "` + module + `hw/verbs/emu"`, "only the interfaces"},
 		{"hw/verbs", `import _ "` + module + `model"`, "neither of its sides"},

@@ -6,11 +6,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/schedule"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 // portable is the library that the ranks of the real backend know too.
@@ -92,25 +93,25 @@ func chatter(world *mpi.Comm) error {
 func TestProgramsRunOnEveryBackend(t *testing.T) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 	messages := map[string]int64{}
-	for _, backend := range []string{"sim", "emu", "real"} {
+	for _, on := range []string{"sim", "emu", "real"} {
 		run := func(nodes int, program string) *result.Run {
-			s, err := scenarios.Read(fmt.Sprintf(`
+			s, err := scenario.Read(fmt.Sprintf(`
 backend: %s
 cluster: {nodes: %d}
 job: {ranks_per_node: 4}
 params: {coll.hierarchy: [node, network]}
-workload: [{op: program, name: %s}]`, backend, nodes, program))
+workload: [{op: program, name: %s}]`, on, nodes, program))
 			if err != nil {
 				t.Fatal(err)
 			}
-			return launch.Run(t.Context(), s, launch.Options{Library: portable()})
+			return launch.Run(t.Context(), s, backend.Options{Library: portable()})
 		}
-		t.Run(backend, func(t *testing.T) {
+		t.Run(on, func(t *testing.T) {
 			toured := run(1, "tour")
 			if expect(t, toured, result.OutcomeOK, ""); len(toured.Rows) == 1 {
-				messages[backend] = toured.Rows[0].Messages
+				messages[on] = toured.Rows[0].Messages
 			}
-			if backend != "real" {
+			if on != "real" {
 				expect(t, run(3, "tour"), result.OutcomeOK, "")
 			}
 			expect(t, run(1, "chatter"), result.OutcomeOK, "")

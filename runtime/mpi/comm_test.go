@@ -4,9 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/schedule"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 func total(c *mpi.Comm, n int) int {

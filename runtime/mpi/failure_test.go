@@ -7,11 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/schedule"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 // In each case rank 2 misbehaves after 5 us while the others wait for it. TestMain
@@ -98,11 +99,11 @@ func TestAPanicInAnOperatorNamesTheRank(t *testing.T) {
 func TestCancellingStopsAProgramThatNeverWaits(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	s, err := scenarios.Read(dealt(1) + once)
+	s, err := scenario.Read(dealt(1) + once)
 	if err != nil {
 		t.Fatal(err)
 	}
-	expect(t, launch.Run(ctx, s, launch.Options{Library: only(func(c *mpi.Comm) error {
+	expect(t, launch.Run(ctx, s, backend.Options{Library: only(func(c *mpi.Comm) error {
 		for cancel(); ; {
 			c.Compute(mpi.Nanosecond)
 		}
@@ -110,12 +111,12 @@ func TestCancellingStopsAProgramThatNeverWaits(t *testing.T) {
 }
 
 func TestAnUnknownProgramIsBadInput(t *testing.T) {
-	s, err := scenarios.Read(dealt(1) + "workload: [{op: program, name: other}]")
+	s, err := scenario.Read(dealt(1) + "workload: [{op: program, name: other}]")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for want, library := range map[string]*mpi.Library{"has no programs": nil, "there are main": only(mpi.Barrier)} {
-		if refusal, ok := errors.AsType[*scenarios.Error](launch.Check(s, launch.Options{Library: library})); !ok || !strings.Contains(refusal.Error(), want) {
+		if refusal, ok := errors.AsType[*scenario.Error](launch.Check(s, backend.Options{Library: library})); !ok || !strings.Contains(refusal.Error(), want) {
 			t.Errorf("got %v, want %q", refusal, want)
 		}
 	}
@@ -128,14 +129,14 @@ func TestAPanicInAnAlgorithmIsAnError(t *testing.T) {
 			Round: func(c *schedule.Call, _ int, _ *schedule.Round) bool { return 1/(c.Rank-rank) > 1 },
 		}}}
 	}
-	const scenario = "cluster: {nodes: 6}\nworkload: [{op: barrier, algorithm: brittle}]"
-	expect(t, launchWith(t, scenario, breaksOn(150)), result.OutcomeError, "divide by zero")
+	const source = "cluster: {nodes: 6}\nworkload: [{op: barrier, algorithm: brittle}]"
+	expect(t, launchWith(t, source, breaksOn(150)), result.OutcomeError, "divide by zero")
 
-	s, err := scenarios.Read(scenario)
+	s, err := scenario.Read(source)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := launch.Check(s, launch.Options{Library: breaksOn(191)}); err == nil || !strings.Contains(err.Error(), "divide by zero") {
+	if err := launch.Check(s, backend.Options{Library: breaksOn(191)}); err == nil || !strings.Contains(err.Error(), "divide by zero") {
 		t.Errorf("got %v from the check", err)
 	}
 }

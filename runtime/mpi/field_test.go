@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 // These are failures that users of real MPI libraries have reported.

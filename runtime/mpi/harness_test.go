@@ -9,14 +9,16 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/backend/real"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 func TestMain(m *testing.M) {
-	launch.Serve(portable())
+	real.Serve(portable())
 	goleak.VerifyTestMain(m)
 }
 
@@ -26,27 +28,27 @@ type reporter interface {
 	Fatalf(format string, args ...any)
 }
 
-// dealt is the start of a scenario whose ranks are dealt round three small nodes.
+// dealt is the start of a text whose ranks are dealt round three small nodes.
 func dealt(ranks int) string {
 	return fmt.Sprintf("cluster: {nodes: 3, node: {cores_per_socket: 2}}\njob: {ranks: %d, map_by: node}\n", ranks)
 }
 
 const once = "workload: [{op: program, name: main}]\n"
 
-func launchWith(t reporter, scenario string, library *mpi.Library) *result.Run {
+func launchWith(t reporter, text string, library *mpi.Library) *result.Run {
 	t.Helper()
-	return launchOn(t, 2, scenario, library)
+	return launchOn(t, 2, text, library)
 }
 
-func launchOn(t reporter, threads int, scenario string, library *mpi.Library) *result.Run {
+func launchOn(t reporter, threads int, text string, library *mpi.Library) *result.Run {
 	t.Helper()
-	o := launch.Options{Library: library, PerRank: true, Threads: threads}
-	s, err := scenarios.Read(scenario)
+	o := backend.Options{Library: library, PerRank: true, Threads: threads}
+	s, err := scenario.Read(text)
 	if err == nil {
 		err = launch.Check(s, o)
 	}
 	if err != nil {
-		t.Fatalf("%v\n%s", err, scenario)
+		t.Fatalf("%v\n%s", err, text)
 	}
 	return launch.Run(context.Background(), s, o)
 }
@@ -55,11 +57,11 @@ func only(program mpi.Program) *mpi.Library {
 	return &mpi.Library{Programs: map[string]mpi.Program{"main": program}}
 }
 
-func succeed(t reporter, scenario string, program mpi.Program) *result.Run {
+func succeed(t reporter, text string, program mpi.Program) *result.Run {
 	t.Helper()
-	run := launchWith(t, scenario, only(program))
+	run := launchWith(t, text, only(program))
 	if run.Outcome != result.OutcomeOK {
-		t.Fatalf("%s: %v\n%s", run.Outcome, run.Errors, scenario)
+		t.Fatalf("%s: %v\n%s", run.Outcome, run.Errors, text)
 	}
 	return run
 }

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 )
 
 func TestProgramsFollowRulesOnEveryBackend(t *testing.T) {
@@ -23,20 +24,20 @@ func TestProgramsFollowRulesOnEveryBackend(t *testing.T) {
 	}
 	// Each is the source, the destination and the messages.
 	want := []string{"0 1 4", "0 2 4", "0 3 5", "2 1 1", "3 2 1"}
-	for _, backend := range []string{"sim", "emu", "real"} {
-		s, err := scenarios.Read(fmt.Sprintf(`{backend: %s, cluster: {nodes: 1}, job: {ranks: 4}, params: {coll.rules: %q},
-			workload: [{op: program, name: two_sizes, iterations: 1, warmup: 0}]}`, backend, rules))
+	for _, on := range []string{"sim", "emu", "real"} {
+		s, err := scenario.Read(fmt.Sprintf(`{backend: %s, cluster: {nodes: 1}, job: {ranks: 4}, params: {coll.rules: %q},
+			workload: [{op: program, name: two_sizes, iterations: 1, warmup: 0}]}`, on, rules))
 		if err != nil {
 			t.Fatal(err)
 		}
-		run := launch.Run(t.Context(), s, launch.Options{Library: portable(), Traffic: true})
+		run := launch.Run(t.Context(), s, backend.Options{Library: portable(), Traffic: true})
 		expect(t, run, result.OutcomeOK, "")
 		var sent []string
 		for _, f := range run.Traffic {
 			sent = append(sent, fmt.Sprint(f.Src, f.Dst, f.Messages))
 		}
 		if slices.Sort(sent); !slices.Equal(sent, want) {
-			t.Errorf("%s sent %q, want %q", backend, sent, want)
+			t.Errorf("%s sent %q, want %q", on, sent, want)
 		}
 	}
 }

@@ -18,9 +18,9 @@ import (
 	shmemu "github.com/simrun/simrun/hw/shm/emu"
 	"github.com/simrun/simrun/hw/verbs"
 	verbsemu "github.com/simrun/simrun/hw/verbs/emu"
+	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/transport"
-	"github.com/simrun/simrun/scenarios"
 )
 
 // tester is what *testing.T and *rapid.T share.
@@ -44,7 +44,7 @@ type cluster struct {
 
 func build(t tester, format string, args ...any) *cluster {
 	t.Helper()
-	s, err := scenarios.Read(fmt.Sprintf(format, args...))
+	s, err := scenario.Read(fmt.Sprintf(format, args...))
 	must(t, err)
 	placement, err := s.Place()
 	must(t, err)

@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/transport"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -26,11 +27,11 @@ var (
 // TestCampaign fails for a run that ends neither verified nor with an error that
 // its faults explain. The backend itself fails a run whose credits do not balance.
 func TestCampaign(t *testing.T) {
-	options := launch.Options{Counters: true, Timeout: time.Minute, Library: &mpi.Library{Programs: map[string]mpi.Program{"ordered": ordered}}}
+	options := backend.Options{Counters: true, Timeout: time.Minute, Library: &mpi.Library{Programs: map[string]mpi.Program{"ordered": ordered}}}
 	endings, failures, began := map[string]int{}, 0, time.Now()
 	for seed := *firstSeed; seed < *firstSeed+*trials; seed++ {
 		text := generate(seed)
-		s, err := scenarios.Read(text)
+		s, err := scenario.Read(text)
 		if err == nil {
 			err = launch.Check(s, options)
 		}
@@ -69,7 +70,7 @@ func causes(run *result.Run) []result.Error {
 	return slices.DeleteFunc(slices.Clone(run.Errors), func(e result.Error) bool { return strings.Contains(e.Message, "never fired") })
 }
 
-func audit(s *scenarios.Scenario, run *result.Run) error {
+func audit(s *scenario.Scenario, run *result.Run) error {
 	c := run.Counters.Totals
 	if sent, delivered, dropped := c["verbs.sent_bytes"], c["verbs.delivered_bytes"], c["verbs.dropped_bytes"]; sent != delivered+dropped {
 		return fmt.Errorf("of %d bytes sent, %d were delivered and %d dropped", sent, delivered, dropped)
@@ -95,7 +96,7 @@ func audit(s *scenarios.Scenario, run *result.Run) error {
 }
 
 // explained reports whether an error names a fault that fired, and that could not be survived.
-func explained(s *scenarios.Scenario, run *result.Run, message string) bool {
+func explained(s *scenario.Scenario, run *result.Run, message string) bool {
 	settings := transport.ReadSettings(s.Params).Verbs
 	// A lone outage is survived if it ends before the last retry.
 	patience := result.Time(settings.RetryCount) * result.Time(4096*sim.Nanosecond) << settings.Timeout

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/scenarios/simtest"
 )
 
@@ -27,14 +28,14 @@ func TestEachScenarioPassesOnlyWithItsCause(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s, err := scenarios.Read(causeLine.ReplaceAllString(string(text), ""))
+			s, err := scenario.Read(causeLine.ReplaceAllString(string(text), ""))
 			if err == nil {
-				err = launch.Check(s, launch.Options{})
+				err = launch.Check(s, backend.Options{})
 			}
 			if err != nil {
 				t.Fatalf("without its cause it is no scenario: %v", err)
 			}
-			if run := launch.Run(t.Context(), s, launch.Options{}); run.Passed() {
+			if run := launch.Run(t.Context(), s, backend.Options{}); run.Passed() {
 				t.Error("it passes without its cause")
 			} else if run.Outcome == result.OutcomeStall {
 				t.Errorf("without its cause: %s", strings.Join(run.Problems(), "\n"))

@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/backend/virtual"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -20,18 +21,18 @@ var errTestTimeout = errors.New("the ranks were still busy when go test's -timeo
 
 // RunDevices runs blocking code on every rank, with the emulated devices of its node and
 // the scenario's faults, but none of simrun's runtime. The scenario has no workload.
-func RunDevices(t T, scenario string, code func(r *Rank) error) *result.Run {
+func RunDevices(t T, source string, code func(r *Rank) error) *result.Run {
 	t.Helper()
-	return runDevices(t, scenario, code, 10*time.Second)
+	return runDevices(t, source, code, 10*time.Second)
 }
 
-func runDevices(t T, scenario string, code func(r *Rank) error, patience time.Duration) *result.Run {
+func runDevices(t T, source string, code func(r *Rank) error, patience time.Duration) *result.Run {
 	t.Helper()
-	return each(t, scenario, func(ctx context.Context, s *scenarios.Scenario) (*result.Run, error) {
+	return each(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
 		if len(s.Workload) > 0 {
 			return nil, s.Errorf("workload", "RunDevices runs its own code; remove the workload, or call Run")
 		}
-		stage, err := launch.NewStage(s, launch.Options{Counters: true})
+		stage, err := virtual.NewStage(s, backend.Options{Counters: true})
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +43,7 @@ func runDevices(t T, scenario string, code func(r *Rank) error, patience time.Du
 
 // job is the ranks of one run.
 type job struct {
-	stage *launch.Stage
+	stage *virtual.Stage
 	code  func(*Rank) error
 	ranks []*Rank
 	// meeting is the exchange that ranks are arriving at.

@@ -22,10 +22,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
 )
 
 // T is the part of [testing.TB] that this package uses.
@@ -36,23 +38,23 @@ type T interface {
 
 // Run runs a program on every rank: once if the scenario has no workload, and otherwise
 // at each step {op: program, name: test}. With a nil program it runs just the workload.
-func Run(t T, scenario string, program mpi.Program) *result.Run {
+func Run(t T, source string, program mpi.Program) *result.Run {
 	t.Helper()
 	const name = "test"
-	options := launch.Options{Counters: true}
-	return each(t, scenario, func(ctx context.Context, s *scenarios.Scenario) (*result.Run, error) {
+	options := backend.Options{Counters: true}
+	return each(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
 		if program != nil {
 			options.Library = &mpi.Library{Programs: map[string]mpi.Program{name: program}}
 			if len(s.Workload) == 0 {
-				s.Workload = []scenarios.Step{{Op: scenarios.Program, Name: name, Bytes: []int64{8}}}
+				s.Workload = []scenario.Step{{Op: scenario.Program, Name: name, Bytes: []int64{8}}}
 			}
 		}
 		switch {
 		case len(s.Workload) == 0:
 			return nil, s.Errorf("workload", "nothing to run; give a program, or add a step")
-		case program != nil && !slices.ContainsFunc(s.Workload, func(step scenarios.Step) bool { return step.Op == scenarios.Program }):
+		case program != nil && !slices.ContainsFunc(s.Workload, func(step scenario.Step) bool { return step.Op == scenario.Program }):
 			return nil, s.Errorf("workload", "no step runs the program; add {op: program, name: %s}", name)
-		case s.Backend == scenarios.Real:
+		case s.Backend == scenario.Real:
 			return nil, s.Errorf("backend", "simtest runs in virtual time; use sim or emu")
 		}
 		if err := launch.Check(s, options); err != nil {
@@ -63,14 +65,14 @@ func Run(t T, scenario string, program mpi.Program) *result.Run {
 }
 
 // each runs every point of a scenario, and fails the test at the first that does not pass.
-func each(t T, scenario string, runPoint func(context.Context, *scenarios.Scenario) (*result.Run, error)) *result.Run {
+func each(t T, source string, runPoint func(context.Context, *scenario.Scenario) (*result.Run, error)) *result.Run {
 	t.Helper()
 	ctx, cancel := beforeDeadline(t)
 	defer cancel()
 	var points []*result.Run
-	doc, err := open(scenario)
+	doc, err := open(source)
 	for i := 0; err == nil && i < doc.Len(); i++ {
-		var s *scenarios.Scenario
+		var s *scenario.Scenario
 		var run *result.Run
 		if s, err = doc.Point(i); err == nil {
 			run, err = runPoint(ctx, s)
@@ -93,16 +95,16 @@ func each(t T, scenario string, runPoint func(context.Context, *scenarios.Scenar
 	return result.Merge(points)
 }
 
-func open(scenario string) (doc *scenarios.Document, err error) {
-	if kind := strings.ToLower(filepath.Ext(scenario)); (kind == ".yaml" || kind == ".yml") && !strings.Contains(scenario, "\n") {
-		doc, err = scenarios.Open(scenario)
+func open(source string) (doc *scenario.Document, err error) {
+	if kind := strings.ToLower(filepath.Ext(source)); (kind == ".yaml" || kind == ".yml") && !strings.Contains(source, "\n") {
+		doc, err = scenarios.Open(source)
 	} else {
-		doc, err = scenarios.Parse("scenario", []byte(dedent(scenario)))
+		doc, err = scenario.Parse("scenario", []byte(dedent(source)))
 	}
-	if err != nil || doc.Has("backend") || doc.Has("cluster.loggp") || slices.ContainsFunc(doc.Axes(), func(a scenarios.Axis) bool { return a.Key == "backend" }) {
+	if err != nil || doc.Has("backend") || doc.Has("cluster.loggp") || slices.ContainsFunc(doc.Axes(), func(a scenario.Axis) bool { return a.Key == "backend" }) {
 		return doc, err
 	}
-	return doc.Set("backend", string(scenarios.Emu))
+	return doc.Set("backend", string(scenario.Emu))
 }
 
 // dedent replaces the tabs that indent a Go string literal, which YAML forbids.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/runtime/mpi"
-	"github.com/simrun/simrun/scenarios/launch"
 )
 
 // Main runs the command line in os.Args, and exits.
@@ -18,7 +18,7 @@ func Main() { MainWith(nil) }
 // MainWith is [Main] with the user's own programs and algorithms, on every backend.
 // Call it first thing in main: each rank of a real run is a process that comes this way.
 func MainWith(library *mpi.Library) {
-	launch.Serve(library)
+	real.Serve(library)
 	deferCollection()
 	a := &app{library: library, args: os.Args[1:], stdout: &stdout{file: os.Stdout}, stderr: os.Stderr}
 	os.Exit(a.run())

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 // batchFlags say where the many runs of a study happen.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/calibrate"
+	"github.com/simrun/simrun/internal/study/calibrate"
 )
 
 func (a *app) calibrateCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 func (a *app) checkCommand() *cobra.Command {

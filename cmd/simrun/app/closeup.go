@@ -7,34 +7,35 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/simrun/simrun/internal/explain"
-	"github.com/simrun/simrun/internal/report"
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/internal/trace"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/explain"
+	"github.com/simrun/simrun/internal/study/report"
+	"github.com/simrun/simrun/internal/study/sweep"
+	"github.com/simrun/simrun/internal/study/trace"
 )
 
 // closeUp is the one run of `simrun run` that is recorded, for --trace and --report. A lone
 // run is recorded as it goes; the chosen point of a sweep is run once more, to the same times.
 type closeUp struct {
-	doc       *scenarios.Document
+	doc       *scenario.Document
 	flags     *runFlags
-	recorder  *launch.Recorder // nil if there is nothing to record
+	recorder  *backend.Recorder // nil if there is nothing to record
 	explained explain.Explanation
 	missing   string // why a report cannot have one
 }
 
 // newCloseUp refuses a trace that cannot be recorded, and changes f.launch to record a lone run.
-func newCloseUp(doc *scenarios.Document, f *runFlags) (*closeUp, error) {
+func newCloseUp(doc *scenario.Document, f *runFlags) (*closeUp, error) {
 	c := &closeUp{doc: doc, flags: f}
 	switch {
 	case f.trace != "":
 		if err := checkRecording(doc, "--trace"); err != nil {
 			return nil, err
 		}
-		c.recorder = &launch.Recorder{Limit: trace.Limit}
+		c.recorder = &backend.Recorder{Limit: trace.Limit}
 	case f.report == "":
 		return c, nil
 	default:
@@ -42,7 +43,7 @@ func newCloseUp(doc *scenarios.Document, f *runFlags) (*closeUp, error) {
 			c.missing = err.Error() // the plan reports any other error
 			return c, nil
 		}
-		c.recorder = &launch.Recorder{Limit: explain.Limit, Forget: true}
+		c.recorder = &backend.Recorder{Limit: explain.Limit, Forget: true}
 	}
 	if f.report != "" {
 		c.recorder.OnRow = c.explained.Add
@@ -53,13 +54,13 @@ func newCloseUp(doc *scenarios.Document, f *runFlags) (*closeUp, error) {
 	return c, nil
 }
 
-// checkRecording is [launch.CheckRecording] for each point of a scenario.
-func checkRecording(doc *scenarios.Document, what string) error {
+// checkRecording is [backend.CheckRecording] for each point of a scenario.
+func checkRecording(doc *scenario.Document, what string) error {
 	err := doc.Check()
 	for i := 0; i < doc.Len() && err == nil; i++ {
-		var s *scenarios.Scenario
+		var s *scenario.Scenario
 		if s, err = doc.Point(i); err == nil {
-			err = launch.CheckRecording(s, what)
+			err = backend.CheckRecording(s, what)
 		}
 	}
 	return err

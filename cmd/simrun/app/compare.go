@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/compare"
-	"github.com/simrun/simrun/internal/report"
-	"github.com/simrun/simrun/internal/sweep"
+	"github.com/simrun/simrun/internal/study/compare"
+	"github.com/simrun/simrun/internal/study/report"
+	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 func (a *app) compareCommand() *cobra.Command {

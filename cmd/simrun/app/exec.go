@@ -11,23 +11,24 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/internal/trace"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/guest"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/sweep"
+	"github.com/simrun/simrun/internal/study/trace"
 )
 
 type execFlags struct {
 	scenario       scenarioFlags
-	launch         launch.Options
-	programs       launch.Programs
+	launch         backend.Options
+	programs       guest.Programs
 	port           uint16
 	traffic, trace string
 }
 
 func (a *app) execCommand() *cobra.Command {
-	f := &execFlags{programs: launch.Programs{Grace: 2 * time.Second}}
+	f := &execFlags{programs: guest.Programs{Grace: 2 * time.Second}}
 	cmd := &cobra.Command{
 		Use:   "exec FILE -- COMMAND... [: COMMAND...]",
 		Short: "Run an unmodified verbs program on the emulated fabric",
@@ -69,11 +70,11 @@ func splitCommands(args []string) (commands [][]string) {
 }
 
 // emulated reads the scenario for emu, whatever backend its file names.
-func (f *execFlags) emulated(name string) (*scenarios.Document, error) {
-	if f.scenario.backend != "" && f.scenario.backend != string(scenarios.Emu) {
+func (f *execFlags) emulated(name string) (*scenario.Document, error) {
+	if f.scenario.backend != "" && f.scenario.backend != string(scenario.Emu) {
 		return nil, errors.New("exec always runs on emu; leave out --backend")
 	}
-	f.scenario.backend = string(scenarios.Emu)
+	f.scenario.backend = string(scenario.Emu)
 	return f.scenario.open(name)
 }
 
@@ -93,12 +94,12 @@ func (a *app) execPrograms(ctx context.Context, name string, f *execFlags) error
 		return err
 	}
 	if f.launch.Traffic = f.traffic != ""; f.trace != "" {
-		f.launch.Recorder = &launch.Recorder{Limit: trace.Limit}
+		f.launch.Recorder = &backend.Recorder{Limit: trace.Limit}
 	}
 	p, told := f.programs, 0
 	p.Port, p.Stdin, p.Stdout, p.Stderr = int(f.port), os.Stdin, a.stdout.file, a.stderr
 	p.Warn = func(text string) { told++; a.warnf("%s", text) }
-	run, err := launch.Exec(ctx, s, p, f.launch)
+	run, err := guest.Exec(ctx, s, p, f.launch)
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}

@@ -8,9 +8,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/internal/backend/real"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 // The exit statuses. A signal gives statusSignal plus its number, as in a shell.
@@ -44,7 +44,7 @@ func (a *app) exitStatus(err error) int {
 	switch {
 	case err == nil, errors.Is(err, sweep.ErrTaskDone):
 		return 0
-	case launch.Follower():
+	case real.Follower():
 		// Rank 0 gives the job's status. A launcher that saw a failure here might kill it before it had printed why.
 		return 0
 	case errors.Is(err, syscall.EPIPE):
@@ -63,7 +63,7 @@ func (a *app) exitStatus(err error) int {
 
 // printError lets a mistake in a file start with its place, where editors look for it.
 func (a *app) printError(err error) {
-	if _, placed := errors.AsType[*scenarios.Error](err); placed {
+	if _, placed := errors.AsType[*scenario.Error](err); placed {
 		fmt.Fprintln(a.stderr, err)
 	} else {
 		fmt.Fprintln(a.stderr, "simrun:", err)

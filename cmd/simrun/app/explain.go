@@ -9,16 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/explain"
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/explain"
+	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 type explainFlags struct {
 	scenario  scenarioFlags
-	launch    launch.Options
+	launch    backend.Options
 	objective result.Objective
 	versus    []string
 	format    string
@@ -91,10 +91,10 @@ func (a *app) explain(ctx context.Context, name string, f *explainFlags) error {
 }
 
 // openRivals returns the scenario, and with --versus a second one. Neither then has a sweep.
-func (a *app) openRivals(name string, f *explainFlags) ([]*scenarios.Document, error) {
+func (a *app) openRivals(name string, f *explainFlags) ([]*scenario.Document, error) {
 	doc, err := f.scenario.open(name)
 	if err != nil || len(f.versus) == 0 {
-		return []*scenarios.Document{doc}, err
+		return []*scenario.Document{doc}, err
 	}
 	if len(f.scenario.sweeps) > 0 {
 		return nil, errors.New("--versus compares two runs; leave out --sweep")
@@ -117,11 +117,11 @@ func (a *app) openRivals(name string, f *explainFlags) ([]*scenarios.Document, e
 			return nil, err
 		}
 	}
-	return []*scenarios.Document{doc, other}, nil
+	return []*scenario.Document{doc, other}, nil
 }
 
 // explainUnits checks a scenario, and returns a unit for each of its points.
-func explainUnits(ctx context.Context, doc *scenarios.Document, options launch.Options) ([]sweep.Unit[*explain.Explanation], error) {
+func explainUnits(ctx context.Context, doc *scenario.Document, options backend.Options) ([]sweep.Unit[*explain.Explanation], error) {
 	const recordedRank = 16 << 10
 	if err := checkRecording(doc, "explain"); err != nil {
 		return nil, err

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/export"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/export"
 	"github.com/simrun/simrun/runtime/schedule"
-	"github.com/simrun/simrun/scenarios"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -46,7 +46,7 @@ func (a *app) export(name, target, folder, base string) error {
 	if a.library != nil {
 		own = a.library.Algorithms
 	}
-	rules, err := scenarios.OpenRules(name, own...)
+	rules, err := scenario.OpenRules(name, own...)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/site"
+	"github.com/simrun/simrun/internal/study/site"
 )
 
 func (a *app) importCommand() *cobra.Command {

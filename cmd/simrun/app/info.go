@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/runtime/param"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
 )
 
 func (a *app) infoCommand() *cobra.Command {
@@ -34,13 +35,13 @@ parameter. Without FILE, show this host and what this binary was built with.`,
 				return err
 			}
 			s, err := doc.Scenario()
-			if err == nil && s.Backend == scenarios.Real {
+			if err == nil && s.Backend == scenario.Real {
 				s.Params, err = s.Params.WithEnv(os.LookupEnv)
 			}
 			if err != nil {
 				return err
 			}
-			return launch.Describe(a.stdout, s, launch.Options{})
+			return launch.Describe(a.stdout, s, backend.Options{})
 		},
 	}
 	flags.add(cmd)
@@ -59,7 +60,7 @@ func (a *app) describeHost(cmd *cobra.Command, flags *scenarioFlags) error {
 		}
 		settings = append(settings, param.Set(strings.TrimSpace(key), value))
 	}
-	values, err := param.New(scenarios.Params(), settings...)
+	values, err := param.New(scenario.Params(), settings...)
 	if err == nil {
 		values, err = values.WithEnv(os.LookupEnv)
 	}

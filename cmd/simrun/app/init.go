@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/scenarios"
 )
 
@@ -32,7 +33,7 @@ that one, and any other name a starter so named.`,
 			case list:
 				return a.listShipped()
 			case schema:
-				_, err = a.stdout.Write(scenarios.Schema())
+				_, err = a.stdout.Write(scenario.Schema())
 			default:
 				_, err = a.stdout.Write(scenarios.Template(strings.Join(args, "")))
 			}

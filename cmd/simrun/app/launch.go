@@ -7,19 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/internal/backend"
 )
 
 // launchOptions returns the options that every run starts from.
-func (a *app) launchOptions() launch.Options { return launch.Options{Library: a.library} }
+func (a *app) launchOptions() backend.Options { return backend.Options{Library: a.library} }
 
 // addLimitFlags gives cmd the flags --timeout and --force.
-func addLimitFlags(cmd *cobra.Command, options *launch.Options) {
+func addLimitFlags(cmd *cobra.Command, options *backend.Options) {
 	cmd.Flags().Var((*timeout)(&options.Timeout), "timeout", "end a run that takes longer on the wall clock, as in 30s or 10m")
 	addForceFlag(cmd, options)
 }
 
-func addForceFlag(cmd *cobra.Command, options *launch.Options) {
+func addForceFlag(cmd *cobra.Command, options *backend.Options) {
 	cmd.Flags().BoolVar(&options.Force, "force", false, "accept work that is estimated to be too large")
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/compare"
-	"github.com/simrun/simrun/internal/measure"
-	"github.com/simrun/simrun/scenarios"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/compare"
+	"github.com/simrun/simrun/internal/study/measure"
 )
 
 const measuredHelp = `MEASURED is, unedited and in any mix:
@@ -41,7 +41,7 @@ func (f *measuredFlags) add(cmd *cobra.Command) {
 }
 
 // openBench reads the scenario and the measurements that args name.
-func (a *app) openBench(f *measuredFlags, args []string) (*scenarios.Document, *compare.Bench, error) {
+func (a *app) openBench(f *measuredFlags, args []string) (*scenario.Document, *compare.Bench, error) {
 	if f.jobs < 0 {
 		return nil, nil, errors.New("--jobs must be at least 1, or 0 for all cores")
 	}
@@ -98,7 +98,7 @@ func (f *measuredFlags) setups(files []string) ([]measure.Setup, error) {
 func readMeasured(name string, given measure.Setup) (*measure.File, error) {
 	file, err := os.Open(name)
 	if bad, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, &scenarios.Error{File: name, Message: bad.Err.Error() + "; name a file of measurements"}
+		return nil, &scenario.Error{File: name, Message: bad.Err.Error() + "; name a file of measurements"}
 	}
 	defer file.Close()
 	return measure.Read(name, file, given)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/internal/backend/real"
 )
 
 // stdout remembers a failed write, so that no command can lose its results and still succeed.
@@ -24,7 +24,7 @@ type stdout struct {
 }
 
 func (s *stdout) Write(p []byte) (n int, err error) {
-	if launch.Follower() {
+	if real.Follower() {
 		return len(p), nil
 	}
 	if s.err != nil {
@@ -102,7 +102,7 @@ func checkOutputs(inputs []string, names ...string) error {
 
 // writeOutput replaces a file with what write produces, or leaves it as it was.
 func writeOutput(name string, write func(io.Writer) error) error {
-	if launch.Follower() {
+	if real.Follower() {
 		return nil
 	}
 	if err := replace(name, write); err != nil {

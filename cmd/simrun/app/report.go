@@ -8,11 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/explain"
-	"github.com/simrun/simrun/internal/report"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/backend/real"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/explain"
+	"github.com/simrun/simrun/internal/study/report"
 	"github.com/simrun/simrun/internal/words"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
 )
 
 func addReportFlag(cmd *cobra.Command, name *string) {
@@ -20,8 +21,8 @@ func addReportFlag(cmd *cobra.Command, name *string) {
 }
 
 // writeReport writes the page that build makes of a scenario, if a file is named.
-func (a *app) writeReport(name string, doc *scenarios.Document, build func(report.Source) *report.Page) error {
-	if name == "" || launch.Follower() {
+func (a *app) writeReport(name string, doc *scenario.Document, build func(report.Source) *report.Page) error {
+	if name == "" || real.Follower() {
 		return nil
 	}
 	text, err := doc.YAML()
@@ -43,8 +44,8 @@ func (a *app) writeReport(name string, doc *scenarios.Document, build func(repor
 }
 
 // closeUpOf runs a scenario once more to explain it, or says why it cannot.
-func closeUpOf(ctx context.Context, s *scenarios.Scenario, options launch.Options, which string) *report.CloseUp {
-	if err := launch.CheckRecording(s, "explaining a run"); err != nil {
+func closeUpOf(ctx context.Context, s *scenario.Scenario, options backend.Options, which string) *report.CloseUp {
+	if err := backend.CheckRecording(s, "explaining a run"); err != nil {
 		return &report.CloseUp{Missing: err.Error()}
 	}
 	e := explain.Run(ctx, s, options)

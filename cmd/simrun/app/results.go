@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend/real"
+	"github.com/simrun/simrun/internal/scenario/result"
 )
 
 // The values of --format.
@@ -41,7 +41,7 @@ func (a *app) printRun(r *result.Run, format string) error {
 // printProblems writes a result's warnings and errors to standard error.
 func (a *app) printProblems(r *result.Run) {
 	const most = 20
-	if launch.Follower() {
+	if real.Follower() {
 		return
 	}
 	for _, warning := range r.Warnings {

@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 type runFlags struct {
 	scenario        scenarioFlags
 	batch           batchFlags
-	launch          launch.Options
+	launch          backend.Options
 	objective       result.Objective
 	format, traffic string
 	trace, report   string
@@ -98,7 +98,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 }
 
 // chooseCounters gives JSON the counters of one run, unasked while that costs next to nothing.
-func (a *app) chooseCounters(doc *scenarios.Document, f *runFlags) {
+func (a *app) chooseCounters(doc *scenario.Document, f *runFlags) {
 	const smallJob, smallCluster = 1024, 4096
 	if f.format != formatJSON || doc.Len() > 1 {
 		if f.launch.Counters {

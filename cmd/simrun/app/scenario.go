@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/scenarios"
 )
@@ -33,10 +34,10 @@ func (f *scenarioFlags) addSweep(cmd *cobra.Command) {
 }
 
 // open reads a file, or a shipped scenario, and applies the flags.
-func (f *scenarioFlags) open(name string) (*scenarios.Document, error) {
+func (f *scenarioFlags) open(name string) (*scenario.Document, error) {
 	doc, err := scenarios.Open(name)
 	given := map[string]string{}
-	for _, flag := range []scenarios.Setting{{Key: "backend", Value: f.backend}, {Key: "seed", Value: f.seed}} {
+	for _, flag := range []scenario.Setting{{Key: "backend", Value: f.backend}, {Key: "seed", Value: f.seed}} {
 		if err == nil && flag.Value != "" {
 			given[flag.Key] = "--" + flag.Key + " " + flag.Value
 			doc, err = doc.SetFlag("--"+flag.Key, flag.Key, flag.Value)
@@ -48,10 +49,10 @@ func (f *scenarioFlags) open(name string) (*scenarios.Document, error) {
 	for _, flag := range []struct {
 		name, form string
 		values     []string
-		apply      func(d *scenarios.Document, key, text string) (*scenarios.Document, error)
+		apply      func(d *scenario.Document, key, text string) (*scenario.Document, error)
 	}{
-		{"--set", "KEY=VALUE, as in cluster.nodes=64", f.sets, (*scenarios.Document).Set},
-		{"--sweep", "KEY=VALUES, as in coll.radix_fanin=2..16", f.sweeps, (*scenarios.Document).Sweep},
+		{"--set", "KEY=VALUE, as in cluster.nodes=64", f.sets, (*scenario.Document).Set},
+		{"--sweep", "KEY=VALUES, as in coll.radix_fanin=2..16", f.sweeps, (*scenario.Document).Sweep},
 	} {
 		for _, value := range flag.values {
 			key, text, ok := strings.Cut(value, "=")
@@ -93,7 +94,7 @@ func completeScenarios(_ *cobra.Command, _ []string, prefix string) ([]cobra.Com
 // completeKeys offers the parameters as the keys of a flag.
 func completeKeys(cmd *cobra.Command, flag string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		values, err := param.New(scenarios.Params())
+		values, err := param.New(scenario.Params())
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/suite"
+	"github.com/simrun/simrun/internal/study/suite"
 )
 
 type testFlags struct {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/simrun/simrun/internal/trace"
-	"github.com/simrun/simrun/scenarios/launch"
-	"github.com/simrun/simrun/scenarios/result"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/trace"
 )
 
 func addTraceFlag(cmd *cobra.Command, name *string) {
@@ -15,7 +15,7 @@ func addTraceFlag(cmd *cobra.Command, name *string) {
 }
 
 // writeTrace writes what r recorded of a run, however that ended.
-func (a *app) writeTrace(name, title string, r *launch.Recorder, run *result.Run) error {
+func (a *app) writeTrace(name, title string, r *backend.Recorder, run *result.Run) error {
 	if r.Timeline == nil {
 		a.warnf("%s is not written: the run did not start", name)
 		return nil

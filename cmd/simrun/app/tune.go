@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/simrun/simrun/internal/export"
-	"github.com/simrun/simrun/internal/report"
-	"github.com/simrun/simrun/internal/sweep"
-	"github.com/simrun/simrun/internal/tune"
-	"github.com/simrun/simrun/scenarios"
-	"github.com/simrun/simrun/scenarios/launch"
+	"github.com/simrun/simrun/internal/backend/real"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/export"
+	"github.com/simrun/simrun/internal/study/report"
+	"github.com/simrun/simrun/internal/study/sweep"
+	"github.com/simrun/simrun/internal/study/tune"
 )
 
 type tuneFlags struct {
@@ -118,7 +118,7 @@ func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
 		s := found.Scenarios[0]
 		comment := fmt.Sprintf("Tuned on %s (%s) for the least %s_us, among the choices of %s.", s.Name, s.Backend, found.Objective, cmp.Or(found.Target, "simrun"))
 		saveErr = writeOutput(f.out, func(w io.Writer) error {
-			_, err := w.Write(scenarios.FormatRules(comment, found.Rules))
+			_, err := w.Write(scenario.FormatRules(comment, found.Rules))
 			return err
 		})
 	}
@@ -132,7 +132,7 @@ type tuneProgress struct {
 }
 
 func (p *tuneProgress) show(done int) {
-	if term.IsTerminal(int(p.log.Fd())) && os.Getenv("TERM") != "dumb" && !launch.Follower() {
+	if term.IsTerminal(int(p.log.Fd())) && os.Getenv("TERM") != "dumb" && !real.Follower() {
 		p.shown = true
 		fmt.Fprintf(p.log, "\rtuning: %d runs", done)
 	}

@@ -1,0 +1,84 @@
+//go:build linux
+
+package real
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/backend/real/bootstrap"
+	"github.com/simrun/simrun/internal/scenario/result"
+)
+
+// launched is this process's place in a launcher's job. A launcher lets a process join
+// only once, so it serves all the runs that the process makes, one at a time.
+var launched struct {
+	sync.Mutex
+
+	member    *bootstrap.Member
+	hub       *bootstrap.Hub // on rank 0
+	err       error
+	following atomic.Bool
+}
+
+// Follower reports whether this process has made a real run as a launcher's rank other
+// than the first. It has the same results as rank 0, which is the one to print them.
+// If rank 0 dies, rank 1 stops following.
+func Follower() bool { return launched.following.Load() }
+
+func runLaunched(ctx context.Context, j *backend.Job) *result.Run {
+	l := &launched
+	l.Lock()
+	defer l.Unlock()
+	if l.member == nil && l.err == nil {
+		limit := cmp.Or(j.Options.Timeout, leastPatience)
+		joining, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %v", limit))
+		l.member, l.hub, l.err = bootstrap.Join(joining)
+		cancel()
+		l.following.Store(l.err == nil && l.hub == nil)
+	}
+	if l.err != nil {
+		return backend.Fail(&result.Run{Seed: j.Seed}, l.err)
+	}
+	if l.hub == nil {
+		run, err := follow(ctx, j, l.member)
+		if err != nil {
+			l.following.Store(l.member.Rank != 1)
+			return &result.Run{Seed: j.Seed, Outcome: result.OutcomeError, Errors: []result.Error{{Ranks: []int{0}, Message: "died, or cannot be reached: " + err.Error()}}}
+		}
+		return run
+	}
+	go func() { _, _ = follow(ctx, j, l.member) }() // rank 0 has the result at first hand
+	outcome := conduct(ctx, j, l.hub)
+	run := conclude(ctx, j, outcome, func(int) string { return "its connection to rank 0 closed" })
+	ranks, nodes := l.member.Size, j.Placement.Nodes
+	if len(run.Rows) > 0 {
+		nodes = run.Rows[0].Nodes
+	}
+	if ranks != j.Size() || nodes != j.Placement.Nodes {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("the launcher's layout wins: ranks %d, nodes %d, where the scenario has ranks %d, nodes %d",
+			ranks, nodes, j.Size(), j.Placement.Nodes))
+	}
+	l.hub.Announce(outcome, encode(run))
+	return run
+}
+
+// follow makes this process a rank for one run, and returns rank 0's result.
+func follow(ctx context.Context, j *backend.Job, member *bootstrap.Member) (*result.Run, error) {
+	part, err := member.Next(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { part.Interrupt(context.Cause(ctx)) })()
+	// The rank is left behind if it hangs in a library or in the user's code.
+	go serve(member, part, j.Options, true)
+	verdict, err := part.Verdict()
+	if err != nil {
+		return nil, err
+	}
+	return decode[*result.Run](verdict)
+}

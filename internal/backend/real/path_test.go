@@ -1,0 +1,84 @@
+package real
+
+import (
+	"testing"
+
+	"github.com/simrun/simrun/hw/hfi1/psm2"
+	hostposix "github.com/simrun/simrun/hw/host/posix"
+	shmposix "github.com/simrun/simrun/hw/shm/posix"
+	"github.com/simrun/simrun/hw/verbs/ibv"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/runtime/workload"
+)
+
+// inTurns runs a step on two ranks that share real memory and take turns on one thread,
+// which leaves only the software's part of a message's time.
+func inTurns(t testing.TB, step string) func(iterations int) {
+	s, err := scenario.Read("backend: real\ncluster: {nodes: 1}\njob: {ranks: 2}\nparams: {transports: [self, shm]}\nworkload: [{sync: none, " + step + "}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	j, err := backend.NewJob(s, backend.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	part := &transport.Job{Settings: transport.ReadSettings(s.Params), Segments: j.Segments()}
+	for rank := range 2 {
+		part.Local = append(part.Local, transport.Hardware{Host: hostposix.New(), Memory: shmposix.New(shmposix.Config{Rank: rank}), Verbs: ibv.Load, PSM2: psm2.Load})
+	}
+	session, err := transport.Start(part)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = session.Close() })
+	group := coll.NewWorld(j.Settings, realLayout{session.Plan, []int32{0, 0}, []int32{0, 0}})
+	var ranks [2]coll.Rank
+	for rank, hw := range part.Local {
+		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Desk{})
+		ranks[rank].Dedicate()
+	}
+	return func(iterations int) {
+		spec := j.Spec(j.Tasks()[0], 2)
+		spec.Iterations, spec.CheckLast = iterations, true
+		row, err := workload.NewRow(group, spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var runners [2]workload.Runner
+		for rank := range runners {
+			runners[rank].Begin(&ranks[rank], row)
+		}
+		for done := [2]bool{}; done != [2]bool{true, true}; {
+			for rank := range runners {
+				if done[rank], err = runners[rank].Progress(); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+	}
+}
+
+var realSteps = []string{"op: pingpong", "op: barrier", "op: allreduce", "op: allreduce, algorithm: hierarchical", "op: pingpong, bytes: 16KiB"}
+
+func TestRealPathAllocatesNothingPerMessage(t *testing.T) {
+	for _, step := range realSteps {
+		run := inTurns(t, step)
+		few, many := testing.AllocsPerRun(3, func() { run(100) }), testing.AllocsPerRun(3, func() { run(1100) })
+		if many > few+100 {
+			t.Errorf("%s: %v allocations in 100 iterations, and %v in 1100", step, few, many)
+		}
+	}
+}
+
+func BenchmarkRealPath(b *testing.B) {
+	for _, step := range realSteps {
+		b.Run(step, func(b *testing.B) {
+			run := inTurns(b, step)
+			b.ResetTimer()
+			run(b.N)
+		})
+	}
+}

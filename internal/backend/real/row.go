@@ -1,0 +1,228 @@
+//go:build linux
+
+package real
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/simrun/simrun/hw/host"
+	hostposix "github.com/simrun/simrun/hw/host/posix"
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/backend/real/affinity"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/workload"
+)
+
+// A step that gives no counts is repeated for about these times, within these bounds.
+const (
+	trialTime = 2 * time.Millisecond
+	warmTime  = 20 * time.Millisecond
+	timedTime = 100 * time.Millisecond
+
+	fewestIterations = 10
+	mostIterations   = 1 << 18
+)
+
+// measurement is what one rank saw of a row.
+type measurement struct {
+	Timing   workload.Timing
+	Messages int64
+	// Calls holds when it entered and left each iteration between barriers, up to mostIterations.
+	Calls [][2]host.Time
+}
+
+func (p *process) runTask(t backend.Task) error {
+	row, err := p.Plan(p.group, t)
+	if err != nil {
+		return err
+	}
+	if plan := row.Plan(); plan != nil {
+		p.warn(plan.Warnings()...)
+	}
+	p.warn(p.GoalWarnings(t, row, p.group.Size())...)
+	spec := *row.Spec()
+	spec.CheckLast = true
+	if err := p.AddSchedule(&spec, t, p.group.Size()); err != nil {
+		return err
+	}
+	if spec.Kind != workload.Compute && spec.Kind != workload.Program && (t.Iterations == 0 || t.Warmup == nil) {
+		each, err := p.pace(spec)
+		if err != nil {
+			return err
+		}
+		if t.Iterations == 0 {
+			spec.Iterations = min(max(int(timedTime/each), fewestIterations), mostIterations)
+		}
+		if t.Warmup == nil {
+			spec.Warmup = min(int(warmTime/each)+1, mostIterations)
+		}
+	}
+	if row, err = workload.NewRow(p.group, spec); err != nil {
+		return err
+	}
+	if p.id == 0 {
+		p.warn(p.GoalWarnings(t, row, p.group.Size())...)
+	}
+	m, err := p.measure(row)
+	if err != nil {
+		return err
+	}
+	parts, err := p.hub.Submit(encode(m), p.idle)
+	if err != nil || p.id != 0 {
+		return err
+	}
+	all, err := decodeAll[measurement](parts)
+	if err != nil {
+		return err
+	}
+	summary := row.Summarise(func(rank int) workload.Timing { return all[rank].Timing }, &workload.Spans{}, p.Options.PerRank)
+	if spec.Sync {
+		var spanned []measurement
+		for rank, m := range all {
+			if row.Spanned(rank) {
+				spanned = append(spanned, m)
+			}
+		}
+		summary.Span = meanSpan(spanned)
+	}
+	var messages int64
+	for _, m := range all {
+		messages += m.Messages
+	}
+	p.hub.Note(encode(backend.Report(t, row, summary, affinity.Hosts(p.sites), len(all), messages)))
+	return nil
+}
+
+func meanSpan(all []measurement) (total host.Time) {
+	for i := range all[0].Calls {
+		in, out := host.Time(math.MaxInt64), host.Time(math.MinInt64)
+		for _, m := range all {
+			in, out = min(in, m.Calls[i][0]), max(out, m.Calls[i][1])
+		}
+		total += out - in
+	}
+	return total / host.Time(len(all[0].Calls))
+}
+
+// pace returns how long one iteration takes, checking included, from ever longer trials.
+// All ranks get the same answer.
+func (p *process) pace(spec workload.Spec) (time.Duration, error) {
+	best := time.Duration(math.MaxInt64)
+	spec.Warmup = 0
+	for spec.Iterations = 1; ; spec.Iterations *= 8 {
+		row, err := workload.NewRow(p.group, spec)
+		if err != nil {
+			return 0, err
+		}
+		took, err := p.runRow(row)
+		if err != nil {
+			return 0, err
+		}
+		all, err := gather(p, took)
+		if err != nil {
+			return 0, err
+		}
+		took = slices.Max(all)
+		best = min(best, took/time.Duration(spec.Iterations)+1)
+		// The first trial also pays for connections and page faults, so it decides only if it is long.
+		if long := best * time.Duration(spec.Iterations); long > warmTime || long > trialTime && spec.Iterations > 1 {
+			return best, nil
+		}
+	}
+}
+
+func (p *process) measure(row *workload.Row) (m measurement, err error) {
+	if spec := row.Spec(); spec.Sync {
+		m.Calls = make([][2]host.Time, min(spec.Iterations, mostIterations))
+		clear(m.Calls) // takes the page faults now
+		row.OnIteration = func(i int, in, out host.Time) {
+			if i < len(m.Calls) {
+				m.Calls[i] = [2]host.Time{in, out}
+			}
+		}
+	}
+	if row.Spec().Warmup > 0 {
+		runtime.GC() // so that no collection is due in the timed part
+	}
+	if err := p.alignClocks(); err != nil {
+		return m, err
+	}
+	if err := p.barrier(); err != nil {
+		return m, err
+	}
+	m.Timing, m.Messages, err = p.runCounted(row)
+	if err != nil {
+		return m, err
+	}
+	return m, p.barrier()
+}
+
+func (p *process) runCounted(row *workload.Row) (workload.Timing, int64, error) {
+	if p.Options.Traffic {
+		p.desk.Listen(p.traffic.Add)
+		defer p.desk.Listen(nil)
+	}
+	var runner workload.Runner
+	runner.Begin(&p.rank, row)
+	before := p.desk.Messages()
+	err := p.drive(&runner)
+	return runner.Timing(), p.desk.Messages() - before, err
+}
+
+// runRow runs a row that is not reported, and returns how long the rank took over it.
+func (p *process) runRow(row *workload.Row) (time.Duration, error) {
+	if err := p.barrier(); err != nil {
+		return 0, err
+	}
+	var runner workload.Runner
+	runner.Begin(&p.rank, row)
+	start := time.Now()
+	if err := p.drive(&runner); err != nil {
+		return 0, err
+	}
+	return time.Since(start), p.barrier()
+}
+
+// drive runs the user's work. If that is cut short, it notes what the rank waited for.
+func (p *process) drive(runner *workload.Runner) error {
+	err := p.driver.Run(runner)
+	if err != nil {
+		p.last.Waiter, p.last.Idle = &backend.Waiter{Rank: p.id}, p.driver.Idle
+		p.last.Waiter.Pending, p.last.Waiter.Waits = runner.Waits(&p.rank)
+		if len(p.last.Waiter.Pending)+len(p.last.Waiter.Waits) == 0 {
+			p.last.Waiter.Doing = "was still at work"
+		}
+	}
+	return err
+}
+
+// barrier starts the ranks together, and keeps those that have finished answering the rest.
+func (p *process) barrier() error {
+	row, err := workload.NewRow(p.group, workload.Spec{Request: coll.Request{Op: schedule.Barrier, Algorithm: "dissemination"}, Iterations: 1})
+	if err != nil {
+		return err
+	}
+	var runner workload.Runner
+	runner.Begin(&p.rank, row)
+	return p.driver.Run(&runner)
+}
+
+// alignClocks sets every clock by rank 0's. Clocks drift apart, so it comes before each row.
+func (p *process) alignClocks() error {
+	if affinity.OneClock(p.sites) {
+		return nil
+	}
+	comparison := affinity.Compare(p.sites, p.id, p.rank.Endpoint(), hostposix.Monotonic)
+	if err := p.driver.Run(comparison); err != nil {
+		return err
+	}
+	ahead, err := gather(p, comparison.Ahead)
+	if err == nil {
+		p.host.SetEpoch(p.epoch + ahead[affinity.Timekeeper(p.sites, p.id)])
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package virtual
+
+import (
+	verbsemu "github.com/simrun/simrun/hw/verbs/emu"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/model"
+)
+
+func (v *simulation) counts() bool {
+	return v.Options.Counters && v.Cluster.LogGP == nil || v.Expect.Counts()
+}
+
+// reportCounters records every port and link, even the idle ones, which may be expected to be.
+func (v *simulation) reportCounters() {
+	if !v.counts() {
+		return
+	}
+	m, c := v.world.Machine(), &result.Counters{Totals: map[string]int64{}}
+	var sent, received, dropped int64
+	for id := range model.LinkID(m.Links()) {
+		l := m.LinkLoad(id)
+		dropped += l.Dropped
+		c.Links = append(c.Links, result.Link{
+			From: l.From, To: l.To, Messages: l.Messages, Bytes: l.Bytes, Dropped: l.Dropped, Busy: result.Time(l.Busy), Delay: result.Time(l.Delay),
+		})
+	}
+	for id := range model.PortID(m.Ports()) {
+		cable := m.PortCable(id)
+		in, out := &c.Links[cable.Links[0]], &c.Links[cable.Links[1]]
+		sent, received = sent+out.Bytes, received+in.Bytes
+		c.Ports = append(c.Ports, result.Port{
+			Name: cable.Peer, SentMessages: out.Messages, SentBytes: out.Bytes,
+			ReceivedMessages: in.Messages, ReceivedBytes: in.Bytes, Dropped: in.Dropped + out.Dropped,
+		})
+	}
+	c.Totals["fabric.sent_bytes"], c.Totals["fabric.received_bytes"], c.Totals["fabric.dropped"] = sent, received, dropped
+	if v.emulation != nil {
+		countVerbs(c.Totals, v.emulation.Verbs.Counters())
+	}
+	if v.emulation != nil && v.emulation.session != nil {
+		for _, rank := range v.emulation.session.Ranks {
+			for _, counter := range rank.Counters() {
+				c.Totals[counter.Name] += int64(counter.Value)
+			}
+		}
+	}
+	v.run.Counters = c
+}
+
+func countVerbs(totals map[string]int64, c verbsemu.Counters) {
+	totals["verbs.sent_bytes"], totals["verbs.delivered_bytes"], totals["verbs.dropped_bytes"] = c.Sent, c.Delivered, c.Dropped
+	totals["verbs.resent"], totals["verbs.timeouts"], totals["verbs.not_ready"] = c.Resent, c.Timeouts, c.NotReady
+}

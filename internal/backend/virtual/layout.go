@@ -1,0 +1,30 @@
+package virtual
+
+import (
+	hostemu "github.com/simrun/simrun/hw/host/emu"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/subgroup"
+	"github.com/simrun/simrun/runtime/transport"
+)
+
+// asAgreed is the layout of ranks on the model, once they have a plan.
+type asAgreed struct {
+	*transport.Plan
+
+	world *hostemu.World
+}
+
+func (l asAgreed) Place(rank int) subgroup.Place {
+	return subgroup.Place{
+		Domain: int32(l.Domain(rank)), Socket: int32(l.world.Host(rank).Socket()),
+		Switch: int32(l.world.Machine().Leaf(l.world.NodeIndex(rank))), Node: int32(l.world.NodeIndex(rank)),
+	}
+}
+
+// follow returns the substrate of devices that follow a plan.
+func (v *simulation) follow(plan *transport.Plan, devices func(rank int) coll.Devices) substrate {
+	return substrate{
+		layout: asAgreed{plan, v.world}, devices: devices,
+		transport: func(from, to int) string { return plan.Transport(from, to).String() },
+	}
+}

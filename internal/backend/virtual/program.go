@@ -1,0 +1,18 @@
+package virtual
+
+import (
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/mpi"
+)
+
+// auditPrograms reports whether the run is still well after a program.
+func (v *simulation) auditPrograms() (ok bool) {
+	v.warn(v.Programs.Warnings()...)
+	ledgers := make([]mpi.Ledger, v.Size())
+	for rank := range ledgers {
+		ledgers[rank] = v.Programs.Ledger(rank)
+	}
+	backend.AuditPrograms(v.run, ledgers)
+	return v.run.Outcome == result.OutcomeOK
+}

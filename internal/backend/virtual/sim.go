@@ -1,0 +1,31 @@
+package virtual
+
+import (
+	"github.com/simrun/simrun/hw/direct"
+	shmemu "github.com/simrun/simrun/hw/shm/emu"
+	"github.com/simrun/simrun/internal/backend/virtual/wiring"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/transport"
+)
+
+// wireSim puts direct endpoints and emulated shared memory beneath the runtime. They
+// follow the plan that the transports would.
+func wireSim(v *simulation) (substrate, error) {
+	plan, err := wiring.Plan(v.world, v.Scenario.Job.Env, transport.ReadSettings(v.Params))
+	if err != nil {
+		return substrate{}, err
+	}
+	v.warn(plan.Warnings()...)
+	network, shared := direct.NewNetwork(v.world, wiring.NewRouter(v.world, plan)), shmemu.New(v.world)
+	if verbs := &plan.Settings().Verbs; v.Lossy() && plan.Uses(transport.PSM2) {
+		network.Resend(direct.PSM2Patience())
+	} else if v.Lossy() {
+		network.Resend(direct.VerbsPatience(verbs.Timeout, verbs.RetryCount))
+	}
+	if err := wiring.Reserve(shared, plan, v.Segments()); err != nil {
+		return substrate{}, err
+	}
+	return v.follow(plan, func(rank int) coll.Devices {
+		return coll.Devices{Host: v.world.Host(rank), Endpoint: network.Endpoint(rank), Memory: shared.Memory(rank)}
+	}), nil
+}

@@ -1,0 +1,193 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/simrun/simrun/internal/guest/procgroup"
+	"github.com/simrun/simrun/internal/scenario/result"
+)
+
+const (
+	// portCheck is how often the kernel is asked whether rank 0 listens yet.
+	portCheck = 2 * time.Millisecond
+	// lastWords is the time from SIGTERM to SIGKILL.
+	lastWords = time.Second
+)
+
+// supervisor follows the ranks' processes from their start to their end.
+type supervisor struct {
+	*execution
+
+	running map[int]bool
+	dead    map[int]bool // killed by a fault, which reports them itself
+	started int          // the ranks below have been started, or skipped as dead
+	errors  []result.Error
+	outcome result.Outcome
+	// portDue and graceOver are nil unless they are waited for.
+	portDue, graceOver <-chan time.Time
+}
+
+// supervise returns when every process has gone, and the server has stopped.
+func (e *execution) supervise(ctx context.Context, timeout time.Duration) {
+	served := make(chan error, 1)
+	go func() {
+		served <- e.server.Serve()
+		close(served)
+	}()
+	s := &supervisor{execution: e, running: map[int]bool{}, dead: map[int]bool{}, outcome: result.OutcomeOK}
+	s.watch(ctx, timeout, served)
+	s.terminate()
+	e.processes.Close()
+	e.server.Stop()
+	if err := <-served; err != nil {
+		s.fail(err.Error())
+	}
+	e.run.Outcome, e.run.Errors = s.outcome, s.errors
+}
+
+// watch returns when all ranks have ended, or the rest must be.
+func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-chan error) {
+	var timedOut <-chan time.Time
+	if timeout > 0 {
+		timedOut = time.After(timeout)
+	}
+	size := s.stage.World.Size()
+	if s.Port != 0 && size > 1 {
+		s.portDue = time.After(portCheck)
+		s.startUpTo(1)
+	} else {
+		s.startUpTo(size)
+	}
+	for len(s.running) > 0 {
+		select {
+		case ending := <-s.processes.Ended:
+			s.ended(ending)
+		case rank := <-s.killed:
+			s.bury(rank)
+		case <-s.portDue:
+			s.checkPort()
+		case <-s.graceOver:
+			s.abandon(fmt.Sprintf("ended, %v after the first failure", s.Grace))
+			return
+		case <-timedOut:
+			if s.outcome == result.OutcomeOK {
+				s.outcome = result.OutcomeStall
+			}
+			s.abandon(fmt.Sprintf("still running at the timeout of %v", timeout))
+			return
+		case err := <-served:
+			s.fail(err.Error())
+			return
+		case <-ctx.Done():
+			s.fail(context.Cause(ctx).Error())
+			return
+		}
+	}
+}
+
+func (s *supervisor) startUpTo(end int) {
+	for ; s.started < end; s.started++ {
+		if s.dead[s.started] {
+			continue
+		}
+		s.recordStart(s.started)
+		if err := s.processes.Start(s.started, s.command(s.started)); err != nil {
+			s.fail("cannot start: "+err.Error(), s.started)
+			return
+		}
+		s.running[s.started] = true
+	}
+}
+
+func (s *supervisor) checkPort() {
+	s.portDue = nil
+	switch listening, err := procgroup.Listening(s.Port); {
+	case err != nil:
+		s.fail(fmt.Sprintf("cannot tell whether rank 0 listens on TCP port %d: %v", s.Port, err))
+	case listening:
+		s.startUpTo(s.stage.World.Size())
+	default:
+		s.portDue = time.After(portCheck)
+	}
+}
+
+func (s *supervisor) ended(e procgroup.Ending) {
+	// This also waits for the server, which kills a fault's victim before it names it.
+	facts := s.server.Diagnosis(e.ID)
+	for len(s.killed) > 0 {
+		s.bury(<-s.killed)
+	}
+	s.recordEnd(e.ID)
+	delete(s.running, e.ID)
+	if e.Failure != "" && !s.dead[e.ID] {
+		name := filepath.Base(s.arguments(e.ID)[0])
+		s.fail(strings.Join(append([]string{name + " " + e.Failure}, facts...), "; "), e.ID)
+	}
+	if s.portDue != nil {
+		s.checkPort() // it may have left a server behind
+	}
+	s.giveUpOnPort()
+}
+
+func (s *supervisor) giveUpOnPort() {
+	if s.portDue != nil {
+		s.portDue = nil
+		s.fail(fmt.Sprintf("the other ranks were not started: rank 0 never listened on TCP port %d", s.Port))
+	}
+}
+
+func (s *supervisor) bury(rank int) {
+	s.dead[rank] = true
+	s.processes.Signal(rank, syscall.SIGKILL)
+	s.startGrace()
+}
+
+// fail notes an error. Ranks that fail alike share one.
+func (s *supervisor) fail(message string, ranks ...int) {
+	s.startGrace()
+	if i := slices.IndexFunc(s.errors, func(e result.Error) bool { return e.Message == message }); i >= 0 {
+		s.errors[i].Ranks = append(s.errors[i].Ranks, ranks...)
+		return
+	}
+	s.errors = append(s.errors, result.Error{Message: message, Ranks: ranks})
+}
+
+func (s *supervisor) startGrace() {
+	if s.outcome == result.OutcomeOK {
+		s.outcome, s.graceOver = result.OutcomeError, time.After(s.Grace)
+	}
+}
+
+// abandon reports the ranks that are still running.
+func (s *supervisor) abandon(why string) {
+	for _, rank := range slices.Sorted(maps.Keys(s.running)) {
+		if !s.dead[rank] {
+			s.fail(strings.Join(append([]string{why}, s.server.Diagnosis(rank)...), "; "), rank)
+		}
+	}
+	s.giveUpOnPort()
+}
+
+// terminate gives the ranks that are still running a moment to end by themselves.
+func (s *supervisor) terminate() {
+	for rank := range s.running {
+		s.processes.Signal(rank, syscall.SIGTERM)
+	}
+	for over := time.After(lastWords); len(s.running) > 0; {
+		select {
+		case ending := <-s.processes.Ended:
+			delete(s.running, ending.ID)
+		case <-over:
+			return
+		}
+	}
+}

@@ -1,0 +1,202 @@
+package launch
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/backend/virtual"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/subgroup"
+	"github.com/simrun/simrun/runtime/transport"
+)
+
+// DescribeHost writes what this binary can do on this host, as two ranks on it would
+// find it. The values should include the environment's.
+func DescribeHost(w io.Writer, values *param.Values) error {
+	p := newPage(w)
+	p.build()
+	p.host(values)
+	p.autoTable()
+	p.parameters(values)
+	return p.Flush()
+}
+
+// Describe writes what the ranks of a scenario would find and choose. That start-up
+// would fail is part of the description, and no error.
+func Describe(w io.Writer, s *scenario.Scenario, o backend.Options) error {
+	j, err := backend.NewJob(s, o)
+	if err != nil {
+		return err
+	}
+	p := newPage(w)
+	p.heading("Job")
+	p.row("backend", s.Backend)
+	p.row("cluster", fmt.Sprintf("%s, %d nodes", s.Cluster.Preset, s.Cluster.Nodes))
+	p.row("ranks", fmt.Sprintf("%d on %d nodes", j.Size(), j.Placement.Nodes))
+	if s.Backend == scenario.Real {
+		p.build()
+		p.host(s.Params)
+	} else if err := p.cluster(j); err != nil {
+		return err
+	}
+	p.autoTable()
+	p.parameters(s.Params)
+	return p.Flush()
+}
+
+// page is headings, each with aligned rows beneath it.
+type page struct {
+	*tabwriter.Writer
+
+	begun bool
+}
+
+func newPage(w io.Writer) *page {
+	return &page{Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+}
+
+func (p *page) heading(text string) {
+	if p.begun {
+		fmt.Fprintln(p)
+	}
+	p.begun = true
+	fmt.Fprintln(p, text)
+}
+
+func (p *page) row(cells ...any) {
+	var line strings.Builder
+	for _, cell := range cells {
+		line.WriteString(strings.Join(strings.Fields(fmt.Sprint(cell)), " ") + "\t")
+	}
+	fmt.Fprintln(p, "  "+strings.TrimRight(line.String(), "\t"))
+}
+
+func (p *page) cluster(j *backend.Job) error {
+	plan, layout, err := virtual.Survey(j)
+	if plan == nil {
+		return err
+	}
+	if p.plan(plan, err); err != nil {
+		return nil //nolint:nilerr // the page has told of it
+	}
+	p.heading("Hierarchy")
+	domains := 0
+	for rank := range plan.Size() {
+		domains = max(domains, plan.Domain(rank)+1)
+	}
+	if domains != j.Placement.Nodes {
+		fmt.Fprintf(p, "  Sets of ranks that share memory: %d. Nodes: %d.\n", domains, j.Placement.Nodes)
+	}
+	if h, err := coll.NewWorld(j.Settings, layout).Hierarchy(); err != nil {
+		p.row(err)
+	} else {
+		p.hierarchy(h.Groups())
+	}
+	return nil
+}
+
+func (p *page) plan(plan *transport.Plan, failure error) {
+	for _, d := range plan.Describe() {
+		p.heading("Transports on " + d.Hosts)
+		for _, c := range d.Components {
+			p.row(c.Kind, fmt.Sprint("priority ", c.Priority), c.Status, c.Detail)
+		}
+		p.heading("Devices on " + d.Hosts)
+		for _, device := range d.Devices {
+			p.row(device.Name, device.Type+"; "+device.Detail)
+			for _, port := range device.Ports {
+				p.row(fmt.Sprintf("%s:%d", device.Name, port.Number), port.Use+" ("+port.Detail+")")
+				for _, gid := range port.GIDs {
+					p.row("", gid)
+				}
+			}
+		}
+		if len(d.Devices) == 0 {
+			p.row("none")
+		}
+		for _, lowered := range d.Lowered {
+			p.row("limit", lowered)
+		}
+	}
+	if warnings := plan.Warnings(); len(warnings) > 0 {
+		p.heading("Warnings")
+		for _, warning := range warnings {
+			p.row(warning)
+		}
+	}
+	if failure != nil {
+		p.heading("Start-up would fail")
+		p.row(failure)
+	}
+}
+
+// hierarchy gives each level a row, with its first group as an example.
+func (p *page) hierarchy(groups []*subgroup.Group) {
+	if len(groups) == 0 {
+		p.row("one rank, so no group")
+	}
+	for len(groups) > 0 {
+		first := groups[0]
+		n := slices.IndexFunc(groups, func(g *subgroup.Group) bool { return g.Level != first.Level })
+		if n < 0 {
+			n = len(groups)
+		}
+		least, most := len(first.Members), len(first.Members)
+		for _, g := range groups[:n] {
+			least, most = min(least, len(g.Members)), max(most, len(g.Members))
+		}
+		sizes := fmt.Sprint(least)
+		if most > least {
+			sizes += fmt.Sprint(" to ", most)
+		}
+		const mostListed = 8
+		members := strings.Trim(fmt.Sprint(first.Members[:min(len(first.Members), mostListed)]), "[]")
+		if len(first.Members) > mostListed {
+			members += " ..."
+		}
+		count := fmt.Sprint(n, " groups")
+		if n == 1 {
+			count = "1 group"
+		}
+		p.row(first.Level, count+" of "+sizes, "first: ranks "+members)
+		groups = groups[n:]
+	}
+}
+
+func (p *page) autoTable() {
+	p.heading("Auto algorithms (the first row that fits)")
+	p.row("op", "layout", "bytes", "ranks", "algorithm")
+	for _, rule := range coll.AutoTable() {
+		layout, bytes, ranks := "any", "any", "any"
+		if rule.Layered {
+			layout = "layered"
+		}
+		if rule.MaxBytes > 0 {
+			bytes = "<= " + param.FormatSize(rule.MaxBytes)
+		}
+		if rule.MaxRanks > 0 {
+			ranks = fmt.Sprint("<= ", rule.MaxRanks)
+		}
+		p.row(rule.Op, layout, bytes, ranks, rule.Algorithm)
+	}
+}
+
+func (p *page) parameters(values *param.Values) {
+	p.heading("Parameters")
+	for _, s := range values.All() {
+		value, source := s.Value, s.Source.String()
+		if value == "" {
+			value = "unset"
+		}
+		if s.Env != "" {
+			source += " (" + s.Env + ")"
+		}
+		p.row(s.Key, value, source)
+	}
+}

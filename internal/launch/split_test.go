@@ -1,0 +1,30 @@
+package launch_test
+
+import (
+	"testing"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+)
+
+// A fault keeps the machine in one cell, even if it comes too late to fire.
+func TestSplittingTheMachineChangesNothing(t *testing.T) {
+	t.Parallel()
+	for _, ranks := range []string{"1", "4"} {
+		job := `cluster: {preset: opa-100, nodes: 4, noise: {jitter: 5%, interrupts: {every: 7us, duration: 1us}}}
+workload: [{op: allreduce, algorithm: recursive_doubling, bytes: [8, 2KiB, 1MiB], iterations: 10}]
+job: {ranks_per_node: ` + ranks + "}\n"
+		var digests []uint64
+		for _, faults := range []string{"", "faults: [{kind: slow, rank: 1, at: 1s, factor: 2}]"} {
+			s, err := scenario.Read(job + faults)
+			if err != nil {
+				t.Fatal(err)
+			}
+			digests = append(digests, launch.Run(t.Context(), s, backend.Options{}).Digest)
+		}
+		if digests[0] != digests[1] {
+			t.Errorf("with %s ranks a node, the digest is %x when split and %x when not", ranks, digests[0], digests[1])
+		}
+	}
+}

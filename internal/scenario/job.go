@@ -1,0 +1,70 @@
+package scenario
+
+import "github.com/simrun/simrun/model"
+
+// MaxRanks is the largest job.
+const MaxRanks = 1 << 24
+
+// Job describes the ranks. [Scenario.Place] says where each runs.
+type Job struct {
+	Ranks        int               `yaml:"ranks" min:"1" max:"16777216" help:"Number of ranks. By default one for every slot."`
+	RanksPerNode []int             `yaml:"ranks_per_node" help:"Slots: a number, or a list with one for each of the job's nodes. By default one per core."`
+	MapBy        MapBy             `yaml:"map_by" choices:"core,socket,node" default:"core" help:"core fills a socket, then the next, then the next node; socket alternates sockets until the node's slots are full; node deals ranks round the nodes, and on each alternates sockets."`
+	Hosts        string            `yaml:"hosts" help:"The job's nodes in order, as a host list such as n[001-096]. Names are the topology's, else node0, node1 and so on. By default every node."`
+	Hostfile     string            `yaml:"hostfile" path:"true" help:"The same from a file with a host on each line. slots=N, :N or repeating a host gives its slots."`
+	Env          map[string]string `yaml:"env" help:"The ranks' environment."`
+	Containers   []Container       `yaml:"containers" maxlen:"4096" help:"Each entry is one container on each node that it touches."`
+
+	// Members is what Hosts or Hostfile names. Nil means every node.
+	Members []Member `yaml:"-"`
+}
+
+// Member is a node that the job may use.
+type Member struct {
+	Node int
+	// Slots is what a host file gave, or 0.
+	Slots int
+}
+
+// MapBy is the order in which ranks take slots.
+type MapBy string
+
+// The orders.
+const (
+	ByCore   MapBy = "core"
+	BySocket MapBy = "socket"
+	ByNode   MapBy = "node"
+)
+
+// Container sets some ranks apart from the rest of their nodes.
+type Container struct {
+	Ranks  model.Set `yaml:"ranks" required:"true" help:"The ranks inside, as in \"0-15\"."`
+	IPCNS  Namespace `yaml:"ipc_ns" choices:"host,private" default:"host" help:"Its IPC namespace."`
+	UserNS Namespace `yaml:"user_ns" choices:"host,private" default:"host" help:"Its user namespace."`
+	BootID string    `yaml:"boot_id" help:"The boot id seen inside. By default the node's."`
+}
+
+// Namespace is whose namespace a container uses.
+type Namespace string
+
+// The namespaces.
+const (
+	HostNamespace    Namespace = "host"
+	PrivateNamespace Namespace = "private"
+)
+
+// ContainerOf returns the index of the container that holds rank, or -1.
+func (j *Job) ContainerOf(rank int) int {
+	for i := range j.Containers {
+		if j.Containers[i].Ranks.Contains(rank) {
+			return i
+		}
+	}
+	return -1
+}
+
+// LookupEnv returns a variable of job.env.
+func (j *Job) LookupEnv(name string) (value string, ok bool) {
+	value, ok = j.Env[name]
+	return value, ok
+}

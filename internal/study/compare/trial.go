@@ -1,0 +1,125 @@
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/measure"
+)
+
+// jobFor returns the job that a row was measured with.
+func jobFor(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
+	job := s.Job
+	available := s.Cluster.Nodes
+	if job.Members != nil {
+		available = len(job.Members)
+	}
+	if row.Nodes > available {
+		return job, fmt.Errorf("it takes %d nodes, and the scenario has %d; raise cluster.nodes", row.Nodes, available)
+	}
+	job.Ranks, job.MapBy = cmp.Or(row.Ranks, job.Ranks), cmp.Or(row.MapBy, job.MapBy)
+	if row.RanksPerNode > 0 {
+		job.RanksPerNode = []int{row.RanksPerNode}
+	}
+	if row.Nodes == 0 || row.Step != nil && spans(s, job, row.Nodes) {
+		return job, nil
+	}
+
+	members := make([]scenario.Member, row.Nodes)
+	for i := range members {
+		if members[i].Node = i; job.Members != nil {
+			members[i].Node = job.Members[i].Node
+		}
+	}
+	if row.Ranks == 0 {
+		job.Ranks, job.Members, job.RanksPerNode = 0, members, job.RanksPerNode[:min(len(job.RanksPerNode), 1)]
+		return job, nil
+	}
+	if row.Ranks < row.Nodes {
+		return job, fmt.Errorf("%d ranks cannot span %d nodes", row.Ranks, row.Nodes)
+	}
+	job = scenario.Job{Ranks: row.Ranks, MapBy: cmp.Or(row.MapBy, scenario.ByCore), Members: members, Env: job.Env}
+	// A launcher fills each node in turn. If that would leave one empty, it was told to spread the ranks.
+	if row.RanksPerNode > 0 {
+		job.RanksPerNode = []int{row.RanksPerNode}
+	} else if row.PointToPoint() || !spans(s, job, row.Nodes) {
+		for i := range members {
+			members[i].Slots = (row.Ranks + row.Nodes - 1 - i) / row.Nodes
+		}
+	}
+	return job, nil
+}
+
+// spans reports whether a job has ranks on just so many nodes.
+func spans(s *scenario.Scenario, job scenario.Job, nodes int) bool {
+	with := *s
+	with.Job = job
+	placement, err := with.Place()
+	return err == nil && placement.Nodes == nodes
+}
+
+// fewRanks is the size up to which a job is cheap to repeat.
+const fewRanks = 128
+
+// stepFor returns the loop of the benchmark that measured a row.
+func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, error) {
+	if _, collective := row.Op.Collective(); !collective && !row.PointToPoint() {
+		return scenario.Step{}, fmt.Errorf("simrun has no benchmark %s", row.Op)
+	}
+	step := scenario.Step{
+		Op: row.Op, Radix: row.Radix, Segment: row.Segment,
+		Window: cmp.Or(row.Window, 64), Bidirectional: row.Bidirectional,
+	}
+	if i := row.Step; i != nil && *i >= 0 && *i < len(s.Workload) && s.Workload[*i].Op == row.Op {
+		step = s.Workload[*i]
+	} else if i != nil && row.PointToPoint() {
+		step.Pairs = [][2]int{{0, 1}}
+	} else if row.PointToPoint() {
+		if ranks%2 != 0 {
+			return step, fmt.Errorf("%d ranks do not make pairs", ranks)
+		}
+		step.Pairs = pairs(ranks, row.Nodes > 1 && row.MapBy == scenario.ByNode)
+	}
+	step.Algorithm, step.Bytes, step.Data = cmp.Or(row.Algorithm, scenario.Auto), []int64{row.Bytes}, scenario.DataNone
+	if row.WholeBuffer {
+		if step.Bytes[0] /= int64(ranks); step.Bytes[0] == 0 {
+			return step, errors.New("the buffer has fewer bytes than there are ranks")
+		}
+	}
+	// The model has no noise of its own, so a few turns of a benchmark's loop reach the
+	// steady state that its thousands average over. Short calls take the most.
+	switch {
+	case row.Op == scenario.Bandwidth:
+		step.Warmup, step.Iterations = new(0), 2
+	case ranks > fewRanks || slices.Contains(quadratic(), row.Op):
+		step.Warmup, step.Iterations = new(1), 1
+	case step.Synced() && row.Bytes > usualEagerLimit:
+		step.Warmup, step.Iterations = new(1), 2
+	case step.Synced():
+		step.Warmup, step.Iterations = new(3), 2
+	default:
+		step.Warmup, step.Iterations = new(2), 4
+	}
+	if noisy(s) {
+		step.Iterations *= 5
+	}
+	return step, nil
+}
+
+// quadratic lists the ops in which every rank needs data of every other, so that little
+// of one iteration's skew survives into the next.
+func quadratic() []scenario.Op { return []scenario.Op{"alltoall", "allgather", "reduce_scatter"} }
+
+// pairs joins the lower half of the ranks to the upper, or neighbours if ranks are dealt round the nodes.
+func pairs(ranks int, dealt bool) [][2]int {
+	list := make([][2]int, ranks/2)
+	for i := range list {
+		if list[i] = [2]int{i, i + ranks/2}; dealt {
+			list[i] = [2]int{2 * i, 2*i + 1}
+		}
+	}
+	return list
+}

@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"io"
+	"slices"
+
+	"github.com/simrun/simrun/internal/scenario/result"
+)
+
+// Study is the explanation of each point of a scenario, or of one beside another.
+type Study struct {
+	Points []*Explanation
+	// Versus, if set, is the only point once more, with the settings in Change.
+	Versus *Explanation
+	Change string
+	// Objective picks the point of a sweep that is shown in full.
+	Objective result.Objective
+}
+
+// Merge joins the runs of some points. Rows that are not explained become warnings.
+func Merge(points []*Explanation) *result.Run {
+	runs := make([]*result.Run, len(points))
+	for i, point := range points {
+		runs[i] = new(*point.Run)
+		runs[i].Warnings = slices.Concat(point.Run.Warnings, point.Gaps())
+	}
+	return result.Merge(runs)
+}
+
+// WriteTable writes the study for people to read. With color it uses a terminal's escape sequences.
+func (s *Study) WriteTable(w io.Writer, color bool) error {
+	out := &sheet{color: color}
+	if s.Versus != nil {
+		out.sideBySide(s.Points[0].Rows, s.Versus.Rows, s.Change)
+	} else {
+		for _, rivals := range s.rivals() {
+			out.sweep(rivals, s.Objective)
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// rivals deals the rows by their work, so that a row which no sweep varies stands alone.
+func (s *Study) rivals() (groups [][]*Row) {
+	places := map[result.Work]int{}
+	for _, point := range s.Points {
+		for i := range point.Rows {
+			row := &point.Rows[i]
+			at, known := places[row.Work()]
+			if !known || len(s.Points) == 1 {
+				at, places[row.Work()], groups = len(groups), len(groups), append(groups, nil)
+			}
+			groups[at] = append(groups[at], row)
+		}
+	}
+	return groups
+}

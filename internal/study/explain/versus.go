@@ -1,0 +1,105 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/internal/scenario/result"
+)
+
+// sideBySide sets each row of a beside the one of b in the same place.
+func (s *sheet) sideBySide(a, b []Row, change string) {
+	for i := range max(len(a), len(b)) {
+		switch {
+		case i >= len(b):
+			s.row(&a[i], "A only")
+		case i >= len(a):
+			s.row(&b[i], "B only, with "+change)
+		case a[i].Unexplained != "" || b[i].Unexplained != "":
+			s.row(&a[i], "A")
+			s.row(&b[i], "B, with "+change)
+		default:
+			s.versus(&a[i], &b[i], change)
+		}
+	}
+}
+
+func (s *sheet) versus(a, b *Row, change string) {
+	s.heading("", "A  "+a.Title(), "")
+	fmt.Fprintln(s, s.paint(cell{pieces: []piece{{"B  " + b.Title(), strong}, {"  with " + change, faint}}})+"\n")
+	la, lb := a.Parts.rounded(), b.Parts.rounded()
+	longer := max(la.total(), lb.total())
+	line := func(name cell, st style, ofA, ofB func(Cause) result.Time) []cell {
+		var ta, tb result.Time
+		for c := range Causes {
+			ta, tb = ta+ofA(c), tb+ofB(c)
+		}
+		name.left = true
+		return []cell{name, figure(ta, st), figure(tb, st), difference(ta, tb), bar(ofA, longer), bar(ofB, longer)}
+	}
+	lines := [][]cell{{left("µs", faint), right("A", faint), right("B", faint), right("B − A", faint), left("A", faint), left("B", faint)}}
+	for _, level := range UsedLevels(la, lb) {
+		at := func(l *Ledger) func(Cause) result.Time { return func(c Cause) result.Time { return l[level][c] } }
+		lines = append(lines, line(left(level.String(), plain), plain, at(&la), at(&lb)))
+	}
+	lines = append(lines, nil)
+	for _, cause := range UsedCauses(la, lb) {
+		only := func(l *Ledger) func(Cause) result.Time {
+			return func(c Cause) result.Time {
+				if c != cause {
+					return 0
+				}
+				return l.Cause(c)
+			}
+		}
+		name := causeHeading(cause)
+		name.pieces[1].style = plain
+		lines = append(lines, line(name, plain, only(&la), only(&lb)))
+	}
+	s.table(append(lines, nil, line(left("span", strong), strong, la.Cause, lb.Cause))...)
+	s.heading(indent, verdict(&la, &lb), "")
+	if a.outline() == b.outline() {
+		s.tree("Tree of both", a.Levels)
+	} else {
+		s.tree("Tree of A", a.Levels)
+		s.tree("Tree of B", b.Levels)
+	}
+	s.links("Busiest links of A", a)
+	s.links("Busiest links of B", b)
+}
+
+// outline is the row's tree as a table shows it.
+func (r *Row) outline() string {
+	s := new(sheet)
+	s.tree("", r.Levels)
+	return s.String()
+}
+
+func difference(a, b result.Time) cell {
+	switch {
+	case b < a:
+		return right("−"+result.Micros(a-b), better)
+	case b > a:
+		return right("+"+result.Micros(b-a), worse)
+	}
+	return figure(0, plain)
+}
+
+// verdict names the winner, and the one part in which it saves most.
+func verdict(a, b *Ledger) string {
+	winner, fast, slow := "B", b, a
+	if a.total() == b.total() {
+		return "A and B take the same time."
+	} else if a.total() < b.total() {
+		winner, fast, slow = "A", a, b
+	}
+	var most result.Time
+	var where string
+	for _, level := range UsedLevels(*slow) {
+		for c := range Causes {
+			if saved := slow[level][c] - fast[level][c]; saved > most {
+				most, where = saved, fmt.Sprintf("%v at the %v level", c, level)
+			}
+		}
+	}
+	return fmt.Sprintf("%s takes %.1f%% less time. Its largest saving is %s µs of %s.", winner, 100*ratio(slow.total()-fast.total(), slow.total()), result.Micros(most), where)
+}

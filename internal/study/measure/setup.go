@@ -1,0 +1,120 @@
+package measure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/runtime/param"
+)
+
+// setupKeys are the columns of a CSV, and the keys of [ParseSetup], that describe a setup.
+func setupKeys() []string {
+	return []string{"nodes", "ranks", "ranks_per_node", "map_by", "algorithm", "radix", "segment", "window", "bidirectional", "statistic"}
+}
+
+// ParseSetup reads what a user states about a file, as in "nodes=1,map_by=socket".
+func ParseSetup(text string) (Setup, error) {
+	var s Setup
+	for pair := range strings.SplitSeq(text, ",") {
+		key, value, _ := strings.Cut(pair, "=")
+		key, value = fold(key), strings.TrimSpace(value)
+		if !slices.Contains(setupKeys(), key) || value == "" {
+			return s, fmt.Errorf("cannot read %q; write KEY=VALUE with one of %s", pair, strings.Join(setupKeys(), ", "))
+		}
+		if _, err := s.set(key, value); err != nil {
+			return s, fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return s, nil
+}
+
+// set reads the value of one of the setupKeys, and returns its plain spelling.
+func (s *Setup) set(key, text string) (plain string, err error) {
+	count := func(into *int) (string, error) {
+		n, err := param.ParseInt(ungroup(text))
+		if err == nil && (n < 1 || n > scenario.MaxRanks) {
+			err = fmt.Errorf("%d is out of range; give 1 to %d", n, scenario.MaxRanks)
+		}
+		*into = n
+		return fmt.Sprint(n), err
+	}
+	switch key {
+	case "nodes":
+		return count(&s.Nodes)
+	case "ranks":
+		return count(&s.Ranks)
+	case "ranks_per_node":
+		return count(&s.RanksPerNode)
+	case "window":
+		return count(&s.Window)
+	case "map_by":
+		plain, err = param.ParseChoice(text, []string{"core", "socket", "node"})
+		s.MapBy = scenario.MapBy(plain)
+	case "statistic":
+		plain, err = param.ParseChoice(text, []string{string(Avg), string(Max)})
+		s.Statistic = Statistic(plain)
+	case "bidirectional":
+		s.Bidirectional, err = param.ParseBool(text)
+		plain = fmt.Sprint(s.Bidirectional)
+	case "algorithm":
+		s.Algorithm = fold(text)
+		plain = s.Algorithm
+	case "segment":
+		s.Segment, err = param.ParseSize(ungroup(text))
+		plain = fmt.Sprint(s.Segment)
+	case "radix":
+		s.Radix, err = parseRadix(text)
+		plain = FormatRadix(s.Radix)
+	}
+	return plain, err
+}
+
+func parseRadix(text string) ([]int, error) {
+	var radix []int
+	for _, part := range strings.FieldsFunc(ungroup(text), func(r rune) bool { return strings.ContainsRune("[], x", r) }) {
+		k, err := param.ParseInt(part)
+		if err != nil {
+			return nil, err
+		}
+		if k < 1 || k > scenario.MaxRanks || len(radix) == 64 {
+			return nil, errors.New("give a radix from 1, or up to 64 of them as in 4x4x6")
+		}
+		radix = append(radix, k)
+	}
+	return radix, nil
+}
+
+// FormatRadix writes the radices of the rounds, as in 4x4x6.
+func FormatRadix(radix []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(radix), "[]"), " ", "x")
+}
+
+// complete replaces the fields that given states, and fills in those that have a default.
+func (s *Setup) complete(given *Setup) {
+	s.Nodes, s.Ranks = cmp.Or(given.Nodes, s.Nodes), cmp.Or(given.Ranks, s.Ranks)
+	s.RanksPerNode, s.MapBy = cmp.Or(given.RanksPerNode, s.RanksPerNode), cmp.Or(given.MapBy, s.MapBy)
+	s.Statistic = cmp.Or(given.Statistic, s.Statistic, Avg)
+	if !s.PointToPoint() {
+		s.Algorithm, s.Segment = cmp.Or(given.Algorithm, s.Algorithm), cmp.Or(given.Segment, s.Segment)
+		if given.Radix != nil {
+			s.Radix = given.Radix
+		}
+		return
+	}
+	s.Nodes, s.Ranks = cmp.Or(s.Nodes, 2), cmp.Or(s.Ranks, 2)
+	if s.Op == scenario.Bandwidth && s.Step == nil {
+		s.Window, s.Bidirectional = cmp.Or(given.Window, s.Window, 64), given.Bidirectional || s.Bidirectional
+	}
+}
+
+var separators = regexp.MustCompile(`[\p{Cc}\p{Zs}_-]+`)
+
+// fold gives a name in lower case, with an underscore between its words.
+func fold(name string) string {
+	return strings.Trim(separators.ReplaceAllString(strings.ToLower(name), "_"), "_")
+}

@@ -1,0 +1,133 @@
+package tune
+
+import (
+	"math"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/tune/estimate"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// traits are what the error of a setting's estimate may depend on. Numbers are logarithms.
+type traits struct {
+	// levels has the top tier at the network's place, whatever its level.
+	levels            [subgroup.Network + 1]levelTraits
+	segment, estimate float64
+	cut               bool
+}
+
+type levelTraits struct {
+	algorithm string // "" if there is no such level
+	// The first radix and the last, up and then down.
+	radices [4]float64
+}
+
+func (s *search) traitsOf(at setting, time float64) traits {
+	t := traits{cut: at.segment > 0, estimate: math.Log(time), segment: math.Log2(float64(max(s.bytes, 1)))}
+	if s.op.Blockwise() {
+		t.segment = math.Log2(2 * largestPiece)
+	}
+	if t.cut {
+		t.segment = math.Log2(float64(at.segment))
+	}
+	for i, shape := range at.shapes {
+		level := &t.levels[at.tiers[i].level]
+		if at.tiers[i].top {
+			level = &t.levels[subgroup.Network]
+		}
+		level.algorithm = shape.Algorithm
+		for way, list := range [][]int{shape.Radix, shape.Out()} {
+			if len(list) > 0 {
+				level.radices[2*way], level.radices[2*way+1] = math.Log2(float64(list[0])), math.Log2(float64(list[len(list)-1]))
+			}
+		}
+	}
+	return t
+}
+
+// leastTwinDoubt is the doubt from which so many candidates have a hope that twins would use up the runs.
+const leastTwinDoubt = 0.05
+
+type twinKey struct {
+	family
+
+	estimate float64
+}
+
+// pairUp gives a candidate the traits of any other of its family with the very same
+// estimate. They differ only off the critical path, so one run speaks for both.
+func (s *search) pairUp(c *candidate) {
+	key := twinKey{family{c.structure, c.segment}, c.estimate}
+	if twin := s.twins[key]; twin == nil {
+		s.twins[key] = c
+	} else if c.doubt > leastTwinDoubt && c.doubt < guesswork {
+		c.traits = twin.traits
+	}
+}
+
+// What each difference between two settings takes off the logarithm of their errors' correlation.
+// They are assumed, and tried on drawn scenarios.
+const (
+	otherLevels                       = 0.5
+	otherTop, otherLower              = 1.0, 0.5 // algorithm
+	perRadixDoubling                  = 0.25     // times one of those
+	otherCut, perSegmentDoubling      = 0.8, 0.3
+	otherEstimate, sameEstimateWithin = 0.12, 0.005
+)
+
+// likeness is the correlation of two settings' errors.
+func likeness(a, b *traits) float64 {
+	distance := perSegmentDoubling*math.Abs(a.segment-b.segment) + otherEstimate*min(math.Abs(a.estimate-b.estimate)/sameEstimateWithin, 1)
+	if a.cut != b.cut {
+		distance += otherCut
+	}
+	for level := range a.levels {
+		x, y, weight := &a.levels[level], &b.levels[level], otherLower
+		if level == int(subgroup.Network) {
+			weight = otherTop
+		}
+		if (x.algorithm == "") != (y.algorithm == "") {
+			distance += otherLevels
+		}
+		if x.algorithm != y.algorithm {
+			distance += weight
+		}
+		for i := range x.radices {
+			distance += weight * perRadixDoubling * math.Abs(x.radices[i]-y.radices[i])
+		}
+	}
+	return math.Exp(-distance)
+}
+
+// guesswork is the doubt of an estimate that says little.
+const guesswork = 0.3
+
+// userBuffers is the parameter of a single copy in shared memory, which estimates leave out.
+var userBuffers = param.Bool{Key: "coll.can_use_user_buffers"}
+
+// doubt returns the usual error of an estimate, as a share. The first six shares are
+// rounded from drawn scenarios, and the others assumed.
+func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
+	cluster, variance := &s.scenario.Cluster, 0.0
+	for _, cause := range [...]struct {
+		applies bool
+		share   float64
+	}{
+		{true, 0.007},
+		{e.Pipelined, 0.07},
+		{e.Streamed, 0.025},
+		{e.Pulled, 0.035},
+		{e.Crowded, 0.06},
+		{s.step.Iterations > 1, 0.02},
+		{s.repeats > 1, 0.02},
+		{cluster.Noise.Skew > 0 || cluster.Noise.Interrupts.Duration > 0 || cluster.Topology.Adaptive(), 0.05},
+		{e.Streamed && userBuffers.Get(s.scenario.Params), guesswork},
+		{rough || s.scenario.Backend == scenario.Real || len(s.scenario.Faults) > 0, guesswork},
+	} {
+		if cause.applies {
+			variance += cause.share * cause.share
+		}
+	}
+	return math.Sqrt(variance)
+}

@@ -1,0 +1,99 @@
+package tune
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/param"
+)
+
+// Annotated returns the run with columns that say what was found for each row.
+func (r *Result) Annotated() *result.Run {
+	run := *r.Run
+	run.Rows = slices.Clone(run.Rows)
+	for i := range run.Rows {
+		row := &run.Rows[i]
+		if n := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Work == row.Work() }); n >= 0 {
+			row.Swept = r.Cases[n].columns()
+		}
+	}
+	return &run
+}
+
+func (c *Case) columns() result.Settings {
+	ratio := func(x float64) string { return strconv.FormatFloat(x, 'f', 4, 64) }
+	columns := result.Settings{
+		{Key: "setting", Value: c.Best.Method.String()}, {Key: "best_us", Value: c.Best.Time.String()},
+		{Key: "margin_us", Value: c.Best.Margin.String()}, {Key: "default_us", Value: c.Default.Time.String()},
+		{Key: "gain", Value: ratio(c.Best.Gain(&c.Default))},
+	}
+	if c.Baseline != nil {
+		columns = append(columns, result.Setting{Key: "baseline_us", Value: c.Baseline.Time.String()},
+			result.Setting{Key: "baseline_gain", Value: ratio(c.Best.Gain(c.Baseline))})
+	}
+	columns = append(columns, result.Setting{Key: "ties", Value: strconv.Itoa(len(c.Ties))}, result.Setting{Key: "runs", Value: strconv.Itoa(c.Runs)})
+	if len(c.Best.Samples) > 1 {
+		columns = append(columns, result.Setting{Key: "ties_default", Value: strconv.FormatBool(c.Best.Ties(&c.Default))})
+	}
+	return columns
+}
+
+// Runs counts the runs of all cases.
+func (r *Result) Runs() (runs int) {
+	for i := range r.Cases {
+		runs += r.Cases[i].Runs
+	}
+	return runs
+}
+
+// WriteSummary writes each case's setting, gains and ties for people to read.
+func (r *Result) WriteSummary(w io.Writer) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "\nop\tnodes\tranks\tbytes\t%s_us\tvs defaults\tvs flat\truns\tsetting\n", r.Objective)
+	repeats := 1
+	for i := range r.Cases {
+		c := &r.Cases[i]
+		flat := "-"
+		if c.Baseline != nil {
+			flat = c.Best.gainText(c.Baseline) + " " + c.Baseline.Method.String()
+		}
+		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\t%s\t%d\t%s\n", c.Op, c.Nodes, c.Ranks, param.FormatSize(c.Bytes), c.Best.interval(), c.Best.gainText(&c.Default), flat, c.Runs, c.Best.Method)
+		if repeats = max(repeats, len(c.Best.Samples)); len(c.Best.Samples) > 1 {
+			for _, tie := range c.Ties {
+				fmt.Fprintf(table, "\t\t\t\t%s\t\t\ttie\t%s\n", tie.interval(), tie.Method)
+			}
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintf(&text, "\nRuns: %d. Rules: %d. A radix of 4/8 is 4 on the way up and 8 on the way down.\n", r.Runs(), len(r.Rules))
+	if repeats > 1 {
+		fmt.Fprintf(&text, "These times are means of %d paired runs, with 95%% confidence intervals; the rows above are one run.\n", repeats)
+	}
+	if r.Target != "" {
+		fmt.Fprintf(&text, "The defaults are simrun's, which may be hierarchical, and not those of %s.\n", r.Target)
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (t *Trial) gainText(over *Trial) string {
+	if t.Ties(over) {
+		return fmt.Sprintf("%.2fx (tie)", t.Gain(over))
+	}
+	return fmt.Sprintf("%.2fx", t.Gain(over))
+}
+
+func (t *Trial) interval() string {
+	if len(t.Samples) > 1 {
+		return fmt.Sprintf("%.3f ± %.3f", t.Time.Micros(), t.Margin.Micros())
+	}
+	return fmt.Sprintf("%.3f", t.Time.Micros())
+}

@@ -1,0 +1,79 @@
+// Package tune searches for the fastest way to run each collective of a scenario, and
+// turns what it finds into rules.
+package tune
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+// Result is what a tune found.
+type Result struct {
+	Objective result.Objective
+	// Target is the library whose choices were searched, or "" for all of simrun's.
+	Target string
+	Cases  []Case
+	Rules  []coll.Rule
+	// Scenarios has one for each layout, with the rules loaded.
+	Scenarios []*scenario.Scenario
+	// Run is those scenarios' runs merged, with the warnings of the search.
+	Run *result.Run
+}
+
+// Case is the search for one op at one size on one layout.
+type Case struct {
+	result.Work
+
+	// Tried is every distinct setting that ran, in order, with its time in the search.
+	Tried []Trial
+	// Expected is those that did not run, with their estimates as the runs corrected them.
+	Expected []Trial
+	// Best is the setting that the rules have. Default is the scenario without rules, and
+	// Baseline the best flat binomial or recursive-doubling choice; it is nil if there is none.
+	// With noise these three, and Ties, are timed on seeds that the search did not see.
+	Best, Default Trial
+	Baseline      *Trial
+	// Ties are the other finalists that cannot be told from the best.
+	Ties []Trial
+	// Runs counts all runs, repeats included.
+	Runs int
+	// Pruned counts the settings that a lower bound ruled out, and TooLarge those that
+	// were left out as too long to simulate.
+	Pruned, TooLarge int
+}
+
+// Trial is a setting and its time, by the objective.
+type Trial struct {
+	Method coll.Method
+	// Time is the mean of Samples, of which there is one for each seed or repeat.
+	Time    result.Time
+	Samples []result.Time
+	// Margin is half the width of the mean's 95% confidence interval; 0 without noise.
+	Margin result.Time
+}
+
+// Ties reports whether noise leaves it open which of two trials is the faster: the
+// confidence interval of their paired differences holds zero.
+func (t *Trial) Ties(other *Trial) bool {
+	if len(t.Samples) < 2 || len(t.Samples) != len(other.Samples) {
+		return false
+	}
+	differences := make([]float64, len(t.Samples))
+	for i := range differences {
+		differences[i] = float64(t.Samples[i] - other.Samples[i])
+	}
+	return math.Abs(stat.Mean(differences, nil)) <= margin(differences)
+}
+
+// Gain returns how many times faster t is than another.
+func (t *Trial) Gain(over *Trial) float64 {
+	if t.Time == 0 {
+		return 1
+	}
+	return float64(over.Time) / float64(t.Time)
+}

@@ -1,0 +1,135 @@
+package tune
+
+import (
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+const (
+	// leastGain is the share of the best time that is worth another run.
+	leastGain = 0.005
+	// A candidate runs if it would gain that with so many standard deviations of luck.
+	fairLuck, longShot = 2, 4
+	// Long shots are tried until so many settings have run, or a share of the candidates.
+	spareRuns, spareShare = 8, 0.1
+	// patience is how many runs in a row may gain nothing. It is more where estimates are guesses.
+	patience, blindPatience = 10, 24
+	// tieReach is how much slower than the best a setting may be, with noise, and still be worth a test for a tie.
+	tieReach = 1.02
+)
+
+func anyMethod(coll.Method) bool { return true }
+
+// settle runs the most hopeful of the candidates that pass a filter, until none has a hope of winning.
+func (s *search) settle(a ask, allowed func(coll.Method) bool) {
+	for {
+		best, toBeat, left := s.fastest(allowed), never, never
+		if best != nil {
+			toBeat, left = best.entry.time()*(1-max(leastGain, s.resolution)), s.allowance-s.spent
+			s.scout(best)
+		}
+		next := s.mostHopeful(allowed, fairLuck, toBeat)
+		if tried := float64(len(s.tried)); next == nil && s.repeats > 1 && tried < spareRuns && best != nil {
+			next = s.mostHopeful(allowed, longShot, best.entry.time()*tieReach)
+		} else if next == nil && tried < min(spareRuns, spareShare*float64(len(s.candidates))) {
+			next = s.mostHopeful(allowed, longShot, toBeat)
+		}
+		if next == nil || best != nil && (s.idle >= blindPatience || s.idle >= patience && next.doubt < guesswork) {
+			return
+		}
+		if s.run(a, next, left); next.entry.time() < toBeat {
+			s.idle = 0
+		} else {
+			s.idle++
+		}
+	}
+}
+
+// run times a candidate, if that takes no more work than is left, and learns from it.
+func (s *search) run(a ask, c *candidate, left float64) {
+	if c.closed {
+		return
+	}
+	e := &entry{method: c.method()}
+	switch c.closed = true; {
+	case c.usual:
+		e.search = s.defaults.search
+	case c.work > left:
+		s.tooLarge++
+		return
+	default:
+		e.search, s.spent, s.estimator = s.newRuns(e, s.scenario.Seed, s.searchRepeats), s.spent+c.work, nil
+		a(e.search)
+	}
+	c.entry, s.tried = e, append(s.tried, e)
+	s.rethink()
+}
+
+// rethink fits the belief to the runs so far, but for the hopeless: their errors are of another kind.
+func (s *search) rethink() {
+	best := s.fastest(anyMethod)
+	if best == nil {
+		return
+	}
+	var seen []*candidate
+	for _, c := range s.candidates {
+		if c.entry.time()/worthStarting <= best.entry.time() {
+			seen = append(seen, c)
+		}
+	}
+	common := 0.0
+	if s.scenario.Backend == scenario.Real {
+		common = 1 // the hosts need be nothing like the scenario's
+	}
+	s.belief = newBelief(seen, common, s.resolution)
+}
+
+// mostHopeful returns the candidate of which most gain is expected, among those that have
+// not run and would beat a time with some luck. It returns nil if there is none.
+func (s *search) mostHopeful(allowed func(coll.Method) bool, luck, toBeat float64) (next *candidate) {
+	var most float64
+	for _, c := range s.candidates {
+		if o := s.belief.outlook(c); !c.closed && o.hope(luck) < toBeat && o.gain(toBeat) > most && allowed(c.method()) {
+			next, most = c, o.gain(toBeat)
+		}
+	}
+	return next
+}
+
+// fastest returns the best of the candidates that have run and pass a filter, or nil.
+func (s *search) fastest(allowed func(coll.Method) bool) (best *candidate) {
+	least := never
+	for _, c := range s.candidates {
+		if time := c.entry.time(); time < least && allowed(c.method()) {
+			best, least = c, time
+		}
+	}
+	return best
+}
+
+// scout adds the settings around a candidate that has done well, once.
+func (s *search) scout(c *candidate) {
+	if c.scouted {
+		return
+	}
+	c.scouted = true
+	at := point{c.setting, c.entry.time()}
+	s.best = at
+	for _, other := range s.candidates {
+		s.best = better(s.best, point{other.setting, s.belief.expect(other)})
+	}
+	if at.time/worthRetrying <= s.best.time {
+		s.measure(mapped(s.segments(), c.cut)...)
+		s.descend(at)
+	}
+}
+
+// learnFrom considers the winner of another size, and goes on from it if it comes close.
+func (s *search) learnFrom(a ask, winner coll.Method) {
+	c, best := s.considerMethod(winner), s.fastest(anyMethod)
+	if c != nil && best != nil && !c.closed && s.belief.outlook(c).hope(fairLuck)/worthRetrying < best.entry.time() {
+		s.descend(s.measure(c.setting)[0])
+		s.idle = min(s.idle, patience/2)
+		s.settle(a, anyMethod)
+	}
+}

@@ -1,0 +1,167 @@
+package tune
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// Segments are powers of two from these sizes. Where ranks have blocks, a segment only
+// cuts each message up, which can spare it a rendezvous and nothing else.
+const (
+	leastSegment             = 512
+	leastPiece, largestPiece = 4 << 10, 64 << 10
+	mostSegments             = 1024
+)
+
+// structure is a way to group the ranks: flat, or a hierarchy.
+type structure struct {
+	flat  bool
+	tiers []tier // from the bottom
+}
+
+// tier is the groups of one level, or all ranks of a flat algorithm.
+type tier struct {
+	grouper string
+	level   subgroup.Level
+	size    int // of its largest group
+	top     bool
+	// runs are how many of its first members share a node, and a switch.
+	runs    []int
+	options []option
+}
+
+// option is an algorithm that a tier may run, and the radices that it takes there.
+type option struct {
+	name  string
+	radix schedule.RadixUse
+	// out says that the way down has a radix of its own.
+	out bool
+}
+
+func (t *tier) option(name string) option {
+	if i := slices.IndexFunc(t.options, func(o option) bool { return o.name == name }); i >= 0 {
+		return t.options[i]
+	}
+	return option{name: name}
+}
+
+// allows reports whether the step leaves room for an algorithm.
+func (b *bench) allows(name string) bool { return b.named == "" || b.named == name }
+
+// structures returns the flat structure, and each hierarchy that groups the ranks differently.
+func (b *bench) structures() []*structure {
+	var all []*structure
+	if flat := b.flatStructure(); len(flat.tiers[0].options) > 0 {
+		all = append(all, flat)
+	}
+	if !coll.HasHierarchy(b.op) || !b.allows(coll.Hierarchical) || b.target != nil {
+		return all
+	}
+	seen := map[string]bool{}
+	for _, groupers := range b.grouperLists() {
+		h, err := subgroup.Build(groupers, b.layout, subgroup.DefaultP2PPriority)
+		if err != nil || len(h.Groups()) == 0 {
+			continue
+		}
+		var key []byte
+		for _, g := range h.Groups() {
+			key = fmt.Append(key, g.Level <= subgroup.Node, g.Members)
+		}
+		if s := b.hierarchy(groupers, h); !seen[string(key)] && len(s.tiers[0].options) > 0 {
+			seen[string(key)], all = true, append(all, s)
+		}
+	}
+	return all
+}
+
+// grouperLists returns the scenario's own, then the network above each choice of socket, node and switch.
+func (b *bench) grouperLists() [][]subgroup.Grouper {
+	lists := [][]subgroup.Grouper{b.settings.Groupers()}
+	for _, local := range [][]subgroup.Level{{subgroup.Socket, subgroup.Node}, {subgroup.Node}, {subgroup.Socket}, nil} {
+		for _, remote := range [][]subgroup.Level{{subgroup.Network}, {subgroup.Switch, subgroup.Network}} {
+			var list []subgroup.Grouper
+			for _, level := range slices.Concat(local, remote) {
+				list = append(list, subgroup.Grouper{Level: level})
+			}
+			lists = append(lists, list)
+		}
+	}
+	return lists
+}
+
+func (b *bench) flatStructure() *structure {
+	t := tier{level: subgroup.Network, size: b.layout.Size(), top: true}
+	t.runs = b.runsOf(t.size, func(i int) int { return i })
+	for _, a := range b.settings.Algorithms(b.op) {
+		if b.allows(a.Name) {
+			t.options = append(t.options, b.option(a, b.roundTrip() && (a.Name == "kary" || a.Name == "knomial")))
+		}
+	}
+	return &structure{flat: true, tiers: []tier{t}}
+}
+
+func (b *bench) hierarchy(groupers []subgroup.Grouper, h *subgroup.Hierarchy) *structure {
+	s := &structure{}
+	for _, g := range h.Groups() {
+		if n := len(s.tiers); n == 0 || s.tiers[n-1].level != g.Level {
+			i := slices.IndexFunc(groupers, func(by subgroup.Grouper) bool { return by.Level == g.Level })
+			s.tiers = append(s.tiers, tier{grouper: groupers[i].String(), level: g.Level})
+		}
+		t := &s.tiers[len(s.tiers)-1]
+		t.size, t.top = max(t.size, len(g.Members)), g.Up == nil
+		if t.top {
+			t.runs = b.runsOf(len(g.Members), func(i int) int { return int(g.Members[i]) })
+		}
+	}
+	// One group that sends messages is a flat algorithm, unless it joins a reduce and a bcast.
+	likeFlat := len(h.Groups()) == 1 && s.tiers[0].level > subgroup.Node && b.named == ""
+	for i := range s.tiers {
+		t := &s.tiers[i]
+		for _, name := range b.settings.LevelAlgorithms(b.op) {
+			a := b.settings.LevelAlgorithm(b.op, name)
+			if likeFlat && (!b.roundTrip() || slices.ContainsFunc(b.settings.Algorithms(b.op), func(flat *schedule.Algorithm) bool { return flat.Name == name })) {
+				continue
+			}
+			tree := a.Op != b.op
+			t.options = append(t.options, b.option(a, b.roundTrip() && (tree && a.Radix == schedule.PerRound || !tree && !t.top)))
+		}
+	}
+	return s
+}
+
+func (b *bench) option(a *schedule.Algorithm, out bool) option {
+	if len(b.step.Radix) > 0 {
+		return option{name: a.Name}
+	}
+	return option{name: a.Name, radix: a.Radix, out: out}
+}
+
+func (b *bench) roundTrip() bool { return b.op == schedule.Barrier || b.op == schedule.Allreduce }
+
+// segments returns the sizes to try, from the whole message (0) down.
+func (b *bench) segments() []int64 {
+	sizes := []int64{0}
+	least, below := max(leastSegment, b.bytes/mostSegments), b.bytes
+	if b.op.Blockwise() {
+		least, below = leastPiece, min(b.bytes*int64(b.layout.Size())/2, 2*largestPiece)
+	}
+	for size := int64(1 << 40); size >= least && b.step.Segment == 0; size /= 2 {
+		if size < below {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}
+
+// namedBy returns the algorithm that a step insists on, or "".
+func namedBy(step *scenario.Step) string {
+	if step.Algorithm == scenario.Auto {
+		return ""
+	}
+	return step.Algorithm
+}

@@ -1,0 +1,209 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+const (
+	confidence = 0.95
+	finalists  = 5
+	// tolerance is what a size may lose, without noise, to share a rule with its neighbours.
+	tolerance = 0.002
+)
+
+// verdict is the end of a case's search.
+type verdict struct {
+	*search
+
+	finalists []*entry // from the fastest
+	baseline  *entry
+	// chosen is what the rule says, and winner its entry. It is nil if nothing could run.
+	chosen coll.Method
+	winner *entry
+}
+
+// baselines returns the flat binomial and recursive-doubling ways to run an op.
+func baselines(op schedule.Op) []coll.Method {
+	shapes := []coll.Shape{{Algorithm: "binomial"}, {Algorithm: "recursive_doubling"}, {Algorithm: "knomial", Radix: []int{2}}}
+	if op == schedule.ReduceScatter {
+		shapes = []coll.Shape{{Algorithm: "recursive_halving"}}
+	}
+	methods := make([]coll.Method, len(shapes))
+	for i, shape := range shapes {
+		methods[i].Shape = shape
+	}
+	return methods
+}
+
+// timeBaseline runs the baselines, which the step may not be free to choose.
+func (v *verdict) timeBaseline(a ask) {
+	s := v.search
+	if s.named != "" || s.target != nil || len(s.step.Radix) > 0 || s.step.Segment > 0 {
+		free, at := *s.step, *s.site
+		free.Algorithm, free.Radix, free.Segment, at.target = coll.Auto, nil, 0, nil
+		s = newSearch(newBench(&at, s.index, &free, s.bytes))
+		s.mostMessages = v.mostMessages
+		defer func() { v.runs += s.runs }()
+	}
+	methods := slices.DeleteFunc(baselines(s.op), func(m coll.Method) bool { return s.considerMethod(m) == nil })
+	sortBy(methods, func(m coll.Method) float64 { return s.considerMethod(m).estimate })
+	for _, m := range methods {
+		c := s.considerMethod(m)
+		if s.belief.outlook(c).hope(fairLuck) >= v.baseline.time() {
+			continue
+		}
+		if s.run(a, c, never); c.entry.time() < v.baseline.time() {
+			v.baseline = &entry{method: m, search: c.entry.search}
+		}
+	}
+	if v.baseline != nil {
+		s.confirm(a, v.baseline)
+	}
+}
+
+// confirm times entries on seeds that the search has not seen, all on the same ones.
+// The repeats take turns, so that a drift of real hardware meets all alike.
+func (b *bench) confirm(a ask, entries ...*entry) {
+	var runs []*run
+	for _, e := range entries {
+		switch {
+		case e.final != nil:
+		case b.repeats == 1:
+			e.final = e.search
+		default:
+			e.final = b.newRuns(e, b.scenario.Seed+uint64(b.searchRepeats), b.repeats)
+			runs = append(runs, e.final...)
+		}
+	}
+	if sortBy(runs, func(r *run) float64 { return float64(r.seed - b.scenario.Seed) }); len(runs) > 0 {
+		a(runs)
+	}
+}
+
+func (e *entry) finalTime() float64 { return mean(e.final) }
+
+// judge picks the winner among the fastest of the settings that pass a filter.
+func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
+	if v.target != nil {
+		v.idle = 0
+		v.settle(a, allowed)
+	}
+	ranked := slices.DeleteFunc(v.ranked(), func(e *entry) bool { return !allowed(e.method) })
+	if v.target == nil && v.byIdentity[v.usual] == nil && len(ranked) > 0 && v.defaults.time() < ranked[0].time() {
+		if e := v.defaultsAsRule(); e != nil {
+			ranked = slices.Insert(ranked, 0, e)
+		}
+	}
+	v.finalists = ranked[:min(finalists, len(ranked))]
+	v.confirm(a, append([]*entry{v.defaults}, v.finalists...)...)
+	v.finalists = slices.DeleteFunc(v.finalists, func(e *entry) bool { return e.finalTime() == never })
+	if sortBy(v.finalists, (*entry).finalTime); len(v.finalists) > 0 {
+		v.winner, v.chosen = v.finalists[0], v.finalists[0].method
+	}
+}
+
+// defaultsAsRule returns an entry whose method runs just what the defaults do, or nil. They may
+// be the fastest and yet no candidate: if they ignore the step's radix, or some group falls back.
+func (v *verdict) defaultsAsRule() *entry {
+	defer func() { v.estimator = nil }()
+	defaults := v.plan(&coll.Method{})
+	m := coll.Method{Shape: coll.Shape{Algorithm: defaults.Algorithm()}}
+	if plan := v.plan(&m); plan == nil || !v.allows(m.Algorithm) || v.sketch(plan, 0).Identity() != v.usual {
+		return nil
+	}
+	return &entry{method: m, search: v.defaults.search}
+}
+
+// accepts returns the entry of a method if it does as well here as the best.
+func (v *verdict) accepts(a ask, m coll.Method) *entry {
+	best := v.finalists[0]
+	c := v.considerMethod(m)
+	if c == nil || v.belief.outlook(c).hope(fairLuck)/(1+tolerance+v.resolution) > best.time() {
+		return nil
+	}
+	v.run(a, c, v.allowance-v.spent)
+	e := c.entry
+	if e == nil || e.time()/worthRetrying > best.time() {
+		return nil
+	}
+	v.confirm(a, e)
+	time := e.finalTime()
+	if time != never && tied(e, best) || v.repeats == 1 && time <= best.finalTime()*(1+tolerance) && time <= v.defaults.finalTime() {
+		return e
+	}
+	return nil
+}
+
+func samples(runs []*run) []float64 {
+	times := make([]float64, len(runs))
+	for i, r := range runs {
+		times[i] = float64(r.Time)
+	}
+	return times
+}
+
+// margin returns half the width of the confidence interval of a mean, by Student's t.
+func margin(samples []float64) float64 {
+	n := float64(len(samples))
+	if n < 2 {
+		return 0
+	}
+	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile((1 + confidence) / 2)
+	return t * stat.StdErr(stat.StdDev(samples, nil), n)
+}
+
+// tied reports whether the interval of the paired differences holds zero.
+func tied(a, b *entry) bool {
+	differences := samples(a.final)
+	for i, r := range b.final {
+		differences[i] -= float64(r.Time)
+	}
+	return math.Abs(stat.Mean(differences, nil)) <= margin(differences)
+}
+
+func trial(m coll.Method, runs []*run) Trial {
+	t := Trial{Method: m, Time: result.Time(math.Round(mean(runs))), Margin: result.Time(math.Round(margin(samples(runs))))}
+	for _, r := range runs {
+		t.Samples = append(t.Samples, r.Time)
+	}
+	return t
+}
+
+func (v *verdict) report() Case {
+	c := Case{
+		Work: result.Work{Step: v.index, Op: v.op.String(), Bytes: v.bytes, Nodes: v.nodes, Ranks: v.layout.Size()},
+		Runs: v.runs, Pruned: v.pruned, TooLarge: v.tooLarge,
+	}
+	c.Default = trial(coll.Method{Shape: coll.Shape{Algorithm: v.step.Algorithm}}, v.defaults.final)
+	if c.Best = c.Default; v.winner != nil {
+		c.Best = trial(v.chosen, v.winner.final)
+	}
+	if v.baseline != nil && v.baseline.finalTime() != never {
+		baseline := trial(v.baseline.method, v.baseline.final)
+		c.Baseline = &baseline
+	}
+	for _, e := range v.tried {
+		if e.time() != never {
+			c.Tried = append(c.Tried, trial(e.method, e.search))
+		}
+	}
+	for _, other := range v.candidates {
+		if !other.closed {
+			c.Expected = append(c.Expected, Trial{Method: other.method(), Time: result.Time(v.belief.expect(other))})
+		}
+	}
+	for _, e := range v.finalists {
+		if e != v.winner && tied(e, v.winner) {
+			c.Ties = append(c.Ties, trial(e.method, e.final))
+		}
+	}
+	return c
+}
