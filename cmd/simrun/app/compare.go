@@ -35,7 +35,7 @@ the measured time of the algorithm that the model picks, over the measured best.
 			}
 			doc, bench, err := a.openBench(&measured, args)
 			if err == nil {
-				err = checkOutputs(args, page)
+				err = checkOutputs(args, output{reportOutput, page})
 			}
 			if err != nil {
 				return err

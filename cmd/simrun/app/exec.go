@@ -90,7 +90,7 @@ func (a *app) execPrograms(ctx context.Context, name string, f *execFlags) error
 	if doc.Len() > 1 {
 		a.warnf("exec runs once, and leaves out the scenario's sweep")
 	}
-	if err := checkOutputs([]string{name, s.Job.Hostfile}, f.traffic, f.trace); err != nil {
+	if err := checkOutputs(append(s.Files(), name), output{trafficOutput, f.traffic}, output{traceOutput, f.trace}); err != nil {
 		return err
 	}
 	if f.launch.Traffic = f.traffic != ""; f.trace != "" {
@@ -107,7 +107,7 @@ func (a *app) execPrograms(ctx context.Context, name string, f *execFlags) error
 	a.printProblems(run)
 	var trafficErr, traceErr error
 	if f.traffic != "" {
-		trafficErr = writeOutput(f.traffic, func(w io.Writer) error { return result.WriteTraffic(w, run) })
+		trafficErr = output{trafficOutput, f.traffic}.write(func(w io.Writer) error { return result.WriteTraffic(w, run) })
 	}
 	if f.trace != "" {
 		traceErr = a.writeTrace(f.trace, s.Name, f.launch.Recorder, run)

@@ -61,21 +61,22 @@ func (a *app) export(name, target, folder, base string) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return cannotWrite(folder, err)
 	}
+	var outputs []output
 	for _, file := range written.Files {
-		if err := checkOutput(filepath.Join(folder, file.Name), name, base); err != nil {
-			return err
-		}
+		outputs = append(outputs, output{exportOutput, filepath.Join(folder, file.Name)})
 	}
-	for _, file := range written.Files {
-		path := filepath.Join(folder, file.Name)
-		err := writeOutput(path, func(w io.Writer) error {
+	if err := checkOutputs([]string{name, base}, outputs...); err != nil {
+		return err
+	}
+	for i, file := range written.Files {
+		err := outputs[i].write(func(w io.Writer) error {
 			_, err := io.WriteString(w, file.Text)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(a.stdout, "wrote", path)
+		fmt.Fprintln(a.stdout, "wrote", outputs[i].name)
 	}
 	for _, change := range slices.Concat(written.Changes, written.Caveats) {
 		a.warnf("%s", change)

@@ -8,38 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
 	"github.com/simrun/simrun/internal/backend/real"
 )
-
-// stdout remembers a failed write, so that no command can lose its results and still succeed.
-type stdout struct {
-	file *os.File
-	err  error
-}
-
-func (s *stdout) Write(p []byte) (n int, err error) {
-	if real.Follower() {
-		return len(p), nil
-	}
-	if s.err != nil {
-		return 0, s.err
-	}
-	if n, err = s.file.Write(p); err != nil {
-		s.err = failed(cannotWrite("standard output", err))
-	}
-	return n, s.err
-}
-
-// color tells whether the reader is a terminal that welcomes colour.
-func (s *stdout) color() bool {
-	return term.IsTerminal(int(s.file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-}
 
 // cannotWrite names the user's file, where err may name a temporary one.
 func cannotWrite(name string, err error) error {
@@ -49,106 +25,155 @@ func cannotWrite(name string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", name, err)
 }
 
-// checkOutput refuses a file that writeOutput could not write, or that is one of
-// the inputs. It changes nothing; call it before the work starts.
-func checkOutput(name string, inputs ...string) error {
-	info, err := os.Stat(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && name != "" && !strings.HasSuffix(name, "/"):
-	case err != nil:
-		return cannotWrite(name, err)
-	case info.IsDir():
-		return cannotWrite(name, errors.New("it is a folder"))
-	case standardStream(info) != nil:
-		return nil
-	default:
-		for _, input := range inputs {
-			if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
-				return cannotWrite(name, errors.New("it is an input of this command"))
-			}
+// An output is a file that a command is to write. Its name is empty if the user asked for none.
+type output struct {
+	kind outputKind
+	name string
+}
+
+// checkOutputs refuses outputs that could not be written, or that would cost the user an input,
+// another of the outputs, or any file of another kind. It changes nothing; call it before the work starts.
+func checkOutputs(inputs []string, outputs ...output) error {
+	taken := map[string]bool{}
+	for _, o := range outputs {
+		if o.name == "" {
+			continue
 		}
-		if err := unix.Access(name, unix.W_OK); err != nil {
-			return cannotWrite(name, err)
-		}
-		if !info.Mode().IsRegular() {
-			return nil
+		if err := o.check(inputs, taken); err != nil {
+			return cannotWrite(o.name, err)
 		}
 	}
-	file, err := newPendingFile(name)
+	return nil
+}
+
+// check adds the file that o would replace to those that are taken.
+func (o output) check(inputs []string, taken map[string]bool) error {
+	info, err := os.Stat(o.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(o.name, "/"):
+	case err != nil:
+		return err
+	case info.IsDir():
+		return errors.New("it is a folder")
+	case standardStream(info) != nil:
+		return nil
+	case slices.ContainsFunc(inputs, func(input string) bool { return isFile(input, info) }):
+		return errors.New("it is an input of this command")
+	default:
+		if err := unix.Access(o.name, unix.W_OK); err != nil || isStream(info) {
+			return err
+		}
+	}
+	path, err := resolve(o.name)
 	if err != nil {
-		return cannotWrite(name, err)
+		return err
+	}
+	if taken[path] {
+		return errors.New("two flags name it; give each its own file")
+	}
+	taken[path] = true
+	file, err := o.newPendingFile()
+	if err != nil {
+		return err
 	}
 	return file.Cleanup()
 }
 
-// checkOutputs is checkOutput for those of names that are given, no two of which may be the same.
-func checkOutputs(inputs []string, names ...string) error {
-	taken := map[string]bool{}
-	for _, name := range names {
-		if name == "" {
-			continue
-		}
-		if err := checkOutput(name, inputs...); err != nil {
-			return err
-		}
-		path, _ := filepath.Abs(name)
-		if info, err := os.Stat(name); taken[path] && (err != nil || info.Mode().IsRegular()) {
-			return cannotWrite(name, errors.New("two flags name it; give each its own file"))
-		}
-		taken[path] = true
-	}
-	return nil
-}
-
-// writeOutput replaces a file with what write produces, or leaves it as it was.
-func writeOutput(name string, write func(io.Writer) error) error {
+// write replaces the file with what produce writes, or leaves it as it was.
+func (o output) write(produce func(io.Writer) error) error {
 	if real.Follower() {
 		return nil
 	}
-	if err := replace(name, write); err != nil {
-		return failed(cannotWrite(name, err))
+	if err := o.replace(produce); err != nil {
+		return failed(cannotWrite(o.name, err))
 	}
 	return nil
 }
 
-func replace(name string, write func(io.Writer) error) error {
+func (o output) replace(produce func(io.Writer) error) error {
 	buffered := func(w io.Writer) error {
 		buffer := bufio.NewWriterSize(w, 1<<16)
-		if err := write(buffer); err != nil {
+		if err := produce(buffer); err != nil {
 			return err
 		}
 		return buffer.Flush()
 	}
-	// Streams, devices and pipes are written to, never replaced.
-	if info, err := os.Stat(name); err == nil {
+	if info, err := os.Stat(o.name); err == nil {
 		if stream := standardStream(info); stream != nil {
 			return buffered(stream)
 		}
-		if !info.Mode().IsRegular() {
-			file, err := os.OpenFile(name, os.O_WRONLY, 0)
+		if isStream(info) {
+			file, err := os.OpenFile(o.name, os.O_WRONLY, 0)
 			if err != nil {
 				return err
 			}
 			return errors.Join(buffered(file), file.Close())
 		}
 	}
-	file, err := newPendingFile(name)
+	file, err := o.newPendingFile()
 	if err != nil {
 		return err
 	}
-	if err = buffered(file); err == nil {
+	err = buffered(file)
+	if err == nil {
 		err = file.CloseAtomicallyReplace()
 	}
 	return errors.Join(err, file.Cleanup())
 }
 
-// newPendingFile keeps the permissions of an existing file, and any link to it.
-func newPendingFile(name string) (*renameio.PendingFile, error) {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
+// newPendingFile is the only way to replace a file, so it also protects one that appeared
+// during the run. It keeps the permissions of an existing file, and any link to it.
+func (o output) newPendingFile() (*renameio.PendingFile, error) {
+	path, err := resolve(o.name)
+	if err != nil {
+		return nil, err
 	}
-	return renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)),
+	if info, err := os.Stat(path); err == nil {
+		empty := info.Mode().IsRegular() && info.Size() == 0
+		if !empty && !o.kind.wrote(o.name) {
+			return nil, fmt.Errorf("it exists, and is not %s that simrun wrote; choose another name, or remove it first", o.kind.noun)
+		}
+	}
+	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
 		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+}
+
+// resolve returns the absolute path that a name leads to through links. The file need not exist.
+func resolve(name string) (string, error) {
+	const mostLinks = 40 // as in Linux
+	if !filepath.IsAbs(name) {
+		here, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		name = here + "/" + name // Join would take ".." before the links.
+	}
+	for range mostLinks {
+		dir, base := filepath.Split(name)
+		dir, err := filepath.EvalSymlinks(dir)
+		if err != nil {
+			return "", err
+		}
+		path := filepath.Join(dir, base)
+		name, err = os.Readlink(path)
+		if err != nil {
+			return path, nil //nolint:nilerr // It is no link.
+		}
+		if !filepath.IsAbs(name) {
+			name = dir + "/" + name
+		}
+	}
+	return "", unix.ELOOP
+}
+
+func isFile(name string, info fs.FileInfo) bool {
+	other, err := os.Stat(name)
+	return err == nil && os.SameFile(info, other)
+}
+
+// isStream is true of pipes, terminals and the like, which are written to and never replaced.
+func isStream(info fs.FileInfo) bool {
+	return info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
 }
 
 // standardStream returns stdout or stderr, if that is what info describes.

@@ -36,11 +36,11 @@ func (a *app) writeReport(name string, doc *scenario.Document, build func(report
 	page := build(source)
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".svg":
-		return writeOutput(name, page.WriteSVG)
+		return output{reportOutput, name}.write(page.WriteSVG)
 	case ".pdf", ".png", ".jpg", ".jpeg", ".eps":
 		a.warnf("%s holds HTML, whatever its name; a report is FILE.html or FILE.svg, which a browser can print", name)
 	}
-	return writeOutput(name, page.WriteHTML)
+	return output{reportOutput, name}.write(page.WriteHTML)
 }
 
 // closeUpOf runs a scenario once more to explain it, or says why it cannot.

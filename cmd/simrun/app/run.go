@@ -77,7 +77,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs(append(plan.Files(), name), f.traffic, f.trace, f.report); err != nil {
+	if err := checkOutputs(append(plan.Files(), name), output{trafficOutput, f.traffic}, output{traceOutput, f.trace}, output{reportOutput, f.report}); err != nil {
 		return err
 	}
 	if f.format == formatTable || f.report != "" {
@@ -132,7 +132,7 @@ func (a *app) writeTraffic(found *sweep.Results, name string) error {
 		a.warnf("%s is not written: the run failed with no traffic to show", name)
 		return nil
 	}
-	return writeOutput(name, func(w io.Writer) error { return result.WriteTraffic(w, found.Points...) })
+	return output{trafficOutput, name}.write(func(w io.Writer) error { return result.WriteTraffic(w, found.Points...) })
 }
 
 // verdict fails if any point did.

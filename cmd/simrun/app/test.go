@@ -49,9 +49,10 @@ func (a *app) testScenarios(ctx context.Context, paths []string, f *testFlags) e
 	case f.suite.Jobs < 0:
 		return errors.New("--jobs must be at least 1, or 0 for all cores")
 	}
+	junit := output{junitOutput, f.junit}
 	paths, err := suite.Find(paths)
-	if err == nil && f.junit != "" {
-		err = checkOutput(f.junit, paths...)
+	if err == nil {
+		err = checkOutputs(paths, junit)
 	}
 	if err != nil {
 		return err
@@ -77,7 +78,7 @@ func (a *app) testScenarios(ctx context.Context, paths []string, f *testFlags) e
 		err = &exitError{status: status}
 	}
 	if f.junit != "" {
-		if writeErr := writeOutput(f.junit, func(w io.Writer) error { return suite.WriteJUnit(w, files) }); writeErr != nil {
+		if writeErr := junit.write(func(w io.Writer) error { return suite.WriteJUnit(w, files) }); writeErr != nil {
 			return writeErr
 		}
 	}

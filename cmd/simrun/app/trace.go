@@ -23,5 +23,5 @@ func (a *app) writeTrace(name, title string, r *backend.Recorder, run *result.Ru
 	if warning := trace.Warning(r.Timeline); warning != "" {
 		a.warnf("%s: %s", name, warning)
 	}
-	return writeOutput(name, func(w io.Writer) error { return trace.Write(w, title, r.Timeline, run) })
+	return output{traceOutput, name}.write(func(w io.Writer) error { return trace.Write(w, title, r.Timeline, run) })
 }

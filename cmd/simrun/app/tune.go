@@ -75,7 +75,7 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	} else if err != nil {
 		return err
 	}
-	if err := checkOutputs(append(search.Files(), name), f.out, f.report); err != nil {
+	if err := checkOutputs(append(search.Files(), name), output{rulesOutput, f.out}, output{reportOutput, f.report}); err != nil {
 		return err
 	}
 	// These failures would come again, so no run is kept for a second try.
@@ -117,7 +117,7 @@ func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
 	if f.out != "" && len(found.Rules) > 0 {
 		s := found.Scenarios[0]
 		comment := fmt.Sprintf("Tuned on %s (%s) for the least %s_us, among the choices of %s.", s.Name, s.Backend, found.Objective, cmp.Or(found.Target, "simrun"))
-		saveErr = writeOutput(f.out, func(w io.Writer) error {
+		saveErr = output{rulesOutput, f.out}.write(func(w io.Writer) error {
 			_, err := w.Write(scenario.FormatRules(comment, found.Rules))
 			return err
 		})
