@@ -1,11 +1,14 @@
 package launch_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 )
 
 // A fault keeps the machine in one cell, even if it comes too late to fire.
@@ -21,7 +24,12 @@ job: {ranks_per_node: ` + ranks + "}\n"
 			if err != nil {
 				t.Fatal(err)
 			}
-			digests = append(digests, launch.Run(t.Context(), s, backend.Options{}).Digest)
+			run := launch.Run(t.Context(), s, backend.Options{})
+			failures := slices.DeleteFunc(run.Errors, func(e result.Error) bool { return strings.Contains(e.Message, "never fired") })
+			if len(run.Rows) != 3 || run.Digest == 0 || len(failures) > 0 {
+				t.Fatalf("%d rows, the digest %x, and the errors %v", len(run.Rows), run.Digest, failures)
+			}
+			digests = append(digests, run.Digest)
 		}
 		if digests[0] != digests[1] {
 			t.Errorf("with %s ranks a node, the digest is %x when split and %x when not", ranks, digests[0], digests[1])
