@@ -41,7 +41,7 @@ func mapping(dir string) map[int]int {
 		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
 		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 		for entry := range strings.SplitSeq(string(env), "\x00") {
-			for _, name := range []string{"SIMRUN_REAL_RANK", "PMIX_RANK", "SLURM_PROCID"} {
+			for _, name := range []string{"SIMRUN_REAL_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID"} {
 				var rank int
 				if _, err := fmt.Sscanf(entry, name+"=%d", &rank); err == nil {
 					pids[rank] = pid

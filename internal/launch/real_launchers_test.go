@@ -5,6 +5,7 @@ package launch_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -89,23 +90,51 @@ func (l launcher) layoutWinsThroughASweep() {
 	}
 }
 
-func (l launcher) deathIsNamed(rank int) {
+// disturb does something to the endless job, which must then fail soon and leave nothing. It returns what was printed.
+func (l launcher) disturb(act func(launcher int, ranks map[int]int) error) string {
 	dir := l.TempDir()
 	cmd, _, stderr := l.command(3, l.write(fmt.Sprintf(endless, dir)))
+	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Start(); err != nil {
 		l.Fatal(err)
 	}
-	if err := syscall.Kill(underWay(l.T, dir)[rank], syscall.SIGKILL); err != nil {
+	l.Cleanup(func() {
+		for _, pid := range mapping(dir) {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	})
+	if err := act(cmd.Process.Pid, underWay(l.T, dir)); err != nil {
 		l.Fatal(err)
 	}
 	start := time.Now()
-	if err := cmd.Wait(); err == nil || time.Since(start) > 5*time.Second || strings.Count(stderr.String(), fmt.Sprintf("rank %d: died", rank)) != 1 {
+	if err := cmd.Wait(); err == nil || time.Since(start) > 5*time.Second {
 		l.Errorf("%v after %v\n%s", err, time.Since(start), stderr)
 	}
 	leavesNothing(l.T, dir)
+	return stderr.String()
 }
 
+func (l launcher) deathIsNamed(rank int) {
+	said := l.disturb(func(_ int, ranks map[int]int) error { return syscall.Kill(ranks[rank], syscall.SIGKILL) })
+	if strings.Count(said, fmt.Sprintf("rank %d: died", rank)) != 1 {
+		l.Errorf("after the death of rank %d:\n%s", rank, said)
+	}
+}
+
+func (l launcher) ranksEndWithTheLauncher() {
+	l.disturb(func(launcher int, _ map[int]int) error { return syscall.Kill(launcher, syscall.SIGKILL) })
+}
+
+// inScript starts each rank as the child of a shell.
+var inScript = []string{"sh", "-c", `"$@"; exit $?`, "sh"}
+
+// binaryVariable names a simrun that is built already.
+const binaryVariable = "SIMRUN_TEST_BINARY"
+
 func buildSimrun(t *testing.T) string {
+	if path := os.Getenv(binaryVariable); path != "" {
+		return path
+	}
 	path := filepath.Join(t.TempDir(), "simrun")
 	if output, err := exec.Command("go", "build", "-tags", buildTags(), "-o", path, "../../cmd/simrun").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -133,13 +162,18 @@ func underLauncher(t *testing.T, simrun string, prefix ...string) {
 	})
 }
 
-func TestUnderMpirun(t *testing.T) {
-	if devicetest.Need(t, "mpirun"); !pmi.PMIxCompiled {
+func needMpirun(t *testing.T) {
+	devicetest.Need(t, "mpirun")
+	if !pmi.PMIxCompiled {
 		devicetest.Unavailable(t, "built without the tag pmix")
 	}
 	t.Setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
 	t.Setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
 	t.Setenv("OMPI_MCA_oob_tcp_if_include", "lo")
+}
+
+func TestUnderMpirun(t *testing.T) {
+	needMpirun(t)
 	simrun := buildSimrun(t)
 	underLauncher(t, simrun, "mpirun", "--oversubscribe")
 
@@ -156,10 +190,43 @@ func TestUnderMpirun(t *testing.T) {
 	})
 }
 
+func TestEndingsUnderMpirun(t *testing.T) {
+	needMpirun(t)
+	t.Setenv("TMPDIR", t.TempDir()) // for what a killed mpirun leaves
+	l := launcher{t, []string{"mpirun", "--oversubscribe"}, buildSimrun(t)}
+	l.ranksEndWithTheLauncher()
+	launcher{t, slices.Concat(l.prefix, inScript), l.simrun}.ranksEndWithTheLauncher()
+
+	said := l.disturb(func(launcher int, _ map[int]int) error { return syscall.Kill(launcher, syscall.SIGINT) })
+	if strings.Contains(said, "died") {
+		t.Errorf("after Ctrl-C:\n%s", said)
+	}
+	// The launcher's SIGTERM can come before the run has ended. Here it always does.
+	said = l.disturb(func(_ int, ranks map[int]int) error {
+		return errors.Join(syscall.Kill(ranks[2], syscall.SIGSTOP), syscall.Kill(ranks[0], syscall.SIGTERM), syscall.Kill(ranks[2], syscall.SIGKILL))
+	})
+	if strings.Count(said, "rank 2: died") != 1 || !strings.Contains(said, "interrupted") {
+		t.Errorf("after a death and SIGTERM:\n%s", said)
+	}
+}
+
+func TestUnderHydra(t *testing.T) {
+	mpiexec := filepath.Join(os.Getenv("SIMRUN_MPICH_UCC"), "bin", "mpiexec.hydra")
+	devicetest.Need(t, mpiexec)
+	simrun := buildSimrun(t)
+	for _, options := range [][]string{nil, {"-pmi-port"}} {
+		l := launcher{t, slices.Concat([]string{mpiexec, "-iface", "lo", "-hosts", "127.0.0.1"}, options), simrun}
+		l.layoutWinsThroughASweep()
+		l.ranksEndWithTheLauncher()
+	}
+}
+
 func TestUnderSrun(t *testing.T) {
-	const variable = "SIMRUN_TEST_BINARY"
-	if simrun := os.Getenv(variable); simrun != "" {
+	const inCluster = "SIMRUN_TEST_IN_SLURM"
+	if os.Getenv(inCluster) != "" {
+		simrun := buildSimrun(t)
 		underLauncher(t, simrun, "srun", "--mpi=none")
+		launcher{t, []string{"srun", "--mpi=pmi2", "-N2"}, simrun}.ranksEndWithTheLauncher()
 		underLauncher(t, simrun, "srun", "--mpi=pmi2", "-N2")
 		if pmi.PMIxCompiled {
 			underLauncher(t, simrun, "srun", "--mpi=pmix", "-N2")
@@ -168,7 +235,7 @@ func TestUnderSrun(t *testing.T) {
 	}
 	devicetest.Need(t, "srun", "/usr/sbin/slurmctld", "/usr/sbin/slurmd", "/usr/sbin/munged")
 	cmd := exec.Command(devicetest.Script("slurm.sh"), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run=^TestUnderSrun$")
-	cmd.Env = append(os.Environ(), variable+"="+buildSimrun(t))
+	cmd.Env = append(os.Environ(), inCluster+"=1", binaryVariable+"="+buildSimrun(t))
 	output, err := cmd.CombinedOutput()
 	if t.Logf("%s", output); err != nil {
 		t.Error(err)

@@ -139,6 +139,16 @@ func TestRealDeclinesPSM2WithoutADeviceAtOnce(t *testing.T) {
 	}
 }
 
+func TestRealRefusesALauncherThatItCannotJoin(t *testing.T) {
+	s := onReal(t, "job: {ranks: 2}\nworkload: [{op: barrier}]")
+	for size, refused := range map[string]bool{"1": false, "4": true} {
+		t.Setenv("MV2_COMM_WORLD_SIZE", size)
+		if err := launch.Check(s, backend.Options{Force: true}); (err != nil) != refused {
+			t.Errorf("as one of %s: %v", size, err)
+		}
+	}
+}
+
 func TestRealRefusesWhatThisHostCannotRun(t *testing.T) {
 	s, err := scenario.Read("backend: real\ncluster: {nodes: 1024}\nworkload: [{op: barrier}]")
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/backend/real"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 )
 
@@ -21,7 +22,9 @@ func MainWith(library *mpi.Library) {
 	real.Serve(library)
 	deferCollection()
 	a := &app{library: library, args: os.Args[1:], stdout: &stdout{file: os.Stdout}, stderr: os.Stderr}
-	os.Exit(a.run())
+	status := a.run()
+	real.Leave()
+	os.Exit(status)
 }
 
 // app is what all commands share. Results go to stdout, and all else to stderr.
@@ -31,7 +34,8 @@ type app struct {
 	stderr  *os.File
 	library *mpi.Library
 	// parting is advice to print after the error that ends the program.
-	parting string
+	parting       string
+	printedErrors bool
 }
 
 // commands lists the subcommands in the order in which help shows them. An error
@@ -61,6 +65,10 @@ func (a *app) run() int {
 	root.SetArgs(a.args)
 	err := root.ExecuteContext(ctx)
 	if ctx.Err() != nil && err != nil {
+		// The results of an interrupted command are dropped, but not the death that it was interrupted for.
+		if !a.printedErrors {
+			a.printProblems(&result.Run{Errors: real.Deaths()})
+		}
 		err = context.Cause(ctx)
 	} else if a.stdout.err != nil {
 		err = a.stdout.err

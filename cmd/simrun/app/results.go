@@ -49,6 +49,7 @@ func (a *app) printProblems(r *result.Run) {
 	}
 	for _, e := range r.Errors[:min(most, len(r.Errors))] {
 		fmt.Fprintln(a.stderr, "error:", e)
+		a.printedErrors = true
 	}
 	if len(r.Errors) > most {
 		fmt.Fprintf(a.stderr, "error: and %d more, which --format json lists\n", len(r.Errors)-most)

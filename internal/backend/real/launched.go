@@ -5,6 +5,7 @@ package real
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ var launched struct {
 	member    *bootstrap.Member
 	hub       *bootstrap.Hub // on rank 0
 	err       error
+	deaths    []result.Error
 	following atomic.Bool
 }
 
@@ -29,6 +31,26 @@ var launched struct {
 // than the first. It has the same results as rank 0, which is the one to print them.
 // If rank 0 dies, rank 1 stops following.
 func Follower() bool { return launched.following.Load() }
+
+// Deaths names the first ranks of a launcher's job that have died, if this process is the one
+// to report them. A launcher answers a death with SIGTERM, so they are why a run was interrupted.
+func Deaths() []result.Error {
+	launched.Lock()
+	defer launched.Unlock()
+	return launched.deaths
+}
+
+// Leave ends this process's part in a launcher's job, if it has one. Call it last before exiting.
+func Leave() {
+	launched.Lock()
+	defer launched.Unlock()
+	switch {
+	case launched.hub != nil:
+		launched.hub.Leave()
+	case Follower():
+		launched.member.Leave()
+	}
+}
 
 func runLaunched(ctx context.Context, j *backend.Job) *result.Run {
 	l := &launched
@@ -44,17 +66,36 @@ func runLaunched(ctx context.Context, j *backend.Job) *result.Run {
 	if l.err != nil {
 		return backend.Fail(&result.Run{Seed: j.Seed}, l.err)
 	}
-	if l.hub == nil {
-		run, err := follow(ctx, j, l.member)
-		if err != nil {
-			l.following.Store(l.member.Rank != 1)
-			return &result.Run{Seed: j.Seed, Outcome: result.OutcomeError, Errors: []result.Error{{Ranks: []int{0}, Message: "died, or cannot be reached: " + err.Error()}}}
-		}
+	if l.hub != nil {
+		return lead(ctx, j)
+	}
+	run, err := follow(ctx, j, l.member)
+	if err == nil {
 		return run
 	}
+	loss := []result.Error{{Ranks: []int{0}, Message: err.Error()}}
+	if !errors.Is(err, bootstrap.ErrLeft) && l.member.Rank == 1 {
+		loss[0].Message = "died, or cannot be reached: " + err.Error()
+		l.deaths = loss
+		l.following.Store(false)
+	}
+	return &result.Run{Seed: j.Seed, Outcome: result.OutcomeError, Errors: loss}
+}
+
+// lead is rank 0's part in one run.
+func lead(ctx context.Context, j *backend.Job) *result.Run {
+	const ending = "its connection to rank 0 closed"
+	l := &launched
 	go func() { _, _ = follow(ctx, j, l.member) }() // rank 0 has the result at first hand
 	outcome := conduct(ctx, j, l.hub)
-	run := conclude(ctx, j, outcome, func(int) string { return "its connection to rank 0 closed" })
+	run := conclude(ctx, j, outcome, func(int) string { return ending })
+	if l.deaths == nil {
+		for rank, account := range outcome.Ranks {
+			if account.Fate == bootstrap.Lost {
+				l.deaths = append(l.deaths, death(rank, ending))
+			}
+		}
+	}
 	ranks, nodes := l.member.Size, j.Placement.Nodes
 	if len(run.Rows) > 0 {
 		nodes = run.Rows[0].Nodes

@@ -106,7 +106,10 @@ func Check(j *backend.Job) error {
 	if _, err := j.Params.WithEnv(os.LookupEnv); err != nil {
 		return j.Errorf("backend", "in the environment: %v", err)
 	}
-	if _, launched := bootstrap.Launched(); launched || j.Options.Force {
+	if err := bootstrap.CheckLauncher(); err != nil {
+		return j.Errorf("backend", "%v", err)
+	}
+	if bootstrap.Launched() || j.Options.Force {
 		return nil
 	}
 	// A process takes some 20 MiB, and each maps the segments of all the others.
@@ -130,7 +133,7 @@ func Check(j *backend.Job) error {
 
 // Run runs a process for each rank: those of the launcher, or else children of this one.
 func Run(ctx context.Context, j *backend.Job) *result.Run {
-	if _, launched := bootstrap.Launched(); launched {
+	if bootstrap.Launched() {
 		return runLaunched(ctx, j)
 	}
 	stage := bootstrap.Early
@@ -181,6 +184,10 @@ func serveIfSpawned(stage bootstrap.Stage, o backend.Options) {
 	syscall.Exit(0) // not os.Exit, which a test binary takes for a mistake
 }
 
+func death(rank int, how string) result.Error {
+	return result.Error{Ranks: []int{rank}, Message: "died (" + how + ")"}
+}
+
 // conclude makes the result from what the hub heard. Ending says what became of a rank's process.
 func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending func(rank int) string) *result.Run {
 	run := &result.Run{Outcome: result.OutcomeOK, Seed: j.Seed}
@@ -197,7 +204,9 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 		var last farewell
 		switch account.Fate {
 		case bootstrap.Lost:
-			deaths = append(deaths, result.Error{Ranks: []int{rank}, Message: "died (" + ending(rank) + ")"})
+			deaths = append(deaths, death(rank, ending(rank)))
+		case bootstrap.Left:
+			last.Errors = []result.Error{{Ranks: []int{rank}, Message: bootstrap.ErrLeft.Error()}}
 		case bootstrap.Silent:
 			silent = true
 			last.Waiter = &backend.Waiter{Rank: rank, Doing: "does not answer: it is stopped, or busy outside the library"}

@@ -17,6 +17,12 @@ func Serve(*mpi.Library) {}
 // Follower is false where there is no real backend.
 func Follower() bool { return false }
 
+// Deaths is empty where there is no real backend.
+func Deaths() []result.Error { return nil }
+
+// Leave does nothing where there is no real backend.
+func Leave() {}
+
 // Check refuses every job.
 func Check(j *backend.Job) error {
 	return j.Errorf("backend", "real needs Linux, and this is %s; use sim or emu", runtime.GOOS)

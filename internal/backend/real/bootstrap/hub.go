@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"slices"
@@ -13,7 +14,7 @@ type Hub struct {
 	links   []*link
 	events  chan event
 	closed  chan struct{}
-	lost    []bool
+	gone    []Fate // Lost or Left; Silent while the rank is there
 	readers sync.WaitGroup
 }
 
@@ -34,6 +35,8 @@ const (
 	Failed
 	// Lost ranks closed their connection: their process has ended.
 	Lost
+	// Left ranks have called [Member.Leave].
+	Left
 )
 
 // Account is what the hub heard from one rank.
@@ -55,7 +58,7 @@ type Outcome struct {
 const grace = 2 * time.Second
 
 func newHub(conns []net.Conn) *Hub {
-	h := &Hub{events: make(chan event), closed: make(chan struct{}), lost: make([]bool, len(conns))}
+	h := &Hub{events: make(chan event), closed: make(chan struct{}), gone: make([]Fate, len(conns))}
 	for rank, conn := range conns {
 		l := newLink(conn)
 		h.links = append(h.links, l)
@@ -86,9 +89,9 @@ func (h *Hub) Run(ctx context.Context, order []byte, patience time.Duration) Out
 	r := run{hub: h, Outcome: Outcome{Ranks: make([]Account, len(h.links))}, running: len(h.links), timer: time.NewTimer(patience)}
 	defer r.timer.Stop()
 	h.broadcast(frame{Kind: begin, Parts: [][]byte{order}, Patience: patience})
-	for rank, lost := range h.lost {
-		if lost {
-			r.handle(event{rank: rank, lost: true})
+	for rank, fate := range h.gone {
+		if fate != Silent {
+			r.end(&r.Ranks[rank], fate, nil)
 		}
 	}
 	for cancelled := ctx.Done(); r.running > 0; {
@@ -99,6 +102,10 @@ func (h *Hub) Run(ctx context.Context, order []byte, patience time.Duration) Out
 			}
 			r.handle(e)
 		case <-cancelled:
+			// A launcher that has seen a death sends SIGKILL soon after SIGTERM: there is no time to wait.
+			if slices.Contains(h.gone, Lost) {
+				return r.Outcome
+			}
 			cancelled = nil
 			r.stop()
 		case <-r.timer.C:
@@ -127,8 +134,11 @@ func (r *run) handle(e event) {
 	a := &r.Ranks[e.rank]
 	switch {
 	case e.lost:
-		r.hub.lost[e.rank] = true
+		r.hub.gone[e.rank] = cmp.Or(r.hub.gone[e.rank], Lost)
 		r.end(a, Lost, nil)
+	case e.Kind == goodbye:
+		r.hub.gone[e.rank] = Left
+		r.end(a, Left, nil)
 	case e.Kind == success:
 		r.end(a, Succeeded, e.data())
 	case e.Kind == failure:
@@ -177,6 +187,9 @@ func (h *Hub) Announce(o Outcome, result []byte) {
 		h.disconnect()
 	}
 }
+
+// Leave tells the ranks that this process has said all, and is about to exit.
+func (h *Hub) Leave() { h.broadcast(frame{Kind: goodbye}) }
 
 func (h *Hub) disconnect() {
 	for _, l := range h.links {

@@ -80,6 +80,20 @@ func TestLostRankStopsTheOthers(t *testing.T) {
 	}
 }
 
+func TestRankThatLeavesHasNotDied(t *testing.T) {
+	o, _ := play(t, func(m *Member, r *Run) {
+		if m.Rank != 1 {
+			waitForStop(r)
+			return
+		}
+		m.Leave()
+		_ = m.link.conn.Close()
+	})
+	if !slices.Equal(fates(o), []Fate{Failed, Left, Failed}) {
+		t.Errorf("%+v", o)
+	}
+}
+
 func TestStallCountsFromTheLastWorkOfAnyRank(t *testing.T) {
 	o, took := play(t, func(m *Member, r *Run) {
 		var work atomic.Uint64

@@ -1,7 +1,6 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,13 +13,29 @@ import (
 	"github.com/simrun/simrun/internal/backend/real/pmi"
 )
 
-// Launched returns this process's rank, if a launcher such as srun or mpirun started it as one.
-func Launched() (rank int, ok bool) {
-	if !pmi.Offered() && slurmTasks() < 2 {
-		return 0, false
+// Launched tells whether a launcher that [Join] knows, such as srun or mpirun, started this process as a rank.
+func Launched() bool { return pmi.Offered() || slurmTasks() > 1 }
+
+// CheckLauncher refuses to be one of several ranks of a launcher that gives them no way
+// to meet, as each would run the whole job by itself.
+func CheckLauncher() error {
+	if Launched() {
+		return nil
 	}
-	rank, _ = strconv.Atoi(cmp.Or(os.Getenv("PMI_RANK"), os.Getenv("PMIX_RANK"), os.Getenv("SLURM_PROCID")))
-	return rank, true
+	// What each variable is in a job of one rank.
+	for _, v := range []struct {
+		name  string
+		alone int
+	}{
+		{"PMI_SIZE", 1}, {"OMPI_COMM_WORLD_SIZE", 1}, {"MV2_COMM_WORLD_SIZE", 1}, {"MPIRUN_NPROCS", 1}, {"MPI_LOCALNRANKS", 1},
+		{"JSM_NAMESPACE_SIZE", 1}, {"FLUX_JOB_SIZE", 1}, {"PALS_LOCAL_SIZE", 1}, {"PALS_RANKID", 0}, {"ALPS_APP_PE", 0},
+	} {
+		if n, _ := strconv.Atoi(os.Getenv(v.name)); n > v.alone {
+			return fmt.Errorf("%s=%d says that a launcher started several ranks, but it offers neither PMI-1 nor PMIx, so they cannot meet; "+
+				"use srun --mpi=pmi2, or the mpiexec of MPICH or Open MPI", v.name, n)
+		}
+	}
+	return nil
 }
 
 // slurmTasks is 0 in a batch script, which is no step of srun's.
@@ -30,8 +45,10 @@ func slurmTasks() int {
 }
 
 // Join connects the processes that a launcher has started, and is done with the
-// launcher when it returns. Only rank 0 gets a hub. A process can join once.
+// launcher when it returns. Only rank 0 gets a hub. A process can join once,
+// and from then on does not outlive the launcher.
 func Join(ctx context.Context) (*Member, *Hub, error) {
+	endWithLauncher()
 	if !pmi.Offered() {
 		return joinSlurmStep(ctx)
 	}
@@ -136,7 +153,7 @@ func joinSlurmStep(ctx context.Context) (*Member, *Hub, error) {
 	if nodes := os.Getenv("SLURM_STEP_NUM_NODES"); nodes != "1" {
 		return nil, nil, fmt.Errorf("srun started ranks on %s nodes and gave them no way to meet: add --mpi=pmi2 or --mpi=pmix", nodes)
 	}
-	rank, _ := Launched()
+	rank, _ := strconv.Atoi(os.Getenv("SLURM_PROCID"))
 	name := fmt.Sprintf("@simrun-%d-%s.%s-%s", os.Getuid(), os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_STEP_ID"), os.Getenv("SLURM_SRUN_COMM_PORT"))
 	m := meeting{rank: rank, size: slurmTasks(), network: "unix", addresses: []string{name}}
 	if rank == 0 {

@@ -28,6 +28,9 @@ const (
 	gathered
 	stop
 	verdict
+
+	// From either: its process is about to exit, which is no death.
+	goodbye
 )
 
 // frame is one message on a link.

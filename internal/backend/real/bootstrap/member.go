@@ -10,6 +10,7 @@ import (
 // The reasons for which a rank cannot go on.
 var (
 	ErrStopped = errors.New("the run was stopped")
+	ErrLeft    = errors.New("has left the job")
 	errNoHub   = errors.New("the connection to the job's hub is lost")
 )
 
@@ -17,8 +18,9 @@ var (
 type Member struct {
 	Rank, Size int
 
-	link *link
-	runs chan *Run
+	link    *link
+	runs    chan *Run
+	hubLeft chan struct{}
 }
 
 // Run is a rank's part in one run.
@@ -36,7 +38,7 @@ type Run struct {
 }
 
 func newMember(conn net.Conn, rank, size int) *Member {
-	m := &Member{Rank: rank, Size: size, link: newLink(conn), runs: make(chan *Run, 1)}
+	m := &Member{Rank: rank, Size: size, link: newLink(conn), runs: make(chan *Run, 1), hubLeft: make(chan struct{})}
 	go m.listen()
 	return m
 }
@@ -55,6 +57,8 @@ func (m *Member) listen() {
 		case verdict:
 			r.verdict <- f.data()
 			r.cancel(ErrStopped)
+		case goodbye:
+			close(m.hubLeft)
 		}
 	})
 	r.cancel(errNoHub)
@@ -75,11 +79,30 @@ func (m *Member) Next(ctx context.Context) (*Run, error) {
 	select {
 	case r, ok := <-m.runs:
 		if !ok {
-			return nil, errNoHub
+			return nil, m.whyNoHub()
 		}
 		return r, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
+	}
+}
+
+func (m *Member) whyNoHub() error {
+	select {
+	case <-m.hubLeft:
+		return ErrLeft
+	default:
+		return errNoHub
+	}
+}
+
+// Leave tells the hub that this process is about to exit, and gives the rank that reports
+// a moment to go first. Once a rank has died, each further exit hastens a launcher's SIGKILL.
+func (m *Member) Leave() {
+	m.link.send(frame{Kind: goodbye})
+	select {
+	case <-m.hubLeft:
+	case <-time.After(grace):
 	}
 }
 

@@ -20,12 +20,17 @@ type Client interface {
 }
 
 // Offered reports whether a launcher offers this process either protocol.
-func Offered() bool { return os.Getenv("PMI_FD") != "" || os.Getenv("PMIX_RANK") != "" }
+func Offered() bool {
+	return os.Getenv("PMI_FD") != "" || os.Getenv("PMI_PORT") != "" || os.Getenv("PMIX_RANK") != ""
+}
 
 // Connect connects to the launcher. A process can do so once.
 func Connect() (Client, error) {
-	if os.Getenv("PMI_FD") != "" {
+	switch {
+	case os.Getenv("PMI_FD") != "":
 		return connectWire()
+	case os.Getenv("PMI_PORT") != "":
+		return connectPort()
 	}
 	return connectPMIx()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -33,20 +34,49 @@ func connectWire() (Client, error) {
 	if _, err := unix.GetsockoptInt(numbers[0], unix.SOL_SOCKET, unix.SO_TYPE); err != nil {
 		return nil, fmt.Errorf("PMI_FD=%d is not the launcher's socket: %w", numbers[0], err)
 	}
-	return greet(os.NewFile(uintptr(numbers[0]), "PMI_FD"), numbers[1], numbers[2])
+	return newWire(os.NewFile(uintptr(numbers[0]), "PMI_FD")).greet(numbers[1], numbers[2])
 }
 
-func greet(conn io.ReadWriteCloser, rank, size int) (Client, error) {
-	w := &wire{conn: conn, lines: bufio.NewScanner(conn), rank: rank, size: size}
-	if rank >= size {
-		return nil, errors.Join(fmt.Errorf("PMI_RANK=%d is not below PMI_SIZE=%d", rank, size), conn.Close())
+// connectPort serves a launcher that listens at a port, as "mpiexec -pmi-port" does.
+func connectPort() (Client, error) {
+	conn, err := net.Dial("tcp", os.Getenv("PMI_PORT"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the launcher at PMI_PORT: %w", err)
 	}
+	return newWire(conn).introduce(os.Getenv("PMI_ID"))
+}
+
+func newWire(conn io.ReadWriteCloser) *wire { return &wire{conn: conn, lines: bufio.NewScanner(conn)} }
+
+// introduce learns the rank and size that go with an id, and then greets.
+func (w *wire) introduce(id string) (Client, error) {
+	if _, err := w.ask("initack pmiid="+id, "initack", ""); err != nil {
+		return nil, errors.Join(err, w.conn.Close())
+	}
+	var numbers [3]uint64
+	for i, name := range []string{"size", "rank", "debug"} {
+		text, err := w.receive("initack", "set", name)
+		if err == nil {
+			numbers[i], err = strconv.ParseUint(text, 10, 31)
+		}
+		if err != nil {
+			return nil, errors.Join(err, w.conn.Close())
+		}
+	}
+	return w.greet(int(numbers[1]), int(numbers[0]))
+}
+
+func (w *wire) greet(rank, size int) (Client, error) {
+	if rank >= size {
+		return nil, errors.Join(fmt.Errorf("the launcher's rank %d is not below its size %d", rank, size), w.conn.Close())
+	}
+	w.rank, w.size = rank, size
 	_, err := w.ask("init pmi_version=1 pmi_subversion=1", "response_to_init", "")
 	if err == nil {
 		w.space, err = w.ask("get_my_kvsname", "my_kvsname", "kvsname")
 	}
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return nil, errors.Join(err, w.conn.Close())
 	}
 	return w, nil
 }
@@ -57,6 +87,11 @@ func (w *wire) ask(request, reply, field string) (string, error) {
 	if _, err := io.WriteString(w.conn, "cmd="+request+"\n"); err != nil {
 		return "", fmt.Errorf("PMI-1 %s: %w", command, err)
 	}
+	return w.receive(command, reply, field)
+}
+
+// receive returns one field of the next line of a command's reply.
+func (w *wire) receive(command, reply, field string) (string, error) {
 	if !w.lines.Scan() {
 		return "", errors.Join(fmt.Errorf("PMI-1 %s: the launcher gave no reply", command), w.lines.Err())
 	}

@@ -21,7 +21,7 @@ const greeting = "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1\ncmd=
 func TestWireConversation(t *testing.T) {
 	launcher := &script{Reader: strings.NewReader(greeting +
 		"cmd=put_result rc=0\ncmd=barrier_out\ncmd=get_result rc=0 msg=success value=there\ncmd=get_result rc=1\n")}
-	c, err := greet(launcher, 1, 2)
+	c, err := newWire(launcher).greet(1, 2)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,11 +53,24 @@ cmd=finalize
 	}
 }
 
+const introduction = "cmd=initack\ncmd=set size=4\ncmd=set rank=3\ncmd=set debug=0\n"
+
+func TestLauncherAtAPortTellsRankAndSize(t *testing.T) {
+	launcher := &script{Reader: strings.NewReader(introduction + greeting)}
+	c, err := newWire(launcher).introduce("7")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c.Rank() != 3 || c.Size() != 4 || !strings.HasPrefix(launcher.requests.String(), "cmd=initack pmiid=7\ncmd=init ") {
+		t.Errorf("rank %d of %d, after %q", c.Rank(), c.Size(), &launcher.requests)
+	}
+}
+
 func FuzzWireReplies(f *testing.F) {
-	f.Add(greeting + "cmd=get_result rc=0 value=x\n")
+	f.Add(introduction + greeting + "cmd=get_result rc=0 value=x\n")
 	f.Add("= ==\n\n")
 	f.Fuzz(func(t *testing.T, replies string) {
-		c, err := greet(&script{Reader: strings.NewReader(replies)}, 0, 1)
+		c, err := newWire(&script{Reader: strings.NewReader(replies)}).introduce("0")
 		if err != nil {
 			return
 		}
