@@ -69,11 +69,13 @@ type Ring struct {
 	// mark is the shm.Remote of a single copy, or the host.Time at which the last lap of a
 	// long message began. They share a word, as a million ranks hold two rings each.
 	mark     uint64
+	taken    []bool // by step, in a round that waits for several flags
 	fragment int32
-	step     int32  // 0 until the round's sends are out, then 1 + the next to wait for
+	missing  int32  // flags that the round still waits for
 	me, peer uint16 // the rank, and the member whose flag it awaits
 	phase    uint16 // the ticket's place in the fragment in hand
 	wait     wait
+	part     part
 	turn     uint8 // of the bank's barrier: twice its round, and one more once announced
 	listed   bool
 	owing    bool // it has read users' buffers under this ticket, and not said so

@@ -9,6 +9,15 @@ import (
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
+// part is how far a ring has come in a round.
+type part uint8
+
+const (
+	sending part = iota
+	collecting
+	reclaiming // the buffer that it lent for a single copy
+)
+
 func isSend(step schedule.Step) bool { return step.Kind < schedule.RecvStep }
 
 // rounds runs one fragment of a message of total bytes. A round's steps are not kept
@@ -21,33 +30,34 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) 
 			return true, nil
 		}
 		steps := round.Steps
-		if g.step == 0 {
+		if g.part == sending {
 			if round.Phase > int(g.phase) {
 				g.release(r, g.ticket+uint64(round.Phase)-uint64(g.phase))
 				g.phase = uint16(round.Phase)
 			}
-			if slices.ContainsFunc(steps, isSend) && !g.await(r, forBank, 0) {
+			if slices.ContainsFunc(steps, isSend) && !g.await(r, forBank) {
 				return false, nil
 			}
 			if err := g.begin(r, t, s, steps, total, singleCopy); err != nil {
 				return false, err
 			}
-			g.step = 1
+			g.part = collecting
+			g.expect(steps, forData)
 		}
-		for ; int(g.step) <= len(steps); g.step++ {
-			if step := &steps[g.step-1]; step.Kind == schedule.RecvStep {
-				if !g.await(r, forData, step.Peer) {
-					return false, nil
-				}
+		if g.part == collecting {
+			for step := range g.arrivals(r, steps, forData) {
 				if err := g.collect(r, s, uint16(step.Peer), t.buffer(s, &step.Data), singleCopy); err != nil {
 					return false, err
 				}
+			}
+			if g.missing > 0 {
+				return false, nil
 			}
 		}
 		if singleCopy && slices.ContainsFunc(steps, isSend) && !g.handBack(r, steps) {
 			return false, nil
 		}
-		g.step = 0
+		g.part = sending
 	}
 }
 
@@ -120,16 +130,17 @@ func (g *Ring) acknowledge(r *Rank) {
 }
 
 // handBack waits until the readers of a single copy have done with the rank's buffer.
-// It counts on from the steps that received.
 func (g *Ring) handBack(r *Rank, steps []schedule.Step) bool {
-	g.acknowledge(r)
-	for ; int(g.step) <= 2*len(steps); g.step++ {
-		if step := steps[int(g.step)-len(steps)-1]; isSend(step) {
-			if !g.await(r, forReader, step.Peer) {
-				return false
-			}
-			r.Host.Charge(host.Collect, int(g.Ranks[step.Peer]), 0)
-		}
+	if g.part != reclaiming {
+		g.acknowledge(r)
+		g.part = reclaiming
+		g.expect(steps, forReader)
+	}
+	for step := range g.arrivals(r, steps, forReader) {
+		r.Host.Charge(host.Collect, int(g.Ranks[step.Peer]), 0)
+	}
+	if g.missing > 0 {
+		return false
 	}
 	r.Memory.Withdraw(shm.Remote(g.mark))
 	return true

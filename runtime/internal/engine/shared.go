@@ -4,70 +4,6 @@ import (
 	"github.com/simrun/simrun/hw/host"
 )
 
-// wait is what stops a ring.
-type wait uint8
-
-const (
-	forNothing wait = iota
-	forBank         // to be recycled
-	forDrain        // of all banks, between fragments that are not pipelined
-	forData
-	forReader
-	forTime
-	seen // the awaited flag is up, and its value is held
-)
-
-// ready reports whether what the ring waited for has come.
-func (g *Ring) ready(r *Rank) bool {
-	switch g.wait {
-	case forBank:
-		return g.bank() < g.recycled+uint64(g.Banks.Count)
-	case forDrain:
-		return g.bank() == g.recycled
-	case forTime:
-		return r.Host.Now() >= host.Time(g.held)
-	case forData, forReader:
-		flag := g.published(g.peer)
-		if g.wait == forReader {
-			flag = g.consumed(g.peer)
-		}
-		value, ok := r.Memory.Await(flag, g.stamp(g.ticket+1), g.Banks.Probes)
-		if ok {
-			g.wait, g.held = seen, value
-		}
-		return ok
-	default:
-		return true
-	}
-}
-
-// await reports whether something has come already, and otherwise leaves the ring waiting.
-func (g *Ring) await(r *Rank, w wait, peer int) bool {
-	if g.wait != seen {
-		if g.wait, g.peer = w, uint16(peer); !g.ready(r) {
-			return false
-		}
-	}
-	g.wait = forNothing
-	return true
-}
-
-// Waits says what the task waits for in shared memory, if anything.
-func (t *Task) Waits() []host.Wait {
-	g := t.ring
-	switch {
-	case g == nil:
-		return nil
-	case g.wait == forData:
-		return []host.Wait{{Peer: int(g.Ranks[g.peer]), What: "a flag in shared memory"}}
-	case g.wait == forReader:
-		return []host.Wait{{Peer: int(g.Ranks[g.peer]), What: "the release of its buffer"}}
-	case g.wait == forBank || g.wait == forDrain:
-		return []host.Wait{{Peer: int(g.Ranks[g.barrierPeer()]), What: "the release of a bank of buffers"}}
-	}
-	return nil
-}
-
 // advance is the shared-memory engine. It cuts the message into fragments, and runs
 // the whole algorithm on each in turn; a writer runs ahead as far as the banks allow.
 func (g *Ring) advance(r *Rank, t *Task, s *Stage) (done bool, err error) {
@@ -85,7 +21,7 @@ func (g *Ring) advance(r *Rank, t *Task, s *Stage) (done bool, err error) {
 	}
 	t.ring = g
 	for {
-		if g.wait == forDrain && !g.await(r, forDrain, 0) {
+		if g.wait == forDrain && !g.await(r, forDrain) {
 			return false, nil
 		}
 		offset := int64(g.fragment) * size

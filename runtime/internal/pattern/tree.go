@@ -24,7 +24,7 @@ type Node struct {
 	// radix from tier to tier.
 	first, step, longer int
 	digits              []int
-	farthestFirst       bool
+	largestLast         bool
 }
 
 var radixTwo = []int{2}
@@ -46,10 +46,13 @@ func (n *Node) Child(i int) int {
 
 // Heir returns child i in the order of a fan-out, which starts with the largest subtree.
 func (n *Node) Heir(i int) int {
-	if !n.farthestFirst {
+	if !n.largestLast {
 		return n.Child(i)
 	}
 	i = n.Children - 1 - i
+	if n.digits == nil {
+		return n.Child(i)
+	}
 	_, hi, step := n.tierOf(i)
 	return n.first + (hi-i)*step
 }
@@ -104,7 +107,8 @@ func Flat(v, n int, _ []int) Node {
 	return Node{Parent: -1, Children: n - 1, first: 1, step: 1}
 }
 
-// Heap fills a tree depth by depth, with one radix for each depth from the root.
+// Heap fills a tree depth by depth, with one radix for each depth from the root. So the
+// last child has the smallest subtree, and a fan-in starts with it.
 //
 //	n=6, k=2: 0→1,2  1→3,4  2→5
 func Heap(v, n int, radices []int) Node {
@@ -122,7 +126,8 @@ func Heap(v, n int, radices []int) Node {
 		}
 		first = start + width + (v-start)*k
 	}
-	return Node{Parent: parent, Children: max(0, min(k, n-first)), first: first, step: 1}
+	children := max(0, min(k, n-first))
+	return Node{Parent: parent, Children: children, first: first + children - 1, step: -1, largestLast: true}
 }
 
 // Knomial finds a parent by zeroing the lowest digit that is not zero. The first
@@ -130,7 +135,7 @@ func Heap(v, n int, radices []int) Node {
 //
 //	n=8, k=3: 0→1,2,3,6  3→4,5  6→7
 func Knomial(v, n int, radices []int) Node {
-	node := Node{Parent: -1, first: v, step: 1, digits: radices, farthestFirst: true}
+	node := Node{Parent: -1, first: v, step: 1, digits: radices, largestLast: true}
 	span := 1
 	for t := 0; span < n; t++ {
 		k := radixAt(radices, t, n)
