@@ -99,7 +99,7 @@ func (e *estimate) add(j *Job, t Task, row *workload.Row) error {
 // callers returns how many ranks go through a row's iterations.
 func callers(spec *workload.Spec, ranks int) int {
 	switch {
-	case spec.Sync:
+	case spec.Sync != workload.BackToBack:
 	case spec.Kind == workload.Pingpong, spec.Kind == workload.Bandwidth:
 		return 2 * len(spec.Pairs)
 	case spec.Kind == workload.Scripted:
@@ -120,7 +120,7 @@ func (j *Job) checkEmulatedRanks() error {
 func (j *Job) checkMemory(t Task, row *workload.Row, s sample) error {
 	if most := s.widest * j.backlog(row); most*bytesPerMessage > maxMemory {
 		return j.Errorf(t.Key("op"), "about %.2g messages would be under way at once, taking about %.0f GiB, and the limit is %d GiB; "+
-			"choose another algorithm, larger segments or sync: barrier, %s", most, most*bytesPerMessage/(1<<30), maxMemory>>30, override)
+			"choose another algorithm, larger segments or sync: aligned, %s", most, most*bytesPerMessage/(1<<30), maxMemory>>30, override)
 	}
 	if bytes := s.connections * bytesPerQueuePair; j.Backend == scenario.Emu && bytes > maxMemory && j.hasVerbsOnly() {
 		return j.Errorf(t.Key("op"), "emulating about %.2g queue pairs takes about %.0f GiB, and the limit is %d GiB; use sim or another algorithm, %s",
@@ -162,7 +162,7 @@ func (j *Job) backlog(row *workload.Row) float64 {
 	}
 	// The leaves of a tree that fans in run ahead, if their sends are eager.
 	switch runsAhead := (request.Op == schedule.Reduce || request.Op == schedule.Gather) && size <= eagerLimit; {
-	case runsAhead && !spec.Sync:
+	case runsAhead && spec.Sync == workload.BackToBack:
 		return pieces * float64(lead)
 	case runsAhead || request.Op.Blockwise():
 		return pieces

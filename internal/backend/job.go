@@ -52,6 +52,16 @@ type Task struct {
 
 func (t Task) Key(field string) string { return fmt.Sprintf("workload.%d.%s", t.Index, field) }
 
+func (t Task) sync() workload.Sync {
+	switch {
+	case t.Sync == scenario.SyncBarrier:
+		return workload.Barrier
+	case t.Synced():
+		return workload.Aligned
+	}
+	return workload.BackToBack
+}
+
 func (j *Job) Tasks() []Task {
 	var tasks []Task
 	for i := range j.Workload {
@@ -74,7 +84,7 @@ func (j *Job) Spec(t Task, ranks int) workload.Spec {
 	spec := workload.Spec{
 		Request: coll.Request{Bytes: t.Bytes, Root: t.Root, Algorithm: t.Algorithm, Radix: t.Radix, Segment: t.Segment},
 		Type:    t.TypeFor(t.Bytes), Operator: t.Reduce, Pairs: t.Pairs, Window: t.Window, Bidirectional: t.Bidirectional, Time: t.Time,
-		Iterations: cmp.Or(t.Iterations, 1), Sync: t.Synced(),
+		Iterations: cmp.Or(t.Iterations, 1), Sync: t.sync(),
 	}
 	if t.Warmup != nil {
 		spec.Warmup = *t.Warmup

@@ -19,7 +19,7 @@ type Step struct {
 	Reduce        datatype.Operator `yaml:"reduce" default:"sum" help:"The operator of a reduction."`
 	Iterations    int               `yaml:"iterations" min:"1" max:"1000000000" help:"Timed repetitions. By default 1; on real, enough for a stable figure."`
 	Warmup        *int              `yaml:"warmup" max:"1000000000" help:"Untimed repetitions before them. By default 0; on real, enough for a stable figure."`
-	Sync          Sync              `yaml:"sync" choices:"barrier,none" help:"Whether an untimed barrier parts the iterations. By default barrier for collectives with data, else none."`
+	Sync          Sync              `yaml:"sync" choices:"aligned,barrier,none" help:"What parts the iterations. With aligned each starts on all ranks at once, on an idle fabric; barrier is a benchmark's untimed one, which ranks leave unevenly. By default aligned for collectives with data, else none."`
 	Data          Data              `yaml:"data" choices:"verify,none" help:"Whether payloads are carried and checked, or only sizes move (sim). By default verify while that is cheap."`
 	Pairs         [][2]int          `yaml:"pairs" help:"The ranks that take part in pingpong or bandwidth, as [[0, 1], [2, 3]]. By default ranks 0 and 1."`
 	Window        int               `yaml:"window" min:"1" max:"65536" default:"64" help:"Sends before each reply of bandwidth."`
@@ -59,6 +59,7 @@ type Sync string
 
 // The ways to part iterations.
 const (
+	SyncAligned Sync = "aligned"
 	SyncBarrier Sync = "barrier"
 	SyncNone    Sync = "none"
 )
@@ -83,10 +84,10 @@ func (s *Step) TypeFor(bytes int64) datatype.Type {
 	return datatype.Uint8
 }
 
-// Synced reports whether a barrier parts the iterations.
+// Synced reports whether anything parts the iterations. Unless Sync names a barrier, they are then aligned.
 func (s *Step) Synced() bool {
 	if s.Sync != "" {
-		return s.Sync == SyncBarrier
+		return s.Sync != SyncNone
 	}
 	op, ok := s.Op.Collective()
 	return ok && op != schedule.Barrier

@@ -25,6 +25,19 @@ const (
 	Program
 )
 
+// Sync is what parts the iterations of a row.
+type Sync uint8
+
+const (
+	// BackToBack begins each iteration as the rank ends the last.
+	BackToBack Sync = iota
+	// Barrier puts an untimed barrier between iterations, as the OSU benchmarks do.
+	Barrier
+	// Aligned holds each iteration until [Runner.Release], so that whoever drives the
+	// ranks can start it on all of them at once.
+	Aligned
+)
+
 // Guest is a user's program, which drives the rank itself while it runs.
 type Guest interface {
 	// Begin starts it once on a rank. Counted says whether its messages count.
@@ -51,8 +64,7 @@ type Spec struct {
 	Guest         Guest
 
 	Iterations, Warmup int
-	// Sync puts an untimed barrier between iterations.
-	Sync bool
+	Sync               Sync
 	// CheckLast checks only the last of iterations that run back to back. Where checking
 	// takes time, it would otherwise be part of a partner's wait.
 	CheckLast bool
@@ -61,21 +73,22 @@ type Spec struct {
 // Row is what the ranks share while they run a Spec.
 type Row struct {
 	// OnIteration, if set, hears when a [Row.Spanned] rank entered and left each timed
-	// iteration of a row with Sync. It may be called from several threads.
+	// iteration of a row that is not [BackToBack]. It may be called from several threads.
 	OnIteration func(iteration int, in, out host.Time)
 	// OnCall, if set, is called as a rank enters and leaves each iteration. Those of the
 	// warm-up count up to -1.
 	OnCall func(rank, iteration int, entering bool)
 
-	spec       Spec
-	size       int
-	sizes      struct{ root, others bufferSizes }
-	solitary   bool // no rank waits for another
-	paced      bool
-	plan, sync *coll.Plan
-	partners   map[int32]partner
-	parts      []Part   // of a script, by rank
-	data       *dataset // nil if only sizes move
+	spec     Spec
+	size     int
+	sizes    struct{ root, others bufferSizes }
+	solitary bool // no rank waits for another
+	paced    bool
+	plan     *coll.Plan
+	barrier  *coll.Plan // between iterations
+	partners map[int32]partner
+	parts    []Part   // of a script, by rank
+	data     *dataset // nil if only sizes move
 }
 
 type bufferSizes struct{ in, out int64 }
@@ -108,7 +121,7 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	switch spec.Kind {
 	case Collective:
 		row.plan, err = world.Plan(*request)
-		row.paced = !spec.Sync && spec.Warmup+spec.Iterations > MaxLead && oneWay(request.Op)
+		row.paced = spec.Sync == BackToBack && spec.Warmup+spec.Iterations > MaxLead && oneWay(request.Op)
 	case Pingpong, Bandwidth:
 		err = row.pairUp()
 	case Scripted:
@@ -116,8 +129,8 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 		row.parts = make([]Part, row.size)
 	case Compute, Program:
 	}
-	if err == nil && spec.Sync {
-		row.sync, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: SyncBarrier(world.Size())})
+	if err == nil && spec.Sync == Barrier {
+		row.barrier, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: SyncBarrier(world.Size())})
 	}
 	if err != nil {
 		return nil, err
@@ -138,6 +151,14 @@ const (
 
 // oneWay reports whether some rank may finish the collective before another has begun it.
 func oneWay(op schedule.Op) bool { return op.Rooted() || op == schedule.Scan || op == schedule.Exscan }
+
+// Starts returns how often the ranks are started together in a row.
+func (s *Spec) Starts() int {
+	if s.Sync == Aligned {
+		return s.Warmup + s.Iterations
+	}
+	return 1
+}
 
 // HasPayload reports whether the operation carries data.
 func (s *Spec) HasPayload() bool {
@@ -204,8 +225,8 @@ func (row *Row) Messages() float64 {
 	case Compute, Program:
 	}
 	repeats := float64(s.Warmup + s.Iterations)
-	if row.sync != nil {
-		return each*repeats + row.sync.Messages()*(repeats-1)
+	if row.barrier != nil {
+		return each*repeats + row.barrier.Messages()*(repeats-1)
 	}
 	return each * repeats
 }

@@ -25,6 +25,7 @@ type Runner struct {
 	pending   int32    // requests of a pair
 	partner   partner
 	paired    bool
+	released  bool // to begin the next iteration
 	phase     phase
 	operation coll.Operation
 }
@@ -33,6 +34,7 @@ type phase uint8
 
 const (
 	starting  phase = iota
+	held            // until it is released
 	syncing         // in the barrier before an iteration
 	firstHalf       // of a pair's exchange
 	calling
@@ -41,15 +43,24 @@ const (
 	resting // after the last iteration
 )
 
-// Begin makes r run a row on a rank that has no other in hand.
+// Begin makes r run a row on a rank that has no other in hand. It fills its buffers, and is
+// then done until it is released.
 func (r *Runner) Begin(rank *coll.Rank, row *Row) {
 	*r = Runner{rank: rank, row: row, iteration: -int32(row.spec.Warmup)}
 	r.partner, r.paired = row.partners[int32(rank.ID())]
 	// A bystander would go through all iterations in one call, deaf to a time-out.
-	if bystander := row.partners != nil && !r.paired || rank.ID() >= row.size; bystander && row.sync == nil && row.OnCall == nil {
+	bystander := row.partners != nil && !r.paired || rank.ID() >= row.size
+	if bystander && row.spec.Sync == BackToBack && row.OnCall == nil {
 		r.phase = resting
 	}
 }
+
+// Release lets the rank run the next iteration of an [Aligned] row, or all those of another.
+// A row takes [Spec.Starts] of them, each but the first once the runner is done.
+func (r *Runner) Release() { r.released = true }
+
+// done reports whether the rank has run all that it was released to.
+func (r *Runner) done() bool { return r.phase == resting || r.phase == held && !r.released }
 
 // Timing returns the rank's times, once it is done.
 func (r *Runner) Timing() Timing { return r.timing }
@@ -60,7 +71,7 @@ const iterationsPerTurn = 1 << 10
 // Progress runs the row as far as it can go.
 func (r *Runner) Progress() (done bool, err error) {
 	for {
-		for r.phase != resting && r.pending == 0 && r.operation.Done() {
+		for !r.done() && r.pending == 0 && r.operation.Done() {
 			if r.phase == hosting {
 				if done, err := r.row.spec.Guest.Progress(r.rank); !done {
 					return false, err
@@ -82,7 +93,7 @@ func (r *Runner) Progress() (done bool, err error) {
 		var c host.Completion
 		moved, err := r.rank.Step(&c)
 		if err != nil || !moved {
-			return r.phase == resting, err
+			return r.done(), err
 		}
 		if c.ID != 0 {
 			r.pending--
@@ -96,6 +107,10 @@ func (r *Runner) next() error {
 	case starting:
 		r.makePart()
 		r.fill()
+		r.phase = held
+		return nil
+	case held:
+		r.released = false
 		return r.enter()
 	case syncing:
 		return r.enter()
@@ -147,7 +162,7 @@ func (r *Runner) enter() error {
 }
 
 // seamless reports whether nothing takes time between iterations.
-func (r *Runner) seamless() bool { return r.row.spec.CheckLast && !r.row.spec.Sync }
+func (r *Runner) seamless() bool { return r.row.spec.CheckLast && r.row.spec.Sync == BackToBack }
 
 func (r *Runner) leave() error {
 	row := r.row
@@ -158,7 +173,7 @@ func (r *Runner) leave() error {
 	if last || r.iteration >= 0 && !r.seamless() {
 		in, out := r.timing.Last, r.rank.Host().Now()
 		r.timing.Total, r.timing.Last = r.timing.Total+out-in, out
-		if row.sync != nil && row.OnIteration != nil && row.Spanned(r.rank.ID()) {
+		if row.spec.Sync != BackToBack && row.OnIteration != nil && row.Spanned(r.rank.ID()) {
 			row.OnIteration(int(r.iteration), in, out)
 		}
 	}
@@ -175,11 +190,15 @@ func (r *Runner) leave() error {
 	if !r.seamless() {
 		r.fill()
 	}
-	if row.sync == nil {
+	switch row.spec.Sync {
+	case BackToBack:
 		return r.enter()
+	case Barrier:
+		r.phase = syncing
+		r.rank.World().Start(&r.operation, row.barrier, &coll.Arguments{})
+	case Aligned:
+		r.phase = held
 	}
-	r.phase = syncing
-	r.rank.World().Start(&r.operation, row.sync, &coll.Arguments{})
 	return nil
 }
 

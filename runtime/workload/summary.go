@@ -17,7 +17,7 @@ type Summary struct {
 	Ranks []host.Time
 }
 
-// Summarise joins the timings of all ranks. Spans counts only for a row with Sync.
+// Summarise joins the timings of all ranks. Spans does not count for a [BackToBack] row.
 // Both ranks of a pair have the time of the one that leads, whose clock alone sees
 // whole round trips; a pingpong's times are halved.
 func (row *Row) Summarise(timing func(rank int) Timing, spans *Spans, perRank bool) Summary {
@@ -55,7 +55,8 @@ func (row *Row) Summarise(timing func(rank int) Timing, spans *Spans, perRank bo
 		}
 	}
 	s.Avg += remainders / members
-	if s.Span = (last - first) / count; row.sync != nil {
+	s.Span = (last - first) / count
+	if row.spec.Sync != BackToBack {
 		s.Span = spans.total / count
 	}
 	return s

@@ -50,6 +50,7 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 		var runners [2]workload.Runner
 		for rank := range runners {
 			runners[rank].Begin(&ranks[rank], row)
+			runners[rank].Release()
 		}
 		for done := [2]bool{}; done != [2]bool{true, true}; {
 			for rank := range runners {

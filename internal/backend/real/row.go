@@ -31,7 +31,7 @@ const (
 type measurement struct {
 	Timing   workload.Timing
 	Messages int64
-	// Calls holds when it entered and left each iteration between barriers, up to mostIterations.
+	// Calls holds when it entered and left each iteration that is not back to back, up to mostIterations.
 	Calls [][2]host.Time
 }
 
@@ -80,7 +80,7 @@ func (p *process) runTask(t backend.Task) error {
 		return err
 	}
 	summary := row.Summarise(func(rank int) workload.Timing { return all[rank].Timing }, &workload.Spans{}, p.Options.PerRank)
-	if spec.Sync {
+	if spec.Sync != workload.BackToBack {
 		var spanned []measurement
 		for rank, m := range all {
 			if row.Spanned(rank) {
@@ -113,6 +113,9 @@ func meanSpan(all []measurement) (total host.Time) {
 func (p *process) pace(spec workload.Spec) (time.Duration, error) {
 	best := time.Duration(math.MaxInt64)
 	spec.Warmup = 0
+	if err := p.alignClocks(); err != nil {
+		return 0, err
+	}
 	for spec.Iterations = 1; ; spec.Iterations *= 8 {
 		row, err := workload.NewRow(p.group, spec)
 		if err != nil {
@@ -136,7 +139,8 @@ func (p *process) pace(spec workload.Spec) (time.Duration, error) {
 }
 
 func (p *process) measure(row *workload.Row) (m measurement, err error) {
-	if spec := row.Spec(); spec.Sync {
+	spec := row.Spec()
+	if spec.Sync != workload.BackToBack {
 		m.Calls = make([][2]host.Time, min(spec.Iterations, mostIterations))
 		clear(m.Calls) // takes the page faults now
 		row.OnIteration = func(i int, in, out host.Time) {
@@ -145,7 +149,7 @@ func (p *process) measure(row *workload.Row) (m measurement, err error) {
 			}
 		}
 	}
-	if row.Spec().Warmup > 0 {
+	if spec.Warmup > 0 {
 		runtime.GC() // so that no collection is due in the timed part
 	}
 	if err := p.alignClocks(); err != nil {
@@ -166,11 +170,9 @@ func (p *process) runCounted(row *workload.Row) (workload.Timing, int64, error) 
 		p.desk.Listen(p.traffic.Add)
 		defer p.desk.Listen(nil)
 	}
-	var runner workload.Runner
-	runner.Begin(&p.rank, row)
 	before := p.desk.Messages()
-	err := p.drive(&runner)
-	return runner.Timing(), p.desk.Messages() - before, err
+	timing, err := p.drive(row)
+	return timing, p.desk.Messages() - before, err
 }
 
 // runRow runs a row that is not reported, and returns how long the rank took over it.
@@ -178,18 +180,18 @@ func (p *process) runRow(row *workload.Row) (time.Duration, error) {
 	if err := p.barrier(); err != nil {
 		return 0, err
 	}
-	var runner workload.Runner
-	runner.Begin(&p.rank, row)
 	start := time.Now()
-	if err := p.drive(&runner); err != nil {
+	if _, err := p.drive(row); err != nil {
 		return 0, err
 	}
 	return time.Since(start), p.barrier()
 }
 
 // drive runs the user's work. If that is cut short, it notes what the rank waited for.
-func (p *process) drive(runner *workload.Runner) error {
-	err := p.driver.Run(runner)
+func (p *process) drive(row *workload.Row) (workload.Timing, error) {
+	var runner workload.Runner
+	runner.Begin(&p.rank, row)
+	err := p.iterate(&runner, row.Spec())
 	if err != nil {
 		p.last.Waiter, p.last.Idle = &backend.Waiter{Rank: p.id}, p.driver.Idle
 		p.last.Waiter.Pending, p.last.Waiter.Waits = runner.Waits(&p.rank)
@@ -197,7 +199,19 @@ func (p *process) drive(runner *workload.Runner) error {
 			p.last.Waiter.Doing = "was still at work"
 		}
 	}
-	return err
+	return runner.Timing(), err
+}
+
+func (p *process) iterate(runner *workload.Runner, spec *workload.Spec) error {
+	if spec.Sync != workload.Aligned {
+		runner.Release()
+		return p.driver.Run(runner)
+	}
+	aligner, err := workload.NewAligner(runner)
+	if err != nil {
+		return err
+	}
+	return p.driver.Run(aligner)
 }
 
 // barrier starts the ranks together, and keeps those that have finished answering the rest.
@@ -208,6 +222,7 @@ func (p *process) barrier() error {
 	}
 	var runner workload.Runner
 	runner.Begin(&p.rank, row)
+	runner.Release()
 	return p.driver.Run(&runner)
 }
 

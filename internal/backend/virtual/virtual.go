@@ -237,12 +237,7 @@ func (v *simulation) runTask(ctx context.Context, t backend.Task) error {
 	spans := row.NewSpans(v.Size())
 	row.OnIteration = spans.Add
 	before := v.messages()
-	done, err := v.runPrograms(ctx, func(rank int) host.Program {
-		r := &v.ranks[rank]
-		r.World().Rewind()
-		r.runner.Begin(&r.Rank, row)
-		return &r.runner
-	})
+	done, err := v.runRow(ctx, row)
 	if t.Op == scenario.Program && err == nil {
 		done = v.auditPrograms()
 	}
@@ -251,6 +246,28 @@ func (v *simulation) runTask(ctx context.Context, t backend.Task) error {
 		v.run.Rows = append(v.run.Rows, backend.Report(t, row, summary, v.Placement.Nodes, v.Size(), v.messages()-before))
 	}
 	return err
+}
+
+// runRow takes all ranks through a row. Each start finds them idle, and their buffers as new.
+func (v *simulation) runRow(ctx context.Context, row *workload.Row) (done bool, err error) {
+	for start := range row.Spec().Starts() {
+		if ctx.Err() != nil {
+			return false, context.Cause(ctx)
+		}
+		done, err = v.runPrograms(ctx, func(rank int) host.Program {
+			r := &v.ranks[rank]
+			if start == 0 {
+				r.runner.Begin(&r.Rank, row)
+			}
+			r.World().Rewind()
+			r.runner.Release()
+			return &r.runner
+		})
+		if !done {
+			break
+		}
+	}
+	return done, err
 }
 
 // runPrograms starts a program on all ranks at once, and runs until the fabric is idle.

@@ -89,6 +89,9 @@ func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, 
 			return step, errors.New("the buffer has fewer bytes than there are ranks")
 		}
 	}
+	if step.Sync == "" && step.Synced() && row.Step == nil {
+		step.Sync = scenario.SyncBarrier // as in a benchmark's loop
+	}
 	// The model has no noise of its own, so a few turns of a benchmark's loop reach the
 	// steady state that its thousands average over. Short calls take the most.
 	switch {

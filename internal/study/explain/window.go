@@ -44,7 +44,7 @@ func (row *Row) follow(r *backend.RecordedRow) {
 		})
 	}
 	length, timed := 1, r.Work.Spanned
-	if !spec.Sync {
+	if spec.Sync == workload.BackToBack {
 		length, timed = spec.Iterations, timedRanks(r.Work)
 	}
 	var sum Ledger

@@ -72,6 +72,9 @@ func New(s *scenario.Scenario, step *scenario.Step, settings *coll.Settings, lay
 	}
 	e.readParameters(s, layout)
 	e.fabric = newFabric(&s.Cluster, e.seat(&s.Cluster, layout))
+	if step.Synced() && step.Sync != scenario.SyncBarrier {
+		e.warmup, e.iterations = 0, 1 // aligned iterations are all alike
+	}
 	if step.Synced() && e.warmup+e.iterations > 1 {
 		if plan, err := coll.NewWorld(settings, layout).Plan(coll.Request{Op: schedule.Barrier, Algorithm: workload.SyncBarrier(layout.Size())}); err == nil {
 			e.barrier = e.stagesOf(plan, 0)[0]
