@@ -179,9 +179,13 @@ const (
 // RunUntil is Run, but leaves the events after limit for later.
 func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 	k.done = ctx.Done()
-	crew := crew{kernel: k}
+	var workers *crew // made by the first busy window, so that a short run allocates nothing
 	defer k.settle()
-	defer crew.dismiss()
+	defer func() {
+		if workers != nil {
+			workers.dismiss()
+		}
+	}()
 	fired, checked, busy := k.Fired(), k.Fired(), false
 	for {
 		next, ok := k.Next()
@@ -196,7 +200,10 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 		window := int64(next) >> k.shift
 		end := min(Time(window+1)<<k.shift, limit+1, k.background.earliest())
 		if busy && len(k.agendas) > 1 {
-			crew.run(window, end)
+			if workers == nil {
+				workers = &crew{kernel: k}
+			}
+			workers.run(window, end)
 		} else {
 			k.settle()
 			for _, p := range k.partitions {

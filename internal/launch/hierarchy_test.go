@@ -44,7 +44,7 @@ func TestB2FanInAndFanOutAreIndependentAtEveryLevel(t *testing.T) {
 
 func TestEveryCollectiveParameterHasAnEffect(t *testing.T) {
 	t.Parallel()
-	const small, large = "op: allreduce, iterations: 40", "op: bcast, bytes: 100KiB"
+	const small, large = "op: allreduce, iterations: 40, sync: none", "op: bcast, bytes: 100KiB"
 	cases := map[string]struct{ value, step string }{
 		"radix_fanin": {"3", small}, "radix_fanout": {"3", small}, "order_reduction_tree": {"3", small}, "radix_read_tree": {"3", small},
 		"k_nomial_radix": {"2", "op: bcast"}, "scatter_kary_radix": {"2", "op: bcast, bytes: 256KiB"},

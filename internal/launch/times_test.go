@@ -1,0 +1,60 @@
+package launch_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario/result"
+)
+
+func rowOf(t tester, format string, args ...any) result.Row {
+	t.Helper()
+	return simulate(t, backend.Options{}, format, args...).Rows[0]
+}
+
+// within reports whether a time departs from another by at most a share of it.
+func within(got, want result.Time, share float64) bool {
+	return math.Abs(float64(got-want)) <= share*float64(want)
+}
+
+func TestOnlyANamedBarrierTimesItsExitSkew(t *testing.T) {
+	t.Parallel()
+	const text = "cluster: {nodes: 256}\njob: {ranks_per_node: 1}\nworkload: [{op: allreduce, algorithm: recursive_doubling, bytes: 8, iterations: %d%s}]"
+	once := rowOf(t, text, 1, "")
+	for _, iterations := range []int{2, 10} {
+		if row := rowOf(t, text, iterations, ""); row.Span != once.Span || row.Avg != once.Avg {
+			t.Errorf("%d iterations take %v µs each, and one takes %v", iterations, row.Span, once.Span)
+		}
+	}
+	if skewed := rowOf(t, text, 10, ", sync: barrier"); skewed.Span < once.Span*3/2 {
+		t.Errorf("after a tree barrier an iteration takes %v µs, and when aligned %v", skewed.Span, once.Span)
+	}
+}
+
+func TestAParentTakesItsChildrenAsTheyArrive(t *testing.T) {
+	t.Parallel()
+	span := func(radix int) result.Time {
+		return rowOf(t, `
+cluster: {preset: ib-hdr, nodes: 1, node: {sockets: 1, cores_per_socket: 64}}
+params: {coll.radix_fanout: 16, coll.radix_fanin: %d}
+workload: [{op: barrier, algorithm: hierarchical}]`, radix).Span
+	}
+	if !within(span(7), span(8), 0.03) {
+		t.Errorf("radix 7 takes %v µs, and radix 8 %v", span(7), span(8))
+	}
+	// The root and its first child read 31 flags each side by side, where a lone root reads 63.
+	const line = 40_000
+	if saved := span(63) - span(32); saved < 28*line {
+		t.Errorf("radix 32 saves only %v µs on a flat fan-in", saved)
+	}
+}
+
+// On 10 ranks with radix 8, only rank 1 has a child. The root has seven others to fold meanwhile.
+func TestALargeFanInStartsWithItsShallowestChild(t *testing.T) {
+	t.Parallel()
+	const text = "cluster: {nodes: %d}\njob: {ranks_per_node: 1}\nworkload: [{op: reduce, algorithm: kary, radix: 8, bytes: 1MiB, data: none}]"
+	if flat, deeper := rowOf(t, text, 9).Span, rowOf(t, text, 10).Span; !within(deeper, flat, 0.02) {
+		t.Errorf("one grandchild takes the reduce from %v to %v µs", flat, deeper)
+	}
+}
