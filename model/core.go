@@ -49,7 +49,7 @@ func (n *Node) Core(index int) Core {
 	if noise.Jitter > 0 || noise.Interrupts.Duration > 0 {
 		c.mood, c.random = noisy, c.stream(jitterStream)
 	}
-	c.far = int(c.socket) >= len(n.spec.Adapters)
+	c.far = !n.spec.HasAdapterOn(int(c.socket))
 	return c
 }
 
