@@ -6,7 +6,9 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"text/tabwriter"
+	"slices"
+
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 func (b *bench) report(w io.Writer, comparisons []comparison) error {
@@ -15,8 +17,7 @@ func (b *bench) report(w io.Writer, comparisons []comparison) error {
 	if b.tiny {
 		fmt.Fprintln(w, "The work was tiny: these figures mean nothing.")
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nrow\twork\tsimrun\tpeer\tratio\tsimrun MiB\tpeer MiB\tratio\tpeer is")
+	rows := [][]table.Cell{nil, table.Row(table.Left, "row", "work", "simrun", "peer", "ratio", "simrun MiB", "peer MiB", "ratio", "peer is")}
 	for _, c := range comparisons {
 		var ours, theirs contender
 		var peer string
@@ -28,21 +29,25 @@ func (b *bench) report(w io.Writer, comparisons []comparison) error {
 		default:
 			ours, theirs, peer = *c.simrun, *c.peer, c.peer.name
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", c.name, c.work, figures(ours.seconds, theirs.seconds, duration),
-			figures(ours.peakMiB, theirs.peakMiB, func(mib float64) string { return fmt.Sprintf("%.0f", mib) }), peer)
+		times := figures(ours.seconds, theirs.seconds, duration)
+		peaks := figures(ours.peakMiB, theirs.peakMiB, func(mib float64) string { return fmt.Sprintf("%.0f", mib) })
+		rows = append(rows, table.Row(table.Left, slices.Concat([]string{c.name, c.work}, times, peaks, []string{peer})...))
 	}
-	return table.Flush()
+	var out table.Writer
+	out.Table("", rows...)
+	_, err := io.WriteString(w, out.String())
+	return err
 }
 
 // figures gives three cells: our median, theirs, and their ratio.
-func figures(ours, theirs []float64, format func(float64) string) string {
+func figures(ours, theirs []float64, format func(float64) string) []string {
 	switch {
 	case len(ours) == 0:
-		return "-\t-\t-"
+		return []string{"-", "-", "-"}
 	case len(theirs) == 0:
-		return format(median(ours)) + "\t-\t-"
+		return []string{format(median(ours)), "-", "-"}
 	}
-	return fmt.Sprintf("%s\t%s\t%.2f", format(median(ours)), format(median(theirs)), median(theirs)/median(ours))
+	return []string{format(median(ours)), format(median(theirs)), fmt.Sprintf("%.2f", median(theirs)/median(ours))}
 }
 
 func duration(seconds float64) string {

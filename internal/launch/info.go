@@ -5,11 +5,11 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/virtual"
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/words/table"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/subgroup"
@@ -19,12 +19,12 @@ import (
 // DescribeHost writes what this binary can do on this host, as two ranks on it would
 // find it. The values should include the environment's.
 func DescribeHost(w io.Writer, values *param.Values) error {
-	p := newPage(w)
+	p := new(page)
 	p.build()
 	p.host(values)
 	p.autoTable()
 	p.parameters(values)
-	return p.Flush()
+	return p.writeTo(w)
 }
 
 // Describe writes what the ranks of a scenario would find and choose. That start-up
@@ -34,7 +34,7 @@ func Describe(w io.Writer, s *scenario.Scenario, o backend.Options) error {
 	if err != nil {
 		return err
 	}
-	p := newPage(w)
+	p := new(page)
 	p.heading("Job")
 	p.row("backend", s.Backend)
 	p.row("cluster", fmt.Sprintf("%s, %d nodes", s.Cluster.Preset, s.Cluster.Nodes))
@@ -47,34 +47,35 @@ func Describe(w io.Writer, s *scenario.Scenario, o backend.Options) error {
 	}
 	p.autoTable()
 	p.parameters(s.Params)
-	return p.Flush()
+	return p.writeTo(w)
 }
 
 // page is headings, each with aligned rows beneath it.
 type page struct {
-	*tabwriter.Writer
-
-	begun bool
-}
-
-func newPage(w io.Writer) *page {
-	return &page{Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	out  table.Writer
+	rows [][]table.Cell // under the last heading
 }
 
 func (p *page) heading(text string) {
-	if p.begun {
-		fmt.Fprintln(p)
+	if p.out.Len() > 0 {
+		p.out.Table("  ", append(p.rows, nil)...)
 	}
-	p.begun = true
-	fmt.Fprintln(p, text)
+	p.rows = nil
+	p.out.Line(table.Plain.Of(text))
 }
 
 func (p *page) row(cells ...any) {
-	var line strings.Builder
-	for _, cell := range cells {
-		line.WriteString(strings.Join(strings.Fields(fmt.Sprint(cell)), " ") + "\t")
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = strings.Join(strings.Fields(fmt.Sprint(cell)), " ")
 	}
-	fmt.Fprintln(p, "  "+strings.TrimRight(line.String(), "\t"))
+	p.rows = append(p.rows, table.Row(table.Left, texts...))
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	p.out.Table("  ", p.rows...)
+	_, err := io.WriteString(w, p.out.String())
+	return err
 }
 
 func (p *page) cluster(j *backend.Job) error {
@@ -91,7 +92,7 @@ func (p *page) cluster(j *backend.Job) error {
 		domains = max(domains, plan.Domain(rank)+1)
 	}
 	if domains != j.Placement.Nodes {
-		fmt.Fprintf(p, "  Sets of ranks that share memory: %d. Nodes: %d.\n", domains, j.Placement.Nodes)
+		p.row(fmt.Sprintf("Sets of ranks that share memory: %d. Nodes: %d.", domains, j.Placement.Nodes))
 	}
 	if h, err := coll.NewWorld(j.Settings, layout).Hierarchy(); err != nil {
 		p.row(err)

@@ -2,13 +2,13 @@ package app
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/words/table"
 	"github.com/simrun/simrun/scenarios"
 )
 
@@ -47,9 +47,12 @@ that one, and any other name a starter so named.`,
 }
 
 func (a *app) listShipped() error {
-	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	var rows [][]table.Cell
 	for _, example := range scenarios.Shipped() {
-		fmt.Fprintf(table, "%s\t%s\n", example.Name, example.Summary)
+		rows = append(rows, table.Row(table.Left, example.Name, example.Summary))
 	}
-	return table.Flush()
+	var out table.Writer
+	out.Table("", rows...)
+	_, err := io.WriteString(a.stdout, out.String())
+	return err
 }

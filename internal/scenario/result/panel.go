@@ -5,19 +5,23 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/simrun/simrun/internal/words"
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // WriteTable writes a panel for each step and size: a grid if two keys were
 // swept, else a list. Each marks the best and its ties, and gives the gain over
 // the defaults. With color it uses a terminal's escape sequences.
 func (s *Sweep) WriteTable(w io.Writer, color bool) error {
-	out := &sheet{color: color}
+	out := &table.Writer{Color: color}
 	for i, rows := range s.Panels() {
 		if i > 0 {
-			out.line("")
+			out.Line()
 		}
 		p := newPanel(out, rows, s)
-		out.line("%s\n", out.paint(p.title(), heading))
+		out.Line(table.Bold.Of(p.title()))
+		out.Line()
 		if len(rows[0].Swept) == 2 {
 			p.grid(s.Axis(0), s.Axis(1))
 		} else {
@@ -33,19 +37,20 @@ func (s *Sweep) WriteTable(w io.Writer, color bool) error {
 
 // A panel shows one step at one size, at every point.
 type panel struct {
-	*sheet
+	*table.Writer
+
 	rows      []Row
 	objective Objective
 	verdicts  []Verdict
-	marks     map[*Row]cell
+	marks     map[*Row]table.Span
 }
 
-func newPanel(out *sheet, rows []Row, s *Sweep) *panel {
-	p := &panel{out, rows, s.Objective, Judge(rows, s.Defaults, s.Objective), map[*Row]cell{}}
+func newPanel(out *table.Writer, rows []Row, s *Sweep) *panel {
+	p := &panel{out, rows, s.Objective, Judge(rows, s.Defaults, s.Objective), map[*Row]table.Span{}}
 	for _, v := range p.verdicts {
-		p.marks[v.Best] = cell{text: "*", style: winner}
+		p.marks[v.Best] = table.BoldGreen.Of("*")
 		for _, row := range v.Ties {
-			p.marks[row] = cell{text: "=", style: tied}
+			p.marks[row] = table.Green.Of("=")
 		}
 	}
 	return p
@@ -54,9 +59,9 @@ func newPanel(out *sheet, rows []Row, s *Sweep) *panel {
 func (p *panel) column() string { return p.objective.String() + "_us" }
 
 // figure is the row's objective, with its mark.
-func (p *panel) figure(row *Row) cell {
+func (p *panel) figure(row *Row) table.Cell {
 	mark := p.marks[row]
-	return cell{text: fmt.Sprintf("%s%1s", Micros(p.objective.Of(row)), mark.text), style: mark.style}
+	return table.Right(fmt.Sprintf("%s%1s", Micros(p.objective.Of(row)), mark.Text), mark.Style)
 }
 
 // facts are what may be the same in a whole panel, and then stands in its title.
@@ -65,8 +70,8 @@ func facts() []column {
 		{"op", func(r *Row) string { return r.Op }},
 		{"bytes", func(r *Row) string { return Size(r.Bytes) }},
 		{"algorithm", func(r *Row) string { return r.Algorithm }},
-		{"ranks", func(r *Row) string { return count(r.Ranks, "rank") }},
-		{"nodes", func(r *Row) string { return count(r.Nodes, "node") }},
+		{"ranks", func(r *Row) string { return words.Count(r.Ranks, "rank") }},
+		{"nodes", func(r *Row) string { return words.Count(r.Nodes, "node") }},
 	}
 }
 
@@ -79,7 +84,7 @@ func (p *panel) title() string {
 	var parts []string
 	for _, fact := range facts() {
 		if text := fact.text(&p.rows[0]); !p.varies(fact) && text != "" && text != Size(0) {
-			parts = append(parts, printable(text))
+			parts = append(parts, text)
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -91,25 +96,25 @@ func (p *panel) grid(down, across []string) {
 		at[[2]string{row.Swept[0].Value, row.Swept[1].Value}] = &p.rows[i]
 	}
 	keys := p.rows[0].Swept
-	header := []cell{{text: keys[0].Key, style: heading}}
+	header := []table.Cell{table.Right(keys[0].Key, table.Bold)}
 	for _, value := range across {
-		header = append(header, cell{text: value + " ", style: heading})
+		header = append(header, table.Right(value+" ", table.Bold))
 	}
-	lines, margin := [][]cell{header}, len(keys[0].Key)
+	lines, margin := [][]table.Cell{header}, len(keys[0].Key)
 	for _, first := range down {
-		line := []cell{{text: first, style: heading}}
+		line := []table.Cell{table.Right(first, table.Bold)}
 		for _, second := range across {
 			if row := at[[2]string{first, second}]; row != nil {
 				line = append(line, p.figure(row))
 			} else {
-				line = append(line, cell{text: "failed ", style: failure})
+				line = append(line, table.Right("failed ", table.Red))
 			}
 		}
 		lines, margin = append(lines, line), max(margin, len(first))
 	}
 	gap := strings.Repeat(" ", max(margin-len(p.column()), 0)+2)
-	p.line("%s%s%s", p.paint(p.column(), faint), gap, p.paint(keys[1].Key, heading))
-	p.table(lines)
+	p.Line(table.Faint.Of(p.column()+gap), table.Bold.Of(keys[1].Key))
+	p.Table("", lines...)
 }
 
 func (p *panel) list() {
@@ -118,30 +123,30 @@ func (p *panel) list() {
 	})
 	lines := rowCells(p.rows, shown)
 	figure := slices.IndexFunc(shown, func(c column) bool { return c.name == p.column() })
-	lines[0][figure].text += " "
+	lines[0][figure].Spans[0].Text += " "
 	for i := range p.rows {
 		lines[1+i][figure] = p.figure(&p.rows[i])
 	}
-	p.table(lines)
+	p.Table("", lines...)
 }
 
 func (p *panel) verdict(v Verdict) {
 	const mostTies = 3
 	best := p.objective.Of(v.Best)
-	lines := [][]cell{{{"* best", winner, true}, {text: Micros(best) + " µs"}, {v.Best.Swept.String(), winner, true}}}
+	lines := [][]table.Cell{{table.Left("* best", table.BoldGreen), table.Right(Micros(best)+" µs", table.Plain), table.Left(v.Best.Swept.String(), table.BoldGreen)}}
 	for i, row := range v.Ties {
 		if i == mostTies && len(v.Ties) > mostTies+1 {
-			lines = append(lines, []cell{{"= ties", tied, true}, {}, {fmt.Sprintf("and %d more", len(v.Ties)-i), plain, true}})
+			lines = append(lines, []table.Cell{table.Left("= ties", table.Green), {}, table.Left(fmt.Sprintf("and %d more", len(v.Ties)-i), table.Plain)})
 			break
 		}
-		lines = append(lines, []cell{{"= tie", tied, true}, {}, {row.Swept.String(), plain, true}})
+		lines = append(lines, []table.Cell{table.Left("= tie", table.Green), {}, table.Left(row.Swept.String(), table.Plain)})
 	}
 	if v.Default != nil {
 		base := p.objective.Of(v.Default)
-		lines = append(lines, []cell{{"  defaults", plain, true}, {text: Micros(base) + " µs"}, {gain(base, best), plain, true}})
+		lines = append(lines, []table.Cell{table.Left("  defaults", table.Plain), table.Right(Micros(base)+" µs", table.Plain), table.Left(gain(base, best), table.Plain)})
 	}
-	p.line("")
-	p.table(lines)
+	p.Line()
+	p.Table("", lines...)
 }
 
 func gain(base, best Time) string {

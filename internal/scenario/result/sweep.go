@@ -3,6 +3,8 @@ package result
 import (
 	"cmp"
 	"slices"
+
+	"github.com/simrun/simrun/internal/words"
 )
 
 // Sweep holds the points of a sweep, to be compared with each other.
@@ -29,9 +31,9 @@ func (r *Row) Work() Work { return Work{r.Step, r.Op, r.Bytes, r.Nodes, r.Ranks}
 // String describes the work, as in "bcast of 8 B on 64 ranks".
 func (w Work) String() string {
 	if w.Bytes == 0 {
-		return w.Op + " on " + count(w.Ranks, "rank")
+		return w.Op + " on " + words.Count(w.Ranks, "rank")
 	}
-	return w.Op + " of " + Size(w.Bytes) + " on " + count(w.Ranks, "rank")
+	return w.Op + " of " + Size(w.Bytes) + " on " + words.Count(w.Ranks, "rank")
 }
 
 // Verdict names the best of the rows that did the same work.

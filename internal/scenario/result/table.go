@@ -2,14 +2,16 @@ package result
 
 import (
 	"io"
+
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // WriteTable writes r's rows for people to read, with times to the nanosecond.
 // With color it uses a terminal's escape sequences.
 func (r *Run) WriteTable(w io.Writer, color bool) error {
-	s := sheet{color: color}
+	s := table.Writer{Color: color}
 	if len(r.Rows) > 0 {
-		s.table(rowCells(r.Rows, tableColumns(r.Rows)))
+		s.Table("", rowCells(r.Rows, tableColumns(r.Rows))...)
 	}
 	_, err := io.WriteString(w, s.String())
 	return err
@@ -44,13 +46,16 @@ func tableColumns(rows []Row) []column {
 }
 
 // rowCells returns a header and a line for each row.
-func rowCells(rows []Row, list []column) [][]cell {
-	lines := make([][]cell, 1+len(rows))
+func rowCells(rows []Row, list []column) [][]table.Cell {
+	lines := make([][]table.Cell, 1+len(rows))
 	for _, c := range list {
-		left := c.name == "op" || c.name == "algorithm" || c.name == "verified"
-		lines[0] = append(lines[0], cell{c.name, heading, left})
+		align := table.Right
+		if c.name == "op" || c.name == "algorithm" || c.name == "verified" {
+			align = table.Left
+		}
+		lines[0] = append(lines[0], align(c.name, table.Bold))
 		for i := range rows {
-			lines[1+i] = append(lines[1+i], cell{c.text(&rows[i]), plain, left})
+			lines[1+i] = append(lines[1+i], align(c.text(&rows[i]), table.Plain))
 		}
 	}
 	return lines

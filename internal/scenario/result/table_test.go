@@ -24,7 +24,7 @@ func point(settings Settings, rows ...Row) *Run {
 	return r
 }
 
-func table(t *testing.T, s *Sweep, color bool) string {
+func sweepTable(t *testing.T, s *Sweep, color bool) string {
 	t.Helper()
 	return written(t, func(w io.Writer) error { return s.WriteTable(w, color) })
 }
@@ -49,8 +49,8 @@ radix_in       8       9       10
 = tie                  radix_in=2, radix_out=9
   defaults  12.000 µs  gain: 1.50×, 33.3% less time
 `
-	same(t, want, table(t, s, false))
-	same(t, want, regexp.MustCompile("\x1b.*?m").ReplaceAllString(table(t, s, true), ""))
+	same(t, want, sweepTable(t, s, false))
+	same(t, want, regexp.MustCompile("\x1b.*?m").ReplaceAllString(sweepTable(t, s, true), ""))
 }
 
 func TestListFollowsTheObjective(t *testing.T) {
@@ -66,7 +66,7 @@ k  avg_us   min_us  max_us  span_us  messages  verified
 
 * best      14.000 µs  k=3
   defaults   1.000 µs  faster than every point: no gain
-`, table(t, s, false))
+`, sweepTable(t, s, false))
 }
 
 func TestOnlyTheSameWorkCompetes(t *testing.T) {

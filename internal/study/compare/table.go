@@ -4,28 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
+
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // WriteTable writes each row, and then the summary.
 func (r *Result) WriteTable(w io.Writer) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "op\talgorithm\tnodes\tranks\tmap_by\tbytes\tstatistic\tusec\tpredicted_us\terror\t")
+	rows := [][]table.Cell{table.Row(table.Right, "op", "algorithm", "nodes", "ranks", "map_by", "bytes", "statistic", "usec", "predicted_us", "error")}
 	for i := range r.Rows {
 		row := &r.Rows[i]
-		predicted := "-\tnot run"
+		predicted, deviation := "-", "not run"
 		if row.Ran() {
-			predicted = fmt.Sprintf("%.2f\t%+.1f%%", row.Predicted.Micros, 100*row.Deviation())
+			predicted, deviation = fmt.Sprintf("%.2f", row.Predicted.Micros), fmt.Sprintf("%+.1f%%", 100*row.Deviation())
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%d\t%s\t%.2f\t%s\t\n",
-			row.Op, cmp.Or(row.Variant(), "-"), row.Nodes, row.Ranks, row.MapBy, row.Bytes, row.Statistic, row.Micros, predicted)
+		rows = append(rows, table.Row(table.Right, string(row.Op), cmp.Or(row.Variant(), "-"), fmt.Sprint(row.Nodes), fmt.Sprint(row.Ranks),
+			string(row.MapBy), fmt.Sprint(row.Bytes), string(row.Statistic), fmt.Sprintf("%.2f", row.Micros), predicted, deviation))
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	if _, err := fmt.Fprintln(w, text.String()); err != nil {
+	var out table.Writer
+	out.Table("  ", rows...)
+	if _, err := fmt.Fprintln(w, out.String()); err != nil {
 		return err
 	}
 	return r.WriteSummary(w)
@@ -33,16 +30,16 @@ func (r *Result) WriteTable(w io.Writer) error {
 
 // WriteSummary writes the errors by op and algorithm, and the regret.
 func (r *Result) WriteSummary(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	rows := [][]table.Cell{table.Row(table.Right, "op", "algorithm", "rows", "median error", "90th percentile", "worst", "bias", "mean regret")}
+	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 	line := func(op, algorithm string, s Summary) {
 		regret := "-"
 		if s.Choices > 0 {
 			regret = fmt.Sprintf("%.3f", s.Regret)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f%%\t%.1f%%\t%.1f%%\t%+.1f%%\t%s\t\n",
-			op, cmp.Or(algorithm, "-"), s.Rows, 100*s.Median, 100*s.P90, 100*s.Worst, 100*s.Bias, regret)
+		rows = append(rows, table.Row(table.Right, op, cmp.Or(algorithm, "-"), fmt.Sprint(s.Rows),
+			percent(s.Median), percent(s.P90), percent(s.Worst), fmt.Sprintf("%+.1f%%", 100*s.Bias), regret))
 	}
-	fmt.Fprintln(table, "op\talgorithm\trows\tmedian error\t90th percentile\tworst\tbias\tmean regret\t")
 	for _, op := range r.Ops {
 		variants := 0
 		for _, s := range r.Algorithms {
@@ -56,11 +53,14 @@ func (r *Result) WriteSummary(w io.Writer) error {
 		}
 	}
 	line("all", "all", r.Overall)
+	var out table.Writer
+	out.Table("  ", rows...)
 	if refused := len(r.Rows) - r.Overall.Rows; refused > 0 {
-		fmt.Fprintf(table, "\n%d of %d rows could not be run.\n", refused, len(r.Rows))
+		fmt.Fprintf(&out, "\n%d of %d rows could not be run.\n", refused, len(r.Rows))
 	}
 	if r.Overall.Choices > 0 {
-		fmt.Fprintf(table, "\nRegret is the measured time of the model's pick over the measured best, in %d cases with several algorithms.\n", r.Overall.Choices)
+		fmt.Fprintf(&out, "\nRegret is the measured time of the model's pick over the measured best, in %d cases with several algorithms.\n", r.Overall.Choices)
 	}
-	return table.Flush()
+	_, err := io.WriteString(w, out.String())
+	return err
 }

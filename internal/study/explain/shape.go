@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/internal/words"
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // Size describes the level's groups, as in "8 groups of 12".
@@ -64,7 +65,7 @@ func (s *sheet) tree(title string, levels []Level) {
 		return
 	}
 	s.heading(indent, title, "a parent's children stand in brackets")
-	var lines [][]cell
+	var lines [][]table.Cell
 	for _, l := range slices.Backward(levels) {
 		name, size := l.Name, l.Size()
 		for _, way := range l.Ways() {
@@ -72,11 +73,11 @@ func (s *sheet) tree(title string, levels []Level) {
 			if way.Tree != nil {
 				depth, shape = fmt.Sprint("depth ", len(way.Tree.Widths())-1), way.Tree.sketch()
 			}
-			lines = append(lines, []cell{left(name, plain), left(size, plain), left(way.Name, faint), left(way.Step.String(), plain), left(depth, plain), left(shape, faint)})
+			lines = append(lines, []table.Cell{table.Left(name, table.Plain), table.Left(size, table.Plain), table.Left(way.Name, table.Faint), table.Left(way.Step.String(), table.Plain), table.Left(depth, table.Plain), table.Left(shape, table.Faint)})
 			name, size = "", ""
 		}
 	}
-	s.table(lines...)
+	s.Table(indent, lines...)
 }
 
 // sketch writes as much of the tree's top as fits in a short line.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // Study is the explanation of each point of a scenario, or of one beside another.
@@ -29,7 +30,7 @@ func Merge(points []*Explanation) *result.Run {
 
 // WriteTable writes the study for people to read. With color it uses a terminal's escape sequences.
 func (s *Study) WriteTable(w io.Writer, color bool) error {
-	out := &sheet{color: color}
+	out := &sheet{table.Writer{Color: color}}
 	if s.Versus != nil {
 		out.sideBySide(s.Points[0].Rows, s.Versus.Rows, s.Change)
 	} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/words"
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // sweep writes a line for each of the rows that did the same work, and the best in full.
@@ -24,30 +25,30 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 		longest = max(longest, ledgers[i].total())
 	}
 	causes := UsedCauses(ledgers...)
-	var header []cell
+	var header []table.Cell
 	for _, setting := range best.Swept {
-		header = append(header, right(setting.Key, faint))
+		header = append(header, table.Right(setting.Key, table.Faint))
 	}
 	for _, c := range causes {
 		header = append(header, causeHeading(c))
 	}
-	lines := [][]cell{append(header, right("span ", faint))}
+	lines := [][]table.Cell{append(header, table.Right("span ", table.Faint))}
 	for i, row := range rows {
-		var line []cell
+		var line []table.Cell
 		for _, setting := range row.Swept {
-			line = append(line, right(setting.Value, plain))
+			line = append(line, table.Right(setting.Value, table.Plain))
 		}
 		for _, c := range causes {
-			line = append(line, figure(ledgers[i].Cause(c), plain))
+			line = append(line, figure(ledgers[i].Cause(c), table.Plain))
 		}
-		span := right(result.Micros(row.Span)+" ", plain)
+		span := table.Right(result.Micros(row.Span)+" ", table.Plain)
 		if row == best {
-			span = right(result.Micros(row.Span)+"*", better)
+			span = table.Right(result.Micros(row.Span)+"*", table.Green)
 		}
 		lines = append(lines, append(line, span, bar(ledgers[i].Cause, longest)))
 	}
 	s.heading("", best.Work().String(), "µs by cause, at each point")
-	s.table(lines...)
+	s.Table(indent, lines...)
 	s.row(best, "at the best point, "+best.Swept.String())
 }
 
@@ -67,21 +68,21 @@ func (s *sheet) row(r *Row, remark string) {
 func (s *sheet) parts(r *Row) {
 	l := r.Parts.rounded()
 	total, levels, causes := l.total(), UsedLevels(l), UsedCauses(l)
-	header, sums, shares := []cell{left("µs", faint)}, []cell{left("span", strong)}, []cell{{}}
+	header, sums, shares := []table.Cell{table.Left("µs", table.Faint)}, []table.Cell{table.Left("span", table.Bold)}, []table.Cell{{}}
 	for _, c := range causes {
-		header, sums = append(header, causeHeading(c)), append(sums, figure(l.Cause(c), strong))
-		shares = append(shares, right(percent(ratio(l.Cause(c), total)), faint))
+		header, sums = append(header, causeHeading(c)), append(sums, figure(l.Cause(c), table.Bold))
+		shares = append(shares, table.Right(percent(ratio(l.Cause(c), total)), table.Faint))
 	}
-	lines := [][]cell{append(header, right("total", faint))}
+	lines := [][]table.Cell{append(header, table.Right("total", table.Faint))}
 	for _, level := range levels {
-		line := []cell{left(level.String(), plain)}
+		line := []table.Cell{table.Left(level.String(), table.Plain)}
 		for _, c := range causes {
-			line = append(line, figure(l[level][c], plain))
+			line = append(line, figure(l[level][c], table.Plain))
 		}
-		lines = append(lines, append(line, figure(l.Level(level), strong), right(percent(ratio(l.Level(level), total)), faint),
+		lines = append(lines, append(line, figure(l.Level(level), table.Bold), table.Right(percent(ratio(l.Level(level), total)), table.Faint),
 			bar(func(c Cause) result.Time { return l[level][c] }, total)))
 	}
-	s.table(append(lines, append(sums, right(result.Micros(total), strong), cell{}, bar(l.Cause, total)), shares)...)
+	s.Table(indent, append(lines, append(sums, table.Right(result.Micros(total), table.Bold), table.Cell{}, bar(l.Cause, total)), shares)...)
 	if r.Extrapolated > 0 {
 		s.note(fmt.Sprintf("%s of the span is extrapolated from the first fragments, and booked as they were.", percent(ratio(r.Extrapolated, r.Span))))
 	}
@@ -104,20 +105,20 @@ func (s *sheet) path(p *Path) {
 		return
 	}
 	s.heading(indent, "Critical path", p.scope()+", "+result.Micros(p.Time)+" µs")
-	lines := [][]cell{{right("from", faint), right("takes", faint), left("level", faint), left("mostly", faint), left("through ranks", faint)}}
+	lines := [][]table.Cell{{table.Right("from", table.Faint), table.Right("takes", table.Faint), table.Left("level", table.Faint), table.Left("mostly", table.Faint), table.Left("through ranks", table.Faint)}}
 	for i, phase := range p.Phases {
 		switch skipped := len(p.Phases) - 2*ends; {
 		case skipped < 3 || i < ends || i >= ends+skipped:
-			lines = append(lines, []cell{
-				right(result.Micros(phase.Start), plain), right(result.Micros(phase.Time), plain), left(phase.Level.String(), plain),
-				left(phase.Cause.String(), phase.Cause.style()), left(chain(phase.Ranks), plain),
+			lines = append(lines, []table.Cell{
+				table.Right(result.Micros(phase.Start), table.Plain), table.Right(result.Micros(phase.Time), table.Plain), table.Left(phase.Level.String(), table.Plain),
+				table.Left(phase.Cause.String(), phase.Cause.style()), table.Left(chain(phase.Ranks), table.Plain),
 			})
 		case i == ends:
 			time := p.Phases[ends+skipped].Start - phase.Start
-			lines = append(lines, []cell{right(result.Micros(phase.Start), faint), right(result.Micros(time), faint), left("…", faint), {}, left(fmt.Sprint(skipped, " more stretches"), faint)})
+			lines = append(lines, []table.Cell{table.Right(result.Micros(phase.Start), table.Faint), table.Right(result.Micros(time), table.Faint), table.Left("…", table.Faint), {}, table.Left(fmt.Sprint(skipped, " more stretches"), table.Faint)})
 		}
 	}
-	s.table(lines...)
+	s.Table(indent, lines...)
 }
 
 func chain(ranks []int32) string {
@@ -139,12 +140,12 @@ func (s *sheet) links(title string, r *Row) {
 		return
 	}
 	s.heading(indent, title, fmt.Sprintf("of %d in use, over the row's %s µs", len(r.Links), result.Micros(r.Elapsed)))
-	lines := [][]cell{{left("from", faint), left("to", faint), right("busy", faint), right("messages", faint), right("bytes", faint), right("mean delay", faint)}}
+	lines := [][]table.Cell{{table.Left("from", table.Faint), table.Left("to", table.Faint), table.Right("busy", table.Faint), table.Right("messages", table.Faint), table.Right("bytes", table.Faint), table.Right("mean delay", table.Faint)}}
 	for _, l := range r.Links[:min(len(r.Links), most)] {
-		lines = append(lines, []cell{
-			left(l.From, plain), left(l.To, plain), right(fmt.Sprintf("%.1f%%", 100*r.Load(&l)), strong), right(fmt.Sprint(l.Messages), plain),
-			right(fmt.Sprint(l.Bytes), plain), right(result.Micros(l.Delay/result.Time(l.Messages))+" µs", plain),
+		lines = append(lines, []table.Cell{
+			table.Left(l.From, table.Plain), table.Left(l.To, table.Plain), table.Right(fmt.Sprintf("%.1f%%", 100*r.Load(&l)), table.Bold), table.Right(fmt.Sprint(l.Messages), table.Plain),
+			table.Right(fmt.Sprint(l.Bytes), table.Plain), table.Right(result.Micros(l.Delay/result.Time(l.Messages))+" µs", table.Plain),
 		})
 	}
-	s.table(lines...)
+	s.Table(indent, lines...)
 }

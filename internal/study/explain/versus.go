@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/words/table"
 )
 
 // sideBySide sets each row of a beside the one of b in the same place.
@@ -25,21 +26,22 @@ func (s *sheet) sideBySide(a, b []Row, change string) {
 
 func (s *sheet) versus(a, b *Row, change string) {
 	s.heading("", "A  "+a.Title(), "")
-	fmt.Fprintln(s, s.paint(cell{pieces: []piece{{"B  " + b.Title(), strong}, {"  with " + change, faint}}})+"\n")
+	s.Line(table.Bold.Of("B  "+b.Title()), table.Faint.Of("  with "+change))
+	s.Line()
 	la, lb := a.Parts.rounded(), b.Parts.rounded()
 	longer := max(la.total(), lb.total())
-	line := func(name cell, st style, ofA, ofB func(Cause) result.Time) []cell {
+	line := func(name table.Cell, st table.Style, ofA, ofB func(Cause) result.Time) []table.Cell {
 		var ta, tb result.Time
 		for c := range Causes {
 			ta, tb = ta+ofA(c), tb+ofB(c)
 		}
-		name.left = true
-		return []cell{name, figure(ta, st), figure(tb, st), difference(ta, tb), bar(ofA, longer), bar(ofB, longer)}
+		name.Left = true
+		return []table.Cell{name, figure(ta, st), figure(tb, st), difference(ta, tb), bar(ofA, longer), bar(ofB, longer)}
 	}
-	lines := [][]cell{{left("µs", faint), right("A", faint), right("B", faint), right("B − A", faint), left("A", faint), left("B", faint)}}
+	lines := [][]table.Cell{{table.Left("µs", table.Faint), table.Right("A", table.Faint), table.Right("B", table.Faint), table.Right("B − A", table.Faint), table.Left("A", table.Faint), table.Left("B", table.Faint)}}
 	for _, level := range UsedLevels(la, lb) {
 		at := func(l *Ledger) func(Cause) result.Time { return func(c Cause) result.Time { return l[level][c] } }
-		lines = append(lines, line(left(level.String(), plain), plain, at(&la), at(&lb)))
+		lines = append(lines, line(table.Left(level.String(), table.Plain), table.Plain, at(&la), at(&lb)))
 	}
 	lines = append(lines, nil)
 	for _, cause := range UsedCauses(la, lb) {
@@ -52,10 +54,10 @@ func (s *sheet) versus(a, b *Row, change string) {
 			}
 		}
 		name := causeHeading(cause)
-		name.pieces[1].style = plain
-		lines = append(lines, line(name, plain, only(&la), only(&lb)))
+		name.Spans[1].Style = table.Plain
+		lines = append(lines, line(name, table.Plain, only(&la), only(&lb)))
 	}
-	s.table(append(lines, nil, line(left("span", strong), strong, la.Cause, lb.Cause))...)
+	s.Table(indent, append(lines, nil, line(table.Left("span", table.Bold), table.Bold, la.Cause, lb.Cause))...)
 	s.heading(indent, verdict(&la, &lb), "")
 	if a.outline() == b.outline() {
 		s.tree("Tree of both", a.Levels)
@@ -74,14 +76,14 @@ func (r *Row) outline() string {
 	return s.String()
 }
 
-func difference(a, b result.Time) cell {
+func difference(a, b result.Time) table.Cell {
 	switch {
 	case b < a:
-		return right("−"+result.Micros(a-b), better)
+		return table.Right("−"+result.Micros(a-b), table.Green)
 	case b > a:
-		return right("+"+result.Micros(b-a), worse)
+		return table.Right("+"+result.Micros(b-a), table.Red)
 	}
-	return figure(0, plain)
+	return figure(0, table.Plain)
 }
 
 // verdict names the winner, and the one part in which it saves most.

@@ -5,10 +5,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/words/table"
 	"github.com/simrun/simrun/runtime/param"
 )
 
@@ -53,9 +52,7 @@ func (r *Result) Runs() (runs int) {
 
 // WriteSummary writes each case's setting, gains and ties for people to read.
 func (r *Result) WriteSummary(w io.Writer) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\nop\tnodes\tranks\tbytes\t%s_us\tvs defaults\tvs flat\truns\tsetting\n", r.Objective)
+	rows := [][]table.Cell{nil, table.Row(table.Left, "op", "nodes", "ranks", "bytes", r.Objective.String()+"_us", "vs defaults", "vs flat", "runs", "setting")}
 	repeats := 1
 	for i := range r.Cases {
 		c := &r.Cases[i]
@@ -63,16 +60,16 @@ func (r *Result) WriteSummary(w io.Writer) error {
 		if c.Baseline != nil {
 			flat = c.Best.gainText(c.Baseline) + " " + c.Baseline.Method.String()
 		}
-		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\t%s\t%d\t%s\n", c.Op, c.Nodes, c.Ranks, param.FormatSize(c.Bytes), c.Best.interval(), c.Best.gainText(&c.Default), flat, c.Runs, c.Best.Method)
+		rows = append(rows, table.Row(table.Left, c.Op, strconv.Itoa(c.Nodes), strconv.Itoa(c.Ranks), param.FormatSize(c.Bytes),
+			c.Best.interval(), c.Best.gainText(&c.Default), flat, strconv.Itoa(c.Runs), c.Best.Method.String()))
 		if repeats = max(repeats, len(c.Best.Samples)); len(c.Best.Samples) > 1 {
 			for _, tie := range c.Ties {
-				fmt.Fprintf(table, "\t\t\t\t%s\t\t\ttie\t%s\n", tie.interval(), tie.Method)
+				rows = append(rows, table.Row(table.Left, "", "", "", "", tie.interval(), "", "", "tie", tie.Method.String()))
 			}
 		}
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	var text table.Writer
+	text.Table("", rows...)
 	fmt.Fprintf(&text, "\nRuns: %d. Rules: %d. A radix of 4/8 is 4 on the way up and 8 on the way down.\n", r.Runs(), len(r.Rules))
 	if repeats > 1 {
 		fmt.Fprintf(&text, "These times are means of %d paired runs, with 95%% confidence intervals; the rows above are one run.\n", repeats)
