@@ -23,16 +23,9 @@ ROOT     = $(DESTDIR)$(PREFIX)
 build: dropin
 	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
 
-# The libibverbs that `simrun exec` gives to programs. It needs no cgo.
-DROPIN = dropin/libibverbs
+# The libraries that `simrun exec` and `simrun mpirun` give to programs. They need no cgo.
 dropin:
-	@if $(CC) $(CPPFLAGS) -E -include infiniband/verbs.h -x c /dev/null >/dev/null 2>&1; \
-	then $(MAKE) --no-print-directory -s bin/libibverbs.so.1; \
-	else echo 'bin/libibverbs.so.1 is not built: simrun exec needs a C compiler and libibverbs-dev (rdma-core-devel)' >&2; fi
-
-bin/libibverbs.so.1: $(wildcard $(DROPIN)/*)
-	mkdir -p bin
-	cd $(DROPIN) && $(CC) @flags $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o '$(CURDIR)/$@' *.c
+	GOOS= GOARCH= CC='$(CC)' $(GO) run ./dropin/internal/make bin $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 
 # Needs no root, device or outside program. RAPID_SEED=0 draws fresh cases for the property tests.
 export RAPID_SEED ?= 1
@@ -71,7 +64,7 @@ generate:
 
 install: build
 	install -D -m 755 bin/simrun '$(ROOT)/bin/simrun'
-	if [ -f bin/libibverbs.so.1 ]; then install -D -m 644 bin/libibverbs.so.1 '$(ROOT)/lib/simrun/libibverbs.so.1'; fi
+	find bin -name 'lib*.so*' -printf '%P\n' | while read -r library; do install -D -m 644 "bin/$$library" "$(ROOT)/lib/simrun/$$library"; done
 	install -d '$(ROOT)/share/doc/simrun' '$(ROOT)/share/simrun/scenarios'
 	cp -R docs $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
 	install -m 644 scenarios/*.yaml '$(ROOT)/share/simrun/scenarios'

@@ -1,5 +1,5 @@
-// Package dropin holds the C libraries that other people's programs load in place of
-// their vendors', and finds or compiles them.
+// Package dropin holds the C libraries that other people's programs load in place of their
+// vendors', and finds or compiles them. They only forward calls: see package wire.
 package dropin
 
 import (
@@ -13,65 +13,83 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 )
 
-//go:embed libibverbs
+//go:embed common lib*
 var source embed.FS
 
-const (
-	sourceDir   = "libibverbs"
-	libraryName = "libibverbs.so.1"
-)
+// Library is one shared object.
+type Library struct {
+	// File is its path within a folder of libraries. The last part is its soname.
+	File string
+	// Needs names the package with the vendor's headers, if it takes any.
+	Needs string
 
-// Locate returns a folder that holds the drop-in library: the program's own, lib/simrun
-// under its prefix, or one in the user's cache, where it compiles the library if need be.
-func Locate(ctx context.Context, protocol int) (string, error) {
+	folder string   // its sources, and the version script exports.map
+	common []string // those that it shares with others
+}
+
+// Verbs stands in for libibverbs.
+var Verbs = &Library{File: "libibverbs.so.1", Needs: "libibverbs-dev (rdma-core-devel)", folder: "libibverbs", common: []string{"channel.c"}}
+
+// All lists the libraries.
+var All = []*Library{Verbs}
+
+// version is a hash of all sources. Each library holds it, so none can meet another build of simrun.
+var version = sync.OnceValue(func() string {
+	hash := sha256.New()
+	names, _ := fs.Glob(source, "*/*")
+	for _, name := range names {
+		text, _ := source.ReadFile(name) // it is embedded
+		hash.Write(text)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+})
+
+func mark() string { return "simrun drop-in " + version() }
+
+// Locate returns the library's path: beside the program, in lib/simrun under its prefix, or
+// in the user's cache, where it compiles the library if need be.
+func (l *Library) Locate(ctx context.Context) (string, error) {
 	if self, err := os.Executable(); err == nil {
 		for _, dir := range []string{filepath.Dir(self), filepath.Join(self, "..", "..", "lib", "simrun")} {
-			if holdsLibrary(dir, protocol) {
-				return dir, nil
+			if l.In(dir) {
+				return filepath.Join(dir, l.File), nil
 			}
 		}
 	}
-	dir, err := cacheDir()
-	if err == nil && !holdsLibrary(dir, protocol) {
-		err = build(ctx, dir)
-	}
-	if err != nil {
-		return "", fmt.Errorf("exec needs simrun's %s, which is not installed and cannot be compiled (%w): "+
-			"install a C compiler and libibverbs-dev (rdma-core-devel), or use 'make install'", libraryName, err)
-	}
-	return dir, nil
-}
-
-// holdsLibrary tells our library from the system's, and from that of another protocol.
-func holdsLibrary(dir string, protocol int) bool {
-	library, err := os.ReadFile(filepath.Join(dir, libraryName))
-	return err == nil && bytes.Contains(library, fmt.Appendf(nil, "simrun drop-in, protocol %d.", protocol))
-}
-
-// cacheDir is named for the source and the processor, as a home may serve many machines.
-func cacheDir() (string, error) {
 	cache, err := os.UserCacheDir()
+	// A home may serve machines with different processors.
+	dir := filepath.Join(cache, "simrun", runtime.GOARCH+"-"+version())
+	if err == nil && !l.In(dir) {
+		err = l.Build(ctx, dir)
+	}
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("simrun's %s is not installed and cannot be compiled (%w): install %s, or use 'make install'", path.Base(l.File), err, l.Tools())
 	}
-	hash := sha256.New()
-	names, err := fs.Glob(source, sourceDir+"/*")
-	for _, name := range names {
-		text, readErr := source.ReadFile(name)
-		hash.Write(text)
-		err = cmp.Or(err, readErr)
-	}
-	return filepath.Join(cache, "simrun", fmt.Sprintf("verbs-%s-%x", runtime.GOARCH, hash.Sum(nil)[:8])), err
+	return filepath.Join(dir, l.File), nil
 }
 
-// build compiles the library into dir, with $CC or cc. It appears there whole or not at all.
-func build(ctx context.Context, dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+// Tools says what compiling the library takes.
+func (l *Library) Tools() string {
+	return strings.TrimSuffix("a C compiler and "+l.Needs, " and ")
+}
+
+// In reports whether a folder holds this build's library, and not the system's or another's.
+func (l *Library) In(dir string) bool {
+	library, err := os.ReadFile(filepath.Join(dir, l.File))
+	return err == nil && bytes.Contains(library, []byte(mark()))
+}
+
+// Build compiles the library into a folder, with $CC or cc. It appears there whole or not at all.
+func (l *Library) Build(ctx context.Context, dir string, flags ...string) error {
+	target := filepath.Join(dir, l.File)
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
 	work, err := os.MkdirTemp(dir, "build")
@@ -82,23 +100,28 @@ func build(ctx context.Context, dir string) error {
 	if err := os.CopyFS(work, source); err != nil {
 		return err
 	}
-	files, err := fs.Glob(source, sourceDir+"/*.c")
-	if err != nil {
-		return err
-	}
-	args := append(strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")), "@flags", "-o", libraryName)
-	for _, file := range files {
-		args = append(args, filepath.Base(file))
-	}
+	args := append(strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")), append(l.arguments(), flags...)...)
 	compiler := exec.CommandContext(ctx, args[0], args[1:]...)
-	compiler.Dir = filepath.Join(work, sourceDir)
+	compiler.Dir = work
 	if output, err := compiler.CombinedOutput(); err != nil {
 		for line := range strings.Lines(string(output)) {
-			if strings.Contains(line, "error") {
+			if strings.Contains(line, "error") || strings.Contains(line, "undefined") {
 				return errors.New(strings.TrimSpace(line))
 			}
 		}
 		return err
 	}
-	return os.Rename(filepath.Join(compiler.Dir, libraryName), filepath.Join(dir, libraryName))
+	return os.Rename(filepath.Join(work, "a.out"), target)
+}
+
+func (l *Library) arguments() []string {
+	args := []string{
+		"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-fPIC", "-shared", "-pthread", "-Icommon", fmt.Sprintf("-DMARK=%q", mark()),
+		"-Wl,-soname," + path.Base(l.File), "-Wl,--version-script=" + l.folder + "/exports.map", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "common/mark.c",
+	}
+	files, _ := fs.Glob(source, l.folder+"/*.c")
+	for _, file := range l.common {
+		files = append(files, "common/"+file)
+	}
+	return append(append(args, files...), "-ldl")
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -48,7 +49,7 @@ func (u *user) findLibrary(t *testing.T) {
 
 	u.run(t, 0, "env", "CC=cc -Werror", u.simrun, "exec", "two-nodes", "--", "true")
 	cached := u.library(t)
-	shows(t, cached, 1, "/.cache/simrun/verbs-")
+	shows(t, cached, 1, "/.cache/simrun/"+runtime.GOARCH+"-")
 
 	// A library of that name which is not ours is passed over.
 	u.run(t, 0, "install", "-D", u.simrun, "prefix/bin/simrun")

@@ -3,39 +3,31 @@
 
 #include "objects.h"
 
-void put_path(const struct ibv_ah_attr *path) {
-	put(path->port_num);
-	put(path->dlid);
-	put(path->sl);
-	put(path->is_global);
-	put(path->grh.sgid_index);
-	put(path->grh.hop_limit);
-	put(path->grh.traffic_class);
-	put(path->grh.flow_label);
-	put_bytes(path->grh.dgid.raw, sizeof path->grh.dgid);
+struct ah_attr path_to_wire(const struct ibv_ah_attr *p) {
+	struct ah_attr path = {
+		.port = p->port_num, .dlid = p->dlid, .sl = p->sl, .global = p->is_global, .sgid_index = p->grh.sgid_index,
+		.hop_limit = p->grh.hop_limit, .traffic_class = p->grh.traffic_class, .flow_label = p->grh.flow_label,
+	};
+	memcpy(path.dgid, p->grh.dgid.raw, sizeof path.dgid);
+	return path;
 }
 
-void get_path(struct ibv_ah_attr *path) {
-	path->port_num = get();
-	path->dlid = get();
-	path->sl = get();
-	path->is_global = get();
-	path->grh.sgid_index = get();
-	path->grh.hop_limit = get();
-	path->grh.traffic_class = get();
-	path->grh.flow_label = get();
-	get_bytes(path->grh.dgid.raw, sizeof path->grh.dgid);
+struct ibv_ah_attr path_from_wire(const struct ah_attr *p) {
+	struct ibv_ah_attr path = {
+		.port_num = p->port, .dlid = p->dlid, .sl = p->sl, .is_global = p->global,
+		.grh = {.sgid_index = p->sgid_index, .hop_limit = p->hop_limit, .traffic_class = p->traffic_class, .flow_label = p->flow_label},
+	};
+	memcpy(path.grh.dgid.raw, p->dgid, sizeof p->dgid);
+	return path;
 }
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *path) {
 	struct ibv_ah *ah = malloc(sizeof *ah);
 	if (!ah)
 		return NULL;
-	begin(OP_CREATE_AH);
-	put(pd->handle);
-	put_path(path);
-	int error = call();
-	*ah = (struct ibv_ah){.context = pd->context, .pd = pd, .handle = get()};
+	struct object created;
+	int error = call_create_ah((struct new_ah){.pd = pd->handle, .path = path_to_wire(path)}, &created);
+	*ah = (struct ibv_ah){.context = pd->context, .pd = pd, .handle = created.handle};
 	return made(ah, error);
 }
 

@@ -18,15 +18,13 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_
 	pthread_mutex_init(&cq->base.mutex, NULL);
 	pthread_cond_init(&cq->base.cond, NULL);
 	pthread_mutex_init(&cq->polling, NULL);
-	begin(OP_CREATE_CQ);
-	put(context_of(context)->handle);
-	put((uintptr_t)cq);
-	put(entries);
-	put(handle_of_channel(channel));
-	put(vector);
-	int error = call();
-	cq->base.handle = get();
-	cq->base.cqe = get();
+	struct created_cq created;
+	int error = call_create_cq((struct new_cq){
+		.context = context_of(context)->handle, .channel = handle_of_channel(channel), .cookie = (uintptr_t)cq,
+		.entries = entries, .vector = vector,
+	}, &created);
+	cq->base.handle = created.handle;
+	cq->base.cqe = created.entries;
 	open_queues += !error;
 	return made(cq, error);
 }
@@ -43,22 +41,19 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 }
 
 int ibv_destroy_cq(struct ibv_cq *cq) {
-	struct reported events;
+	struct closed events;
 	int error = destroy(cq->handle, &events);
 	if (error)
 		return error;
-	await_acks(&cq->mutex, &cq->cond, &cq->comp_events_completed, events.completion);
-	await_acks(&cq->mutex, &cq->cond, &cq->async_events_completed, events.async);
+	await_acks(&cq->mutex, &cq->cond, &cq->comp_events_completed, events.completion_events);
+	await_acks(&cq->mutex, &cq->cond, &cq->async_events_completed, events.async_events);
 	open_queues--;
 	free(cq);
 	return 0;
 }
 
 static int req_notify_cq(struct ibv_cq *cq, int solicited_only) {
-	begin(OP_NOTIFY);
-	put(cq->handle);
-	put(solicited_only);
-	return end(call());
+	return call_notify((struct arm_cq){.cq = cq->handle, .solicited_only = solicited_only != 0});
 }
 
 static int64_t nanoseconds(void) {
@@ -90,20 +85,17 @@ static void rest(struct board *b, uint32_t news) {
 }
 
 static void get_completion(struct ibv_wc *wc) {
-	*wc = (struct ibv_wc){.wr_id = get()};
-	wc->status = get();
-	wc->opcode = get();
-	wc->wc_flags = get();
-	wc->byte_len = get();
-	wc->imm_data = htobe32(get());
-	wc->qp_num = get();
-	wc->src_qp = get();
-	wc->slid = get();
+	struct wc c;
+	get(&c, sizeof c);
+	*wc = (struct ibv_wc){
+		.wr_id = c.id, .status = c.status, .opcode = c.opcode, .wc_flags = c.flags, .byte_len = c.byte_len,
+		.imm_data = htobe32(c.imm), .qp_num = c.qp_num, .src_qp = c.src_qp, .slid = c.slid,
+	};
 }
 
 int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
 	struct cq *cq = (struct cq *)base;
-	struct board *b = board;
+	struct board *b = page;
 	uint32_t news = b ? b->news : 0;
 	if (b && b->completions[base->handle % BOARD_QUEUES] == cq->drained_at) {
 		rest(b, news);
@@ -111,13 +103,12 @@ int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
 	}
 	int count = 0;
 	for (bool more = true; more && count < most;) {
-		begin(OP_POLL);
-		put(base->handle);
-		put(most - count < MOST_POLLED ? most - count : MOST_POLLED);
-		int error = call();
-		cq->drained_at = error ? NOT_DRAINED : get();
-		more = cq->drained_at == NOT_DRAINED;
-		for (uint64_t polled = get(); polled > 0; polled--)
+		struct polled polled;
+		begin_poll((struct poll_cq){.cq = base->handle, .most = most - count < MOST_POLLED ? most - count : MOST_POLLED});
+		int error = call(&polled, sizeof polled);
+		cq->drained_at = polled.drained ? polled.count : NOT_DRAINED;
+		more = !polled.drained;
+		for (uint64_t i = 0; i < polled.completions_count; i++)
 			get_completion(&wc[count++]);
 		if (end(error))
 			return count ? count : -error;

@@ -5,7 +5,9 @@
 
 #include "objects.h"
 
-struct device {
+const char ticket_variable[] = "SIMRUN_VERBS";
+
+struct adapter {
 	struct ibv_device base;
 	// Vendors' libraries look behind the public part to see whether a device is theirs.
 	char not_theirs[256];
@@ -14,23 +16,26 @@ struct device {
 };
 
 // A node's devices never change and a context outlives its list, so they are kept for good.
-static struct device *devices;
+static struct adapter *devices;
 static size_t device_count;
 
 static int learn_devices(void) {
-	int error = call();
+	struct device_list list;
+	int error = call(&list, sizeof list);
 	if (error)
 		return error;
-	size_t count = get();
+	size_t count = list.devices_count;
 	if (!(devices = calloc(count + 1, sizeof *devices)))
 		return ENOMEM;
 	for (device_count = 0; device_count < count; device_count++) {
-		struct device *d = &devices[device_count];
+		struct adapter *d = &devices[device_count];
+		struct device device;
+		get(&device, sizeof device);
 		char name[IBV_SYSFS_NAME_MAX] = "";
-		get_bytes(name, sizeof name - 1);
+		memcpy(name, device.name, sizeof name - 1);
 		d->index = (int)device_count;
-		d->guid = get();
-		d->base.transport_type = get();
+		d->guid = device.guid;
+		d->base.transport_type = device.transport;
 		d->base.node_type = d->base.transport_type == IBV_TRANSPORT_IWARP ? IBV_NODE_RNIC : IBV_NODE_CA;
 		strcpy(d->base.name, name);
 		snprintf(d->base.dev_name, sizeof d->base.dev_name, "uverbs%d", d->index);
@@ -42,7 +47,7 @@ static int learn_devices(void) {
 }
 
 struct ibv_device **ibv_get_device_list(int *count) {
-	begin(OP_DEVICES);
+	begin(OP_DEVICES, NULL, 0);
 	if (count)
 		*count = 0;
 	if (end(devices ? 0 : learn_devices()))
@@ -59,9 +64,9 @@ void ibv_free_device_list(struct ibv_device **list) { free(list); }
 
 const char *ibv_get_device_name(struct ibv_device *device) { return device->name; }
 
-__be64 ibv_get_device_guid(struct ibv_device *device) { return htobe64(((struct device *)device)->guid); }
+__be64 ibv_get_device_guid(struct ibv_device *device) { return htobe64(((struct adapter *)device)->guid); }
 
-int ibv_get_device_index(struct ibv_device *device) { return ((struct device *)device)->index; }
+int ibv_get_device_index(struct ibv_device *device) { return ((struct adapter *)device)->index; }
 
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
 	struct context *c = calloc(1, sizeof *c);
@@ -79,11 +84,11 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
 	offer_posts(&c->verbs);
 	offer_refusals(&c->verbs);
 
-	begin(OP_OPEN);
-	put_bytes(device->name, strnlen(device->name, sizeof device->name));
-	int error = call_for_fd(&context->async_fd);
-	c->handle = get();
-	context->num_comp_vectors = get();
+	struct opened opened;
+	memcpy(begin_open((struct device_name){0})->name, device->name, sizeof device->name);
+	int error = end(call_for_fd(&opened, sizeof opened, &context->async_fd));
+	c->handle = opened.handle;
+	context->num_comp_vectors = opened.comp_vectors;
 	return made(c, error) ? context : NULL;
 }
 
@@ -95,15 +100,15 @@ int ibv_close_device(struct ibv_context *context) {
 	return 0;
 }
 
-int destroy(uint32_t handle, struct reported *events) {
-	begin(OP_CLOSE);
-	put(handle);
-	int error = call();
-	if (events) {
-		events->async = get();
-		events->completion = get();
-	}
-	return end(error);
+int destroy(uint32_t handle, struct closed *events) {
+	return call_close((struct object){handle}, events ? events : &(struct closed){0});
+}
+
+int unsupported(const char *what) {
+	struct feature feature = {0};
+	snprintf(feature.name, sizeof feature.name, "%s", what);
+	call_unsupported(feature);
+	return errno = EOPNOTSUPP;
 }
 
 // The emulator reaches memory by address, not by page, so a fork needs no care.

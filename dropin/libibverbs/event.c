@@ -10,8 +10,8 @@ struct channel {
 	uint32_t handle;
 };
 
-// next_event waits as a read of fd would. Unless it fails, the caller gets the reply and ends.
-static int next_event(int fd, enum op op, uint32_t handle) {
+// next_event waits as a read of fd would.
+static int next_event(int fd, int (*take)(struct object, struct event *), uint32_t handle, struct event *event) {
 	for (;;) {
 		char byte;
 		ssize_t ready = recv(fd, &byte, 1, MSG_PEEK);
@@ -19,12 +19,10 @@ static int next_event(int fd, enum op op, uint32_t handle) {
 			errno = EIO;
 		if (ready <= 0)
 			return -1;
-		begin(op);
-		put(handle);
-		int error = call();
+		int error = take((struct object){handle}, event);
 		if (!error)
 			return 0;
-		if (end(error) != EAGAIN) // else another thread was quicker
+		if (error != EAGAIN) // else another thread was quicker
 			return -1;
 	}
 }
@@ -48,10 +46,10 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {
 	if (!channel)
 		return NULL;
 	channel->base.context = context;
-	begin(OP_CREATE_CHANNEL);
-	put(context_of(context)->handle);
-	int error = call_for_fd(&channel->base.fd);
-	channel->handle = get();
+	struct object created;
+	begin_create_channel((struct object){context_of(context)->handle});
+	int error = end(call_for_fd(&created, sizeof created, &channel->base.fd));
+	channel->handle = created.handle;
 	return made(channel, error);
 }
 
@@ -67,23 +65,25 @@ int ibv_destroy_comp_channel(struct ibv_comp_channel *channel) {
 }
 
 int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context) {
-	if (next_event(channel->fd, OP_NEXT_CQ_EVENT, handle_of_channel(channel)))
+	struct event next;
+	if (next_event(channel->fd, call_next_cq_event, handle_of_channel(channel), &next))
 		return -1;
-	*cq = (struct ibv_cq *)(uintptr_t)get();
+	*cq = (struct ibv_cq *)(uintptr_t)next.cookie;
 	*cq_context = (*cq)->cq_context;
-	return end(0);
+	return 0;
 }
 
 void ibv_ack_cq_events(struct ibv_cq *cq, unsigned count) { acknowledge(&cq->mutex, &cq->cond, &cq->comp_events_completed, count); }
 
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event) {
-	if (next_event(context->async_fd, OP_NEXT_EVENT, context_of(context)->handle))
+	struct event next;
+	if (next_event(context->async_fd, call_next_event, context_of(context)->handle, &next))
 		return -1;
-	event->event_type = get();
-	event->element.qp = (struct ibv_qp *)(uintptr_t)get(); // or a CQ or an SRQ
+	event->event_type = next.type;
+	event->element.qp = (struct ibv_qp *)(uintptr_t)next.cookie; // or a CQ or an SRQ
 	if (!event->element.qp)
-		event->element.port_num = get();
-	return end(0);
+		event->element.port_num = next.port;
+	return 0;
 }
 
 void ibv_ack_async_event(struct ibv_async_event *event) {

@@ -13,10 +13,9 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
 	struct ibv_pd *pd = calloc(1, sizeof *pd);
 	if (!pd)
 		return NULL;
-	begin(OP_ALLOC_PD);
-	put(context_of(context)->handle);
-	int error = call();
-	*pd = (struct ibv_pd){.context = context, .handle = get()};
+	struct object created;
+	int error = call_alloc_pd((struct object){context_of(context)->handle}, &created);
+	*pd = (struct ibv_pd){.context = context, .handle = created.handle};
 	return made(pd, error);
 }
 
@@ -48,17 +47,12 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
 	struct ibv_mr *mr = malloc(sizeof *mr);
 	if (!mr)
 		return NULL;
-	*mr = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length};
-	begin(OP_REG_MR);
-	put(pd->handle);
-	put((uintptr_t)address);
-	put(length);
-	put(access & IBV_ACCESS_ZERO_BASED ? 0 : iova);
-	put(access & rights);
-	int error = call();
-	mr->handle = get();
-	mr->lkey = get();
-	mr->rkey = get();
+	struct registered r;
+	int error = call_reg_mr((struct new_mr){
+		.pd = pd->handle, .start = (uintptr_t)address, .length = length,
+		.iova = access & IBV_ACCESS_ZERO_BASED ? 0 : iova, .access = access & rights,
+	}, &r);
+	*mr = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length, .handle = r.handle, .lkey = r.lkey, .rkey = r.rkey};
 	if (!made(mr, error))
 		return NULL;
 	if (pinnable(address, length, access & IBV_ACCESS_LOCAL_WRITE))

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "link.h"
+#include "calls.h"
+#include "unsupported.h"
 
 // verbs.h hides these functions behind macros.
 #undef ibv_query_port
@@ -36,32 +37,28 @@ struct qp {
 	int build_error;
 };
 
-// made ends a request that creates an object, and frees the object if it failed.
-static inline void *made(void *object, int error) {
-	if (error)
-		free(object);
-	return end(error) ? NULL : object;
-}
-
 static inline void *refused(int error) {
 	errno = error;
 	return NULL;
 }
 
-// reported counts the events that were taken for an object.
-struct reported {
-	uint32_t async, completion;
-};
+// made returns a new object, or frees it if the call that was to create it failed.
+static inline void *made(void *object, int error) {
+	if (!error)
+		return object;
+	free(object);
+	return refused(error);
+}
 
 // destroy closes an object in the emulator. events may be null.
-int destroy(uint32_t handle, struct reported *events);
+int destroy(uint32_t handle, struct closed *events);
 // await_acks blocks until as many events have been acknowledged as were taken.
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked, uint32_t taken);
 
 uint32_t handle_of_channel(struct ibv_comp_channel *channel);
 
-void put_path(const struct ibv_ah_attr *path);
-void get_path(struct ibv_ah_attr *path);
+struct ah_attr path_to_wire(const struct ibv_ah_attr *path);
+struct ibv_ah_attr path_from_wire(const struct ah_attr *path);
 
 // post_sends with whole set takes all the requests that fit in one packet, or none.
 int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad, bool whole);

@@ -3,18 +3,12 @@
 
 #include "objects.h"
 
-enum { SEND_WORDS = 10, RECEIVE_WORDS = 2, SPAN_WORDS = 3 };
-
 static void put_spans(const struct ibv_sge *spans, int count) {
-	put(count);
-	for (int i = 0; i < count; i++) {
-		put(spans[i].addr);
-		put(spans[i].length);
-		put(spans[i].lkey);
-	}
+	for (int i = 0; i < count; i++)
+		put(&(struct sge){.addr = spans[i].addr, .length = spans[i].length, .lkey = spans[i].lkey}, sizeof(struct sge));
 }
 
-static bool spans_fit(int count, size_t besides) { return count >= 0 && besides + (uint64_t)count * SPAN_WORDS <= room(); }
+static bool spans_fit(int count, size_t besides) { return count >= 0 && besides + (uint64_t)count * sizeof(struct sge) <= room(); }
 
 static uint64_t length_of(const struct ibv_send_wr *wr) {
 	uint64_t length = 0;
@@ -24,20 +18,29 @@ static uint64_t length_of(const struct ibv_send_wr *wr) {
 }
 
 static void put_inline(const struct ibv_send_wr *wr) {
-	char *at = put_room(length_of(wr));
+	char *at = put(NULL, length_of(wr));
 	for (int i = 0; i < wr->num_sge; i++)
 		if (wr->sg_list[i].length)
 			at = mempcpy(at, (void *)(uintptr_t)wr->sg_list[i].addr, wr->sg_list[i].length);
 }
 
-static void put_target(const struct ibv_qp *qp, const struct ibv_send_wr *wr) {
-	bool atomic = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
-	bool datagram = qp->qp_type == IBV_QPT_UD, addressed = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
-	put(datagram && addressed && wr->wr.ud.ah ? wr->wr.ud.ah->handle : 0);
-	put(datagram ? wr->wr.ud.remote_qpn : atomic ? wr->wr.atomic.remote_addr : wr->wr.rdma.remote_addr);
-	put(datagram ? wr->wr.ud.remote_qkey : atomic ? wr->wr.atomic.rkey : wr->wr.rdma.rkey);
-	put(atomic ? wr->wr.atomic.compare_add : 0);
-	put(atomic ? wr->wr.atomic.swap : 0);
+static struct send_wr send_to_wire(const struct ibv_qp *qp, const struct ibv_send_wr *wr) {
+	struct send_wr w = {.id = wr->wr_id, .opcode = wr->opcode, .flags = wr->send_flags, .imm = be32toh(wr->imm_data)};
+	if (qp->qp_type == IBV_QPT_UD) {
+		bool addressed = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
+		w.ah = addressed && wr->wr.ud.ah ? wr->wr.ud.ah->handle : 0;
+		w.remote_qpn = wr->wr.ud.remote_qpn;
+		w.remote_qkey = wr->wr.ud.remote_qkey;
+	} else if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		w.remote_addr = wr->wr.atomic.remote_addr;
+		w.rkey = wr->wr.atomic.rkey;
+		w.compare_add = wr->wr.atomic.compare_add;
+		w.swap = wr->wr.atomic.swap;
+	} else {
+		w.remote_addr = wr->wr.rdma.remote_addr;
+		w.rkey = wr->wr.rdma.rkey;
+	}
+	return w;
 }
 
 static bool is_offload(const struct ibv_send_wr *wr) { return wr->opcode >= IBV_WR_LOCAL_INV && wr->opcode <= IBV_WR_TSO; }
@@ -45,19 +48,22 @@ static bool is_offload(const struct ibv_send_wr *wr) { return wr->opcode >= IBV_
 // put_send reports whether the request could be added to the packet.
 static bool put_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr) {
 	bool is_inline = wr->send_flags & IBV_SEND_INLINE;
-	if (is_offload(wr) || !(is_inline ? spans_fit(0, SEND_WORDS) && (length_of(wr) + 7) / 8 <= room() - SEND_WORDS
-					  : spans_fit(wr->num_sge, SEND_WORDS)))
+	struct send_wr w = send_to_wire(qp, wr);
+	w.inline_count = is_inline ? length_of(wr) : 0;
+	w.sges_count = is_inline ? 0 : wr->num_sge;
+	if (is_offload(wr) || !spans_fit(w.sges_count, sizeof w + padded(w.inline_count)))
 		return false;
-	put(wr->wr_id);
-	put(wr->opcode);
-	put(wr->send_flags);
-	put(be32toh(wr->imm_data));
-	put_target(qp, wr);
+	put(&w, sizeof w);
+	put_spans(wr->sg_list, w.sges_count);
 	if (is_inline)
 		put_inline(wr);
-	else
-		put_spans(wr->sg_list, wr->num_sge);
 	return true;
+}
+
+// submit ends a request for a list that has so many entries, and says how many were taken.
+static int submit(uint64_t count, struct posted *posted) {
+	*posted = (struct posted){0};
+	return end(count ? call(posted, sizeof *posted) : EINVAL);
 }
 
 int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad, bool whole) {
@@ -67,20 +73,13 @@ int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **b
 			error = unsupported("ibv_post_send with an invalidation, a memory window or TSO");
 			break;
 		}
-		begin(OP_POST_SEND);
-		put(qp->handle);
-		put(whole);
-		struct ibv_send_wr *next = wr;
-		while (next && put_send(qp, next))
-			next = next->next;
-		if (next == wr) {
-			error = end(EINVAL);
-			break;
-		}
-		error = call();
-		for (uint64_t taken = get(); taken > 0; taken--)
+		struct send_list *list = begin_post_send((struct send_list){.qp = qp->handle, .whole = whole});
+		for (struct ibv_send_wr *next = wr; next && put_send(qp, next); next = next->next)
+			list->requests_count++;
+		struct posted posted;
+		error = submit(list->requests_count, &posted);
+		while (posted.taken-- > 0)
 			wr = wr->next;
-		end(error);
 	}
 	if (error && bad)
 		*bad = wr;
@@ -90,21 +89,16 @@ int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **b
 static int post_receives(uint32_t handle, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad) {
 	int error = 0;
 	while (wr && !error) {
-		begin(OP_POST_RECV);
-		put(handle);
-		struct ibv_recv_wr *next = wr;
-		for (; next && spans_fit(next->num_sge, RECEIVE_WORDS); next = next->next) {
-			put(next->wr_id);
+		struct recv_list *list = begin_post_recv((struct recv_list){.queue = handle});
+		for (struct ibv_recv_wr *next = wr; next && spans_fit(next->num_sge, sizeof(struct recv_wr)); next = next->next) {
+			put(&(struct recv_wr){.id = next->wr_id, .sges_count = next->num_sge}, sizeof(struct recv_wr));
 			put_spans(next->sg_list, next->num_sge);
+			list->requests_count++;
 		}
-		if (next == wr) {
-			error = end(EINVAL);
-			break;
-		}
-		error = call();
-		for (uint64_t taken = get(); taken > 0; taken--)
+		struct posted posted;
+		error = submit(list->requests_count, &posted);
+		while (posted.taken-- > 0)
 			wr = wr->next;
-		end(error);
 	}
 	if (error && bad)
 		*bad = wr;

@@ -1,6 +1,30 @@
 // Queue pairs.
 #include "objects.h"
 
+// The fields of a pair's size and attributes, as verbs.h and calls.h name them.
+#define CAPS(X) \
+	X(max_send_wr, max_send_wr) X(max_recv_wr, max_recv_wr) X(max_send_sge, max_send_sge) X(max_recv_sge, max_recv_sge) \
+	X(max_inline_data, max_inline_data)
+#define ATTRIBUTES(X) \
+	X(qp_state, state) X(cur_qp_state, cur_state) X(en_sqd_async_notify, notify_drained) X(qp_access_flags, access) \
+	X(pkey_index, pkey_index) X(port_num, port) X(qkey, qkey) X(path_mtu, path_mtu) X(dest_qp_num, dest_qpn) X(rq_psn, rqpsn) \
+	X(sq_psn, sqpsn) X(max_rd_atomic, max_rd_atomic) X(max_dest_rd_atomic, max_dest_rd_atomic) \
+	X(min_rnr_timer, min_rnr_timer) X(timeout, timeout) X(retry_cnt, retry_count) X(rnr_retry, rnr_retry)
+#define TO_WIRE(theirs, ours) .ours = from->theirs,
+#define FROM_WIRE(theirs, ours) .theirs = from->ours,
+
+static struct qp_cap cap_to_wire(const struct ibv_qp_cap *from) { return (struct qp_cap){CAPS(TO_WIRE)}; }
+
+static struct ibv_qp_cap cap_from_wire(const struct qp_cap *from) { return (struct ibv_qp_cap){CAPS(FROM_WIRE)}; }
+
+static struct qp_attr attr_to_wire(const struct ibv_qp_attr *from) {
+	return (struct qp_attr){ATTRIBUTES(TO_WIRE).ah = path_to_wire(&from->ah_attr)};
+}
+
+static struct ibv_qp_attr attr_from_wire(const struct qp_attr *from) {
+	return (struct ibv_qp_attr){ATTRIBUTES(FROM_WIRE).ah_attr = path_from_wire(&from->ah)};
+}
+
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
 	struct qp *qp = calloc(1, sizeof *qp);
 	if (!qp)
@@ -12,29 +36,16 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
 	qp->signal_all = init->sq_sig_all;
 	pthread_mutex_init(&qp->base.mutex, NULL);
 	pthread_cond_init(&qp->base.cond, NULL);
-	begin(OP_CREATE_QP);
-	put(pd->handle);
-	put((uintptr_t)qp);
-	put(init->qp_type);
-	put(init->send_cq ? init->send_cq->handle : 0);
-	put(init->recv_cq ? init->recv_cq->handle : 0);
-	put(init->srq ? init->srq->handle : 0);
-	put(init->sq_sig_all);
-	put(init->cap.max_send_wr);
-	put(init->cap.max_recv_wr);
-	put(init->cap.max_send_sge);
-	put(init->cap.max_recv_sge);
-	put(init->cap.max_inline_data);
-	int error = call();
+	struct created_qp created;
+	int error = call_create_qp((struct new_qp){
+		.pd = pd->handle, .cookie = (uintptr_t)qp, .type = init->qp_type, .signal_all = init->sq_sig_all != 0,
+		.send_cq = init->send_cq ? init->send_cq->handle : 0, .recv_cq = init->recv_cq ? init->recv_cq->handle : 0,
+		.srq = init->srq ? init->srq->handle : 0, .cap = cap_to_wire(&init->cap),
+	}, &created);
 	if (!error) {
-		qp->base.handle = get();
-		qp->base.qp_num = get();
-		qp->cap.max_send_wr = get();
-		qp->cap.max_recv_wr = get();
-		qp->cap.max_send_sge = get();
-		qp->cap.max_recv_sge = get();
-		qp->cap.max_inline_data = get();
-		init->cap = qp->cap;
+		qp->base.handle = created.handle;
+		qp->base.qp_num = created.number;
+		init->cap = qp->cap = cap_from_wire(&created.cap);
 	}
 	return made(qp, error);
 }
@@ -64,50 +75,35 @@ struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *base) {
 	return qp->extended ? &qp->ex : NULL;
 }
 
-// The attributes in the order in which they travel, both ways. The path follows them.
-#define ATTRIBUTES(X) \
-	X(qp_state) X(cur_qp_state) X(en_sqd_async_notify) X(qp_access_flags) X(pkey_index) X(port_num) X(qkey) \
-	X(path_mtu) X(dest_qp_num) X(rq_psn) X(sq_psn) X(max_rd_atomic) X(max_dest_rd_atomic) X(min_rnr_timer) \
-	X(timeout) X(retry_cnt) X(rnr_retry)
-
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask) {
 	if (mask & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE | IBV_QP_RATE_LIMIT))
 		return unsupported("ibv_modify_qp with an alternate path or a rate limit");
-	begin(OP_MODIFY_QP);
-	put(qp->handle);
-	put((unsigned)mask);
-#define PUT(field) put(attr->field);
-	ATTRIBUTES(PUT)
-	put_path(&attr->ah_attr);
-	int error = call();
+	int error = call_modify_qp((struct qp_change){.qp = qp->handle, .mask = (unsigned)mask, .attr = attr_to_wire(attr)});
 	if (!error && mask & IBV_QP_STATE)
 		qp->state = attr->qp_state;
-	return end(error);
+	return error;
 }
 
 int ibv_query_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init) {
 	struct qp *qp = (struct qp *)base;
-	begin(OP_QUERY_QP);
-	put(base->handle);
-	int error = call();
+	struct qp_attr now;
+	int error = call_query_qp((struct object){base->handle}, &now);
 	if (error)
-		return end(error);
-	*attr = (struct ibv_qp_attr){.cap = qp->cap};
-#define GET(field) attr->field = get();
-	ATTRIBUTES(GET)
-	get_path(&attr->ah_attr);
+		return error;
+	*attr = attr_from_wire(&now);
+	attr->cap = qp->cap;
 	*init = (struct ibv_qp_init_attr){base->qp_context, base->send_cq, base->recv_cq, base->srq, qp->cap, base->qp_type, qp->signal_all};
 	if (mask & IBV_QP_STATE)
 		base->state = attr->qp_state;
-	return end(0);
+	return 0;
 }
 
 int ibv_destroy_qp(struct ibv_qp *qp) {
-	struct reported events;
+	struct closed events;
 	int error = destroy(qp->handle, &events);
 	if (error)
 		return error;
-	await_acks(&qp->mutex, &qp->cond, &qp->events_completed, events.async);
+	await_acks(&qp->mutex, &qp->cond, &qp->events_completed, events.async_events);
 	free(qp);
 	return 0;
 }

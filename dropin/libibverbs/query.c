@@ -8,36 +8,20 @@
 enum { DEFAULT_PKEY = 0xffff };
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *a) {
-	begin(OP_QUERY_DEVICE);
-	put(context_of(context)->handle);
-	int error = call();
-	memset(a, 0, sizeof *a);
-	get_bytes(a->fw_ver, sizeof a->fw_ver - 1);
-	a->node_guid = a->sys_image_guid = htobe64(get());
-	a->vendor_id = get();
-	a->vendor_part_id = get();
-	a->device_cap_flags = get();
-	a->atomic_cap = get() ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE;
-	a->phys_port_cnt = get();
-	a->max_mr_size = get();
-	a->max_qp = get();
-	a->max_qp_wr = get();
-	a->max_sge = a->max_sge_rd = get();
-	a->max_cq = get();
-	a->max_cqe = get();
-	a->max_mr = get();
-	a->max_pd = get();
-	a->max_ah = get();
-	a->max_qp_rd_atom = get();
-	a->max_qp_init_rd_atom = get();
-	a->max_srq = get();
-	a->max_srq_wr = get();
-	a->max_srq_sge = get();
-	int64_t responses = (int64_t)a->max_qp * a->max_qp_rd_atom;
-	a->max_res_rd_atom = responses < INT32_MAX ? responses : INT32_MAX;
-	a->page_size_cap = -(uint64_t)sysconf(_SC_PAGESIZE);
-	a->max_pkeys = 1;
-	return end(error);
+	struct device_attr d;
+	int error = call_query_device((struct object){context_of(context)->handle}, &d);
+	int64_t responses = d.max_qp * d.max_qp_rd_atom;
+	*a = (struct ibv_device_attr){
+		.node_guid = htobe64(d.guid), .sys_image_guid = htobe64(d.guid), .vendor_id = d.vendor_id, .vendor_part_id = d.vendor_part_id,
+		.device_cap_flags = d.caps, .atomic_cap = d.atomics ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE, .phys_port_cnt = d.ports,
+		.max_mr_size = d.max_mr_size, .max_qp = d.max_qp, .max_qp_wr = d.max_qpwr, .max_sge = d.max_sge, .max_sge_rd = d.max_sge,
+		.max_cq = d.max_cq, .max_cqe = d.max_cqe, .max_mr = d.max_mr, .max_pd = d.max_pd, .max_ah = d.max_ah,
+		.max_qp_rd_atom = d.max_qp_rd_atom, .max_qp_init_rd_atom = d.max_qp_init_rd_atom,
+		.max_srq = d.max_srq, .max_srq_wr = d.max_srqwr, .max_srq_sge = d.max_srqsge,
+		.max_res_rd_atom = responses < INT32_MAX ? responses : INT32_MAX, .page_size_cap = -(uint64_t)sysconf(_SC_PAGESIZE), .max_pkeys = 1,
+	};
+	memcpy(a->fw_ver, d.firmware, sizeof a->fw_ver - 1);
+	return error;
 }
 
 // fit copies a structure to a caller whose verbs.h may be older or newer than ours.
@@ -59,28 +43,18 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
 }
 
 static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size) {
-	begin(OP_QUERY_PORT);
-	put(context_of(context)->handle);
-	put(port);
-	int error = call();
-	struct ibv_port_attr a = {.pkey_tbl_len = 1, .max_vl_num = 1};
-	a.state = get();
-	a.link_layer = get();
-	a.max_mtu = get();
-	a.active_mtu = get();
-	a.lid = get();
-	a.sm_lid = get();
-	a.gid_tbl_len = get();
-	a.max_msg_sz = get();
-	a.qkey_viol_cntr = get();
-	a.active_width = get();
-	a.active_speed = get();
-	a.phys_state = get();
+	struct port_attr p;
+	int error = call_query_port((struct port_query){.context = context_of(context)->handle, .port = port}, &p);
+	struct ibv_port_attr a = {
+		.state = p.state, .link_layer = p.link_layer, .max_mtu = p.max_mtu, .active_mtu = p.active_mtu, .lid = p.lid, .sm_lid = p.smlid,
+		.gid_tbl_len = p.gid_table_len, .max_msg_sz = p.max_message, .qkey_viol_cntr = p.qkey_violations,
+		.active_width = p.width, .active_speed = p.speed, .phys_state = p.phys_state, .pkey_tbl_len = 1, .max_vl_num = 1,
+	};
 	if (a.link_layer == IBV_LINK_LAYER_ETHERNET && context->device->transport_type == IBV_TRANSPORT_IB)
 		a.flags = IBV_QPF_GRH_REQUIRED;
 	if (!error)
 		fit(attr, size, &a, sizeof a);
-	return end(error);
+	return error;
 }
 
 // The exported call serves old programs, whose structure ends before port_cap_flags2.
@@ -92,14 +66,11 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index
 		      uint32_t flags, size_t size) {
 	if (flags || size < sizeof *entry)
 		return errno = EINVAL;
-	begin(OP_QUERY_GID);
-	put(context_of(context)->handle);
-	put(port);
-	put(index);
-	int error = call();
-	*entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port, .gid_type = get()};
-	get_bytes(entry->gid.raw, sizeof entry->gid.raw);
-	return end(error);
+	struct gid_entry found;
+	int error = call_query_gid((struct gid_query){.context = context_of(context)->handle, .port = port, .index = index}, &found);
+	*entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port, .gid_type = found.type};
+	memcpy(entry->gid.raw, found.gid, sizeof entry->gid.raw);
+	return error;
 }
 
 // query_gid is for the older calls, to which an empty entry is zeros and no error.

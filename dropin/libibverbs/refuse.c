@@ -1,6 +1,6 @@
 // The exported calls that are not supported. Each warns once and fails in its own way.
 // They ignore their arguments, so this file must not see the prototypes of verbs.h.
-#include "link.h"
+#include "unsupported.h"
 
 #define ERRNO(name) int name(void) { return unsupported(#name); }
 #define MINUS_ONE(name) int name(void) { return unsupported(#name), -1; }

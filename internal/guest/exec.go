@@ -98,7 +98,9 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if e.library, err = dropin.Locate(ctx, verbscall.Protocol); err == nil && strings.ContainsAny(e.library, ":;") {
+	library, err := dropin.Verbs.Locate(ctx)
+	e.library = filepath.Dir(library)
+	if strings.ContainsAny(e.library, ":;") {
 		return fmt.Errorf("LD_LIBRARY_PATH cannot name %s; move simrun to a folder with no : or ; in its path", e.library)
 	}
 	return err

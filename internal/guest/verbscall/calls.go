@@ -8,215 +8,142 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/simrun/simrun/dropin/wire"
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/hw/verbs/emu"
 )
 
-// dispatch carries out a request. Each call reads all its words, and checks them, before it acts.
-func (c *session) dispatch(o op, r *request) error {
-	switch o {
-	case opHello:
-		return c.hello(r)
-	case opUnsupported:
-		return c.unsupported(r)
-	case opDevices:
-		return c.devices(r)
-	case opOpen:
-		return c.open(r)
-	case opClose:
-		return c.closeObject(r)
-	case opQueryDevice:
-		return c.queryDevice(r)
-	case opQueryPort:
-		return c.queryPort(r)
-	case opQueryGID:
-		return c.queryGID(r)
-	case opNextEvent:
-		return c.nextEvent(r)
-	case opAllocPD:
-		return c.allocPD(r)
-	case opRegMR:
-		return c.regMR(r)
-	case opCreateAH:
-		return c.createAH(r)
-	case opCreateChannel:
-		return c.createChannel(r)
-	case opNextCQEvent:
-		return c.nextCQEvent(r)
-	case opCreateCQ:
-		return c.createCQ(r)
-	case opPoll:
-		return c.poll(r)
-	case opNotify:
-		return c.notify(r)
-	case opCreateSRQ:
-		return c.createSRQ(r)
-	case opSetLimit:
-		return c.setLimit(r)
-	case opQuerySRQ:
-		return c.querySRQ(r)
-	case opCreateQP:
-		return c.createQP(r)
-	case opModifyQP:
-		return c.modifyQP(r)
-	case opQueryQP:
-		return c.queryQP(r)
-	case opPostSend:
-		return c.postSend(r)
-	case opPostRecv:
-		return c.postRecv(r)
-	}
-	return errMalformed
+func newTable() *wire.Table[*session] {
+	t := new(wire.Table[*session])
+	wire.Serve(t, wire.Unsupported, (*session).unsupported)
+	wire.Serve(t, wire.Devices, (*session).devices)
+	wire.Serve(t, wire.Open, (*session).open)
+	wire.Serve(t, wire.Close, (*session).closeObject)
+	wire.Serve(t, wire.QueryDevice, (*session).queryDevice)
+	wire.Serve(t, wire.QueryPort, (*session).queryPort)
+	wire.Serve(t, wire.QueryGID, (*session).queryGID)
+	wire.Serve(t, wire.NextEvent, (*session).nextEvent)
+	wire.Serve(t, wire.AllocPD, (*session).allocPD)
+	wire.Serve(t, wire.RegMR, (*session).regMR)
+	wire.Serve(t, wire.CreateAH, (*session).createAH)
+	wire.Serve(t, wire.CreateChannel, (*session).createChannel)
+	wire.Serve(t, wire.NextCQEvent, (*session).nextCQEvent)
+	wire.Serve(t, wire.CreateCQ, (*session).createCQ)
+	wire.Serve(t, wire.Poll, (*session).poll)
+	wire.Serve(t, wire.Notify, (*session).notify)
+	wire.Serve(t, wire.CreateSRQ, (*session).createSRQ)
+	wire.Serve(t, wire.SetLimit, (*session).setLimit)
+	wire.Serve(t, wire.QuerySRQ, (*session).querySRQ)
+	wire.Serve(t, wire.CreateQP, (*session).createQP)
+	wire.Serve(t, wire.ModifyQP, (*session).modifyQP)
+	wire.Serve(t, wire.QueryQP, (*session).queryQP)
+	wire.Serve(t, wire.PostSend, (*session).postSend)
+	wire.Serve(t, wire.PostRecv, (*session).postRecv)
+	return t
 }
 
-func (c *session) unsupported(r *request) error {
-	const longest = 128
-	what := string(r.bytes())
-	if !r.whole() || len(what) > longest || strings.ContainsFunc(what, unicode.IsControl) {
-		return errMalformed
+func (c *session) unsupported(q *wire.Feature, _ *wire.None) error {
+	if strings.ContainsFunc(q.Name, unicode.IsControl) {
+		return wire.ErrMalformed
 	}
-	c.warn(what + " is not supported, and fails with EOPNOTSUPP")
+	c.warn(q.Name + " is not supported, and fails with EOPNOTSUPP")
 	return nil
 }
 
-func (c *session) devices(r *request) error {
-	if err := r.check(true); err != nil {
-		return err
-	}
-	list, err := c.library.Devices()
-	c.reply.ints(len(list))
-	for _, d := range list {
-		c.reply.bytes([]byte(d.Name))
-		c.reply.words(d.GUID, uint64(d.Transport))
-	}
+func (c *session) devices(_ *wire.None, r *wire.DeviceList) (err error) {
+	r.Devices, err = c.library.Devices()
 	return err
 }
 
-func (c *session) open(r *request) error {
-	name := string(r.bytes())
-	if err := r.check(true); err != nil {
-		return err
-	}
+func (c *session) open(q *wire.DeviceName, r *wire.Opened) error {
 	c.clock.start(time.Now())
-	context, err := c.library.Open(name)
+	context, err := c.library.Open(q.Name)
 	if err != nil {
 		return err
 	}
-	if err := c.keep(&object{value: context}, nil, true); err != nil {
+	if r.Handle, err = c.keep(&object{value: context}, nil, true); err != nil {
 		return err
 	}
 	attr, err := context.QueryDevice()
-	c.reply.ints(attr.CompVectors)
+	r.CompVectors = attr.CompVectors
 	return err
 }
 
-func (c *session) queryDevice(r *request) error {
-	_, context, ok := find[verbs.Context](c, r)
-	if err := r.check(ok); err != nil {
-		return err
+func (c *session) queryDevice(q *wire.Object, r *verbs.DeviceAttr) error {
+	_, context, err := find[verbs.Context](c, q.Handle)
+	if err == nil {
+		*r, err = context.QueryDevice()
 	}
-	a, err := context.QueryDevice()
-	c.reply.bytes([]byte(a.Firmware))
-	c.reply.words(a.GUID, uint64(a.VendorID), uint64(a.VendorPartID), uint64(a.Caps), bit(a.Atomics), uint64(a.Ports), a.MaxMRSize)
-	c.reply.ints(a.MaxQP, a.MaxQPWR, a.MaxSGE, a.MaxCQ, a.MaxCQE, a.MaxMR, a.MaxPD, a.MaxAH,
-		a.MaxQPRdAtom, a.MaxQPInitRdAtom, a.MaxSRQ, a.MaxSRQWR, a.MaxSRQSGE)
 	return err
 }
 
-func (c *session) queryPort(r *request) error {
-	_, context, ok := find[verbs.Context](c, r)
-	port := r.int()
-	if err := r.check(ok); err != nil {
-		return err
+func (c *session) queryPort(q *wire.PortQuery, r *verbs.PortAttr) error {
+	_, context, err := find[verbs.Context](c, q.Context)
+	if err == nil {
+		*r, err = context.QueryPort(q.Port)
 	}
-	a, err := context.QueryPort(port)
-	c.reply.ints(int(a.State), int(a.LinkLayer), int(a.MaxMTU), int(a.ActiveMTU), int(a.LID), int(a.SMLID), a.GIDTableLen)
-	c.reply.words(uint64(a.MaxMessage), uint64(a.QKeyViolations), uint64(a.Width), uint64(a.Speed), uint64(a.PhysState))
 	return err
 }
 
-func (c *session) queryGID(r *request) error {
-	_, context, ok := find[verbs.Context](c, r)
-	port, index := r.int(), r.int()
-	if err := r.check(ok); err != nil {
-		return err
+func (c *session) queryGID(q *wire.GIDQuery, r *verbs.GIDEntry) error {
+	_, context, err := find[verbs.Context](c, q.Context)
+	if err == nil {
+		*r, err = context.QueryGID(q.Port, q.Index)
 	}
-	entry, err := context.QueryGID(port, index)
-	c.reply.words(uint64(entry.Type))
-	c.reply.bytes(entry.GID[:])
 	return err
 }
 
-func (c *session) nextEvent(r *request) error {
-	o, context, ok := find[verbs.Context](c, r)
-	if err := r.check(ok); err != nil {
+func (c *session) nextEvent(q *wire.Object, r *wire.Event) error {
+	o, context, err := find[verbs.Context](c, q.Handle)
+	if err != nil {
 		return err
 	}
 	event, ok := context.NextEvent()
-	if o.ring(); !ok {
+	o.ring()
+	if !ok {
 		return unix.EAGAIN
 	}
-	var cookie uint64
+	r.Type, r.Port = event.Type, event.Port
 	if about := cmp.Or(c.holders[event.CQ], c.holders[event.QP], c.holders[event.SRQ]); about != nil {
-		cookie = about.cookie
-		about.asyncEvents++
+		r.Cookie = about.cookie
+		about.taken.AsyncEvents++
 	}
-	c.reply.words(uint64(event.Type), cookie, uint64(event.Port))
 	return nil
 }
 
-func (c *session) allocPD(r *request) error {
-	parent, context, ok := find[verbs.Context](c, r)
-	if err := r.check(ok); err != nil {
-		return err
-	}
-	pd, err := context.AllocPD()
+func (c *session) allocPD(q *wire.Object, r *wire.Object) error {
+	parent, context, err := find[verbs.Context](c, q.Handle)
 	if err != nil {
 		return err
 	}
-	return c.keep(&object{value: pd}, parent, false)
-}
-
-func (c *session) regMR(r *request) error {
-	parent, pd, ok := find[verbs.PD](c, r)
-	start, length, iova, access := r.word(), r.word(), r.word(), verbs.Access(r.word())
-	if err := r.check(ok && start+length >= start && access&^verbs.AccessAll == 0); err != nil {
-		return err
-	}
-	mr, err := emu.Register(pd, region{&c.memory, start}, iova, length, access)
+	pd, err := context.AllocPD()
 	if err == nil {
-		err = c.keep(&object{value: mr}, parent, false)
-	}
-	if err == nil {
-		c.reply.words(uint64(mr.LKey()), uint64(mr.RKey()))
+		r.Handle, err = c.keep(&object{value: pd}, parent, false)
 	}
 	return err
 }
 
-func (c *session) createAH(r *request) error {
-	parent, pd, ok := find[verbs.PD](c, r)
-	path := r.path()
-	if err := r.check(ok); err != nil {
-		return err
+func (c *session) regMR(q *wire.NewMR, r *wire.Registered) error {
+	parent, pd, err := find[verbs.PD](c, q.PD)
+	if err != nil || q.Start+q.Length < q.Start || q.Access&^verbs.AccessAll != 0 {
+		return unix.EINVAL
 	}
-	ah, err := pd.CreateAH(path)
+	mr, err := emu.Register(pd, region{c.Memory, q.Start}, q.IOVA, q.Length, q.Access)
+	if err == nil {
+		r.LKey, r.RKey = mr.LKey(), mr.RKey()
+		r.Handle, err = c.keep(&object{value: mr}, parent, false)
+	}
+	return err
+}
+
+func (c *session) createAH(q *wire.NewAH, r *wire.Object) error {
+	parent, pd, err := find[verbs.PD](c, q.PD)
 	if err != nil {
 		return err
 	}
-	return c.keep(&object{value: ah}, parent, false)
-}
-
-func (r *request) path() verbs.AHAttr {
-	a := verbs.AHAttr{
-		Port: r.int(), DLID: uint16(r.word()), SL: r.uint8(), Global: r.bool(),
-		SGIDIndex: r.int(), HopLimit: r.uint8(), TrafficClass: r.uint8(), FlowLabel: r.uint32(),
+	ah, err := pd.CreateAH(q.Path)
+	if err == nil {
+		r.Handle, err = c.keep(&object{value: ah}, parent, false)
 	}
-	copy(a.DGID[:], r.bytes())
-	return a
-}
-
-func (r *reply) path(a *verbs.AHAttr) {
-	r.words(uint64(a.Port), uint64(a.DLID), uint64(a.SL), bit(a.Global),
-		uint64(a.SGIDIndex), uint64(a.HopLimit), uint64(a.TrafficClass), uint64(a.FlowLabel))
-	r.bytes(a.DGID[:])
+	return err
 }

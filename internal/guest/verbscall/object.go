@@ -5,18 +5,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/simrun/simrun/dropin/wire"
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/hw/verbs/emu"
+	"github.com/simrun/simrun/internal/guest/channel"
 )
-
-// handle names an object to its process. No two in a job are equal, so one that a forked
-// child inherits names nothing. None is 0.
-type handle uint32
 
 // object is something that a process has made.
 type object struct {
 	value   io.Closer
-	handle  handle
+	handle  wire.Handle
 	context *object // itself, for a context
 	// cookie is the address of the library's structure, which events give back to it.
 	cookie uint64
@@ -24,67 +22,56 @@ type object struct {
 	bell *bell
 	// channel is set for a completion queue that has one.
 	channel *object
-	// These count the events that the process has taken, and must acknowledge.
-	asyncEvents, completionEvents uint32
+	taken   wire.Closed
 }
 
 // mostObjects bounds, for one process, the objects that no limit of a device does.
 const mostObjects = 1 << 22
 
-// find returns the object that the next word names, or nil, and its value if it is a T.
-func find[T io.Closer](c *session, r *request) (o *object, value T, ok bool) {
-	if word := r.word(); word == uint64(handle(word)) {
-		o = c.objects[handle(word)]
+// find returns the object that a handle names, and its value, which must be a T.
+func find[T io.Closer](c *session, h wire.Handle) (o *object, value T, err error) {
+	if o = c.objects[h]; o != nil {
+		if value, ok := o.value.(T); ok {
+			return o, value, nil
+		}
 	}
-	if o != nil {
-		value, ok = o.value.(T)
-	}
-	return o, value, ok
+	return nil, value, unix.EINVAL
 }
 
 // findOptional is find for a handle that may be 0.
-func findOptional[T io.Closer](c *session, r *request) (o *object, value T, ok bool) {
-	peek := *r
-	o, value, ok = find[T](c, r)
-	return o, value, ok || peek.word() == 0
-}
-
-// check ends the reading of a request, given whether its handles were found.
-func (r *request) check(found bool) error {
-	switch {
-	case !r.whole():
-		return errMalformed
-	case !found:
-		return unix.EINVAL
+func findOptional[T io.Closer](c *session, h wire.Handle) (o *object, value T, err error) {
+	if h == 0 {
+		return nil, value, nil
 	}
-	return nil
+	return find[T](c, h)
 }
 
-// keep gives the process a new object, whose handle goes in the reply. If withBell, so does a descriptor.
-func (c *session) keep(o *object, parent *object, withBell bool) (err error) {
-	if len(c.objects) >= mostObjects || c.lastHandle == ^handle(0) {
+// keep gives the process a new object. If withBell, a descriptor goes with the reply.
+func (c *session) keep(o *object, parent *object, withBell bool) (_ wire.Handle, err error) {
+	if len(c.objects) >= mostObjects || c.lastHandle == ^wire.Handle(0) {
 		err = unix.ENOMEM
 	} else if withBell {
 		o.bell, err = newBell()
 	}
 	if err != nil {
 		_ = o.value.Close() // nothing uses it yet
-		return err
+		return 0, err
 	}
 	c.lastHandle++
-	if o.handle, o.context = c.lastHandle, o; parent != nil {
+	o.handle, o.context = c.lastHandle, o
+	if parent != nil {
 		o.context = parent.context
 	}
 	c.objects[o.handle], c.holders[o.value] = o, o
-	if c.reply.words(uint64(o.handle)); withBell {
-		c.reply.fds = append(c.reply.fds, o.bell.theirs)
+	if withBell {
+		c.fds = append(c.fds, o.bell.theirs)
 	}
-	return nil
+	return o.handle, nil
 }
 
 func (c *session) forget(o *object) {
 	if o.bell != nil {
-		closeAll(o.bell.ours, o.bell.theirs)
+		channel.CloseAll(o.bell.ours, o.bell.theirs)
 	}
 	delete(c.objects, o.handle)
 	delete(c.holders, o.value)
@@ -101,15 +88,15 @@ func (o *object) ring() {
 	o.bell.set(n.Stands())
 }
 
-func (c *session) closeObject(r *request) error {
-	o, value, ok := find[io.Closer](c, r)
-	if err := r.check(ok); err != nil {
+func (c *session) closeObject(q *wire.Object, r *wire.Closed) error {
+	o, value, err := find[io.Closer](c, q.Handle)
+	if err != nil {
 		return err
 	}
 	if err := value.Close(); err != nil {
 		return err
 	}
-	c.reply.words(uint64(o.asyncEvents), uint64(o.completionEvents))
+	*r = o.taken
 	if o.context == o {
 		for _, other := range c.objects {
 			if other.context == o {

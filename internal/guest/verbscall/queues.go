@@ -1,81 +1,70 @@
 package verbscall
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/simrun/simrun/dropin/wire"
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/hw/verbs/emu"
 )
 
-func (c *session) createChannel(r *request) error {
-	parent, context, ok := find[verbs.Context](c, r)
-	if err := r.check(ok); err != nil {
-		return err
-	}
-	channel, err := context.CreateChannel()
+func (c *session) createChannel(q *wire.Object, r *wire.Object) error {
+	parent, context, err := find[verbs.Context](c, q.Handle)
 	if err != nil {
 		return err
 	}
-	return c.keep(&object{value: channel}, parent, true)
-}
-
-func (c *session) nextCQEvent(r *request) error {
-	o, channel, ok := find[verbs.Channel](c, r)
-	if err := r.check(ok); err != nil {
-		return err
-	}
-	cq, ok := channel.Next()
-	if o.ring(); !ok {
-		return unix.EAGAIN
-	}
-	about := c.holders[cq]
-	about.completionEvents++
-	c.reply.words(about.cookie)
-	return nil
-}
-
-func (c *session) createCQ(r *request) error {
-	parent, context, ok := find[verbs.Context](c, r)
-	cookie, entries := r.word(), r.int()
-	on, channel, known := findOptional[verbs.Channel](c, r)
-	vector := r.int()
-	if err := r.check(ok && known); err != nil {
-		return err
-	}
-	cq, err := context.CreateCQ(entries, channel, vector)
+	channel, err := context.CreateChannel()
 	if err == nil {
-		err = c.keep(&object{value: cq, cookie: cookie, channel: on}, parent, false)
-	}
-	if err == nil {
-		c.reply.ints(cq.Size())
+		r.Handle, err = c.keep(&object{value: channel}, parent, true)
 	}
 	return err
 }
 
-// poll also gives the board's count for the queue, if it is empty now.
-func (c *session) poll(r *request) error {
-	const notDrained = math.MaxUint64
-	o, cq, ok := find[verbs.CQ](c, r)
-	most := r.word()
-	if err := r.check(ok && most <= mostPolled); err != nil {
-		return err
-	}
-	n, err := cq.Poll(c.completions[:most])
-	drainedAt := uint64(c.board.count(o.handle).Load())
-	if (emu.Notice{CQ: cq}).Stands() {
-		drainedAt = notDrained
-	}
+func (c *session) nextCQEvent(q *wire.Object, r *wire.Event) error {
+	o, channel, err := find[verbs.Channel](c, q.Handle)
 	if err != nil {
 		return err
 	}
-	c.reply.words(drainedAt, uint64(n))
+	cq, ok := channel.Next()
+	o.ring()
+	if !ok {
+		return unix.EAGAIN
+	}
+	about := c.holders[cq]
+	about.taken.CompletionEvents++
+	r.Cookie = about.cookie
+	return nil
+}
+
+func (c *session) createCQ(q *wire.NewCQ, r *wire.CreatedCQ) error {
+	parent, context, err := find[verbs.Context](c, q.Context)
+	on, channel, unknown := findOptional[verbs.Channel](c, q.Channel)
+	if err := cmp.Or(err, unknown); err != nil {
+		return err
+	}
+	cq, err := context.CreateCQ(q.Entries, channel, q.Vector)
+	if err == nil {
+		r.Entries = cq.Size()
+		r.Handle, err = c.keep(&object{value: cq, cookie: q.Cookie, channel: on}, parent, false)
+	}
+	return err
+}
+
+func (c *session) poll(q *wire.PollCQ, r *wire.Polled) error {
+	o, cq, err := find[verbs.CQ](c, q.CQ)
+	if err != nil || q.Most < 0 || q.Most > wire.MostPolled {
+		return unix.EINVAL
+	}
+	n, err := cq.Poll(c.completions[:q.Most])
+	if err != nil {
+		return err
+	}
+	r.Drained, r.Count, r.Completions = !emu.Notice{CQ: cq}.Stands(), c.completionCount(o).Load(), c.completions[:n]
 	for i := range n {
 		wc := &c.completions[i]
-		c.reply.words(wc.ID, uint64(wc.Status), uint64(wc.Opcode), uint64(wc.Flags), uint64(wc.ByteLen), uint64(wc.Imm),
-			uint64(wc.QPNum), uint64(wc.SrcQP), uint64(wc.SLID))
 		if wc.Status != verbs.Success && wc.Status != verbs.WRFlushErr && c.ranks[c.rank].failure == "" {
 			c.ranks[c.rank].failure = c.explain(o.context, wc)
 		}
@@ -93,101 +82,76 @@ func (c *session) explain(context *object, wc *verbs.WC) string {
 	return text
 }
 
-func (c *session) notify(r *request) error {
-	_, cq, ok := find[verbs.CQ](c, r)
-	solicitedOnly := r.bool()
-	if err := r.check(ok); err != nil {
-		return err
-	}
-	return cq.Notify(solicitedOnly)
-}
-
-func (c *session) createSRQ(r *request) error {
-	parent, pd, ok := find[verbs.PD](c, r)
-	cookie, attr := r.word(), verbs.SRQAttr{MaxWR: r.int(), MaxSGE: r.int()}
-	if err := r.check(ok); err != nil {
-		return err
-	}
-	srq, err := pd.CreateSRQ(attr)
-	if err == nil {
-		err = c.keep(&object{value: srq, cookie: cookie}, parent, false)
-	}
+func (c *session) notify(q *wire.ArmCQ, _ *wire.None) error {
+	_, cq, err := find[verbs.CQ](c, q.CQ)
 	if err != nil {
 		return err
 	}
-	return c.describeSRQ(srq)
+	return cq.Notify(q.SolicitedOnly)
 }
 
-func (c *session) querySRQ(r *request) error {
-	_, srq, ok := find[verbs.SRQ](c, r)
-	if err := r.check(ok); err != nil {
+func (c *session) createSRQ(q *wire.NewSRQ, r *wire.CreatedSRQ) error {
+	parent, pd, err := find[verbs.PD](c, q.PD)
+	if err != nil {
 		return err
 	}
-	return c.describeSRQ(srq)
-}
-
-func (c *session) describeSRQ(srq verbs.SRQ) error {
-	attr, err := srq.Query()
-	c.reply.ints(attr.MaxWR, attr.MaxSGE, attr.Limit)
+	srq, err := pd.CreateSRQ(q.Attr)
+	if err == nil {
+		r.Handle, err = c.keep(&object{value: srq, cookie: q.Cookie}, parent, false)
+	}
+	if err == nil {
+		r.Attr, err = srq.Query()
+	}
 	return err
 }
 
-func (c *session) setLimit(r *request) error {
-	_, srq, ok := find[verbs.SRQ](c, r)
-	limit := r.int()
-	if err := r.check(ok); err != nil {
-		return err
+func (c *session) querySRQ(q *wire.Object, r *verbs.SRQAttr) error {
+	_, srq, err := find[verbs.SRQ](c, q.Handle)
+	if err == nil {
+		*r, err = srq.Query()
 	}
-	return srq.SetLimit(limit)
+	return err
 }
 
-func (c *session) createQP(r *request) error {
-	parent, pd, ok := find[verbs.PD](c, r)
-	cookie, init := r.word(), verbs.QPInit{Type: verbs.QPType(r.int())}
-	// The emulation refuses a missing completion queue itself, after a type that needs none.
-	_, init.SendCQ, _ = find[verbs.CQ](c, r)
-	_, init.RecvCQ, _ = find[verbs.CQ](c, r)
-	_, srq, known := findOptional[verbs.SRQ](c, r)
-	init.SRQ, init.SignalAll = srq, r.bool()
-	init.Cap = verbs.QPCap{MaxSendWR: r.int(), MaxRecvWR: r.int(), MaxSendSGE: r.int(), MaxRecvSGE: r.int(), MaxInlineData: r.int()}
-	if err := r.check(ok && known); err != nil {
+func (c *session) setLimit(q *wire.ArmSRQ, _ *wire.None) error {
+	_, srq, err := find[verbs.SRQ](c, q.SRQ)
+	if err != nil {
 		return err
 	}
+	return srq.SetLimit(q.Limit)
+}
+
+func (c *session) createQP(q *wire.NewQP, r *wire.CreatedQP) error {
+	parent, pd, err := find[verbs.PD](c, q.PD)
+	_, srq, unknown := findOptional[verbs.SRQ](c, q.SRQ)
+	if err := cmp.Or(err, unknown); err != nil {
+		return err
+	}
+	init := q.QPInit
+	init.SRQ = srq
+	// The emulation refuses a missing completion queue itself, after a type that needs none.
+	_, init.SendCQ, _ = find[verbs.CQ](c, q.SendCQ)
+	_, init.RecvCQ, _ = find[verbs.CQ](c, q.RecvCQ)
 	qp, err := pd.CreateQP(init)
 	if err == nil {
-		err = c.keep(&object{value: qp, cookie: cookie}, parent, false)
-	}
-	if err == nil {
-		size := qp.Cap()
-		c.reply.ints(int(qp.Num()), size.MaxSendWR, size.MaxRecvWR, size.MaxSendSGE, size.MaxRecvSGE, size.MaxInlineData)
+		r.Number, r.Cap = qp.Num(), qp.Cap()
+		r.Handle, err = c.keep(&object{value: qp, cookie: q.Cookie}, parent, false)
 	}
 	return err
 }
 
-func (c *session) modifyQP(r *request) error {
-	_, qp, ok := find[verbs.QP](c, r)
-	mask, attr := verbs.QPMask(r.word()), verbs.QPAttr{
-		State: verbs.QPState(r.int()), CurState: verbs.QPState(r.int()), NotifyDrained: r.bool(), Access: verbs.Access(r.word()),
-		PKeyIndex: uint16(r.word()), Port: r.int(), QKey: r.uint32(), PathMTU: verbs.MTU(r.int()),
-		DestQPN: r.uint32(), RQPSN: r.uint32(), SQPSN: r.uint32(), MaxRdAtomic: r.uint8(), MaxDestRdAtomic: r.uint8(),
-		MinRNRTimer: r.uint8(), Timeout: r.uint8(), RetryCount: r.uint8(), RNRRetry: r.uint8(), AH: r.path(),
-	}
-	if err := r.check(ok); err != nil {
+func (c *session) modifyQP(q *wire.QPChange, _ *wire.None) error {
+	_, qp, err := find[verbs.QP](c, q.QP)
+	if err != nil {
 		return err
 	}
-	return qp.Modify(attr, mask)
+	return qp.Modify(q.Attr, q.Mask)
 }
 
-func (c *session) queryQP(r *request) error {
-	_, qp, ok := find[verbs.QP](c, r)
-	if err := r.check(ok); err != nil {
-		return err
+func (c *session) queryQP(q *wire.Object, r *verbs.QPAttr) error {
+	_, qp, err := find[verbs.QP](c, q.Handle)
+	if err == nil {
+		*r, err = qp.Query()
 	}
-	a, err := qp.Query()
-	c.reply.words(uint64(a.State), uint64(a.CurState), bit(a.NotifyDrained), uint64(a.Access),
-		uint64(a.PKeyIndex), uint64(a.Port), uint64(a.QKey), uint64(a.PathMTU),
-		uint64(a.DestQPN), uint64(a.RQPSN), uint64(a.SQPSN), uint64(a.MaxRdAtomic), uint64(a.MaxDestRdAtomic),
-		uint64(a.MinRNRTimer), uint64(a.Timeout), uint64(a.RetryCount), uint64(a.RNRRetry))
-	c.reply.path(&a.AH)
 	return err
 }

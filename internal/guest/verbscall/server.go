@@ -1,19 +1,13 @@
-// Package verbscall lets unmodified programs use the emulated verbs devices. It holds the C
-// source of a libibverbs.so.1 that forwards every call, and the [Server] that answers.
-//
-// The server listens on an abstract Unix socket, which no network reaches and which leaves
-// no file. It admits only its own user's processes, and only with the job's secret. Unlike
-// an inherited descriptor, that survives wrappers which close what they do not know.
+// Package verbscall answers the calls of the drop-in libibverbs with the emulated devices,
+// on a clock that follows the wall's.
 package verbscall
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -21,8 +15,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/simrun/simrun/dropin/wire"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
+	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/hw/verbs/emu"
+	"github.com/simrun/simrun/internal/guest/channel"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -38,11 +35,10 @@ type Config struct {
 
 // Server runs the model, and answers the processes of one job.
 type Server struct {
-	config Config
-	name   string
-	secret [2]uint64
-
-	poller, listener, stop int
+	config       Config
+	calls        *wire.Table[*session]
+	listener     *channel.Listener
+	poller, stop int
 
 	// mutex guards the model and all below. Serve holds it except while it sleeps.
 	mutex      sync.Mutex
@@ -50,13 +46,16 @@ type Server struct {
 	sessions   map[int]*session // by socket
 	rankOf     map[*emu.Library]int
 	ranks      []rank
-	lastHandle handle
+	lastHandle wire.Handle
 	stirred    []*session    // those with news since they were last woken
 	spared     []unix.PollFd // the lifelines of processes that have hung up
 	warned     map[string]bool
-	packet     []byte
-	reply      reply
-	batch
+
+	// Room for the request in hand and its reply.
+	packet, reply []byte
+	fds           []int
+	sends         []verbs.SendWR
+	completions   [wire.MostPolled]verbs.WC
 }
 
 // rank is what outlives a rank's processes.
@@ -68,21 +67,16 @@ type rank struct {
 
 // Listen returns a server that processes can already join.
 func Listen(c Config) (*Server, error) {
-	s := newServer(c)
-	var random [3 * wordSize]byte
-	_, _ = rand.Read(random[:]) // it never fails
-	s.name = fmt.Sprintf("simrun-%x", random[:wordSize])
-	s.secret = [2]uint64{binary.NativeEndian.Uint64(random[wordSize:]), binary.NativeEndian.Uint64(random[2*wordSize:])}
-	var errs [3]error
-	s.poller, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	s.listener, errs[1] = unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	s.stop, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC)
-	err := errors.Join(errs[:]...)
-	if err == nil {
-		err = errors.Join(unix.Bind(s.listener, &unix.SockaddrUnix{Name: "@" + s.name}),
-			unix.Listen(s.listener, unix.SOMAXCONN), s.watch(s.listener), s.watch(s.stop))
-	}
+	listener, err := channel.Listen()
 	if err != nil {
+		return nil, err
+	}
+	s := newServer(c)
+	s.listener = listener
+	var errs [2]error
+	s.poller, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	s.stop, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err := cmp.Or(errs[0], errs[1], s.watch(listener.Socket), s.watch(s.stop)); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot set up the emulator's socket: %w", err)
 	}
@@ -91,9 +85,9 @@ func Listen(c Config) (*Server, error) {
 
 func newServer(c Config) *Server {
 	s := &Server{
-		config: c, poller: -1, listener: -1, stop: -1, clock: clock{machine: c.World.Machine()},
+		config: c, poller: -1, calls: newTable(), stop: -1, clock: clock{machine: c.World.Machine()},
 		sessions: map[int]*session{}, rankOf: map[*emu.Library]int{}, ranks: make([]rank, c.World.Size()),
-		warned: map[string]bool{}, packet: make([]byte, packetSize+1), batch: newBatch(),
+		warned: map[string]bool{}, packet: make([]byte, wire.PacketSize+1),
 	}
 	if c.Delivered != nil {
 		c.Fabric.Observe = func(d emu.Delivery) { c.Delivered(s.rankOf[d.From], s.rankOf[d.To], d) }
@@ -107,7 +101,7 @@ func (s *Server) watch(fd int) error {
 
 // Ticket returns the entry of the environment with which a process joins as part of a rank.
 func (s *Server) Ticket(rank int) string {
-	return fmt.Sprintf("SIMRUN_VERBS=%s:%x:%x:%d", s.name, s.secret[0], s.secret[1], rank)
+	return "SIMRUN_VERBS=" + s.listener.Ticket(rank)
 }
 
 // Serve works until Stop. Give it a goroutine of its own.
@@ -135,7 +129,7 @@ func (s *Server) Serve() (err error) {
 			switch fd := int(e.Fd); {
 			case fd == s.stop:
 				return nil
-			case fd == s.listener:
+			case fd == s.listener.Socket:
 				if err := s.accept(); err != nil {
 					return err
 				}
@@ -182,30 +176,28 @@ func (s *Server) sleep(ready []unix.EpollEvent) (n int, err error) {
 	return n, err
 }
 
+// wake ends the naps of the polling threads that have news.
 func (s *Server) wake() {
 	for _, c := range s.stirred {
-		if c.stirred = false; c.board != nil {
-			c.board.wake()
+		c.stirred = false
+		if c.closed {
+			continue
+		}
+		c.board.News.Add(1)
+		if c.board.Asleep.Swap(0) != 0 {
+			channel.Wake(&c.board.News)
 		}
 	}
 	s.stirred = s.stirred[:0]
 }
 
 func (s *Server) accept() error {
-	fd, _, err := unix.Accept4(s.listener, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
-	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ECONNABORTED) || errors.Is(err, unix.EINTR) {
-		return nil
+	peer, err := s.listener.Accept(s.warn)
+	if peer == nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("the emulator cannot admit another process: %w", err)
-	}
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil || int(peer.Uid) != os.Geteuid() || s.watch(fd) != nil {
-		closeAll(fd)
-		return nil //nolint:nilerr // only that process is turned away
-	}
-	s.sessions[fd] = s.newSession(fd, int(peer.Pid))
-	return nil
+	s.sessions[peer.Socket] = s.newSession(peer)
+	return s.watch(peer.Socket)
 }
 
 // mostWarnings bounds what processes can make the server remember.
@@ -269,7 +261,8 @@ func (s *Server) Close() {
 		c.close("the job has ended")
 	}
 	for _, lifeline := range s.spared {
-		closeAll(int(lifeline.Fd))
+		channel.CloseAll(int(lifeline.Fd))
 	}
-	closeAll(s.poller, s.listener, s.stop)
+	channel.CloseAll(s.poller, s.stop)
+	s.listener.Close()
 }

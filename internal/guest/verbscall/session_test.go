@@ -5,18 +5,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
-	"os"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/simrun/simrun/dropin/wire"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/hw/verbs/emu"
+	"github.com/simrun/simrun/internal/guest/channel"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
@@ -36,10 +35,16 @@ func oneRank() Config {
 	return Config{World: world, Fabric: must(emu.New(machine)), Warn: func(string) {}}
 }
 
-func packetOf(words ...uint64) []byte {
-	var r reply
-	r.words(words...)
-	return r.packet
+func packetOf(words ...uint64) []byte { return must(binary.Append(nil, binary.NativeEndian, words)) }
+
+func wordsOf(packet []byte) []uint64 {
+	words := make([]uint64, len(packet)/wire.WordSize)
+	must(binary.Decode(packet, binary.NativeEndian, words))
+	return words
+}
+
+func request[Request, Reply any](c wire.Call[Request, Reply], r Request) []uint64 {
+	return wordsOf(c.Append(nil, r))
 }
 
 // bench is a session whose process is a file of memorySize bytes, each of which starts as its offset modulo 251.
@@ -61,12 +66,12 @@ func pattern() []byte {
 }
 
 func newBench() *bench {
-	b := &bench{session: newServer(oneRank()).newSession(-1, 0), wall: time.Now()}
-	b.memory.barred, b.memory.file = true, must(unix.MemfdCreate("process", unix.MFD_ALLOW_SEALING))
-	must(unix.Write(b.memory.file, pattern()))
-	must(unix.FcntlInt(uintptr(b.memory.file), unix.F_ADD_SEALS, unix.F_SEAL_GROW))
-	must(0, b.answer(packetOf(uint64(opHello), Protocol, 0, 0, 0)))
-	closeAll(b.reply.fds...)
+	file := must(unix.MemfdCreate("process", unix.MFD_ALLOW_SEALING))
+	must(unix.Write(file, pattern()))
+	must(unix.FcntlInt(uintptr(file), unix.F_ADD_SEALS, unix.F_SEAL_GROW))
+	peer := &channel.Peer{Socket: -1, Lifeline: -1, Memory: channel.MemoryOf(file)}
+	b := &bench{session: newServer(oneRank()).newSession(peer), wall: time.Now()}
+	b.join(0, new(wire.Board))
 	b.clock.start(b.wall)
 	return b
 }
@@ -76,11 +81,10 @@ func (b *bench) call(words []uint64) (reply []uint64) {
 	if b.answer(packetOf(words...)) != nil {
 		return nil
 	}
-	for r := (request{rest: b.reply.packet}); len(r.rest) > 0; {
-		reply = append(reply, r.word())
-	}
-	if op(words[0]) == opRegMR && reply[0] == 0 && verbs.Access(words[5])&verbs.AccessLocalWrite != 0 {
-		for at := words[2]; at < min(words[2]+words[3], memorySize); at++ {
+	reply = wordsOf(b.reply)
+	var mr wire.NewMR
+	if wire.Op(words[0]) == wire.RegMR.Op && reply[0] == 0 && wire.Read(&wire.Reader{Rest: packetOf(words[1:]...)}, &mr) && mr.Access&verbs.AccessLocalWrite != 0 {
+		for at := mr.Start; at < min(mr.Start+mr.Length, memorySize); at++ {
 			b.writable[at] = true
 		}
 	}
@@ -93,7 +97,7 @@ func (b *bench) call(words []uint64) (reply []uint64) {
 
 func (b *bench) contents() []byte {
 	got := make([]byte, memorySize)
-	must(unix.Pread(b.memory.file, got, 0))
+	must(0, b.Memory.Read(got, 0))
 	return got
 }
 
@@ -113,27 +117,51 @@ const (
 
 // script makes every call, on a pair that is connected to itself.
 func script() [][]uint64 {
-	call := func(o op, words ...uint64) []uint64 { return append([]uint64{uint64(o)}, words...) }
-	name := binary.NativeEndian.Uint64([]byte("mlx5_0\x00\x00"))
-	path := []uint64{1, 1, 0, 0, 0, 0, 0, 0, 16, 0, 0}
+	path := verbs.AHAttr{Port: 1, DLID: 1}
 	modify := func(state verbs.QPState, mask verbs.QPMask) []uint64 {
-		return append(call(opModifyQP, hQP, uint64(mask), uint64(state), 0, 0, 15, 0, 1, 0, 3, qpn, 0, 0, 1, 1, 12, 14, 7, 7), path...)
+		return request(wire.ModifyQP, wire.QPChange{QP: hQP, Mask: mask, Attr: verbs.QPAttr{
+			State: state, Access: verbs.AccessAll, Port: 1, PathMTU: verbs.MTU1024, DestQPN: qpn, AH: path,
+			MaxRdAtomic: 1, MaxDestRdAtomic: 1, MinRNRTimer: 12, Timeout: 14, RetryCount: 7, RNRRetry: 7,
+		}})
 	}
-	send := func(o verbs.Opcode, remote, local, length uint64) []uint64 {
-		return call(opPostSend, hQP, 1, 7, uint64(o), uint64(verbs.SendSignaled), 0, 0, remote, key, 1, 0, 1, local, length, key)
+	post := func(wr verbs.SendWR) []uint64 {
+		wr.RKey, wr.CompareAdd = key, 1
+		return request(wire.PostSend, wire.SendList{QP: hQP, Whole: wr.Inline == nil, Requests: []wire.SendWR{{SendWR: wr}}})
 	}
+	send := func(o verbs.Opcode, remote, local uint64, length uint32) []uint64 {
+		return post(verbs.SendWR{Opcode: o, Flags: verbs.SendSignaled, RemoteAddr: remote, SGEs: []verbs.SGE{{Addr: local, Length: length, LKey: key}}})
+	}
+	on := func(h wire.Handle) wire.Object { return wire.Object{Handle: h} }
+	port := wire.PortQuery{Context: hContext, Port: 1}
 	return [][]uint64{
-		call(opDevices), call(opOpen, 6, name), call(opQueryDevice, hContext), call(opQueryPort, hContext, 1), call(opQueryGID, hContext, 1, 0),
-		call(opAllocPD, hContext), call(opRegMR, hPD, 1024, 1024, 0x10000, 15),
-		call(opCreateChannel, hContext), call(opCreateCQ, hContext, 99, 16, hChannel, 0), call(opCreateSRQ, hPD, 98, 4, 1),
-		call(opCreateQP, hPD, 97, uint64(verbs.RC), hCQ, hCQ, hSRQ, 0, 8, 8, 1, 1, 16), append(call(opCreateAH, hPD), path...),
+		request(wire.Devices, wire.None{}),
+		request(wire.Open, wire.DeviceName{Name: "mlx5_0"}),
+		request(wire.QueryDevice, on(hContext)),
+		request(wire.QueryPort, port),
+		request(wire.QueryGID, wire.GIDQuery{PortQuery: port}),
+		request(wire.AllocPD, on(hContext)),
+		request(wire.RegMR, wire.NewMR{PD: hPD, Start: 1024, Length: 1024, IOVA: 0x10000, Access: verbs.AccessAll}),
+		request(wire.CreateChannel, on(hContext)),
+		request(wire.CreateCQ, wire.NewCQ{Context: hContext, Cookie: 99, Entries: 16, Channel: hChannel}),
+		request(wire.CreateSRQ, wire.NewSRQ{PD: hPD, Cookie: 98, Attr: verbs.SRQAttr{MaxWR: 4, MaxSGE: 1}}),
+		request(wire.CreateQP, wire.NewQP{PD: hPD, Cookie: 97, SendCQ: hCQ, RecvCQ: hCQ, SRQ: hSRQ, QPInit: verbs.QPInit{
+			Type: verbs.RC, Cap: verbs.QPCap{MaxSendWR: 8, MaxRecvWR: 8, MaxSendSGE: 1, MaxRecvSGE: 1, MaxInlineData: 16},
+		}}),
+		request(wire.CreateAH, wire.NewAH{PD: hPD, Path: path}),
 		modify(verbs.QPInitialized, verbs.MaskRCInit), modify(verbs.QPRTR, verbs.MaskRCRTR), modify(verbs.QPRTS, verbs.MaskRCRTS),
-		call(opQueryQP, hQP), call(opNotify, hCQ, 0), call(opPostRecv, hSRQ, 5, 1, 0x10100, 64, key), call(opSetLimit, hSRQ, 1),
+		request(wire.QueryQP, on(hQP)),
+		request(wire.Notify, wire.ArmCQ{CQ: hCQ}),
+		request(wire.PostRecv, wire.RecvList{Queue: hSRQ, Requests: []verbs.RecvWR{{ID: 5, SGEs: []verbs.SGE{{Addr: 0x10100, Length: 64, LKey: key}}}}}),
+		request(wire.SetLimit, wire.ArmSRQ{SRQ: hSRQ, Limit: 1}),
 		send(verbs.OpSend, 0, 0x10000, 64), send(verbs.OpWrite, 0x103c0, 0x10000, 64),
 		send(verbs.OpRead, 0x10000, 0x10200, 300), send(verbs.OpFetchAdd, 0x10080, 0x10088, 8),
-		call(opPostSend, hQP, 0, 8, uint64(verbs.OpWrite), uint64(verbs.SendInline), 0, 0, 0x10090, key, 0, 0, 6, name),
-		call(opNextCQEvent, hChannel), call(opNextEvent, hContext), call(opPoll, hCQ, 16), call(opQuerySRQ, hSRQ), call(opUnsupported, 6, name),
-		call(opClose, hQP), call(opClose, hCQ), call(opClose, hMR), call(opClose, hContext),
+		post(verbs.SendWR{Opcode: verbs.OpWrite, Flags: verbs.SendInline, RemoteAddr: 0x10090, Inline: []byte("inline")}),
+		request(wire.NextCQEvent, on(hChannel)),
+		request(wire.NextEvent, on(hContext)),
+		request(wire.Poll, wire.PollCQ{CQ: hCQ, Most: 16}),
+		request(wire.QuerySRQ, on(hSRQ)),
+		request(wire.Unsupported, wire.Feature{Name: "ibv_nothing"}),
+		request(wire.Close, on(hQP)), request(wire.Close, on(hCQ)), request(wire.Close, on(hMR)), request(wire.Close, on(hContext)),
 	}
 }
 
@@ -145,8 +173,8 @@ func TestScriptMovesData(t *testing.T) {
 		if len(reply) == 0 || reply[0] != 0 {
 			t.Fatalf("%v: got %v, after %q", words, reply, b.ranks[0].refusal)
 		}
-		if op(words[0]) == opPoll && (reply[2] != 5 || b.ranks[0].failure != "") {
-			t.Errorf("%d completions, and the failure %q", reply[2], b.ranks[0].failure)
+		if wire.Op(words[0]) == wire.Poll.Op && (reply[3] != 5 || b.ranks[0].failure != "") {
+			t.Errorf("%d completions, and the failure %q", reply[3], b.ranks[0].failure)
 		}
 	}
 	got, first := b.contents(), pattern()[1024:1024+64]
@@ -224,41 +252,12 @@ func TestRaggedPacketsAreMalformed(t *testing.T) {
 	defer b.close("")
 	for _, words := range script() {
 		whole := packetOf(words...)
-		for _, packet := range [][]byte{whole[:len(whole)-1], append(slices.Clone(whole), 0), make([]byte, packetSize+1)} {
-			if err := b.answer(packet); !errors.Is(err, errMalformed) {
+		for _, packet := range [][]byte{whole[:len(whole)-1], append(slices.Clone(whole), 0), make([]byte, wire.PacketSize+1)} {
+			if err := b.answer(packet); !errors.Is(err, wire.ErrMalformed) {
 				t.Errorf("%d bytes of %v: %v", len(packet), words, err)
 			}
 		}
 		b.call(words)
-	}
-}
-
-func TestOnlyTheJobsSecretAdmits(t *testing.T) {
-	s := must(Listen(oneRank()))
-	served := make(chan error)
-	go func() { served <- s.Serve() }()
-	defer func() {
-		s.Stop()
-		must(0, <-served)
-		s.Close()
-	}()
-	for name, words := range map[string][]uint64{
-		"":               {uint64(opHello), Protocol, s.secret[0], s.secret[1], 0},
-		"wrong secret":   {uint64(opHello), Protocol, s.secret[0], s.secret[1] + 1, 0},
-		"wrong protocol": {uint64(opHello), Protocol + 1, s.secret[0], s.secret[1], 0},
-		"no such rank":   {uint64(opHello), Protocol, s.secret[0], s.secret[1], 1},
-		"no hello":       {uint64(opDevices)},
-	} {
-		fd := must(unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET, 0))
-		must(0, unix.Connect(fd, &unix.SockaddrUnix{Name: "@" + s.name}))
-		must(unix.Write(fd, packetOf(words...)))
-		n, _, err := unix.Recvfrom(fd, make([]byte, 64), 0)
-		for errors.Is(err, unix.EINTR) {
-			n, _, err = unix.Recvfrom(fd, make([]byte, 64), 0)
-		}
-		if closeAll(fd); (n > 0) != (name == "") {
-			t.Errorf("%q: a reply of %d bytes, and %v", name, n, err)
-		}
 	}
 }
 
@@ -275,18 +274,5 @@ func TestClockNeverGainsAndSpreadsOverdueTimers(t *testing.T) {
 		if must(0, c.step(wall.Add(step.wall))); fired != step.fired {
 			t.Errorf("after %v, %d timers have fired, want %d", step.wall, fired, step.fired)
 		}
-	}
-}
-
-func TestBothSidesNumberTheOpsAlike(t *testing.T) {
-	list := func(text []byte, pattern string) (names []string) {
-		for _, m := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
-			names = append(names, strings.ToUpper(strings.ReplaceAll(string(m[1]), "_", "")))
-		}
-		return names
-	}
-	inC, inGo := list(must(os.ReadFile("../../../dropin/libibverbs/link.h")), `\tOP_(\w+),`), list(must(os.ReadFile("wire.go")), `\top([A-Z]\w+)`)
-	if len(inGo) != int(opPostRecv)+1 || !slices.Equal(inC, inGo) {
-		t.Errorf("C has %v, and Go %v", inC, inGo)
 	}
 }

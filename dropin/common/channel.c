@@ -1,4 +1,4 @@
-#include "link.h"
+#include "calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,19 +13,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define QUOTE(x) #x
-#define QUOTED(x) QUOTE(x)
-
-// simrun looks for this text, to tell its library from any other.
-__attribute__((used)) static const char mark[] = "simrun drop-in, protocol " QUOTED(PROTOCOL) ".";
-
-struct board *_Atomic board;
+void *_Atomic page;
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static int cancel_state;
 static int emulator = -1, lifeline = -1;
-static uint64_t packet[PACKET_WORDS];
-static size_t filled, taken;
+static _Alignas(uint64_t) char packet[PACKET_SIZE];
+static size_t filled, taken, page_size;
 
 enum { MOST_FDS = 2 };
 
@@ -36,7 +30,7 @@ union control {
 
 static int transmit(int fd) {
 	union control control = {0};
-	struct msghdr message = {.msg_iov = &(struct iovec){packet, filled * 8}, .msg_iovlen = 1};
+	struct msghdr message = {.msg_iov = &(struct iovec){packet, filled}, .msg_iovlen = 1};
 	if (fd >= 0) {
 		control.header.cmsg_len = CMSG_LEN(sizeof fd);
 		control.header.cmsg_level = SOL_SOCKET;
@@ -62,10 +56,11 @@ static int receive(int *fds, size_t count) {
 	while ((length = recvmsg(emulator, &message, MSG_CMSG_CLOEXEC)) < 0 && errno == EINTR) {}
 	if (length < 8)
 		return EIO;
-	filled = (size_t)length / 8;
-	int error = (int)get();
+	filled = (size_t)length;
+	uint64_t error;
+	get(&error, sizeof error);
 	if (error || count == 0)
-		return error;
+		return (int)error;
 	if (message.msg_controllen == 0 || control.header.cmsg_len != CMSG_LEN(count * sizeof *fds))
 		return EMFILE;
 	memcpy(fds, CMSG_DATA(&control.header), count * sizeof *fds);
@@ -83,10 +78,10 @@ static void leave(void) {
 		close(emulator);
 	if (lifeline >= 0)
 		close(lifeline);
-	if (board)
-		munmap(board, sizeof *board);
+	if (page)
+		munmap(page, page_size);
 	emulator = lifeline = -1;
-	board = NULL;
+	page = NULL;
 }
 
 static int dial(const char *name) {
@@ -108,13 +103,14 @@ static int hold(int pipe) {
 	return fcntl(pipe, F_SETOWN, getpid()) || fcntl(pipe, F_SETSIG, SIGKILL) || fcntl(pipe, F_SETFL, O_ASYNC) ? errno : 0;
 }
 
-static int greet(uint64_t rank, const uint64_t secret[2]) {
+static void *start(uint64_t op, const void *request, size_t size) {
 	filled = 0;
-	put(OP_HELLO);
-	put(PROTOCOL);
-	put(secret[0]);
-	put(secret[1]);
-	put(rank);
+	put(&op, sizeof op);
+	return put(request, size);
+}
+
+static int greet(const struct ticket *ticket) {
+	start(OP_HELLO, ticket, sizeof *ticket);
 	// A process may always open its own memory, and so admit an emulator that may not trace it.
 	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC), fds[2];
 	int error = exchange(memory, fds, 2);
@@ -122,29 +118,44 @@ static int greet(uint64_t rank, const uint64_t secret[2]) {
 		close(memory);
 	if (error)
 		return error;
-	void *page = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fds[0], 0);
+	page_size = (size_t)lseek(fds[0], 0, SEEK_END);
+	void *mapped = mmap(NULL, page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fds[0], 0);
 	close(fds[0]);
-	if (page != MAP_FAILED)
-		board = page;
+	if (mapped != MAP_FAILED)
+		page = mapped;
 	error = hold(fds[1]);
-	return board ? error : ENOMEM;
+	return page ? error : ENOMEM;
 }
 
-static void join(void) {
+// read_ticket takes apart "NAME:RANK:SECRET", where the secret is in hexadecimal.
+static bool read_ticket(char name[64], struct ticket *ticket) {
+	const char *text = getenv(ticket_variable);
+	int secret_at = 0;
+	if (!text || sscanf(text, "%63[^:]:%" SCNd64 ":%n", name, &ticket->rank, &secret_at) != 2 ||
+	    strlen(text + secret_at) != 2 * sizeof ticket->secret)
+		return false;
+	for (size_t i = 0; i < sizeof ticket->secret; i++)
+		if (sscanf(text + secret_at + 2 * i, "%2" SCNx8, &ticket->secret[i]) != 1)
+			return false;
+	return true;
+}
+
+bool join(void) {
 	static bool complained;
-	const char *ticket = getenv("SIMRUN_VERBS"), *why = "SIMRUN_VERBS is not set as simrun exec sets it";
+	if (emulator >= 0)
+		return true;
 	char name[64];
-	uint64_t rank, secret[2];
-	if (ticket && sscanf(ticket, "%63[^:]:%" SCNx64 ":%" SCNx64 ":%" SCNu64, name, &secret[0], &secret[1], &rank) == 4) {
-		int error = dial(name);
-		if (!error && !(error = greet(rank, secret)))
-			return;
-		why = strerror(error);
-	}
+	struct ticket ticket;
+	int error = read_ticket(name, &ticket) ? dial(name) : ENOKEY;
+	if (!error)
+		error = greet(&ticket);
+	if (!error)
+		return true;
 	leave();
 	if (!complained)
-		fprintf(stderr, "simrun's libibverbs cannot reach the emulator: %s\n", why);
+		fprintf(stderr, "simrun's library cannot reach the emulator by %s: %s\n", ticket_variable, strerror(error));
 	complained = true;
+	return false;
 }
 
 static void lock(void) { pthread_mutex_lock(&turn); }
@@ -158,15 +169,13 @@ static void start_afresh(void) {
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, start_afresh); }
 
-void begin(enum op op) {
+void *begin(uint64_t op, const void *request, size_t size) {
 	int state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
 	lock();
 	cancel_state = state;
-	if (emulator < 0)
-		join();
-	filled = 0;
-	put(op);
+	join();
+	return start(op, request, size);
 }
 
 int end(int error) {
@@ -178,34 +187,27 @@ int end(int error) {
 	return error;
 }
 
-size_t room(void) { return PACKET_WORDS - filled; }
+size_t room(void) { return sizeof packet - filled; }
 
-void put(uint64_t word) { packet[filled++] = word; }
-
-void *put_room(size_t length) {
-	put(length);
-	void *start = &packet[filled];
-	filled += (length + 7) / 8;
-	return start;
+void *put(const void *bytes, size_t size) {
+	void *place = packet + filled;
+	filled += padded(size);
+	return bytes ? memcpy(place, bytes, size) : place;
 }
 
-void put_bytes(const void *bytes, size_t length) { memcpy(put_room(length), bytes, length); }
-
-int call(void) { return exchange(-1, NULL, 0); }
-
-int call_for_fd(int *fd) { return exchange(-1, fd, 1); }
-
-uint64_t get(void) { return taken < filled ? packet[taken++] : 0; }
-
-void get_bytes(void *into, size_t most) {
-	size_t length = get();
-	memcpy(into, &packet[taken], length < most ? length : most);
-	taken += (length + 7) / 8;
+int call_for_fd(void *reply, size_t size, int *fd) {
+	int error = exchange(-1, fd, fd != NULL);
+	if (reply)
+		get(reply, size);
+	return error;
 }
 
-int unsupported(const char *what) {
-	begin(OP_UNSUPPORTED);
-	put_bytes(what, strlen(what));
-	call();
-	return end(EOPNOTSUPP);
+int call(void *reply, size_t size) { return call_for_fd(reply, size, NULL); }
+
+void get(void *into, size_t size) {
+	if (taken + size <= filled)
+		memcpy(into, packet + taken, size);
+	else
+		memset(into, 0, size);
+	taken += padded(size);
 }
