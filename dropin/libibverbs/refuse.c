@@ -1,5 +1,9 @@
 // The exported calls that are not supported. Each warns once and fails in its own way.
 // They ignore their arguments, so this file must not see the prototypes of verbs.h.
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 #include "unsupported.h"
 
 #define ERRNO(name) int name(void) { return unsupported(#name); }
