@@ -4,6 +4,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/match"
+	"github.com/simrun/simrun/hw/wire"
 )
 
 // Endpoint is one rank's [host.Endpoint]. A tag's Source must be the sender's rank.
@@ -12,6 +13,9 @@ type Endpoint struct {
 	host          *emu.Host
 	inbox, newest *envelope
 	rank          int32
+	waitingReads  int32
+	rings         *ring
+	window        wire.Window[host.RequestID]
 
 	completed  match.Queue[request]
 	posted     match.Queue[request]
@@ -26,7 +30,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 		return e.sendToSelf(id, tag, buf, mode), nil
 	}
 	route := e.lane.router.Route(int(e.rank), to)
-	if size > route.EagerLimit || mode == host.Synchronous {
+	if wire.Rendezvous(size, route.EagerLimit, mode) {
 		env := e.newEnvelope(readyToSend, to, size, e.offer(id, to, buf))
 		env.tag = tag
 		e.host.Charge(host.Lend, to, size)
@@ -36,10 +40,11 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	}
 	env := e.lane.envelopes.Get()
 	env.address(eager, e, to, size, nil)
-	if env.tag = tag; buf.Carried() {
+	env.tag = tag
+	if buf.Carried() {
 		env.transfer = e.keep(buf.Bytes())
 	}
-	waits := mode == host.Paced && e.mark(env, id, to)
+	waits := mode == host.Paced && e.pace(env, id, to, route)
 	switch {
 	case len(route.Rails) == 0:
 		e.host.Charge(host.Send, to, size)
@@ -70,7 +75,7 @@ func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, buf host.Buffer, 
 // keep copies an eager payload, as its sender may reuse the buffer at once.
 func (e *Endpoint) keep(payload []byte) *transfer {
 	t := e.lane.transfers.Get()
-	t.payload, t.rendezvous, t.send = append(t.payload[:0], payload...), false, nil
+	t.payload, t.rendezvous, t.receipt = append(t.payload[:0], payload...), false, 0
 	return t
 }
 
@@ -127,11 +132,10 @@ func (e *Endpoint) matched(receive *entry, t *transfer) {
 			return
 		}
 		copy(receive.Value.buf.Bytes(), t.payload)
-		if t.send != nil {
-			e.returnCredit(t, int(receive.Tag.Source))
-		} else {
-			e.lane.transfers.Put(t)
+		if t.receipt != 0 {
+			e.sendReceipt(int(receive.Tag.Source), t.receipt)
 		}
+		e.lane.transfers.Put(t)
 	}
 	e.completed.Push(receive)
 }
@@ -161,7 +165,8 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 		if env == nil {
 			return false, nil
 		}
-		if e.inbox = env.next; e.inbox == nil {
+		e.inbox = env.next
+		if e.inbox == nil {
 			e.newest = nil
 		}
 		// A size from another node for the only receive is most of all traffic, and needs no queueing.
@@ -189,12 +194,15 @@ func (e *Endpoint) handle(env *envelope) {
 	switch env.kind {
 	case eager:
 		e.host.Charge(host.Receive, from, env.size)
+		if env.inRing {
+			e.lane.endpoints[from].ringTo(int(e.rank)).vacate(e)
+		}
 		e.take(env.tag, env.size, env.transfer)
 	case readyToSend:
 		e.host.Charge(host.Receive, from, 0)
 		e.take(env.tag, env.size, env.transfer)
-	case credit:
-		e.takeCredit(env.transfer, from)
+	case receipt:
+		e.takeReceipt(from, wire.Receipt(env.size))
 	default:
 		e.continueRendezvous(env, from)
 	}
@@ -202,11 +210,14 @@ func (e *Endpoint) handle(env *envelope) {
 
 // Waits lists the posted receives and the sends that no receive has taken.
 func (e *Endpoint) Waits() []host.Wait {
-	var held match.Queue[request]
-	for send := range e.sending.All() {
-		if holdsUp(send) {
-			held.Push(&entry{Tag: send.Tag})
+	waits := match.Waits(&e.posted, &e.sending)
+	for _, peer := range e.window.Full() {
+		waits = append(waits, host.Wait{Peer: peer, What: match.AwaitsReceive})
+	}
+	for r := e.rings; r != nil; r = r.next {
+		if len(r.held) > 0 {
+			waits = append(waits, host.Wait{Peer: int(r.peer), What: match.AwaitsRoom})
 		}
 	}
-	return match.Waits(&e.posted, &held)
+	return waits
 }

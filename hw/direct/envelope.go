@@ -5,12 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
-
-// header is the bytes that the protocol puts before each payload.
-const header = 32
 
 type kind uint8
 
@@ -22,7 +20,7 @@ const (
 	clearToSend      // asks a sender to copy through shared memory
 	pieces           // is a batch of what it copies
 	finished         // closes a rendezvous
-	credit           // answers a paced message
+	receipt          // says that a paced message was matched; its size is the number
 )
 
 // envelope is one message on its way to an endpoint, or waiting to be polled.
@@ -37,6 +35,7 @@ type envelope struct {
 	kind     kind
 	rail     uint8
 	remote   bool // it has come through an adapter
+	inRing   bool // it holds a slot of a ring
 }
 
 func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelope {
@@ -48,14 +47,16 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 
 func (env *envelope) address(k kind, from *Endpoint, to int, size int64, t *transfer) {
 	env.to, env.next, env.transfer, env.size, env.kind, env.rail = &from.lane.endpoints[to], nil, t, size, k, 0
+	env.inRing = false
 }
 
 // post sends an envelope with so many bytes of payload, at the rank's own time.
 func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	core := &e.host.Core
-	if env.remote = len(route.Rails) > 0; env.remote {
-		if ready := core.Doorbell(header + payload); !core.Halted() {
-			e.transmit(env, to, route, header+payload, ready)
+	env.remote = len(route.Rails) > 0
+	if env.remote {
+		if ready := core.Doorbell(wire.HeaderSize + payload); !core.Halted() {
+			e.transmit(env, to, route, wire.HeaderSize+payload, ready)
 		}
 	} else if !core.Halted() {
 		node := core.Node()
@@ -65,9 +66,14 @@ func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	}
 }
 
+// stream names the connection to a peer on one rail.
+func (e *Endpoint) stream(to int, rail uint8) uint64 {
+	return uint64(rail)<<56 | uint64(e.rank)<<28 | uint64(to)
+}
+
 func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at sim.Time) {
 	node, rail := e.host.Core.Node(), &route.Rails[env.rail]
-	stream := uint64(env.rail)<<56 | uint64(e.rank)<<28 | uint64(to)
+	stream := e.stream(to, env.rail)
 	if env.kind == stripe {
 		stream |= 1 << 63 // a queue pair answers reads alongside its own sends
 	}
@@ -76,7 +82,7 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 		e.lane.resender.send(e, env, tr, at)
 		return
 	}
-	tr.Next = e.sending.Empty() // or the adapter may have a read to answer first
+	tr.Next = e.sending.Empty() && e.waitingReads == 0 // or the adapter may have a read to send or answer first
 	if e.lane.sequencer != nil && env.kind <= readyToSend {
 		node.Send(&env.Message, e.lane.sequencer.next(stream, env), tr, at)
 		return
@@ -107,6 +113,9 @@ func (env *envelope) Deliver(p *sim.Partition) {
 	if env.kind == readRequest {
 		e.answerRead(env, p.Now())
 		return
+	}
+	if env.kind == stripe {
+		e.endRead(env, p.Now())
 	}
 	if e.inbox == nil {
 		e.inbox = env

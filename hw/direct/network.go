@@ -7,6 +7,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/match"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -18,8 +19,12 @@ type Route struct {
 	EagerLimit int64
 	// StripeFrom is the size above which a rendezvous is spread over all rails.
 	StripeFrom int64
+	// ReadDepth is how many reads each rail has in flight. 0 is no limit.
+	ReadDepth int
 	// SingleCopy lets a rendezvous in shared memory read the sender's buffer.
 	SingleCopy bool
+	// RingSlots, if set, returns how many messages of a size fit in shared memory on their way to one peer.
+	RingSlots func(size int64) int
 	// SDMA marks Omni-Path rails: the core writes a small eager message to the
 	// adapter (PIO), and has the driver fetch one above [PIOLimit].
 	SDMA bool
@@ -33,6 +38,8 @@ type Rail struct {
 	From, To int
 	// MTU lowers the packet size below that of both ports, unless it is 0.
 	MTU int
+	// Rate, in Mb/s, gives the rail its share of a striped message.
+	Rate int64
 }
 
 // Router finds the route between two different ranks. It is called for each
@@ -59,7 +66,8 @@ type lane struct {
 	envelopes *sim.Stock[envelope]
 	entries   *sim.Stock[entry]
 	transfers *sim.Stock[transfer]
-	sequencer *sequencer // nil unless routes are adaptive
+	reads     map[uint64]reads // by stream
+	sequencer *sequencer       // nil unless routes are adaptive
 }
 
 // NewNetwork gives every rank of the world an endpoint.
@@ -69,7 +77,7 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	envelopes, entries, transfers := sim.NewPool[envelope](k), sim.NewPool[entry](k), sim.NewPool[transfer](k)
 	lanes := make([]lane, k.Lanes())
 	for i := range lanes {
-		lanes[i] = lane{Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i)}
+		lanes[i] = lane{Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i), reads: map[uint64]reads{}}
 		if w.Machine().Cluster().Topology.Adaptive() {
 			lanes[i].sequencer = new(sequencer)
 		}
@@ -103,10 +111,11 @@ type request struct {
 // the state of its rendezvous.
 type transfer struct {
 	payload []byte
+	receipt wire.Receipt
 
 	rendezvous bool
 	data       host.Buffer // the sender's
-	send       *entry      // or the mark of a paced message
+	send       *entry
 	receive    *entry
 	parts      int // still to come
 }

@@ -1,53 +1,47 @@
 package direct
 
-import "github.com/simrun/simrun/hw/host"
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/wire"
+)
 
-// A [host.Paced] message earns a credit when it is matched, and each waits for that of the
-// one before. That keeps a sender from running ever further ahead of its receiver.
-
-// markContext sets a paced message's entry apart from a rendezvous's in the sending queue.
-const markContext = 1
-
-// mark makes an eager message ask for a credit, and reports whether its send must wait
-// for an earlier one's.
-func (e *Endpoint) mark(env *envelope, id host.RequestID, to int) (waits bool) {
-	label, mask := host.Tag{User: env.tag.User, Source: uint32(to), Context: markContext}, host.Exact()
-	if e.sending.Find(label, mask) != nil {
-		return false
+// pace counts a [host.Paced] message against the buffers that it takes, and reports whether
+// its send must wait. One that waits for a receipt has no need to wait for a slot too.
+func (e *Endpoint) pace(env *envelope, id host.RequestID, to int, route *Route) (held bool) {
+	if r := e.window.Count(int(e.rank), to); r != 0 {
+		if env.transfer == nil {
+			env.transfer = e.keep(nil)
+		}
+		env.transfer.receipt = r
+		held = e.window.Hold(to, r, id)
 	}
-	mask.User = 0
-	earlier := e.sending.Find(label, mask)
-	if earlier != nil {
-		earlier.Value.id, earlier.Value.size = id, awaited
+	if held || route.RingSlots == nil {
+		return held
 	}
-	if env.transfer == nil {
-		env.transfer = e.keep(nil)
-	}
-	env.transfer.send = e.newEntry(label, host.Exact(), request{})
-	e.sending.Push(env.transfer.send)
-	return earlier != nil
+	env.inRing = true
+	return e.ringTo(to).occupy(id, route.RingSlots(env.size))
 }
 
-// awaited is the size in the entry of a mark whose credit completes a send.
-const awaited = 1
-
-// holdsUp reports whether a request waits for an entry of the sending queue.
-func holdsUp(send *entry) bool { return send.Tag.Context != markContext || send.Value.size == awaited }
-
-// returnCredit tells the sender of a marked message that it has been matched.
-func (e *Endpoint) returnCredit(t *transfer, from int) {
-	e.host.Charge(host.Send, from, 0)
-	e.post(e.newEnvelope(credit, from, 0, t), from, e.lane.router.Route(int(e.rank), from), 0)
+// sendReceipt tells a sender that its message has been matched. Like a link's credit, a
+// receipt is neither a request nor matched, and costs only its doorbell.
+func (e *Endpoint) sendReceipt(to int, r wire.Receipt) {
+	e.post(e.newEnvelope(receipt, to, int64(r), nil), to, e.lane.router.Route(int(e.rank), to), 0)
 }
 
-func (e *Endpoint) takeCredit(t *transfer, from int) {
-	e.host.Charge(host.Receive, from, 0)
-	if mark := &t.send.Value; mark.size == awaited {
-		mark.size = 0
-		e.release(t)
-		return
+func (e *Endpoint) takeReceipt(from int, r wire.Receipt) {
+	if id, ok := e.window.Release(from, r); ok {
+		e.completeSend(id)
 	}
-	e.sending.Remove(t.send)
-	e.lane.entries.Put(t.send)
-	e.lane.transfers.Put(t)
+}
+
+func (e *Endpoint) completeSend(id host.RequestID) {
+	e.completed.Push(e.newEntry(host.Tag{}, host.Exact(), request{id: id}))
+}
+
+// Rest makes every sender start its count afresh. The fabric must be idle.
+func (n *Network) Rest() {
+	for i := range n.endpoints {
+		e := &n.endpoints[i]
+		e.window, e.rings = wire.Window[host.RequestID]{}, nil
+	}
 }

@@ -2,7 +2,7 @@ package direct
 
 import (
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/sim"
+	"github.com/simrun/simrun/hw/wire"
 )
 
 // maxBatches bounds the events of a copy through shared memory.
@@ -35,15 +35,7 @@ func (e *Endpoint) pull(receive *entry, t *transfer) {
 	e.host.Charge(host.Rendezvous, from, size)
 	switch {
 	case len(route.Rails) > 0:
-		t.parts = 1
-		if size > route.StripeFrom {
-			t.parts = len(route.Rails)
-		}
-		for rail := range t.parts {
-			env := e.newEnvelope(readRequest, from, share(size, t.parts, rail), t)
-			env.rail = uint8(rail)
-			e.post(env, from, route, 0)
-		}
+		e.read(t, from, size, route)
 	case route.SingleCopy:
 		e.host.Charge(host.Fetch, from, size)
 		e.finish(t, from)
@@ -52,13 +44,6 @@ func (e *Endpoint) pull(receive *entry, t *transfer) {
 		e.host.Charge(host.Send, from, 0)
 		e.post(e.newEnvelope(clearToSend, from, size, t), from, route, 0)
 	}
-}
-
-// answerRead is the sender's adapter at work: the rank takes no part.
-func (e *Endpoint) answerRead(env *envelope, now sim.Time) {
-	reader := int(env.tag.Source)
-	env.kind, env.to, env.tag.Source = stripe, &e.lane.endpoints[reader], uint32(e.rank)
-	e.transmit(env, reader, e.lane.router.Route(int(e.rank), reader), env.size, now)
 }
 
 func (e *Endpoint) continueRendezvous(env *envelope, from int) {
@@ -70,7 +55,7 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 		count := pieceCount(env.size, route)
 		batches, left := int(min(count, maxBatches)), env.size
 		for batch := range batches {
-			size := min(share(count, batches, batch)*pieceSize(route), left)
+			size := min(share(count, batches, batch)*wire.PieceSize(route.EagerLimit), left)
 			left -= size
 			e.chargePieces(host.Send, from, size, route)
 			e.post(e.newEnvelope(pieces, from, size, t), from, route, 0)
@@ -83,7 +68,8 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 		if env.kind == pieces {
 			e.chargePieces(host.Receive, from, env.size, e.lane.router.Route(int(e.rank), from))
 		}
-		if t.parts--; t.parts == 0 {
+		t.parts--
+		if t.parts == 0 {
 			e.finish(t, from)
 		}
 	}
@@ -118,10 +104,8 @@ func (e *Endpoint) release(t *transfer) {
 }
 
 func pieceCount(size int64, route *Route) int64 {
-	return (size + pieceSize(route) - 1) / pieceSize(route)
+	return (size + wire.PieceSize(route.EagerLimit) - 1) / wire.PieceSize(route.EagerLimit)
 }
-
-func pieceSize(route *Route) int64 { return max(route.EagerLimit, 1024) }
 
 // share returns the i-th of n nearly equal parts of total.
 func share(total int64, n, i int) int64 { return (total + int64(n-1-i)) / int64(n) }

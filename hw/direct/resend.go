@@ -1,35 +1,15 @@
 package direct
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
 
-// Patience is how a sender treats a lost message. It waits First before it sends it again,
-// twice as long each further time, up to Longest, and fails after so many Retries.
-type Patience struct {
-	First, Longest sim.Time
-	Retries        int
-	// Status, if set, is what the device calls that failure.
-	Status string
-}
-
-// PSM2Patience follows libpsm2's default time-outs. The real library never gives up; this
-// does after about ten seconds, so that a run ends.
-func PSM2Patience() Patience {
-	return Patience{First: 160 * sim.Millisecond, Longest: 640 * sim.Millisecond, Retries: 16}
-}
-
-// VerbsPatience is that of a reliable connection with those attributes.
-func VerbsPatience(timeout, retryCount int) Patience {
-	wait := 4096 * sim.Nanosecond << timeout
-	return Patience{First: wait, Longest: wait, Retries: retryCount, Status: "RETRY_EXC_ERR"}
-}
-
-// Resend makes the network survive losses and changes of route: each stream's messages
-// still arrive once and in order. The machine must not be split.
+// Resend makes the network survive losses and changes of route as a reliable connection
+// does, by going back to the oldest message that is missing. Each stream's messages still
+// arrive once and in order. The machine must not be split.
 func (n *Network) Resend(p Patience) {
 	n.resender = &resender{Patience: p, streams: map[uint64]*stream{}}
 }
@@ -40,73 +20,126 @@ type resender struct {
 	streams map[uint64]*stream
 }
 
-// stream is the parcels of a connection that are not yet delivered, oldest first.
-type stream struct{ oldest, newest *parcel }
+// stream is one direction of a connection.
+type stream struct {
+	*Patience
 
-// parcel is an envelope that its sender can send again.
-type parcel struct {
+	sender, receiver *Endpoint
+	undelivered      []*attempt // oldest first
+	retries          int        // since the last delivery
+	// recovering is the lost attempt for which a timer runs, and reported that for which a NAK has gone.
+	recovering, reported *attempt
+}
+
+// attempt is one sending of an envelope.
+type attempt struct {
 	message  model.Message
 	transfer model.Transfer
-	sender   *Endpoint
+	ready    sim.Time // when the adapter has it
 	envelope *envelope
 	stream   *stream
-	next     *parcel
-	losses   int
-	arrived  bool
+
+	arrived, superseded bool
+	cause               string // of its loss
 }
 
 func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at sim.Time) {
 	s := r.streams[tr.Stream]
 	if s == nil {
-		s = &stream{}
+		s = &stream{Patience: &r.Patience, sender: from, receiver: env.to}
 		r.streams[tr.Stream] = s
 	}
-	pc := &parcel{transfer: *tr, sender: from, envelope: env, stream: s}
-	if s.oldest == nil {
-		s.oldest = pc
-	} else {
-		s.newest.next = pc
-	}
-	s.newest = pc
-	from.host.Core.Node().Send(&pc.message, pc, tr, at)
+	s.undelivered = append(s.undelivered, s.launch(env, tr, at))
 }
 
-func (pc *parcel) Deliver(p *sim.Partition) {
-	pc.arrived = true
-	for s := pc.stream; s.oldest != nil && s.oldest.arrived; {
-		env := s.oldest.envelope
-		s.oldest = s.oldest.next
-		env.Deliver(p)
-	}
+func (s *stream) launch(env *envelope, tr *model.Transfer, at sim.Time) *attempt {
+	a := &attempt{transfer: *tr, ready: at, envelope: env, stream: s}
+	s.sender.host.Core.Node().Send(&a.message, a, tr, at)
+	return a
 }
 
-func (pc *parcel) Drop(p *sim.Partition, cause string) {
-	h, patience := pc.sender.host, &pc.sender.lane.resender.Patience
-	if pc.losses == patience.Retries {
-		h.Fail(&lossError{From: h.Rank(), To: int(pc.envelope.to.rank), Host: h.Name(), Retries: pc.losses, Status: patience.Status, Cause: cause})
+func (a *attempt) Deliver(p *sim.Partition) {
+	if a.superseded {
 		return
 	}
-	wait := min(patience.First<<pc.losses, patience.Longest)
-	pc.losses++
-	h.Core.Node().Send(&pc.message, pc, &pc.transfer, p.Now()+wait)
-}
-
-// lossError ends a rank whose message was lost each time that it was sent.
-type lossError struct {
-	From, To      int
-	Host          string
-	Retries       int
-	Status, Cause string
-}
-
-func (e *lossError) Error() string {
-	return fmt.Sprintf("rank %d (%s) to rank %d: %s", e.From, e.Host, e.To, e.Reason())
-}
-
-// Reason is the part of the message that is the same for all ranks with one cause.
-func (e *lossError) Reason() string {
-	if e.Status != "" {
-		return e.Status + "; " + e.Cause
+	a.arrived = true
+	s := a.stream
+	for len(s.undelivered) > 0 && s.undelivered[0].arrived {
+		env := s.undelivered[0].envelope
+		s.undelivered, s.retries = s.undelivered[1:], 0
+		env.Deliver(p)
 	}
-	return fmt.Sprintf("no acknowledgement after %d retries; %s", e.Retries, e.Cause)
+	if len(s.undelivered) == 0 || s.undelivered[0].cause == "" {
+		return
+	}
+	gap := s.undelivered[0]
+	s.awaitTimeout(p, gap)
+	if s.reported != gap && slices.Contains(s.undelivered, a) {
+		s.reported = gap
+		s.report(p, gap)
+	}
+}
+
+func (a *attempt) Drop(p *sim.Partition, cause string) {
+	if a.superseded {
+		return
+	}
+	a.cause = cause
+	if a.stream.undelivered[0] == a {
+		a.stream.awaitTimeout(p, a)
+	}
+}
+
+// awaitTimeout starts the timer that the sender would have had running.
+func (s *stream) awaitTimeout(p *sim.Partition, gap *attempt) {
+	if s.recovering != gap {
+		s.recovering = gap
+		s.sender.host.Core.Node().At(p.Now()+s.wait(s.retries), sim.HandlerFunc(gap.goBack))
+	}
+}
+
+// nak is the receiver's word that a later message has come without this one.
+type nak struct {
+	message model.Message
+	gap     *attempt
+}
+
+func (s *stream) report(p *sim.Partition, gap *attempt) {
+	const nakSize, nakStream = 4, 1 << 62
+	n, tr := &nak{gap: gap}, &gap.transfer
+	back := model.Transfer{From: tr.To, To: tr.From, Bytes: nakSize, MTU: tr.MTU, Stream: tr.Stream | nakStream}
+	s.receiver.host.Core.Node().Send(&n.message, n, &back, p.Now())
+}
+
+func (n *nak) Deliver(p *sim.Partition) { n.gap.goBack(p) }
+
+// Drop leaves the loss to the timer.
+func (*nak) Drop(*sim.Partition, string) {}
+
+// goBack sends a lost message again, and all that followed it.
+func (a *attempt) goBack(p *sim.Partition) {
+	s := a.stream
+	if a.superseded {
+		return
+	}
+	if s.retries == s.Retries {
+		s.fail(a)
+		return
+	}
+	s.retries++
+	for i, old := range s.undelivered {
+		old.superseded = true
+		s.undelivered[i] = s.launch(old.envelope, &old.transfer, max(p.Now(), old.ready))
+	}
+}
+
+// fail ends the rank that made the request: of a read, that is the receiver.
+func (s *stream) fail(gap *attempt) {
+	requester, responder := s.sender.host, s.receiver.host
+	if gap.envelope.kind == stripe {
+		requester, responder = responder, requester
+	}
+	requester.Fail(&lossError{
+		From: requester.Rank(), To: responder.Rank(), Host: requester.Name(), Retries: s.retries, Status: s.Status, Cause: gap.cause,
+	})
 }

@@ -26,8 +26,8 @@ const (
 	Standard SendMode = iota
 	// Synchronous completes only once a receive has matched the message.
 	Synchronous
-	// Paced is Standard, but may wait until the peer has matched the last Paced message
-	// that had another tag. It bounds how far a sender runs ahead.
+	// Paced is Standard, but may wait until the peer has matched earlier Paced messages,
+	// which hold its buffers. It bounds how far a sender runs ahead.
 	Paced
 )
 

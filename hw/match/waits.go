@@ -2,6 +2,12 @@ package match
 
 import "github.com/simrun/simrun/hw/host"
 
+// What a send may wait for.
+const (
+	AwaitsReceive = "a matching receive"
+	AwaitsRoom    = "a connection or a credit"
+)
+
 // Waits is [host.Endpoint.Waits] for posted receives, and for sends that no receive has
 // taken, whose Tag.Source is their destination.
 func Waits[T any](posted, sends *Queue[T]) []host.Wait {
@@ -14,7 +20,7 @@ func Waits[T any](posted, sends *Queue[T]) []host.Wait {
 		waits = append(waits, host.Wait{Peer: peer, What: "a message"})
 	}
 	for send := range sends.All() {
-		waits = append(waits, host.Wait{Peer: int(send.Tag.Source), What: "a matching receive"})
+		waits = append(waits, host.Wait{Peer: int(send.Tag.Source), What: AwaitsReceive})
 	}
 	return waits
 }

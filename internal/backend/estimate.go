@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/coll"
@@ -156,12 +158,12 @@ func (j *Job) backlog(row *workload.Row) float64 {
 	if request.Segment > 0 && request.Segment < size {
 		size, pieces = request.Segment, float64(size)/float64(request.Segment)
 	}
-	eagerLimit, lead := transport.ReadSettings(j.Params).Verbs.EagerLimit, min(spec.Warmup+spec.Iterations, workload.MaxLead)
+	eagerLimit, lead := transport.ReadSettings(j.Params).Verbs.EagerLimit, min(spec.Warmup+spec.Iterations, wire.MaxLead)
 	if textbook := j.Cluster.LogGP; textbook != nil { // which paces nobody
 		eagerLimit, lead = int64(textbook.EagerLimit), spec.Warmup+spec.Iterations
 	}
 	// The leaves of a tree that fans in run ahead, if their sends are eager.
-	switch runsAhead := (request.Op == schedule.Reduce || request.Op == schedule.Gather) && size <= eagerLimit; {
+	switch runsAhead := (request.Op == schedule.Reduce || request.Op == schedule.Gather) && !wire.Rendezvous(size, eagerLimit, host.Standard); {
 	case runsAhead && spec.Sync == workload.BackToBack:
 		return pieces * float64(lead)
 	case runsAhead || request.Op.Blockwise():

@@ -1,17 +1,18 @@
 package launch_test
 
 import (
+	"fmt"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/schedule"
-	"github.com/simrun/simrun/runtime/workload"
 )
 
 const backToBack = `
@@ -31,7 +32,7 @@ func TestIterationsAddNoMemory(t *testing.T) {
 			runtime.ReadMemStats(&before)
 			simulate(t, backend.Options{}, backToBack, step, iterations)
 			if !strings.Contains(step, "data: none") {
-				simulate(t, backend.Options{}, backToBack+"\nbackend: emu\nparams: {verbs.srq_size: 1024}", step, iterations)
+				simulate(t, backend.Options{}, backToBack+"\nbackend: emu", step, iterations)
 			}
 			runtime.ReadMemStats(&after)
 			return after.TotalAlloc - before.TotalAlloc
@@ -44,15 +45,33 @@ func TestIterationsAddNoMemory(t *testing.T) {
 }
 
 // The root of a gather takes in every message itself, so its time is known from a short row.
-func TestPacingHoldsSendersBackAndKeepsTheReceiverBusy(t *testing.T) {
-	const step, many = "op: gather, algorithm: linear, sync: none", 20 * workload.MaxLead
-	free := simulate(t, backend.Options{}, backToBack, step, workload.MaxLead).Rows[0]
-	paced := simulate(t, backend.Options{}, backToBack, step, many).Rows[0]
-	if ratio := float64(paced.Span) / float64(free.Span); ratio < 0.97 || ratio > 1.03 {
-		t.Errorf("a gather takes %v paced and %v unpaced", paced.Span, free.Span)
+func TestFullBuffersHoldSendersBackAndKeepTheReceiverBusy(t *testing.T) {
+	const step, many = "op: gather, algorithm: linear, sync: none", 20 * wire.MaxLead
+	free := simulate(t, backend.Options{}, backToBack, step, 100).Rows[0]
+	held := simulate(t, backend.Options{}, backToBack, step, many).Rows[0]
+	if ratio := float64(held.Span) / float64(free.Span); ratio < 0.97 || ratio > 1.03 {
+		t.Errorf("a gather takes %v in a long row and %v in a short one", held.Span, free.Span)
 	}
-	if lead := float64(paced.Max-paced.Min) * many / float64(paced.Max); lead > workload.MaxLead+1 || free.Min > free.Max/4 {
-		t.Errorf("the first sender ends %.0f iterations before the root, and unpaced takes %v of its %v", lead, free.Min, free.Max)
+	if lead := float64(held.Max-held.Min) * many / float64(held.Max); lead > wire.MaxLead || free.Min > free.Max/4 {
+		t.Errorf("the first sender ends %.0f iterations before the root, and in a short row takes %v of its %v", lead, free.Min, free.Max)
+	}
+}
+
+// Buffers come back in batches, so one sender at a time waits a little longer.
+func TestOneMoreIterationNeverMakesTheAverageJump(t *testing.T) {
+	t.Parallel()
+	var steps strings.Builder
+	for iterations := 120; iterations <= 200; iterations++ {
+		fmt.Fprintf(&steps, "\n- {op: gather, algorithm: binomial, bytes: 1KiB, sync: none, data: none, iterations: %d}", iterations)
+	}
+	rows := simulate(t, backend.Options{}, "cluster: {nodes: 16}\njob: {ranks_per_node: 1}\nworkload:%s", &steps).Rows
+	for i, row := range rows[1:] {
+		if ratio := float64(row.Avg) / float64(rows[i].Avg); ratio < 0.98 || ratio > 1.07 {
+			t.Errorf("avg is %v at %d iterations, and %v at the next", rows[i].Avg, 120+i, row.Avg)
+		}
+	}
+	if first, last := rows[0].Avg, rows[len(rows)-1].Avg; last < first*5/4 {
+		t.Errorf("avg goes from %v to only %v, so no buffer has filled", first, last)
 	}
 }
 

@@ -57,8 +57,6 @@ type Arguments struct {
 	InPlace bool
 	// Counted has the operation's messages counted on the [Desk].
 	Counted bool
-	// Mode is [host.Standard], or [host.Paced] for the messages of the first segment.
-	Mode host.SendMode
 }
 
 // Start begins a collective, which [Rank.Step] then runs. All ranks start those of a
@@ -69,7 +67,7 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 	r.started++
 	o.task, o.comm, o.plan, o.next, o.repeat = task{}, c, p, nil, nil
 	o.in, o.out, o.inPlace, o.counted = a.In, a.Out, a.InPlace, a.Counted
-	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, a.Mode
+	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, sendMode(p.request.Op)
 	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
 		m := o.extend()
 		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
@@ -88,6 +86,15 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 	}
 	*last, r.fresh = o, true
 	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
+}
+
+// sendMode paces the collectives that some rank may finish before another has begun them.
+// In the others no rank can run ahead.
+func sendMode(op schedule.Op) host.SendMode {
+	if op.Rooted() || op == schedule.Scan || op == schedule.Exscan {
+		return host.Paced
+	}
+	return host.Standard
 }
 
 // Done reports whether the operation has ended.

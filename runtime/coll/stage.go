@@ -19,9 +19,7 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 	bytes := p.segment
 	if p.segments > 1 {
 		var offset int64
-		if offset, bytes = p.cut(segment); segment > 0 {
-			s.Mode = host.Standard
-		}
+		offset, bytes = p.cut(segment)
 		s.In, s.Out = engine.Window(o.in, offset, bytes), engine.Window(o.out, offset, bytes)
 	}
 	if p.layers != nil {

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"github.com/simrun/simrun/runtime/transport/internal/ib"
+	"github.com/simrun/simrun/runtime/transport/internal/sm"
 )
 
 // Plan says how each pair of ranks communicates. It never changes, so the ranks of a
@@ -61,6 +62,8 @@ type Rail struct {
 	From, To Port
 	// MTU is the packet size in bytes, or 0 if the transport's library chooses it.
 	MTU int
+	// Rate is the nominal rate of the slower port in Mb/s, or 0 if the library stripes.
+	Rate int64
 }
 
 // Port is a port of a named device.
@@ -125,11 +128,25 @@ func (p *Plan) EagerLimit(a, b int) int64 {
 	return p.settings.PSM2.EagerLimit
 }
 
+// RingSlots returns how many eager messages of a size shm can have on their way to one peer.
+func (p *Plan) RingSlots(size int64) int {
+	return sm.NewLayout(0, p.settings.Shm.EagerLimit).Slots(size)
+}
+
 // Rails returns the ports that join two ranks over the network, which callers must not
 // change. The first carries all small messages, and large ones are striped over all.
 func (p *Plan) Rails(from, to int) []Rail { return p.route(p.seat(from), p.seat(to)).rails }
 
-// Class returns a small number such that Rails depends only on its ranks' classes.
+// ReadDepth returns how many RDMA reads each rail between two ranks has in flight, or 0 if they use none.
+func (p *Plan) ReadDepth(a, b int) int {
+	x, y := p.outfit(a).choice, p.outfit(b).choice
+	if p.psm2 || x == nil || y == nil {
+		return 0
+	}
+	return min(x.ReadDepth(), y.ReadDepth())
+}
+
+// Class returns a small number such that Rails and ReadDepth depend only on its ranks' classes.
 func (p *Plan) Class(rank int) int { return int(p.seat(rank).class) }
 
 // Reaches reports whether the named transport could join two ranks, chosen or not.

@@ -90,8 +90,8 @@ func (p *Plan) placesOnNodes() []place {
 	return places
 }
 
-func (r *Rank) open(job *Job, p *Plan, at place) (o offer, err error) {
-	hw := r.hardware
+func (r *Rank) open(session *Session, at place) (o offer, err error) {
+	hw, job, p := r.hardware, session.job, session.Plan
 	for _, s := range p.AppendSegments(nil, r.rank, job.Segments) {
 		handle, err := hw.Memory.Create(s.ID, s.Name, s.Size)
 		if err != nil {
@@ -116,7 +116,7 @@ func (r *Rank) open(job *Job, p *Plan, at place) (o offer, err error) {
 		}
 		r.verbs, err = ib.Start(&ib.Config{
 			Host: hw.Host, Library: lib, Settings: &job.Settings.Verbs, Choice: choice, Rank: r.rank, Ranks: p.Size(),
-			Key: binary.LittleEndian.Uint32(job.Key[:]), Warn: r.warn,
+			Key: binary.LittleEndian.Uint32(job.Key[:]), Warn: r.warn, InProcess: session.localLink,
 			Route: func(peer int) ([]ib.Path, []ib.Rail) {
 				if p.Transport(r.rank, peer) != Verbs {
 					return nil, nil

@@ -49,7 +49,7 @@ func (o *outfit) signature() string {
 	var b strings.Builder
 	fmt.Fprintln(&b, o.psm2Port())
 	for _, r := range o.rails() {
-		fmt.Fprintln(&b, r.Adapter, r.String(), r.MTU, r.Network())
+		fmt.Fprintln(&b, r.Adapter, r.String(), r.MTU, r.Rate, r.Network(), o.choice.ReadDepth())
 	}
 	return b.String()
 }
@@ -63,7 +63,7 @@ func newRoute(paths []ib.Path, from, to []ib.Rail) route {
 	r := route{paths: paths}
 	for _, path := range paths {
 		a, b := &from[path.From], &to[path.To]
-		r.rails = append(r.rails, Rail{Port{a.Device, a.Port}, Port{b.Device, b.Port}, path.MTU.Bytes()})
+		r.rails = append(r.rails, Rail{Port{a.Device, a.Port}, Port{b.Device, b.Port}, path.MTU.Bytes(), path.Rate})
 	}
 	return r
 }

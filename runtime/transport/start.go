@@ -10,6 +10,7 @@ import (
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/runtime/transport/internal/ib"
+	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 	"github.com/simrun/simrun/runtime/transport/internal/sm"
 )
 
@@ -102,7 +103,7 @@ func (s *Session) start() error {
 	}
 	all := roster{domains: s.Plan.sharedDomains()}
 	places := s.Plan.placesOnNodes()
-	if all.offers, err = step(s, func(r *Rank) (offer, error) { return r.open(s.job, s.Plan, places[r.rank]) }); err != nil {
+	if all.offers, err = step(s, func(r *Rank) (offer, error) { return r.open(s, places[r.rank]) }); err != nil {
 		return err
 	}
 	for _, o := range all.offers {
@@ -110,6 +111,15 @@ func (s *Session) start() error {
 	}
 	_, err = step(s, func(r *Rank) (struct{}, error) { return struct{}{}, r.connect(s.job, s.Plan, &all) })
 	return err
+}
+
+// localLink is [ib.Config.InProcess]. A user who sets the threshold asks for the greetings.
+func (s *Session) localLink(rank int) *ib.Link {
+	i := rank - s.job.First
+	if i < 0 || i >= len(s.Ranks) || s.job.Settings.Verbs.OnDemandSet {
+		return nil
+	}
+	return s.Ranks[i].verbs
 }
 
 // report is one rank's result of a phase.
@@ -198,6 +208,15 @@ func (s *Session) Warnings() []string {
 		}
 	}
 	return slices.Concat(s.Plan.Warnings(), s.warnings.lines(), later.lines())
+}
+
+// Rest makes what follows independent of how many messages have gone before. None may be under way.
+func (s *Session) Rest() {
+	for _, r := range s.Ranks {
+		if e, ok := r.Endpoint.(*protocol.Endpoint); ok {
+			e.Rest()
+		}
+	}
 }
 
 // Close releases the devices and the shared memory of the local ranks. It is safe twice.

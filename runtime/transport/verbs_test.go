@@ -38,6 +38,12 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 		{"V1 four among all", six, "MV2_NUM_HCAS: 5", "a1:1 a2:1 a3:1 a4:1", []string{"asks for 5 devices, and at most 4"}},
 		{"V1 more than exist", two, "MV2_NUM_HCAS: 3", "mlx5_0:1 mlx5_1:1", []string{"asks for 3 devices; using the 2"}},
 		{"V2 the first", two, "", "mlx5_0:1", nil},
+		{"the fastest", "{name: a0, ports: [{bandwidth: 25Gb/s}]}, {name: a1}", "", "a1:1", nil},
+		{"the fastest two", "{name: a0, ports: [{bandwidth: 25Gb/s}]}, {name: a1}, {name: a2, ports: [{bandwidth: 200Gb/s}]}", "MV2_NUM_HCAS: 2", "a2:1 a1:1", nil},
+		{"the fastest port", "{name: a0, ports: [{bandwidth: 25Gb/s}, {}]}", "", "a0:2", nil},
+		{"the fastest through the named port", "{name: a0, ports: [{}, {bandwidth: 25Gb/s}]}, {name: a1, ports: [{bandwidth: 25Gb/s}, {}]}", "MV2_DEFAULT_PORT: 2", "a1:2", nil},
+		{"InfiniBand before faster Ethernet", "{name: a0, ports: [{link_layer: ethernet, bandwidth: 400Gb/s}]}, {name: a1}", "", "a1:1", nil},
+		{"small messages on the faster of two named", "{name: a0, ports: [{bandwidth: 25Gb/s}]}, {name: a1}", "MV2_IBA_HCA: 'a0:a1'", "a1:1 a0:1", nil},
 		{"V2 named", six, "MV2_IBA_HCA: 'a5:a2'", "a5:1 a2:1", nil},
 		{"V2 nohca", two, "MV2_IBA_HCA: nohca", "mlx5_0:1", nil},
 		{"V2 missing", two, "MV2_IBA_HCA: mlx4_0", "", []string{"names mlx4_0, which does not exist; found mlx5_0, mlx5_1"}},
@@ -95,7 +101,7 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 func TestV5DefaultsAreLoweredToTheDevice(t *testing.T) {
 	c := build(t, withAdapters, "{name: a0, max_cqe: 15, max_srq_wr: 6, max_qp_rd_atom: 1, max_qp_wr: 4, ports: [{mtu: 512}]}", "").start()
 	c.carry(append(c.everyPair(), repeat(100, message{To: 1, Size: 500})...))
-	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 4096 to max_srq_wr 6", "from 4 to max_qp_rd_atom 1", "from 64 to max_qp_wr 4")
+	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 4096 to max_srq_wr 6", "from 16 to max_qp_rd_atom 1", "from 512 to max_qp_wr 4")
 	if mtu := c.Plan.Rails(0, 1)[0].MTU; mtu != 512 || len(c.Warnings()) > 0 {
 		t.Errorf("MTU %d, warnings %q", mtu, c.Warnings())
 	}
@@ -216,7 +222,7 @@ func (c spiedChannel) Wait(limit time.Duration) error {
 }
 
 func TestV3AFailedGIDQueryIsAnError(t *testing.T) {
-	c := build(t, withAdapters, "{name: a0, ports: [{link_layer: ethernet}]}, {name: a1}", "")
+	c := build(t, withAdapters, "{name: a0, ports: [{link_layer: ethernet}]}", "")
 	c.spy().badGID = true
 	mentions(t, c.try(), "node0: a0:1: the GID query failed", "input/output error")
 }
@@ -237,7 +243,7 @@ func TestV6EachAdapterGetsItsOwnResources(t *testing.T) {
 
 	c = build(t, withAdapters, "{name: mlx5_0}", "MV2_USE_SRQ: 0, MV2_DEFAULT_MAX_RECV_WQE: 11")
 	s = c.spy()
-	if c.start().carry(repeat(50, message{From: 1})); s.count("srq") > 0 || s.count("qp of 64 and 11") != 1 || c.fabric.Counters().NotReady > 0 {
+	if c.start().carry(repeat(50, message{From: 1})); s.count("srq") > 0 || s.count("qp of 512 and 11") != 1 || c.fabric.Counters().NotReady > 0 {
 		t.Errorf("without an SRQ: %q, %+v", s.calls, c.fabric.Counters())
 	}
 }
@@ -286,7 +292,7 @@ func TestV8TheSharedQueueGrowsUnderABusyReceiver(t *testing.T) {
 		incast = append(incast, repeat(200, message{From: from})...)
 	}
 	if c.carry(incast); c.counter(0, "verbs.srq_buffers") <= 256 {
-		t.Errorf("the queue has %d buffers for 16 senders of 64 credits", c.counter(0, "verbs.srq_buffers"))
+		t.Errorf("the queue has %d buffers for 16 senders", c.counter(0, "verbs.srq_buffers"))
 	}
 }
 
@@ -340,7 +346,7 @@ func TestRoutedRoCENeedsNoCommonSubnet(t *testing.T) {
 }
 
 func TestOnlyPortsThatReachThePeerAreUsed(t *testing.T) {
-	const storage = "{name: b0, ports: [{network: storage, bandwidth: 10Gb/s}]}"
+	const storage = "{name: b0, ports: [{network: storage}]}"
 	for _, preset := range []string{"ib-edr", "roce-100"} {
 		for _, test := range []struct{ usual, odd, env, rails, warning string }{
 			{"{name: a0}", storage + ", {name: a0}", "MV2_NUM_HCAS: 2", "a0:1-a0:1", "node1: b0:1 is not used"},

@@ -83,7 +83,6 @@ type Row struct {
 	size     int
 	sizes    struct{ root, others bufferSizes }
 	solitary bool // no rank waits for another
-	paced    bool
 	plan     *coll.Plan
 	barrier  *coll.Plan // between iterations
 	partners map[int32]partner
@@ -121,7 +120,6 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	switch spec.Kind {
 	case Collective:
 		row.plan, err = world.Plan(*request)
-		row.paced = spec.Sync == BackToBack && spec.Warmup+spec.Iterations > MaxLead && oneWay(request.Op)
 	case Pingpong, Bandwidth:
 		err = row.pairUp()
 	case Scripted:
@@ -141,16 +139,6 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	}
 	return row, nil
 }
-
-// Where nothing else holds a rank back, one iteration in pace is [host.Paced].
-const (
-	pace = 64
-	// MaxLead is the most iterations by which a sender then leads its receiver.
-	MaxLead = 2 * pace
-)
-
-// oneWay reports whether some rank may finish the collective before another has begun it.
-func oneWay(op schedule.Op) bool { return op.Rooted() || op == schedule.Scan || op == schedule.Exscan }
 
 // Starts returns how often the ranks are started together in a row.
 func (s *Spec) Starts() int {

@@ -143,9 +143,6 @@ func (r *Runner) enter() error {
 	case Collective:
 		arguments := coll.Arguments{Counted: r.iteration >= 0}
 		arguments.In, arguments.Out = r.operands()
-		if row.paced && r.iteration%pace == 0 {
-			arguments.Mode = host.Paced
-		}
 		r.rank.World().Start(&r.operation, row.plan, &arguments)
 	case Scripted:
 		r.startPart()

@@ -37,6 +37,9 @@ func New(w *hostemu.World) *Fabric {
 // Resend makes the libraries send lost messages again.
 func (f *Fabric) Resend() { f.network.Resend(direct.PSM2Patience()) }
 
+// Rest is [direct.Network.Rest].
+func (f *Fabric) Rest() { f.network.Rest() }
+
 // Loader returns a rank's way to its library.
 func (f *Fabric) Loader(rank int) hfi1.Loader {
 	return func() (hfi1.Library, error) {

@@ -45,6 +45,10 @@ func wireEmu(v *simulation) (substrate, error) {
 	w := v.follow(session.Plan, func(rank int) coll.Devices {
 		return coll.Devices{Host: v.world.Host(rank), Endpoint: session.Ranks[rank].Endpoint, Memory: shared.Memory(rank)}
 	})
+	w.rest = func() {
+		session.Rest()
+		devices.PSM2.Rest()
+	}
 	w.finish = v.emulation.audit
 	w.release = func() error {
 		defer devices.Verbs.Close()

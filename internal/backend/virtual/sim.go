@@ -25,7 +25,9 @@ func wireSim(v *simulation) (substrate, error) {
 	if err := wiring.Reserve(shared, plan, v.Segments()); err != nil {
 		return substrate{}, err
 	}
-	return v.follow(plan, func(rank int) coll.Devices {
+	w := v.follow(plan, func(rank int) coll.Devices {
 		return coll.Devices{Host: v.world.Host(rank), Endpoint: network.Endpoint(rank), Memory: shared.Memory(rank)}
-	}), nil
+	})
+	w.rest = network.Rest
+	return w, nil
 }

@@ -34,13 +34,16 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 		localLimit, remoteLimit = s.PSM2.ShmEagerLimit, s.PSM2.EagerLimit
 	}
 	r.local = [...]direct.Route{{EagerLimit: localLimit}, {EagerLimit: localLimit, SingleCopy: true}}
+	if !psm2 {
+		r.local[0].RingSlots, r.local[1].RingSlots = plan.RingSlots, plan.RingSlots
+	}
 	r.kinds = len(samples)
 	for _, from := range samples {
 		for _, to := range samples {
-			route := direct.Route{EagerLimit: remoteLimit, StripeFrom: s.Verbs.StripeFrom, SDMA: psm2}
+			route := direct.Route{EagerLimit: remoteLimit, StripeFrom: s.Verbs.StripeFrom, ReadDepth: plan.ReadDepth(from, to), SDMA: psm2}
 			for _, rail := range plan.Rails(from, to) {
 				route.Rails = append(route.Rails, direct.Rail{
-					From: portIndex(w.Node(from).Spec(), rail.From), To: portIndex(w.Node(to).Spec(), rail.To), MTU: rail.MTU,
+					From: portIndex(w.Node(from).Spec(), rail.From), To: portIndex(w.Node(to).Spec(), rail.To), MTU: rail.MTU, Rate: rail.Rate,
 				})
 			}
 			r.remote = append(r.remote, route)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
 )
 
 // adapter is an open device with its one completion queue.
@@ -31,6 +32,7 @@ type adapter struct {
 	waiting            []*connection // for sendRoom, a buffer or a datagram queue
 
 	shared, lowWater int // the buffers that the SRQ is kept at, and its limit
+	reserved         int // the buffers that its peers are expected to fill
 	unwatched        int // packets since events were last asked for
 	armed            bool
 
@@ -42,7 +44,7 @@ type adapter struct {
 
 const (
 	// wantedInline covers the header and a cache line.
-	wantedInline  = headerSize + 64
+	wantedInline  = wire.HeaderSize + 64
 	firstOutgoing = 8
 	mostOutgoing  = 4096
 )
@@ -81,21 +83,6 @@ func orNil[T any](made T, err error) (T, error) {
 		return none, err
 	}
 	return made, nil
-}
-
-// growSRQ brings the shared queue up to want buffers, as far as it and the completion
-// queue have room, and arms its limit if it could grow further.
-func (a *adapter) growSRQ(want, limit int) error {
-	n := min(want-a.shared, a.SRQMax-a.shared, a.recvRoom)
-	a.lowWater = 0
-	if err := a.stock(&a.packets, n, receivedPacket, a.srq); err != nil {
-		return err
-	}
-	if a.shared += n; a.shared == a.SRQMax || a.recvRoom == 0 || limit == 0 {
-		return nil
-	}
-	a.lowWater = min(limit, a.shared)
-	return a.srq.SetLimit(a.lowWater)
 }
 
 // receiver is a queue pair or a shared receive queue.

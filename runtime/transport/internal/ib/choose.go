@@ -3,6 +3,7 @@ package ib
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -16,12 +17,21 @@ const maxAdapters = 4
 // Choice is the adapters and ports that a rank uses.
 type Choice struct {
 	Adapters []Adapter
-	// Rails are ordered by adapter, then port.
+	// Rails are ordered by adapter, then port, the best first.
 	Rails []Rail
 	// Warnings tell of requests that were clamped, and of devices and ports passed over.
 	Warnings []string
 	// Lowered tells of defaults that were lowered to a device's limit.
 	Lowered []string
+}
+
+// ReadDepth returns how many reads each of the rank's queue pairs can have in flight.
+func (c *Choice) ReadDepth() int {
+	depth := math.MaxUint8
+	for _, a := range c.Adapters {
+		depth = min(depth, a.ReadDepth)
+	}
+	return depth
 }
 
 // Adapter is a chosen device with the sizes that fit it.
@@ -38,6 +48,7 @@ type Rail struct {
 	Layer   Layer
 	LID     uint16
 	MTU     verbs.MTU
+	Rate    int64 // nominal, in Mb/s
 	// GIDs are the addresses that the port may use.
 	GIDs []GID
 	// Forced says that the user named the one GID.
@@ -58,7 +69,7 @@ func Choose(inv *Inventory, s *Settings, common func(*Rail) bool) (*Choice, erro
 		return nil, fmt.Errorf("%s names port %d, but %s asks for %d ports: unset one", portName, s.Port, portCountName, s.PortCount)
 	}
 	c := &chooser{Settings: s, common: common}
-	pick := c.firstUsable
+	pick := c.best
 	if len(s.Devices) > 0 {
 		pick = c.named
 	}
@@ -136,16 +147,19 @@ func names(devices []Device) string {
 	return strings.Join(list, ", ")
 }
 
-func (c *chooser) firstUsable(all []Device) ([]*Device, error) {
+func (c *chooser) best(all []Device) ([]*Device, error) {
 	var devices []*Device
 	var skipped []string
-	for i := 0; i < len(all) && len(devices) < min(c.DeviceCount, maxAdapters); i++ {
-		if why := c.unusableDevice(&all[i]); why != "" {
-			skipped = append(skipped, all[i].Name+": "+why)
-			c.warn("skipped %s: %s", all[i].Name, why)
+	for _, d := range c.rankDevices(all) {
+		if len(devices) == min(c.DeviceCount, maxAdapters) {
+			break
+		}
+		if why := c.unusableDevice(d); why != "" {
+			skipped = append(skipped, d.Name+": "+why)
+			c.warn("skipped %s: %s", d.Name, why)
 			continue
 		}
-		devices = append(devices, &all[i])
+		devices = append(devices, d)
 	}
 	switch {
 	case len(devices) == 0:
@@ -213,13 +227,16 @@ func (c *chooser) addRails(d *Device) {
 	}
 	var skipped []string
 	found := 0
-	for i := 0; i < len(d.Ports) && found < c.PortCount; i++ {
-		if why := c.unusable(d, &d.Ports[i]); why != "" {
+	for _, p := range c.rankPorts(d) {
+		if found == c.PortCount {
+			break
+		}
+		if why := c.unusable(d, p); why != "" {
 			skipped = append(skipped, why)
-			c.warn("skipped %s:%d: %s", d.Name, i+1, why)
+			c.warn("skipped %s:%d: %s", d.Name, p.Number, why)
 			continue
 		}
-		c.addRail(d, &d.Ports[i])
+		c.addRail(d, p)
 		found++
 	}
 	if found < c.PortCount {
@@ -231,9 +248,10 @@ func (c *chooser) addRails(d *Device) {
 func (c *chooser) rail(d *Device, p *Port) Rail {
 	r := Rail{
 		Adapter: len(c.Adapters), Device: d.Name, Port: p.Number, Layer: d.Layer(p),
-		LID: p.Attr.LID, MTU: p.Attr.ActiveMTU, GIDs: p.GIDs,
+		LID: p.Attr.LID, MTU: p.Attr.ActiveMTU, Rate: p.rate(), GIDs: p.GIDs,
 	}
-	if r.Forced = c.GIDIndex >= 0 && r.Layer == RoCE; r.Forced {
+	r.Forced = c.GIDIndex >= 0 && r.Layer == RoCE
+	if r.Forced {
 		r.GIDs = slices.DeleteFunc(slices.Clone(p.GIDs), func(g GID) bool { return g.Index != c.GIDIndex })
 	}
 	if c.Routed {

@@ -23,6 +23,7 @@ type connection struct {
 	credits, owed  int
 	sent, received uint64
 	stripes        []stripe // that wait for room
+	streams        bool     // the shared queue has buffers for its paced messages
 	refused        bool     // a Writable packet is due
 	waiting        uint8    // the bits of the adapters on whose lists it is
 }
@@ -36,8 +37,9 @@ type queue struct {
 	datagram     bool // shared by all connections
 }
 
-// minRNRTimer is MVAPICH2's, which stands for 0.64 ms.
-const minRNRTimer = 12
+// minRNRTimer stands for 10 µs, the shortest. A sender that found the shared queue empty is
+// back before the receiver has worked through it, so an incast leaves no core idle.
+const minRNRTimer = 1
 
 func (l *Link) newQueue(q *queue, rail int, init verbs.QPInit) error {
 	a := &l.adapters[l.Choice.Rails[rail].Adapter]
@@ -62,14 +64,50 @@ func (l *Link) newConnection(peer int) (*connection, error) {
 	c := &connection{peer: peer}
 	c.paths, c.remote = l.Route(peer)
 	c.queues = make([]queue, len(c.paths))
-	l.peers.put(c)
-	l.connected = append(l.connected, c)
 	for i, path := range c.paths {
 		if err := l.preparePair(c, i); err != nil {
-			return nil, l.failure(path.From, peer, "cannot make a connection", err.Error())
+			return nil, l.failure(path.From, peer, "cannot make a connection", errors.Join(err, c.close()).Error())
 		}
 	}
+	l.peers.put(c)
+	l.connected = append(l.connected, c)
+	l.reserve(c.queues[0].adapter, buffersPerPeer)
 	return c, nil
+}
+
+func (c *connection) close() error {
+	var errs []error
+	for _, q := range c.queues {
+		errs = append(errs, closeAll(q.qp))
+	}
+	return errors.Join(errs...)
+}
+
+// connectInProcess opens a new connection at once, if the peer's link is in this process.
+// Where that end cannot be made, the greetings that follow find out why.
+func (l *Link) connectInProcess(c *connection) error {
+	peer := l.InProcess(c.peer)
+	if peer == nil || peer.peers.get(l.Rank) != nil {
+		return nil
+	}
+	theirs, err := peer.newConnection(l.Rank)
+	if err != nil || peer.bind(theirs, c.numbers()) != nil {
+		return nil //nolint:nilerr // the peer's failure is its own to report
+	}
+	if err := l.bind(c, theirs.numbers()); err != nil {
+		return err
+	}
+	c.open, theirs.open = true, true
+	return nil
+}
+
+// numbers returns those of the queue pairs, by path.
+func (c *connection) numbers() []uint32 {
+	numbers := make([]uint32, len(c.queues))
+	for i, q := range c.queues {
+		numbers[i] = q.qp.Num()
+	}
+	return numbers
 }
 
 func (l *Link) preparePair(c *connection, path int) error {

@@ -41,7 +41,7 @@ func (c *chooser) fit(d *Device) Sizes {
 		z.SRQ = false
 		c.Lowered = append(c.Lowered, fmt.Sprintf("%s turned off: %s is iWARP, where running out of receives ends a connection", useSRQName, d.Name))
 	}
-	z.ReadDepth = within(readDepthName, c.ReadDepth, "max_qp_rd_atom", a.MaxQPRdAtom)
+	z.ReadDepth = within(readDepthName, c.Settings.ReadDepth, "max_qp_rd_atom", a.MaxQPRdAtom)
 	z.CQ = within(cqSizeName, c.CQSize, "max_cqe", a.MaxCQE)
 	z.SendWQE = within(sendWQEName, c.SendWQE, "max_qp_wr", a.MaxQPWR)
 	if z.SRQ {

@@ -3,12 +3,12 @@ package ib
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -22,6 +22,9 @@ type Config struct {
 	// Route returns the paths to a peer and that peer's rails. It returns no path if
 	// another transport serves the peer.
 	Route func(peer int) ([]Path, []Rail)
+	// InProcess returns a peer's link if the same thread runs it, or else nil. A connection
+	// on demand to such a peer needs no greetings.
+	InProcess func(peer int) *Link
 	// Key is the same on all ranks of a job, and keeps other jobs' packets out.
 	Key  uint32
 	Warn func(text string)
@@ -80,13 +83,12 @@ func Start(c *Config) (*Link, error) {
 }
 
 func (l *Link) start() error {
-	l.address.ReadDepth = math.MaxUint8
-	packetSize := (headerSize + int(protocol.PieceSize(l.Settings.EagerLimit)) + 63) &^ 63
+	l.address.ReadDepth = uint8(l.Choice.ReadDepth())
+	packetSize := (wire.HeaderSize + int(wire.PieceSize(l.Settings.EagerLimit)) + 63) &^ 63
 	for i := range l.adapters {
 		a := &l.adapters[i]
 		a.Adapter, a.bit = l.Choice.Adapters[i], 1<<i
 		a.firstRail = slices.IndexFunc(l.Choice.Rails, func(r Rail) bool { return r.Adapter == i })
-		l.address.ReadDepth = uint8(min(int(l.address.ReadDepth), a.ReadDepth))
 		if err := a.open(l.Library, l.Settings, packetSize); err != nil {
 			return fmt.Errorf("%s: %w", a.Name, err)
 		}
@@ -117,9 +119,7 @@ func (l *Link) start() error {
 		if err != nil {
 			return err
 		}
-		for _, q := range c.queues {
-			l.address.Pairs[peer] = append(l.address.Pairs[peer], q.qp.Num())
-		}
+		l.address.Pairs[peer] = c.numbers()
 	}
 	return nil
 }
@@ -193,9 +193,7 @@ func (l *Link) Counters() Counters {
 func (l *Link) Close() error {
 	var errs []error
 	for _, c := range l.connected {
-		for _, q := range c.queues {
-			errs = append(errs, closeAll(q.qp))
-		}
+		errs = append(errs, c.close())
 	}
 	for _, q := range l.listeners {
 		errs = append(errs, closeAll(q.qp))

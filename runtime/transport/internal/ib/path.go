@@ -1,6 +1,7 @@
 package ib
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -13,12 +14,13 @@ import (
 type Path struct {
 	// From and To index each rank's rails; FromGID and ToGID index those rails' GIDs.
 	From, To, FromGID, ToGID int
-	// MTU is the smaller of the two rails'.
-	MTU verbs.MTU
+	// MTU and Rate are the smaller of the two rails'.
+	MTU  verbs.MTU
+	Rate int64
 }
 
 // Paths pairs the rails of two ranks that are on the same network, each at most once:
-// first ports of the same name, then the rest in order.
+// first ports of the same name, then the rest in order. The fastest path comes first.
 func Paths(from, to []Rail) []Path {
 	var paths []Path
 	for _, sameName := range [...]bool{true, false} {
@@ -30,12 +32,12 @@ func Paths(from, to []Rail) []Path {
 					continue
 				}
 				if ga, gb, ok := join(a, b); ok {
-					paths = append(paths, Path{From: i, To: j, FromGID: ga, ToGID: gb, MTU: min(a.MTU, b.MTU)})
+					paths = append(paths, Path{From: i, To: j, FromGID: ga, ToGID: gb, MTU: min(a.MTU, b.MTU), Rate: min(a.Rate, b.Rate)})
 				}
 			}
 		}
 	}
-	slices.SortFunc(paths, func(p, q Path) int { return p.From - q.From })
+	slices.SortFunc(paths, func(p, q Path) int { return cmp.Or(cmp.Compare(q.Rate, p.Rate), p.From-q.From) })
 	return paths
 }
 
@@ -43,7 +45,7 @@ func Paths(from, to []Rail) []Path {
 func Reverse(paths []Path) []Path {
 	back := make([]Path, len(paths))
 	for i, p := range paths {
-		back[i] = Path{From: p.To, To: p.From, FromGID: p.ToGID, ToGID: p.FromGID, MTU: p.MTU}
+		back[i] = Path{From: p.To, To: p.From, FromGID: p.ToGID, ToGID: p.FromGID, MTU: p.MTU, Rate: p.Rate}
 	}
 	return back
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -55,7 +56,7 @@ func (l *Link) Lend(buf []byte) (w protocol.Window, _ protocol.Loan, ok bool) {
 // Recall implements [protocol.Link].
 func (l *Link) Recall(loan protocol.Loan) error { return l.regions.release(int(loan)) }
 
-// Pull implements [protocol.Link]. Each path reads an equal stripe.
+// Pull implements [protocol.Link]. Each path reads a stripe in proportion to its rate.
 func (l *Link) Pull(peer int, transfer uint32, dst []byte, w *protocol.Window) (protocol.Pulling, error) {
 	region, ok := l.register(dst)
 	if !ok {
@@ -74,7 +75,7 @@ func (l *Link) Pull(peer int, transfer uint32, dst []byte, w *protocol.Window) (
 	}
 	for i, path := range paths {
 		lkey := l.regions.slots[region].mrs[l.Choice.Rails[path.From].Adapter].LKey()
-		for left := (len(dst) + len(paths) - 1 - i) / len(paths); left > 0; p.stripes++ {
+		for left := int(wire.Stripe(int64(len(dst)), i, paths, func(p Path) int64 { return p.Rate })); left > 0; p.stripes++ {
 			n := min(left, maxRead)
 			c.stripes = append(c.stripes, stripe{
 				pull: index, path: i, into: verbs.SGE{Addr: verbs.Address(dst[at:]), Length: uint32(n), LKey: lkey},

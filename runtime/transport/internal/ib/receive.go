@@ -6,6 +6,7 @@ import (
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -75,12 +76,16 @@ func (l *Link) unpack(b []byte, id workID, p *protocol.Packet) (arrived bool, er
 	c := l.peers.get(int(binary.LittleEndian.Uint32(b[senderAt:])))
 	c.open = true
 	c.credits += int(binary.LittleEndian.Uint16(b[creditsAt:]))
-	l.current.from, l.current.id, l.current.payload = c, id, b[headerSize:]
+	l.current.from, l.current.id, l.current.payload = c, id, b[wire.HeaderSize:]
 	if b[bareAt] == 1 {
 		return false, l.repost()
 	}
 	p.Decode(b)
-	p.Peer, p.Length = c.peer, int64(len(b)-headerSize)
+	p.Peer, p.Length = c.peer, int64(len(b)-wire.HeaderSize)
+	if p.Kind == protocol.Paced && c.owed > 0 && !c.streams {
+		c.streams = true
+		l.reserve(c.queues[0].adapter, min(wire.MaxLead, l.address.Window))
+	}
 	return true, nil
 }
 
@@ -105,23 +110,6 @@ func (l *Link) repost() error {
 	}
 	l.watchLowWater(a)
 	return l.resume(c)
-}
-
-// watchLowWater doubles the shared queue's buffers at its limit event. Asking for events
-// is a system call, so it does that once in as many packets as it takes to cause one.
-func (l *Link) watchLowWater(a *adapter) {
-	if a.unwatched++; a.lowWater == 0 || a.unwatched <= a.shared-a.lowWater {
-		return
-	}
-	a.unwatched = 0
-	for event, ok := a.context.NextEvent(); ok; event, ok = a.context.NextEvent() {
-		if event.Type != verbs.EventSRQLimitReached {
-			continue
-		}
-		if err := a.growSRQ(2*a.shared, l.Settings.SRQLimit); err != nil {
-			l.Warn(a.Name + ": the shared receive queue cannot grow, so senders may have to retry: " + err.Error())
-		}
-	}
 }
 
 // failed turns a completion with an error into one that names the peer and the cause.

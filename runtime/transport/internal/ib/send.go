@@ -5,15 +5,16 @@ import (
 	"iter"
 
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
-// On the wire the protocol's header is followed by these fields, then the payload.
+// On the wire the protocol's header is followed by these fields, and the payload starts at
+// [wire.HeaderSize].
 const (
-	bareAt     = protocol.HeaderSize // 1 in a packet that only returns credits
-	creditsAt  = bareAt + 1
-	senderAt   = creditsAt + 2
-	headerSize = senderAt + 4
+	bareAt    = protocol.HeaderSize // 1 in a packet that only returns credits
+	creditsAt = bareAt + 1
+	senderAt  = creditsAt + 2
 )
 
 // EagerLimit implements [protocol.Link].
@@ -24,6 +25,9 @@ func (l *Link) Ready(peer int, _ int64) (ready bool, err error) {
 	c := l.peers.get(peer)
 	if c == nil {
 		if c, err = l.newConnection(peer); err != nil {
+			return false, err
+		}
+		if err := l.connectInProcess(c); err != nil {
 			return false, err
 		}
 	}
@@ -46,13 +50,13 @@ func (l *Link) Post(peer int, h *protocol.Header, payload []byte) error {
 	b := l.packet(c, len(payload))
 	h.Encode(b)
 	b[bareAt] = 0
-	copy(b[headerSize:], payload)
+	copy(b[wire.HeaderSize:], payload)
 	return l.submit(&c.queues[0], c.paths[0].From, peer)
 }
 
 // packet composes a packet that carries back every credit owed.
 func (l *Link) packet(c *connection, payload int) []byte {
-	b := l.compose(&c.queues[0], sentPacket.withPath(c.peer, 0), headerSize+payload)
+	b := l.compose(&c.queues[0], sentPacket.withPath(c.peer, 0), wire.HeaderSize+payload)
 	binary.LittleEndian.PutUint16(b[creditsAt:], uint16(c.owed))
 	binary.LittleEndian.PutUint32(b[senderAt:], uint32(l.Rank))
 	c.owed = 0

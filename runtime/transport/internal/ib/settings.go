@@ -23,6 +23,7 @@ type Settings struct {
 	SRQSize, SRQLimit, Credits    int
 	Timeout, RetryCount, RNRRetry int
 	OnDemandThreshold             int
+	OnDemandSet                   bool
 	ConnectTimeout                host.Time
 	CachedRegistrations           int
 }
@@ -43,11 +44,11 @@ var (
 	eagerLimit = param.Bytes{Key: "verbs.eager_limit", Default: 8 << 10, Max: 16 << 20, Env: []string{"MV2_IBA_EAGER_THRESHOLD"},
 		Help: "Larger messages wait for a matching receive, and are then read by RDMA."}
 	devices = param.List{Key: "verbs.hca", Env: []string{"MV2_IBA_HCA"},
-		Help: "Devices to use, by name. By default the first verbs.num_hcas that have a usable port."}
+		Help: "Devices to use, by name. By default the best verbs.num_hcas that have a usable port: InfiniBand before Ethernet, then the fastest."}
 	deviceCount = param.Int{Key: "verbs.num_hcas", Default: 1, Min: 1, Env: []string{"MV2_NUM_HCAS"},
-		Help: "How many devices to use, at most 4. Large messages are striped over them."}
+		Help: "How many devices to use, at most 4. Large messages are striped over them by their rates."}
 	port = param.Int{Key: "verbs.port", Default: -1, Min: 1, Unset: "-1", Env: []string{"MV2_DEFAULT_PORT"},
-		Help: "Port to use on each device. By default the first verbs.num_ports usable ones."}
+		Help: "Port to use on each device. By default the best verbs.num_ports usable ones."}
 	portCount = param.Int{Key: "verbs.num_ports", Default: 1, Min: 1, Max: maxPorts, Env: []string{"MV2_NUM_PORTS"},
 		Help: "How many ports of each device to use."}
 	roceOnly = param.Bool{Key: "verbs.roce_only", Env: []string{"MV2_USE_IBOETH", "MV2_USE_RoCE"},
@@ -60,13 +61,13 @@ var (
 		Help: "Messages up to this size take only the first rail, as eager ones always do."}
 	mtu = param.Bytes{Key: "verbs.mtu", Min: 256, Choices: []int64{256, 512, 1024, 2048, 4096}, Prefix: "IBV_MTU_", Env: []string{"MV2_DEFAULT_MTU"},
 		Help: "Packet size. By default the port's active MTU. Two peers use the smaller of theirs."}
-	readDepth = param.Int{Key: "verbs.qp_ous_rd_atom", Default: 4, Min: 1, Env: []string{"MV2_DEFAULT_QP_OUS_RD_ATOM"},
+	readDepth = param.Int{Key: "verbs.qp_ous_rd_atom", Default: 16, Min: 1, Env: []string{"MV2_DEFAULT_QP_OUS_RD_ATOM"},
 		Help: "RDMA reads in flight on one connection."}
 	cqSize = param.Int{Key: "verbs.max_cq_size", Default: 40000, Min: minCQ, Env: []string{"MV2_DEFAULT_MAX_CQ_SIZE"},
 		Help: "Entries of each adapter's completion queue. No more requests than this are ever posted."}
 	sge = param.Int{Key: "verbs.max_sg_list", Default: 1, Min: 1, Env: []string{"MV2_DEFAULT_MAX_SG_LIST"},
 		Help: "Scatter elements of each entry of a receive queue."}
-	sendWQE = param.Int{Key: "verbs.max_send_wqe", Default: 64, Min: 1, Env: []string{"MV2_DEFAULT_MAX_SEND_WQE"},
+	sendWQE = param.Int{Key: "verbs.max_send_wqe", Default: 512, Min: 1, Env: []string{"MV2_DEFAULT_MAX_SEND_WQE"},
 		Help: "Entries of each connection's send queue."}
 	recvWQE = param.Int{Key: "verbs.max_recv_wqe", Default: 128, Min: minRecvWQE, Env: []string{"MV2_DEFAULT_MAX_RECV_WQE"},
 		Help: "Entries of each connection's receive queue, when there is no shared one."}
@@ -75,14 +76,14 @@ var (
 	srqMax = param.Int{Key: "verbs.srq_max_size", Default: 4096, Min: 1, Env: []string{"MV2_SRQ_MAX_SIZE"},
 		Help: "Entries of the shared receive queue."}
 	srqSize = param.Int{Key: "verbs.srq_size", Default: 256, Min: 1, Env: []string{"MV2_SRQ_SIZE"},
-		Help: "Buffers on the shared receive queue at first. They double whenever it runs low."}
+		Help: "Buffers on the shared receive queue at first. It grows with the peers that send, and doubles whenever it runs low."}
 	srqLimit = param.Int{Key: "verbs.srq_limit", Default: 30, Env: []string{"MV2_SRQ_LIMIT"},
 		Help: "Low-water mark of the shared receive queue. With 0 it never grows."}
 	xrc = param.Bool{Key: "verbs.use_xrc", Env: []string{"MV2_USE_XRC"},
 		Help: "Requires the XRC capability, and turns the shared receive queue on and blocking off. Connections stay RC."}
 	blocking = param.Bool{Key: "verbs.use_blocking", Env: []string{"MV2_USE_BLOCKING"},
 		Help: "Sleeps on a completion channel instead of polling."}
-	credits = param.Int{Key: "verbs.credits", Default: 64, Min: minWindow, Max: 4096, Env: []string{"MV2_PREPOST_DEPTH"},
+	credits = param.Int{Key: "verbs.credits", Default: 512, Min: minWindow, Max: 4096, Env: []string{"MV2_PREPOST_DEPTH"},
 		Help: "Messages that may be on their way to one peer before it has taken any in."}
 	timeout = param.Int{Key: "verbs.timeout", Default: 14, Min: 1, Max: 31, Env: []string{"MV2_DEFAULT_TIME_OUT"},
 		Help: "The wait for an acknowledgement is 4.096 µs times 2 to this power."}
@@ -91,7 +92,7 @@ var (
 	rnrRetry = param.Int{Key: "verbs.rnr_retry", Default: 7, Max: 7, Env: []string{"MV2_DEFAULT_RNR_RETRY"},
 		Help: "How often a send that found no receive buffer is tried again. 7 is for ever."}
 	onDemand = param.Int{Key: "verbs.on_demand_threshold", Default: 256, Env: []string{"MV2_ON_DEMAND_THRESHOLD"},
-		Help: "Jobs of more ranks connect each pair at its first message; others, and iWARP, at start-up."}
+		Help: "Jobs of more ranks connect each pair at its first message; others, and iWARP, at start-up. On emu that takes time only if this is set."}
 	connectTimeout = param.Duration{Key: "verbs.connect_timeout", Default: 180 * host.Second, Min: host.Microsecond, Max: 86400 * host.Second, Bare: host.Second,
 		Help: "How long a peer may take to answer the request for a connection."}
 	cachedRegistrations = param.Int{Key: "verbs.registration_cache", Default: 16, Max: 4096,
@@ -150,7 +151,7 @@ func ReadSettings(v *param.Values) Settings {
 		UseSRQ: useSRQ.Get(v), SRQSet: useSRQ.IsSet(v), XRC: xrc.Get(v), Blocking: blocking.Get(v) && !xrc.Get(v),
 		SRQSize: srqSize.Get(v), SRQLimit: srqLimit.Get(v), Credits: credits.Get(v),
 		Timeout: timeout.Get(v), RetryCount: retryCount.Get(v), RNRRetry: rnrRetry.Get(v),
-		OnDemandThreshold: onDemand.Get(v), ConnectTimeout: connectTimeout.Get(v),
+		OnDemandThreshold: onDemand.Get(v), OnDemandSet: onDemand.IsSet(v), ConnectTimeout: connectTimeout.Get(v),
 		CachedRegistrations: cachedRegistrations.Get(v),
 	}
 	for _, entry := range devices.Get(v) {

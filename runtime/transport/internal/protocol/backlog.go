@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/wire"
 )
 
 // dispatch sends an entry's next packet, now if that overtakes nothing.
@@ -47,10 +48,8 @@ func (e *Endpoint) flush(peer int) error {
 // transmit posts a request's next packet, or all its pieces, as far as the link has room.
 func (e *Endpoint) transmit(r *request) (sent bool, err error) {
 	switch r.next.Kind {
-	case Eager:
+	case Eager, Paced:
 		return e.post(r, r.buf, r.next.Size)
-	case Marked:
-		return e.transmitMarked(r)
 	case Offer:
 		if r.lent {
 			r.window.encode(&e.control)
@@ -61,7 +60,7 @@ func (e *Endpoint) transmit(r *request) (sent bool, err error) {
 		return e.post(r, e.control[:4], 0)
 	case Piece:
 		for r.moved < r.next.Size {
-			n := min(r.next.Size-r.moved, PieceSize(r.link.EagerLimit()))
+			n := min(r.next.Size-r.moved, wire.PieceSize(r.link.EagerLimit()))
 			if sent, err := e.post(r, r.buf[r.moved:][:n], n); !sent {
 				return false, err
 			}
@@ -76,7 +75,9 @@ func (e *Endpoint) post(r *request, payload []byte, charged int64) (sent bool, e
 	if ready, err := r.link.Ready(r.peer, int64(len(payload))); !ready || err != nil {
 		return false, err
 	}
-	e.host.Charge(host.Send, r.peer, charged)
+	if r.next.Kind != Receipt { // which, like a credit, is no request
+		e.host.Charge(host.Send, r.peer, charged)
+	}
 	err = r.link.Post(r.peer, &r.next, payload)
 	return err == nil, err
 }
@@ -84,9 +85,14 @@ func (e *Endpoint) post(r *request, payload []byte, charged int64) (sent bool, e
 // advance moves on an entry whose packet has gone.
 func (e *Endpoint) advance(en *entry) {
 	switch r := &en.Value; r.next.Kind {
-	case Eager, Marked:
+	case Eager:
 		e.completeSend(en)
-	case Matched:
+	case Paced:
+		r.stage = awaitingMatch
+		if !e.held(en) {
+			e.completeSend(en)
+		}
+	case Receipt:
 		e.release(en)
 	case Finished:
 		e.complete(en)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/match"
+	"github.com/simrun/simrun/hw/wire"
 )
 
 // Endpoint is a [host.Endpoint] over links.
@@ -19,8 +20,7 @@ type Endpoint struct {
 	posted, unexpected, completed match.Queue[request]
 	// backlog holds packets that their link was not ready for. Tag.Source is the peer.
 	backlog match.Queue[request]
-	// marks holds, by peer, the tag of a Marked packet that is not yet Matched.
-	marks map[int]host.Tag
+	window  wire.Window[*entry]
 
 	entries []*entry // by transfer number
 	free    []*entry
@@ -67,7 +67,7 @@ const (
 // New returns the endpoint of a rank. linkTo gives one of links for every other rank.
 // Unless express is nil, that is the link of which it is part for all peers that it serves.
 func New(h host.Host, rank int, links []Link, linkTo func(peer int) Link, express Express) *Endpoint {
-	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo, express: express, marks: map[int]host.Tag{}}
+	return &Endpoint{host: h, rank: rank, links: links, linkTo: linkTo, express: express}
 }
 
 func (e *Endpoint) newEntry(id host.RequestID, buf []byte) *entry {
@@ -103,36 +103,41 @@ func (e *Endpoint) memory(buf host.Buffer) []byte {
 // Send implements [host.Endpoint].
 func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode) (bool, error) {
 	data := e.memory(buf)
-	if e.express != nil && mode == host.Standard && to != e.rank && e.backlog.Empty() && e.express.Toss(to, tag, data) {
+	switch {
+	case to == e.rank:
+		return e.sendToSelf(id, tag, data, mode)
+	case mode == host.Standard && e.sendExpress(to, tag, data):
 		return true, nil
 	}
-	return e.send(id, to, tag, data, mode)
+	link, size := e.linkTo(to), int64(len(data))
+	switch {
+	case wire.Rendezvous(size, link.EagerLimit(), mode):
+		return false, e.offer(e.newSend(id, to, link, tag, data))
+	case mode == host.Paced:
+		return e.sendPaced(id, to, link, tag, data)
+	}
+	e.out = Header{Kind: Eager, Tag: tag, Size: size}
+	return e.sendEager(id, to, link, data)
 }
 
-func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, data []byte, mode host.SendMode) (bool, error) {
-	if to == e.rank {
-		return e.sendToSelf(id, tag, data, mode)
-	}
-	link, size := e.linkTo(to), int64(len(data))
-	if mode == host.Synchronous || size > link.EagerLimit() {
-		return false, e.offer(e.newSend(id, to, link, tag, data))
-	}
-	if mode == host.Paced {
-		send := e.newSend(id, to, link, tag, data)
-		send.Value.next = Header{Kind: Marked, Tag: tag, Size: size}
-		return false, e.dispatch(send)
-	}
+func (e *Endpoint) sendExpress(to int, tag host.Tag, data []byte) bool {
+	return e.express != nil && e.backlog.Empty() && e.express.Toss(to, tag, data)
+}
+
+// sendEager sends e.out and its payload, with no request unless it has to wait.
+func (e *Endpoint) sendEager(id host.RequestID, to int, link Link, data []byte) (bool, error) {
 	if !e.backlogged(to) {
-		if ready, err := link.Ready(to, size); err != nil {
+		ready, err := link.Ready(to, e.out.Size)
+		if err != nil {
 			return false, err
-		} else if ready {
-			e.host.Charge(host.Send, to, size)
-			e.out = Header{Kind: Eager, Tag: tag, Size: size}
+		}
+		if ready {
+			e.host.Charge(host.Send, to, e.out.Size)
 			return true, link.Post(to, &e.out, data)
 		}
 	}
-	send := e.newSend(id, to, link, tag, data)
-	send.Value.next = send.Value.message
+	send := e.newSend(id, to, link, e.out.Tag, data)
+	send.Value.next = e.out
 	e.postpone(send)
 	return false, nil
 }
@@ -201,7 +206,7 @@ func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) 
 	}
 	e.host.Charge(host.Copy, host.NoPeer, int64(copy(data, r.copied)))
 	e.complete(en)
-	return e.answer(r)
+	return e.sendReceipt(r)
 }
 
 func (e *Endpoint) complete(en *entry) {
@@ -235,8 +240,8 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 // Waits implements [host.Endpoint].
 func (e *Endpoint) Waits() []host.Wait {
 	what := [...]string{
-		awaitingMessage: "a message", awaitingRoom: "a connection or a credit",
-		awaitingMatch: "a matching receive", awaitingData: "the data of a large message",
+		awaitingMessage: "a message", awaitingRoom: match.AwaitsRoom,
+		awaitingMatch: match.AwaitsReceive, awaitingData: "the data of a large message",
 	}
 	var waits []host.Wait
 	for _, en := range e.entries {

@@ -26,9 +26,10 @@ const (
 	Proceed
 	Piece
 	Finished
-	// Marked is Eager, and asks for a Matched once a receive has taken it.
-	Marked
-	Matched
+	// Paced is Eager, sent as [host.Paced]. Unless its Transfer is 0, a Receipt with that
+	// number answers it once a receive has taken it.
+	Paced
+	Receipt
 
 	// Pulled and Writable never travel: a link makes them up, with no payload. Pulled
 	// ends a Pull, and Writable says that a peer that was not Ready may be now.
@@ -122,9 +123,6 @@ const (
 	Begun
 	Done
 )
-
-// PieceSize returns the largest payload of a link with this eager limit.
-func PieceSize(eagerLimit int64) int64 { return max(eagerLimit, 1024) }
 
 // Link carries packets to some peers, reliably and in order. No method blocks, and an
 // error is fatal.

@@ -1,41 +1,50 @@
 package protocol
 
-import "github.com/simrun/simrun/hw/host"
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/wire"
+)
 
 // A link's credits come back as packets are taken in, matched or not, so they do not bound a
-// peer's unexpected messages. A [host.Paced] message does: it goes as a Marked packet, and the
-// next stays in the backlog until this one is Matched.
+// peer's unexpected messages. The window of [host.Paced] messages does.
 
-// transmitMarked is transmit for a Marked packet.
-func (e *Endpoint) transmitMarked(r *request) (sent bool, err error) {
-	switch last, unmatched := e.marks[r.peer]; {
-	case !unmatched:
-		if sent, err = e.post(r, r.buf, r.next.Size); sent {
-			e.marks[r.peer] = r.next.Tag
-		}
-		return sent, err
-	case last == r.next.Tag:
-		r.next.Kind = Eager
-		return e.post(r, r.buf, r.next.Size)
+// sendPaced sends an eager message that counts against the window.
+func (e *Endpoint) sendPaced(id host.RequestID, to int, link Link, tag host.Tag, data []byte) (bool, error) {
+	receipt := e.window.Count(e.rank, to)
+	if receipt == 0 && e.sendExpress(to, tag, data) {
+		return true, nil
 	}
-	return false, nil
+	e.out = Header{Kind: Paced, Tag: tag, Size: int64(len(data)), Transfer: uint32(receipt)}
+	if receipt == 0 {
+		return e.sendEager(id, to, link, data)
+	}
+	send := e.newSend(id, to, link, tag, data)
+	send.Value.next = e.out
+	return false, e.dispatch(send)
 }
 
-// answer tells the sender of a message that a receive has taken it, if it has asked.
-func (e *Endpoint) answer(receive *request) error {
-	if receive.message.Kind != Marked {
+// held reports whether a send whose packet has gone must wait for a receipt.
+func (e *Endpoint) held(send *entry) bool {
+	r := &send.Value
+	return r.next.Transfer != 0 && e.window.Hold(r.peer, wire.Receipt(r.next.Transfer), send)
+}
+
+// sendReceipt tells the sender of a message that a receive has taken it, if it has asked.
+func (e *Endpoint) sendReceipt(receive *request) error {
+	if receive.message.Kind != Paced || receive.message.Transfer == 0 {
 		return nil
 	}
 	reply := e.newSend(0, receive.peer, receive.link, host.Tag{}, nil)
-	reply.Value.next = Header{Kind: Matched}
+	reply.Value.next = Header{Kind: Receipt, Transfer: receive.message.Transfer}
 	return e.dispatch(reply)
 }
 
-func (e *Endpoint) takeAnswer(link Link, peer int) error {
-	e.host.Charge(host.Receive, peer, 0)
-	if err := link.Take(nil); err != nil {
-		return err
+func (e *Endpoint) takeReceipt(link Link, p *Packet) error {
+	if send, ok := e.window.Release(p.Peer, wire.Receipt(p.Transfer)); ok {
+		e.completeSend(send)
 	}
-	delete(e.marks, peer)
-	return e.flush(peer)
+	return link.Take(nil)
 }
+
+// Rest makes the endpoint start its count afresh. No message may be under way.
+func (e *Endpoint) Rest() { e.window = wire.Window[*entry]{} }

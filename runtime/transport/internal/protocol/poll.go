@@ -52,7 +52,7 @@ func (e *Endpoint) deliver(en *entry, link Link, p *Packet) error {
 
 func (e *Endpoint) handle(link Link, p *Packet) error {
 	switch p.Kind {
-	case Eager, Marked:
+	case Eager, Paced:
 		e.host.Charge(host.Receive, p.Peer, p.Length)
 		en, matched := e.admit(&p.Header, p.Peer, link)
 		if !matched {
@@ -62,9 +62,9 @@ func (e *Endpoint) handle(link Link, p *Packet) error {
 		if err := link.Take(en.Value.buf); err != nil {
 			return err
 		}
-		return e.answer(&en.Value)
-	case Matched:
-		return e.takeAnswer(link, p.Peer)
+		return e.sendReceipt(&en.Value)
+	case Receipt:
+		return e.takeReceipt(link, p)
 	case Writable:
 		return e.flush(p.Peer)
 	}

@@ -2,6 +2,7 @@ package sm
 
 import (
 	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -30,16 +31,18 @@ const (
 	linePair    = 2 * slotSize
 	ringSlots   = 16
 	takenOffset = ringSlots * slotSize
-	ringSize    = takenOffset + linePair
+	ringSize    = takenOffset + ringSlots*flagSize
 
 	poolChunks     = 64
 	chunksPerPiece = 4
+	// chunksPerPeer keeps a peer that is slow from holding up the others.
+	chunksPerPeer = poolChunks / 2
 )
 
 // Layout is the plan of each rank's segment:
 //
 //	announcements   a bit for each rank of the domain that has ever sent to this one
-//	rings           for each rank of the domain, its slots and the count of those taken
+//	rings           for each rank of the domain, its slots, and for each the number of the last packet taken from it
 //	pool            chunks for the payloads that this rank sends
 //
 // A ring has one writer, so sending needs no atomic instruction, and a rank polls only
@@ -53,7 +56,7 @@ func NewLayout(ranks int, eagerLimit int64) Layout {
 	rings := roundUp(roundUp(int64(ranks), 64)/8, linePair)
 	return Layout{
 		ringsAt: rings, poolAt: rings + int64(ranks)*ringSize,
-		chunkSize: roundUp(protocol.PieceSize(eagerLimit), chunksPerPiece*linePair) / chunksPerPiece,
+		chunkSize: roundUp(wire.PieceSize(eagerLimit), chunksPerPiece*linePair) / chunksPerPiece,
 	}
 }
 
@@ -61,6 +64,16 @@ func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
 
 // Size returns the size of the segment.
 func (l Layout) Size() int64 { return l.poolAt + poolChunks*l.chunkSize }
+
+// Slots returns how many payloads of a size can be on their way to one peer.
+func (l Layout) Slots(payload int64) int {
+	if payload <= inlineSize {
+		return ringSlots
+	}
+	return min(ringSlots, chunksPerPeer/l.chunksFor(payload))
+}
+
+func (l Layout) chunksFor(payload int64) int { return int((payload + l.chunkSize - 1) / l.chunkSize) }
 
 func (Layout) announcements(owner int32, word int) shm.Addr {
 	return shm.Addr{Owner: owner, Segment: RingSegment, Offset: int64(word) * flagSize}

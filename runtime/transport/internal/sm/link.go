@@ -48,12 +48,12 @@ type Domain struct {
 
 // peer is the two rings between this rank and another.
 type peer struct {
-	outbound, inbound shm.Addr
-	sent, acked       uint64
-	received          uint64
-	held              *[ringSlots]uint64 // the chunks of each slot that is not acknowledged
-	holding           int                // how many chunks that is
-	wanted            int64              // the payload that Ready refused, or -1
+	outbound, inbound  shm.Addr
+	sent, acked        uint64
+	received, released uint64
+	held               *[ringSlots]uint64 // the chunks of each slot that is not acknowledged
+	holding            int                // how many chunks that is
+	wanted             int64              // the payload that Ready refused, or -1
 }
 
 // NewLink returns the link of a rank whose domain's segments are all attached.
@@ -91,8 +91,7 @@ func (l *Link) Ready(rank int, payload int64) (bool, error) {
 	return false, nil
 }
 
-// fits looks for a slot and, for a payload that is not inline, a run of chunks. No peer
-// may hold over half the pool, so one that is slow does not hold up the others.
+// fits looks for a slot and, for a payload that is not inline, a run of chunks.
 func (l *Link) fits(p *peer, payload int64) bool {
 	if p.sent-p.acked == ringSlots {
 		return false
@@ -100,16 +99,16 @@ func (l *Link) fits(p *peer, payload int64) bool {
 	if payload <= inlineSize {
 		return true
 	}
-	n := int((payload + l.chunkSize - 1) / l.chunkSize)
+	n := l.chunksFor(payload)
 	starts := l.chunks
 	for i := 1; i < n; i++ {
 		starts &= l.chunks >> i
 	}
 	l.reserved = (1<<n - 1) << bits.TrailingZeros64(starts)
-	return starts != 0 && p.holding+n <= poolChunks/2
+	return starts != 0 && p.holding+n <= chunksPerPeer
 }
 
-// fitsAfterReclaim reads the receivers' counters. When it returns false the rank is
+// fitsAfterReclaim reads the receivers' flags. When it returns false the rank is
 // awaiting every one that could change that.
 func (l *Link) fitsAfterReclaim(p *peer, payload int64) bool {
 	if l.reclaim(p); l.fits(p, payload) {
@@ -125,12 +124,16 @@ func (l *Link) fitsAfterReclaim(p *peer, payload int64) bool {
 
 func (l *Link) reclaim(p *peer) {
 	for p.acked < p.sent {
-		taken, ok := l.memory.Await(p.outbound.Plus(takenOffset), p.acked+1, glance)
-		if !ok {
+		if _, ok := l.memory.Await(takenFlag(p.outbound, p.acked), p.acked+1, glance); !ok {
 			return
 		}
-		l.acknowledge(p, taken)
+		l.acknowledge(p, p.acked+1)
 	}
+}
+
+// takenFlag returns the flag that a ring's receiver raises when it has taken the n-th packet, from 0.
+func takenFlag(ring shm.Addr, n uint64) shm.Addr {
+	return ring.Plus(takenOffset + int64(n%ringSlots)*flagSize)
 }
 
 func (l *Link) acknowledge(p *peer, taken uint64) {
@@ -251,11 +254,13 @@ func (l *Link) Take(dst []byte) error {
 	return nil
 }
 
-// release gives the peer the slot back that has been read.
+// release gives the peer back the slot that has been read, and any before it.
 func (l *Link) release(p *peer) {
 	l.Fence()
 	p.received++
-	l.memory.Store(p.inbound.Plus(takenOffset), p.received)
+	for ; p.released < p.received; p.released++ {
+		l.memory.Store(takenFlag(p.inbound, p.released), p.released+1)
+	}
 }
 
 // Lend implements [protocol.Link].
@@ -283,6 +288,15 @@ func (l *Link) Pull(rank int, _ uint32, dst []byte, w *protocol.Window) (protoco
 	return protocol.Done, err
 }
 
+// taken returns how many packets a ring's receiver has given back.
+func (l *Link) taken(ring shm.Addr) (count uint64) {
+	for slot := range uint64(ringSlots) {
+		n, _ := l.memory.Await(takenFlag(ring, slot), math.MaxUint64, glance)
+		count = max(count, n)
+	}
+	return count
+}
+
 // Accounts implements [protocol.Link]. A slot of the ring is a credit.
 func (l *Link) Accounts() iter.Seq[protocol.Account] {
 	return func(yield func(protocol.Account) bool) {
@@ -291,8 +305,7 @@ func (l *Link) Accounts() iter.Seq[protocol.Account] {
 			if p.sent+p.received == 0 {
 				continue
 			}
-			taken, _ := l.memory.Await(p.outbound.Plus(takenOffset), math.MaxUint64, glance)
-			told, _ := l.memory.Await(p.inbound.Plus(takenOffset), math.MaxUint64, glance)
+			taken, told := l.taken(p.outbound), l.taken(p.inbound)
 			account := protocol.Account{
 				Peer: int(p.outbound.Owner), Window: ringSlots, Held: ringSlots - int(p.sent-taken), Owed: int(p.received - told),
 				Sent: p.sent, Received: p.received,

@@ -1,0 +1,35 @@
+// Package wire holds the rules of messaging that every endpoint follows, whether it drives
+// a device or only the model: which protocol a message takes, how it is cut up, and how far
+// a sender may run ahead. Sharing them is what makes the backends send the same messages.
+package wire
+
+import "github.com/simrun/simrun/hw/host"
+
+// HeaderSize is the bytes before the payload of each message that an adapter sends.
+const HeaderSize = 32
+
+// Rendezvous reports whether a message waits for its receive. Any other is sent eagerly.
+func Rendezvous(size, eagerLimit int64, mode host.SendMode) bool {
+	return size > eagerLimit || mode == host.Synchronous
+}
+
+// PieceSize returns the largest payload of a packet where the eager limit is this. A large
+// message that cannot be read from its sender's memory is copied in such pieces.
+func PieceSize(eagerLimit int64) int64 { return max(eagerLimit, 1024) }
+
+// Stripe returns how much of a message the i-th of some rails carries. Shares follow the
+// rails' rates, which are positive, so that all end together.
+func Stripe[Rail any](size int64, i int, rails []Rail, rate func(Rail) int64) int64 {
+	if len(rails) == 1 {
+		return size
+	}
+	var before, total int64
+	for j, rail := range rails {
+		if j == i {
+			before = total
+		}
+		total += rate(rail)
+	}
+	offset := func(rates int64) int64 { return size/total*rates + size%total*rates/total }
+	return offset(before+rate(rails[i])) - offset(before)
+}

@@ -1,0 +1,54 @@
+package ib
+
+import "github.com/simrun/simrun/hw/verbs"
+
+// A shared receive queue that runs empty makes senders try again, and its low-water event
+// comes too late for a burst, which arrives faster than a core takes it in. So the queue
+// also grows ahead of need: by buffersPerPeer for each connection, and by a whole window
+// for a peer that sends paced messages in a row.
+const buffersPerPeer = 2
+
+// reserve expects n more buffers of an adapter's shared queue to be filled at once.
+func (l *Link) reserve(a *adapter, n int) {
+	a.reserved += n
+	if a.reserved > a.shared && a.lowWater > 0 {
+		l.grow(a, max(a.reserved, a.shared+a.shared/4))
+	}
+}
+
+// watchLowWater doubles the shared queue's buffers at its limit event. Asking for events
+// is a system call, so it does that once in as many packets as it takes to cause one.
+func (l *Link) watchLowWater(a *adapter) {
+	a.unwatched++
+	if a.lowWater == 0 || a.unwatched <= a.shared-a.lowWater {
+		return
+	}
+	a.unwatched = 0
+	for event, ok := a.context.NextEvent(); ok; event, ok = a.context.NextEvent() {
+		if event.Type == verbs.EventSRQLimitReached {
+			l.grow(a, 2*a.shared)
+		}
+	}
+}
+
+func (l *Link) grow(a *adapter, want int) {
+	if err := a.growSRQ(want, l.Settings.SRQLimit); err != nil {
+		l.Warn(a.Name + ": the shared receive queue cannot grow, so senders may have to retry: " + err.Error())
+	}
+}
+
+// growSRQ brings the shared queue up to want buffers, as far as it and the completion
+// queue have room, and arms its limit if it could grow further.
+func (a *adapter) growSRQ(want, limit int) error {
+	n := min(want-a.shared, a.SRQMax-a.shared, a.recvRoom)
+	a.lowWater = 0
+	if err := a.stock(&a.packets, n, receivedPacket, a.srq); err != nil {
+		return err
+	}
+	a.shared += n
+	if a.shared == a.SRQMax || a.recvRoom == 0 || limit == 0 {
+		return nil
+	}
+	a.lowWater = min(limit, a.shared)
+	return a.srq.SetLimit(a.lowWater)
+}
