@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/hw/hfi1"
+	"github.com/simrun/simrun/runtime/transport/internal/ib"
 	"github.com/simrun/simrun/runtime/transport/internal/psm"
 )
 
@@ -28,9 +29,10 @@ func Draft(cards []Card, cardOf []int32) (*Plan, error) {
 	p.shmFirst = p.settings.beats(Shm, Verbs)
 	p.seatRanks()
 	p.formDomains()
-	p.chooseRails(nil)
+	common := p.onCommonNetwork()
+	p.chooseRails(ib.Reach{Common: common})
 	a, b, gap := p.findGap()
-	if gap && p.retryOnCommonNetworks() {
+	if gap && p.retryOnCommonNetworks(common) {
 		gap = false
 	}
 	p.psm2Usable = !slices.ContainsFunc(p.outfits, func(o outfit) bool { return p.psm2Problem(o.findings) != "" })

@@ -9,12 +9,12 @@ import (
 )
 
 // chooseRails gives each outfit its rails and class, and each pair of classes its route.
-func (p *Plan) chooseRails(common func(*ib.Rail) bool) {
+func (p *Plan) chooseRails(reach ib.Reach) {
 	classOf := map[string]int32{}
 	var samples [][]ib.Rail
 	for i := range p.outfits {
 		o := &p.outfits[i]
-		o.choice, o.declined = ib.Choose(&o.findings.Verbs, &o.findings.Settings.Verbs, common)
+		o.choice, o.declined = ib.Choose(&o.findings.Verbs, &o.findings.Settings.Verbs, reach)
 		key := o.signature()
 		class, ok := classOf[key]
 		if !ok {
@@ -103,15 +103,11 @@ func (p *Plan) findGap() (a, b int, found bool) {
 	return 0, 0, false
 }
 
-// retryOnCommonNetworks chooses again among the ports that reach every rank, for when
-// some host's first adapter leads elsewhere. It reports whether that joined all pairs.
-func (p *Plan) retryOnCommonNetworks() bool {
+// onCommonNetwork returns [ib.Reach.Common] for the job.
+func (p *Plan) onCommonNetwork() func(*ib.Rail) bool {
 	var offers [][]ib.Rail
 	seen := map[string]bool{}
 	for _, o := range p.outfits {
-		if o.declined != nil {
-			return false // which another choice would only hide
-		}
 		rails := ib.UsableRails(&o.findings.Verbs, &o.findings.Settings.Verbs)
 		var networks strings.Builder
 		for _, r := range rails {
@@ -122,13 +118,22 @@ func (p *Plan) retryOnCommonNetworks() bool {
 			offers = append(offers, rails)
 		}
 	}
-	p.chooseRails(func(r *ib.Rail) bool {
+	return func(r *ib.Rail) bool {
 		return !slices.ContainsFunc(offers, func(rails []ib.Rail) bool {
 			return !slices.ContainsFunc(rails, func(other ib.Rail) bool { return r.Reaches(&other) })
 		})
-	})
+	}
+}
+
+// retryOnCommonNetworks chooses again among the ports that reach every rank, for when
+// some host's best adapter leads elsewhere. It reports whether that joined all pairs.
+func (p *Plan) retryOnCommonNetworks(common func(*ib.Rail) bool) bool {
+	if slices.ContainsFunc(p.outfits, func(o outfit) bool { return o.declined != nil }) {
+		return false // which another choice would only hide
+	}
+	p.chooseRails(ib.Reach{Common: common, Required: true})
 	if _, _, gap := p.findGap(); gap {
-		p.chooseRails(nil)
+		p.chooseRails(ib.Reach{Common: common})
 		return false
 	}
 	return true

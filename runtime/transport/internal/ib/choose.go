@@ -57,9 +57,16 @@ type Rail struct {
 
 func (r *Rail) String() string { return fmt.Sprintf("%s:%d", r.Device, r.Port) }
 
-// Choose picks adapters and ports. If common is not nil, a port counts as usable only
-// if common accepts it. Choose is a pure function.
-func Choose(inv *Inventory, s *Settings, common func(*Rail) bool) (*Choice, error) {
+// Reach tells which ports lead to the other ranks.
+type Reach struct {
+	// Common reports whether a port is on a network that every rank is on.
+	Common func(*Rail) bool
+	// Required makes the other ports unusable. Without it, Common only explains a choice.
+	Required bool
+}
+
+// Choose picks adapters and ports. It is a pure function.
+func Choose(inv *Inventory, s *Settings, reach Reach) (*Choice, error) {
 	switch {
 	case inv.Problem != "":
 		return nil, errors.New(inv.Problem)
@@ -68,7 +75,7 @@ func Choose(inv *Inventory, s *Settings, common func(*Rail) bool) (*Choice, erro
 	case s.Port > 0 && s.PortCount > 1:
 		return nil, fmt.Errorf("%s names port %d, but %s asks for %d ports: unset one", portName, s.Port, portCountName, s.PortCount)
 	}
-	c := &chooser{Settings: s, common: common}
+	c := &chooser{Settings: s, reach: reach}
 	pick := c.best
 	if len(s.Devices) > 0 {
 		pick = c.named
@@ -105,7 +112,7 @@ func UsableRails(inv *Inventory, s *Settings) []Rail {
 type chooser struct {
 	*Settings
 	Choice
-	common     func(*Rail) bool
+	reach      Reach
 	violations []string
 }
 
@@ -161,6 +168,7 @@ func (c *chooser) best(all []Device) ([]*Device, error) {
 		}
 		devices = append(devices, d)
 	}
+	c.explainDevices(all, devices)
 	switch {
 	case len(devices) == 0:
 		return nil, fmt.Errorf("no device has a usable port (%s)", strings.Join(skipped, "; "))
@@ -206,12 +214,18 @@ func (s *Settings) Unusable(d *Device, p *Port) string {
 
 func (c *chooser) unusable(d *Device, p *Port) string {
 	why := c.Unusable(d, p)
-	if why == "" && c.common != nil {
-		if r := c.rail(d, p); !c.common(&r) {
-			return fmt.Sprintf("port %d is on a network that not every rank is on (%s)", p.Number, r.Network())
-		}
+	if why == "" && c.reach.Required {
+		return c.apart(d, p)
 	}
 	return why
+}
+
+// apart says that a port does not lead to every rank, or returns "".
+func (c *chooser) apart(d *Device, p *Port) string {
+	if r := c.rail(d, p); !c.reach.Common(&r) {
+		return fmt.Sprintf("port %d is on a network that not every rank is on (%s)", p.Number, r.Network())
+	}
+	return ""
 }
 
 func (c *chooser) addRails(d *Device) {
@@ -239,6 +253,7 @@ func (c *chooser) addRails(d *Device) {
 		c.addRail(d, p)
 		found++
 	}
+	c.explainPorts(d, c.Rails[len(c.Rails)-found:])
 	if found < c.PortCount {
 		has := fmt.Sprintf("%s asks for %d usable ports, and %s has %d", portCountName, c.PortCount, d.Name, found)
 		c.violate("%s", strings.Join(append([]string{has}, skipped...), ", "))

@@ -2,6 +2,7 @@ package ib
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -54,14 +55,51 @@ func (c *chooser) rankPorts(d *Device) []*Port {
 	return bestFirst(d.Ports, func(p *Port) (merit, bool) { return meritOf(d, p), c.unusable(d, p) == "" })
 }
 
-// rankDevices judges each device by the best port that it would be used through.
+// bestPort returns the first port that a device would be used through, or nil.
+func (c *chooser) bestPort(d *Device) *Port {
+	for _, p := range c.rankPorts(d) {
+		if c.unusable(d, p) == "" && (c.Port < 0 || c.Port == p.Number) {
+			return p
+		}
+	}
+	return nil
+}
+
 func (c *chooser) rankDevices(all []Device) []*Device {
 	return bestFirst(all, func(d *Device) (merit, bool) {
-		for _, p := range c.rankPorts(d) {
-			if c.unusable(d, p) == "" && (c.Port < 0 || c.Port == p.Number) {
-				return meritOf(d, p), true
-			}
+		if p := c.bestPort(d); p != nil {
+			return meritOf(d, p), true
 		}
 		return merit{}, c.unusableDevice(d) == ""
 	})
+}
+
+// explainDevices warns of each usable device that is listed before a chosen one.
+func (c *chooser) explainDevices(all []Device, chosen []*Device) {
+	left := len(chosen)
+	for i := 0; left > 0; i++ {
+		d := &all[i]
+		if slices.Contains(chosen, d) {
+			left--
+		} else if p := c.bestPort(d); p != nil {
+			c.warn("skipped %s: %s", d.Name, c.whyWorse(d, p))
+		}
+	}
+}
+
+// explainPorts does the same for the ports of a device.
+func (c *chooser) explainPorts(d *Device, chosen []Rail) {
+	left := len(chosen)
+	for i := 0; left > 0; i++ {
+		p := &d.Ports[i]
+		if slices.ContainsFunc(chosen, func(r Rail) bool { return r.Port == p.Number }) {
+			left--
+		} else if c.unusable(d, p) == "" {
+			c.warn("skipped %s:%d: %s", d.Name, p.Number, c.whyWorse(d, p))
+		}
+	}
+}
+
+func (c *chooser) whyWorse(d *Device, p *Port) string {
+	return cmp.Or(c.apart(d, p), fmt.Sprintf("port %d is %s at %g Gb/s, and a better one is usable", p.Number, d.Layer(p), p.Attr.Rate()/1e9))
 }
