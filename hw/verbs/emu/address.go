@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/simrun/simrun/hw/verbs"
@@ -25,9 +26,10 @@ type addressPlan struct {
 	tables   map[*model.PortSpec][]verbs.GIDEntry
 	networks []string
 	reserved []int // the LIDs that the cluster gives by hand, in order
-	// members lists the ports of each subnet that is too small to number by PortID.
-	members map[netip.Prefix][]model.PortID
-	holders map[address][]model.PortID // made by the first connection
+	// members lists the ports of each subnet, for one that is too small to number by PortID.
+	// Like holders, it is worked out when some node first needs it.
+	members map[netip.Prefix]func() []model.PortID
+	holders func() map[address][]model.PortID
 }
 
 // address is a LID or, on Ethernet, a GID.
@@ -39,8 +41,9 @@ type address struct {
 func newAddressPlan(m *model.Machine) (*addressPlan, error) {
 	plan := &addressPlan{
 		machine: m, tables: map[*model.PortSpec][]verbs.GIDEntry{},
-		networks: []string{""}, members: map[netip.Prefix][]model.PortID{},
+		networks: []string{""}, members: map[netip.Prefix]func() []model.PortID{},
 	}
+	plan.holders = sync.OnceValue(plan.findHolders)
 	c := m.Cluster()
 	adapters := [][]model.AdapterSpec{c.Node.Adapters}
 	for i := range c.Overrides {
@@ -102,6 +105,9 @@ func (plan *addressPlan) add(adapter *model.AdapterSpec, spec *model.PortSpec) e
 		table = append(table, entry)
 	}
 	plan.tables[spec] = table
+	for _, entry := range table {
+		plan.members[entry.Subnet] = sync.OnceValue(func() []model.PortID { return plan.findMembers(entry.Subnet) })
+	}
 	return nil
 }
 
@@ -126,8 +132,9 @@ func (plan *addressPlan) gid(id model.PortID, subnet netip.Prefix) (verbs.GID, b
 	host := guidOf(id)
 	if bits := subnet.Addr().BitLen() - subnet.Bits(); bits < 64 {
 		room := uint64(1)<<bits - min(2, uint64(1)<<bits) // without the first and last address
-		if host = uint64(id) + 1; uint64(plan.machine.Ports()) > room {
-			place, _ := slices.BinarySearch(plan.membersOf(subnet), id)
+		host = uint64(id) + 1
+		if uint64(plan.machine.Ports()) > room {
+			place, _ := slices.BinarySearch(plan.members[subnet](), id)
 			host = uint64(place) + 1
 		}
 		if host > room {
@@ -139,15 +146,13 @@ func (plan *addressPlan) gid(id model.PortID, subnet netip.Prefix) (verbs.GID, b
 	return gid, true
 }
 
-func (plan *addressPlan) membersOf(subnet netip.Prefix) []model.PortID {
-	if plan.members[subnet] == nil {
-		for id, spec := range plan.eachPort {
-			if slices.ContainsFunc(plan.tables[spec], func(e verbs.GIDEntry) bool { return e.Subnet == subnet }) {
-				plan.members[subnet] = append(plan.members[subnet], id)
-			}
+func (plan *addressPlan) findMembers(subnet netip.Prefix) (members []model.PortID) {
+	for id, spec := range plan.eachPort {
+		if slices.ContainsFunc(plan.tables[spec], func(e verbs.GIDEntry) bool { return e.Subnet == subnet }) {
+			members = append(members, id)
 		}
 	}
-	return plan.members[subnet]
+	return members
 }
 
 func (plan *addressPlan) eachPort(yield func(model.PortID, *model.PortSpec) bool) {
@@ -176,15 +181,12 @@ func (plan *addressPlan) entry(op string, p *port, index int) (verbs.GIDEntry, e
 	return entry, nil
 }
 
-// holdersOf returns the ports that have an address, on whatever network.
-func (plan *addressPlan) holdersOf(a address) []model.PortID {
-	if plan.holders != nil {
-		return plan.holders[a]
-	}
-	plan.holders = map[address][]model.PortID{}
+// findHolders returns the ports that have each address, on whatever network.
+func (plan *addressPlan) findHolders() map[address][]model.PortID {
+	holders := map[address][]model.PortID{}
 	hold := func(a address, id model.PortID) {
-		if a != (address{}) && !slices.Contains(plan.holders[a], id) {
-			plan.holders[a] = append(plan.holders[a], id)
+		if a != (address{}) && !slices.Contains(holders[a], id) {
+			holders[a] = append(holders[a], id)
 		}
 	}
 	for id, spec := range plan.eachPort {
@@ -197,5 +199,5 @@ func (plan *addressPlan) holdersOf(a address) []model.PortID {
 			hold(address{gid: gid}, id)
 		}
 	}
-	return plan.holders[a]
+	return holders
 }

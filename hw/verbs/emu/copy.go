@@ -6,6 +6,7 @@ type piece struct {
 	foreign Memory // instead of bytes
 	off     int64
 	size    int
+	region  *mr // that it is part of, if any
 }
 
 func pieceOf(b []byte) piece { return piece{bytes: b, size: len(b)} }

@@ -154,7 +154,8 @@ func (q *cq) add(e cqe, solicited bool) {
 	*q.entries.push() = e
 	l.notify(Notice{CQ: q})
 	if q.armed == armedAll || q.armed == armedSolicited && (solicited || e.Status != verbs.Success) {
-		if q.armed = unarmed; q.channel != nil {
+		q.armed = unarmed
+		if q.channel != nil {
 			*q.channel.events.push() = q
 			l.notify(Notice{Channel: q.channel})
 		}

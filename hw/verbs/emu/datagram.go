@@ -5,74 +5,55 @@ import (
 	"fmt"
 
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
-
-// datagram is a packet that no longer depends on its sender.
-type datagram struct {
-	to            *port
-	header        [verbs.GRHSize]byte
-	payload       []byte
-	wc            verbs.WC // as the receiver will see it
-	opcode        verbs.Opcode
-	destQPN, qkey uint32
-	solicited     bool
-	posted        sim.Time
-}
 
 // ownQKey, in a request's Q_Key, asks for that of the sending pair.
 const ownQKey = 1 << 31
 
-// sendDatagram sends the payload in hand. The request completes once the adapter has
-// read it, whatever becomes of it then.
-func (q *qp) sendDatagram(r *request, at sim.Time) {
-	f, h := q.fabric, r.ah
-	fl := q.newFlight(r)
-	if fl.packet == nil {
-		fl.packet = new(datagram)
+// emitDatagram sends the payload in hand, behind the room for a GRH. The request completes
+// once the adapter has read it, whatever becomes of it then.
+func (q *qp) emitDatagram(r *request, at sim.Time) verdict {
+	n, h := q.node, r.ah
+	pk := q.newPacket(r, h.to, r.destQPN)
+	data := resize(&pk.data, verbs.GRHSize+int(r.length))
+	n.to = append(n.to[:0], pieceOf(data[verbs.GRHSize:]))
+	if fault := n.move(); fault != nil {
+		n.discard(pk)
+		return failed(verbs.LocProtErr, fault.cause())
 	}
-	d := fl.packet
-	*d = datagram{
-		to: h.to, payload: resize(&d.payload, int(r.length)), opcode: r.opcode, destQPN: r.destQPN, qkey: r.qkey,
-		solicited: r.flags&verbs.SendSolicited != 0, posted: r.posted,
-		wc: verbs.WC{Opcode: verbs.WCRecv, ByteLen: verbs.GRHSize + r.length, SrcQP: q.num},
-	}
-	f.to = append(f.to[:0], pieceOf(d.payload))
-	fault := f.move()
-	switch {
-	case fault != nil:
-		r.verdict, q.unsent = failed(verbs.LocProtErr, fault.cause()), r
-		f.flights.Put(0, fl)
-		return
-	case h.to == nil:
+	if h.to == nil {
 		q.cause = h.broken
-		f.flights.Put(0, fl)
-	default:
-		q.address(d, r)
-		f.launch(fl, (*mail)(fl), q, model.Transfer{From: q.from.id, To: h.to.id, Bytes: int64(r.length), Stream: q.stream}, at)
+		n.discard(pk)
+	} else {
+		q.address(pk, h)
+		n.send(pk, at)
 	}
-	if r.begun = true; r.flags&verbs.SendSignaled == 0 {
-		r.verdict.kind = finished
-		return
+	r.begun = true
+	if !r.signalled() {
+		return succeeded()
 	}
-	q.context.library.node.At(at+2*q.context.device.spec.Latency, (*departure)(q.newFlight(r)))
+	n.At(at+2*q.context.device.spec.Latency, (*departure)(q.newPacket(r, nil, 0)))
+	return verdict{}
 }
 
 // address fills in what a datagram's headers tell its receiver.
-func (q *qp) address(d *datagram, r *request) {
-	if d.qkey&ownQKey != 0 {
-		d.qkey = q.attr.QKey
+func (q *qp) address(pk *packet, h *ah) {
+	if pk.qkey&ownQKey != 0 {
+		pk.qkey = q.attr.QKey
 	}
-	if r.hasImm() {
-		d.wc.Flags, d.wc.Imm = verbs.WCWithImm, r.imm
+	wc, grh := &pk.received, (*[verbs.GRHSize]byte)(pk.data)
+	*wc = verbs.WC{Opcode: verbs.WCRecv, ByteLen: verbs.GRHSize + pk.length, SrcQP: q.num}
+	if pk.hasImm() {
+		wc.Flags, wc.Imm = verbs.WCWithImm, pk.imm
 	}
 	if !q.from.ethernet() {
-		d.wc.SLID = q.fabric.plan.lid(q.from.id, q.from.spec)
+		wc.SLID = q.node.fabric.plan.lid(q.from.id, q.from.spec)
 	}
-	if r.ah.attr.Global {
-		d.wc.Flags |= verbs.WCWithGRH
-		r.ah.writeHeader(&d.header, r.length)
+	clear(grh[:])
+	if h.attr.Global {
+		wc.Flags |= verbs.WCWithGRH
+		h.writeHeader(grh, pk.length)
 	}
 }
 
@@ -111,26 +92,15 @@ func (h *ah) writeHeader(header *[verbs.GRHSize]byte, payload uint32) {
 }
 
 // departure is the event at which a datagram's request completes.
-type departure flight
+type departure packet
 
 func (d *departure) Fire(*sim.Partition) {
-	if q, r := (*flight)(d).land(&d.sender.fabric.counters.Delivered); r != nil {
-		r.verdict.kind = finished
+	q := d.sender
+	if r := q.outstanding(&d.ticket); r != nil {
+		r.verdict = succeeded()
 		q.advance()
 	}
-}
-
-// mail is a datagram on the wire.
-type mail flight
-
-func (m *mail) Drop(_ *sim.Partition, cause string) {
-	q, _ := (*flight)(m).land(&m.sender.fabric.counters.Dropped)
-	q.noteDiscard(cause)
-}
-
-func (m *mail) Deliver(*sim.Partition) {
-	m.sender.noteDiscard(m.packet.deliver(m.sender))
-	(*flight)(m).land(&m.sender.fabric.counters.Delivered)
+	q.node.discard((*packet)(d))
 }
 
 // noteDiscard keeps why the pair's latest lost datagram was lost, unless it has worse to tell.
@@ -140,34 +110,37 @@ func (q *qp) noteDiscard(cause string) {
 	}
 }
 
-// deliver puts the datagram into a receive, or says why it is discarded.
-func (d *datagram) deliver(sender *qp) string {
-	q, why := d.to.listener(d.destQPN, true)
-	if q == nil {
-		return why
+func (q *qp) takeDatagram(pk *packet) {
+	if why := q.receiveDatagram(pk); why != "" {
+		q.node.report(pk, lostTo(why), q.node.now())
+	} else {
+		q.node.discard(pk)
 	}
-	f := q.fabric
-	used, ready := q.nextReceive(f.now())
+}
+
+// receiveDatagram puts a datagram into a receive, or says why it is discarded.
+func (q *qp) receiveDatagram(pk *packet) string {
+	used, posted := q.nextReceive()
+	wc := pk.received
 	switch {
-	case len(d.payload) > int(d.to.spec.MTU):
-		return fmt.Sprintf("a datagram of %d bytes exceeds the MTU of %v", len(d.payload), d.to)
-	case d.qkey != q.attr.QKey:
-		d.to.qkeyViolations++
-		return fmt.Sprintf("%v has the Q_Key %#x, not %#x", q, q.attr.QKey, d.qkey)
-	case !ready:
-		f.counters.NotReady++
+	case int(pk.length) > int(q.from.spec.MTU):
+		return fmt.Sprintf("a datagram of %d bytes exceeds the MTU of %v", pk.length, q.from)
+	case pk.qkey != q.attr.QKey:
+		q.from.qkeyViolations++
+		return fmt.Sprintf("%v has the Q_Key %#x, not %#x", q, q.attr.QKey, pk.qkey)
+	case !posted:
+		q.node.counters.NotReady++
 		return fmt.Sprintf("%v has no receive posted", q)
-	case lengthOf(used.spans) < uint64(d.wc.ByteLen):
-		return fmt.Sprintf("the receive of %v has no room for %d bytes and a GRH", q, len(d.payload))
+	case lengthOf(used.spans) < uint64(wc.ByteLen):
+		return fmt.Sprintf("the receive of %v has no room for %d bytes and a GRH", q, pk.length)
 	}
-	f.from = append(f.from[:0], pieceOf(d.header[:]), pieceOf(d.payload))
-	o, status := q.takeSend(used, d.wc.ByteLen)
-	d.wc.Status = status
-	q.completeReceive(used, d.wc, d.solicited)
+	var o outcome
+	o, wc.Status = q.takeSend(pk, used, wc.ByteLen)
+	q.completeReceive(used, wc, pk.solicited())
 	if o.fatal {
 		q.enterError(o.cause)
 	} else {
-		f.observe(sender, q, d.opcode, uint32(len(d.payload)), d.posted)
+		q.observe(pk)
 	}
 	return o.cause
 }

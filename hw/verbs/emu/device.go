@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"fmt"
 	"math"
 	"syscall"
 
@@ -17,6 +18,7 @@ const (
 
 // device is an adapter, which its node's processes share.
 type device struct {
+	node     *node
 	spec     *model.AdapterSpec
 	guid     uint64
 	iwarp    bool
@@ -37,42 +39,18 @@ type port struct {
 	spec           *model.PortSpec
 	state          verbs.PortState
 	qkeyViolations uint32
-	machine        *model.Machine
 }
 
-func (p *port) String() string { return p.machine.PortInfo(p.id).String() }
+func (p *port) info() model.PortInfo { return p.device.node.Machine().PortInfo(p.id) }
+
+func (p *port) String() string { return p.info().String() }
 
 func (p *port) ethernet() bool { return p.spec.LinkLayer == model.Ethernet }
 
 func (p *port) mtu() verbs.MTU { return verbs.MTUOf(int(p.spec.MTU)) }
 
-func (f *Fabric) devicesOf(node *model.Node) []*device {
-	devices, known := f.devices[node]
-	if known {
-		return devices
-	}
-	for a := range node.Spec().Adapters {
-		spec, first := &node.Spec().Adapters[a], node.AdapterPort(a, 1)
-		// Numbers differ between devices, so that a program which mixes them up fails.
-		d := &device{spec: spec, guid: guidOf(first), iwarp: spec.IWARP(), firstQPN: 0x40 + uint32(first)*0x51%0x1000}
-		for i := range spec.Ports {
-			p := &port{
-				id: first + model.PortID(i), number: i + 1, device: d, machine: f.machine,
-				spec: &spec.Ports[i], state: portState(spec.Ports[i].State),
-			}
-			d.ports, f.ports[p.id] = append(d.ports, p), p
-		}
-		devices = append(devices, d)
-	}
-	f.devices[node], f.opened = devices, append(f.opened, devices...)
-	return devices
-}
-
-func (f *Fabric) port(id model.PortID) *port {
-	if f.ports[id] == nil {
-		f.devicesOf(f.machine.PortInfo(id).Node)
-	}
-	return f.ports[id]
+func (d *device) pairName(number uint32) string {
+	return fmt.Sprintf("QP %#x on %s %s", number, d.node.Name(), d.spec.Name)
 }
 
 func (d *device) port(op string, number int) (*port, error) {
@@ -108,6 +86,7 @@ type context struct {
 	library *Library
 	device  *device
 	events  ring[verbs.AsyncEvent]
+	loans   ring[*loan]
 	objects [kinds]int
 	locked  int64
 	closed  bool
@@ -157,7 +136,7 @@ func (c *context) QueryPort(number int) (verbs.PortAttr, error) {
 		GIDTableLen: len(plan.tables[p.spec]) + spareGIDs, MaxMessage: maxMessage,
 		QKeyViolations: p.qkeyViolations, PhysState: physLinkUp,
 	}
-	attr.Width, attr.Speed = nearestRate(p.machine.PortInfo(p.id).Bandwidth)
+	attr.Width, attr.Speed = nearestRate(p.info().Bandwidth)
 	if p.state == verbs.PortDown {
 		attr.PhysState = physPolling
 	}

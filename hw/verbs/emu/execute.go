@@ -7,90 +7,94 @@ import (
 	"github.com/simrun/simrun/hw/verbs"
 )
 
-// snapshotLimit is the largest read whose data is taken when the request arrives. A larger
-// one is copied once, when its reply arrives, as hardware too reads it while it sends.
-const snapshotLimit = 256
+const atomicSize = 8
 
-// execute carries out one of q's requests at its responder.
-func (q *qp) execute(peer *qp, r *request) outcome {
-	if ours, theirs := q.attr.PathMTU.Bytes(), peer.attr.PathMTU.Bytes(); ours != theirs && int(r.length) > min(ours, theirs) {
-		cause := fmt.Sprintf("the path MTU is %d at %v and %d at %v", ours, q, theirs, peer)
-		if r.fetches() {
+// execute carries out a peer's request.
+func (q *qp) execute(pk *packet) outcome {
+	if ours := q.attr.PathMTU.Bytes(); ours != pk.mtu && int(pk.length) > min(ours, pk.mtu) {
+		cause := fmt.Sprintf("the path MTU is %d at %s and %d at %v", pk.mtu, pk.requester(), ours, q)
+		if pk.fetches() {
 			return outcome{verdict: failed(verbs.BadRespErr, cause)}
 		}
 		return fatal(verbs.RemInvReqErr, verbs.EventQPReqErr, cause)
 	}
-	if r.fetches() {
-		return q.fetch(peer, r)
+	if pk.fetches() {
+		return q.fetch(pk)
 	}
-	f := q.fabric
-	var (
-		used receive
-		why  string
-	)
-	if r.opcode != verbs.OpWrite {
-		var ready bool
-		if used, ready = peer.nextReceive(f.now()); !ready {
-			if f.counters.NotReady++; peer.context.device.iwarp {
-				return fatal(verbs.RemOpErr, verbs.EventQPFatal, q.starvedCause()+", which ends an iWARP connection")
-			}
-			return outcome{verdict: verdict{kind: notReady}}
-		}
+	switch v := pk.cutShort(q.node); v.kind {
+	case pending:
+	case lost:
+		return unanswered(v.cause)
+	default:
+		return outcome{verdict: failed(verbs.LocProtErr, v.cause)}
 	}
-	if f.from, why = q.local(f.from, r); why != "" {
-		return outcome{verdict: failed(verbs.LocProtErr, why)}
+	if pk.opcode == verbs.OpWrite {
+		return q.takeWrite(pk)
 	}
-	wc := verbs.WC{Opcode: verbs.WCRecv, ByteLen: r.length}
+	used, posted := q.nextReceive()
+	if !posted {
+		return q.lackReceive(pk)
+	}
+	wc := verbs.WC{Opcode: verbs.WCRecv, ByteLen: pk.length}
 	var o outcome
-	if r.isSend() {
-		o, wc.Status = peer.takeSend(used, r.length)
+	if pk.isSend() {
+		o, wc.Status = q.takeSend(pk, used, pk.length)
 	} else {
-		o, wc.Opcode = peer.takeWrite(r), verbs.WCRecvWriteImm
-		if r.hasImm() && o.event == verbs.EventQPAccessErr {
+		o, wc.Opcode = q.takeWrite(pk), verbs.WCRecvWriteImm
+		if o.event == verbs.EventQPAccessErr {
 			wc.Status, o.event = verbs.LocAccessErr, noEvent
 		}
 	}
-	if r.hasImm() {
-		wc.Flags, wc.Imm = verbs.WCWithImm, r.imm
+	if pk.hasImm() {
+		wc.Flags, wc.Imm = verbs.WCWithImm, pk.imm
 	}
-	if r.opcode != verbs.OpWrite && (o == done() || wc.Status != verbs.Success) {
-		peer.completeReceive(used, wc, r.flags&verbs.SendSolicited != 0)
+	if o == done() || wc.Status != verbs.Success {
+		q.completeReceive(used, wc, pk.solicited())
 	}
 	return o
 }
 
-// takeSend copies the payload in hand into a receive, and returns that one's status too.
-func (q *qp) takeSend(used receive, length uint32) (outcome, verbs.Status) {
+func (q *qp) lackReceive(pk *packet) outcome {
+	q.node.counters.NotReady++
+	if q.context.device.iwarp {
+		return fatal(verbs.RemOpErr, verbs.EventQPFatal, starvedCause(pk.destQPN, pk.to)+", which ends an iWARP connection")
+	}
+	return outcome{verdict: verdict{kind: notReady}}
+}
+
+// takeSend copies a payload of that length into a receive, and returns that one's status too.
+func (q *qp) takeSend(pk *packet, used receive, length uint32) (outcome, verbs.Status) {
 	if room := lengthOf(used.spans); uint64(length) > room {
 		cause := fmt.Sprintf("a message of %d bytes met a receive of %d at %v", length, room, q)
 		return fatal(verbs.RemInvReqErr, noEvent, cause), verbs.LocLenErr
 	}
-	f := q.fabric
+	n := q.node
 	var why string
-	if f.to, why = q.receives.pd.findAll(f.to[:0], used.spans, length, verbs.AccessLocalWrite); why == "" {
-		fault := f.move()
-		if fault == nil {
+	n.to, why = q.receives.pd.findAll(n.to[:0], used.spans, length, verbs.AccessLocalWrite)
+	if why == "" {
+		switch fault := pk.copyOut(n); {
+		case fault == nil:
 			return done(), verbs.Success
-		}
-		if fault.writing && fault.gone() {
-			return unanswered(fault), verbs.Success
-		}
-		if why = fault.cause(); !fault.writing {
-			return outcome{verdict: failed(verbs.LocProtErr, why)}, verbs.Success
+		case !fault.writing:
+			return outcome{verdict: failed(verbs.LocProtErr, fault.cause())}, verbs.Success
+		case fault.gone():
+			return unanswered(fault.cause()), verbs.Success
+		default:
+			why = fault.cause()
 		}
 	}
 	return fatal(verbs.RemOpErr, noEvent, fmt.Sprintf("a receive of %v: %s", q, why)), verbs.LocProtErr
 }
 
 // target returns the memory that a peer's request names. An empty one needs no key.
-func (q *qp) target(r *request, right verbs.Access) (piece, outcome) {
+func (q *qp) target(pk *packet, right verbs.Access) (piece, outcome) {
 	if q.attr.Access&right == 0 {
 		return piece{}, fatal(verbs.RemInvReqErr, verbs.EventQPReqErr, fmt.Sprintf("%v does not allow %s", q, rightName(right)))
 	}
-	if r.length == 0 {
+	if pk.length == 0 {
 		return piece{}, done()
 	}
-	found, why := q.pd.find(r.remote, right)
+	found, why := q.pd.find(pk.remote, right)
 	if why != "" {
 		return piece{}, q.denied(why)
 	}
@@ -101,15 +105,23 @@ func (q *qp) denied(why string) outcome {
 	return fatal(verbs.RemAccessErr, verbs.EventQPAccessErr, fmt.Sprintf("at %v, %s", q, why))
 }
 
-// takeWrite copies the payload in hand to where a request says.
-func (q *qp) takeWrite(r *request) outcome {
-	target, o := q.target(r, verbs.AccessRemoteWrite)
+// unreachable is the outcome of a request whose target in q's memory could not be reached.
+func (q *qp) unreachable(fault *copyFault) outcome {
+	if fault.gone() {
+		return unanswered(fault.cause())
+	}
+	return q.denied(fault.cause())
+}
+
+// takeWrite copies a payload to where its request says.
+func (q *qp) takeWrite(pk *packet) outcome {
+	target, o := q.target(pk, verbs.AccessRemoteWrite)
 	if o.fatal {
 		return o
 	}
-	f := q.fabric
-	f.to = append(f.to[:0], target)
-	switch fault := f.move(); {
+	n := q.node
+	n.to = append(n.to[:0], target)
+	switch fault := pk.copyOut(n); {
 	case fault == nil:
 		q.context.library.notify(Notice{})
 		return o
@@ -120,42 +132,48 @@ func (q *qp) takeWrite(r *request) outcome {
 	}
 }
 
-// fetch carries out one of q's reads or atomics at its responder.
-func (q *qp) fetch(peer *qp, r *request) outcome {
+// fetch carries out a read or an atomic, and makes what it finds the packet's payload.
+func (q *qp) fetch(pk *packet) outcome {
 	right := verbs.AccessRemoteRead
-	if r.atomic() {
+	if pk.atomic() {
 		right = verbs.AccessRemoteAtomic
 	}
-	if most := int(peer.attr.MaxDestRdAtomic); q.served >= most {
-		return fatal(verbs.RemInvReqErr, verbs.EventQPAccessErr, fmt.Sprintf("more reads and atomics are in flight than max_dest_rd_atomic of %v, which is %d", peer, most))
+	if most := int(q.attr.MaxDestRdAtomic); pk.fetching >= most {
+		return fatal(verbs.RemInvReqErr, verbs.EventQPAccessErr, fmt.Sprintf("more reads and atomics are in flight than max_dest_rd_atomic of %v, which is %d", q, most))
 	}
-	if r.atomic() && r.remote.Addr%8 != 0 {
+	if pk.atomic() && pk.remote.Addr%atomicSize != 0 {
 		return fatal(verbs.RemInvReqErr, verbs.EventQPAccessErr, "an atomic's target is not aligned to 8 bytes")
 	}
-	target, o := peer.target(r, right)
-	if o.fatal || r.length > snapshotLimit {
+	target, o := q.target(pk, right)
+	if o.fatal {
 		return o
 	}
-	f := q.fabric
-	fault := f.movePiece(pieceOf(resize(&r.data, int(r.length))), target)
-	if fault == nil && r.atomic() {
-		switch old := binary.NativeEndian.Uint64(r.data); {
-		case r.opcode == verbs.OpFetchAdd:
-			fault = peer.store(target, old+r.compareAdd)
-		case old == r.compareAdd:
-			fault = peer.store(target, r.swap)
+	q.node.from = append(q.node.from[:0], target)
+	fault := q.load(pk)
+	if fault == nil && pk.atomic() {
+		switch old := binary.NativeEndian.Uint64(pk.data); {
+		case pk.opcode == verbs.OpFetchAdd:
+			fault = q.store(target, old+pk.compareAdd)
+		case old == pk.compareAdd:
+			fault = q.store(target, pk.swap)
 		}
 	}
 	if fault != nil {
-		return peer.unreachable(fault)
+		return q.unreachable(fault)
 	}
 	return o
 }
 
 func (q *qp) store(target piece, value uint64) *copyFault {
-	f := q.fabric
-	word := resize(&f.bounce, 8)
+	n := q.node
+	word := resize(&n.bounce, atomicSize)
 	binary.NativeEndian.PutUint64(word, value)
 	defer q.context.library.notify(Notice{})
-	return f.movePiece(target, pieceOf(word))
+	return n.movePiece(target, pieceOf(word))
+}
+
+func (q *qp) observe(pk *packet) {
+	if tell := q.node.fabric.Observe; tell != nil {
+		tell(Delivery{From: pk.library, To: q.context.library, Opcode: pk.opcode, Bytes: int64(pk.length), Posted: pk.posted, Arrived: q.node.now()})
+	}
 }

@@ -1,10 +1,9 @@
 // Package emu is the verbs interfaces on the fabric model: real bytes in virtual time,
 // for InfiniBand, RoCE and iWARP ports. It follows what adapters do, where Soft-RoCE differs.
 //
-// A message is one transfer of the model, whatever its size, and its payload is copied
-// once, when it arrives. The devices read each other's state and are told at once of a
-// loss, so a timer runs only when it is needed, and nothing ticks for ever. That takes a
-// machine that is not split. Nothing here is safe for concurrent use.
+// A message is one transfer of the model, whatever its size. A pair's requester and its peer's
+// responder speak only by packets, and all else that changes belongs to one node, so nodes may
+// run on different threads. Nothing of one node is safe for concurrent use.
 //
 // Posted sends and receives take effect at their owner's clock, which may be ahead of
 // the kernel's. All other calls take effect at once.
@@ -12,6 +11,7 @@ package emu
 
 import (
 	"fmt"
+	"sync/atomic"
 	"syscall"
 
 	hostemu "github.com/simrun/simrun/hw/host/emu"
@@ -22,21 +22,15 @@ import (
 
 // Fabric is the verbs devices of a machine.
 type Fabric struct {
-	// Observe, if set, is told of each request as it takes effect at its destination.
-	// It must not call the devices.
+	// Observe, if set, is told of each request as it takes effect at its destination,
+	// on that node's thread. It must not call the devices.
 	Observe func(Delivery)
 
 	machine  *model.Machine
 	plan     *addressPlan
-	devices  map[*model.Node][]*device // made on first use
-	opened   []*device                 // the same, in order
-	ports    map[model.PortID]*port
+	nodes    []atomic.Pointer[node]
 	requests *sim.Pool[request]
-	flights  *sim.Pool[flight]
-	streams  uint64
-	counters Counters
-	spans    []verbs.SGE // of the receive in hand
-	copier
+	packets  *sim.Pool[packet]
 }
 
 // Delivery is a request that has taken effect.
@@ -56,16 +50,15 @@ type Counters struct {
 	Resent, Timeouts, NotReady int64
 }
 
-// New returns the devices of a machine. On one that is split they can be
-// listed and queried, but make no queue pairs.
+// New returns the devices of a machine.
 func New(m *model.Machine) (*Fabric, error) {
 	plan, err := newAddressPlan(m)
 	if err != nil {
 		return nil, err
 	}
 	return &Fabric{
-		machine: m, plan: plan, devices: map[*model.Node][]*device{}, ports: map[model.PortID]*port{},
-		requests: sim.NewPool[request](m.Kernel), flights: sim.NewPool[flight](m.Kernel),
+		machine: m, plan: plan, nodes: make([]atomic.Pointer[node], m.Cluster().Nodes),
+		requests: sim.NewPool[request](m.Kernel), packets: sim.NewPool[packet](m.Kernel),
 	}, nil
 }
 
@@ -103,8 +96,17 @@ func Rank(h *hostemu.Host) Owner {
 	return Owner{Core: &h.Core, Notify: func(Notice) { h.Wake(0) }}
 }
 
-// Counters returns the counts so far.
-func (f *Fabric) Counters() Counters { return f.counters }
+// Counters returns the counts so far. The kernel must not be running on several threads.
+func (f *Fabric) Counters() (sum Counters) {
+	for n := range f.eachNode {
+		c := &n.counters
+		sum = Counters{
+			sum.Sent + c.Sent, sum.Delivered + c.Delivered, sum.Dropped + c.Dropped,
+			sum.Resent + c.Resent, sum.Timeouts + c.Timeouts, sum.NotReady + c.NotReady,
+		}
+	}
+	return sum
+}
 
 // SetPortState changes what a port reports, and raises its event. Whether messages
 // pass is the model's affair: see [model.Machine.Impair].
@@ -126,12 +128,13 @@ func (f *Fabric) SetPortState(id model.PortID, state model.PortState) {
 }
 
 // Disturb makes each sender that waits without end for a receive try again, and so
-// find out if its path has failed. Call it when a link or switch goes down.
+// find out if its path has failed. Call it when a link or switch goes down, which
+// takes a machine that is not split.
 func (f *Fabric) Disturb() {
-	for _, d := range f.opened {
+	for d := range f.eachDevice {
 		for _, q := range d.pairs {
 			if q != nil {
-				q.unpark(f.now())
+				q.unpark(d.node.now())
 			}
 		}
 	}
@@ -139,14 +142,22 @@ func (f *Fabric) Disturb() {
 
 // Close releases all that processes have left open, mapped memory included.
 func (f *Fabric) Close() {
-	for _, d := range f.opened {
+	for d := range f.eachDevice {
 		for len(d.contexts) > 0 {
 			d.contexts[0].release("")
 		}
 	}
 }
 
-func (f *Fabric) now() sim.Time { return f.machine.Kernel.Partition(0).Now() }
+func (f *Fabric) eachDevice(yield func(*device) bool) {
+	for n := range f.eachNode {
+		for _, d := range n.devices {
+			if !yield(d) {
+				return
+			}
+		}
+	}
+}
 
 // refuse returns the error of a call.
 func refuse(op string, errno syscall.Errno, format string, args ...any) error {
@@ -170,10 +181,4 @@ func within(op string, bounds ...bound) error {
 		}
 	}
 	return nil
-}
-
-func (f *Fabric) observe(from, to *qp, op verbs.Opcode, bytes uint32, posted sim.Time) {
-	if f.Observe != nil {
-		f.Observe(Delivery{From: from.context.library, To: to.context.library, Opcode: op, Bytes: int64(bytes), Posted: posted, Arrived: f.now()})
-	}
 }

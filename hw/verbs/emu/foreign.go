@@ -43,14 +43,3 @@ func Vet(pair verbs.QP, wrs []verbs.SendWR) error {
 }
 
 func (c *copyFault) gone() bool { return errors.Is(c.err, ErrGone) }
-
-// unanswered is the outcome of a request whose responder's memory is gone.
-func unanswered(fault *copyFault) outcome { return outcome{verdict: verdict{cause: fault.cause()}} }
-
-// unreachable is the outcome of a request whose target in q's memory could not be reached.
-func (q *qp) unreachable(fault *copyFault) outcome {
-	if fault.gone() {
-		return unanswered(fault)
-	}
-	return q.denied(fault.cause())
-}

@@ -24,7 +24,7 @@ type Library struct {
 // Devices lists the node's adapters.
 func (l *Library) Devices() ([]verbs.Device, error) {
 	var list []verbs.Device
-	for _, d := range l.fabric.devicesOf(l.node) {
+	for _, d := range l.fabric.node(l.node).devices {
 		entry := verbs.Device{Name: d.spec.Name, GUID: d.guid}
 		if d.iwarp {
 			entry.Transport = verbs.TransportIWARP
@@ -37,7 +37,7 @@ func (l *Library) Devices() ([]verbs.Device, error) {
 // Open opens one of the node's adapters.
 func (l *Library) Open(name string) (verbs.Context, error) {
 	const op = "ibv_open_device"
-	devices := l.fabric.devicesOf(l.node)
+	devices := l.fabric.node(l.node).devices
 	i := slices.IndexFunc(devices, func(d *device) bool { return d.spec.Name == name })
 	switch {
 	case l.killed:

@@ -65,7 +65,7 @@ func (q *qp) Modify(attr verbs.QPAttr, mask verbs.QPMask) error {
 	}
 	from, next := q.attr.State, merge(q.attr, &attr, mask)
 	to := next.State
-	needed, allowed, legal := transition(from, to, q.datagram)
+	needed, allowed, legal := transition(from, to, q.service == verbs.UD)
 	switch missing, surplus := needed&^mask, mask&^(needed|allowed); {
 	case !legal:
 		return refuse(opModify, syscall.EINVAL, "a pair cannot go from %v to %v", from, to)
@@ -82,7 +82,7 @@ func (q *qp) Modify(attr verbs.QPAttr, mask verbs.QPMask) error {
 	}
 	switch to {
 	case verbs.QPReset:
-		q.reset()
+		q.reset(q.String() + " is in RESET")
 	case verbs.QPError:
 		q.enterError("the pair was moved to ERR")
 	default:

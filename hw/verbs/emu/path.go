@@ -47,7 +47,7 @@ func (f *Fabric) follow(from *port, source verbs.GIDEntry, attr *verbs.AHAttr) (
 	case from.spec.LID == 0:
 		return nil, fmt.Sprintf("%v has no LID", from)
 	}
-	holders := f.plan.holdersOf(target)
+	holders := f.plan.holders()[target]
 	for _, id := range holders {
 		if !f.machine.Reaches(from.id, id) {
 			continue

@@ -13,40 +13,49 @@ type request struct {
 	next   *request
 	id     uint64
 	serial uint64 // its place among the pair's sends, from 1
-	posted sim.Time
+	operation
+	spans   []verbs.SGE
+	data    []byte // if it is inline
+	ah      *ah
+	destQPN uint32
 
+	begun bool // it has been sent, so msn and psn are set
+	msn   uint64
+	psn   uint32
+	attempt
+}
+
+// operation is the part of a request that goes into its packet.
+type operation struct {
+	posted           sim.Time
 	opcode           verbs.Opcode
 	flags            verbs.SendFlags
 	length, imm      uint32
-	spans            []verbs.SGE
-	data             []byte // inline data, or what a small read or an atomic found
+	qkey             uint32
 	remote           verbs.SGE
 	compareAdd, swap uint64
-	ah               *ah
-	destQPN, qkey    uint32
-
-	psn      uint32
-	begun    bool // it has been sent, so psn is set
-	executed bool // the responder has carried it out, and will not again
-	attempt
 }
 
 // attempt is what has become of a request since it was last sent.
 type attempt struct {
 	lost    bool // it or its reply
-	early   bool // it reached the responder ahead of an earlier request
-	chased  bool // the responder has asked for it again
 	verdict verdict
 }
 
 // fetches reports whether the reply carries data.
-func (r *request) fetches() bool { return r.opcode >= verbs.OpRead }
+func (o *operation) fetches() bool { return o.opcode == verbs.OpRead || o.atomic() }
 
-func (r *request) atomic() bool { return r.opcode > verbs.OpRead }
+func (o *operation) atomic() bool {
+	return o.opcode == verbs.OpCompareSwap || o.opcode == verbs.OpFetchAdd
+}
 
-func (r *request) hasImm() bool { return r.opcode == verbs.OpSendImm || r.opcode == verbs.OpWriteImm }
+func (o *operation) hasImm() bool { return o.opcode == verbs.OpSendImm || o.opcode == verbs.OpWriteImm }
 
-func (r *request) isSend() bool { return r.opcode == verbs.OpSend || r.opcode == verbs.OpSendImm }
+func (o *operation) isSend() bool { return o.opcode == verbs.OpSend || o.opcode == verbs.OpSendImm }
+
+func (o *operation) inline() bool    { return o.flags&verbs.SendInline != 0 }
+func (o *operation) signalled() bool { return o.flags&verbs.SendSignaled != 0 }
+func (o *operation) solicited() bool { return o.flags&verbs.SendSolicited != 0 }
 
 func (q *qp) PostSend(wrs []verbs.SendWR) (n int, err error) {
 	const op = "ibv_post_send"
@@ -70,15 +79,15 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (n int, err error) {
 
 // vet makes the checks that a provider makes before the adapter sees a request.
 func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
-	inline, kind := wr.Flags&verbs.SendInline != 0, request{opcode: wr.Opcode}
+	inline, kind := wr.Flags&verbs.SendInline != 0, operation{opcode: wr.Opcode}
 	switch h, _ := wr.AH.(*ah); {
 	case q.attr.State < verbs.QPRTS:
 		return syscall.EINVAL, fmt.Sprint("the pair is in ", q.attr.State)
-	case wr.Opcode < 0 || wr.Opcode > verbs.OpFetchAdd || q.datagram && !kind.isSend():
+	case wr.Opcode < 0 || wr.Opcode > verbs.OpFetchAdd || q.service == verbs.UD && !kind.isSend():
 		return syscall.EINVAL, fmt.Sprint("the pair has no operation ", wr.Opcode)
 	case q.context.device.iwarp && (kind.atomic() || kind.hasImm()):
 		return syscall.EINVAL, fmt.Sprint("iWARP has no operation ", wr.Opcode)
-	case q.datagram && (h == nil || h.closed || h.pd != q.pd):
+	case q.service == verbs.UD && (h == nil || h.closed || h.pd != q.pd):
 		return syscall.EINVAL, "the address handle is missing, closed or another domain's"
 	case inline && kind.fetches():
 		return syscall.EINVAL, fmt.Sprint(wr.Opcode, " cannot be inline")
@@ -96,10 +105,10 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	l := q.context.library
 	l.now()
 	q.serial++
-	r := q.fabric.requests.Get(0)
+	r := q.node.requests.Get()
 	*r = request{
-		id: wr.ID, serial: q.serial, opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm,
-		spans: r.spans[:0], data: r.data[:0], compareAdd: wr.CompareAdd, swap: wr.Swap,
+		id: wr.ID, serial: q.serial, spans: r.spans[:0], data: r.data[:0],
+		operation: operation{opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm, compareAdd: wr.CompareAdd, swap: wr.Swap},
 	}
 	if wr.Flags&verbs.SendInline != 0 {
 		r.length = uint32(copy(resize(&r.data, len(wr.Inline)), wr.Inline))
@@ -112,7 +121,7 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	}
 	r.posted = l.owner.Core.Doorbell(sent)
 	r.remote = verbs.SGE{Addr: wr.RemoteAddr, Length: r.length, LKey: wr.RKey}
-	if q.datagram {
+	if q.service == verbs.UD {
 		r.ah, r.destQPN, r.qkey = wr.AH.(*ah), wr.RemoteQPN, wr.RemoteQKey
 	}
 	if q.signalAll {
@@ -127,15 +136,12 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	if q.unsent == nil {
 		q.unsent = r
 	}
-	if q.awaited == nil {
-		q.awaited = r
-	}
 }
 
 // local lists the requester's side of a request's memory, or says why it may not be used.
 func (q *qp) local(into []piece, r *request) ([]piece, string) {
 	switch {
-	case r.flags&verbs.SendInline != 0:
+	case r.inline():
 		return append(into[:0], pieceOf(r.data)), ""
 	case r.fetches():
 		return q.pd.findAll(into[:0], r.spans, r.length, verbs.AccessLocalWrite)

@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"cmp"
 	"fmt"
 	"syscall"
 
@@ -12,7 +13,7 @@ const wqeSize = 64
 
 type qp struct {
 	holding
-	fabric         *Fabric
+	node           *node
 	pd             *pd
 	sendCQ, recvCQ *cq
 	srq            *srq
@@ -21,27 +22,24 @@ type qp struct {
 	attr           verbs.QPAttr // its PSNs move on with the traffic
 	path
 	sendQueue
+	responder responder
 
-	stream      uint64 // of its requests; its replies use the next
-	cause       string
-	num         uint32
-	datagram    bool
-	signalAll   bool
-	established bool // a request has come in
+	cause     string
+	num       uint32
+	service   verbs.QPType
+	signalAll bool
 }
 
 func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	const op = "ibv_create_qp"
 	c := p.context
-	f, d := c.library.fabric, c.device
+	d := c.device
 	sends, _ := init.SendCQ.(*cq)
 	receives, _ := init.RecvCQ.(*cq)
 	shared, _ := init.SRQ.(*srq)
 	switch {
 	case p.closed():
 		return nil, errClosed(op)
-	case !f.machine.Kernel.Serial():
-		return nil, refuse(op, syscall.EOPNOTSUPP, "emulated devices need a machine that is not split")
 	case init.Type != verbs.RC && init.Type != verbs.UD:
 		return nil, refuse(op, syscall.EOPNOTSUPP, "only RC and UD are emulated")
 	case init.Type == verbs.UD && d.iwarp:
@@ -59,11 +57,10 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.streams += 2
 	q := &qp{
-		holding: share, fabric: f, pd: p, sendCQ: sends, recvCQ: receives, srq: shared, granted: granted,
-		sendQueue: sendQueue{deadline: noDeadline}, stream: verbsStreams | f.streams,
-		num: d.firstQPN + uint32(len(d.pairs)), datagram: init.Type == verbs.UD, signalAll: init.SignalAll,
+		holding: share, node: d.node, pd: p, sendCQ: sends, recvCQ: receives, srq: shared, granted: granted,
+		sendQueue: sendQueue{deadline: noDeadline},
+		num:       d.firstQPN + uint32(len(d.pairs)), service: init.Type, signalAll: init.SignalAll,
 	}
 	if shared != nil {
 		q.receives = &shared.receiveQueue
@@ -74,9 +71,6 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	q.countUse(1)
 	return q, nil
 }
-
-// verbsStreams keeps these streams apart from those of the model's other users.
-const verbsStreams = 1 << 63
 
 func (c *context) holds(h *holding) bool { return h.context == c && !h.released }
 
@@ -115,14 +109,14 @@ func (q *qp) Cap() verbs.QPCap { return q.granted }
 
 func (q *qp) Cause() string {
 	if q.cause == "" && q.parked {
-		return q.starvedCause() + ", and an RNR retry count of 7 waits for ever"
+		return starvedCause(q.attr.DestQPN, q.to) + ", and an RNR retry count of 7 waits for ever"
 	}
 	return q.cause
 }
 
-func (q *qp) String() string {
-	return fmt.Sprintf("QP %#x on %s %s", q.num, q.context.library.node.Name(), q.context.device.spec.Name)
-}
+func (q *qp) String() string { return q.context.device.pairName(q.num) }
+
+func (q *qp) inError() string { return fmt.Sprintf("%v is in ERR: %s", q, q.cause) }
 
 func (q *qp) Query() (verbs.QPAttr, error) {
 	if q.closed() {
@@ -135,16 +129,14 @@ func (q *qp) Query() (verbs.QPAttr, error) {
 
 func (q *qp) raise(t verbs.EventType) { q.context.raise(verbs.AsyncEvent{Type: t, QP: q}) }
 
-// canReceive reports whether the pair takes in what arrives.
-func (q *qp) canReceive() bool { return q.attr.State >= verbs.QPRTR && q.attr.State != verbs.QPError }
-
 // enterError stops the pair and flushes its queues.
 func (q *qp) enterError(cause string) {
 	if q.attr.State == verbs.QPError {
 		return
 	}
 	q.attr.State, q.cause = verbs.QPError, cause
-	q.receives.wakeStarved(q.fabric.now())
+	q.responder.stop(q.node, q.inError())
+	q.recallPair(q.inError(), false)
 	if q.srq == nil {
 		q.flushReceives()
 	}
@@ -155,13 +147,14 @@ func (q *qp) enterError(cause string) {
 }
 
 // reset forgets the pair's attributes, its work and its completions.
-func (q *qp) reset() {
+func (q *qp) reset(cause string) {
+	q.responder.stop(q.node, cause)
+	q.recallPair(cause, true)
 	for q.oldest != nil {
-		q.fabric.requests.Put(0, q.takeOldest())
+		q.node.requests.Put(q.takeOldest())
 	}
-	q.sendQueue = sendQueue{deadline: noDeadline, epoch: q.epoch + 1}
-	q.attr, q.path, q.cause, q.established = verbs.QPAttr{}, path{}, "", false
-	q.receives.wakeStarved(q.fabric.now())
+	q.sendQueue = sendQueue{deadline: noDeadline, epoch: q.epoch + 1, msn: q.msn, unacknowledged: q.msn}
+	q.attr, q.path, q.cause = verbs.QPAttr{}, path{}, ""
 	if q.srq == nil {
 		q.receives.slots = ring[receiveSlot]{}
 	}
@@ -179,7 +172,7 @@ func (q *qp) Close() error {
 
 // destroy closes the pair. With a cause, it keeps its number, to tell peers why it is silent.
 func (q *qp) destroy(cause string) {
-	q.reset()
+	q.reset(cmp.Or(cause, q.String()+" was destroyed"))
 	if d := q.context.device; cause == "" {
 		d.pairs[q.num-d.firstQPN] = nil
 	}

@@ -16,7 +16,7 @@ type receiveQueue struct {
 	// slots holds width slots for each receive; those it does not need are empty.
 	slots           ring[receiveSlot]
 	capacity, width int
-	starved         []*qp // senders that may be parked until there is a receive
+	starved         []*packet // reports for senders that are parked until there is a receive
 }
 
 type receiveSlot struct {
@@ -36,7 +36,7 @@ func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
 	now := r.pd.context.library.now()
 	r.slots.reserve(min(len(wrs), r.capacity-r.len()) * r.width)
 	if len(wrs) > 0 {
-		r.wakeStarved(now)
+		r.wakeStarved(r.pd.context.device.node, now)
 	}
 	for i := range wrs {
 		wr := &wrs[i]
@@ -48,7 +48,8 @@ func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
 		}
 		for j := range r.width {
 			slot := r.slots.push()
-			if *slot = (receiveSlot{id: wr.ID, posted: now}); j < len(wr.SGEs) {
+			*slot = receiveSlot{id: wr.ID, posted: now}
+			if j < len(wr.SGEs) {
 				slot.SGE = wr.SGEs[j]
 			}
 		}
@@ -56,9 +57,17 @@ func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
 	return len(wrs), nil
 }
 
-func (r *receiveQueue) wakeStarved(t sim.Time) {
-	for _, sender := range r.starved {
-		sender.unpark(t)
+// starve keeps the report for a sender that found no receive, until there is one.
+func (r *receiveQueue) starve(n *node, pk *packet) {
+	r.starved = append(r.starved, pk)
+	if r.len() > 0 {
+		r.wakeStarved(n, r.slots.at(0).posted)
+	}
+}
+
+func (r *receiveQueue) wakeStarved(n *node, t sim.Time) {
+	for _, pk := range r.starved {
+		n.report(pk, verdict{kind: ready}, t)
 	}
 	r.starved = r.starved[:0]
 }
@@ -73,8 +82,8 @@ type receive struct {
 
 // nextReceive returns the receive that a message arriving now would use. Its spans are
 // valid until the next call.
-func (q *qp) nextReceive(now sim.Time) (receive, bool) {
-	r := q.receives
+func (q *qp) nextReceive() (receive, bool) {
+	r, now := q.receives, q.node.now()
 	if r.slots.len() == 0 || r.slots.at(0).posted > now {
 		return receive{}, false
 	}
@@ -84,11 +93,11 @@ func (q *qp) nextReceive(now sim.Time) (receive, bool) {
 			first, newest = last, true
 		}
 	}
-	spans := q.fabric.spans[:0]
+	spans := q.node.spans[:0]
 	for i := range r.width {
 		spans = append(spans, r.slots.at(first+i).SGE)
 	}
-	q.fabric.spans = spans
+	q.node.spans = spans
 	return receive{id: r.slots.at(first).id, spans: spans, newest: newest, at: now}, true
 }
 

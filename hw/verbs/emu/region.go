@@ -120,6 +120,7 @@ func (m *mr) Close() error {
 	if m.closed() {
 		return nil
 	}
+	m.recallRegion()
 	d, index := m.context.device, m.key>>8-1
 	d.regions[index].region, d.freeSlots = nil, append(d.freeSlots, index)
 	m.pd.users--
@@ -138,7 +139,7 @@ func (p *pd) find(s verbs.SGE, need verbs.Access) (piece, string) {
 	}
 	switch {
 	case m == nil || m.key != s.LKey:
-		return piece{}, fmt.Sprintf("no region has the key %#x", s.LKey)
+		return piece{}, unknownKey(s.LKey)
 	case m.pd != p:
 		return piece{}, fmt.Sprintf("the key %#x is of another protection domain", s.LKey)
 	case m.access&need != need:
@@ -149,10 +150,12 @@ func (p *pd) find(s verbs.SGE, need verbs.Access) (piece, string) {
 		return piece{}, fmt.Sprintf("%d bytes reach outside the region of %d bytes with the key %#x", n, m.length, s.LKey)
 	}
 	if m.foreign != nil {
-		return piece{foreign: m.foreign, off: int64(off), size: int(n)}, ""
+		return piece{foreign: m.foreign, off: int64(off), size: int(n), region: m}, ""
 	}
-	return pieceOf(m.bytes[off : off+n]), ""
+	return piece{bytes: m.bytes[off : off+n], size: int(n), region: m}, ""
 }
+
+func unknownKey(key uint32) string { return fmt.Sprintf("no region has the key %#x", key) }
 
 // findAll appends the memory of the first limit bytes of some spans. Empty spans need no key.
 func (p *pd) findAll(into []piece, spans []verbs.SGE, limit uint32, need verbs.Access) ([]piece, string) {

@@ -8,48 +8,34 @@ import (
 )
 
 // sendQueue is the requester's side of a pair. Its requests are a list, in which each of
-// the four pointers is nil when no request fits it.
+// the three pointers is nil when no request fits it.
 type sendQueue struct {
 	oldest, newest *request
 	unsent         *request // the next to go out
-	awaited        *request // the next that the responder will carry out
 	// serial counts the requests posted, and freed those whose slots are free again.
 	serial, freed uint64
+	// msn counts the requests ever sent, and unacknowledged those that are over. Both outlast a reset.
+	msn, unacknowledged uint64
 
 	// epoch changes when the pair goes back or stops. What was on the wire then is ignored.
 	epoch     uint32
 	notBefore sim.Time // when the owner last changed the pair
+	heard     sim.Time // when a packet was last answered or lost
 	deadline  sim.Time // of the timer that is running
 	rnrSince  sim.Time
 	rnrWait   sim.Time // not 0 while the pair waits for the responder to be ready
+	invitedAt sim.Time // not 0 if the responder's word that it is ready has overtaken its refusal
 
-	fetching, served int // reads and atomics sent, and those of them carried out
-	retries          uint8
-	rnrRetries       uint8
-	parked           bool // it waits for a receive, with no timer
-	troubled         bool // something was lost in this epoch
-	draining         bool // an event is due when all that was begun has completed
+	fetching   int   // reads and atomics in flight
+	rnrTimer   uint8 // of the latest reply
+	retries    uint8
+	rnrRetries uint8
+	parked     bool // it waits for a receive, with no timer
+	troubled   bool // something was lost in this epoch
+	draining   bool // an event is due when all that was begun has completed
 }
 
 const noDeadline sim.Time = -1
-
-// verdict is the outcome of an attempt.
-type verdict struct {
-	kind   verdictKind
-	status verbs.Status
-	cause  string
-}
-
-type verdictKind uint8
-
-const (
-	pending  verdictKind = iota
-	finished             // with its status
-	notReady             // there was no receive
-	missed               // later requests arrived without it
-)
-
-func failed(status verbs.Status, cause string) verdict { return verdict{finished, status, cause} }
 
 // advance completes requests in order, and sends what may go.
 func (q *qp) advance() {
@@ -81,12 +67,11 @@ func (q *qp) settle(r *request) {
 	default:
 		if r.fetches() {
 			q.fetching--
-			q.served--
 		}
 		q.complete(verbs.Success)
 		q.renewRetries()
 		q.deadline = noDeadline
-		if !q.datagram && (!q.troubled || q.oldest == nil) {
+		if q.service != verbs.UD && (!q.troubled || q.oldest == nil) {
 			q.troubled, q.cause = false, ""
 		}
 	}
@@ -94,26 +79,57 @@ func (q *qp) settle(r *request) {
 
 func (q *qp) transmit() {
 	for r := q.unsent; r != nil && q.mayGo(r); r = q.unsent {
-		if r.verdict = q.inspect(r); r.verdict.kind != pending {
+		r.verdict = q.inspect(r)
+		if r.verdict.kind == pending {
+			r.verdict = q.emit(r)
+		}
+		if r.verdict.status != verbs.Success {
 			return // it fails when it is the oldest, and nothing passes it
 		}
 		q.unsent = r.next
-		at := max(r.posted, q.notBefore, q.fabric.now())
-		if q.datagram {
-			q.sendDatagram(r, at)
-			continue
-		}
-		if r.begun {
-			q.fabric.counters.Resent++
-		} else {
-			r.begun, r.psn = true, q.attr.SQPSN
-			q.attr.SQPSN = (r.psn + q.packets(r)) & psnMask
-		}
-		if r.fetches() {
-			q.fetching++
-		}
-		q.sendRequest(r, at)
 	}
+}
+
+// emit sends a request, whose local memory is in hand. It returns a verdict if there is one already.
+func (q *qp) emit(r *request) verdict {
+	n := q.node
+	at := max(r.posted, q.notBefore, n.now())
+	if q.service == verbs.UD {
+		return q.emitDatagram(r, at)
+	}
+	mtu := q.attr.PathMTU.Bytes()
+	if r.begun {
+		n.counters.Resent++
+	} else {
+		r.begun, r.msn, r.psn = true, q.msn, q.attr.SQPSN
+		q.msn, q.attr.SQPSN = r.msn+1, psnAfter(r.psn, r.length, mtu)
+	}
+	if q.to == nil {
+		q.heard = n.now()
+		q.judge(r, lostTo(q.broken))
+		return verdict{}
+	}
+	pk := q.newPacket(r, q.to, q.attr.DestQPN)
+	pk.psn, pk.mtu, pk.unacknowledged = r.psn, mtu, q.unacknowledged
+	pk.fetching, pk.patient = q.fetching, q.attr.RNRRetry == endlessRNR
+	if r.fetches() {
+		q.fetching++
+	} else if fault := q.load(pk); fault != nil {
+		n.discard(pk)
+		return failed(verbs.LocProtErr, fault.cause())
+	}
+	n.send(pk, at)
+	return verdict{}
+}
+
+func (q *qp) ticketOf(r *request) ticket {
+	return ticket{sender: q, request: r, serial: r.serial, epoch: q.epoch, msn: r.msn}
+}
+
+func (q *qp) newPacket(r *request, to *port, destQPN uint32) *packet {
+	return q.node.newPacket(q.ticketOf(r), &header{
+		operation: r.operation, from: q.from, to: to, service: q.service, srcQPN: q.num, destQPN: destQPN, library: q.context.library,
+	})
 }
 
 func (q *qp) mayGo(r *request) bool {
@@ -131,33 +147,34 @@ func (q *qp) inspect(r *request) verdict {
 	switch {
 	case r.length > maxMessage:
 		return failed(verbs.LocLenErr, "a message has at most 1 GiB")
-	case q.datagram && int(r.length) > q.from.mtu().Bytes():
+	case q.service == verbs.UD && int(r.length) > q.from.mtu().Bytes():
 		return failed(verbs.LocLenErr, fmt.Sprintf("a datagram of %d bytes exceeds the MTU of %d", r.length, q.from.mtu().Bytes()))
-	case r.atomic() && r.length != 8:
+	case r.atomic() && r.length != atomicSize:
 		return failed(verbs.LocLenErr, fmt.Sprintf("an atomic's result has 8 bytes, not %d", r.length))
 	case r.fetches():
 		return verdict{} // its memory is checked when the reply comes
 	}
 	var why string
-	if q.fabric.from, why = q.local(q.fabric.from, r); why != "" {
+	if q.node.from, why = q.local(q.node.from, r); why != "" {
 		return failed(verbs.LocProtErr, why)
 	}
 	return verdict{}
 }
 
-// packets returns how many sequence numbers a request takes.
-func (q *qp) packets(r *request) uint32 {
-	mtu := uint32(q.attr.PathMTU.Bytes())
-	return max((r.length+mtu-1)/mtu, 1)
+// psnAfter returns the sequence number that follows those of a message.
+func psnAfter(psn, length uint32, mtu int) uint32 {
+	packets := max((length+uint32(mtu)-1)/uint32(mtu), 1)
+	return (psn + packets) & psnMask
 }
 
 func (q *qp) takeOldest() *request {
 	r := q.oldest
-	if q.oldest = r.next; q.unsent == r {
+	q.oldest = r.next
+	if q.unsent == r {
 		q.unsent = r.next
 	}
-	if q.awaited == r {
-		q.awaited = r.next
+	if r.begun {
+		q.unacknowledged = r.msn + 1
 	}
 	return r
 }
@@ -165,7 +182,7 @@ func (q *qp) takeOldest() *request {
 // complete ends the oldest request.
 func (q *qp) complete(status verbs.Status) {
 	r := q.takeOldest()
-	if status != verbs.Success || r.flags&verbs.SendSignaled != 0 {
+	if status != verbs.Success || r.signalled() {
 		opcode := [...]verbs.WCOpcode{
 			verbs.OpWrite: verbs.WCWrite, verbs.OpWriteImm: verbs.WCWrite, verbs.OpSend: verbs.WCSend, verbs.OpSendImm: verbs.WCSend,
 			verbs.OpRead: verbs.WCRead, verbs.OpCompareSwap: verbs.WCCompareSwap, verbs.OpFetchAdd: verbs.WCFetchAdd,
@@ -173,13 +190,13 @@ func (q *qp) complete(status verbs.Status) {
 		wc := verbs.WC{ID: r.id, Status: status, Opcode: opcode, ByteLen: r.length, QPNum: q.num}
 		q.sendCQ.add(cqe{WC: wc, pair: q, frees: r.serial}, false)
 	}
-	q.fabric.requests.Put(0, r)
+	q.node.requests.Put(r)
 }
 
 // fail ends the oldest request with an error, and stops the pair.
 func (q *qp) fail(status verbs.Status, cause string) {
 	q.complete(status)
-	if !q.datagram {
+	if q.service != verbs.UD {
 		q.enterError(cause)
 		return
 	}

@@ -1,84 +1,216 @@
 package emu
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/simrun/simrun/hw/verbs"
 )
 
-// responder returns the pair that answers q, or why none does.
-func (q *qp) responder() (*qp, string) {
-	peer, why := q.to.listener(q.attr.DestQPN, false)
-	switch {
-	case peer == nil:
-		return nil, why
-	case peer.to == nil:
-		return nil, fmt.Sprintf("%v cannot reply: %s", peer, peer.broken)
-	case peer.to != q.from || peer.attr.DestQPN != q.num:
-		return nil, fmt.Sprintf("%v is connected to QP %#x on %v instead", peer, peer.attr.DestQPN, peer.to)
-	}
-	return peer, ""
+// responder is the side of a pair that carries out its peer's requests, once each and in order.
+type responder struct {
+	peer     *qp    // whose requests these are; only compared
+	epoch    uint32 // the peer's, as far as is known here
+	expected uint64 // the MSN to carry out next
+	// held is the requests that have come ahead of their turn, in order. Under adaptive
+	// routing one may overtake another, so a gap is not yet a loss.
+	held []*packet
+	// gap is the earliest request of the epoch that is known to be lost, if it has a sender.
+	gap     ticket
+	chased  bool // the requester has been asked for it
+	results ring[atomicResult]
+
+	starvedOn   *receiveQueue // where the peer may be waiting for a receive
+	established bool          // a request has come in
 }
 
-// listener returns the pair with that number if it takes what arrives at p, or why not.
-func (p *port) listener(number uint32, datagram bool) (*qp, string) {
-	switch q := p.device.pair(number); {
+// atomicResult is what an atomic found, which is kept in case its reply is lost.
+type atomicResult struct {
+	msn   uint64
+	found [atomicSize]byte
+}
+
+// take hands a packet that has arrived to the pair that it is for.
+func (p *port) take(pk *packet) {
+	n := p.device.node
+	q, why := p.listener(pk)
+	switch {
 	case q == nil:
-		return nil, fmt.Sprintf("%v has no QP %#x", p, number)
+		p.miss(pk)
+		n.report(pk, lostTo(why), n.now())
+	case pk.service == verbs.UD:
+		q.takeDatagram(pk)
+	default:
+		q.responder.arrive(q, pk)
+	}
+}
+
+// listener returns the pair that takes a packet, or why none does.
+func (p *port) listener(pk *packet) (*qp, string) {
+	switch q := p.device.pair(pk.destQPN); {
+	case q == nil:
+		return nil, fmt.Sprintf("%v has no QP %#x", p, pk.destQPN)
 	case q.released:
 		return nil, q.cause
 	case q.attr.State == verbs.QPError:
-		return nil, fmt.Sprintf("%v is in ERR: %s", q, q.cause)
-	case !q.canReceive():
+		return nil, q.inError()
+	case q.attr.State < verbs.QPRTR:
 		return nil, fmt.Sprintf("%v is in %v", q, q.attr.State)
-	case q.datagram != datagram || q.from != p:
+	case q.service != pk.service || q.from != p:
 		return nil, fmt.Sprintf("%v is of another type, or on another port", q)
+	case q.service == verbs.UD:
+		return q, ""
+	case q.to == nil:
+		return nil, fmt.Sprintf("%v cannot reply: %s", q, q.broken)
+	case !q.connectedTo(pk):
+		return nil, fmt.Sprintf("%v is connected to QP %#x on %v instead", q, q.attr.DestQPN, q.to)
 	default:
 		return q, ""
 	}
 }
 
-// arrive hands one of q's requests to its responder, which takes them in order.
-func (q *qp) arrive(r *request) {
-	peer, why := q.responder()
-	if peer == nil {
-		q.lose(r, why)
+func (q *qp) connectedTo(pk *packet) bool { return q.to == pk.from && q.attr.DestQPN == pk.srcQPN }
+
+// miss notes a request that its pair will not carry out, so that a later one shows the gap.
+func (p *port) miss(pk *packet) {
+	q := p.device.pair(pk.destQPN)
+	if q == nil || q.service != verbs.RC || pk.service != verbs.RC || q.attr.State >= verbs.QPRTR && !q.connectedTo(pk) {
 		return
 	}
-	if peer.attr.State == verbs.QPRTR && !peer.established {
-		peer.established = true
-		peer.raise(verbs.EventCommEst)
-	}
-	if r.executed {
-		q.repeat(peer, r)
-		return
-	}
-	r.early = true
-	if gap := q.awaited; gap != r && gap.lost && !gap.chased {
-		gap.chased = true
-		q.answer(peer, gap, verdict{kind: missed})
-	}
-	for r = q.awaited; r != nil && r.early; r = q.awaited {
-		r.early = false
-		if r.psn != peer.attr.RQPSN {
-			q.lose(r, fmt.Sprintf("%v expects PSN %#x, not %#x", peer, peer.attr.RQPSN, r.psn))
-			return
-		}
-		if !q.conclude(peer, r, q.execute(peer, r)) {
-			return
-		}
-		r.executed, q.awaited, peer.attr.RQPSN = true, r.next, (r.psn+q.packets(r))&psnMask
-		q.fabric.observe(q, peer, r.opcode, r.length, r.posted)
+	if r := &q.responder; r.follow(q.node, pk) {
+		r.noteGap(pk)
+		r.chase(q.node)
 	}
 }
 
-// repeat answers a request whose first reply was lost. Only a read is done again.
-func (q *qp) repeat(peer *qp, r *request) {
-	o := done()
-	if r.opcode == verbs.OpRead {
-		o = q.execute(peer, r)
+// follow brings the responder up to date with a packet's sender. It reports whether the
+// packet still counts: what was sent before the requester went back does not.
+func (r *responder) follow(n *node, pk *packet) bool {
+	if pk.sender == r.peer && pk.epoch < r.epoch {
+		return false
 	}
-	q.conclude(peer, r, o)
+	if pk.sender != r.peer {
+		r.expected, r.results.count = 0, 0
+	}
+	if pk.sender != r.peer || pk.epoch > r.epoch {
+		for _, old := range r.held {
+			n.discard(old)
+		}
+		r.peer, r.epoch, r.held, r.gap, r.chased = pk.sender, pk.epoch, r.held[:0], ticket{}, false
+	}
+	r.expected = max(r.expected, pk.unacknowledged)
+	for r.results.len() > 0 && r.results.at(0).msn < pk.unacknowledged {
+		r.results.pop()
+	}
+	return true
+}
+
+func (r *responder) noteGap(pk *packet) {
+	if pk.msn >= r.expected && (r.gap.sender == nil || pk.msn < r.gap.msn) {
+		r.gap = pk.ticket
+	}
+}
+
+// chase asks for a lost request, once, when it is due and a later one has come.
+func (r *responder) chase(n *node) {
+	if len(r.held) == 0 || r.gap.sender == nil || r.gap.msn != r.expected || r.chased {
+		return
+	}
+	r.chased = true
+	nak := n.newPacket(r.gap, &r.held[0].header)
+	nak.expected = r.expected
+	n.reply(nak, verdict{kind: missed})
+}
+
+func (r *responder) arrive(q *qp, pk *packet) {
+	if q.attr.State == verbs.QPRTR && !r.established {
+		r.established = true
+		q.raise(verbs.EventCommEst)
+	}
+	switch {
+	case !r.follow(q.node, pk):
+		q.node.discard(pk)
+		return
+	case pk.msn < r.expected:
+		r.conclude(q, pk, r.repeat(q, pk))
+		return
+	}
+	place, _ := slices.BinarySearchFunc(r.held, pk.msn, func(other *packet, msn uint64) int { return cmp.Compare(other.msn, msn) })
+	r.held = slices.Insert(r.held, place, pk)
+	for len(r.held) > 0 && r.held[0].msn == r.expected {
+		next := r.held[0]
+		r.held = slices.Delete(r.held, 0, 1)
+		r.conclude(q, next, r.carryOut(q, next))
+	}
+	r.chase(q.node)
+}
+
+// carryOut executes the request that is due.
+func (r *responder) carryOut(q *qp, pk *packet) outcome {
+	if pk.psn != q.attr.RQPSN {
+		return unanswered(fmt.Sprintf("%v expects PSN %#x, not %#x", q, q.attr.RQPSN, pk.psn))
+	}
+	o := q.execute(pk)
+	if o != done() {
+		return o
+	}
+	r.expected, q.attr.RQPSN = pk.msn+1, psnAfter(pk.psn, pk.length, pk.mtu)
+	if pk.atomic() {
+		*r.results.push() = atomicResult{pk.msn, [atomicSize]byte(pk.data)}
+	}
+	q.observe(pk)
+	return o
+}
+
+// repeat answers a request whose first reply was lost. Only a read is done again.
+func (r *responder) repeat(q *qp, pk *packet) outcome {
+	if pk.opcode == verbs.OpRead {
+		return q.execute(pk)
+	}
+	for i := range r.results.len() {
+		if result := r.results.at(i); result.msn == pk.msn {
+			pk.data = append(pk.data[:0], result.found[:]...)
+		}
+	}
+	return done()
+}
+
+// conclude answers a request.
+func (r *responder) conclude(q *qp, pk *packet, o outcome) {
+	n := q.node
+	pk.expected, pk.rnrTimer = r.expected, q.attr.MinRNRTimer
+	switch {
+	case o.kind == lost:
+		r.noteGap(pk)
+		n.report(pk, o.verdict, n.now())
+	case o == done() && !pk.fetches() && !pk.signalled():
+		n.report(pk, o.verdict, n.now()) // nobody can see when it completes, so it needs no reply of its own
+	default:
+		if o.kind == notReady && pk.patient {
+			r.starvedOn = q.receives
+			r.starvedOn.starve(n, n.newPacket(pk.ticket, &pk.header))
+		}
+		n.reply(pk, o.verdict)
+	}
+	if o.fatal {
+		if o.event != noEvent {
+			q.raise(o.event)
+		}
+		q.enterError(o.cause)
+	}
+}
+
+// stop lets the peer know that nothing more will be carried out. What has been is remembered,
+// so that a peer which is not reset along with the pair finds its place again.
+func (r *responder) stop(n *node, cause string) {
+	for _, pk := range r.held {
+		n.report(pk, lostTo(cause), n.now())
+	}
+	if r.starvedOn != nil {
+		r.starvedOn.wakeStarved(n, n.now())
+	}
+	r.held, r.starvedOn, r.established = r.held[:0], nil, false
 }
 
 // outcome is a verdict, and how it leaves the responder.
@@ -91,32 +223,10 @@ type outcome struct {
 // noEvent is for a failure that a receive's completion reports.
 const noEvent verbs.EventType = -1
 
-func done() outcome { return outcome{verdict: verdict{kind: finished}} }
+func done() outcome { return outcome{verdict: succeeded()} }
+
+func unanswered(cause string) outcome { return outcome{verdict: lostTo(cause)} }
 
 func fatal(status verbs.Status, event verbs.EventType, cause string) outcome {
 	return outcome{verdict: failed(status, cause), fatal: true, event: event}
-}
-
-// conclude replies to a request, and reports whether it succeeded.
-func (q *qp) conclude(peer *qp, r *request, o outcome) bool {
-	if o.kind == pending {
-		q.lose(r, o.cause)
-		return false
-	}
-	ok := o == done()
-	if ok && r.fetches() {
-		q.served++
-	}
-	if ok && !r.fetches() && r.flags&verbs.SendSignaled == 0 {
-		r.verdict = o.verdict // nobody can see when it completes, so it needs no acknowledgement of its own
-	} else {
-		q.answer(peer, r, o.verdict)
-	}
-	if o.fatal {
-		if o.event != noEvent {
-			peer.raise(o.event)
-		}
-		peer.enterError(o.cause)
-	}
-	return ok
 }

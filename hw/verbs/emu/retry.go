@@ -24,21 +24,16 @@ func rnrDelay(code uint8) sim.Time {
 
 func (q *qp) renewRetries() { q.retries, q.rnrRetries = q.attr.RetryCount, q.attr.RNRRetry }
 
-// lose notes that a request, or its reply, will not arrive.
-func (q *qp) lose(r *request, cause string) {
-	r.lost, q.troubled, q.cause = true, true, cause
-}
-
 // awaitTimeout starts the acknowledgement timer, which hardware would have had running.
 func (q *qp) awaitTimeout() {
 	if q.deadline == noDeadline && q.attr.Timeout != 0 {
-		q.startTimer(max(q.fabric.now(), q.oldest.posted) + 4096*sim.Nanosecond<<q.attr.Timeout)
+		q.startTimer(max(q.heard, q.notBefore, q.oldest.posted) + 4096*sim.Nanosecond<<q.attr.Timeout)
 	}
 }
 
 func (q *qp) startTimer(t sim.Time) {
-	q.deadline = t
-	q.context.library.node.At(t, (*timer)(q))
+	q.deadline = max(t, q.node.now())
+	q.node.At(q.deadline, (*timer)(q))
 }
 
 type timer qp
@@ -51,7 +46,7 @@ func (t *timer) Fire(p *sim.Partition) {
 	case q.rnrWait != 0:
 		q.rewind()
 	default:
-		q.fabric.counters.Timeouts++
+		q.node.counters.Timeouts++
 		q.retry()
 	}
 	q.advance()
@@ -70,28 +65,26 @@ func (q *qp) retry() {
 // rewind goes back to the oldest request: all that follow it are sent again.
 func (q *qp) rewind() {
 	for r := q.oldest; r != nil; r = r.next {
-		if r.attempt = (attempt{}); r == q.unsent {
+		r.attempt = attempt{}
+		if r == q.unsent {
 			break
 		}
 	}
 	q.epoch++
-	q.unsent, q.fetching, q.served = q.oldest, 0, 0
+	q.unsent, q.fetching = q.oldest, 0
 	q.deadline, q.rnrWait, q.parked, q.troubled = noDeadline, 0, false, false
 }
 
 // awaitReceive follows the responder's word that it has no receive.
 func (q *qp) awaitReceive() {
 	if q.rnrRetries == 0 {
-		q.fail(verbs.RNRRetryErr, q.starvedCause())
+		q.fail(verbs.RNRRetryErr, starvedCause(q.attr.DestQPN, q.to))
 		return
 	}
 	q.rewind()
 	q.cause, q.retries = "", q.attr.RetryCount // the responder has answered
-	now, peer := q.fabric.now(), q.to.device.pair(q.attr.DestQPN)
-	if peer == nil || !peer.canReceive() {
-		return // it has stopped since, which the next attempt finds out
-	}
-	q.rnrSince, q.rnrWait = now, rnrDelay(peer.attr.MinRNRTimer)
+	now := q.node.now()
+	q.rnrSince, q.rnrWait = now, rnrDelay(q.rnrTimer)
 	if q.rnrRetries != endlessRNR {
 		q.rnrRetries--
 		q.startTimer(now + q.rnrWait)
@@ -99,10 +92,18 @@ func (q *qp) awaitReceive() {
 	}
 	// Attempts that are sure to fail are skipped, so that a hopeless wait ends as a stall.
 	q.parked = true
-	if receives := peer.receives; receives.len() > 0 {
-		q.unpark(receives.slots.at(0).posted)
+	if q.invitedAt != 0 {
+		q.invite(q.invitedAt)
+	}
+}
+
+// invite follows the responder's word that, from t on, it has a receive or has stopped.
+func (q *qp) invite(t sim.Time) {
+	if q.parked {
+		q.invitedAt = 0
+		q.unpark(t)
 	} else {
-		receives.starved = append(receives.starved, q)
+		q.invitedAt = t
 	}
 }
 
@@ -115,6 +116,6 @@ func (q *qp) unpark(t sim.Time) {
 	}
 }
 
-func (q *qp) starvedCause() string {
-	return fmt.Sprintf("QP %#x on %v has no receive posted", q.attr.DestQPN, q.to)
+func starvedCause(qpn uint32, at *port) string {
+	return fmt.Sprintf("QP %#x on %v has no receive posted", qpn, at)
 }

@@ -1,0 +1,84 @@
+package emu
+
+import "github.com/simrun/simrun/hw/verbs"
+
+// outstanding returns a ticket's request, unless that has been given up or is complete.
+func (q *qp) outstanding(t *ticket) *request {
+	if t.epoch != q.epoch || q.oldest == nil || t.serial < q.oldest.serial {
+		return nil
+	}
+	return t.request
+}
+
+// takeReply acts on what has come back over the wire.
+func (q *qp) takeReply(pk *packet) {
+	r := q.outstanding(&pk.ticket)
+	if r == nil {
+		return
+	}
+	q.heard, q.rnrTimer = q.node.now(), pk.rnrTimer
+	v := pk.verdict
+	if v == succeeded() && r.fetches() {
+		v = q.collect(r, pk)
+	}
+	q.judge(r, v)
+	// A reply also acknowledges all before it, and shows up any data that went missing.
+	for earlier := q.oldest; q.troubled && earlier != r; earlier = earlier.next {
+		switch {
+		case !earlier.lost || earlier.verdict.kind != pending:
+		case earlier.fetches() || earlier.msn >= pk.expected:
+			earlier.verdict.kind = missed
+		default:
+			earlier.verdict.kind = finished
+		}
+	}
+	q.advance()
+}
+
+// takeReport acts on what has come back beside the wire.
+func (q *qp) takeReport(pk *packet) {
+	switch r := q.outstanding(&pk.ticket); {
+	case pk.kind == ready:
+		q.invite(pk.at)
+	case q.service == verbs.UD:
+		q.noteDiscard(pk.cause)
+	case r != nil:
+		q.heard = max(q.heard, pk.at)
+		q.judge(r, pk.verdict)
+		q.advance()
+	}
+}
+
+func (q *qp) judge(r *request, v verdict) {
+	if v.kind == lost {
+		r.lost, q.troubled, q.cause = true, true, v.cause
+	} else {
+		r.verdict = v
+	}
+}
+
+// collect puts what a read or atomic fetched into the requester's memory.
+func (q *qp) collect(r *request, pk *packet) verdict {
+	n := q.node
+	var why string
+	if n.to, why = q.local(n.to, r); why != "" {
+		return failed(verbs.LocProtErr, why)
+	}
+	switch v := pk.cutShort(n); v.kind {
+	case pending:
+	case lost:
+		return v
+	default:
+		return failed(verbs.RemAccessErr, v.cause)
+	}
+	switch fault := pk.copyOut(n); {
+	case fault == nil:
+		return succeeded()
+	case fault.writing:
+		return failed(verbs.LocProtErr, fault.cause())
+	case fault.gone():
+		return lostTo(fault.cause())
+	default:
+		return failed(verbs.RemAccessErr, fault.cause())
+	}
+}
