@@ -64,7 +64,8 @@ func (c *copier) movePiece(to, from piece) *copyFault {
 	case from.foreign == nil && to.foreign == nil:
 		copy(to.bytes, data)
 	case from.foreign != nil:
-		if data = to.bytes; to.foreign != nil {
+		data = to.bytes
+		if to.foreign != nil {
 			data = resize(&c.bounce, from.size)
 		}
 		if n, err := from.foreign.ReadAt(data, from.off); err != nil && n < len(data) {

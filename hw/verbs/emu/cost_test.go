@@ -59,7 +59,8 @@ func exchange(t testing.TB, op verbs.Opcode, size int) func() {
 		}
 		made(x.qp.PostSend(sends))
 		b.run()
-		if made(y.cq.Poll(completions)); made(x.cq.Poll(completions)) != 1 || completions[0].Status != verbs.Success {
+		made(y.cq.Poll(completions))
+		if made(x.cq.Poll(completions)) != 1 || completions[0].Status != verbs.Success {
 			t.Fatal("no completion")
 		}
 	}

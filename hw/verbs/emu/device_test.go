@@ -35,7 +35,7 @@ func TestLimitsAreSharedByANodesProcesses(t *testing.T) {
 	}
 }
 
-func TestPorts(t *testing.T) {
+func TestPortsReportTheirRateLIDAndState(t *testing.T) {
 	for preset, gigabits := range map[string]float64{"ib-fdr": 56, "ib-edr": 100, "ib-hdr": 200, "ib-ndr": 400, "roce-100": 100, "opa-100": 100} {
 		port := made(newTestbed(t, preset).open(0).QueryPort(1))
 		if port.Rate() != gigabits*1e9 || port.Width != 2 || port.ActiveMTU != verbs.MTU4096 || (port.LID == 0) != (preset == "roce-100") {
@@ -66,7 +66,7 @@ func TestSmallSubnetRunsOut(t *testing.T) {
 	}
 }
 
-func TestIWARP(t *testing.T) {
+func TestIWARPLacksDatagramsAtomicsAndRNRRetries(t *testing.T) {
 	b := newTestbed(t, "roce-100", func(c *model.Cluster) { c.Node.Adapters[0] = c.NewAdapter("cxgb4_0") })
 	x, y := b.pair()
 	if transport := made(x.library.Devices())[0].Transport; transport != verbs.TransportIWARP {
@@ -105,7 +105,7 @@ func (m *farMemory) WriteAt(b []byte, off int64) (int, error) {
 	return copy(m.bytes[off:], b), nil
 }
 
-func TestForeignMemory(t *testing.T) {
+func TestForeignMemoryIsCopiedOrFailsItsRequest(t *testing.T) {
 	const size = 600_000
 	setUp := func() (x, y *process, near, far *farMemory) {
 		x, y = newTestbed(t, "ib-edr").pair()
@@ -122,7 +122,8 @@ func TestForeignMemory(t *testing.T) {
 			made(random.Read(near.bytes))
 			made(random.Read(far.bytes))
 			x.post(x.request(op, n))
-			if x.expect("SUCCESS"); !bytes.Equal(near.bytes[:n], far.bytes[:n]) {
+			x.expect("SUCCESS")
+			if !bytes.Equal(near.bytes[:n], far.bytes[:n]) {
 				t.Errorf("%v of %d bytes: wrong data", op, n)
 			}
 
@@ -144,12 +145,13 @@ func TestForeignMemory(t *testing.T) {
 	}
 	x, y, _, far := setUp()
 	x.post(x.request(verbs.OpFetchAdd, 8), x.request(verbs.OpFetchAdd, 8))
-	if x.expect("SUCCESS SUCCESS"); far.bytes[0] != 2 || !slices.Equal(y.notices, make([]emu.Notice, 2)) {
+	x.expect("SUCCESS SUCCESS")
+	if far.bytes[0] != 2 || !slices.Equal(y.notices, make([]emu.Notice, 2)) {
 		t.Errorf("the sum is %d, after the notices %v", far.bytes[0], y.notices)
 	}
 }
 
-func TestOwnerThatBlocks(t *testing.T) {
+func TestOwnerThatBlocksLetsTimePass(t *testing.T) {
 	b := newTestbed(t, "ib-edr")
 	x, y := b.process(0, 1), b.process(1, 1)
 	var slept sim.Time

@@ -14,7 +14,7 @@ import (
 	"github.com/simrun/simrun/sim"
 )
 
-func TestFieldFailure10LockedMemory(t *testing.T) {
+func TestQueuesAndRegionsCountAgainstMemlock(t *testing.T) {
 	b := newTestbed(t, "ib-edr", func(c *model.Cluster) { c.Node.Memlock = 64 << 10 })
 	open := func() (*emu.Library, verbs.Context, verbs.PD) {
 		library := b.fabric.Attach(emu.Owner{Core: new(b.machine.Node(0).Core(0))})
@@ -38,12 +38,13 @@ func TestFieldFailure10LockedMemory(t *testing.T) {
 	made(neighbour.AllocMR(64<<10, 0)) // the limit is each process's own
 	made(0, region.Close())
 	made(pd.AllocMR(32<<10, 0))
-	if made(0, context.Close()); library.Locked() != 0 {
+	made(0, context.Close())
+	if library.Locked() != 0 {
 		t.Errorf("%d bytes are locked after closing", library.Locked())
 	}
 }
 
-func TestFieldFailure12UnequalMTUs(t *testing.T) {
+func TestUnequalMTUsFailLongMessages(t *testing.T) {
 	narrow := onNode1(func(a *model.AdapterSpec) { a.Ports[0].MTU = 2048 })
 	own := func(p *process, attr *verbs.QPAttr) { attr.PathMTU = made(p.context.QueryPort(1)).ActiveMTU }
 	t.Run("each uses its own", func(t *testing.T) {
@@ -63,7 +64,7 @@ func TestFieldFailure12UnequalMTUs(t *testing.T) {
 	})
 }
 
-func TestFieldFailure13CQOverrun(t *testing.T) {
+func TestOverrunFailsEveryPairOfTheQueue(t *testing.T) {
 	for writes, want := range map[int]string{7: "", 8: " !CQ_ERR !QP_FATAL !QP_FATAL"} {
 		b := newTestbed(t, "ib-edr")
 		x, y := b.process(0, 7), b.process(1, 7)
@@ -82,7 +83,7 @@ func TestFieldFailure13CQOverrun(t *testing.T) {
 	}
 }
 
-func TestFieldFailure14NoReceive(t *testing.T) {
+func TestSenderWaitsForAReceiveAsToldTo(t *testing.T) {
 	for code, wait := range map[uint8]float64{1: 10, 2: 20, 3: 30, 12: 640, 13: 960, 31: 491520, 0: 655360} {
 		b := newTestbed(t, "ib-edr")
 		x, _ := b.pair(func(_ *process, attr *verbs.QPAttr) { attr.RNRRetry, attr.MinRNRTimer = 3, code })
@@ -104,7 +105,7 @@ func TestFieldFailure14NoReceive(t *testing.T) {
 	}
 }
 
-func TestFieldFailure15LinkCutInMidTransfer(t *testing.T) {
+func TestCutInMidTransferFailsItAndFlushesTheRest(t *testing.T) {
 	const size = 1 << 20 // 85 µs on the wire
 	for _, op := range []verbs.Opcode{verbs.OpWrite, verbs.OpRead} {
 		b := newTestbed(t, "ib-edr")
@@ -119,7 +120,7 @@ func TestFieldFailure15LinkCutInMidTransfer(t *testing.T) {
 	}
 }
 
-func TestFieldFailure16PortReturns(t *testing.T) {
+func TestPortThatReturnsInTimeLosesNothing(t *testing.T) {
 	payload := bytes.Repeat([]byte("verbs"), 1<<18)
 	send := func(x, y *process) {
 		copy(x.mr.Bytes(), payload)
@@ -150,7 +151,7 @@ func TestFieldFailure16PortReturns(t *testing.T) {
 	})
 }
 
-func TestFieldFailure17GIDTablesDiffer(t *testing.T) {
+func TestGIDsMustShareTypeAndSubnet(t *testing.T) {
 	v1, v2 := model.GIDSpec{Type: model.GIDRoCEv1, Subnet: "10.1.0.0/16"}, model.GIDSpec{Type: model.GIDRoCEv2, Subnet: "10.1.0.0/16"}
 	other := model.GIDSpec{Type: model.GIDRoCEv2, Subnet: "10.2.0.0/16"}
 	for _, c := range []struct {
@@ -173,7 +174,7 @@ func TestFieldFailure17GIDTablesDiffer(t *testing.T) {
 	}
 }
 
-func TestFieldFailure18AnotherNetwork(t *testing.T) {
+func TestAnotherNetworkIsOutOfReach(t *testing.T) {
 	x, y := newTestbed(t, "ib-edr", onNode1(func(a *model.AdapterSpec) { a.Ports[0].Network = "storage" })).pair()
 	if subnet := made(x.context.QueryGID(1, 0)).Subnet; subnet == made(y.context.QueryGID(1, 0)).Subnet {
 		t.Errorf("both are in %v", subnet)
@@ -182,7 +183,7 @@ func TestFieldFailure18AnotherNetwork(t *testing.T) {
 	x.expect("RETRY_EXC_ERR", "different networks")
 }
 
-func TestFieldFailure19ListedButClosed(t *testing.T) {
+func TestListedDeviceMayRefuseToOpen(t *testing.T) {
 	b := newTestbed(t, "ib-edr", onNode1(func(a *model.AdapterSpec) { a.Openable = false }))
 	library := b.fabric.Attach(emu.Owner{Core: new(b.machine.Node(1).Core(0))})
 	_, err := library.Open(made(library.Devices())[0].Name)

@@ -28,7 +28,8 @@ func TestMisuseIsHarmless(t *testing.T) {
 			}
 			p.mr = made(p.pd.RegMR(memory[p][guard:][:size], verbs.AccessAll))
 			shape := p.shape()
-			if shape.Type = service; rapid.Bool().Draw(t, "shared") {
+			shape.Type = service
+			if rapid.Bool().Draw(t, "shared") {
 				shape.SRQ = made(p.pd.CreateSRQ(verbs.SRQAttr{MaxWR: 4}))
 			}
 			p.qp, queues[p] = made(p.pd.CreateQP(shape)), shape.SRQ
@@ -73,7 +74,8 @@ func TestMisuseIsHarmless(t *testing.T) {
 				}})
 			case call < 50:
 				wrs := []verbs.RecvWR{{SGEs: []verbs.SGE{span(p)}}}
-				if _, _ = p.qp.PostRecv(wrs); queues[p] != nil {
+				_, _ = p.qp.PostRecv(wrs)
+				if queues[p] != nil {
 					_, _ = queues[p].PostRecv(wrs)
 				}
 			case call < 70:

@@ -87,7 +87,8 @@ func (d *device) grant(op string, init verbs.QPInit) (verbs.QPCap, int64, error)
 		bound{"elements of a receive", size.MaxRecvSGE, limits.MaxSGE, "max_sge"},
 		bound{"inline bytes", size.MaxInlineData, limits.MaxInlineData, "max_inline_data"},
 	)
-	if size.MaxSendSGE = max(size.MaxSendSGE, 1); init.SRQ == nil {
+	size.MaxSendSGE = max(size.MaxSendSGE, 1)
+	if init.SRQ == nil {
 		size.MaxRecvSGE = max(size.MaxRecvSGE, 1)
 	}
 	// A send is 32 bytes of control and its elements or inline data, in whole blocks.

@@ -160,7 +160,8 @@ func unknownKey(key uint32) string { return fmt.Sprintf("no region has the key %
 // findAll appends the memory of the first limit bytes of some spans. Empty spans need no key.
 func (p *pd) findAll(into []piece, spans []verbs.SGE, limit uint32, need verbs.Access) ([]piece, string) {
 	for _, s := range spans {
-		if s.Length = min(s.Length, limit); s.Length == 0 {
+		s.Length = min(s.Length, limit)
+		if s.Length == 0 {
 			continue
 		}
 		found, why := p.find(s, need)

@@ -151,7 +151,7 @@ func TestEndlessWaitEndsWithThePeerOrThePath(t *testing.T) {
 	}
 }
 
-func TestMisconnection(t *testing.T) {
+func TestMisconnectionIsNamed(t *testing.T) {
 	for cause, mistake := range map[string]func(*verbs.QPAttr){
 		"expects PSN":        func(attr *verbs.QPAttr) { attr.RQPSN++ },
 		"is connected to QP": func(attr *verbs.QPAttr) { attr.DestQPN++ },

@@ -48,7 +48,7 @@ type Departure struct {
 type testCase struct {
 	number int
 	name   string
-	run    func(*rig)
+	run    func(*fixture)
 }
 
 // Conform runs every case on a subject of its own.
@@ -65,14 +65,14 @@ func Conform(t *testing.T, open func(*testing.T) Subject, departures []Departure
 			t.Fatalf("case %d is missing or given twice", i+1)
 		}
 		t.Run(fmt.Sprintf("%02d %s", c.number, c.name), func(t *testing.T) {
-			r := &rig{T: t, Subject: open(t), departures: map[string]string{}}
+			f := &fixture{T: t, Subject: open(t), departures: map[string]string{}}
 			for _, d := range departures {
 				if d.Case == c.number {
-					r.departures[d.Observation] = d.Instead
+					f.departures[d.Observation] = d.Instead
 				}
 			}
-			c.run(r)
-			for observation := range r.departures {
+			c.run(f)
+			for observation := range f.departures {
 				t.Errorf("a departure is listed for %q, which this case does not observe", observation)
 			}
 		})

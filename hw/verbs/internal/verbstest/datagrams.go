@@ -7,66 +7,66 @@ import (
 )
 
 // datagram returns a signalled send of n bytes from A to B, with a GRH.
-func (r *rig) datagram(n int) verbs.SendWR {
-	path := r.a.attr.AH
+func (f *fixture) datagram(n int) verbs.SendWR {
+	path := f.a.attr.AH
 	path.Global = true
-	wr := r.a.request(verbs.OpSend, n)
-	wr.AH, wr.RemoteQPN, wr.RemoteQKey = keep(r, must(r.a.pd.CreateAH(path))), r.b.qp.Num(), qkey
+	wr := f.a.request(verbs.OpSend, n)
+	wr.AH, wr.RemoteQPN, wr.RemoteQKey = keep(f, must(f.a.pd.CreateAH(path))), f.b.qp.Num(), qkey
 	return wr
 }
 
 func datagramCases() []testCase {
 	ud := shape{service: verbs.UD}
 	return []testCase{
-		{45, "datagram", func(r *rig) {
-			a, b := r.connect(ud)
+		{45, "datagram", func(f *fixture) {
+			a, b := f.connect(ud)
 			for _, size := range []int{100, a.link.ActiveMTU.Bytes()} {
 				b.receive(1, verbs.GRHSize+size)
-				a.post(r.datagram(size))
-				r.settle("outcome", "A[SUCCESS] B[SUCCESS] RTS/RTS")
+				a.post(f.datagram(size))
+				f.settle("outcome", "A[SUCCESS] B[SUCCESS] RTS/RTS")
 				c := b.completion(0)
-				r.holds("completion", int(c.ByteLen) == verbs.GRHSize+size && c.Flags&verbs.WCWithGRH != 0 && c.SrcQP == a.qp.Num())
-				r.holds("payload", bytes.Equal(b.memory[verbs.GRHSize:c.ByteLen], a.memory[:size]))
+				f.holds("completion", int(c.ByteLen) == verbs.GRHSize+size && c.Flags&verbs.WCWithGRH != 0 && c.SrcQP == a.qp.Num())
+				f.holds("payload", bytes.Equal(b.memory[verbs.GRHSize:c.ByteLen], a.memory[:size]))
 				header, from, to := b.memory[:verbs.GRHSize], a.gid.GID[:], b.gid.GID[:]
 				if a.gid.Type == verbs.GIDTypeRoCEv2 && a.gid.GID.Addr().Is4() {
-					r.holds("IPv4 header", header[20] == 0x45 && bytes.Equal(header[32:36], from[12:]) && bytes.Equal(header[36:], to[12:]))
+					f.holds("IPv4 header", header[20] == 0x45 && bytes.Equal(header[32:36], from[12:]) && bytes.Equal(header[36:], to[12:]))
 				} else {
-					r.holds("GRH", header[0]>>4 == 6 && bytes.Equal(header[8:24], from) && bytes.Equal(header[24:], to))
+					f.holds("GRH", header[0]>>4 == 6 && bytes.Equal(header[8:24], from) && bytes.Equal(header[24:], to))
 				}
 			}
 		}},
-		{46, "datagram above the MTU", func(r *rig) {
-			a, b := r.connect(ud)
+		{46, "datagram above the MTU", func(f *fixture) {
+			a, b := f.connect(ud)
 			b.receive(1, memorySize)
-			a.post(r.datagram(a.link.ActiveMTU.Bytes() + 1))
-			r.settle("outcome", "A[LOC_LEN_ERR] B[] SQE/RTS")
+			a.post(f.datagram(a.link.ActiveMTU.Bytes() + 1))
+			f.settle("outcome", "A[LOC_LEN_ERR] B[] SQE/RTS")
 		}},
-		{47, "no room for the GRH", func(r *rig) {
-			a, b := r.connect(ud)
+		{47, "no room for the GRH", func(f *fixture) {
+			a, b := f.connect(ud)
 			b.receive(2, 100)
-			a.post(r.datagram(100))
-			r.settle("outcome", "A[SUCCESS] B[] RTS/RTS")
-			a.post(r.datagram(60))
-			r.settle("one that fits", "A[SUCCESS] B[SUCCESS] RTS/RTS")
+			a.post(f.datagram(100))
+			f.settle("outcome", "A[SUCCESS] B[] RTS/RTS")
+			a.post(f.datagram(60))
+			f.settle("one that fits", "A[SUCCESS] B[SUCCESS] RTS/RTS")
 		}},
-		{48, "datagram dropped", func(r *rig) {
-			a, b := r.connect(ud)
-			a.post(r.datagram(8))
-			r.settle("no receive", "A[SUCCESS] B[] RTS/RTS")
+		{48, "datagram dropped", func(f *fixture) {
+			a, b := f.connect(ud)
+			a.post(f.datagram(8))
+			f.settle("no receive", "A[SUCCESS] B[] RTS/RTS")
 			b.receive(1, 100)
-			wr := r.datagram(8)
+			wr := f.datagram(8)
 			wr.RemoteQKey++
 			a.post(wr)
-			r.settle("wrong Q_Key", "A[SUCCESS] B[] RTS/RTS")
-			now := must(b.context.QueryPort(b.port.Number)).orFail(r)
-			r.see("violations counted", now.QKeyViolations-b.link.QKeyViolations, "1")
+			f.settle("wrong Q_Key", "A[SUCCESS] B[] RTS/RTS")
+			now := must(b.context.QueryPort(b.port.Number)).orFail(f)
+			f.see("violations counted", now.QKeyViolations-b.link.QKeyViolations, "1")
 		}},
-		{49, "unknown lkey on a datagram", func(r *rig) {
-			a, _ := r.connect(ud)
-			wr := r.datagram(8)
+		{49, "unknown lkey on a datagram", func(f *fixture) {
+			a, _ := f.connect(ud)
+			wr := f.datagram(8)
 			wr.SGEs[0].LKey = junkKey
 			a.post(wr)
-			r.settle("outcome", "A[LOC_PROT_ERR] B[] SQE/RTS")
+			f.settle("outcome", "A[LOC_PROT_ERR] B[] SQE/RTS")
 		}},
 	}
 }

@@ -27,7 +27,7 @@ type shape struct {
 
 // end is one side of a case. A's memory holds a pattern, and B's zeros.
 type end struct {
-	r       *rig
+	f       *fixture
 	port    Port
 	context verbs.Context
 	device  verbs.DeviceAttr
@@ -50,40 +50,40 @@ type end struct {
 }
 
 // create makes both ends, in RESET.
-func (r *rig) create(s shape) (a, b *end) {
-	r.a, r.b = r.newEnd(r.A, s, cmp.Or(s.cqEntries, 255), false), r.newEnd(r.B, s, 255, s.shared)
-	for i := range r.a.memory {
-		r.a.memory[i] = byte(1 + i%251)
+func (f *fixture) create(s shape) (a, b *end) {
+	f.a, f.b = f.newEnd(f.A, s, cmp.Or(s.cqEntries, 255), false), f.newEnd(f.B, s, 255, s.shared)
+	for i := range f.a.memory {
+		f.a.memory[i] = byte(1 + i%251)
 	}
-	r.a.aim(r.b, s)
-	r.b.aim(r.a, s)
-	return r.a, r.b
+	f.a.aim(f.b, s)
+	f.b.aim(f.a, s)
+	return f.a, f.b
 }
 
 // connect makes both ends, in RTS.
-func (r *rig) connect(s shape) (a, b *end) {
-	a, b = r.create(s)
+func (f *fixture) connect(s shape) (a, b *end) {
+	a, b = f.create(s)
 	a.bringTo(verbs.QPRTS)
 	b.bringTo(verbs.QPRTS)
 	return a, b
 }
 
-func (r *rig) newEnd(port Port, s shape, entries int, shared bool) *end {
-	e := &end{r: r, port: port, service: cmp.Or(s.service, verbs.RC), memory: make([]byte, memorySize)}
-	e.context = keep(r, must(port.Library.Open(port.Device)))
-	e.device = must(e.context.QueryDevice()).orFail(r)
-	e.link = must(e.context.QueryPort(port.Number)).orFail(r)
-	e.gid = must(e.context.QueryGID(port.Number, port.GIDIndex)).orFail(r)
-	e.pd = keep(r, must(e.context.AllocPD()))
-	e.channel = keep(r, must(e.context.CreateChannel()))
-	e.cq = keep(r, must(e.context.CreateCQ(entries, e.channel, 0)))
+func (f *fixture) newEnd(port Port, s shape, entries int, shared bool) *end {
+	e := &end{f: f, port: port, service: cmp.Or(s.service, verbs.RC), memory: make([]byte, memorySize)}
+	e.context = keep(f, must(port.Library.Open(port.Device)))
+	e.device = must(e.context.QueryDevice()).orFail(f)
+	e.link = must(e.context.QueryPort(port.Number)).orFail(f)
+	e.gid = must(e.context.QueryGID(port.Number, port.GIDIndex)).orFail(f)
+	e.pd = keep(f, must(e.context.AllocPD()))
+	e.channel = keep(f, must(e.context.CreateChannel()))
+	e.cq = keep(f, must(e.context.CreateCQ(entries, e.channel, 0)))
 	e.mr = e.register(e.memory, verbs.AccessAll)
 	if shared {
-		e.srq = keep(r, must(e.pd.CreateSRQ(verbs.SRQAttr{MaxWR: depth, MaxSGE: 1})))
+		e.srq = keep(f, must(e.pd.CreateSRQ(verbs.SRQAttr{MaxWR: depth, MaxSGE: 1})))
 	}
 	init := e.init()
 	init.SignalAll = s.signalAll
-	e.qp = keep(r, must(e.pd.CreateQP(init)))
+	e.qp = keep(f, must(e.pd.CreateQP(init)))
 	return e
 }
 
@@ -95,7 +95,7 @@ func (e *end) init() verbs.QPInit {
 }
 
 func (e *end) register(buf []byte, access verbs.Access) verbs.MR {
-	return keep(e.r, must(e.pd.RegMR(buf, access)))
+	return keep(e.f, must(e.pd.RegMR(buf, access)))
 }
 
 func (e *end) aim(peer *end, s shape) {
@@ -129,8 +129,8 @@ func (e *end) modify(to verbs.QPState, mask verbs.QPMask) error {
 }
 
 func (e *end) step(to verbs.QPState) {
-	e.r.Helper()
-	e.r.ok(e.modify(to, e.maskFor(to)))
+	e.f.Helper()
+	e.f.ok(e.modify(to, e.maskFor(to)))
 }
 
 // bringTo takes the pair through RESET to a state.
@@ -144,7 +144,7 @@ func (e *end) bringTo(to verbs.QPState) {
 }
 
 func (e *end) destroy() {
-	e.r.ok(e.qp.Close())
+	e.f.ok(e.qp.Close())
 	e.qp = nil
 }
 
@@ -152,9 +152,9 @@ func (e *end) span(off, n int) []verbs.SGE { return []verbs.SGE{verbs.Span(e.mr,
 
 // request returns a signalled request on the first n bytes of both ends' memory.
 func (e *end) request(op verbs.Opcode, n int) verbs.SendWR {
-	peer := e.r.b
+	peer := e.f.b
 	if e == peer {
-		peer = e.r.a
+		peer = e.f.a
 	}
 	e.sends++
 	return verbs.SendWR{
@@ -171,8 +171,8 @@ func unsignalled(wr verbs.SendWR) verbs.SendWR {
 func (e *end) try(wrs ...verbs.SendWR) string { return posted(e.qp.PostSend(wrs)) }
 
 func (e *end) post(wrs ...verbs.SendWR) {
-	e.r.Helper()
-	must(e.qp.PostSend(wrs)).orFail(e.r)
+	e.f.Helper()
+	must(e.qp.PostSend(wrs)).orFail(e.f)
 }
 
 func (e *end) tryReceive(sges []verbs.SGE) (int, error) {
@@ -186,8 +186,8 @@ func (e *end) tryReceive(sges []verbs.SGE) (int, error) {
 
 // receive posts count receives on the first n bytes of memory.
 func (e *end) receive(count, n int) {
-	e.r.Helper()
+	e.f.Helper()
 	for range count {
-		must(e.tryReceive(e.span(0, n))).orFail(e.r)
+		must(e.tryReceive(e.span(0, n))).orFail(e.f)
 	}
 }

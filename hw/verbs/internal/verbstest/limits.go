@@ -11,84 +11,84 @@ import (
 
 func limitCases() []testCase {
 	return []testCase{
-		{6, "queue full", func(r *rig) {
-			a, _ := r.connect(shape{})
+		{6, "queue full", func(f *fixture) {
+			a, _ := f.connect(shape{})
 			n, err := a.qp.PostSend(slices.Repeat([]verbs.SendWR{a.request(verbs.OpSend, 8)}, 100))
-			r.see("sends beyond the capacity", posted(n-a.qp.Cap().MaxSendWR, err), "0 ENOMEM")
+			f.see("sends beyond the capacity", posted(n-a.qp.Cap().MaxSendWR, err), "0 ENOMEM")
 			n, err = a.qp.PostRecv(slices.Repeat([]verbs.RecvWR{{SGEs: a.span(0, 8)}}, 100))
-			r.see("receives beyond the capacity", posted(n-a.qp.Cap().MaxRecvWR, err), "0 ENOMEM")
+			f.see("receives beyond the capacity", posted(n-a.qp.Cap().MaxRecvWR, err), "0 ENOMEM")
 		}},
-		{7, "completions never polled", func(r *rig) {
-			a, _ := r.connect(shape{})
-			r.see("writes", a.fill(50, verbs.SendSignaled), "full at the capacity")
+		{7, "completions never polled", func(f *fixture) {
+			a, _ := f.connect(shape{})
+			f.see("writes", a.fill(50, verbs.SendSignaled), "full at the capacity")
 			var one [1]verbs.WC
-			r.see("poll", posted(a.cq.Poll(one[:])), "1 ok")
-			r.see("after the poll", a.try(a.request(verbs.OpWrite, 8)), "1 ok")
+			f.see("poll", posted(a.cq.Poll(one[:])), "1 ok")
+			f.see("after the poll", a.try(a.request(verbs.OpWrite, 8)), "1 ok")
 		}},
-		{37, "never signalled", func(r *rig) {
-			a, _ := r.connect(shape{})
-			r.see("writes", a.fill(200, 0), "full at the capacity")
-			r.settle("outcome", "A[] B[] RTS/RTS")
+		{37, "never signalled", func(f *fixture) {
+			a, _ := f.connect(shape{})
+			f.see("writes", a.fill(200, 0), "full at the capacity")
+			f.settle("outcome", "A[] B[] RTS/RTS")
 		}},
-		{8, "too many elements", func(r *rig) {
-			a, _ := r.connect(shape{})
-			r.see("send", a.try(a.tooWide()), "0 EINVAL")
-			r.see("receive", posted(a.tryReceive(slices.Repeat(a.span(0, 8), a.qp.Cap().MaxRecvSGE+1))), "0 EINVAL")
-			r.settle("outcome", "A[] B[] RTS/RTS")
+		{8, "too many elements", func(f *fixture) {
+			a, _ := f.connect(shape{})
+			f.see("send", a.try(a.tooWide()), "0 EINVAL")
+			f.see("receive", posted(a.tryReceive(slices.Repeat(a.span(0, 8), a.qp.Cap().MaxRecvSGE+1))), "0 EINVAL")
+			f.settle("outcome", "A[] B[] RTS/RTS")
 		}},
-		{9, "chain with a bad request", func(r *rig) {
-			a, _ := r.connect(shape{})
-			r.see("post", a.try(a.request(verbs.OpWrite, 8), a.tooWide(), a.request(verbs.OpWrite, 8)), "1 EINVAL")
-			r.settle("outcome", "A[SUCCESS] B[] RTS/RTS")
-			r.see("completed", a.completion(0).ID, "1")
+		{9, "chain with a bad request", func(f *fixture) {
+			a, _ := f.connect(shape{})
+			f.see("post", a.try(a.request(verbs.OpWrite, 8), a.tooWide(), a.request(verbs.OpWrite, 8)), "1 EINVAL")
+			f.settle("outcome", "A[SUCCESS] B[] RTS/RTS")
+			f.see("completed", a.completion(0).ID, "1")
 		}},
-		{10, "inline too long", func(r *rig) {
-			a, b := r.connect(shape{})
+		{10, "inline too long", func(f *fixture) {
+			a, b := f.connect(shape{})
 			b.receive(1, memorySize)
 			outcome := a.try(a.inline(a.qp.Cap().MaxInlineData + 1))
-			r.holds("refused", outcome == "0 EINVAL" || outcome == "0 ENOMEM") // providers differ
-			r.settle("outcome", "A[] B[] RTS/RTS")
+			f.holds("refused", outcome == "0 EINVAL" || outcome == "0 ENOMEM") // providers differ
+			f.settle("outcome", "A[] B[] RTS/RTS")
 		}},
-		{11, "inline needs no key", func(r *rig) {
-			a, b := r.connect(shape{})
+		{11, "inline needs no key", func(f *fixture) {
+			a, b := f.connect(shape{})
 			wr := a.inline(a.qp.Cap().MaxInlineData)
 			a.post(wr)
 			clear(wr.Inline)
 			b.receive(1, memorySize)
-			r.settle("outcome", "A[SUCCESS] B[SUCCESS] RTS/RTS")
-			r.holds("data as it was posted", bytes.Equal(b.memory[:b.completion(0).ByteLen], a.memory[:len(wr.Inline)]))
+			f.settle("outcome", "A[SUCCESS] B[SUCCESS] RTS/RTS")
+			f.holds("data as it was posted", bytes.Equal(b.memory[:b.completion(0).ByteLen], a.memory[:len(wr.Inline)]))
 		}},
-		{12, "CQ size", func(r *rig) {
-			a, _ := r.create(shape{})
-			r.see("above max_cqe", tried(a.context.CreateCQ(a.device.MaxCQE+1, nil, 0)), "EINVAL")
-			r.see("empty", tried(a.context.CreateCQ(0, nil, 0)), "EINVAL")
-			r.see("no such vector", tried(a.context.CreateCQ(1, nil, a.device.CompVectors)), "EINVAL")
+		{12, "CQ size", func(f *fixture) {
+			a, _ := f.create(shape{})
+			f.see("above max_cqe", tried(a.context.CreateCQ(a.device.MaxCQE+1, nil, 0)), "EINVAL")
+			f.see("empty", tried(a.context.CreateCQ(0, nil, 0)), "EINVAL")
+			f.see("no such vector", tried(a.context.CreateCQ(1, nil, a.device.CompVectors)), "EINVAL")
 			var sizes []int
 			for _, asked := range []int{1, 4, 100} {
-				sizes = append(sizes, keep(r, must(a.context.CreateCQ(asked, nil, 0))).Size())
+				sizes = append(sizes, keep(f, must(a.context.CreateCQ(asked, nil, 0))).Size())
 			}
-			r.see("rounded up", sizes, "[1 7 127]")
+			f.see("rounded up", sizes, "[1 7 127]")
 		}},
-		{13, "QP size", func(r *rig) {
-			a, _ := r.create(shape{})
+		{13, "QP size", func(f *fixture) {
+			a, _ := f.create(shape{})
 			create := func(c verbs.QPCap) string {
 				init := a.init()
 				init.Cap = c
 				return tried(a.pd.CreateQP(init))
 			}
-			r.see("above max_qp_wr", create(verbs.QPCap{MaxSendWR: a.device.MaxQPWR + 1}), "EINVAL")
-			r.see("above max_sge", create(verbs.QPCap{MaxSendWR: 1, MaxSendSGE: a.device.MaxSGE + 1}), "EINVAL")
-			r.see("huge inline", create(verbs.QPCap{MaxSendWR: 1, MaxInlineData: 1 << 20}), "EINVAL")
-			r.see("within the limits", create(verbs.QPCap{MaxSendWR: 1, MaxSendSGE: a.device.MaxSGE, MaxInlineData: 128}), "ok")
+			f.see("above max_qp_wr", create(verbs.QPCap{MaxSendWR: a.device.MaxQPWR + 1}), "EINVAL")
+			f.see("above max_sge", create(verbs.QPCap{MaxSendWR: 1, MaxSendSGE: a.device.MaxSGE + 1}), "EINVAL")
+			f.see("huge inline", create(verbs.QPCap{MaxSendWR: 1, MaxInlineData: 1 << 20}), "EINVAL")
+			f.see("within the limits", create(verbs.QPCap{MaxSendWR: 1, MaxSendSGE: a.device.MaxSGE, MaxInlineData: 128}), "ok")
 		}},
-		{14, "registration", func(r *rig) {
-			a, _ := r.create(shape{})
-			r.see("remote write alone", tried(a.pd.RegMR(a.memory, verbs.AccessRemoteWrite)), "EINVAL")
-			r.see("remote atomic alone", tried(a.pd.RegMR(a.memory, verbs.AccessRemoteAtomic)), "EINVAL")
-			r.see("no bytes", tried(a.pd.RegMR(a.memory[:0], verbs.AccessLocalWrite)), "ok")
-			r.holds("one key", a.mr.LKey() == a.mr.RKey())
-			mapped := keep(r, must(a.pd.AllocMR(5000, verbs.AccessAll)))
-			r.holds("mapped zeros", len(mapped.Bytes()) == 5000 && zeroed(mapped.Bytes()) && mapped.Addr() == verbs.Address(mapped.Bytes()))
+		{14, "registration", func(f *fixture) {
+			a, _ := f.create(shape{})
+			f.see("remote write alone", tried(a.pd.RegMR(a.memory, verbs.AccessRemoteWrite)), "EINVAL")
+			f.see("remote atomic alone", tried(a.pd.RegMR(a.memory, verbs.AccessRemoteAtomic)), "EINVAL")
+			f.see("no bytes", tried(a.pd.RegMR(a.memory[:0], verbs.AccessLocalWrite)), "ok")
+			f.holds("one key", a.mr.LKey() == a.mr.RKey())
+			mapped := keep(f, must(a.pd.AllocMR(5000, verbs.AccessAll)))
+			f.holds("mapped zeros", len(mapped.Bytes()) == 5000 && zeroed(mapped.Bytes()) && mapped.Addr() == verbs.Address(mapped.Bytes()))
 		}},
 	}
 }
@@ -104,7 +104,7 @@ func (e *end) fill(count int, flags verbs.SendFlags) string {
 		} else if outcome != "1 ok" {
 			return fmt.Sprint(outcome, " after ", taken)
 		}
-		e.r.Pass(time.Millisecond)
+		e.f.Pass(time.Millisecond)
 	}
 	return "all accepted"
 }

@@ -9,22 +9,22 @@ import (
 func stateCases() []testCase {
 	return []testCase{
 		{1, "transitions", transitions},
-		{2, "required attribute missing", func(r *rig) {
-			a, _ := r.create(shape{})
+		{2, "required attribute missing", func(f *fixture) {
+			a, _ := f.create(shape{})
 			for to := verbs.QPInitialized; to <= verbs.QPRTS; to++ {
 				for bit, mask := verbs.MaskState, a.maskFor(to); bit <= mask; bit <<= 1 {
 					if mask&bit != 0 {
-						r.see(fmt.Sprintf("%v without %#x", to, bit), errno(a.modify(to, mask&^bit))+" "+a.state(), "EINVAL "+(to-1).String())
+						f.see(fmt.Sprintf("%v without %#x", to, bit), errno(a.modify(to, mask&^bit))+" "+a.state(), "EINVAL "+(to-1).String())
 					}
 				}
 				a.step(to)
 			}
 		}},
-		{3, "bad attribute", func(r *rig) {
-			a, _ := r.create(shape{})
-			r.see("Q_Key on RC", errno(a.modify(verbs.QPInitialized, verbs.MaskRCInit|verbs.MaskQKey)), "EINVAL")
+		{3, "bad attribute", func(f *fixture) {
+			a, _ := f.create(shape{})
+			f.see("Q_Key on RC", errno(a.modify(verbs.QPInitialized, verbs.MaskRCInit|verbs.MaskQKey)), "EINVAL")
 			a.attr.Port = a.device.Ports + 1
-			r.see("no such port", errno(a.modify(verbs.QPInitialized, verbs.MaskRCInit))+" "+a.state(), "EINVAL RESET")
+			f.see("no such port", errno(a.modify(verbs.QPInitialized, verbs.MaskRCInit))+" "+a.state(), "EINVAL RESET")
 			a.attr.Port = a.port.Number
 			a.step(verbs.QPInitialized)
 			a.attr.AH.Global = false
@@ -32,79 +32,79 @@ func stateCases() []testCase {
 			if a.link.LinkLayer == verbs.LinkEthernet {
 				want = "EINVAL INIT"
 			}
-			r.see("no GRH", errno(a.modify(verbs.QPRTR, verbs.MaskRCRTR))+" "+a.state(), want)
+			f.see("no GRH", errno(a.modify(verbs.QPRTR, verbs.MaskRCRTR))+" "+a.state(), want)
 		}},
-		{4, "send before RTS", func(r *rig) {
-			a, b := r.create(shape{})
+		{4, "send before RTS", func(f *fixture) {
+			a, b := f.create(shape{})
 			b.bringTo(verbs.QPRTS)
 			b.receive(4, 8)
 			for state := verbs.QPReset; state <= verbs.QPRTR; state++ {
-				r.see("post in "+state.String(), a.try(a.request(verbs.OpSend, 8)), "0 EINVAL")
+				f.see("post in "+state.String(), a.try(a.request(verbs.OpSend, 8)), "0 EINVAL")
 				a.step(state + 1)
 			}
 			a.post(a.request(verbs.OpSend, 8))
-			r.settle("next send", "A[SUCCESS] B[SUCCESS] RTS/RTS")
+			f.settle("next send", "A[SUCCESS] B[SUCCESS] RTS/RTS")
 		}},
-		{5, "receive in RESET", func(r *rig) {
-			a, b := r.create(shape{tune: rnrRetry(0)})
-			r.see("post", posted(b.tryReceive(b.span(0, 8))), "0 EINVAL")
+		{5, "receive in RESET", func(f *fixture) {
+			a, b := f.create(shape{tune: rnrRetry(0)})
+			f.see("post", posted(b.tryReceive(b.span(0, 8))), "0 EINVAL")
 			for state := verbs.QPInitialized; state <= verbs.QPRTS; state++ {
 				a.step(state)
 				b.step(state)
 			}
 			a.post(a.request(verbs.OpSend, 8))
-			r.settle("not kept", "A[RNR_RETRY_EXC_ERR] B[] ERR/RTS")
+			f.settle("not kept", "A[RNR_RETRY_EXC_ERR] B[] ERR/RTS")
 		}},
-		{32, "flush", func(r *rig) {
-			a, _ := r.connect(shape{})
+		{32, "flush", func(f *fixture) {
+			a, _ := f.connect(shape{})
 			a.receive(2, 8)
 			a.post(a.request(verbs.OpSend, 8), unsignalled(a.request(verbs.OpSend, 8)), a.request(verbs.OpSend, 8))
-			r.settle("waiting", "A[] B[] RTS/RTS")
+			f.settle("waiting", "A[] B[] RTS/RTS")
 			a.step(verbs.QPError)
-			r.settle("outcome", "A[WR_FLUSH_ERR WR_FLUSH_ERR WR_FLUSH_ERR WR_FLUSH_ERR WR_FLUSH_ERR] B[] ERR/RTS")
-			r.see("sends", a.ids(1, firstReceive-1), "[1 2 3]")
-			r.see("receives", a.ids(firstReceive, 2*firstReceive), "[1001 1002]")
+			f.settle("outcome", "A[WR_FLUSH_ERR WR_FLUSH_ERR WR_FLUSH_ERR WR_FLUSH_ERR WR_FLUSH_ERR] B[] ERR/RTS")
+			f.see("sends", a.ids(1, firstReceive-1), "[1 2 3]")
+			f.see("receives", a.ids(firstReceive, 2*firstReceive), "[1001 1002]")
 		}},
-		{33, "send in ERR", func(r *rig) {
-			a, _ := r.connect(shape{})
+		{33, "send in ERR", func(f *fixture) {
+			a, _ := f.connect(shape{})
 			a.step(verbs.QPError)
 			a.post(a.request(verbs.OpSend, 8))
-			r.settle("outcome", "A[WR_FLUSH_ERR] B[] ERR/RTS")
+			f.settle("outcome", "A[WR_FLUSH_ERR] B[] ERR/RTS")
 		}},
-		{34, "receive in ERR", func(r *rig) {
-			a, _ := r.connect(shape{})
+		{34, "receive in ERR", func(f *fixture) {
+			a, _ := f.connect(shape{})
 			a.step(verbs.QPError)
-			r.Pass(quiet)
+			f.Pass(quiet)
 			a.receive(1, 8)
-			r.settle("outcome", "A[WR_FLUSH_ERR] B[] ERR/RTS")
+			f.settle("outcome", "A[WR_FLUSH_ERR] B[] ERR/RTS")
 		}},
-		{35, "reset or destroy with work queued", func(r *rig) {
-			a, b := r.connect(shape{})
+		{35, "reset or destroy with work queued", func(f *fixture) {
+			a, b := f.connect(shape{})
 			b.receive(1, 8)
 			a.receive(1, 8)
 			a.post(a.request(verbs.OpSend, 8), a.request(verbs.OpSend, 8))
-			r.Pass(10 * quiet)
+			f.Pass(10 * quiet)
 			a.step(verbs.QPReset)
 			b.destroy()
-			r.settle("outcome", "A[] B[] RESET/gone")
+			f.settle("outcome", "A[] B[] RESET/gone")
 		}},
-		{50, "destroy in use", func(r *rig) {
-			a, b := r.connect(shape{})
-			r.see("CQ", errno(a.cq.Close()), "EBUSY")
-			r.see("PD", errno(a.pd.Close()), "EBUSY")
-			r.see("channel", errno(a.channel.Close()), "EBUSY")
-			other := keep(r, must(a.context.AllocPD()))
-			keep(r, must(other.RegMR(a.memory, 0)))
-			r.see("PD with only a region", errno(other.Close()), "EBUSY")
+		{50, "destroy in use", func(f *fixture) {
+			a, b := f.connect(shape{})
+			f.see("CQ", errno(a.cq.Close()), "EBUSY")
+			f.see("PD", errno(a.pd.Close()), "EBUSY")
+			f.see("channel", errno(a.channel.Close()), "EBUSY")
+			other := keep(f, must(a.context.AllocPD()))
+			keep(f, must(other.RegMR(a.memory, 0)))
+			f.see("PD with only a region", errno(other.Close()), "EBUSY")
 			b.receive(1, 8)
 			a.post(a.request(verbs.OpSend, 8))
-			r.settle("afterwards", "A[SUCCESS] B[SUCCESS] RTS/RTS")
+			f.settle("afterwards", "A[SUCCESS] B[SUCCESS] RTS/RTS")
 		}},
 	}
 }
 
-func transitions(r *rig) {
-	a, _ := r.create(shape{})
+func transitions(f *fixture) {
+	a, _ := f.create(shape{})
 	for _, row := range []struct {
 		from     verbs.QPState
 		accepted string
@@ -128,8 +128,8 @@ func transitions(r *rig) {
 			if err == nil {
 				accepted, want = append(accepted, to), "ok "+to.String()
 			}
-			r.see(fmt.Sprint(row.from, " to ", to), errno(err)+" "+a.state(), want)
+			f.see(fmt.Sprint(row.from, " to ", to), errno(err)+" "+a.state(), want)
 		}
-		r.see("from "+row.from.String(), accepted, row.accepted)
+		f.see("from "+row.from.String(), accepted, row.accepted)
 	}
 }

@@ -22,8 +22,8 @@ const (
 	quiet    = 15 * time.Millisecond
 )
 
-// rig is one case in progress.
-type rig struct {
+// fixture is one case in progress.
+type fixture struct {
 	*testing.T
 	Subject
 	a, b       *end
@@ -31,48 +31,48 @@ type rig struct {
 }
 
 // see checks an observation against what hardware does, or the listed departure.
-func (r *rig) see(observation string, got any, hardware string) {
-	r.Helper()
+func (f *fixture) see(observation string, got any, hardware string) {
+	f.Helper()
 	text := fmt.Sprint(got)
-	instead, listed := r.departures[observation]
-	delete(r.departures, observation)
+	instead, listed := f.departures[observation]
+	delete(f.departures, observation)
 	switch {
 	case !listed && text != hardware:
-		r.Errorf("%s: got %q, want %q", observation, text, hardware)
+		f.Errorf("%s: got %q, want %q", observation, text, hardware)
 	case listed && text == hardware:
-		r.Errorf("%s: the listed departure %q no longer happens", observation, instead)
+		f.Errorf("%s: the listed departure %q no longer happens", observation, instead)
 	case listed && text != instead:
-		r.Errorf("%s: got %q, want %q or the listed departure %q", observation, text, hardware, instead)
+		f.Errorf("%s: got %q, want %q or the listed departure %q", observation, text, hardware, instead)
 	}
 }
 
 // holds checks an observation that is true on hardware.
-func (r *rig) holds(observation string, got bool) {
-	r.Helper()
-	r.see(observation, got, "true")
+func (f *fixture) holds(observation string, got bool) {
+	f.Helper()
+	f.see(observation, got, "true")
 }
 
 // settle observes what both ends have reported since the last time, once that is
 // complete, and returns when it became so.
-func (r *rig) settle(observation, hardware string) time.Duration {
-	r.Helper()
-	awaited, listed := r.departures[observation]
+func (f *fixture) settle(observation, hardware string) time.Duration {
+	f.Helper()
+	awaited, listed := f.departures[observation]
 	if !listed {
 		awaited = hardware
 	}
-	r.a.forget()
-	r.b.forget()
-	for start := r.Now(); r.report() != awaited && r.Now()-start < patience; {
-		r.Pass(time.Millisecond)
+	f.a.forget()
+	f.b.forget()
+	for start := f.Now(); f.report() != awaited && f.Now()-start < patience; {
+		f.Pass(time.Millisecond)
 	}
-	when := r.Now()
-	r.Pass(quiet)
-	r.see(observation, r.report(), hardware)
+	when := f.Now()
+	f.Pass(quiet)
+	f.see(observation, f.report(), hardware)
 	return when
 }
 
-func (r *rig) report() string {
-	return fmt.Sprintf("A[%s] B[%s] %s/%s", r.a.report(), r.b.report(), r.a.state(), r.b.state())
+func (f *fixture) report() string {
+	return fmt.Sprintf("A[%s] B[%s] %s/%s", f.a.report(), f.b.report(), f.a.state(), f.b.state())
 }
 
 func (e *end) forget() { e.completions, e.events, e.broken = nil, nil, false }
@@ -108,13 +108,13 @@ func (e *end) state() string {
 	if e.qp == nil {
 		return "gone"
 	}
-	return must(e.qp.Query()).orFail(e.r).State.String()
+	return must(e.qp.Query()).orFail(e.f).State.String()
 }
 
 // completion returns the i-th of the last report.
 func (e *end) completion(i int) verbs.WC {
 	if i >= len(e.completions) {
-		e.r.Fatalf("there are only %d completions", len(e.completions))
+		e.f.Fatalf("there are only %d completions", len(e.completions))
 	}
 	return e.completions[i]
 }
@@ -130,10 +130,10 @@ func (e *end) ids(low, high uint64) []uint64 {
 	return ids
 }
 
-func (r *rig) ok(err error) {
-	r.Helper()
+func (f *fixture) ok(err error) {
+	f.Helper()
 	if err != nil {
-		r.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
@@ -166,19 +166,19 @@ type result[T any] struct {
 
 func must[T any](value T, err error) result[T] { return result[T]{value, err} }
 
-func (x result[T]) orFail(r *rig) T {
-	r.Helper()
-	r.ok(x.err)
+func (x result[T]) orFail(f *fixture) T {
+	f.Helper()
+	f.ok(x.err)
 	return x.value
 }
 
 // keep returns a new object, which is closed when the case ends.
-func keep[T io.Closer](r *rig, made result[T]) T {
-	r.Helper()
-	object := made.orFail(r)
-	r.Cleanup(func() {
+func keep[T io.Closer](f *fixture, made result[T]) T {
+	f.Helper()
+	object := made.orFail(f)
+	f.Cleanup(func() {
 		if err := object.Close(); err != nil {
-			r.Error(err)
+			f.Error(err)
 		}
 	})
 	return object
