@@ -88,6 +88,7 @@ type Notice struct {
 
 // Attach gives a process its libibverbs.
 func (f *Fabric) Attach(o Owner) *Library {
+	o.Core.Node().Solo(false) // reports come unannounced, so nothing may be done ahead of its time
 	return &Library{fabric: f, owner: o, node: o.Core.Node()}
 }
 

@@ -26,12 +26,16 @@ type testbed struct {
 }
 
 func newTestbed(t tester, preset string, edits ...func(*model.Cluster)) *testbed {
+	return newTestbedWith(t, model.Config{}, preset, edits...)
+}
+
+func newTestbedWith(t tester, config model.Config, preset string, edits ...func(*model.Cluster)) *testbed {
 	cluster, _ := model.Preset(preset)
 	cluster.Nodes = 2
 	for _, edit := range edits {
 		edit(&cluster)
 	}
-	machine, err := model.New(&cluster, model.Config{})
+	machine, err := model.New(&cluster, config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,12 +110,12 @@ type process struct {
 func (b *testbed) process(node, cqEntries int) *process {
 	n := b.machine.Node(node)
 	p := &process{bed: b, core: new(n.Core(0)), port: n.Port(0), notices: make([]emu.Notice, 0, 16)}
-	p.library = b.fabric.Attach(emu.Owner{Core: p.core, Notify: func(n emu.Notice) {
-		if n.CQ != nil {
-			p.completed = b.now()
+	p.library = b.fabric.Attach(emu.Owner{Core: p.core, Notify: func(notice emu.Notice) {
+		if notice.CQ != nil {
+			p.completed = n.Partition().Now()
 		}
 		if len(p.notices) < cap(p.notices) {
-			p.notices = append(p.notices, n)
+			p.notices = append(p.notices, notice)
 		}
 	}})
 	p.context = made(p.library.Open(n.Spec().Adapters[0].Name))
