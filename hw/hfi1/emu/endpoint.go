@@ -23,7 +23,7 @@ type endpoint struct {
 
 	eagerLimit int64
 	local      direct.Route
-	remote     []direct.Route // by the peer's port, made on first use
+	remote     []direct.Route // by the peer's port
 	queue      queue
 	guarded    hfi1.Queue
 }
@@ -102,6 +102,7 @@ func (e *endpoint) Connect(addresses []hfi1.Address, _ time.Duration) error {
 		if code := e.reach(libraries[rank].endpoint, address); code != 0 {
 			return failure(call, code, rank)
 		}
+		e.route(libraries[rank].endpoint) // made now, as the peer's thread reads it too
 	}
 	e.queue.peers = addresses
 	return nil

@@ -39,7 +39,7 @@ func NewStage(s *scenario.Scenario, o backend.Options) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &simulation{Job: &backend.Job{Scenario: s, Options: o, Placement: placement}}
+	v := &simulation{Job: &backend.Job{Scenario: s, Options: o, Placement: placement}, oneCell: true}
 	if err := v.build(); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ type simulation struct {
 	emulation *emulation
 	// faults is nil if there are none.
 	faults *fault.Injector
+	// oneCell is for a caller whose own events touch any node.
+	oneCell bool
 }
 
 // virtualRank keeps a rank's state in one piece of memory.
@@ -158,7 +160,7 @@ func lanes(ranks, threads int) int {
 func (v *simulation) build() error {
 	slots := v.Placement.Slots
 	config := model.Config{
-		Seed: v.Seed, Split: v.Backend == scenario.Sim && len(v.Faults) == 0,
+		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0,
 		Threads:  min(v.Options.Threads, len(slots)/ranksPerThread),
 		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.records(),
 	}

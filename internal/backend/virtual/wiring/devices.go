@@ -20,8 +20,7 @@ type Devices struct {
 	Libraries []*verbsemu.Library
 }
 
-// NewDevices gives every rank its libraries. On a machine that is split,
-// the devices can only be listed.
+// NewDevices gives every rank its libraries.
 func NewDevices(w *hostemu.World) (*Devices, error) {
 	fabric, err := verbsemu.New(w.Machine())
 	if err != nil {
