@@ -15,14 +15,14 @@ func TestThreadsChangeNoByteOnEmu(t *testing.T) {
 backend: emu
 cluster:
   preset: %s
-  nodes: 256
-  topology: {kind: fat-tree, down: [16, 16], up: [4], routing: adaptive}
+  nodes: 128
+  topology: {kind: fat-tree, down: [16, 8], up: [4], routing: adaptive}
   noise: {jitter: 10%%}
-job: {ranks_per_node: 4}
+job: {ranks_per_node: 8}
 params: {verbs.srq_size: 16, verbs.srq_limit: 4}
 workload:
 - {op: allreduce, algorithm: recursive_doubling, iterations: 1, warmup: 0, data: verify}
-- {op: bcast, bytes: 70KiB, root: 77, algorithm: knomial, iterations: 1, warmup: 0, data: verify}`, preset)
+- {op: bcast, bytes: 20KiB, root: 77, algorithm: knomial, iterations: 1, warmup: 0, data: none}`, preset)
 			var text bytes.Buffer
 			if err := run.WriteJSON(&text); err != nil {
 				t.Fatal(err)

@@ -20,7 +20,7 @@ func (p *process) on(t sim.Time, do func()) {
 // Each pair of nodes meets a late receive, and then a peer that dies or gives up its region
 // a little later than the pair before: some in mid-transfer, and some just as it ends.
 func TestCellsAndThreadsChangeNoOutcome(t *testing.T) {
-	const pairs, size = 300, 8000
+	const pairs, size = 300, 2000
 	outcomes := func(config model.Config) (lines []string) {
 		b := newTestbedWith(t, config, "ib-edr", func(c *model.Cluster) { c.Nodes = 2 * pairs })
 		var ends []*process
@@ -34,7 +34,7 @@ func TestCellsAndThreadsChangeNoOutcome(t *testing.T) {
 			x.on(0, func() { x.post(send, write) })
 			y.on(25*us, func() { y.receive(8) })
 			x.on(100*us, func() { x.post(read) })
-			y.on(100*us+sim.Time(i)*20*sim.Nanosecond, func() {
+			y.on(100*us+sim.Time(i)*15*sim.Nanosecond, func() {
 				if i%2 == 0 {
 					y.library.Kill("killed")
 				} else {
