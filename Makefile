@@ -43,6 +43,7 @@ test-devices: build
 test-accuracy:
 	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/study/calibrate ./internal/study/tune
 	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 200
+	$(GO) test -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
 
 vet:
 	$(GO) vet -pgo=off -tags '$(TAGS) devices' ./...

@@ -110,6 +110,8 @@ func (j *Job) Spec(t Task, ranks int) workload.Spec {
 	}
 	cheap := payload <= cheapPayload && payload*repeats <= cheapWork && ranks <= cheapRanks
 	spec.Request.SizesOnly = j.Backend == scenario.Sim && (t.Data == scenario.DataNone || t.Data == "" && !cheap)
+	noise := &j.Cluster.Noise
+	spec.Request.Undisturbed = len(j.Faults) == 0 && noise.Jitter == 0 && noise.Interrupts.Duration == 0
 	return spec
 }
 

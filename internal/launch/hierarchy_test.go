@@ -80,20 +80,6 @@ func TestB6PipeliningAndSingleCopySaveTime(t *testing.T) {
 	}
 }
 
-func TestSizesAloneTakeTheTimeThatPayloadsDo(t *testing.T) {
-	t.Parallel()
-	for _, op := range []string{"bcast", "reduce", "allreduce"} {
-		rows := simulate(t, backend.Options{}, `
-cluster: {nodes: 2, node: {cores_per_socket: 4}}
-workload:
-- {op: %[1]s, bytes: 2MiB, algorithm: hierarchical, data: verify}
-- {op: %[1]s, bytes: 2MiB, algorithm: hierarchical, data: none}`, op).Rows
-		if ratio := float64(rows[1].Span) / float64(rows[0].Span); ratio < 0.97 || ratio > 1.03 {
-			t.Errorf("%s: %v µs with payloads, %v without", op, rows[0].Span, rows[1].Span)
-		}
-	}
-}
-
 func TestSizesAre64Bits(t *testing.T) {
 	run := simulate(t, backend.Options{Traffic: true}, "cluster: {nodes: 2}\njob: {ranks_per_node: 2}\nworkload: [{op: bcast, bytes: 40GiB, algorithm: hierarchical, data: none}]")
 	var received int64

@@ -58,3 +58,29 @@ func TestALargeFanInStartsWithItsShallowestChild(t *testing.T) {
 		t.Errorf("one grandchild takes the reduce from %v to %v µs", flat, deeper)
 	}
 }
+
+// Payloads leave sim no lap to skip, and emu has none.
+func TestNoSkippedLapLosesOrMultipliesADisturbance(t *testing.T) {
+	t.Parallel()
+	for _, disturbance := range []string{
+		"cluster: {nodes: 1}\nfaults: [{kind: slow, rank: 1, factor: 10, at: 320us}]",
+		"cluster: {nodes: 1}\nfaults: [{kind: slow, rank: 1, factor: 10, at: 0us, for: 250us}]",
+		"cluster: {nodes: 2, noise: {interrupts: {every: 1ms, duration: 100us}}}",
+		"cluster: {nodes: 2, noise: {jitter: 0.5}}",
+	} {
+		const text = "%s\njob: {ranks_per_node: 4}\nworkload: [{op: bcast, algorithm: hierarchical, bytes: 3MiB%s}]"
+		sized, carried := rowOf(t, text, disturbance, ", data: none"), rowOf(t, text, disturbance, ", data: verify")
+		emulated := rowOf(t, text+"\nbackend: emu", disturbance, "")
+		if sized.Span != carried.Span || !within(sized.Span, emulated.Span, 0.02) {
+			t.Errorf("%s\ntakes %v µs on sizes, %v with data and %v on emu", disturbance, sized.Span, carried.Span, emulated.Span)
+		}
+	}
+}
+
+func TestAnUndisturbedTebibyteSkipsItsLaps(t *testing.T) {
+	t.Parallel()
+	const text = "cluster: {nodes: 1}\njob: {ranks: 4}\nworkload: [{op: bcast, algorithm: hierarchical, bytes: %s, data: none}]"
+	if short, long := rowOf(t, text, "2MiB").Span, rowOf(t, text, "1TiB").Span; !within(long>>19, short, 0.02) {
+		t.Errorf("2 MiB take %v µs, and 1 TiB %v", short, long)
+	}
+}

@@ -33,6 +33,8 @@ type Request struct {
 	Unequal bool
 	// SizesOnly says that no buffer has memory behind it.
 	SizesOnly bool
+	// Undisturbed promises that no fault or noise changes the pace of a rank.
+	Undisturbed bool
 }
 
 // RequestError is a request that cannot be served. Field is algorithm, radix, root or bytes.
@@ -208,6 +210,12 @@ func (p *Plan) planFlat(a *schedule.Algorithm) error {
 		}
 	}
 	return nil
+}
+
+// skipsLaps reports whether the laps of a ring repeat each other: no data tells them apart,
+// nothing disturbs them, and no other segment has work for the rank meanwhile.
+func (p *Plan) skipsLaps() bool {
+	return p.request.SizesOnly && p.request.Undisturbed && p.segments == 1
 }
 
 // cut returns where a segment lies.

@@ -121,7 +121,7 @@ func (p *Plan) Messages() float64 {
 			count = float64(part.Algorithm.Messages(&part.Call))
 		}
 		if part.Shared {
-			count *= float64(p.tree.circles[part.Group][up].Fragments(part.Call.Bytes, p.request.SizesOnly))
+			count *= float64(p.tree.circles[part.Group][up].Fragments(part.Call.Bytes, p.skipsLaps()))
 		}
 		messages += count
 	}

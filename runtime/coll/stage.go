@@ -52,7 +52,7 @@ func (o *Operation) describeWhole(s *engine.Stage) {
 func (p *Plan) describe(s *engine.Stage) {
 	s.Ranks, s.Reducer, s.Piece, s.Ring, s.Template = p.group.ranks, p.request.Reducer, p.piece, nil, nil
 	s.Tag.Context = uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1
-	s.Signature, s.SizesOnly = p.signature, p.request.SizesOnly
+	s.Signature, s.SizesOnly, s.SkipLaps = p.signature, p.request.SizesOnly, p.skipsLaps()
 }
 
 // sign fills in what is the rank's own.

@@ -66,11 +66,11 @@ type Ring struct {
 	// held is whatever the wait needs: a flag's value once it has been seen, or
 	// the time to resume at.
 	held uint64
-	// mark is the shm.Remote of a single copy, or the host.Time at which the last lap of a
+	// mark is the shm.Remote of a single copy, or the host.Time at which the timed laps of a
 	// long message began. They share a word, as a million ranks hold two rings each.
 	mark     uint64
 	taken    []bool // by step, in a round that waits for several flags
-	fragment int32
+	fragment int64
 	missing  int32  // flags that the round still waits for
 	me, peer uint16 // the rank, and the member whose flag it awaits
 	phase    uint16 // the ticket's place in the fragment in hand

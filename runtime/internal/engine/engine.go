@@ -75,7 +75,9 @@ type Stage struct {
 	// Aliased says that In is the start of Out, or Out the start of In.
 	Aliased   bool
 	SizesOnly bool
-	Counted   bool
+	// SkipLaps lets a ring skip the rest of a long message, whose laps are all alike.
+	SkipLaps bool
+	Counted  bool
 	// Mode is that of the sends that need not be synchronous.
 	Mode host.SendMode
 }
