@@ -37,6 +37,12 @@ func (d *Document) SetFlag(flag, key, value string) (*Document, error) {
 	return d.edit(t, n)
 }
 
+// CheckKey says why key is neither a parameter nor a path, if it is not.
+func CheckKey(key string) error {
+	_, err := resolve(key, tree.Pos{})
+	return err
+}
+
 // Put is [Document.Set] for a Go value, which is written with its unit if its type has
 // one. Of a struct, only the fields that are not zero are written.
 func (d *Document) Put(key string, value any) (*Document, error) {

@@ -34,9 +34,24 @@ func (s *Scenario) Schedule(step int) (*goal.Schedule, error) {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
-	if cache.byFile == nil {
-		cache.byFile = map[string]*goal.Schedule{}
-	}
-	cache.byFile[name] = schedule
+	cache.keep(schedule)
 	return schedule, nil
+}
+
+// ProvideSchedule makes a goal step that names the schedule's File replay it from
+// memory. The other scenarios of the document see it too.
+func (s *Scenario) ProvideSchedule(schedule *goal.Schedule) {
+	if s.schedules == nil {
+		s.schedules = new(scheduleCache)
+	}
+	s.schedules.mu.Lock()
+	defer s.schedules.mu.Unlock()
+	s.schedules.keep(schedule)
+}
+
+func (c *scheduleCache) keep(schedule *goal.Schedule) {
+	if c.byFile == nil {
+		c.byFile = map[string]*goal.Schedule{}
+	}
+	c.byFile[schedule.File] = schedule
 }

@@ -65,7 +65,7 @@ func NewBench(doc *scenario.Document, files []*measure.File, options backend.Opt
 			if row.Step != nil {
 				step = *row.Step
 			}
-			where := fmt.Sprint(row.Layout, row.PointToPoint(), step >= 0, row.Swept)
+			where := fmt.Sprint(row.Layout, row.Order, row.PointToPoint(), step >= 0, row.Swept)
 			if stages[where] == nil {
 				stages[where] = newStage(doc, &row)
 			}
@@ -101,7 +101,14 @@ func newStage(doc *scenario.Document, row *measure.Row) *stage {
 		return &stage{err: err}
 	}
 	placement, err := s.Place()
-	return &stage{scenario: s, nodes: placement.Nodes, ranks: len(placement.Slots), err: err}
+	if err != nil || row.Order == nil {
+		return &stage{scenario: s, nodes: placement.Nodes, ranks: len(placement.Slots), err: err}
+	}
+	nodes := map[int32]bool{}
+	for _, rank := range row.Order {
+		nodes[placement.Slots[rank].Node] = true
+	}
+	return &stage{scenario: s, nodes: len(nodes), ranks: len(row.Order)}
 }
 
 func (b *Bench) newTrial(on *stage, row *measure.Row) *trial {

@@ -61,7 +61,8 @@ func (r *Row) Variant() string {
 
 // AlgorithmUnknown reports whether the row is a collective by a library's own choice of algorithm.
 func AlgorithmUnknown(row *measure.Row) bool {
-	return !row.PointToPoint() && (row.Algorithm == "" || row.Algorithm == scenario.Auto)
+	_, collective := row.Op.Collective()
+	return collective && (row.Algorithm == "" || row.Algorithm == scenario.Auto)
 }
 
 // Summary is the errors of some rows, as shares of the measured times.

@@ -5,13 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/goal"
 	"github.com/simrun/simrun/internal/study/measure"
 )
 
 // jobFor returns the job that a row was measured with.
 func jobFor(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
+	if row.JobRanks > 0 {
+		return partOfJob(s, row)
+	}
 	job := s.Job
 	available := s.Cluster.Nodes
 	if job.Members != nil {
@@ -53,6 +58,29 @@ func jobFor(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
 	return job, nil
 }
 
+// partOfJob returns the first ranks of a larger job, as far as the last that took part in a row.
+func partOfJob(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
+	whole := measure.Row{Setup: measure.Setup{Layout: row.Layout}}
+	whole.Ranks, whole.JobRanks = row.JobRanks, 0
+	job, err := jobFor(s, &whole)
+	if err != nil {
+		return job, err
+	}
+	part := job
+	part.Ranks = row.Ranks
+	if row.Order != nil {
+		part.Ranks = slices.Max(row.Order) + 1
+	}
+	// A larger job than the scenario's may have had more ranks on each node.
+	with := *s
+	with.Job = job
+	if _, err := with.Ranks(); err != nil && row.PointToPoint() && !spans(s, part, 1) {
+		return job, fmt.Errorf("it ran within a job of %d ranks, which the scenario's job cannot hold, so its ranks may have shared a node; "+
+			"state that job with --layout FILE:nodes=N,ranks_per_node=N", row.JobRanks)
+	}
+	return part, nil
+}
+
 // spans reports whether a job has ranks on just so many nodes.
 func spans(s *scenario.Scenario, job scenario.Job, nodes int) bool {
 	with := *s
@@ -64,9 +92,13 @@ func spans(s *scenario.Scenario, job scenario.Job, nodes int) bool {
 // fewRanks is the size up to which a job is cheap to repeat.
 const fewRanks = 128
 
+// shortWindow is the window up to which one turn of a bandwidth test is as brief as a ping-pong's.
+const shortWindow = 2
+
 // stepFor returns the loop of the benchmark that measured a row.
 func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, error) {
-	if _, collective := row.Op.Collective(); !collective && !row.PointToPoint() {
+	ring := row.Op == measure.Sendrecv || row.Op == measure.Exchange
+	if _, collective := row.Op.Collective(); !collective && !ring && !row.PointToPoint() {
 		return scenario.Step{}, fmt.Errorf("simrun has no benchmark %s", row.Op)
 	}
 	step := scenario.Step{
@@ -78,10 +110,17 @@ func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, 
 	} else if i != nil && row.PointToPoint() {
 		step.Pairs = [][2]int{{0, 1}}
 	} else if row.PointToPoint() {
-		if ranks%2 != 0 {
-			return step, fmt.Errorf("%d ranks do not make pairs", ranks)
+		if row.Ranks%2 != 0 {
+			return step, fmt.Errorf("%d ranks do not make pairs", row.Ranks)
 		}
-		step.Pairs = pairs(ranks, row.Nodes > 1 && row.MapBy == scenario.ByNode)
+		step.Pairs = pairs(row)
+	} else if ring {
+		schedule, err := ringSchedule(row, ranks)
+		if err != nil {
+			return step, err
+		}
+		s.ProvideSchedule(schedule)
+		step.Op, step.File = scenario.Goal, schedule.File
 	}
 	step.Algorithm, step.Bytes, step.Data = cmp.Or(row.Algorithm, scenario.Auto), []int64{row.Bytes}, scenario.DataNone
 	if row.WholeBuffer {
@@ -95,7 +134,7 @@ func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, 
 	// The model has no noise of its own, so a few turns of a benchmark's loop reach the
 	// steady state that its thousands average over. Short calls take the most.
 	switch {
-	case row.Op == scenario.Bandwidth:
+	case row.Op == scenario.Bandwidth && step.Window > shortWindow:
 		step.Warmup, step.Iterations = new(0), 2
 	case ranks > fewRanks || slices.Contains(quadratic(), row.Op):
 		step.Warmup, step.Iterations = new(1), 1
@@ -116,13 +155,34 @@ func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, 
 // of one iteration's skew survives into the next.
 func quadratic() []scenario.Op { return []scenario.Op{"alltoall", "allgather", "reduce_scatter"} }
 
-// pairs joins the lower half of the ranks to the upper, or neighbours if ranks are dealt round the nodes.
-func pairs(ranks int, dealt bool) [][2]int {
-	list := make([][2]int, ranks/2)
+// pairs joins the lower half of a row's ranks to the upper. If they are dealt round two
+// nodes for the test's sake, it joins neighbours.
+func pairs(row *measure.Row) [][2]int {
+	list := make([][2]int, row.Ranks/2)
 	for i := range list {
-		if list[i] = [2]int{i, i + ranks/2}; dealt {
+		switch {
+		case row.Order != nil:
+			list[i] = [2]int{row.Order[i], row.Order[i+len(list)]}
+		case row.JobRanks == 0 && row.Nodes > 1 && row.MapBy == scenario.ByNode:
 			list[i] = [2]int{2 * i, 2*i + 1}
+		default:
+			list[i] = [2]int{i, i + len(list)}
 		}
 	}
 	return list
+}
+
+// ringSchedule returns one turn of IMB's Sendrecv or Exchange.
+func ringSchedule(row *measure.Row, ranks int) (*goal.Schedule, error) {
+	var text strings.Builder
+	fmt.Fprintln(&text, "num_ranks", ranks)
+	for rank := range ranks {
+		next, previous := (rank+1)%ranks, (rank+ranks-1)%ranks
+		fmt.Fprintf(&text, "rank %d {\nsend %[2]db to %d\nrecv %[2]db from %[4]d\n", rank, row.Bytes, next, previous)
+		if row.Op == measure.Exchange {
+			fmt.Fprintf(&text, "send %[1]db to %d\nrecv %[1]db from %[3]d\n", row.Bytes, previous, next)
+		}
+		text.WriteString("}\n")
+	}
+	return goal.Parse(fmt.Sprintf("%s of %d bytes on %d ranks", row.Op, row.Bytes, ranks), strings.NewReader(text.String()))
 }

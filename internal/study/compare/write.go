@@ -34,6 +34,9 @@ func (r *Result) cells(row *Row) (columns, cells []string) {
 		string(row.Op), row.Algorithm, measure.FormatRadix(row.Radix), stated(row.Nodes), stated(row.Ranks), string(row.MapBy),
 		strconv.FormatInt(row.Bytes, 10), decimal(row.Micros), string(row.Statistic),
 	}
+	if row.WholeBuffer {
+		columns, cells = append(columns, "whole_buffer"), append(cells, "true")
+	}
 	if row.Op == scenario.Bandwidth {
 		columns = append(columns, "window", "bidirectional", "mb_per_s", "predicted_mb_per_s")
 		cells = append(cells, stated(row.Window), strconv.FormatBool(row.Bidirectional), decimal(row.rate(row.Micros)), decimal(row.rate(row.Predicted.Micros)))

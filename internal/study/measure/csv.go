@@ -11,7 +11,7 @@ import (
 // headerWithin is how many lines of titles may stand above the header.
 const headerWithin = 100
 
-func (f *File) readCSV(text string, given *Setup) error {
+func (f *File) readCSV(text string, stated *statements) error {
 	s, body, comma := findHeader(text)
 	if s == nil {
 		first := 1 + strings.Count(text[:len(text)-len(strings.TrimLeft(text, "\n \t"))], "\n")
@@ -24,7 +24,7 @@ func (f *File) readCSV(text string, given *Setup) error {
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return f.readSheet(s, given)
+			return f.readSheet(s, stated)
 		}
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 			return f.errorf(s.headerLine+bad.StartLine, "%v; close the quotes, or see whether the file is cut short", bad.Err)

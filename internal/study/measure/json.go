@@ -11,7 +11,7 @@ import (
 )
 
 // readJSON reads what simrun run --format json prints.
-func (f *File) readJSON(text string, given *Setup) error {
+func (f *File) readJSON(text string, stated *statements) error {
 	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text)-1)], "\n") }
 	var run struct {
 		Version int
@@ -58,7 +58,8 @@ func (f *File) readJSON(text string, given *Setup) error {
 			s.records[i].cells = append(s.records[i].cells, cell)
 		}
 	}
-	return f.readSheet(s, given)
+	return f.readSheet(s, stated)
 }
 
-const maxColumns = 100
+// maxColumns bounds the keys of a result, and the columns of a table.
+const maxColumns = 1000

@@ -1,11 +1,12 @@
 // Package measure reads measurements of real machines: the output of the OSU and Intel
-// MPI benchmarks, the measurement CSV, and simrun's own results.
+// MPI benchmarks and of perftest, the measurement CSV, and simrun's own results.
 package measure
 
 import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -57,11 +58,14 @@ type Setup struct {
 	Window        int
 	Bidirectional bool
 	// WholeBuffer says that Bytes is the sum of all ranks' blocks.
-	WholeBuffer bool
+	WholeBuffer       bool
+	statesWholeBuffer bool
+	// Order lists the job's ranks that took part in a point-to-point test, unless they are its first.
+	Order []int
 
-	// Step and Swept come with simrun's own results: the index of the workload's step,
-	// and the values of the sweep.
-	Step  *int
+	// Step comes with simrun's own results: the index of the workload's step.
+	Step *int
+	// Swept has the scenario's keys that the row's columns set.
 	Swept []scenario.Setting
 }
 
@@ -70,7 +74,19 @@ type Setup struct {
 type Layout struct {
 	Nodes, Ranks, RanksPerNode int
 	MapBy                      scenario.MapBy
+	// JobRanks, if set, is the size of the job of which Ranks took part while the rest
+	// waited. The other fields then describe that job.
+	JobRanks int
 }
+
+// The benchmarks that are no step of a workload. The ranks form a ring, and each sends
+// to the next or, in an exchange, to both its neighbours.
+const (
+	Sendrecv scenario.Op = "sendrecv"
+	Exchange scenario.Op = "exchange"
+)
+
+const reduceScatter scenario.Op = "reduce_scatter"
 
 // Statistic is how the ranks' times became one.
 type Statistic string
@@ -87,18 +103,21 @@ func (s *Setup) PointToPoint() bool {
 }
 
 // Rate returns the MB/s of a bandwidth row that takes so many microseconds. It is its own inverse.
-func (r *Row) Rate(micros float64) float64 {
+func (r *Row) Rate(micros float64) float64 { return float64(r.Bytes) * r.messages() / micros }
+
+// messages returns how many messages all pairs of a bandwidth row send in one turn.
+func (r *Row) messages() float64 {
 	streams := max(r.Ranks/2, 1)
 	if r.Bidirectional {
 		streams *= 2
 	}
-	return float64(r.Bytes) * float64(r.Window) * float64(streams) / micros
+	return float64(r.Window) * float64(streams)
 }
 
-// Read recognises a file by its content. What given states replaces what the file does.
-// Errors are [*scenario.Error].
-func Read(name string, r io.Reader, given Setup) (*File, error) {
-	f := &File{Name: name}
+// Read recognises a file by its content. What given states replaces what the file does,
+// except on the lines of a section. Errors are [*scenario.Error].
+func Read(name string, r io.Reader, given Setup, sections ...Section) (*File, error) {
+	f, stated := &File{Name: name}, &statements{whole: given, sections: sections, used: make([]bool, len(sections))}
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
 	switch {
 	case err != nil:
@@ -110,35 +129,43 @@ func Read(name string, r io.Reader, given Setup) (*File, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
 		err = f.errorf(1, "the file is empty; give %s", formats)
-	case benchmarkTitle.MatchString(text):
-		err = f.readLog(text, &given)
+	case benchmarkTitle.MatchString(text) || perftestColumns.MatchString(text):
+		err = f.readLog(text, stated)
 	case strings.HasPrefix(strings.TrimSpace(text), "{"):
-		err = f.readJSON(text, &given)
+		err = f.readJSON(text, stated)
 	default:
-		err = f.readCSV(text, &given)
+		err = f.readCSV(text, stated)
 	}
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.Index(stated.used, false); i >= 0 {
+		return nil, f.errorf(sections[i].First, "--layout names these lines, but they hold no table or row; name a line from a table's title to its last row")
+	}
 	return f, nil
 }
 
-const formats = "the output of an OSU or IMB benchmark, a result of simrun run as CSV or JSON, " +
+const formats = "the output of OSU, IMB or perftest, a result of simrun run as CSV or JSON, " +
 	"or CSV with the columns op,algorithm,radix,nodes,ranks,map_by,bytes,usec,statistic"
 
 // add keeps a row, whose setup is complete.
 func (f *File) add(row Row) error {
 	if len(f.Rows) == maxRows {
-		return f.errorf(row.Line, "the file has more than the limit of %d rows; split it", maxRows)
+		return f.tooManyRows(row.Line)
 	}
 	if row.Unusable == "" && (row.Micros <= 0 || math.IsInf(row.Micros, 0) || math.IsNaN(row.Micros)) {
 		row.Unusable = "the measured figure is zero"
 	}
-	if row.File = f.Name; row.Unusable != "" {
+	row.File = f.Name
+	if row.Unusable != "" {
 		row.Micros = 0
 	}
 	f.Rows = append(f.Rows, row)
 	return nil
+}
+
+func (f *File) tooManyRows(line int) error {
+	return f.errorf(line, "the file has more than the limit of %d rows; split it", maxRows)
 }
 
 func (f *File) errorf(line int, format string, args ...any) error {

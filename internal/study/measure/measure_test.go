@@ -34,7 +34,17 @@ func read(t *testing.T, text string, given Setup) *File {
 // describe gives each row in a few words.
 func describe(f *File) (rows []string) {
 	for _, r := range f.Rows {
-		text := fmt.Sprintf("%s %s %s %dx%d %s %dB %gus %s", r.Op, r.Algorithm, FormatRadix(r.Radix), r.Nodes, r.Ranks, r.MapBy, r.Bytes, r.Micros, r.Statistic)
+		layout := fmt.Sprintf("%dx%d", r.Nodes, r.Ranks)
+		if r.JobRanks > r.Ranks {
+			layout += fmt.Sprint(" of ", r.JobRanks)
+		}
+		if r.Order != nil {
+			layout += fmt.Sprint(" ", r.Order)
+		}
+		text := fmt.Sprintf("%s %s %s %s %s %dB %.6gus %s", r.Op, r.Algorithm, FormatRadix(r.Radix), layout, r.MapBy, r.Bytes, r.Micros, r.Statistic)
+		if r.WholeBuffer {
+			text += " whole"
+		}
 		if r.Window > 0 {
 			text += fmt.Sprint(" window ", r.Window, r.Bidirectional)
 		}
@@ -58,12 +68,35 @@ func TestFormats(t *testing.T) {
 			"put_latency 0x0 8B 0.9us avg",
 		},
 		"imb.out": {
-			"pingpong 2x2 0B 1.2us avg",
-			"pingpong 2x2 4096B 3.2us avg",
+			"pingpong 0x2 of 8 0B 1.2us avg",
+			"pingpong 0x2 of 8 4096B 3.2us avg",
 			"allreduce 0x8 0B 0us max a library returns at once from a collective of no bytes",
 			"allreduce 0x8 64B 3us max",
-			"allreduce 0x8 4194304B 0us avg the benchmark gave up: time-out",
+			"allreduce 0x8 4194304B 0us max the benchmark gave up: time-out",
 			"barrier 0x4 0B 1.6us max",
+		},
+		"imb-transfers.out": {
+			"bandwidth 2x2 0B 64us avg window 256 false",    // 256 messages at 4 in a microsecond
+			"bandwidth 2x2 1000B 32us avg window 256 false", // 256 × 1000 B at 8000 B/µs
+			"bandwidth 2x2 1000B 51.2us avg window 256 true",
+			"bandwidth 2x2 1000B 2.5us avg window 1 true",
+			"bandwidth 2x2 1000B 3us max window 1 true",
+			"bandwidth 2x2 1000B 5us max window 2 true",
+		},
+		"perftest.out": {
+			"pingpong 2x2 2B 0.95us avg",
+			"pingpong 2x2 4096B 2.25us avg",
+			"bandwidth 2x2 2B 16us avg window 64 false",          // 64 messages at 4 Mpps
+			"bandwidth 2x2 1048576B 5000us avg window 64 false",  // 64 MiB at 12,800 MiB/s
+			"bandwidth 2x2 1000000B 10240us avg window 128 true", // 256 MB at 200 Gb/s
+			"pingpong 2x2 2B 0us avg reads and atomics are one-sided round trips, which no message matches; use the tests of send or write",
+		},
+		"osu-datatypes.out": {
+			"allreduce 0x0 4B 1.5us avg",
+			"allreduce 0x0 8B 0us avg the data failed the benchmark's validation",
+			"allreduce 0x0 4B 1.75us avg",
+			"bandwidth 2x4 1000B 8us avg window 16 false",
+			"bandwidth 2x4 1000B 10us avg window 16 false",
 		},
 		"measured.csv": {
 			"pingpong 1x2 socket 8B 0.45us avg",
@@ -162,7 +195,7 @@ func TestBadFiles(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, name := range []string{"job.log", "imb.out", "measured.csv", "result.json"} {
+	for _, name := range []string{"job.log", "imb.out", "imb-transfers.out", "perftest.out", "osu-datatypes.out", "measured.csv", "result.json"} {
 		f.Add(sample(f, name))
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -14,7 +14,7 @@ import (
 
 // setupKeys are the columns of a CSV, and the keys of [ParseSetup], that describe a setup.
 func setupKeys() []string {
-	return []string{"nodes", "ranks", "ranks_per_node", "map_by", "algorithm", "radix", "segment", "window", "bidirectional", "statistic"}
+	return []string{"nodes", "ranks", "ranks_per_node", "map_by", "algorithm", "radix", "segment", "window", "bidirectional", "whole_buffer", "statistic"}
 }
 
 // ParseSetup reads what a user states about a file, as in "nodes=1,map_by=socket".
@@ -31,6 +31,30 @@ func ParseSetup(text string) (Setup, error) {
 		}
 	}
 	return s, nil
+}
+
+// Section states the setup of the tables or rows that reach into some lines of a file.
+type Section struct {
+	First, Last int
+	Setup
+}
+
+// statements are all that a user has stated of a file.
+type statements struct {
+	whole    Setup
+	sections []Section
+	used     []bool // by section
+}
+
+// of returns what was stated of some lines. Of two sections, the later counts.
+func (s *statements) of(first, last int) Setup {
+	given := s.whole
+	for i, section := range s.sections {
+		if section.First <= last && first <= section.Last {
+			given, s.used[i] = section.Setup, true
+		}
+	}
+	return given
 }
 
 // set reads the value of one of the setupKeys, and returns its plain spelling.
@@ -61,6 +85,9 @@ func (s *Setup) set(key, text string) (plain string, err error) {
 	case "bidirectional":
 		s.Bidirectional, err = param.ParseBool(text)
 		plain = fmt.Sprint(s.Bidirectional)
+	case "whole_buffer":
+		s.WholeBuffer, err = param.ParseBool(text)
+		plain, s.statesWholeBuffer = fmt.Sprint(s.WholeBuffer), true
 	case "algorithm":
 		s.Algorithm = fold(text)
 		plain = s.Algorithm
@@ -99,6 +126,12 @@ func (s *Setup) complete(given *Setup) {
 	s.Nodes, s.Ranks = cmp.Or(given.Nodes, s.Nodes), cmp.Or(given.Ranks, s.Ranks)
 	s.RanksPerNode, s.MapBy = cmp.Or(given.RanksPerNode, s.RanksPerNode), cmp.Or(given.MapBy, s.MapBy)
 	s.Statistic = cmp.Or(given.Statistic, s.Statistic, Avg)
+	if given.statesWholeBuffer && s.Op == reduceScatter {
+		s.WholeBuffer = given.WholeBuffer
+	}
+	if s.Op == Sendrecv || s.Op == Exchange {
+		return
+	}
 	if !s.PointToPoint() {
 		s.Algorithm, s.Segment = cmp.Or(given.Algorithm, s.Algorithm), cmp.Or(given.Segment, s.Segment)
 		if given.Radix != nil {
@@ -106,7 +139,9 @@ func (s *Setup) complete(given *Setup) {
 		}
 		return
 	}
-	s.Nodes, s.Ranks = cmp.Or(s.Nodes, 2), cmp.Or(s.Ranks, 2)
+	if s.JobRanks == 0 {
+		s.Nodes, s.Ranks = cmp.Or(s.Nodes, 2), cmp.Or(s.Ranks, 2)
+	}
 	if s.Op == scenario.Bandwidth && s.Step == nil {
 		s.Window, s.Bidirectional = cmp.Or(given.Window, s.Window, 64), given.Bidirectional || s.Bidirectional
 	}

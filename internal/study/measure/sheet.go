@@ -43,12 +43,15 @@ func (s *sheet) timeColumn(given *Setup) string {
 	return string(cmp.Or(given.Statistic, Avg)) + "_us"
 }
 
-func (f *File) readSheet(s *sheet, given *Setup) error {
-	timed := s.timeColumn(given)
+func (f *File) readSheet(s *sheet, stated *statements) error {
+	timed := s.timeColumn(&stated.whole)
 	for _, needed := range []string{"op", "bytes", timed} {
 		if !slices.Contains(s.columns, needed) {
 			return f.errorf(s.headerLine, "there is no column %s; give %s", needed, formats)
 		}
+	}
+	if len(s.columns) > maxColumns {
+		return f.errorf(s.headerLine, "there are more than the limit of %d columns; leave some out", maxColumns)
 	}
 	for i, name := range s.columns {
 		if name != "" && slices.Index(s.columns, name) != i {
@@ -67,6 +70,7 @@ func (f *File) readSheet(s *sheet, given *Setup) error {
 	}
 	f.Columns = s.columns
 	f.warnOfColumns(s)
+	keys := f.scenarioColumns(s, timed != "usec")
 	for _, r := range s.records {
 		row := Row{Line: r.line, Cells: r.cells}
 		if timed != "usec" {
@@ -78,15 +82,39 @@ func (f *File) readSheet(s *sheet, given *Setup) error {
 				return f.errorf(r.line, "%s: %v", name, err)
 			}
 		}
+		for _, i := range keys {
+			if r.cells[i] != "" {
+				row.Swept = append(row.Swept, scenario.Setting{Key: s.columns[i], Value: r.cells[i]})
+			}
+		}
 		if row.Op != "barrier" && r.cells[slices.Index(s.columns, "bytes")] == "" {
 			return f.errorf(r.line, "bytes: the cell is empty; give the size")
 		}
-		row.complete(given)
+		given := stated.of(r.line, r.line)
+		if timed != "usec" { // the column has settled it
+			given.Statistic = stated.whole.Statistic
+		}
+		row.complete(&given)
 		if err := f.add(row); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// scenarioColumns returns the columns that are named after a parameter or a path, and set it for their row.
+func (f *File) scenarioColumns(s *sheet, isResult bool) (keys []int) {
+	for i, name := range s.columns {
+		if !strings.Contains(name, ".") && name != "transports" && (name != "seed" || !isResult) {
+			continue
+		}
+		if err := scenario.CheckKey(name); err != nil && !isResult {
+			f.warnf(s.headerLine, "the column %s is ignored: %v", name, err)
+		} else {
+			keys = append(keys, i)
+		}
+	}
+	return keys
 }
 
 // warnOfColumns points out a column that is ignored although it nearly has a name that counts.
@@ -118,11 +146,8 @@ func (r *Row) read(column, text string, isTime bool, mark byte) (plain string, e
 		return fmt.Sprint(r.Bytes), err
 	case slices.Contains(setupKeys(), column):
 		return r.set(column, text)
-	case r.Step == nil:
-	case column == "step":
+	case r.Step != nil && column == "step":
 		*r.Step, err = param.ParseInt(text)
-	case strings.Contains(column, ".") || column == "transports" || column == "seed":
-		r.Swept = append(r.Swept, scenario.Setting{Key: column, Value: text})
 	}
 	return text, err
 }
