@@ -13,7 +13,9 @@ type Endpoint struct {
 	host          *emu.Host
 	inbox, newest *envelope
 	rank          int32
-	waitingReads  int32
+	burst         burst
+	waitingReads  int32 // in lane.reads
+	starved       bool  // it has sends in lane.queued
 	rings         *ring
 	window        wire.Window[host.RequestID]
 
@@ -25,24 +27,35 @@ type Endpoint struct {
 
 // Send starts a message, eagerly or with a rendezvous.
 func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode) (bool, error) {
-	size := buf.Len()
 	if to == int(e.rank) {
 		return e.sendToSelf(id, tag, buf, mode), nil
 	}
 	route := e.lane.router.Route(int(e.rank), to)
+	if e.outOfCredits(to, route) {
+		e.queue(queuedSend{id, tag, buf, mode})
+		return false, nil
+	}
+	return e.send(id, to, tag, buf, mode, route), nil
+}
+
+func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode, route *Route) (done bool) {
+	size := buf.Len()
 	if wire.Rendezvous(size, route.EagerLimit, mode) {
 		env := e.newEnvelope(readyToSend, to, size, e.offer(id, to, buf))
 		env.tag = tag
 		e.host.Charge(host.Lend, to, size)
 		e.host.Charge(host.Send, to, 0)
 		e.post(env, to, route, 0)
-		return false, nil
+		return false
 	}
 	env := e.lane.envelopes.Get()
 	env.address(eager, e, to, size, nil)
 	env.tag = tag
 	if buf.Carried() {
 		env.transfer = e.keep(buf.Bytes())
+	}
+	if route.Credits > 0 && mode == host.Standard {
+		e.spendCredit(env, to, route)
 	}
 	waits := mode == host.Paced && e.pace(env, id, to, route)
 	switch {
@@ -55,7 +68,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 		e.host.ChargeRemoteSend(to, size)
 	}
 	e.post(env, to, route, size)
-	return !waits, nil
+	return !waits
 }
 
 func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, buf host.Buffer, mode host.SendMode) bool {
@@ -169,8 +182,11 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 		if e.inbox == nil {
 			e.newest = nil
 		}
+		if env.kind != credits {
+			e.heardFrom(int(env.tag.Source))
+		}
 		// A size from another node for the only receive is most of all traffic, and needs no queueing.
-		if env.remote && env.kind == eager && env.transfer == nil && e.lane.Arrived == nil {
+		if env.remote && env.kind == eager && env.transfer == nil && !env.asksCredits && e.lane.Arrived == nil {
 			if receive := e.posted.TakeOnly(&env.tag); receive != nil {
 				c.ID, c.Tag, c.Size, c.Room = receive.Value.id, env.tag, env.size, receive.Value.buf.Len()
 				e.lane.entries.Put(receive)
@@ -194,6 +210,9 @@ func (e *Endpoint) handle(env *envelope) {
 	switch env.kind {
 	case eager:
 		e.host.Charge(host.Receive, from, env.size)
+		if env.asksCredits {
+			e.returnCredits(from)
+		}
 		if env.inRing {
 			e.lane.endpoints[from].ringTo(int(e.rank)).vacate(e)
 		}
@@ -201,6 +220,8 @@ func (e *Endpoint) handle(env *envelope) {
 	case readyToSend:
 		e.host.Charge(host.Receive, from, 0)
 		e.take(env.tag, env.size, env.transfer)
+	case credits:
+		e.takeCredits(from)
 	case receipt:
 		e.takeReceipt(from, wire.Receipt(env.size))
 	default:
@@ -213,6 +234,9 @@ func (e *Endpoint) Waits() []host.Wait {
 	waits := match.Waits(&e.posted, &e.sending)
 	for _, peer := range e.window.Full() {
 		waits = append(waits, host.Wait{Peer: peer, What: match.AwaitsReceive})
+	}
+	if e.starved {
+		waits = append(waits, host.Wait{Peer: int(e.burst.peer), What: match.AwaitsRoom})
 	}
 	for r := e.rings; r != nil; r = r.next {
 		if len(r.held) > 0 {

@@ -20,6 +20,7 @@ const (
 	clearToSend      // asks a sender to copy through shared memory
 	pieces           // is a batch of what it copies
 	finished         // closes a rendezvous
+	credits          // returns a batch of them
 	receipt          // says that a paced message was matched; its size is the number
 )
 
@@ -27,15 +28,16 @@ const (
 type envelope struct {
 	model.Message
 
-	to       *Endpoint
-	next     *envelope
-	transfer *transfer
-	size     int64
-	tag      host.Tag
-	kind     kind
-	rail     uint8
-	remote   bool // it has come through an adapter
-	inRing   bool // it holds a slot of a ring
+	to          *Endpoint
+	next        *envelope
+	transfer    *transfer
+	size        int64
+	tag         host.Tag
+	kind        kind
+	rail        uint8
+	remote      bool // it has come through an adapter
+	asksCredits bool
+	inRing      bool // it holds a slot of a ring
 }
 
 func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelope {
@@ -47,7 +49,7 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 
 func (env *envelope) address(k kind, from *Endpoint, to int, size int64, t *transfer) {
 	env.to, env.next, env.transfer, env.size, env.kind, env.rail = &from.lane.endpoints[to], nil, t, size, k, 0
-	env.inRing = false
+	env.inRing, env.asksCredits = false, false
 }
 
 // post sends an envelope with so many bytes of payload, at the rank's own time.

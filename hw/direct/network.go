@@ -19,6 +19,8 @@ type Route struct {
 	EagerLimit int64
 	// StripeFrom is the size above which a rendezvous is spread over all rails.
 	StripeFrom int64
+	// Credits is how many eager messages may be on their way before the peer takes any in. 0 is no limit.
+	Credits int
 	// ReadDepth is how many reads each rail has in flight. 0 is no limit.
 	ReadDepth int
 	// SingleCopy lets a rendezvous in shared memory read the sender's buffer.
@@ -66,8 +68,9 @@ type lane struct {
 	envelopes *sim.Stock[envelope]
 	entries   *sim.Stock[entry]
 	transfers *sim.Stock[transfer]
-	reads     map[uint64]reads // by stream
-	sequencer *sequencer       // nil unless routes are adaptive
+	reads     map[uint64]reads       // by stream
+	queued    map[int32][]queuedSend // by rank
+	sequencer *sequencer             // nil unless routes are adaptive
 }
 
 // NewNetwork gives every rank of the world an endpoint.
@@ -77,7 +80,10 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	envelopes, entries, transfers := sim.NewPool[envelope](k), sim.NewPool[entry](k), sim.NewPool[transfer](k)
 	lanes := make([]lane, k.Lanes())
 	for i := range lanes {
-		lanes[i] = lane{Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i), reads: map[uint64]reads{}}
+		lanes[i] = lane{
+			Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i),
+			reads: map[uint64]reads{}, queued: map[int32][]queuedSend{},
+		}
 		if w.Machine().Cluster().Topology.Adaptive() {
 			lanes[i].sequencer = new(sequencer)
 		}

@@ -43,5 +43,6 @@ func (n *Network) Rest() {
 	for i := range n.endpoints {
 		e := &n.endpoints[i]
 		e.window, e.rings = wire.Window[host.RequestID]{}, nil
+		e.heardFrom(int(e.burst.peer))
 	}
 }

@@ -49,6 +49,7 @@ func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
 		"a full ring":             {"nodes: 1", 12, "op: gather, algorithm: linear, bytes: 16, sync: none, iterations: 40"},
 		"reads on a long cable":   {"nodes: 2, link: {latency: 5us}", 1, "op: bandwidth, bytes: 16KiB"},
 		"reads on a longer one":   {"nodes: 2, link: {latency: 100us}", 1, "op: bandwidth, bytes: 16KiB"},
+		"sends out of credits":    {"nodes: 2, link: {latency: 50us}", 1, "op: bandwidth, bytes: 64, window: 2000, iterations: 2"},
 		"sends on a long cable":   {"nodes: 2, link: {latency: 5us}", 1, "op: bandwidth, bytes: 8, window: 2000"},
 	} {
 		t.Run(name, func(t *testing.T) {

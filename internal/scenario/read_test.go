@@ -234,9 +234,9 @@ func TestAKeyWithNoEffectWarns(t *testing.T) {
 
 func TestASettingThatTheRunCannotFeelWarns(t *testing.T) {
 	for _, c := range []struct{ text, key string }{
-		{"cluster: {}\nparams: {verbs.credits: 4}", "verbs.credits"},
+		{"cluster: {}\nparams: {verbs.rnr_retry: 4}", "verbs.rnr_retry"},
 		{"cluster: {}\njob: {env: {MV2_DEFAULT_TIME_OUT: 3}}", "verbs.timeout"},
-		{"cluster: {}\nparams: {verbs.credits: 4}\nbackend: emu", ""},
+		{"cluster: {}\nparams: {verbs.rnr_retry: 4}\nbackend: emu", ""},
 		{"cluster: {}\nparams: {shm.directory: /tmp}\nbackend: emu", "shm.directory"},
 		{"cluster: {}\nparams: {coll.num_ctl_banks: 4}", ""},
 		{"cluster: {loggp: {}}\nparams: {coll.num_ctl_banks: 4}", "coll.num_ctl_banks"},

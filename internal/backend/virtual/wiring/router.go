@@ -41,6 +41,9 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 	for _, from := range samples {
 		for _, to := range samples {
 			route := direct.Route{EagerLimit: remoteLimit, StripeFrom: s.Verbs.StripeFrom, ReadDepth: plan.ReadDepth(from, to), SDMA: psm2}
+			if !psm2 {
+				route.Credits = s.Verbs.Credits
+			}
 			for _, rail := range plan.Rails(from, to) {
 				route.Rails = append(route.Rails, direct.Rail{
 					From: portIndex(w.Node(from).Spec(), rail.From), To: portIndex(w.Node(to).Spec(), rail.To), MTU: rail.MTU, Rate: rail.Rate,

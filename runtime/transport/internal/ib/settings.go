@@ -127,13 +127,13 @@ func name(d param.Decl) string {
 func Params() []param.Decl {
 	return append([]param.Decl{
 		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, mtu, stripeFrom,
-		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc,
+		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc, credits,
 	}, append(RetryParams(), DeviceParams()...)...)
 }
 
 // DeviceParams returns those of [Params] that matter only once a device is open.
 func DeviceParams() []param.Decl {
-	return []param.Decl{blocking, credits, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
+	return []param.Decl{blocking, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
 }
 
 // RetryParams returns those that count only when a message is lost.
