@@ -116,7 +116,7 @@ func (r *Rank) open(session *Session, at place) (o offer, err error) {
 		}
 		r.verbs, err = ib.Start(&ib.Config{
 			Host: hw.Host, Library: lib, Settings: &job.Settings.Verbs, Choice: choice, Rank: r.rank, Ranks: p.Size(),
-			Key: binary.LittleEndian.Uint32(job.Key[:]), Warn: r.warn, InProcess: session.localLink,
+			Key: binary.LittleEndian.Uint32(job.Key[:]), Warn: r.warn, SameThread: session.sameThread,
 			Route: func(peer int) ([]ib.Path, []ib.Rail) {
 				if p.Transport(r.rank, peer) != Verbs {
 					return nil, nil

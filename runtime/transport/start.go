@@ -33,6 +33,8 @@ type Job struct {
 	Settings *Settings
 	// Exchange is nil if all ranks are local.
 	Exchange Exchange
+	// OneThread promises that the local ranks run one at a time, in the order of their clocks.
+	OneThread bool
 	// Key must be the same in all processes, and should differ between jobs.
 	Key [16]byte
 	// Segments are those of the layers above, which Start makes along with its own.
@@ -111,15 +113,6 @@ func (s *Session) start() error {
 	}
 	_, err = step(s, func(r *Rank) (struct{}, error) { return struct{}{}, r.connect(s.job, s.Plan, &all) })
 	return err
-}
-
-// localLink is [ib.Config.InProcess]. A user who sets the threshold asks for the greetings.
-func (s *Session) localLink(rank int) *ib.Link {
-	i := rank - s.job.First
-	if i < 0 || i >= len(s.Ranks) || s.job.Settings.Verbs.OnDemandSet {
-		return nil
-	}
-	return s.Ranks[i].verbs
 }
 
 // report is one rank's result of a phase.

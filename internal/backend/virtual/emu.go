@@ -29,6 +29,7 @@ func wireEmu(v *simulation) (substrate, error) {
 	}
 	shared := shmemu.New(v.world)
 	start := transport.Job{Settings: transport.ReadSettings(v.Params), Segments: v.Segments(), Local: make([]transport.Hardware, v.Size())}
+	start.OneThread = v.world.Machine().Kernel.Serial()
 	binary.LittleEndian.PutUint64(start.Key[:], v.Seed)
 	for rank := range start.Local {
 		start.Local[rank] = devices.Hardware(rank)

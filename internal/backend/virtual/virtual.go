@@ -82,7 +82,8 @@ func Run(ctx context.Context, j *backend.Job) (run *result.Run) {
 		defer cancel()
 	}
 	run = &result.Run{Outcome: result.OutcomeOK, Seed: j.Seed}
-	v := &simulation{Job: j, run: run}
+	// A program cannot be rehearsed, so its ranks connect each other as they go.
+	v := &simulation{Job: j, run: run, oneCell: j.Backend == scenario.Emu && j.Programs != nil}
 	if err := v.build(); err != nil {
 		return backend.Fail(run, err)
 	}
@@ -113,6 +114,9 @@ func Run(ctx context.Context, j *backend.Job) (run *result.Run) {
 		return backend.Fail(run, err)
 	}
 	j.TransportOf = v.transport
+	if err := v.preconnect(ctx); err != nil {
+		return backend.Fail(run, err)
+	}
 	if err := v.injectFaults(v.faultDevices()); err != nil {
 		return backend.Fail(run, err)
 	}

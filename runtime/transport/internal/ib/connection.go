@@ -83,24 +83,6 @@ func (c *connection) close() error {
 	return errors.Join(errs...)
 }
 
-// connectInProcess opens a new connection at once, if the peer's link is in this process.
-// Where that end cannot be made, the greetings that follow find out why.
-func (l *Link) connectInProcess(c *connection) error {
-	peer := l.InProcess(c.peer)
-	if peer == nil || peer.peers.get(l.Rank) != nil {
-		return nil
-	}
-	theirs, err := peer.newConnection(l.Rank)
-	if err != nil || peer.bind(theirs, c.numbers()) != nil {
-		return nil //nolint:nilerr // the peer's failure is its own to report
-	}
-	if err := l.bind(c, theirs.numbers()); err != nil {
-		return err
-	}
-	c.open, theirs.open = true, true
-	return nil
-}
-
 // numbers returns those of the queue pairs, by path.
 func (c *connection) numbers() []uint32 {
 	numbers := make([]uint32, len(c.queues))

@@ -22,9 +22,9 @@ type Config struct {
 	// Route returns the paths to a peer and that peer's rails. It returns no path if
 	// another transport serves the peer.
 	Route func(peer int) ([]Path, []Rail)
-	// InProcess returns a peer's link if the same thread runs it, or else nil. A connection
+	// SameThread returns a peer's link if the same thread runs it, or else nil. A connection
 	// on demand to such a peer needs no greetings.
-	InProcess func(peer int) *Link
+	SameThread func(peer int) *Link
 	// Key is the same on all ranks of a job, and keeps other jobs' packets out.
 	Key  uint32
 	Warn func(text string)

@@ -22,14 +22,9 @@ func (l *Link) EagerLimit() int64 { return l.Settings.EagerLimit }
 
 // Ready implements [protocol.Link]. The first call for a peer may start to connect.
 func (l *Link) Ready(peer int, _ int64) (ready bool, err error) {
-	c := l.peers.get(peer)
-	if c == nil {
-		if c, err = l.newConnection(peer); err != nil {
-			return false, err
-		}
-		if err := l.connectInProcess(c); err != nil {
-			return false, err
-		}
+	c, err := l.connectionTo(peer)
+	if err != nil {
+		return false, err
 	}
 	if !c.open {
 		c.refused = true

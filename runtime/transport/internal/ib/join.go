@@ -1,0 +1,36 @@
+package ib
+
+// Join connects two links of one process at once, with no greetings, unless either has begun
+// to. Neither may be running on another thread. If the peer cannot make its end, the greetings
+// of the first message find out why.
+func (l *Link) Join(peer *Link) error {
+	if l.peers.get(peer.Rank) != nil || peer.peers.get(l.Rank) != nil {
+		return nil
+	}
+	ours, err := l.newConnection(peer.Rank)
+	if err != nil {
+		return err
+	}
+	theirs, err := peer.newConnection(l.Rank)
+	if err != nil || peer.bind(theirs, ours.numbers()) != nil {
+		return nil //nolint:nilerr // the peer's failure is its own to report
+	}
+	if err := l.bind(ours, theirs.numbers()); err != nil {
+		return err
+	}
+	ours.open, theirs.open = true, true
+	return nil
+}
+
+// connectionTo returns the connection to a peer, which it starts if there is none.
+func (l *Link) connectionTo(rank int) (*connection, error) {
+	if c := l.peers.get(rank); c != nil {
+		return c, nil
+	}
+	peer := l.SameThread(rank)
+	if peer == nil || peer.peers.get(l.Rank) != nil {
+		return l.newConnection(rank)
+	}
+	err := l.Join(peer)
+	return l.peers.get(rank), err
+}
