@@ -88,13 +88,13 @@ func NewNetwork(w *emu.World, r Router) *Network {
 			lanes[i].sequencer = new(sequencer)
 		}
 	}
-	crowds := make([]int32, w.Machine().Cluster().Nodes)
+	ranksOn := make([]int32, w.Machine().Cluster().Nodes)
 	for rank := range n.endpoints {
-		crowds[w.NodeIndex(rank)]++
+		ranksOn[w.NodeIndex(rank)]++
 	}
 	for rank := range n.endpoints {
 		h := w.Host(rank)
-		h.Core.Node().Solo(crowds[w.NodeIndex(rank)] == 1) // whatever an earlier world on the machine said
+		h.Core.Node().Solo(ranksOn[w.NodeIndex(rank)] == 1) // whatever an earlier world on the machine said
 		n.endpoints[rank] = Endpoint{lane: &lanes[h.Core.Node().Partition().Lane()], host: h, rank: int32(rank)}
 	}
 	return n

@@ -37,7 +37,8 @@ func (s *sequencer) next(stream uint64, env *envelope) *turn {
 
 func (t *turn) Deliver(p *sim.Partition) {
 	before := t.before
-	if t.before = nil; before != nil && !before.delivered.Load() {
+	t.before = nil
+	if before != nil && !before.delivered.Load() {
 		before.after = t
 		return
 	}

@@ -10,19 +10,19 @@ import (
 // Resend makes the network survive losses and changes of route as a reliable connection
 // does, by going back to the oldest message that is missing. Each stream's messages still
 // arrive once and in order. The machine must not be split.
-func (n *Network) Resend(p Patience) {
-	n.resender = &resender{Patience: p, streams: map[uint64]*stream{}}
+func (n *Network) Resend(p RetryPolicy) {
+	n.resender = &resender{RetryPolicy: p, streams: map[uint64]*stream{}}
 }
 
 type resender struct {
-	Patience
+	RetryPolicy
 
 	streams map[uint64]*stream
 }
 
 // stream is one direction of a connection.
 type stream struct {
-	*Patience
+	*RetryPolicy
 
 	sender, receiver *Endpoint
 	undelivered      []*attempt // oldest first
@@ -46,7 +46,7 @@ type attempt struct {
 func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at sim.Time) {
 	s := r.streams[tr.Stream]
 	if s == nil {
-		s = &stream{Patience: &r.Patience, sender: from, receiver: env.to}
+		s = &stream{RetryPolicy: &r.RetryPolicy, sender: from, receiver: env.to}
 		r.streams[tr.Stream] = s
 	}
 	s.undelivered = append(s.undelivered, s.launch(env, tr, at))

@@ -59,7 +59,8 @@ func conform(s *side, load hfi1.Loader, check func(*side)) {
 		s.Error("no RefCount before Init")
 	}
 	version, err := s.library.Init()
-	if s.Must(err); version.Major != 2 {
+	s.Must(err)
+	if version.Major != 2 {
 		s.Errorf("version %v", version)
 	}
 	s.connect(s.options())
@@ -74,7 +75,8 @@ func (s *side) poll() {
 	for {
 		var c host.Completion
 		ok, err := s.Poll(&c)
-		if s.Must(err); !ok {
+		s.Must(err)
+		if !ok {
 			return
 		}
 		s.completed[c.ID] = c
@@ -101,7 +103,8 @@ func tag(from int, user uint32) host.Tag {
 
 func (s *side) send(id host.RequestID, to int, user uint32, data []byte, mode host.SendMode) {
 	done, err := s.Send(id, to, tag(s.Self, user), host.Bytes(data), mode)
-	if s.Must(err); done {
+	s.Must(err)
+	if done {
 		s.completed[id] = host.Completion{ID: id}
 	}
 }
@@ -123,14 +126,16 @@ func (s *side) arrived(user uint32) (e host.Envelope) {
 }
 
 func (s *side) fails(err error, code hfi1.Code, text string) {
-	if s.Helper(); !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
+	s.Helper()
+	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
 		s.Errorf("got %v, want %v with %q", err, code, text)
 	}
 }
 
 // holds checks a property, or that a listed departure from it still happens.
 func (s *side) holds(property string, ok bool) {
-	if s.Helper(); ok == slices.Contains(s.departs, property) {
+	s.Helper()
+	if ok == slices.Contains(s.departs, property) {
 		s.Errorf("%q is %v, and the listed departures are %q", property, ok, s.departs)
 	}
 }
@@ -155,7 +160,8 @@ func (s *side) exchange(size, room int, postedFirst bool) host.Completion {
 		post()
 	}
 	c, kept := s.wait(1), min(size, room)
-	if s.wait(2); !bytes.Equal(buf[:kept], noise(s.Other, size)[:kept]) || buf[room] != 0 || c.Tag != tag(s.Other, 5) || c.Room != int64(room) {
+	s.wait(2)
+	if !bytes.Equal(buf[:kept], noise(s.Other, size)[:kept]) || buf[room] != 0 || c.Tag != tag(s.Other, 5) || c.Room != int64(room) {
 		s.Errorf("%d bytes into %d: other data, or %+v", size, room, c)
 	}
 	return c
@@ -188,11 +194,12 @@ var contract = map[string]func(s *side){
 		}
 		s.send(1, s.Self, 0, []byte("own"), host.Standard)
 		buf := s.receive(2, s.Self, 0, 3)
-		if s.wait(2); !s.done(1) || string(buf) != "own" {
+		s.wait(2)
+		if !s.done(1) || string(buf) != "own" {
 			s.Errorf("a message to self came as %q", buf)
 		}
 	},
-	"M9 M10 truncation": func(s *side) {
+	"truncation": func(s *side) {
 		for _, size := range []int{64, 8192, 1 << 20} {
 			if c := s.exchange(size, 16, false); c.Size != int64(size) {
 				s.Errorf("%d bytes came as %d", size, c.Size)
@@ -202,7 +209,7 @@ var contract = map[string]func(s *side){
 		s.holds("a truncation shows", c.Size > c.Room)
 		s.holds("a truncated rendezvous that was awaited has its sender's length", c.Size == 1<<20)
 	},
-	"M13 M14 M15 cancel": func(s *side) {
+	"cancel": func(s *side) {
 		s.receive(1, s.Other, 0, 8)
 		s.holds("a posted receive is a wait", slices.Equal(s.Waits(), []host.Wait{{Peer: s.Other, What: "a message"}}))
 		s.holds("an unmatched receive is withdrawn, once", s.Cancel(1) && !s.Cancel(1) && len(s.Waits()) == 0)
@@ -218,7 +225,7 @@ var contract = map[string]func(s *side){
 		}
 		s.holds("a withdrawn receive is never reported", !s.done(1))
 	},
-	"M17 eager limit": func(s *side) {
+	"eager limit": func(s *side) {
 		s.holds("up to it a send completes alone", !s.waitsForReceive(s.eagerLimit, host.Standard))
 		s.holds("above it a send waits", s.waitsForReceive(s.eagerLimit+1, host.Standard))
 		s.holds("a synchronous send waits", s.waitsForReceive(8, host.Synchronous))
@@ -228,7 +235,7 @@ var contract = map[string]func(s *side){
 		s.connect(o)
 		s.holds("it can be set", !s.waitsForReceive(100, host.Standard) && s.waitsForReceive(101, host.Standard))
 	},
-	"M12 M18 probe": func(s *side) {
+	"probe": func(s *side) {
 		_, found := s.Probe(host.Tag{}, host.Tag{})
 		s.holds("nothing is found in an empty queue", !found)
 		s.meet()
@@ -243,7 +250,7 @@ var contract = map[string]func(s *side){
 		_, otherContext := s.Probe(host.Tag{User: 1, Source: uint32(s.Other), Context: 1}, host.Exact())
 		s.holds("it honours every word", !fromSelf && !otherContext)
 	},
-	"M20 M21 wildcards and order": func(s *side) {
+	"wildcards and order": func(s *side) {
 		junk := host.Tag{User: 0xabcd_0010, Source: 99, Context: 77}
 		s.Must(s.Recv(1, junk, host.Tag{User: 0xf0}, host.Buffer{}))
 		s.receive(2, s.Other, 0x11, 8)
@@ -256,7 +263,7 @@ var contract = map[string]func(s *side){
 		s.receive(3, s.Other, 0x21, 8)
 		s.holds("an exact receive passes over older messages", s.wait(3).Size == 3 && s.arrived(0x20).Size == 2)
 	},
-	"P8 statistics": func(s *side) {
+	"statistics": func(s *side) {
 		s.exchange(100, 100, true)
 		s.exchange(7, 7, false)
 		got := s.Stats()
@@ -274,7 +281,7 @@ var contract = map[string]func(s *side){
 		s.exchange(1<<20, 1<<20, true)
 		s.holds("a rendezvous counts", s.Stats().TxRndvNum > 0 && s.Stats().TxRndvBytes >= 1<<20)
 	},
-	"P8 threads": func(s *side) {
+	"threads": func(s *side) {
 		const threads, each = 4, 25
 		var got [threads][each][1]byte
 		var posting sync.WaitGroup
@@ -283,7 +290,8 @@ var contract = map[string]func(s *side){
 				for i := range each {
 					err := s.Recv(host.RequestID(1+thread*each+i), tag(s.Other, uint32(thread)), host.Exact(), host.Bytes(got[thread][i][:]))
 					_, sendErr := s.Send(0, s.Other, tag(s.Self, uint32(thread)), host.Bytes([]byte{byte(i)}), host.Standard)
-					if err = errors.Join(err, sendErr); err != nil {
+					err = errors.Join(err, sendErr)
+					if err != nil {
 						s.Error(err)
 					}
 				}
@@ -291,12 +299,13 @@ var contract = map[string]func(s *side){
 		}
 		posting.Wait()
 		for n := range threads * each {
-			if s.wait(host.RequestID(1 + n)); int(got[n/each][n%each][0]) != n%each {
+			s.wait(host.RequestID(1 + n))
+			if int(got[n/each][n%each][0]) != n%each {
 				s.Fatalf("thread %d got its messages as %v", n/each, got[n/each])
 			}
 		}
 	},
-	"P6 M6 M8 errors": func(s *side) {
+	"errors": func(s *side) {
 		_, err := s.library.Open(s.options())
 		s.fails(err, hfi1.TooManyEndpoints, "Exceeded supported amount of endpoints")
 		_, err = s.Send(1, 2, tag(s.Self, 0), host.Buffer{}, host.Standard)

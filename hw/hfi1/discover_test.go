@@ -19,7 +19,7 @@ func tree(pathsAndTexts ...string) fstest.MapFS {
 	return root
 }
 
-func TestP2Discover(t *testing.T) {
+func TestUnitsAreFoundInDevAndSys(t *testing.T) {
 	unreadable := tree("dev/hfi1_0", "", sys+"hfi1_0/ports/2/state", "4: ACTIVE\n")
 	unreadable[sys+"hfi1_0/ports/1/state"] = &fstest.MapFile{Mode: fs.ModeDir}
 	for name, c := range map[string]struct {
@@ -41,7 +41,7 @@ func TestP2Discover(t *testing.T) {
 	}
 }
 
-func TestP5OnlyActiveUnitsGiveContexts(t *testing.T) {
+func TestOnlyActiveUnitsGiveContexts(t *testing.T) {
 	units, err := hfi1.Discover(tree(
 		"dev/hfi1_0", "", sys+"hfi1_0/ports/1/state", "4: ACTIVE\n", sys+"hfi1_0/nctxts", "2\n",
 		"dev/hfi1_1", "", sys+"hfi1_1/ports/1/state", "1: DOWN\n", sys+"hfi1_1/nctxts", "16\n"))

@@ -45,7 +45,7 @@ func open(f *emu.Fabric, rank int, o hfi1.Options) (hfi1.Endpoint, error) {
 	return library.Open(o)
 }
 
-func TestP5M2M5EmulatedOpen(t *testing.T) {
+func TestEmulatedOpenNeedsAPortAndContexts(t *testing.T) {
 	shmOnly := map[string]string{"PSM2_DEVICES": "self,shm"}
 	for name, c := range map[string]struct {
 		change func(n *model.NodeSpec)
@@ -67,7 +67,7 @@ func TestP5M2M5EmulatedOpen(t *testing.T) {
 	}
 }
 
-func TestP4EmulatedVersions(t *testing.T) {
+func TestOnlyNewLibrariesCountReferences(t *testing.T) {
 	for version, want := range map[string]string{"10.3.58": "old", "11.2.86": "old", "11.2.173": "new", "12.0.1": "new", "none": "absent"} {
 		cluster, got := omniPath(1), "absent"
 		cluster.Node.PSM2Version = version

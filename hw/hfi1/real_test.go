@@ -41,7 +41,8 @@ func start(r *duet.Rank) *side {
 }
 
 func TestLibpsm2Conforms(t *testing.T) {
-	if needLibrary(t); !devicetest.InGuest(t) {
+	needLibrary(t)
+	if !devicetest.InGuest(t) {
 		return
 	}
 	devicetest.FakeOmniPath(t)
@@ -54,7 +55,7 @@ func TestLibpsm2Conforms(t *testing.T) {
 			})
 		})
 	}
-	t.Run("M5 no active unit", func(t *testing.T) {
+	t.Run("no active unit", func(t *testing.T) {
 		t.Setenv("PSM2_DEVICES", "self,shm,hfi")
 		duet.Real(t, nil, func(r *duet.Rank) {
 			s := start(r)
@@ -75,9 +76,10 @@ func TestLibpsm2Conforms(t *testing.T) {
 		})
 	})
 	var left []string
-	t.Run("M28 stale files go at the next open", func(t *testing.T) {
+	t.Run("stale files go at the next open", func(t *testing.T) {
 		foreign := fmt.Sprintf("/dev/shm/psm2_shm.%dforeign", os.Getuid())
-		if left, _ = filepath.Glob("/dev/shm/psm2_shm.*"); os.WriteFile(foreign, nil, 0o600) != nil {
+		left, _ = filepath.Glob("/dev/shm/psm2_shm.*")
+		if os.WriteFile(foreign, nil, 0o600) != nil {
 			t.Fatal("cannot write", foreign)
 		}
 		duet.Real(t, nil, func(r *duet.Rank) {
@@ -93,7 +95,7 @@ func TestLibpsm2Conforms(t *testing.T) {
 }
 
 // On a host with no adapter the library fails, and would crash if asked again.
-func TestM2M3M26Libpsm2WithoutDevice(t *testing.T) {
+func TestLibpsm2WithoutDevice(t *testing.T) {
 	needLibrary(t)
 	if _, err := os.Stat("/dev/hfi1_0"); err == nil {
 		t.Skip("this host has an adapter")

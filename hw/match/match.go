@@ -35,16 +35,16 @@ type Queue[T any] struct {
 	index *index[T] // once a search has been long
 }
 
-// index files a queue's entries by source, or else in a catalog.
+// index files a queue's entries by source, or else in a hash table.
 type index[T any] struct {
 	bins        []bin[T]
 	count, wild int
-	catalog     *catalog[T]
+	hashTable   *hashTable[T]
 }
 
 type bin[T any] struct{ first, last *Entry[T] }
 
-// The lengths from which a search costs more than keeping bins, and than keeping a catalog.
+// The lengths from which a search costs more than keeping bins, and than keeping a hash table.
 const (
 	longSearch    = 12
 	endlessSearch = 512
@@ -73,14 +73,15 @@ func (q *Queue[T]) Push(e *Entry[T]) {
 // mask and this one have set, or nil.
 func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 	oneSource := mask.Source == ^uint32(0)
-	if x := q.index; x != nil && (x.catalog != nil || x.wild == 0 && oneSource) {
+	if x := q.index; x != nil && (x.hashTable != nil || x.wild == 0 && oneSource) {
 		return q.lookUp(tag, mask)
 	}
 	for e, seen := q.first, 0; e != nil; seen++ {
 		if e.matches(tag, mask) {
 			return e
 		}
-		if e = e.next; e == q.first {
+		e = e.next
+		if e == q.first {
 			break
 		}
 		if seen == longSearch && oneSource && q.index == nil {
@@ -88,7 +89,7 @@ func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 			return q.Find(tag, mask)
 		}
 		if seen == endlessSearch {
-			return q.consultCatalog(tag, mask)
+			return q.findByHash(tag, mask)
 		}
 	}
 	return nil
@@ -96,7 +97,7 @@ func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 
 // lookUp is Find where the index can tell.
 func (q *Queue[T]) lookUp(tag, mask host.Tag) *Entry[T] {
-	if x := q.index; x.catalog == nil {
+	if x := q.index; x.hashTable == nil {
 		e := x.bin(tag.Source).first
 		for range endlessSearch {
 			if e == nil || e.matches(tag, mask) {
@@ -105,14 +106,14 @@ func (q *Queue[T]) lookUp(tag, mask host.Tag) *Entry[T] {
 			e = e.chain
 		}
 	}
-	return q.consultCatalog(tag, mask)
+	return q.findByHash(tag, mask)
 }
 
-func (q *Queue[T]) consultCatalog(tag, mask host.Tag) *Entry[T] {
-	if q.index == nil || q.index.catalog == nil {
-		q.index = &index[T]{catalog: newCatalog(q)}
+func (q *Queue[T]) findByHash(tag, mask host.Tag) *Entry[T] {
+	if q.index == nil || q.index.hashTable == nil {
+		q.index = &index[T]{hashTable: newHashTable(q)}
 	}
-	return q.index.catalog.find(q, tag, mask)
+	return q.index.hashTable.find(q, tag, mask)
 }
 
 // Take is Find, and removes what it finds.
@@ -173,17 +174,17 @@ func (q *Queue[T]) file(e *Entry[T]) {
 	switch x := q.index; {
 	case x.count < len(x.bins):
 		x.add(e)
-	case x.catalog != nil:
-		x.catalog.add(e)
+	case x.hashTable != nil:
+		x.hashTable.add(e)
 	default:
 		q.reindex()
 	}
 }
 
 func (q *Queue[T]) unfile(e *Entry[T]) {
-	if x := q.index; x.catalog == nil {
+	if x := q.index; x.hashTable == nil {
 		x.remove(e)
-	} else if worn := x.catalog.remove(e); worn {
+	} else if worn := x.hashTable.remove(e); worn {
 		q.index = nil
 	}
 }
@@ -204,7 +205,8 @@ func (x *index[T]) bin(source uint32) *bin[T] {
 }
 
 func (x *index[T]) add(e *Entry[T]) {
-	if x.count++; e.wild() {
+	x.count++
+	if e.wild() {
 		x.wild++
 	}
 	b := x.bin(e.Tag.Source)
@@ -217,7 +219,8 @@ func (x *index[T]) add(e *Entry[T]) {
 }
 
 func (x *index[T]) remove(e *Entry[T]) {
-	if x.count--; e.wild() {
+	x.count--
+	if e.wild() {
 		x.wild--
 	}
 	b := x.bin(e.Tag.Source)
@@ -229,7 +232,8 @@ func (x *index[T]) remove(e *Entry[T]) {
 	for before.chain != e {
 		before = before.chain
 	}
-	if before.chain = e.chain; b.last == e {
+	before.chain = e.chain
+	if b.last == e {
 		b.last = before
 	}
 }

@@ -27,7 +27,7 @@ func Agree(cards []Card, cardOf []int32) (*Plan, error) {
 func Draft(cards []Card, cardOf []int32) (*Plan, error) {
 	p := &Plan{settings: cards[cardOf[0]].Findings.Settings, cards: cards, cardOf: cardOf}
 	p.shmFirst = p.settings.beats(Shm, Verbs)
-	p.seatRanks()
+	p.assignCards()
 	p.formDomains()
 	common := p.onCommonNetwork()
 	p.chooseRails(ib.Reach{Common: common})
@@ -35,7 +35,7 @@ func Draft(cards []Card, cardOf []int32) (*Plan, error) {
 	if gap && p.retryOnCommonNetworks(common) {
 		gap = false
 	}
-	p.psm2Usable = !slices.ContainsFunc(p.outfits, func(o outfit) bool { return p.psm2Problem(o.findings) != "" })
+	p.psm2Usable = !slices.ContainsFunc(p.selections, func(o selection) bool { return p.psm2Problem(o.findings) != "" })
 	p.psm2 = p.psm2Usable && (gap || !p.othersBeatPSM2())
 	p.verbsUsed = !p.psm2 && p.needsVerbs()
 	if p.psm2 {
@@ -51,28 +51,29 @@ func Draft(cards []Card, cardOf []int32) (*Plan, error) {
 	return p, p.checkContexts()
 }
 
-func (p *Plan) seatRanks() {
-	p.seats = make([]seat, len(p.cards))
+func (p *Plan) assignCards() {
+	p.assignments = make([]assignment, len(p.cards))
 	for rank, card := range p.cardOf {
-		s := &p.seats[card]
-		switch s.ranks++; s.ranks {
+		s := &p.assignments[card]
+		s.ranks++
+		switch s.ranks {
 		case 1:
 			s.first, s.second = int32(rank), -1
 		case 2:
 			s.second = int32(rank)
 		}
 	}
-	outfitOf := map[*Findings]int32{}
+	selectionOf := map[*Findings]int32{}
 	p.oneNode = true
 	for i := range p.cards {
 		c := &p.cards[i]
-		o, ok := outfitOf[c.Findings]
+		o, ok := selectionOf[c.Findings]
 		if !ok {
-			o = int32(len(p.outfits))
-			outfitOf[c.Findings] = o
-			p.outfits = append(p.outfits, outfit{findings: c.Findings})
+			o = int32(len(p.selections))
+			selectionOf[c.Findings] = o
+			p.selections = append(p.selections, selection{findings: c.Findings})
 		}
-		p.seats[i].outfit = o
+		p.assignments[i].selection = o
 		p.oneNode = p.oneNode && c.Shm == p.cards[0].Shm && c.node() == p.cards[0].node()
 	}
 }
@@ -112,7 +113,7 @@ func (p *Plan) checkSettings() error {
 	for i := range p.cards {
 		if s := p.cards[i].Findings.Settings; s != p.settings && s.jobWide() != p.settings.jobWide() {
 			return fmt.Errorf("rank %d (%s) has other settings than rank 0 (%s): all must agree on %s",
-				p.seats[i].first, p.cards[i].Host, p.Card(0).Host, jobWideKeys)
+				p.assignments[i].first, p.cards[i].Host, p.Card(0).Host, jobWideKeys)
 		}
 	}
 	return nil
@@ -126,7 +127,7 @@ func (p *Plan) checkContexts() error {
 	staysOnNode := psm.StaysOnNode(p.oneNode, p.Size())
 	ranks := make(map[node]int, len(p.cards))
 	for i := range p.cards {
-		ranks[p.cards[i].node()] += int(p.seats[i].ranks)
+		ranks[p.cards[i].node()] += int(p.assignments[i].ranks)
 	}
 	var short hostNotes
 	for i := range p.cards {

@@ -48,7 +48,8 @@ func (r *catcher) Progress() (bool, error) {
 		if c.Size != int64(m.Size) || c.Room != int64(len(r.buffer)) || !bytes.Equal(r.buffer, m.content(r.next)[:len(r.buffer)]) {
 			return false, fmt.Errorf("message %d, %+v, came as %+v with %v", r.next, m, c, r.buffer)
 		}
-		if r.buffer = nil; r.next == r.drains {
+		r.buffer = nil
+		if r.next == r.drains {
 			if _, err := r.endpoint.Poll(&c); err != nil {
 				return false, err
 			}

@@ -47,16 +47,17 @@ type PortDescription struct {
 
 // Describe returns a description for each distinct Findings, in the order of the cards.
 func (p *Plan) Describe() []Description {
-	hosts, first := make([][]string, len(p.outfits)), make([]int, len(p.outfits))
+	hosts, first := make([][]string, len(p.selections)), make([]int, len(p.selections))
 	for i := range p.cards {
-		o := p.seats[i].outfit
-		if hosts[o] = append(hosts[o], p.cards[i].Host); len(hosts[o]) == 1 {
-			first[o] = int(p.seats[i].first)
+		o := p.assignments[i].selection
+		hosts[o] = append(hosts[o], p.cards[i].Host)
+		if len(hosts[o]) == 1 {
+			first[o] = int(p.assignments[i].first)
 		}
 	}
-	descriptions := make([]Description, len(p.outfits))
-	for i := range p.outfits {
-		o, d := &p.outfits[i], &descriptions[i]
+	descriptions := make([]Description, len(p.selections))
+	for i := range p.selections {
+		o, d := &p.selections[i], &descriptions[i]
 		d.Hosts = listHosts(hosts[i])
 		for k := Self; k <= PSM2; k++ {
 			d.Components = append(d.Components, p.describeComponent(k, first[i]))
@@ -74,7 +75,7 @@ func (p *Plan) describeComponent(k Kind, rank int) Component {
 	if p.Uses(k) {
 		c.Status = "chosen"
 	}
-	o, s := p.outfit(rank), p.settings
+	o, s := p.selection(rank), p.settings
 	var problem string
 	switch {
 	case !s.Allowed[k]:
@@ -112,7 +113,7 @@ func railNames(rails []ib.Rail) (text string) {
 	return text
 }
 
-func (p *Plan) describeDevices(o *outfit) []DeviceDescription {
+func (p *Plan) describeDevices(o *selection) []DeviceDescription {
 	var devices []DeviceDescription
 	inv := &o.findings.Verbs
 	for i := range inv.Devices {
@@ -148,7 +149,7 @@ func (p *Plan) describeDevices(o *outfit) []DeviceDescription {
 	return devices
 }
 
-func (p *Plan) describePort(o *outfit, d *ib.Device, port *ib.Port) PortDescription {
+func (p *Plan) describePort(o *selection, d *ib.Device, port *ib.Port) PortDescription {
 	a, layer := &port.Attr, d.Layer(port)
 	about := PortDescription{Number: port.Number, Detail: fmt.Sprintf("%v, %s, %g Gb/s, MTU %d", a.State, layer, a.Rate()/1e9, a.ActiveMTU.Bytes())}
 	if layer == ib.InfiniBand {

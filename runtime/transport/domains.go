@@ -22,11 +22,12 @@ func (p *Plan) formDomains() {
 	}
 	p.domains = make([]domain, 0, len(p.cards))
 	for rank, card := range p.cardOf {
-		s, c := &p.seats[card], &p.cards[card]
+		s, c := &p.assignments[card], &p.cards[card]
 		if int(s.first) != rank {
 			continue
 		}
-		switch s.domain = numbers.of(c, int32(len(p.domains))); int(s.domain) {
+		s.domain = numbers.of(c, int32(len(p.domains)))
+		switch int(s.domain) {
 		case noDomain:
 			continue
 		case len(p.domains):

@@ -133,7 +133,8 @@ func TestASlowNeighbourDoesNotHoldUpTheOthers(t *testing.T) {
 			s.deafUntil = host.Second
 		}
 	})
-	if must(t, err); scripts[2].finished > host.Millisecond {
+	must(t, err)
+	if scripts[2].finished > host.Millisecond {
 		t.Errorf("rank 2 finished at %v µs", scripts[2].finished.Micros())
 	}
 }
@@ -141,7 +142,8 @@ func TestASlowNeighbourDoesNotHoldUpTheOthers(t *testing.T) {
 func TestWithoutSingleCopyDataGoesThroughTheSegment(t *testing.T) {
 	for setting, pieces := range map[string]bool{"": false, "MV2_SMP_USE_CMA: 0": true} {
 		c := build(t, "cluster: {nodes: 1}\njob: {ranks: 2, env: {%s}}", setting).start()
-		if c.carry([]message{{To: 1, Size: 100 * 8192}}); (c.counter(0, "shm.fences") > 100) != pieces {
+		c.carry([]message{{To: 1, Size: 100 * 8192}})
+		if (c.counter(0, "shm.fences") > 100) != pieces {
 			t.Errorf("{%s}: %d fences", setting, c.counter(0, "shm.fences"))
 		}
 	}
@@ -227,7 +229,8 @@ func TestLittleLockedMemory(t *testing.T) {
 
 	c := build(t, twoNodes, "memlock: 1MiB", "verbs.max_cq_size: 255, verbs.srq_size: 16, verbs.srq_max_size: 16").start()
 	c.carry([]message{{To: 1, Size: 2 << 20}, {To: 1, Size: 100000}, {From: 1, Size: 3 << 20}})
-	if mentions(t, c.Warnings(), "copied in pieces", "1 MiB"); len(c.Warnings()) != 1 {
+	mentions(t, c.Warnings(), "copied in pieces", "1 MiB")
+	if len(c.Warnings()) != 1 {
 		t.Errorf("warnings: %q", c.Warnings())
 	}
 }
@@ -252,7 +255,8 @@ func (p *pingpong) Progress() (bool, error) {
 			} else {
 				err = p.endpoint.Recv(0, host.Tag{Source: uint32(1 - p.rank)}, host.Exact(), p.buf)
 			}
-			if p.left, p.sends = p.left-1, !p.sends; err != nil {
+			p.left, p.sends = p.left-1, !p.sends
+			if err != nil {
 				return false, err
 			} else if !done {
 				p.open++
@@ -296,7 +300,8 @@ func TestNoAllocationPerMessage(t *testing.T) {
 func TestRegistrationsAreCached(t *testing.T) {
 	for entries, want := range map[int]uint64{0: 10, 1: 1} {
 		c := build(t, twoNodes, "", fmt.Sprint("verbs.registration_cache: ", entries)).start()
-		if c.bouncer(20000, 10)(); c.counter(0, "verbs.registrations") != want {
+		c.bouncer(20000, 10)()
+		if c.counter(0, "verbs.registrations") != want {
 			t.Errorf("a cache of %d: %d registrations, want %d", entries, c.counter(0, "verbs.registrations"), want)
 		}
 	}

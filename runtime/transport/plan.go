@@ -8,12 +8,12 @@ import (
 // Plan says how each pair of ranks communicates. It never changes, so the ranks of a
 // process share one; every query takes constant time and allocates nothing.
 type Plan struct {
-	settings *Settings
-	cards    []Card
-	cardOf   []int32
-	seats    []seat // by card
-	outfits  []outfit
-	domains  []domain
+	settings    *Settings
+	cards       []Card
+	cardOf      []int32
+	assignments []assignment // by card
+	selections  []selection
+	domains     []domain
 	// largestDomain sizes the rings' segment, which is then the same on all ranks.
 	largestDomain int32
 
@@ -26,19 +26,19 @@ type Plan struct {
 	warnings []string
 }
 
-// seat is what the ranks of a card have been given.
-type seat struct {
-	domain        int32 // or noDomain
-	outfit, class int32
-	ranks         int32
-	first, second int32 // its lowest ranks; second is -1 if it has one
+// assignment is what the ranks of a card have been given.
+type assignment struct {
+	domain           int32 // or noDomain
+	selection, class int32
+	ranks            int32
+	first, second    int32 // its lowest ranks; second is -1 if it has one
 }
 
 const noDomain = -1
 
-// outfit is the choice of rails made from one Findings. Outfits that differ only in
+// selection is the choice of rails made from one Findings. Selections that differ only in
 // their ports' own addresses form a class, and routes are kept between classes.
-type outfit struct {
+type selection struct {
 	findings *Findings
 	choice   *ib.Choice // nil if verbs declined
 	declined error
@@ -84,25 +84,25 @@ func (p *Plan) Card(rank int) *Card { return &p.cards[p.cardOf[rank]] }
 // Warnings returns the fallbacks taken, one message for all hosts with the same cause.
 func (p *Plan) Warnings() []string { return p.warnings }
 
-func (p *Plan) seat(rank int) *seat { return &p.seats[p.cardOf[rank]] }
+func (p *Plan) assignment(rank int) *assignment { return &p.assignments[p.cardOf[rank]] }
 
-func (p *Plan) outfit(rank int) *outfit { return &p.outfits[p.seat(rank).outfit] }
+func (p *Plan) selection(rank int) *selection { return &p.selections[p.assignment(rank).selection] }
 
-func (p *Plan) route(a, b *seat) *route { return &p.routes[int(a.class)*p.classes+int(b.class)] }
+func (p *Plan) route(a, b *assignment) *route { return &p.routes[int(a.class)*p.classes+int(b.class)] }
 
 // Domain returns a number that is equal for the ranks that share memory, counting
 // from 0 in the order of their lowest ranks. It is -1 for a rank that shares none.
-func (p *Plan) Domain(rank int) int { return int(p.seat(rank).domain) }
+func (p *Plan) Domain(rank int) int { return int(p.assignment(rank).domain) }
 
 // SingleCopy reports whether the ranks of a rank's domain read each other's memory.
 func (p *Plan) SingleCopy(rank int) bool {
-	d := p.seat(rank).domain
+	d := p.assignment(rank).domain
 	return d != noDomain && p.settings.Shm.SingleCopy && p.domains[d].noSingleCopy == ""
 }
 
 // Transport returns the transport that carries messages between two ranks.
 func (p *Plan) Transport(a, b int) Kind {
-	switch sa, sb := p.seat(a), p.seat(b); {
+	switch sa, sb := p.assignment(a), p.assignment(b); {
 	case a == b:
 		return Self
 	case p.psm2:
@@ -113,7 +113,9 @@ func (p *Plan) Transport(a, b int) Kind {
 	return Verbs
 }
 
-func (s *seat) shares(other *seat) bool { return s.domain == other.domain && s.domain != noDomain }
+func (s *assignment) shares(other *assignment) bool {
+	return s.domain == other.domain && s.domain != noDomain
+}
 
 // EagerLimit returns the largest message between two ranks that does not wait for its receive.
 func (p *Plan) EagerLimit(a, b int) int64 {
@@ -135,11 +137,11 @@ func (p *Plan) RingSlots(size int64) int {
 
 // Rails returns the ports that join two ranks over the network, which callers must not
 // change. The first carries all small messages, and large ones are striped over all.
-func (p *Plan) Rails(from, to int) []Rail { return p.route(p.seat(from), p.seat(to)).rails }
+func (p *Plan) Rails(from, to int) []Rail { return p.route(p.assignment(from), p.assignment(to)).rails }
 
 // ReadDepth returns how many RDMA reads each rail between two ranks has in flight, or 0 if they use none.
 func (p *Plan) ReadDepth(a, b int) int {
-	x, y := p.outfit(a).choice, p.outfit(b).choice
+	x, y := p.selection(a).choice, p.selection(b).choice
 	if p.psm2 || x == nil || y == nil {
 		return 0
 	}
@@ -147,12 +149,12 @@ func (p *Plan) ReadDepth(a, b int) int {
 }
 
 // Class returns a small number such that Rails and ReadDepth depend only on its ranks' classes.
-func (p *Plan) Class(rank int) int { return int(p.seat(rank).class) }
+func (p *Plan) Class(rank int) int { return int(p.assignment(rank).class) }
 
 // Reaches reports whether the named transport could join two ranks, chosen or not.
 // The name "" stands for any.
 func (p *Plan) Reaches(a, b int, transport string) bool {
-	switch sa, sb := p.seat(a), p.seat(b); {
+	switch sa, sb := p.assignment(a), p.assignment(b); {
 	case a == b || transport == "":
 		return true
 	case transport == "shm":
@@ -173,9 +175,9 @@ func (p *Plan) Uses(k Kind) bool {
 	case PSM2:
 		return p.psm2
 	}
-	for i := range p.seats {
-		s := &p.seats[i]
-		if !p.psm2 && s.domain != noDomain && p.domains[s.domain].ranks > 1 && (p.shmFirst || p.outfits[s.outfit].choice == nil) {
+	for i := range p.assignments {
+		s := &p.assignments[i]
+		if !p.psm2 && s.domain != noDomain && p.domains[s.domain].ranks > 1 && (p.shmFirst || p.selections[s.selection].choice == nil) {
 			return true
 		}
 	}

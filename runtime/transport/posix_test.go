@@ -33,7 +33,8 @@ func bounceByTurns(t testing.TB, s *transport.Session, size, messages int) {
 		finished = true
 		for rank := range players {
 			done, err := players[rank].Progress()
-			if finished = finished && done; err != nil {
+			finished = finished && done
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -43,7 +44,7 @@ func bounceByTurns(t testing.TB, s *transport.Session, size, messages int) {
 	}
 }
 
-func TestB7TwoJobsShareNothingAndLeaveNothing(t *testing.T) {
+func TestTwoJobsShareNothingAndLeaveNothing(t *testing.T) {
 	dir := t.TempDir()
 	first, err := startReal(dir)
 	must(t, err)

@@ -64,7 +64,7 @@ func (e watchedEndpoint) Connect(peers []hfi1.Address, timeout time.Duration) er
 	return e.Endpoint.Connect(peers, timeout)
 }
 
-func TestP1ConnectTimeout(t *testing.T) {
+func TestPSM2ConnectTimeoutIsPassedOn(t *testing.T) {
 	for job, want := range map[string]time.Duration{
 		"ranks: 2": 180 * time.Second,
 		"ranks: 2, env: {OMPI_MCA_mtl_psm2_connect_timeout: 7}":  7 * time.Second,
@@ -77,7 +77,7 @@ func TestP1ConnectTimeout(t *testing.T) {
 	}
 }
 
-func TestP1AnEndpointOnAnotherFabricTimesOut(t *testing.T) {
+func TestAnEndpointOnAnotherFabricTimesOut(t *testing.T) {
 	const apart = `cluster: {preset: opa-100, nodes: 2, overrides: [{nodes: 1, adapters: [{name: hfi1_0, ports: [{network: other}]}]}]}
 job: {ranks_per_node: 1, env: {OMPI_MCA_mtl_psm2_connect_timeout: 7}}`
 	mentions(t, build(t, apart).try(), "Operation timed out", "after 7s", "psm2.connect_timeout")
@@ -92,7 +92,7 @@ type withFiles struct {
 
 func (h withFiles) Files() fs.FS { return h.files }
 
-func TestP2NeedsADeviceWithAnActivePort(t *testing.T) {
+func TestPSM2NeedsADeviceWithAnActivePort(t *testing.T) {
 	const port = "stand/in/sys/class/infiniband/hfi1_1/ports/"
 	state := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text + "\n")} }
 	unreadable := &fstest.MapFile{Mode: fs.ModeDir}
@@ -111,13 +111,14 @@ func TestP2NeedsADeviceWithAnActivePort(t *testing.T) {
 		hw.Host = withFiles{hw.Host, test.files}
 		found := transport.Probe(hw, c.job.Settings).PSM2.Problem
 		// Loading the library takes long, and it waits for a device that is not there.
-		if mentions(t, found, test.problem); (found == "") != (test.problem == "") || (w.loads > 0) != (found == "") {
+		mentions(t, found, test.problem)
+		if (found == "") != (test.problem == "") || (w.loads > 0) != (found == "") {
 			t.Errorf("want %q: found %q after %d loads", test.problem, found, w.loads)
 		}
 	}
 }
 
-func TestP3DevicesOfAJobOnOneNode(t *testing.T) {
+func TestAJobOnOneNodeTakesNoPSM2Context(t *testing.T) {
 	for job, want := range map[string]string{
 		"ranks: 2": "self,shm", "ranks: 1": "", "ranks: 2, map_by: node": "",
 		"ranks: 2, env: {PSM2_DEVICES: 'self,hfi'}": "self,hfi",
@@ -135,13 +136,13 @@ func TestP3DevicesOfAJobOnOneNode(t *testing.T) {
 	mentions(t, err, "PSM2_DEVICES is self,shm, which reaches no other node")
 }
 
-func TestP4AnOldLibraryIsDeclined(t *testing.T) {
+func TestAnOldLibraryIsDeclined(t *testing.T) {
 	c := build(t, omniPath, 2, "psm2_version: 11.2.78", "ranks_per_node: 2", "").start()
 	c.carry(c.everyPair())
 	mentions(t, c.Warnings(), "psm2 declined", "PSM2_LIB_REFCOUNT_CAP", "11.2.173", "using shm and verbs")
 }
 
-func TestP5RanksShareHardwareContexts(t *testing.T) {
+func TestRanksShareHardwareContexts(t *testing.T) {
 	const two = "adapters: [{name: hfi1_0, contexts: 2}]"
 	c := build(t, omniPath, 2, two, "ranks_per_node: [16, 3], map_by: node", "")
 	if w := c.watch(5); c.start() != nil && (w.options.LocalRank != 2 || w.options.LocalRanks != 3) {
@@ -152,7 +153,7 @@ func TestP5RanksShareHardwareContexts(t *testing.T) {
 	build(t, omniPath, 1, two, "ranks: 17", "").start()
 }
 
-func TestP6LibraryErrorsKeepTheirText(t *testing.T) {
+func TestLibraryErrorsKeepTheirText(t *testing.T) {
 	c := build(t, omniPath, 2, "", "ranks_per_node: 2", "")
 	c.watch(3).initError = &hfi1.Error{Call: "psm2_init", Code: hfi1.Internal, Text: "PSM Unresolved internal error", Peer: host.NoPeer}
 	failure, ok := errors.AsType[*transport.StartError](c.try())
@@ -162,7 +163,7 @@ func TestP6LibraryErrorsKeepTheirText(t *testing.T) {
 	mentions(t, failure.Causes[0], "[3]", "node1: psm2: psm2_init: PSM Unresolved internal error")
 }
 
-func TestP7CUDA(t *testing.T) {
+func TestPSM2CUDAIsSetOnlyWhenAsked(t *testing.T) {
 	for _, test := range []struct{ node, env, params, during, after string }{
 		{"modules: [nvidia]", "", "psm2.cuda: true", "1", ""},
 		{"modules: [nvidia]", "", "", "", ""},
@@ -183,7 +184,7 @@ func TestP7CUDA(t *testing.T) {
 	}
 }
 
-func TestP8ThreadsAndCounters(t *testing.T) {
+func TestPSM2IsThreadSafeWhenAskedAndCounts(t *testing.T) {
 	c := build(t, omniPath, 1, "", "ranks: 2", "psm2.thread_safe: true")
 	w := c.watch(0)
 	c.start()

@@ -41,7 +41,7 @@ func (r *Rank) warn(text string) {
 // AppendSegments appends the transports' segments of a rank, and then above, unless
 // the rank shares memory with no other.
 func (p *Plan) AppendSegments(to []Segment, rank int, above []Segment) []Segment {
-	d := p.seat(rank).domain
+	d := p.assignment(rank).domain
 	switch {
 	case d == noDomain || p.domains[d].ranks == 1:
 		return to
@@ -57,7 +57,7 @@ func (p *Plan) ExplainSegments(rank int, above []Segment, err error) error {
 	for _, s := range p.AppendSegments(nil, rank, above) {
 		each += s.Size
 	}
-	ranks := int64(p.domains[p.seat(rank).domain].ranks)
+	ranks := int64(p.domains[p.assignment(rank).domain].ranks)
 	return fmt.Errorf("%w; the %d ranks that share it need %d bytes in all", err, ranks, ranks*each)
 }
 
@@ -99,7 +99,7 @@ func (r *Rank) open(session *Session, at place) (o offer, err error) {
 		}
 		o.Segments = append(o.Segments, handle)
 	}
-	switch choice := p.outfit(r.rank).choice; {
+	switch choice := p.selection(r.rank).choice; {
 	case p.psm2:
 		r.psm2, err = psm.Start(&psm.Config{
 			Host: hw.Host, Load: hw.PSM2, Settings: &job.Settings.PSM2, Key: job.Key, Warn: r.warn,
@@ -121,7 +121,7 @@ func (r *Rank) open(session *Session, at place) (o offer, err error) {
 				if p.Transport(r.rank, peer) != Verbs {
 					return nil, nil
 				}
-				return p.route(p.seat(r.rank), p.seat(peer)).paths, p.outfit(peer).rails()
+				return p.route(p.assignment(r.rank), p.assignment(peer)).paths, p.selection(peer).rails()
 			},
 		})
 		if err != nil {
@@ -132,7 +132,7 @@ func (r *Rank) open(session *Session, at place) (o offer, err error) {
 	return o, nil
 }
 
-func (r *Rank) connect(job *Job, p *Plan, all *roster) (err error) {
+func (r *Rank) connect(job *Job, p *Plan, all *addressBook) (err error) {
 	// Peers wait for this rank's part in connecting, so nothing that can fail comes before.
 	if r.psm2 != nil {
 		if r.Endpoint, err = r.psm2.Connect(all.psm2); err != nil {

@@ -57,14 +57,14 @@ func (p *Plan) whyNotVerbs(a, b int) string {
 	if !p.settings.Allowed[Verbs] {
 		return notAllowed
 	}
-	if p.outfit(a).declined == nil && p.outfit(b).declined == nil {
+	if p.selection(a).declined == nil && p.selection(b).declined == nil {
 		return fmt.Sprintf("they have no network in common: %s has %s, and %s has %s",
-			p.Card(a).Host, describeRails(p.outfit(a).rails()), p.Card(b).Host, describeRails(p.outfit(b).rails()))
+			p.Card(a).Host, describeRails(p.selection(a).rails()), p.Card(b).Host, describeRails(p.selection(b).rails()))
 	}
 	// Every host that declined is named, so that one run shows all that needs mending.
 	var causes hostNotes
 	for i := range p.cards {
-		if err := p.outfits[p.seats[i].outfit].declined; err != nil {
+		if err := p.selections[p.assignments[i].selection].declined; err != nil {
 			causes.add(p.cards[i].Host, err.Error())
 		}
 	}
@@ -97,14 +97,14 @@ func describeRails(rails []ib.Rail) string {
 func (p *Plan) collectWarnings() {
 	var notes hostNotes
 	instead := "; using " + p.chosen()
-	byOutfit := make([][]string, len(p.outfits))
-	for i := range p.outfits {
-		byOutfit[i] = p.verbsWarnings(&p.outfits[i], instead)
+	byOutfit := make([][]string, len(p.selections))
+	for i := range p.selections {
+		byOutfit[i] = p.verbsWarnings(&p.selections[i], instead)
 	}
 	hasUnits := false
 	for i := range p.cards {
-		c, s := &p.cards[i], &p.seats[i]
-		for _, text := range byOutfit[s.outfit] {
+		c, s := &p.cards[i], &p.assignments[i]
+		for _, text := range byOutfit[s.selection] {
 			notes.add(c.Host, text)
 		}
 		if denial := cmp.Or(c.denied().Attach, c.denied().AttachForeign); denial != "" {
@@ -123,7 +123,7 @@ func (p *Plan) collectWarnings() {
 	}
 }
 
-func (p *Plan) verbsWarnings(o *outfit, instead string) []string {
+func (p *Plan) verbsWarnings(o *selection, instead string) []string {
 	switch {
 	case o.declined != nil && len(o.findings.Verbs.Devices) > 0 && (!p.psm2 || p.settings.beats(Verbs, PSM2)):
 		return []string{"verbs declined: " + o.declined.Error() + instead}

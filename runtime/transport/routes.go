@@ -8,12 +8,12 @@ import (
 	"github.com/simrun/simrun/runtime/transport/internal/ib"
 )
 
-// chooseRails gives each outfit its rails and class, and each pair of classes its route.
+// chooseRails gives each selection its rails and class, and each pair of classes its route.
 func (p *Plan) chooseRails(reach ib.Reach) {
 	classOf := map[string]int32{}
 	var samples [][]ib.Rail
-	for i := range p.outfits {
-		o := &p.outfits[i]
+	for i := range p.selections {
+		o := &p.selections[i]
 		o.choice, o.declined = ib.Choose(&o.findings.Verbs, &o.findings.Settings.Verbs, reach)
 		key := o.signature()
 		class, ok := classOf[key]
@@ -24,8 +24,8 @@ func (p *Plan) chooseRails(reach ib.Reach) {
 		}
 		o.class = class
 	}
-	for i := range p.seats {
-		p.seats[i].class = p.outfits[p.seats[i].outfit].class
+	for i := range p.assignments {
+		p.assignments[i].class = p.selections[p.assignments[i].selection].class
 	}
 	p.classes = len(samples)
 	p.routes = make([]route, p.classes*p.classes)
@@ -38,14 +38,14 @@ func (p *Plan) chooseRails(reach ib.Reach) {
 	}
 }
 
-func (o *outfit) rails() []ib.Rail {
+func (o *selection) rails() []ib.Rail {
 	if o.choice == nil {
 		return nil
 	}
 	return o.choice.Rails
 }
 
-func (o *outfit) signature() string {
+func (o *selection) signature() string {
 	var b strings.Builder
 	fmt.Fprintln(&b, o.psm2Port())
 	for _, r := range o.rails() {
@@ -54,7 +54,7 @@ func (o *outfit) signature() string {
 	return b.String()
 }
 
-func (o *outfit) psm2Port() Port {
+func (o *selection) psm2Port() Port {
 	unit, port := o.findings.PSM2.FirstPort()
 	return Port{unit, port}
 }
@@ -70,8 +70,8 @@ func newRoute(paths []ib.Path, from, to []ib.Rail) route {
 
 func (p *Plan) routeOverPSM2() {
 	ports := make([]Port, p.classes)
-	for i := range p.outfits {
-		ports[p.outfits[i].class] = p.outfits[i].psm2Port()
+	for i := range p.selections {
+		ports[p.selections[i].class] = p.selections[i].psm2Port()
 	}
 	for i := range p.routes {
 		p.routes[i].rails = []Rail{{From: ports[i/p.classes], To: ports[i%p.classes]}}
@@ -81,21 +81,21 @@ func (p *Plan) routeOverPSM2() {
 // findGap returns two ranks that neither shm nor verbs joins. Two ranks of each class
 // that do not share memory are enough to stand for all of it.
 func (p *Plan) findGap() (a, b int, found bool) {
-	witnesses := make([][]int32, p.classes)
-	for i := range p.seats {
-		s := &p.seats[i]
-		w := &witnesses[s.class]
+	samples := make([][]int32, p.classes)
+	for i := range p.assignments {
+		s := &p.assignments[i]
+		w := &samples[s.class]
 		for _, rank := range [...]int32{s.first, s.second} {
-			if rank >= 0 && (len(*w) == 0 || len(*w) == 1 && !s.shares(p.seat(int((*w)[0])))) {
+			if rank >= 0 && (len(*w) == 0 || len(*w) == 1 && !s.shares(p.assignment(int((*w)[0])))) {
 				*w = append(*w, rank)
 			}
 		}
 	}
-	all := slices.Concat(witnesses...)
+	all := slices.Concat(samples...)
 	slices.Sort(all)
 	for i, x := range all {
 		for _, y := range all[i+1:] {
-			if sx, sy := p.seat(int(x)), p.seat(int(y)); !sx.shares(sy) && len(p.route(sx, sy).paths) == 0 {
+			if sx, sy := p.assignment(int(x)), p.assignment(int(y)); !sx.shares(sy) && len(p.route(sx, sy).paths) == 0 {
 				return int(x), int(y), true
 			}
 		}
@@ -107,7 +107,7 @@ func (p *Plan) findGap() (a, b int, found bool) {
 func (p *Plan) onCommonNetwork() func(*ib.Rail) bool {
 	var offers [][]ib.Rail
 	seen := map[string]bool{}
-	for _, o := range p.outfits {
+	for _, o := range p.selections {
 		rails := ib.UsableRails(&o.findings.Verbs, &o.findings.Settings.Verbs)
 		var networks strings.Builder
 		for _, r := range rails {
@@ -128,7 +128,7 @@ func (p *Plan) onCommonNetwork() func(*ib.Rail) bool {
 // retryOnCommonNetworks chooses again among the ports that reach every rank, for when
 // some host's best adapter leads elsewhere. It reports whether that joined all pairs.
 func (p *Plan) retryOnCommonNetworks(common func(*ib.Rail) bool) bool {
-	if slices.ContainsFunc(p.outfits, func(o outfit) bool { return o.declined != nil }) {
+	if slices.ContainsFunc(p.selections, func(o selection) bool { return o.declined != nil }) {
 		return false // which another choice would only hide
 	}
 	p.chooseRails(ib.Reach{Common: common, Required: true})

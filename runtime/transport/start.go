@@ -83,8 +83,8 @@ type offer struct {
 	PSM2     hfi1.Address `json:",omitempty"`
 }
 
-// roster is every rank's offer, in the form that each transport takes.
-type roster struct {
+// addressBook is every rank's offer, in the form that each transport takes.
+type addressBook struct {
 	offers  []offer
 	verbs   []*ib.Address
 	psm2    []hfi1.Address
@@ -103,7 +103,7 @@ func (s *Session) start() error {
 	if s.Plan, err = Agree(cards, cardOf); err != nil {
 		return err
 	}
-	all := roster{domains: s.Plan.sharedDomains()}
+	all := addressBook{domains: s.Plan.sharedDomains()}
 	places := s.Plan.placesOnNodes()
 	if all.offers, err = step(s, func(r *Rank) (offer, error) { return r.open(s, places[r.rank]) }); err != nil {
 		return err
@@ -129,7 +129,8 @@ func step[T any](s *Session, phase func(r *Rank) (T, error)) ([]T, error) {
 	for i, r := range s.Ranks {
 		value, err := phase(r)
 		reports[i] = report[T]{Value: value, Host: r.hardware.Host.Name(), Warnings: r.warnings}
-		if r.warnings = nil; err != nil {
+		r.warnings = nil
+		if err != nil {
 			reports[i].Error = reason(err)
 		}
 	}

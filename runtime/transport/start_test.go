@@ -11,7 +11,7 @@ import (
 	"github.com/simrun/simrun/runtime/transport"
 )
 
-func TestC1TheHighestPriorityWins(t *testing.T) {
+func TestTheHighestPriorityWins(t *testing.T) {
 	const both = "{name: hfi1_0}, {name: mlx5_0}"
 	for _, test := range []struct {
 		nodes            int
@@ -44,7 +44,7 @@ func TestC1TheHighestPriorityWins(t *testing.T) {
 	}
 }
 
-func TestC1ADeclinedComponentGivesItsReason(t *testing.T) {
+func TestADeclinedComponentGivesItsReason(t *testing.T) {
 	c := build(t, "cluster: {nodes: 1, node: {adapters: [{name: a0, ports: [{state: down}]}]}}\njob: {ranks: 8}").start()
 	mentions(t, c.Plan.Describe()[0].Components, "shm 30 chosen", "verbs 20 declined no device has a usable port", "psm2 40 declined no Omni-Path device")
 	if want := "node0: verbs declined: no device has a usable port (a0: port 1 is down, not active); using shm"; !slices.Equal(c.Warnings(), []string{want}) {
@@ -52,7 +52,7 @@ func TestC1ADeclinedComponentGivesItsReason(t *testing.T) {
 	}
 }
 
-func TestC2AnUnreachablePairFailsStartUp(t *testing.T) {
+func TestAnUnreachablePairFailsStartUp(t *testing.T) {
 	err := build(t, `
 cluster: {nodes: 4, overrides: [{nodes: 2, adapters: [{name: a0, ports: [{state: down}]}]}]}
 job: {ranks_per_node: 2}`).try()
@@ -87,7 +87,7 @@ func TestARankThatCannotAttachFallsBack(t *testing.T) {
 	}
 }
 
-func TestB7SpaceIsReservedAtStartUp(t *testing.T) {
+func TestSpaceIsReservedAtStartUp(t *testing.T) {
 	c := build(t, "cluster: {nodes: 1, node: {shm_size: 3MiB}}\njob: {ranks: 4}")
 	c.job.Segments = []transport.Segment{{ID: 0, Name: "sm_ctl_mem", Size: 1 << 20}}
 	mentions(t, c.try(), "node0: ", "/dev/shm/sm_ctl_mem needs 1048576 bytes", "are free", "the 4 ranks that share it need 4737536 bytes in all")
@@ -110,7 +110,8 @@ func (c *cluster) startApart(settings func(rank int) *transport.Settings) ([]*tr
 	for rank := range n {
 		round := 0
 		exchange := func(mine []byte) ([][]byte, error) {
-			if round++; len(rounds) < round {
+			round++
+			if len(rounds) < round {
 				rounds = append(rounds, make([][]byte, n))
 			}
 			all := rounds[round-1]

@@ -66,7 +66,8 @@ func groupNeighbours(met []introduction) map[ShmAddress][]int {
 	sizes, neighbours := map[Identity]int{}, map[ShmAddress][]int{}
 	for rank := range met {
 		c := &met[rank].Card
-		if sizes[c.Identity]++; sizes[c.Identity] <= 2 {
+		sizes[c.Identity]++
+		if sizes[c.Identity] <= 2 {
 			neighbours[c.Shm] = append(neighbours[c.Shm], rank)
 		}
 	}

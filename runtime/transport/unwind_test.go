@@ -36,7 +36,8 @@ type object struct {
 var errPlanted = fmt.Errorf("planted: %w", syscall.EIO)
 
 func (l *ledger) call(name string) error {
-	if l.calls++; l.calls != l.failAt {
+	l.calls++
+	if l.calls != l.failAt {
 		return nil
 	}
 	l.failed = name
@@ -167,7 +168,7 @@ func (m audited) Attach(owner int, s shm.Segment, h shm.Handle) error {
 
 func (m audited) Close() error { return errors.Join(m.Memory.Close(), m.ledger.call("closing memory")) }
 
-func TestC4EachFailedCallLeaksNothing(t *testing.T) {
+func TestEachFailedCallLeaksNothing(t *testing.T) {
 	const verbsCalls = "Devices Open QueryDevice QueryPort QueryGID AllocPD CreateCQ AllocMR CreateQP Modify PostRecv Create Attach"
 	for _, test := range []struct{ cluster, params, calls string }{
 		{"nodes: 2", "verbs.num_hcas: 2, verbs.use_blocking: true, verbs.srq_size: 2", verbsCalls + " CreateChannel CreateSRQ SetLimit"},

@@ -34,37 +34,37 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 		ports string
 		says  []string
 	}{
-		{"V1 no device", "", "", "", []string{"verbs: node0, node1: no verbs device"}},
-		{"V1 four among all", six, "MV2_NUM_HCAS: 5", "a1:1 a2:1 a3:1 a4:1", []string{"asks for 5 devices, and at most 4"}},
-		{"V1 more than exist", two, "MV2_NUM_HCAS: 3", "mlx5_0:1 mlx5_1:1", []string{"asks for 3 devices; using the 2"}},
-		{"V2 the first", two, "", "mlx5_0:1", nil},
+		{"no device", "", "", "", []string{"verbs: node0, node1: no verbs device"}},
+		{"four among all", six, "MV2_NUM_HCAS: 5", "a1:1 a2:1 a3:1 a4:1", []string{"asks for 5 devices, and at most 4"}},
+		{"more than exist", two, "MV2_NUM_HCAS: 3", "mlx5_0:1 mlx5_1:1", []string{"asks for 3 devices; using the 2"}},
+		{"the first", two, "", "mlx5_0:1", nil},
 		{"the fastest", "{name: a0, ports: [{bandwidth: 25Gb/s}]}, {name: a1}", "", "a1:1", []string{"skipped a0: port 1 is InfiniBand at 25 Gb/s"}},
 		{"the fastest two", "{name: a0, ports: [{bandwidth: 25Gb/s}]}, {name: a1}, {name: a2, ports: [{bandwidth: 200Gb/s}]}", "MV2_NUM_HCAS: 2", "a2:1 a1:1", []string{"skipped a0"}},
 		{"the fastest port", "{name: a0, ports: [{bandwidth: 25Gb/s}, {}]}", "", "a0:2", []string{"skipped a0:1"}},
 		{"the fastest through the named port", "{name: a0, ports: [{}, {bandwidth: 25Gb/s}]}, {name: a1, ports: [{bandwidth: 25Gb/s}, {}]}", "MV2_DEFAULT_PORT: 2", "a1:2", []string{"skipped a0: port 2"}},
 		{"InfiniBand before faster Ethernet", "{name: a0, ports: [{link_layer: ethernet, bandwidth: 400Gb/s}]}, {name: a1}", "", "a1:1", []string{"is RoCE at 400 Gb/s"}},
 		{"small messages on the faster of two named", "{name: a0, ports: [{bandwidth: 25Gb/s}]}, {name: a1}", "MV2_IBA_HCA: 'a0:a1'", "a1:1 a0:1", nil},
-		{"V2 named", six, "MV2_IBA_HCA: 'a5:a2'", "a5:1 a2:1", nil},
-		{"V2 nohca", two, "MV2_IBA_HCA: nohca", "mlx5_0:1", nil},
-		{"V2 missing", two, "MV2_IBA_HCA: mlx4_0", "", []string{"names mlx4_0, which does not exist; found mlx5_0, mlx5_1"}},
-		{"V2 named but shut", "{name: a0, openable: false}, {name: a1}", "MV2_IBA_HCA: a0", "", []string{"a0, which does not open", "found a0, a1"}},
-		{"V2 shut is skipped", "{name: a0, openable: false}, {name: a1}", "", "a1:1", []string{"skipped a0: it does not open"}},
-		{"V3 not active", "{name: a0, ports: [{state: init}, {state: armed}, {state: active_defer}, {}]}", "", "a0:4", []string{"port 1 is init", "port 3 is active_defer"}},
-		{"V3 LID 0", "{name: a0, ports: [{lid: 0}, {}]}", "", "a0:2", []string{"port 1 has LID 0"}},
-		{"V3 RoCE needs no LID", "{name: a0, ports: [{lid: 0, link_layer: ethernet}]}", "", "a0:1", nil},
-		{"V2 names win over the count", "{name: a0}, {name: a1}", "MV2_IBA_HCA: a1, MV2_NUM_HCAS: 2", "a1:1", []string{"asks for 2 devices; using the 1 that MV2_IBA_HCA"}},
-		{"V3 nor does iWARP", "{name: cxgb4_0, ports: [{lid: 0}]}", "MV2_ON_DEMAND_THRESHOLD: 0", "cxgb4_0:1", nil},
-		{"V3 RoCE only", "{name: a0}, {name: cxgb3_0}, {name: a1, ports: [{link_layer: ethernet}]}", "MV2_USE_IBOETH: 1", "a1:1", []string{"is InfiniBand", "is iWARP"}},
-		{"V3 none active", "{name: a0, " + down + "}", "", "", []string{"node0, node1: no device has a usable port (a0: port 1 is down"}},
-		{"V4 named port", "{name: a0, ports: [{}, {}]}", "MV2_DEFAULT_PORT: 2", "a0:2", nil},
-		{"V4 -1 is unset", "{name: a0, ports: [{}, {}]}", "MV2_DEFAULT_PORT: -1", "a0:1", nil},
-		{"V4 among all ports", "{name: a0, ports: [{}, {state: down}, {}]}", "MV2_NUM_PORTS: 2", "a0:1 a0:3", []string{"skipped a0:2"}},
-		{"V4 too few", "{name: a0, ports: [{}, {state: down}]}", "MV2_NUM_PORTS: 2", "", []string{"asks for 2 usable ports, and a0 has 1, port 2 is down"}},
-		{"V4 named is down", "{name: a0, ports: [{}, {state: down}]}", "MV2_DEFAULT_PORT: 2", "", []string{"MV2_DEFAULT_PORT", "port 2 is down"}},
-		{"V4 named is absent", two, "MV2_DEFAULT_PORT: 2", "", []string{"names port 2, and mlx5_0 has 1"}},
-		{"V4 named with a count", "{name: a0, ports: [{}, {}]}", "MV2_DEFAULT_PORT: 1, MV2_NUM_PORTS: 2", "", []string{"MV2_DEFAULT_PORT", "MV2_NUM_PORTS"}},
+		{"named", six, "MV2_IBA_HCA: 'a5:a2'", "a5:1 a2:1", nil},
+		{"nohca", two, "MV2_IBA_HCA: nohca", "mlx5_0:1", nil},
+		{"missing", two, "MV2_IBA_HCA: mlx4_0", "", []string{"names mlx4_0, which does not exist; found mlx5_0, mlx5_1"}},
+		{"named but shut", "{name: a0, openable: false}, {name: a1}", "MV2_IBA_HCA: a0", "", []string{"a0, which does not open", "found a0, a1"}},
+		{"shut is skipped", "{name: a0, openable: false}, {name: a1}", "", "a1:1", []string{"skipped a0: it does not open"}},
+		{"not active", "{name: a0, ports: [{state: init}, {state: armed}, {state: active_defer}, {}]}", "", "a0:4", []string{"port 1 is init", "port 3 is active_defer"}},
+		{"LID 0", "{name: a0, ports: [{lid: 0}, {}]}", "", "a0:2", []string{"port 1 has LID 0"}},
+		{"RoCE needs no LID", "{name: a0, ports: [{lid: 0, link_layer: ethernet}]}", "", "a0:1", nil},
+		{"names win over the count", "{name: a0}, {name: a1}", "MV2_IBA_HCA: a1, MV2_NUM_HCAS: 2", "a1:1", []string{"asks for 2 devices; using the 1 that MV2_IBA_HCA"}},
+		{"nor does iWARP", "{name: cxgb4_0, ports: [{lid: 0}]}", "MV2_ON_DEMAND_THRESHOLD: 0", "cxgb4_0:1", nil},
+		{"RoCE only", "{name: a0}, {name: cxgb3_0}, {name: a1, ports: [{link_layer: ethernet}]}", "MV2_USE_IBOETH: 1", "a1:1", []string{"is InfiniBand", "is iWARP"}},
+		{"none active", "{name: a0, " + down + "}", "", "", []string{"node0, node1: no device has a usable port (a0: port 1 is down"}},
+		{"named port", "{name: a0, ports: [{}, {}]}", "MV2_DEFAULT_PORT: 2", "a0:2", nil},
+		{"-1 is unset", "{name: a0, ports: [{}, {}]}", "MV2_DEFAULT_PORT: -1", "a0:1", nil},
+		{"among all ports", "{name: a0, ports: [{}, {state: down}, {}]}", "MV2_NUM_PORTS: 2", "a0:1 a0:3", []string{"skipped a0:2"}},
+		{"too few", "{name: a0, ports: [{}, {state: down}]}", "MV2_NUM_PORTS: 2", "", []string{"asks for 2 usable ports, and a0 has 1, port 2 is down"}},
+		{"named is down", "{name: a0, ports: [{}, {state: down}]}", "MV2_DEFAULT_PORT: 2", "", []string{"MV2_DEFAULT_PORT", "port 2 is down"}},
+		{"named is absent", two, "MV2_DEFAULT_PORT: 2", "", []string{"names port 2, and mlx5_0 has 1"}},
+		{"named with a count", "{name: a0, ports: [{}, {}]}", "MV2_DEFAULT_PORT: 1, MV2_NUM_PORTS: 2", "", []string{"MV2_DEFAULT_PORT", "MV2_NUM_PORTS"}},
 		{
-			"V5 all at once",
+			"all at once",
 			"{name: a0, max_qp_rd_atom: 2, max_cqe: 100, max_srq_sge: 3, max_srq_wr: 50, xrc: false, ports: [{mtu: 1024}]}, {name: a1, max_cqe: 150}",
 			"MV2_NUM_HCAS: 2, MV2_DEFAULT_MTU: IBV_MTU_2048, MV2_DEFAULT_QP_OUS_RD_ATOM: 8, MV2_DEFAULT_MAX_CQ_SIZE: 200, MV2_DEFAULT_MAX_SG_LIST: 4, MV2_SRQ_MAX_SIZE: 60, MV2_USE_XRC: 1",
 			"", []string{
@@ -74,10 +74,10 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 			},
 		},
 		{
-			"V5 without an SRQ", "{name: a0, max_sge: 2, max_qp_wr: 16, max_srq_wr: 1}",
+			"without an SRQ", "{name: a0, max_sge: 2, max_qp_wr: 16, max_srq_wr: 1}",
 			"MV2_USE_SRQ: 0, MV2_DEFAULT_MAX_SG_LIST: 3, MV2_DEFAULT_MAX_SEND_WQE: 17", "", []string{"is 3, above max_sge 2", "is 17, above max_qp_wr 16"},
 		},
-		{"V5 XRC where there is some", two, "MV2_USE_XRC: 1, MV2_USE_SRQ: 0", "mlx5_0:1", nil},
+		{"XRC where there is some", two, "MV2_USE_XRC: 1, MV2_USE_SRQ: 0", "mlx5_0:1", nil},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			c := build(t, withAdapters, test.adapters, test.env)
@@ -98,7 +98,7 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 	}
 }
 
-func TestV5DefaultsAreLoweredToTheDevice(t *testing.T) {
+func TestDefaultsAreLoweredToTheDevice(t *testing.T) {
 	c := build(t, withAdapters, "{name: a0, max_cqe: 15, max_srq_wr: 6, max_qp_rd_atom: 1, max_qp_wr: 4, ports: [{mtu: 512}]}", "").start()
 	c.carry(append(c.everyPair(), repeat(100, message{To: 1, Size: 500})...))
 	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 4096 to max_srq_wr 6", "from 16 to max_qp_rd_atom 1", "from 512 to max_qp_wr 4")
@@ -221,13 +221,13 @@ func (c spiedChannel) Wait(limit time.Duration) error {
 	return c.Channel.Wait(limit)
 }
 
-func TestV3AFailedGIDQueryIsAnError(t *testing.T) {
+func TestAFailedGIDQueryIsAnError(t *testing.T) {
 	c := build(t, withAdapters, "{name: a0, ports: [{link_layer: ethernet}]}", "")
 	c.spy().badGID = true
 	mentions(t, c.try(), "node0: a0:1: the GID query failed", "input/output error")
 }
 
-func TestV6EachAdapterGetsItsOwnResources(t *testing.T) {
+func TestEachAdapterGetsItsOwnResources(t *testing.T) {
 	c := build(t, withAdapters, "{name: mlx5_0}, {name: qib0}",
 		"MV2_NUM_HCAS: 2, MV2_SRQ_MAX_SIZE: 777, MV2_DEFAULT_MAX_SG_LIST: 3, MV2_DEFAULT_MAX_CQ_SIZE: 999, MV2_DEFAULT_MAX_SEND_WQE: 33, MV2_DEFAULT_QP_OUS_RD_ATOM: 9, MV2_DEFAULT_MTU: 256")
 	s := c.spy()
@@ -243,12 +243,13 @@ func TestV6EachAdapterGetsItsOwnResources(t *testing.T) {
 
 	c = build(t, withAdapters, "{name: mlx5_0}", "MV2_USE_SRQ: 0, MV2_DEFAULT_MAX_RECV_WQE: 11")
 	s = c.spy()
-	if c.start().carry(repeat(50, message{From: 1})); s.count("srq") > 0 || s.count("qp of 512 and 11") != 1 || c.fabric.Counters().NotReady > 0 {
+	c.start().carry(repeat(50, message{From: 1}))
+	if s.count("srq") > 0 || s.count("qp of 512 and 11") != 1 || c.fabric.Counters().NotReady > 0 {
 		t.Errorf("without an SRQ: %q, %+v", s.calls, c.fabric.Counters())
 	}
 }
 
-func TestV7BlockingModeSleepsOnAChannel(t *testing.T) {
+func TestBlockingModeSleepsOnAChannel(t *testing.T) {
 	for env, blocking := range map[string]bool{"": false, "MV2_USE_BLOCKING: 1": true, "MV2_USE_BLOCKING: 1, MV2_USE_XRC: 1": false} {
 		c := build(t, withAdapters, "{name: a0}", env)
 		// Where it blocks, nothing but the channel wakes the rank.
@@ -269,12 +270,13 @@ func TestV7BlockingModeSleepsOnAChannel(t *testing.T) {
 	}
 }
 
-func TestV8TheSharedQueueIsRefilledAndGrown(t *testing.T) {
+func TestTheSharedQueueIsRefilledAndGrown(t *testing.T) {
 	for env, want := range map[string]uint64{
 		"MV2_SRQ_LIMIT: 4": 32, "MV2_SRQ_LIMIT: 1": 16, "MV2_SRQ_LIMIT: 0": 16, "MV2_SRQ_LIMIT: 4, MV2_SRQ_MAX_SIZE: 20": 20,
 	} {
 		c := build(t, withAdapters, "{name: a0}", "MV2_SRQ_SIZE: 16, "+env).start()
-		if c.bouncer(8, 100)(); c.counter(1, "verbs.srq_buffers") != 16 {
+		c.bouncer(8, 100)()
+		if c.counter(1, "verbs.srq_buffers") != 16 {
 			t.Errorf("{%s}: the queue grew without running low", env)
 		}
 		c.carry(repeat(14, message{To: 1}), func(s *script) { s.deafUntil = host.Time(s.rank) * host.Second })
@@ -285,18 +287,19 @@ func TestV8TheSharedQueueIsRefilledAndGrown(t *testing.T) {
 }
 
 // An emulated rank takes each packet as it arrives, though its buffer comes back much later.
-func TestV8TheSharedQueueGrowsUnderABusyReceiver(t *testing.T) {
+func TestTheSharedQueueGrowsUnderABusyReceiver(t *testing.T) {
 	c := build(t, "cluster: {nodes: 17}\njob: {ranks_per_node: 1}").start()
 	var incast []message
 	for from := 1; from <= 16; from++ {
 		incast = append(incast, repeat(200, message{From: from})...)
 	}
-	if c.carry(incast); c.counter(0, "verbs.srq_buffers") <= 256 {
+	c.carry(incast)
+	if c.counter(0, "verbs.srq_buffers") <= 256 {
 		t.Errorf("the queue has %d buffers for 16 senders", c.counter(0, "verbs.srq_buffers"))
 	}
 }
 
-func TestV9LargeMessagesAreStriped(t *testing.T) {
+func TestLargeMessagesAreStriped(t *testing.T) {
 	took := func(env string) float64 {
 		return float64(build(t, withAdapters, "{name: a0, ports: [{}, {}]}, {name: a1, ports: [{}, {}]}", env).start().carry([]message{{To: 1, Size: 4<<20 + 1}}))
 	}
@@ -312,10 +315,11 @@ const oddNodeOut = `
 cluster: {preset: %s, nodes: 3, node: {adapters: [%s]}, overrides: [{nodes: 1, adapters: [%s]}]}
 job: {ranks_per_node: 1, env: {%s}}`
 
-func TestV9PeersUseTheSmallerMTU(t *testing.T) {
+func TestPeersUseTheSmallerMTU(t *testing.T) {
 	c := build(t, oddNodeOut, "ib-edr", "{name: a0}", "{name: a0, ports: [{mtu: 2048}]}", "")
 	s := c.spy()
-	if c.start().carry(c.everyPair()); s.count("mtu 2048") != 1 || s.count("mtu 4096") != 1 || c.Plan.Rails(1, 2)[0].MTU != 2048 {
+	c.start().carry(c.everyPair())
+	if s.count("mtu 2048") != 1 || s.count("mtu 4096") != 1 || c.Plan.Rails(1, 2)[0].MTU != 2048 {
 		t.Errorf("rank 0 connected with %q", s.calls)
 	}
 }
@@ -356,7 +360,8 @@ func TestOnlyPortsThatReachThePeerAreUsed(t *testing.T) {
 		} {
 			c := build(t, oddNodeOut, preset, test.usual, test.odd, test.env).start()
 			c.carry(c.everyPair())
-			if mentions(t, c.Warnings(), test.warning); c.rails(0, 1) != test.rails {
+			mentions(t, c.Warnings(), test.warning)
+			if c.rails(0, 1) != test.rails {
 				t.Errorf("%s, %+v: the rails are %s", preset, test, c.rails(0, 1))
 			}
 		}

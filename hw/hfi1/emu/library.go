@@ -35,7 +35,7 @@ func New(w *hostemu.World) *Fabric {
 }
 
 // Resend makes the libraries send lost messages again.
-func (f *Fabric) Resend() { f.network.Resend(direct.PSM2Patience()) }
+func (f *Fabric) Resend() { f.network.Resend(direct.PSM2Retries()) }
 
 // Rest is [direct.Network.Rest].
 func (f *Fabric) Rest() { f.network.Rest() }
@@ -94,7 +94,8 @@ func (l *library) Finalize() error {
 	if l.users == 0 {
 		return failure("psm2_finalize", hfi1.NotInitialized, host.NoPeer)
 	}
-	if l.users--; l.Capabilities()&hfi1.RefCount == 0 {
+	l.users--
+	if l.Capabilities()&hfi1.RefCount == 0 {
 		l.users = 0
 	}
 	l.finished = l.users == 0

@@ -18,9 +18,9 @@ func wireSim(v *simulation) (substrate, error) {
 	v.warn(plan.Warnings()...)
 	network, shared := direct.NewNetwork(v.world, wiring.NewRouter(v.world, plan)), shmemu.New(v.world)
 	if verbs := &plan.Settings().Verbs; v.Lossy() && plan.Uses(transport.PSM2) {
-		network.Resend(direct.PSM2Patience())
+		network.Resend(direct.PSM2Retries())
 	} else if v.Lossy() {
-		network.Resend(direct.VerbsPatience(verbs.Timeout, verbs.RetryCount))
+		network.Resend(direct.VerbsRetries(verbs.Timeout, verbs.RetryCount))
 	}
 	if err := wiring.Reserve(shared, plan, v.Segments()); err != nil {
 		return substrate{}, err

@@ -16,7 +16,7 @@ import (
 // is only fit to be described, along with an error.
 func Plan(w *hostemu.World, env map[string]string, s *transport.Settings) (*transport.Plan, error) {
 	sv := survey{world: w, env: env, settings: s, cardOf: make([]int32, w.Size())}
-	sv.deal()
+	sv.makeCards()
 	if err := sv.probeSamples(); err != nil {
 		return nil, err
 	}
@@ -49,13 +49,13 @@ type survey struct {
 	first  []int32 // each card's lowest rank
 	apart  bool    // some rank has a container or a boot id from the scenario
 
-	// The likeness of the last card, and what it reads from /proc.
-	like     likeness
+	// The identityKey of the last card, and what it reads from /proc.
+	key      identityKey
 	identity transport.Identity
 }
 
-// deal makes the cards, with their identities.
-func (sv *survey) deal() {
+// makeCards makes the cards, with their identities.
+func (sv *survey) makeCards() {
 	type cell struct {
 		node      int
 		container hostemu.Container
@@ -64,7 +64,7 @@ func (sv *survey) deal() {
 	nodes := w.Machine().Cluster().Nodes
 	plain, contained := make([]int32, nodes), map[cell]int32{} // 1 + the index of the card
 	sv.cards, sv.first = make([]transport.Card, 0, min(nodes, w.Size())), make([]int32, 0, min(nodes, w.Size()))
-	identities := map[likeness]transport.Identity{}
+	identities := map[identityKey]transport.Identity{}
 	for rank := range sv.cardOf {
 		at := cell{w.NodeIndex(rank), w.Container(rank)}
 		card, bare := plain[at.node], at.container == hostemu.Container{}
@@ -74,7 +74,8 @@ func (sv *survey) deal() {
 		if card == 0 {
 			sv.cards = append(sv.cards, transport.Card{Identity: sv.identify(rank, identities)})
 			sv.first = append(sv.first, int32(rank))
-			if card = int32(len(sv.cards)); bare {
+			card = int32(len(sv.cards))
+			if bare {
 				plain[at.node] = card
 			} else {
 				contained[at] = card
@@ -84,23 +85,24 @@ func (sv *survey) deal() {
 	}
 }
 
-// likeness is all that a rank's /proc depends on, but for a boot id of the node's own.
-type likeness struct {
+// identityKey is all that a rank's /proc depends on, but for a boot id of the node's own.
+type identityKey struct {
 	container hostemu.Container
 	bootID    string
 }
 
-func (sv *survey) identify(rank int, known map[likeness]transport.Identity) transport.Identity {
+func (sv *survey) identify(rank int, known map[identityKey]transport.Identity) transport.Identity {
 	node := sv.world.Node(rank)
-	like := likeness{sv.world.Container(rank), node.Spec().BootID}
-	if rank == 0 || like != sv.like {
-		if _, ok := known[like]; !ok {
-			known[like] = transport.Identify(sv.world.Host(rank))
+	key := identityKey{sv.world.Container(rank), node.Spec().BootID}
+	if rank == 0 || key != sv.key {
+		if _, ok := known[key]; !ok {
+			known[key] = transport.Identify(sv.world.Host(rank))
 		}
-		sv.like, sv.identity, sv.apart = like, known[like], sv.apart || like != likeness{}
+		sv.key, sv.identity, sv.apart = key, known[key], sv.apart || key != identityKey{}
 	}
 	id := sv.identity
-	if id.Host = node.Name(); like.bootID == "" && like.container.BootID == "" {
+	id.Host = node.Name()
+	if key.bootID == "" && key.container.BootID == "" {
 		id.Shm = transport.NewShmAddress(uint64(node.Index()), id.Shm.IPCNamespace())
 	}
 	return id

@@ -33,7 +33,7 @@ func planOf(t testing.TB, nodes, ranksPerNode int) func() *transport.Plan {
 func TestLikeNodesAreProbedOnce(t *testing.T) {
 	plan := planOf(t, 1000, 4)()
 	if plan.Card(0) != plan.Card(3) || plan.Card(3) == plan.Card(4) || plan.Card(0).Findings != plan.Card(3999).Findings {
-		t.Error("a node's ranks do not share a card, or like nodes their findings")
+		t.Error("a node's ranks do not share a card, or key nodes their findings")
 	}
 	if plan.Domain(3999) != 999 || plan.Card(3999).Host != "node999" || plan.Transport(3, 4) != transport.Verbs {
 		t.Errorf("rank 3999 is in domain %d on %s", plan.Domain(3999), plan.Card(3999).Host)

@@ -133,7 +133,8 @@ func (a *adapter) poll() (*verbs.WC, error) {
 		if err != nil || n == 0 && (a.channel == nil || a.armed) {
 			return nil, err
 		}
-		if a.polled = a.batch[:n]; n == 0 {
+		a.polled = a.batch[:n]
+		if n == 0 {
 			if err := a.cq.Notify(false); err != nil {
 				return nil, err
 			}

@@ -190,7 +190,8 @@ func (c *chooser) unusableDevice(d *Device) string {
 	}
 	reasons := make([]string, len(d.Ports))
 	for i := range d.Ports {
-		if reasons[i] = c.unusable(d, &d.Ports[i]); reasons[i] == "" {
+		reasons[i] = c.unusable(d, &d.Ports[i])
+		if reasons[i] == "" {
 			return ""
 		}
 	}

@@ -123,7 +123,8 @@ func (l *Link) unanswered(c *connection) error {
 func (l *Link) greet(c *connection) (err error) {
 	path := &c.paths[0]
 	q := &l.listeners[path.From]
-	if c.due = !c.hasRoom(q); c.due {
+	c.due = !c.hasRoom(q)
+	if c.due {
 		return nil
 	}
 	if c.ah == nil {
@@ -149,8 +150,8 @@ func (l *Link) greet(c *connection) (err error) {
 	return l.submit(q, path.From, c.peer)
 }
 
-// hear acts on a greeting. Anyone can send a datagram, so one that makes no sense is dropped.
-func (l *Link) hear(greeting []byte) (err error) {
+// takeGreeting acts on a greeting. Anyone can send a datagram, so one that makes no sense is dropped.
+func (l *Link) takeGreeting(greeting []byte) (err error) {
 	if len(greeting) < greetingHeader {
 		return nil
 	}

@@ -18,7 +18,7 @@ const minCQ = 8
 
 // fit checks the settings against a device's limits.
 func (c *chooser) fit(d *Device) Sizes {
-	within := func(name string, w Wish, limitName string, limit int) int {
+	within := func(name string, w SizeRequest, limitName string, limit int) int {
 		switch {
 		case w.Value <= limit:
 			return w.Value

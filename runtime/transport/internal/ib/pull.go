@@ -111,7 +111,8 @@ func (l *Link) postStripes(c *connection) error {
 
 func (l *Link) landed(index uint32) error {
 	p := &l.pulls[index]
-	if p.stripes--; p.stripes > 0 {
+	p.stripes--
+	if p.stripes > 0 {
 		return nil
 	}
 	l.notices = append(l.notices, protocol.Packet{Header: protocol.Header{Kind: protocol.Pulled, Transfer: p.transfer}})

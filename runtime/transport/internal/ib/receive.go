@@ -35,7 +35,8 @@ func (l *Link) Next(p *protocol.Packet) (bool, error) {
 			empty, err = 0, l.failed(a, wc)
 		default:
 			var arrived bool
-			if arrived, err = l.completed(a, wc, p); arrived && err == nil {
+			arrived, err = l.completed(a, wc, p)
+			if arrived && err == nil {
 				return true, nil
 			}
 			empty = 0
@@ -52,7 +53,7 @@ func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived 
 	case receivedPacket:
 		return l.unpack(a.packets.buffers[id.index()].bytes[:wc.ByteLen], id, p)
 	case receivedGreeting:
-		if err := l.hear(a.greetings.buffers[id.index()].bytes[verbs.GRHSize:wc.ByteLen]); err != nil {
+		if err := l.takeGreeting(a.greetings.buffers[id.index()].bytes[verbs.GRHSize:wc.ByteLen]); err != nil {
 			return false, err
 		}
 		return false, a.post(&a.greetings, id, l.listeners[id.path()].qp)

@@ -41,7 +41,8 @@ func (c *regionCache) acquire(buf []byte) (slot int, err error) {
 		case r.bytes == nil:
 			slot = i
 		case r.covers(buf):
-			if r.users++; r.users == 1 {
+			r.users++
+			if r.users == 1 {
 				c.idle--
 			}
 			return i, nil
@@ -51,7 +52,8 @@ func (c *regionCache) acquire(buf []byte) (slot int, err error) {
 		c.slots = append(c.slots, region{})
 	}
 	r := &c.slots[slot]
-	if err = c.register(r, buf); err != nil && c.evictAll() {
+	err = c.register(r, buf)
+	if err != nil && c.evictAll() {
 		err = c.register(r, buf)
 	}
 	return slot, err
@@ -74,10 +76,12 @@ func (c *regionCache) release(slot int) error {
 	r := &c.slots[slot]
 	c.clock++
 	r.used = c.clock
-	if r.users--; r.users > 0 {
+	r.users--
+	if r.users > 0 {
 		return c.err
 	}
-	if c.idle++; c.idle > c.keep {
+	c.idle++
+	if c.idle > c.keep {
 		for i := range c.slots {
 			if other := &c.slots[i]; other.bytes != nil && other.users == 0 && other.used < r.used {
 				r = other

@@ -17,7 +17,7 @@ type Settings struct {
 	GIDIndex, MTU                int
 	RoCEOnly, Routed             bool
 
-	ReadDepth, CQSize, SGE, SRQMax, SendWQE, RecvWQE Wish
+	ReadDepth, CQSize, SGE, SRQMax, SendWQE, RecvWQE SizeRequest
 
 	UseSRQ, SRQSet, XRC, Blocking bool
 	SRQSize, SRQLimit, Credits    int
@@ -28,9 +28,9 @@ type Settings struct {
 	CachedRegistrations           int
 }
 
-// Wish is a size that a device may limit. If the user set it, that is an error;
+// SizeRequest is a size that a device may limit. If the user set it, that is an error;
 // otherwise it is lowered.
-type Wish struct {
+type SizeRequest struct {
 	Value int
 	Set   bool
 }
@@ -141,13 +141,13 @@ func RetryParams() []param.Decl { return []param.Decl{timeout, retryCount} }
 
 // ReadSettings reads the values of [Params].
 func ReadSettings(v *param.Values) Settings {
-	wish := func(d param.Int) Wish { return Wish{d.Get(v), d.IsSet(v)} }
+	requested := func(d param.Int) SizeRequest { return SizeRequest{d.Get(v), d.IsSet(v)} }
 	s := Settings{
 		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v), StripeFrom: stripeFrom.Get(v),
 		DeviceCount: deviceCount.Get(v), Port: port.Get(v), PortCount: portCount.Get(v),
 		GIDIndex: gidIndex.Get(v), MTU: int(mtu.Get(v)), RoCEOnly: roceOnly.Get(v), Routed: routed.Get(v),
-		ReadDepth: wish(readDepth), CQSize: wish(cqSize), SGE: wish(sge), SRQMax: wish(srqMax),
-		SendWQE: wish(sendWQE), RecvWQE: wish(recvWQE),
+		ReadDepth: requested(readDepth), CQSize: requested(cqSize), SGE: requested(sge), SRQMax: requested(srqMax),
+		SendWQE: requested(sendWQE), RecvWQE: requested(recvWQE),
 		UseSRQ: useSRQ.Get(v), SRQSet: useSRQ.IsSet(v), XRC: xrc.Get(v), Blocking: blocking.Get(v) && !xrc.Get(v),
 		SRQSize: srqSize.Get(v), SRQLimit: srqLimit.Get(v), Credits: credits.Get(v),
 		Timeout: timeout.Get(v), RetryCount: retryCount.Get(v), RNRRetry: rnrRetry.Get(v),

@@ -29,7 +29,7 @@ type Endpoint struct {
 	in      Packet
 	out     Header
 	control [windowSize]byte
-	ballast []byte
+	filler  []byte
 }
 
 // entry is a send, a receive or an unexpected message.
@@ -94,10 +94,10 @@ func (e *Endpoint) memory(buf host.Buffer) []byte {
 	if buf.Carried() || buf.Len() == 0 {
 		return buf.Bytes()
 	}
-	if int64(len(e.ballast)) < buf.Len() {
-		e.ballast = make([]byte, buf.Len())
+	if int64(len(e.filler)) < buf.Len() {
+		e.filler = make([]byte, buf.Len())
 	}
-	return e.ballast[:buf.Len()]
+	return e.filler[:buf.Len()]
 }
 
 // Send implements [host.Endpoint].
@@ -121,7 +121,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 }
 
 func (e *Endpoint) sendExpress(to int, tag host.Tag, data []byte) bool {
-	return e.express != nil && e.backlog.Empty() && e.express.Toss(to, tag, data)
+	return e.express != nil && e.backlog.Empty() && e.express.TrySend(to, tag, data)
 }
 
 // sendEager sends e.out and its payload, with no request unless it has to wait.
@@ -174,7 +174,8 @@ func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, data []byte, mode
 // admit returns the receive that a message matches, or else files it as unexpected.
 func (e *Endpoint) admit(message *Header, peer int, link Link) (en *entry, matched bool) {
 	en = e.posted.Take(message.Tag, host.Exact())
-	if matched = en != nil; !matched {
+	matched = en != nil
+	if !matched {
 		en = e.newEntry(0, nil)
 		en.Tag = message.Tag
 		e.unexpected.Push(en)

@@ -153,8 +153,8 @@ type Link interface {
 // Express is a link's short way for the smallest eager messages. Its methods charge the host,
 // and do nothing where they report false, as they do for a peer that the link does not serve.
 type Express interface {
-	// Toss is Ready and Post.
-	Toss(peer int, tag host.Tag, payload []byte) bool
+	// TrySend is Ready and Post.
+	TrySend(peer int, tag host.Tag, payload []byte) bool
 	// Catch is Next and Take, if the source's next packet matches.
 	host.Catcher
 }

@@ -14,11 +14,13 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 			return false, nil
 		}
 		link := e.links[e.turn]
-		if e.turn++; e.turn == len(e.links) {
+		e.turn++
+		if e.turn == len(e.links) {
 			e.turn = 0
 		}
 		arrived, err := link.Next(&e.in)
-		if empty++; arrived {
+		empty++
+		if arrived {
 			// An eager message for the oldest receive is most of all traffic, and needs no queueing.
 			if en := e.posted.First(); en != nil && e.in.Kind == Eager && e.in.Tag.Matches(en.Tag, en.Mask) {
 				// Field by field: a copy of the whole would wait for these narrow stores to retire.

@@ -68,7 +68,8 @@ func (e *Endpoint) continueRendezvous(link Link, p *Packet) error {
 		recv := e.entries[p.Transfer]
 		r := &recv.Value
 		err := link.Take(r.buf[r.moved:])
-		if r.moved += p.Length; err != nil || r.moved < r.wanted() {
+		r.moved += p.Length
+		if err != nil || r.moved < r.wanted() {
 			return err
 		}
 		return e.finish(recv)
@@ -80,7 +81,8 @@ func (e *Endpoint) continueRendezvous(link Link, p *Packet) error {
 	if p.Kind == Offer {
 		en, matched := e.admit(&p.Header, p.Peer, link)
 		en.Value.lent = p.Length > 0
-		if en.Value.window.decode(&e.control); matched {
+		en.Value.window.decode(&e.control)
+		if matched {
 			return e.pull(en)
 		}
 		return nil

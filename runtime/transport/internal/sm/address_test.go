@@ -23,7 +23,7 @@ func proc(boot, ipc string) fstest.MapFS {
 	return files
 }
 
-func TestS1Address(t *testing.T) {
+func TestTheAddressHoldsBootIDAndNamespace(t *testing.T) {
 	const id = 0x2222222266664444 // by UCX's rule
 	for _, test := range []struct {
 		ipc    string
@@ -51,7 +51,7 @@ func TestS1Address(t *testing.T) {
 	}
 }
 
-func TestS2OnlyEqualAddressesReach(t *testing.T) {
+func TestOnlyEqualAddressesReach(t *testing.T) {
 	all := []Address{
 		ReadAddress(proc(bootID, ""), "a"), ReadAddress(proc(bootID, "1"), "a"), ReadAddress(proc(bootID, "2"), "a"),
 		ReadAddress(proc("1"+bootID[1:], ""), "a"), ReadAddress(proc("1"+bootID[1:], "1"), "a"),
@@ -85,7 +85,7 @@ func FuzzAddress(f *testing.F) {
 	})
 }
 
-func TestS3OneDeviceOpenedByName(t *testing.T) {
+func TestOneDeviceOpenedByName(t *testing.T) {
 	for _, test := range []struct {
 		mode   OpenMode
 		device string
@@ -100,7 +100,7 @@ func TestS3OneDeviceOpenedByName(t *testing.T) {
 	}
 }
 
-func TestS3Bandwidth(t *testing.T) {
+func TestBandwidthIsReadInUCXUnits(t *testing.T) {
 	for text, want := range map[string]float64{"": 12770607104, "auto": 12770607104, "8Gbps": 1 << 30, "0MBs": 0, "-1MBs": 0} {
 		values, err := param.Must(param.New(Params())).WithEnv(func(name string) (string, bool) { return text, name == "UCX_SM_BW" })
 		if (err != nil) != (want == 0) || err == nil && ReadSettings(values).Bandwidth != want {
@@ -118,7 +118,7 @@ type fenceCounter struct {
 func (m *fenceCounter) Fence() { m.fences++ }
 
 // That packets are fenced is checked by emulated memory, which fails a rank otherwise.
-func TestS4FencesAreCounted(t *testing.T) {
+func TestFencesAreCounted(t *testing.T) {
 	memory := &fenceCounter{}
 	device, _ := Open(memory, ByDevice, DeviceName)
 	link := NewLink(nil, device, &Domain{Members: []int32{0, 1}, Index: []int32{0, 1}}, 0, nil)

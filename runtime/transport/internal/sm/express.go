@@ -8,8 +8,8 @@ import (
 const (
 	// catchProbes is how often Catch reads a flag: for about a microsecond.
 	catchProbes = 2048
-	// tellEvery is how many slots Catch gives back at a time. A reply gives them back too.
-	tellEvery = ringSlots / 4
+	// releaseEvery is how many slots Catch gives back at a time. A reply gives them back too.
+	releaseEvery = ringSlots / 4
 )
 
 // neighbour returns a rank's rings, or nil if it is in another domain.
@@ -20,8 +20,8 @@ func (l *Link) neighbour(rank int) *peer {
 	return nil
 }
 
-// Toss implements [protocol.Express].
-func (l *Link) Toss(rank int, tag host.Tag, payload []byte) bool {
+// TrySend implements [protocol.Express].
+func (l *Link) TrySend(rank int, tag host.Tag, payload []byte) bool {
 	p := l.neighbour(rank)
 	if p == nil || int64(len(payload)) > min(inlineSize, l.domain.EagerLimit) || p.sent-p.acked == ringSlots {
 		return false
@@ -55,9 +55,9 @@ func (l *Link) Catch(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bo
 	if length > 0 {
 		copy(buf.Bytes(), slot.Body[inlineAt:][:length])
 	}
-	l.heed(p, slot)
+	l.takeCredits(p, slot)
 	l.host.Charge(host.Receive, int(p.outbound.Owner), c.Size)
-	if p.received%tellEvery == tellEvery-1 {
+	if p.received%releaseEvery == releaseEvery-1 {
 		l.release(p)
 	} else {
 		p.received++

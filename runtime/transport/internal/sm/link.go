@@ -34,8 +34,8 @@ type Link struct {
 	in       *shm.Line
 }
 
-// glance is how often a poll reads a flag again before it moves on to the next.
-const glance = 0
+// pollProbes is how often a poll reads a flag again before it moves on to the next.
+const pollProbes = 0
 
 // Domain is the ranks that share memory. The links of a process may share one.
 type Domain struct {
@@ -111,7 +111,8 @@ func (l *Link) fits(p *peer, payload int64) bool {
 // fitsAfterReclaim reads the receivers' flags. When it returns false the rank is
 // awaiting every one that could change that.
 func (l *Link) fitsAfterReclaim(p *peer, payload int64) bool {
-	if l.reclaim(p); l.fits(p, payload) {
+	l.reclaim(p)
+	if l.fits(p, payload) {
 		return true
 	}
 	for i := range l.peers {
@@ -124,7 +125,7 @@ func (l *Link) fitsAfterReclaim(p *peer, payload int64) bool {
 
 func (l *Link) reclaim(p *peer) {
 	for p.acked < p.sent {
-		if _, ok := l.memory.Await(takenFlag(p.outbound, p.acked), p.acked+1, glance); !ok {
+		if _, ok := l.memory.Await(takenFlag(p.outbound, p.acked), p.acked+1, pollProbes); !ok {
 			return
 		}
 		l.acknowledge(p, p.acked+1)
@@ -150,7 +151,8 @@ func (l *Link) acknowledge(p *peer, taken uint64) {
 func (l *Link) Post(rank int, h *protocol.Header, payload []byte) error {
 	p := l.peer(rank)
 	slot := l.memory.Edit(p.slotOut())
-	if h.Encode(slot.Body[:]); len(payload) > inlineSize {
+	h.Encode(slot.Body[:])
+	if len(payload) > inlineSize {
 		slot.Body[chunkAt] = l.fill(p, payload)
 	} else {
 		copy(slot.Body[inlineAt:], payload)
@@ -168,7 +170,8 @@ func (l *Link) publish(p *peer, slot *shm.Line, length int) {
 	binary.LittleEndian.PutUint32(slot.Body[lengthAt:], uint32(length))
 	l.fenceTo(int(p.outbound.Owner))
 	l.memory.Store(p.slotOut(), p.sent+1)
-	if p.sent++; p.sent == 1 {
+	p.sent++
+	if p.sent == 1 {
 		l.memory.Add(l.announcements(p.outbound.Owner, l.self/64), 1<<(l.self%64))
 	}
 }
@@ -192,17 +195,18 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 		return true, nil
 	}
 	if len(l.senders) < len(l.peers)-1 {
-		l.hearAnnouncements()
+		l.readAnnouncements()
 	}
 	for range l.senders {
 		p := l.senders[l.turn]
-		if l.turn++; l.turn == len(l.senders) {
+		l.turn++
+		if l.turn == len(l.senders) {
 			l.turn = 0
 		}
-		if slot := l.memory.Peek(p.slotIn(), p.received+1, glance); slot != nil {
+		if slot := l.memory.Peek(p.slotIn(), p.received+1, pollProbes); slot != nil {
 			packet.Decode(slot.Body[:])
 			packet.Peer, packet.Length = int(p.outbound.Owner), int64(payloadLength(slot))
-			l.heed(p, slot)
+			l.takeCredits(p, slot)
 			l.current, l.in = p, slot
 			return true, nil
 		}
@@ -212,9 +216,9 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 
 func payloadLength(slot *shm.Line) int { return int(binary.LittleEndian.Uint32(slot.Body[lengthAt:])) }
 
-// heed takes the credits that a slot returns. It repeats the low bits of the peer's
+// takeCredits takes the credits that a slot returns. It repeats the low bits of the peer's
 // counter, which may be stale by now.
-func (l *Link) heed(p *peer, slot *shm.Line) {
+func (l *Link) takeCredits(p *peer, slot *shm.Line) {
 	if ahead := binary.LittleEndian.Uint16(slot.Body[takenAt:]) - uint16(p.acked); uint64(ahead) <= p.sent-p.acked {
 		l.acknowledge(p, p.acked+uint64(ahead))
 	}
@@ -231,11 +235,11 @@ func (l *Link) nextWritable(packet *protocol.Packet) bool {
 	return false
 }
 
-// hearAnnouncements adds the ranks that have sent their first packet to those polled.
-func (l *Link) hearAnnouncements() {
+// readAnnouncements adds the ranks that have sent their first packet to those polled.
+func (l *Link) readAnnouncements() {
 	for word := range l.heard {
 		// Awaiting the last value that a word can have reads it, and asks to be woken at any change.
-		now, _ := l.memory.Await(l.announcements(l.own, word), math.MaxUint64, glance)
+		now, _ := l.memory.Await(l.announcements(l.own, word), math.MaxUint64, pollProbes)
 		for fresh := now &^ l.heard[word]; fresh != 0; fresh &= fresh - 1 {
 			l.senders = append(l.senders, &l.peers[64*word+bits.TrailingZeros64(fresh)])
 		}
@@ -291,7 +295,7 @@ func (l *Link) Pull(rank int, _ uint32, dst []byte, w *protocol.Window) (protoco
 // taken returns how many packets a ring's receiver has given back.
 func (l *Link) taken(ring shm.Addr) (count uint64) {
 	for slot := range uint64(ringSlots) {
-		n, _ := l.memory.Await(takenFlag(ring, slot), math.MaxUint64, glance)
+		n, _ := l.memory.Await(takenFlag(ring, slot), math.MaxUint64, pollProbes)
 		count = max(count, n)
 	}
 	return count

@@ -6,29 +6,29 @@ import (
 	"github.com/simrun/simrun/sim"
 )
 
-// Patience is how a sender treats a lost message. It waits First before it sends it again,
+// RetryPolicy is how a sender treats a lost message. It waits First before it sends it again,
 // twice as long each further time, up to Longest, and fails after so many Retries.
-type Patience struct {
+type RetryPolicy struct {
 	First, Longest sim.Time
 	Retries        int
 	// Status, if set, is what the device calls that failure.
 	Status string
 }
 
-// PSM2Patience follows libpsm2's default time-outs. The real library never gives up; this
+// PSM2Retries follows libpsm2's default time-outs. The real library never gives up; this
 // does after about ten seconds, so that a run ends.
-func PSM2Patience() Patience {
-	return Patience{First: 160 * sim.Millisecond, Longest: 640 * sim.Millisecond, Retries: 16}
+func PSM2Retries() RetryPolicy {
+	return RetryPolicy{First: 160 * sim.Millisecond, Longest: 640 * sim.Millisecond, Retries: 16}
 }
 
-// VerbsPatience is that of a reliable connection with those attributes.
-func VerbsPatience(timeout, retryCount int) Patience {
+// VerbsRetries is that of a reliable connection with those attributes.
+func VerbsRetries(timeout, retryCount int) RetryPolicy {
 	wait := 4096 * sim.Nanosecond << timeout
-	return Patience{First: wait, Longest: wait, Retries: retryCount, Status: "RETRY_EXC_ERR"}
+	return RetryPolicy{First: wait, Longest: wait, Retries: retryCount, Status: "RETRY_EXC_ERR"}
 }
 
 // wait returns the time-out after so many retries.
-func (p *Patience) wait(retries int) sim.Time { return min(p.First<<retries, p.Longest) }
+func (p *RetryPolicy) wait(retries int) sim.Time { return min(p.First<<retries, p.Longest) }
 
 // lossError ends a rank whose message was lost each time that it was sent.
 type lossError struct {
