@@ -10,14 +10,15 @@ import (
 )
 
 func (a *app) importCommand() *cobra.Command {
-	return &cobra.Command{
+	var partial bool
+	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Print a scenario from a site's description files",
 		Long: `Import prints a runnable scenario of a real cluster. It reads, unedited and in any order:
 
-  ibnetdiscover, with or without -p     switches, cables, rates, hosts
+  ibnetdiscover, iblinkinfo, opareport  switches, cables, rates, hosts; a file for each subnet
   dump_fts, ibroute, opensm-lfts.dump   routes
-  Slurm's topology.conf                 switches and hosts
+  Slurm's topology.conf, topology.yaml  switches and hosts
   lstopo --of xml                       sockets, cores, adapters
   ibv_devinfo -v                        adapters, ports, device limits
 
@@ -26,7 +27,7 @@ What it found, assumed and left out goes to standard error, and heads the scenar
   simrun run site.yaml --set 'job.hosts=n[001-096]'`,
 		Args: arguments(1, unlimited, "a file that describes the site"),
 		RunE: func(_ *cobra.Command, files []string) error {
-			var s site.Site
+			s := site.Site{PartialNodes: partial}
 			for _, name := range files {
 				if err := readSiteFile(&s, name); err != nil {
 					return err
@@ -43,6 +44,8 @@ What it found, assumed and left out goes to standard error, and heads the scenar
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&partial, "partial-nodes", false, "take a node as lstopo showed it, even if it ran inside a cpuset")
+	return cmd
 }
 
 func readSiteFile(s *site.Site, name string) error {

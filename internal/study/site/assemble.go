@@ -10,14 +10,16 @@ import (
 	"github.com/simrun/simrun/internal/words"
 )
 
-// assemble makes a fabric of a whole dump's ports.
-func assemble(records []portRecord, byID map[portID]*portRecord, r *Report) *fabric {
-	f := &fabric{origin: place{records[0].at.file, 1}}
+// assemble makes a fabric of the dumps' ports.
+func (d *dumps) assemble(r *Report) *fabric {
+	records := d.ports
+	f := &fabric{origin: place{records[0].at.file, 1}, omniPath: d.omniPath}
 	switches := f.nameSwitches(records)
 	var adapters []portRecord
 	aggregators := 0
 	for _, p := range records {
-		peer := byID[p.peer]
+		peer := &records[d.index[p.peer]]
+		nearEnd := d.index[p.id] < d.index[p.peer]
 		// The ends differ if the link retrained while the dump was taken.
 		if p.rate.gbps() == 0 || peer.rate.gbps() > 0 && peer.rate.gbps() < p.rate.gbps() {
 			p.rate = cmp.Or(peer.rate, p.rate)
@@ -27,15 +29,27 @@ func assemble(records []portRecord, byID map[portID]*portRecord, r *Report) *fab
 			r.warn("%s: left out port %d of the router %q: routers are not modelled", p.at, p.id.port, p.description)
 		case p.kind == adapterDevice && strings.Contains(strings.ToLower(p.description), "aggregation node"):
 			aggregators++
+		case p.kind == adapterDevice && peer.kind == adapterDevice:
+			first := records[min(d.index[p.id], d.index[p.peer])].id
+			p.peer = portID{madeUpGUID(fmt.Sprint(first)), 1}
+			if !nearEnd {
+				p.peer.port = 2
+			}
+			if switches[p.peer.device] == nil {
+				switches[p.peer.device] = &networkSwitch{name: fmt.Sprintf("direct-%x-%d", first.device, first.port), direct: true}
+				f.switches = append(f.switches, switches[p.peer.device])
+				r.warn("%s: %q and %q are cabled back to back: assumed a switch between them", p.at, p.description, peer.description)
+			}
+			adapters = append(adapters, p)
 		case p.kind == adapterDevice && peer.kind != switchDevice:
 			r.warn("%s: left out port %d of %q: its cable leads to no switch", p.at, p.id.port, p.description)
 		case p.kind == adapterDevice:
 			adapters = append(adapters, p)
-		case peer.kind != switchDevice || p.at.line > peer.at.line: // taken from the other end
+		case peer.kind != switchDevice || !nearEnd: // taken from the other end
 		case p.id.device == p.peer.device:
 			r.warn("%s: left out a cable from switch %s to itself", p.at, switches[p.id.device].name)
 		default:
-			f.cables = append(f.cables, cable{socket{switches[p.id.device], p.id.port}, socket{switches[p.peer.device], p.peer.port}, p.rate})
+			f.cables = append(f.cables, cable{switchPort{switches[p.id.device], p.id.port}, switchPort{switches[p.peer.device], p.peer.port}, p.rate})
 		}
 	}
 	if aggregators > 0 {
@@ -88,7 +102,8 @@ func (f *fabric) groupHosts(ports []portRecord, switches map[uint64]*networkSwit
 			labels[i].host, labels[i].adapter = plainName(m[1]), m[2]
 		}
 		// One host cannot have the same port twice, so the name tells nothing.
-		if uses[labels[i]]++; uses[labels[i]] == 2 && labels[i].adapter != "" && !clashes[labels[i].host] {
+		uses[labels[i]]++
+		if uses[labels[i]] == 2 && labels[i].adapter != "" && !clashes[labels[i].host] {
 			clashes[labels[i].host] = true
 			r.warn("%s: several hosts call themselves %s; each of their cards became a node, with its GUID after the name", p.at, labels[i].host)
 		}
@@ -118,7 +133,7 @@ func (f *fabric) groupHosts(ports []portRecord, switches map[uint64]*networkSwit
 		}
 		h.plugs = append(h.plugs, plug{
 			adapter: adapter, port: p.id.port, guid: p.guid, lid: p.lid,
-			into: socket{switches[p.peer.device], p.peer.port}, rate: p.rate,
+			into: switchPort{switches[p.peer.device], p.peer.port}, rate: p.rate,
 		})
 	}
 	for _, h := range f.hosts {

@@ -78,8 +78,8 @@ func (s *Site) readDevinfo(src source) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(m.adapters, func(b adapter) bool { return a.Name == b.Name }) || len(m.adapters) == 64 {
-			return device[0].at.errorf("%s comes twice, or after 64 other devices; give the output of one node", a.Name)
+		if slices.ContainsFunc(m.adapters, func(b adapter) bool { return a.Name == b.Name }) || len(m.adapters) == maxAdapters {
+			return device[0].at.errorf("%s comes twice, or after %d other devices; give the output of one node, or of ibv_devinfo -d for each device that matters", a.Name, maxAdapters)
 		}
 		m.adapters = append(m.adapters, a)
 	}
@@ -105,7 +105,8 @@ func parseDevice(device attributes, ports []attributes, end place) (adapter, err
 		a.Limits, a.XRC = map[string]int{}, &xrc
 		for _, key := range importedLimits {
 			n, err := strconv.ParseUint(device.values[key], 10, 31)
-			if err != nil {
+			// A device without shared receive queues does not print their sizes.
+			if err != nil && (device.values["max_srq"] != "0" || !strings.HasPrefix(key, "max_srq_")) {
 				return a, device.at.errorf("this device has no number for %s: %s", key, dumpAgain)
 			}
 			a.Limits[key] = int(n)

@@ -17,25 +17,30 @@ type fabric struct {
 	switches []*networkSwitch
 	cables   []cable
 	hosts    []*host
+	bridges  []cable // made up, to join subnets
+	omniPath bool
 	// anonymous says that the hosts' names mean nothing, and that they share one switch.
 	anonymous bool
 }
 
 type networkSwitch struct {
-	name string
-	guid uint64
+	name   string
+	guid   uint64
+	subnet subnet
+	// direct says that it only stands for a cable between two adapters.
+	direct bool
 }
 
-// socket is a port of a switch.
-type socket struct {
+// switchPort is a port of a switch.
+type switchPort struct {
 	sw   *networkSwitch
 	port int
 }
 
-func (s socket) String() string { return fmt.Sprint(s.sw.name, ":", s.port) }
+func (s switchPort) String() string { return s.sw.name + ":" + strconv.Itoa(s.port) }
 
 type cable struct {
-	a, b socket
+	a, b switchPort
 	rate rate
 }
 
@@ -51,16 +56,15 @@ type plug struct {
 	port    int
 	guid    uint64
 	lid     int
-	into    socket
+	into    switchPort
 	rate    rate
 }
 
-// tidy keeps the largest connected part, puts everything in order, and reports on the links.
+// tidy finds the subnets, puts everything in order, and reports on the links.
 func (f *fabric) tidy(r *Report) error {
 	if len(f.hosts) == 0 {
 		return f.origin.errorf("no host is plugged into a switch; give a description of the whole fabric")
 	}
-	f.keepLargestPart(r)
 	slices.SortStableFunc(f.hosts, func(a, b *host) int {
 		switch {
 		case a.unnamed == b.unnamed:
@@ -70,13 +74,14 @@ func (f *fabric) tidy(r *Report) error {
 		}
 		return -1
 	})
+	f.findSubnets(r)
 	slices.SortStableFunc(f.switches, func(a, b *networkSwitch) int { return compareNames(a.name, b.name) })
 	for i, c := range f.cables {
-		if compareSockets(c.a, c.b) > 0 {
+		if comparePorts(c.a, c.b) > 0 {
 			f.cables[i].a, f.cables[i].b = c.b, c.a
 		}
 	}
-	slices.SortFunc(f.cables, func(x, y cable) int { return compareSockets(x.a, y.a) })
+	slices.SortFunc(f.cables, func(x, y cable) int { return comparePorts(x.a, y.a) })
 	if !f.anonymous {
 		r.found("found %s, %s and %s between switches", words.Count(len(f.hosts), "host"), words.Count(len(f.switches), "switch"), words.Count(len(f.cables), "cable"))
 	}
@@ -84,65 +89,15 @@ func (f *fabric) tidy(r *Report) error {
 	return nil
 }
 
-// parts returns, for each switch, one switch that stands for all it can reach.
-func (f *fabric) parts() map[*networkSwitch]*networkSwitch {
-	neighbours := map[*networkSwitch][]*networkSwitch{}
-	for _, c := range f.cables {
-		neighbours[c.a.sw] = append(neighbours[c.a.sw], c.b.sw)
-		neighbours[c.b.sw] = append(neighbours[c.b.sw], c.a.sw)
-	}
-	part := map[*networkSwitch]*networkSwitch{}
-	for _, first := range f.switches {
-		for queue := []*networkSwitch{first}; len(queue) > 0; queue = queue[1:] {
-			if sw := queue[0]; part[sw] == nil {
-				part[sw], queue = first, append(queue, neighbours[sw]...)
-			}
-		}
-	}
-	return part
-}
-
-func (f *fabric) keepLargestPart(r *Report) {
-	part, plugs := f.parts(), map[*networkSwitch]int{}
-	for _, h := range f.hosts {
-		for _, p := range h.plugs {
-			plugs[part[p.into.sw]]++
-		}
-	}
-	largest := slices.MaxFunc(f.switches, func(a, b *networkSwitch) int { return cmp.Compare(plugs[a], plugs[b]) })
-	apart := func(sw *networkSwitch) bool { return part[sw] != largest }
-
-	var switches []string
-	for _, sw := range f.switches {
-		if apart(sw) {
-			switches = append(switches, sw.name)
-		}
-	}
-	if switches == nil {
-		return
-	}
-	r.warn("left out %s that no cable joins to the rest: %s", words.Count(len(switches), "switch"), strings.Join(switches, ", "))
-	var hosts []*host
-	for _, h := range f.hosts {
-		before := len(h.plugs)
-		if h.plugs = slices.DeleteFunc(h.plugs, func(p plug) bool { return apart(p.into.sw) }); len(h.plugs) < before {
-			hosts = append(hosts, h)
-		}
-	}
-	if hosts != nil {
-		r.warn("left out the ports on those switches, and hosts that have no others: %s", hostList(hosts))
-	}
-	f.switches = slices.DeleteFunc(f.switches, apart)
-	f.cables = slices.DeleteFunc(f.cables, func(c cable) bool { return apart(c.a.sw) })
-	f.hosts = slices.DeleteFunc(f.hosts, func(h *host) bool { return len(h.plugs) == 0 })
-}
-
-func compareSockets(a, b socket) int {
+func comparePorts(a, b switchPort) int {
 	return cmp.Or(compareNames(a.sw.name, b.sw.name), cmp.Compare(a.port, b.port))
 }
 
 // compareNames orders names as people do, with n9 before n10.
 func compareNames(a, b string) int {
+	if a == b {
+		return 0
+	}
 	for x, y := strings.ToLower(a), strings.ToLower(b); x != "" && y != ""; {
 		m, restX, isX := cutNumber(x)
 		n, restY, isY := cutNumber(y)

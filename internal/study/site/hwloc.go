@@ -3,8 +3,7 @@ package site
 import (
 	"cmp"
 	"encoding/xml"
-	"errors"
-	"io"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,88 +11,94 @@ import (
 	"github.com/simrun/simrun/internal/words"
 )
 
-// Limits on one node's description.
+// Limits on one node's description, which are a scenario's.
 const (
-	maxXMLDepth     = 64
-	maxAdapterPorts = 16
+	maxSockets      = 64
+	maxSocketCores  = 1024
+	maxAdapters     = 32
+	maxAdapterPorts = 8
 )
+
+// hwlocPackage is a processor package, or what lies outside any.
+type hwlocPackage struct {
+	cores, threads int
+	cpus, complete cpuset // those that are shown, and with those that the process could not use
+}
+
+// hwlocElement is an element that has not ended yet.
+type hwlocElement struct {
+	kind string
+	pkg  int    // the enclosing package, from 1
+	cpus cpuset // of the nearest object that has some
+}
 
 // hwlocReader gathers a node from the elements of lstopo's XML, versions 1 to 3.
 type hwlocReader struct {
 	machine
-	cores, threads []int    // of each package, after those outside any
-	open           []string // the types of the enclosing elements
-	device         *adapter // the enclosing OS device
+	packages []hwlocPackage
+	open     []hwlocElement
+	device   *adapter       // the enclosing OS device
+	homes    []hwlocElement // where each adapter hangs
+
+	shown, present int  // processors of the machine
+	coreThreads    int  // of the cores that are shown, usable or not
+	hidesMemory    bool // the machine has NUMA nodes that are not shown
 }
 
 func (s *Site) readHwloc(src source) error {
-	d := xml.NewDecoder(strings.NewReader(src.text))
-	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	h := &hwlocReader{machine: machine{origin: place{src.name, 1}}, cores: []int{0}, threads: []int{0}}
-	for {
-		token, err := d.Token()
-		line, _ := d.InputPos()
-		at := place{src.name, line}
-		if errors.Is(err, io.EOF) {
-			return s.takeHwloc(h, at)
-		}
-		if err != nil {
-			if syntax := (*xml.SyntaxError)(nil); errors.As(err, &syntax) {
-				err = errors.New(syntax.Msg)
-			}
-			return at.errorf("the XML is broken (%v): %s", err, dumpAgain)
-		}
-		switch e := token.(type) {
-		case xml.StartElement:
-			if len(h.open) == maxXMLDepth {
-				return at.errorf("elements nest deeper than %d, which is the limit; give what lstopo --of xml prints", maxXMLDepth)
-			}
-			h.start(e)
-		case xml.EndElement:
-			h.end()
-		}
+	h := &hwlocReader{machine: machine{origin: place{src.name, 1}}, packages: make([]hwlocPackage, 1), open: make([]hwlocElement, 1)}
+	last, err := src.walkXML(h.start, func(place, []string, string) error {
+		h.end()
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-}
-
-func attribute(e xml.StartElement, name string) string {
-	for _, a := range e.Attr {
-		if a.Name.Local == name {
-			return a.Value
-		}
-	}
-	return ""
+	return s.takeHwloc(h, last)
 }
 
 func (h *hwlocReader) start(e xml.StartElement) {
-	kind := ""
+	element := h.open[len(h.open)-1]
+	element.kind = ""
+	set := func(name string) cpuset { return parseCPUSet(attribute(e, name)) }
 	switch e.Name.Local {
 	case "object":
-		kind = attribute(e, "type")
+		element.kind = attribute(e, "type")
 	case "info":
 		h.info(attribute(e, "name"), attribute(e, "value"))
 	}
-	h.open = append(h.open, kind)
-	switch kind {
+	if cpus := set("cpuset"); cpus != nil {
+		element.cpus = cpus
+	}
+	switch element.kind {
+	case "Machine":
+		// Only version 1 says which processors are online.
+		h.shown, h.present = set("cpuset").count(), cmp.Or(set("online_cpuset").count(), set("complete_cpuset").count())
+		h.hidesMemory = set("nodeset").count() < set("complete_nodeset").count()
 	case "Package", "Socket":
-		h.cores, h.threads = append(h.cores, 0), append(h.threads, 0)
+		element.pkg, h.packages = len(h.packages), append(h.packages, hwlocPackage{cpus: set("cpuset"), complete: set("complete_cpuset")})
 	case "Core":
-		h.cores[len(h.cores)-1]++
+		h.packages[element.pkg].cores++
+		h.coreThreads += set("complete_cpuset").count()
 	case "PU":
-		h.threads[len(h.threads)-1]++
+		h.packages[element.pkg].threads++
 	case "OSDev":
 		h.device = &adapter{Name: plainName(attribute(e, "name"))}
 	}
+	h.open = append(h.open, element)
 }
 
 func (h *hwlocReader) end() {
-	// Only an OpenFabrics device has ports with states; the number for its type differs between versions.
-	if last := len(h.open) - 1; h.open[last] == "OSDev" && h.device != nil {
-		if len(h.device.Ports) > 0 || h.device.guid != 0 {
-			h.adapters = append(h.adapters, *h.device)
-		}
-		h.device = nil
-	}
+	element := h.open[len(h.open)-1]
 	h.open = h.open[:len(h.open)-1]
+	if element.kind != "OSDev" || h.device == nil {
+		return
+	}
+	// Only an OpenFabrics device has ports with states; the number for its type differs between versions.
+	if len(h.device.Ports) > 0 || h.device.guid != 0 {
+		h.adapters, h.homes = append(h.adapters, *h.device), append(h.homes, element)
+	}
+	h.device = nil
 }
 
 var portInfo = regexp.MustCompile(`^Port(\d{1,2})(State|LID)$`)
@@ -129,27 +134,73 @@ func stateName(state int) string {
 	return portStates[state-1]
 }
 
-func (s *Site) takeHwloc(h *hwlocReader, end place) error {
-	var sockets []int
-	threads := 0
-	for i := range h.cores {
-		// A virtual machine may show threads but no cores, and a restricted view empty packages.
-		if n := cmp.Or(h.cores[i], h.threads[i]); n > 0 {
-			sockets = append(sockets, n)
+// socketOf returns the one socket that a device is local to, if there is one. In version 1,
+// and with groups, a device hangs beside its package and not beneath it.
+func socketOf(home hwlocElement, sockets []int, packages []hwlocPackage) *int {
+	var near []int
+	for socket, pkg := range sockets {
+		if home.pkg > 0 && pkg == home.pkg || home.pkg == 0 && home.cpus.overlaps(packages[pkg].cpus) {
+			near = append(near, socket)
 		}
-		threads += h.threads[i]
+	}
+	if len(near) != 1 || len(sockets) == 1 {
+		return nil
+	}
+	return &near[0]
+}
+
+// checkWhole refuses the view of a node that a process has from inside a cpuset.
+func (s *Site) checkWhole(h *hwlocReader) error {
+	if h.shown == 0 || h.shown >= h.present || h.coreThreads >= h.present {
+		return nil
+	}
+	// A processor that is offline belongs to no package. One outside the cpuset stays in its
+	// package's complete set, unless that is gone with its memory.
+	offline := len(h.packages) > 1 && !h.hidesMemory &&
+		!slices.ContainsFunc(h.packages[1:], func(p hwlocPackage) bool { return p.complete == nil || p.complete.count() > p.cpus.count() })
+	switch {
+	case s.PartialNodes:
+		s.report.warn("%s shows %d of %d processors: took those for the whole node", h.origin.file, h.shown, h.present)
+	case offline:
+		s.report.warn("%s shows %d of %d processors: took the others to be offline", h.origin.file, h.shown, h.present)
+	default:
+		return h.origin.errorf("the file shows %d of %d processors, as from inside a job or a container; "+
+			"run lstopo --whole-system --of xml, or import with --partial-nodes if jobs get no more", h.shown, h.present)
+	}
+	return nil
+}
+
+func (s *Site) takeHwloc(h *hwlocReader, end place) error {
+	var sockets, packages []int // the cores of each socket, and its package
+	threads := 0
+	for i, p := range h.packages {
+		// A virtual machine may show threads but no cores, and a restricted view empty packages.
+		if n := cmp.Or(p.cores, p.threads); n > 0 {
+			sockets, packages = append(sockets, n), append(packages, i)
+		}
+		threads += p.threads
 	}
 	if sockets == nil {
 		return end.errorf("the topology has no cores; give what lstopo --of xml prints")
 	}
-	h.sockets, h.machine.cores = len(sockets), slices.Min(sockets)
-	if h.sockets > 64 || h.machine.cores > 1024 {
-		return end.errorf("%d sockets of %d cores are beyond the limit of 64 of 1024; give the topology of one node", h.sockets, h.machine.cores)
+	h.sockets, h.cores = len(sockets), slices.Min(sockets)
+	if h.sockets > maxSockets || h.cores > maxSocketCores {
+		return end.errorf("%d sockets of %d cores are beyond the limit of %d of %d; give the topology of one node", h.sockets, h.cores, maxSockets, maxSocketCores)
 	}
-	s.report.found("%s: %s of %s, and %s", end.file, words.Count(h.sockets, "socket"), words.Count(h.machine.cores, "core"), listAdapters(h.adapters))
-	if slices.Max(sockets) > h.machine.cores {
-		s.report.warn("%s: the sockets have %v cores; left out those beyond %d on each, since a node's sockets are alike", end.file, sockets, h.machine.cores)
-	} else if threads > h.sockets*h.machine.cores {
+	if err := s.checkWhole(h); err != nil {
+		return err
+	}
+	if len(h.adapters) > maxAdapters {
+		s.report.warn("%s: left out %s after the first %d, which is the limit", end.file, words.Count(len(h.adapters)-maxAdapters, "adapter"), maxAdapters)
+		h.adapters = h.adapters[:maxAdapters]
+	}
+	for i := range h.adapters {
+		h.adapters[i].Socket = socketOf(h.homes[i], packages, h.packages)
+	}
+	s.report.found("%s: %s of %s, and %s", end.file, words.Count(h.sockets, "socket"), words.Count(h.cores, "core"), listAdapters(h.adapters))
+	if slices.Max(sockets) > h.cores {
+		s.report.warn("%s: the sockets have %v cores; left out those beyond %d on each, since a node's sockets are alike", end.file, sockets, h.cores)
+	} else if threads > h.sockets*h.cores {
 		s.report.found("%s: a rank takes a whole core, so the %d hardware threads are not counted", end.file, threads)
 	}
 	s.machines = append(s.machines, &h.machine)
@@ -163,6 +214,9 @@ func listAdapters(adapters []adapter) string {
 	names := make([]string, len(adapters))
 	for i, a := range adapters {
 		names[i] = a.Name
+		if a.Socket != nil {
+			names[i] += fmt.Sprint(" on socket ", *a.Socket)
+		}
 	}
 	return words.Count(len(names), "adapter") + ": " + strings.Join(names, ", ")
 }

@@ -18,9 +18,10 @@ type machine struct {
 
 // adapter and port are also their entries in a scenario.
 type adapter struct {
-	Name  string `yaml:"name"`
-	XRC   *bool  `yaml:"xrc,omitempty"`
-	Ports []port `yaml:"ports,omitempty,flow"`
+	Name   string `yaml:"name"`
+	Socket *int   `yaml:"socket,omitempty"`
+	XRC    *bool  `yaml:"xrc,omitempty"`
+	Ports  []port `yaml:"ports,omitempty,flow"`
 	// Limits go by the names that ibv_devinfo -v and a scenario share.
 	Limits map[string]int `yaml:",inline"`
 
@@ -33,6 +34,7 @@ type port struct {
 	LinkLayer string `yaml:"link_layer,omitempty"`
 	Bandwidth string `yaml:"bandwidth,omitempty"`
 	Network   string `yaml:"network,omitempty"`
+	Subnet    subnet `yaml:"gids,omitempty"`
 
 	rate rate
 }
@@ -70,7 +72,9 @@ func joinMachines(all []*machine, r *Report) []*machine {
 			continue
 		}
 		for _, a := range into.adapters {
-			if !slices.ContainsFunc(m.adapters, func(b adapter) bool { return a.Name == b.Name }) {
+			if i := slices.IndexFunc(m.adapters, func(b adapter) bool { return a.Name == b.Name }); i >= 0 {
+				m.adapters[i].Socket = a.Socket
+			} else {
 				r.warn("left out adapter %s of %s: %s does not list it", a.Name, into.origin.file, m.origin.file)
 			}
 		}
@@ -90,7 +94,7 @@ func assumeFabric(machines []*machine, r *Report) *fabric {
 	sw := &networkSwitch{name: "switch0"}
 	f := &fabric{origin: place{line: 1}, switches: []*networkSwitch{sw}, anonymous: len(machines) < 2}
 	add := func(name string) {
-		f.hosts = append(f.hosts, &host{name: name, plugs: []plug{{into: socket{sw, len(f.hosts) + 1}}}})
+		f.hosts = append(f.hosts, &host{name: name, plugs: []plug{{into: switchPort{sw, len(f.hosts) + 1}}}})
 	}
 	if f.anonymous {
 		add("node0")

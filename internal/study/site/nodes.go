@@ -24,7 +24,8 @@ type nodeSpec struct {
 
 // describer joins the fabric's view of each host with the descriptions of nodes.
 type describer struct {
-	notes map[string][]*host // the hosts of which each thing must be said
+	notes  map[string][]*host // the hosts of which each thing must be said
+	driver string             // what the names of the fabric's adapters start with
 }
 
 func (d *describer) note(h *host, format string, args ...any) {
@@ -44,12 +45,16 @@ func describeNodes(f *fabric, machines []*machine, r *Report) []node {
 	if usual.sockets == 0 {
 		r.warn("sockets and cores are assumed; import the output of lstopo --of xml for the real ones")
 	}
-	d := describer{notes: map[string][]*host{}}
+	d := describer{notes: map[string][]*host{}, driver: "mlx5_"}
+	if f.omniPath {
+		d.driver = "hfi1_"
+	}
 	nodes := make([]node, len(f.hosts))
 	for i, h := range f.hosts {
 		m := named[short(h.name)]
 		if m == nil {
-			if m = usual; len(machines) > 0 && !f.anonymous {
+			m = usual
+			if len(machines) > 0 && !f.anonymous {
 				d.note(h, "took %s to describe other nodes too", m.origin.file)
 			}
 		}
@@ -135,7 +140,7 @@ func (d *describer) takeCabled(n *node, m *machine) {
 		for len(a.Ports) < p.port-1 {
 			a.Ports, n.plugs = append(a.Ports, port{State: "down"}), append(n.plugs, nil)
 		}
-		cabled := port{}
+		cabled := port{Subnet: p.into.sw.subnet}
 		if like := m.adapter(a.Name); like != nil && p.port <= len(like.Ports) && like.Ports[p.port-1].isActive() {
 			cabled.MTU = like.Ports[p.port-1].MTU
 		}
@@ -165,7 +170,7 @@ func (m *machine) adapter(name string) *adapter {
 	return nil
 }
 
-// identify names the adapter of a plug, and gives it the limits of its like in m. A
+// identify names the adapter of a plug, and gives it the socket and limits of its like in m. A
 // fabric that says HCA-n means the host's nth device, but does not give its name.
 func (d *describer) identify(h *host, p *plug, m *machine, taken map[string]bool) adapter {
 	name := p.adapter
@@ -176,16 +181,16 @@ func (d *describer) identify(h *host, p *plug, m *machine, taken map[string]bool
 			name = m.adapters[n].Name
 		} else {
 			for name = ""; name == "" || taken[name]; n++ {
-				name = fmt.Sprint("mlx5_", n)
+				name = fmt.Sprint(d.driver, n)
 			}
 		}
 		taken[name] = true
-		d.note(h, "assumed device names such as mlx5_0 where the fabric says HCA-1, or nothing")
+		d.note(h, "assumed device names such as %s0 where the fabric says HCA-1, or nothing", d.driver)
 	}
 	like := m.adapter(name)
 	if like == nil && slices.ContainsFunc(m.adapters, func(a adapter) bool { return a.Limits != nil }) {
 		d.note(h, "assumed the limits of %s, which is no InfiniBand adapter of the node described", name)
 	}
 	like = cmp.Or(like, &adapter{})
-	return adapter{Name: name, Limits: like.Limits, XRC: like.XRC}
+	return adapter{Name: name, Socket: like.Socket, Limits: like.Limits, XRC: like.XRC}
 }

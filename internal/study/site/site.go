@@ -1,8 +1,8 @@
 // Package site turns the files that describe a real cluster into a scenario: what
-// ibnetdiscover, ibroute, dump_fts, OpenSM, lstopo and ibv_devinfo print, and Slurm's
-// topology.conf. Readers fill a plain description of the site; later steps join the
-// descriptions and write the scenario. Every step says in a report what it assumed
-// or left out.
+// ibnetdiscover, iblinkinfo, opareport, ibroute, dump_fts, OpenSM, lstopo and ibv_devinfo
+// print, and Slurm's topology. Readers fill a plain description of the site; later steps
+// join the descriptions and write the scenario. Every step says in a report what it
+// assumed or left out.
 package site
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -42,7 +43,8 @@ func (s source) lines(yield func(place, string) bool) {
 	at := place{file: s.name}
 	for line := range strings.Lines(s.text) {
 		at.line++
-		if line = strings.TrimSpace(line); line != "" && !yield(at, line) {
+		line = strings.TrimSpace(line)
+		if line != "" && !yield(at, line) {
 			return
 		}
 	}
@@ -50,9 +52,12 @@ func (s source) lines(yield func(place, string) bool) {
 
 // Site gathers what some files say of a cluster. The zero Site is ready to [Site.Read].
 type Site struct {
+	// PartialNodes takes a node as lstopo showed it, even from inside a cpuset.
+	PartialNodes bool
+
 	files    []string
-	cabled   *fabric // from ibnetdiscover
-	outlined *fabric // from topology.conf
+	dumps    dumps
+	outlined *fabric // from Slurm
 	tables   []forwardingTable
 	machines []*machine
 	report   Report
@@ -67,18 +72,33 @@ type format struct {
 
 var formats = []format{
 	{"hwloc XML", regexp.MustCompile(`<topology[\s>]`), (*Site).readHwloc},
-	{"ibnetdiscover", regexp.MustCompile(`(?im)^\s*((switch|ca|rt)\s+\d+\s+"|vendid=|# topology file:)`), (*Site).readTopologyFile},
+	{"ibnetdiscover", regexp.MustCompile(`(?im)^\s*((switch|h?ca|rt)\s+\d+\s+"|vendid=|# topology file:)`), (*Site).readTopologyFile},
 	{"ibnetdiscover -p", regexp.MustCompile(`(?im)^\s*((sw|ca|rt)\s+\d+\s+\d+\s+0x|dr path slid)`), (*Site).readPortList},
+	{"iblinkinfo", regexp.MustCompile(`\]\s*==\(`), (*Site).readLinkinfo},
+	{"opareport -o links", regexp.MustCompile(`(?im)^\s*\d+\s.*links in fabric:`), (*Site).readOpaText},
+	{"opareport -o topology", regexp.MustCompile(`<LinkSummary>`), (*Site).readOpaXML},
 	{"ibroute, dump_fts or OpenSM's table dump", regexp.MustCompile(`(?im)^\s*unicast lids`), (*Site).readTables},
-	{"Slurm's topology.conf", regexp.MustCompile(`(?im)^\s*(switch|block)name\s*=`), (*Site).readSlurm},
+	{"Slurm's topology.conf", regexp.MustCompile(`(?im)^\s*(switch|block|ring)name\s*=`), (*Site).readSlurmConf},
+	{"Slurm's topology.yaml", regexp.MustCompile(`(?im)^\s*(-[\s{]+|\[?\s*\{\s*)"?topology"?\s*:`), (*Site).readSlurmYAML},
 	{"ibv_devinfo", regexp.MustCompile(`(?im)^\s*hca_id:`), (*Site).readDevinfo},
+}
+
+// lookalikes are files that are easily given in place of one of the formats.
+var lookalikes = []struct {
+	mark    *regexp.Regexp
+	problem string
+}{
+	{regexp.MustCompile(`<topologydiff[\s>]`), "this is hwloc's list of differences between two nodes; apply it with hwloc-patch, and give the result"},
+	{regexp.MustCompile(`(?m)^\s*Machine( L#\d+)? \(`), "this is lstopo's picture in text; give what lstopo --of xml prints"},
+	{regexp.MustCompile(`(?m)^\s*CA '.*'\s*$`), "this is the output of ibstat; give that of ibv_devinfo -v"},
+	{regexp.MustCompile(`<(Snapshot|Report) |Node Type (Brief )?Summary`), "this report of opareport has no list of links; " + opaAllLinks + ", to which -X gives a snapshot"},
 }
 
 // plainSpace undoes what editors and web pages do to line ends and spaces.
 var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
-// sniffSize is how far into a file its format must show.
-const sniffSize = 1 << 20
+// sniffSizes are how far into a file its format is sought. It mostly shows at once.
+var sniffSizes = []int{1 << 12, 1 << 20}
 
 // Read takes in one file, which it recognises by its content.
 func (s *Site) Read(name string, r io.Reader) error {
@@ -92,11 +112,23 @@ func (s *Site) Read(name string, r io.Reader) error {
 	}
 	s.files = append(s.files, name)
 	src := source{name, plainSpace.Replace(string(text))}
+	var head string
+	for _, size := range sniffSizes {
+		head = src.text[:min(len(src.text), size)]
+		if i := slices.IndexFunc(formats, func(f format) bool { return f.mark.MatchString(head) }); i >= 0 {
+			return formats[i].read(s, src)
+		}
+	}
+	if strings.Contains(src.text, "<LinkSummary>") { // it follows the list of all nodes
+		return s.readOpaXML(src)
+	}
+	for _, l := range lookalikes {
+		if l.mark.MatchString(head) {
+			return start.errorf("%s", l.problem)
+		}
+	}
 	var names []string
 	for _, f := range formats {
-		if f.mark.MatchString(src.text[:min(len(src.text), sniffSize)]) {
-			return f.read(s, src)
-		}
 		names = append(names, f.name)
 	}
 	return start.errorf("the file is empty or of no known format; give one of: %s", strings.Join(names, "; "))
@@ -107,14 +139,18 @@ func (s *Site) Scenario() ([]byte, Report, error) {
 	if len(s.files) == 0 {
 		return nil, nil, errors.New("there are no files to import")
 	}
-	if len(s.tables) > 0 && s.cabled == nil {
-		return nil, nil, s.tables[0].at.errorf("forwarding tables do not say how the switches are cabled; give the output of ibnetdiscover too")
+	var cabled *fabric
+	if s.dumps.ports != nil {
+		cabled = s.dumps.assemble(&s.report)
 	}
-	if s.cabled != nil && s.outlined != nil {
-		s.report.warn("%s is not used: %s gives the real cables", s.outlined.origin.file, s.cabled.origin.file)
+	if len(s.tables) > 0 && cabled == nil {
+		return nil, nil, s.tables[0].at.errorf("forwarding tables do not say how the switches are cabled; give the output of ibnetdiscover or iblinkinfo too")
+	}
+	if cabled != nil && s.outlined != nil {
+		s.report.warn("%s is not used: %s gives the real cables", s.outlined.origin.file, cabled.origin.file)
 	}
 	machines := joinMachines(s.machines, &s.report)
-	f := cmp.Or(s.cabled, s.outlined)
+	f := cmp.Or(cabled, s.outlined)
 	if f == nil {
 		f = assumeFabric(machines, &s.report)
 	}

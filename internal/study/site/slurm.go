@@ -2,22 +2,21 @@ package site
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/model/topology"
 )
 
-// maxSlurmNames bounds the names that the lists of one topology.conf expand to.
+// maxSlurmNames bounds the names that the lists of one file expand to.
 const maxSlurmNames = 1 << 17
 
-// slurmSwitch is one line of topology.conf.
+// slurmSwitch is a switch, block, ring or torus of Slurm's.
 type slurmSwitch struct {
 	networkSwitch
 	at              place
 	hosts, children []string
+	uncabled        bool // it is no switch, but a group of hosts
 
 	parents int
 	ports   int // in use
@@ -33,7 +32,7 @@ const (
 	visited
 )
 
-// slurmTree turns topology.conf, which names no ports, into cables.
+// slurmTree turns Slurm's topology, which names no ports, into cables.
 type slurmTree struct {
 	fabric
 	lines  []*slurmSwitch
@@ -42,112 +41,46 @@ type slurmTree struct {
 	report *Report
 }
 
-var slurmKey = regexp.MustCompile(`(?:^|\s)([A-Za-z]+)\s*=`)
-
-func (s *Site) readSlurm(src source) error {
+// newSlurmTree starts the site's outline.
+func (s *Site) newSlurmTree(src source) (*slurmTree, error) {
 	start := place{src.name, 1}
 	if s.outlined != nil {
-		return start.errorf("%s has listed the switches already; give one topology.conf", s.outlined.origin.file)
+		return nil, start.errorf("%s has listed the switches already; give one of Slurm's topology files", s.outlined.origin.file)
 	}
 	t := &slurmTree{fabric: fabric{origin: start}, byName: map[string]*slurmSwitch{}, budget: maxSlurmNames, report: &s.report}
-	var (
-		other    strays
-		joined   strings.Builder
-		first    place
-		unusable []string
-	)
-	for at, line := range src.lines {
-		if joined.Len() == 0 {
-			first = at
-		}
-		line, _, _ = strings.Cut(line, "#")
-		line, continues := strings.CutSuffix(strings.TrimSpace(line), `\`)
-		if joined.WriteString(line + " "); continues {
-			continue
-		}
-		line = strings.TrimSpace(joined.String())
-		joined.Reset()
-		switch keys := slurmKey.FindAllStringSubmatchIndex(line, 16); {
-		case line == "":
-		case strings.HasPrefix(strings.ToLower(line), "include "):
-			return first.errorf("included files are not followed; put their lines in this one")
-		case keys == nil || keys[0][0] != 0:
-			if strings.EqualFold(line, fmt.Sprintf("%.*s", len(line), "SwitchName")) {
-				return first.errorf("%q is not a whole line: %s", line, dumpAgain)
-			}
-			other.add(first, line)
-		default:
-			skipped, err := t.readLine(first, line, keys)
-			if err != nil {
-				return err
-			}
-			unusable = append(unusable, skipped...)
-		}
-	}
-	if joined.Len() > 0 {
-		return first.errorf("the file ends in a continued line: %s", dumpAgain)
-	}
-	other.tell(&s.report)
-	if slices.Sort(unusable); unusable != nil {
-		s.report.warn("%s: left out %s, which only guides Slurm's choice of nodes", src.name, some(slices.Compact(unusable)))
-	}
-	if err := t.connect(); err != nil {
-		return err
-	}
 	s.outlined = &t.fabric
+	return t, nil
+}
+
+// expand appends the names of a host list.
+func (t *slurmTree) expand(at place, list string, into *[]string) error {
+	names, err := topology.ExpandHosts(list, maxSlurmNames)
+	if err != nil {
+		return at.errorf("%v", err)
+	}
+	t.budget -= len(names)
+	if t.budget < 0 {
+		return at.errorf("the file lists more than %d names, which is the limit; leave some out", maxSlurmNames)
+	}
+	*into = append(*into, names...)
 	return nil
 }
 
-// readLine reads the settings that start at keys, and returns the keys that mean nothing to a model.
-func (t *slurmTree) readLine(at place, line string, keys [][]int) (skipped []string, err error) {
-	sw, blocks := &slurmSwitch{at: at}, false
-	for i, k := range keys {
-		key, value := line[k[2]:k[3]], line[k[1]:]
-		if i+1 < len(keys) {
-			value = line[k[1]:keys[i+1][0]]
-		}
-		value = strings.Trim(value, " \t\"")
-		switch lower := strings.ToLower(key); lower {
-		case "switchname", "blockname":
-			sw.name = plainName(value)
-		case "nodes", "switches":
-			names, err := topology.ExpandHosts(value, maxSlurmNames)
-			if err != nil {
-				return nil, at.errorf("%v", err)
-			}
-			if t.budget -= len(names); t.budget < 0 {
-				return nil, at.errorf("the file lists more than %d names, which is the limit; leave some out", maxSlurmNames)
-			}
-			if lower == "nodes" {
-				sw.hosts = append(sw.hosts, names...)
-			} else {
-				sw.children = append(sw.children, names...)
-			}
-		case "linkspeed", "blocksizes":
-			skipped, blocks = append(skipped, key), lower == "blocksizes"
-		default:
-			return nil, at.errorf("topology.conf has no key %.40q; use SwitchName with Nodes or Switches", key)
-		}
-	}
-	switch {
-	case blocks && len(keys) == 1:
-		return skipped, nil
-	case sw.name == "" || len(sw.hosts)+len(sw.children) == 0:
-		return nil, at.errorf("a line needs SwitchName, and Nodes or Switches; add what is missing")
-	case t.byName[sw.name] != nil:
-		return nil, at.errorf("switch %s was defined on line %d already; join the two lines", sw.name, t.byName[sw.name].at.line)
+func (t *slurmTree) define(sw *slurmSwitch) error {
+	if earlier := t.byName[sw.name]; earlier != nil {
+		return sw.at.errorf("switch %s was defined on line %d already; join the two", sw.name, earlier.at.line)
 	}
 	t.add(sw)
-	return skipped, nil
+	return nil
 }
 
 func (t *slurmTree) add(sw *slurmSwitch) {
 	t.byName[sw.name], t.lines, t.switches = sw, append(t.lines, sw), append(t.switches, &sw.networkSwitch)
 }
 
-func (sw *slurmSwitch) nextPort() socket {
+func (sw *slurmSwitch) nextPort() switchPort {
 	sw.ports++
-	return socket{&sw.networkSwitch, sw.ports}
+	return switchPort{&sw.networkSwitch, sw.ports}
 }
 
 func (t *slurmTree) connect() error {
@@ -166,6 +99,13 @@ func (t *slurmTree) connect() error {
 		if err := t.cableBelow(sw); err != nil {
 			return err
 		}
+	}
+	t.dropEmpty()
+	if len(t.hosts) == 0 {
+		return t.origin.errorf("the file lists no host; give a topology that has Nodes")
+	}
+	if slices.ContainsFunc(t.lines, func(sw *slurmSwitch) bool { return sw.uncabled }) {
+		t.report.warn("%s groups hosts without naming their network: assumed one switch for each block, ring or torus", t.origin.file)
 	}
 	if err := t.assumeRoot(); err != nil {
 		return err
@@ -206,7 +146,7 @@ func (t *slurmTree) cableBelow(sw *slurmSwitch) error {
 		if err := t.cableBelow(child); err != nil {
 			return err
 		}
-		uplinks := max((child.below+child.parents-1)/child.parents, 1)
+		uplinks := (child.below + child.parents - 1) / child.parents
 		if len(t.cables)+uplinks > 4*maxSlurmNames {
 			return sw.at.errorf("the tree needs more than %d cables, which is the limit; leave out some levels", 4*maxSlurmNames)
 		}
@@ -217,6 +157,23 @@ func (t *slurmTree) cableBelow(sw *slurmSwitch) error {
 	}
 	sw.state = visited
 	return nil
+}
+
+// dropEmpty leaves out the switches that have no host beneath them, and so no cable.
+func (t *slurmTree) dropEmpty() {
+	var names []string
+	t.switches = nil
+	t.lines = slices.DeleteFunc(t.lines, func(sw *slurmSwitch) bool {
+		if sw.below == 0 {
+			names = append(names, sw.name)
+		} else {
+			t.switches = append(t.switches, &sw.networkSwitch)
+		}
+		return sw.below == 0
+	})
+	if names != nil {
+		t.report.warn("%s: left out %s with no host beneath: %s", t.origin.file, words.Count(len(names), "switch"), some(names))
+	}
 }
 
 // assumeRoot puts one switch above the top ones, if the file leaves some unjoined.

@@ -30,6 +30,8 @@ var (
 	tableGUID  = regexp.MustCompile(`(?i)\bguid 0x([0-9a-f]{1,16})\b.*:$`)
 	tableEnd   = regexp.MustCompile(`(?i)^(\d{1,5})\s+(valid\s+)?m?lids dumped`)
 	tableTitle = regexp.MustCompile(`(?i)^(#|lid\s+out|port\s+info)`)
+	// toolError is how the tools give up on a table, after the entries that they have read.
+	toolError = regexp.MustCompile(`(?i)iberror:|^subnget\(.*\) failed`)
 )
 
 // noRoute is the port of a destination that a switch cannot reach.
@@ -38,11 +40,19 @@ const noRoute = 255
 // readTables reads what ibroute and dump_fts print, and OpenSM's opensm-lfts.dump.
 func (s *Site) readTables(src source) error {
 	var (
-		open      *forwardingTable
-		multicast bool
-		other     strays
-		last      place
+		open       *forwardingTable
+		multicast  bool
+		other      strays
+		last       place
+		failed     place // of the tool's error, which may come early since it is not buffered
+		unfinished int
 	)
+	closeFailed := func() {
+		if open != nil && failed.line > 0 {
+			s.tables, open, failed = append(s.tables, *open), nil, place{}
+			unfinished++
+		}
+	}
 	for at, line := range src.lines {
 		last = at
 		isEntry := strings.HasPrefix(line, "0x") || strings.HasPrefix(line, "0X")
@@ -55,12 +65,16 @@ func (s *Site) readTables(src source) error {
 			open.entries = append(open.entries, e)
 		case isEntry && !multicast:
 			return at.errorf("this entry is under no \"Unicast lids\" line: %s", dumpAgain)
+		case toolError.MatchString(line):
+			failed = at
 		case tableStart.MatchString(line):
+			closeFailed()
 			m := tableGUID.FindStringSubmatch(line)
 			if open != nil || m == nil {
 				return at.errorf("this line is not whole, or the table before it has no \"lids dumped\" line: %s", dumpAgain)
 			}
-			if multicast = line[0] == 'M' || line[0] == 'm'; multicast {
+			multicast = line[0] == 'M' || line[0] == 'm'
+			if multicast {
 				s.report.warn("%s: left out a multicast table: multicast is not modelled", at)
 			} else {
 				open = &forwardingTable{at: at, guid: hex(m[1])}
@@ -71,10 +85,14 @@ func (s *Site) readTables(src source) error {
 			if m := tableEnd.FindStringSubmatch(line); m[2] != "" && decimal(m[1]) != len(open.entries) {
 				return at.errorf("the table has %d entries, not %s: %s", len(open.entries), m[1], dumpAgain)
 			}
-			s.tables, open = append(s.tables, *open), nil
+			s.tables, open, failed = append(s.tables, *open), nil, place{}
 		default:
 			other.add(at, line)
 		}
+	}
+	closeFailed()
+	if unfinished > 0 {
+		s.report.warn("%s: the tool ended %s with an error: took the entries that it had printed", src.name, words.Count(unfinished, "table"))
 	}
 	if open != nil {
 		// A cut leaves no empty line at the end, but a table that was put together in an editor may.
@@ -114,12 +132,14 @@ type destination struct {
 // routes turns the tables into a scenario's, and reports how much of the routing they settle.
 func (s *Site) routes(f *fabric, destinations []destination) []topology.Table {
 	if len(s.tables) == 0 {
-		if len(f.cables) > 0 {
+		if len(f.cables) > 0 && f.omniPath {
+			s.report.warn("routes are assumed: balanced shortest paths")
+		} else if len(f.cables) > 0 {
 			s.report.warn("routes are assumed: balanced shortest paths; import the output of dump_fts with that of ibnetdiscover for the real ones")
 		}
 		return nil
 	}
-	cabled := map[socket]bool{}
+	cabled := map[switchPort]bool{}
 	for _, c := range f.cables {
 		cabled[c.a], cabled[c.b] = true, true
 	}
@@ -131,6 +151,9 @@ func (s *Site) routes(f *fabric, destinations []destination) []topology.Table {
 	)
 	for _, sw := range f.switches {
 		t := tables[sw.guid]
+		if sw.direct {
+			continue
+		}
 		if t == nil {
 			lacking = append(lacking, sw.name)
 			continue
@@ -172,26 +195,23 @@ func (s *Site) tablesBySwitch(f *fabric) map[uint64]*forwardingTable {
 }
 
 // translate groups the destinations by the port they leave by, and returns those that have none.
-func (t *forwardingTable) translate(sw *networkSwitch, destinations []destination, cabled map[socket]bool) (route topology.Table, assumed []string) {
+func (t *forwardingTable) translate(sw *networkSwitch, destinations []destination, cabled map[switchPort]bool) (route topology.Table, assumed []string) {
 	// GUIDs are preferred, since LIDs may have changed between the dumps. A port
 	// that has several LIDs is reached by its first.
-	byGUID, byLID := map[uint64]int{}, map[int]int{}
+	byGUID, byLID := make(map[uint64]int, len(t.entries)), make(map[uint16]tableEntry, len(t.entries))
 	for _, e := range slices.Backward(t.entries) {
-		if e.guid != 0 {
-			byGUID[e.guid] = int(e.port)
-		} else {
-			byLID[int(e.lid)] = int(e.port)
-		}
+		byGUID[e.guid], byLID[e.lid] = int(e.port), e
 	}
+	delete(byGUID, 0)
 	names := map[int][]string{}
 	for _, d := range destinations {
 		port, ok := byGUID[d.plug.guid]
-		if !ok {
-			port = byLID[d.plug.lid]
+		if e := byLID[uint16(d.plug.lid)]; !ok && (e.guid == 0 || d.plug.guid == 0) {
+			port = int(e.port)
 		}
 		switch {
-		case d.plug.into.sw == sw:
-		case cabled[socket{sw, port}]:
+		case d.plug.into.sw == sw, d.plug.into.sw.subnet != sw.subnet:
+		case cabled[switchPort{sw, port}]:
 			names[port] = append(names[port], d.name)
 		default:
 			assumed = append(assumed, d.name)

@@ -3,6 +3,7 @@ package site
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,7 @@ type cluster struct {
 	Preset    string     `yaml:"preset"`
 	Nodes     int        `yaml:"nodes"`
 	Link      link       `yaml:"link,omitempty,flow"`
+	Switch    switchSpec `yaml:"switch,omitempty,flow"`
 	Node      nodeSpec   `yaml:"node,omitempty"`
 	Overrides []override `yaml:"overrides,omitempty"`
 	Topology  graph      `yaml:"topology"`
@@ -34,6 +36,10 @@ type cluster struct {
 
 type link struct {
 	Bandwidth string `yaml:"bandwidth,omitempty"`
+}
+
+type switchSpec struct {
+	Latency string `yaml:"latency,omitempty"`
 }
 
 type override struct {
@@ -53,10 +59,12 @@ type graph struct {
 type hostLine topology.Host
 
 func (h hostLine) MarshalYAML() (any, error) {
-	var n yaml.Node
-	err := n.Encode(topology.Host(h))
-	n.Style = yaml.FlowStyle
-	return &n, err
+	text := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s} }
+	ports := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, p := range h.Ports {
+		ports.Content = append(ports.Content, text(p))
+	}
+	return &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle, Content: []*yaml.Node{text("name"), text(h.Name), text("ports"), ports}}, nil
 }
 
 type job struct {
@@ -84,6 +92,9 @@ func (s *Site) write(f *fabric, nodes []node) ([]byte, error) {
 	usual := s.choosePreset(&out.Cluster, f, nodes)
 	if err := out.Cluster.groupNodes(nodes, usual); err != nil {
 		return nil, err
+	}
+	if !slices.ContainsFunc(f.switches, func(sw *networkSwitch) bool { return !sw.direct }) {
+		out.Cluster.Switch.Latency = "0ns"
 	}
 	if !f.anonymous {
 		out.Cluster.Topology = s.graph(f, nodes, usual)
@@ -126,7 +137,7 @@ func (s *Site) choosePreset(c *cluster, f *fabric, nodes []node) rate {
 	port := commonest(ports)
 	usual := cmp.Or(f.usualRate(), port.rate)
 	switch {
-	case strings.HasPrefix(commonest(names), "hfi1"):
+	case f.omniPath || strings.HasPrefix(commonest(names), "hfi1"):
 		c.Preset = "opa-100"
 	case port.LinkLayer == ethernet:
 		c.Preset = "roce-100"
@@ -159,7 +170,7 @@ func (c *cluster) groupNodes(nodes []node, usual rate) error {
 				}
 			}
 		}
-		text, err := yaml.Marshal(n.spec)
+		text, err := json.Marshal(n.spec)
 		if err != nil {
 			return err
 		}
@@ -201,7 +212,7 @@ func (s *Site) graph(f *fabric, nodes []node, usual rate) graph {
 	for _, sw := range f.switches {
 		g.Switches = append(g.Switches, sw.name)
 	}
-	for rest := f.cables; len(rest) > 0; {
+	for rest := slices.Concat(f.cables, f.bridges); len(rest) > 0; {
 		var near, far []string
 		first := rest[0]
 		for ; len(rest) > 0 && rest[0].a.sw == first.a.sw && rest[0].b.sw == first.b.sw && rest[0].rate == first.rate; rest = rest[1:] {
