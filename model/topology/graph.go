@@ -1,20 +1,30 @@
 package topology
 
+import "sync"
+
 // graph is any cabling at all. Unlike the other kinds it must store its routes:
 // one entry for each switch and each plugged-in port, as real switches do.
 type graph struct {
 	names []string
 	links []Link  // ordered by switch, then port
 	first []int32 // each switch's first link, and the count of links last
-	plugs []plug
-	hosts []graphHost
+	// bundles are each switch's links, in runs that lead to one neighbour.
+	bundles [][]bundle
+	plugs   []plug
+	hosts   []graphHost
 
-	table []uint16   // by switch, then plug: the way out, counted from the switch's first link
-	hops  [][]uint16 // by a switch that has plugs, then by switch
+	// Checking a graph needs no routes unless it gives some, so the rest is made on first use.
+	routed sync.Once
+	route  func()
+	table  []uint16   // by switch, then plug: the way out, counted from the switch's first link
+	hops   [][]uint16 // by a switch that has plugs, then by switch
 	// detours says that some table leaves the shortest paths, so that to mix its
 	// routes with others might loop.
 	detours bool
 }
+
+// bundle is the links from first up to end, which all lead to one switch.
+type bundle struct{ to, first, end int32 }
 
 // plug is a host's port that has a cable. Its index is its address.
 type plug struct {
@@ -48,6 +58,7 @@ func (g *graph) Attach(node, port int) Attachment {
 func (g *graph) entry(sw, plug int32) *uint16 { return &g.table[int(sw)*len(g.plugs)+int(plug)] }
 
 func (g *graph) Next(sw, address int32) int32 {
+	g.routed.Do(g.route)
 	return g.first[sw] + int32(*g.entry(sw, address&(MaxNodes-1)))
 }
 

@@ -57,7 +57,7 @@ func newGraph(s *Spec, nodes int) (Topology, error) {
 			plugs, len(c.names), len(c.links)/2)
 	}
 	c.orderLinks()
-	if err := c.route(s); err != nil {
+	if err := c.prepareRoutes(s); err != nil {
 		return nil, err
 	}
 	return c.graph, nil
@@ -71,7 +71,8 @@ func (c *cabling) declare(lists []string) ([]string, error) {
 		if err != nil {
 			return nil, fault(key, "%v", err)
 		}
-		if all = append(all, names...); len(all) > maxGraphSwitches {
+		all = append(all, names...)
+		if len(all) > maxGraphSwitches {
 			return nil, fault(key, "there are more than %d switches, which is the limit; leave some out", maxGraphSwitches)
 		}
 		for _, name := range names {
@@ -243,5 +244,14 @@ func (g *graph) orderLinks() {
 	for sw := range int32(len(g.names) + 1) {
 		id, _ := g.linkFrom(end{sw, 0})
 		g.first = append(g.first, id)
+	}
+	g.bundles = make([][]bundle, len(g.names))
+	for id, l := range g.links {
+		own := g.bundles[l.From]
+		if len(own) == 0 || own[len(own)-1].to != l.To {
+			own = append(own, bundle{to: l.To, first: int32(id)})
+		}
+		own[len(own)-1].end = int32(id + 1)
+		g.bundles[l.From] = own
 	}
 }

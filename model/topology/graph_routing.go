@@ -10,8 +10,8 @@ import (
 // unset marks a table entry or a distance that is not known yet.
 const unset = 1<<16 - 1
 
-// route fills the tables: from the Spec's, and then by shortest paths.
-func (c *cabling) route(s *Spec) error {
+// prepareRoutes sees to the tables: from the Spec's, and then by shortest paths.
+func (c *cabling) prepareRoutes(s *Spec) error {
 	plugsOn := make([][]int32, len(c.names))
 	for _, p := range c.plugs {
 		plugsOn[p.Switch] = append(plugsOn[p.Switch], p.Address)
@@ -31,20 +31,23 @@ func (c *cabling) route(s *Spec) error {
 		c.links[i].Tier = 1 + int32(min(heights[l.From], heights[l.To]))
 	}
 
-	c.table = slices.Repeat([]uint16{unset}, len(c.names)*len(c.plugs))
+	g, adaptive := c.graph, s.Adaptive()
+	g.route = func() { g.balance(leaves, plugsOn, adaptive) }
+	if len(s.Routes) == 0 {
+		return nil
+	}
+	g.clearTable()
 	if err := c.loadTables(s.Routes); err != nil {
 		return err
 	}
-	c.hops = make([][]uint16, len(c.names))
-	b := balancer{graph: c.graph, leaves: leaves, load: make([]int32, len(c.links)), minimalOnly: s.Adaptive()}
-	for _, leaf := range leaves {
-		b.routeTo(leaf, plugsOn[leaf])
-	}
+	g.routed.Do(g.route)
 	if c.detours {
 		return c.checkLoops()
 	}
 	return nil
 }
+
+func (g *graph) clearTable() { g.table = slices.Repeat([]uint16{unset}, len(g.names)*len(g.plugs)) }
 
 // search returns each switch's distance from the nearest of from, and the switches by rising distance.
 func (g *graph) search(from ...int32) (hops []uint16, order []int32) {
@@ -54,9 +57,9 @@ func (g *graph) search(from ...int32) (hops []uint16, order []int32) {
 	}
 	for i := 0; i < len(order); i++ {
 		sw := order[i]
-		for _, l := range g.links[g.first[sw]:g.first[sw+1]] {
-			if hops[l.To] == unset {
-				hops[l.To], order = hops[sw]+1, append(order, l.To)
+		for _, b := range g.bundles[sw] {
+			if hops[b.to] == unset {
+				hops[b.to], order = hops[sw]+1, append(order, b.to)
 			}
 		}
 	}
@@ -109,60 +112,6 @@ func (g *graph) forward(sw int32, text string, plugByName map[string]int32) erro
 		}
 	}
 	return nil
-}
-
-// balancer gives each destination in turn the least loaded link on a shortest path,
-// as OpenSM's min-hop engine does. Only routes that some host's traffic takes count
-// as load, which keeps the upper levels of a fat tree even too.
-type balancer struct {
-	*graph
-	leaves      []int32
-	load        []int32 // destinations, by link
-	minimalOnly bool    // replace the tables' detours
-}
-
-func (b *balancer) routeTo(leaf int32, plugs []int32) {
-	hops, order := b.search(leaf)
-	b.hops[leaf] = hops
-	used := make([][]bool, len(plugs))
-	for i := range used {
-		used[i] = make([]bool, len(b.names))
-		for _, sw := range b.leaves {
-			used[i][sw] = true
-		}
-	}
-	var closer []int32
-	for _, sw := range slices.Backward(order[1:]) {
-		closer = closer[:0]
-		for id := b.first[sw]; id < b.first[sw+1]; id++ {
-			if hops[b.links[id].To] < hops[sw] {
-				closer = append(closer, id)
-			}
-		}
-		for i, plug := range plugs {
-			entry := b.entry(sw, plug)
-			detour := *entry != unset && hops[b.links[b.Next(sw, plug)].To] >= hops[sw]
-			if *entry == unset || detour && b.minimalOnly {
-				*entry = uint16(b.leastLoaded(closer) - b.first[sw])
-			} else if detour {
-				b.detours = true
-			}
-			if id := b.Next(sw, plug); used[i][sw] {
-				b.load[id]++
-				used[i][b.links[id].To] = true
-			}
-		}
-	}
-}
-
-func (b *balancer) leastLoaded(links []int32) int32 {
-	best := links[0]
-	for _, id := range links[1:] {
-		if b.load[id] < b.load[best] {
-			best = id
-		}
-	}
-	return best
 }
 
 // checkLoops follows the route from every switch to every plug.

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -109,34 +108,54 @@ func expand(names []string, prefix string, parts []namePart) []string {
 	}
 	for _, r := range parts[0].ranges {
 		for n := r.first; n <= r.last; n++ {
-			names = expand(names, fmt.Sprintf("%s%0*d", prefix, r.width, n), parts[1:])
+			names = expand(names, prefix+padded(n, r.width), parts[1:])
 		}
 	}
 	return names
 }
 
-// numbered splits a name round its last number before any slash.
-var numbered = regexp.MustCompile(`^([^/]*?)(\d{1,9})([^\d/]*(?:/.*)?)$`)
+// cutAtNumber splits a name round its last number before any slash. The number has at most
+// nine digits, and is empty if there is none.
+func cutAtNumber(name string) (prefix, number, suffix string) {
+	host, _, _ := strings.Cut(name, "/")
+	end := len(host)
+	for end > 0 && !isDigit(host[end-1]) {
+		end--
+	}
+	start := end
+	for start > 0 && end-start < 9 && isDigit(host[start-1]) {
+		start--
+	}
+	return name[:start], name[start:end], name[end:]
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// padded writes n with zeros before it, up to a width.
+func padded(n int64, width int) string {
+	digits := strconv.FormatInt(n, 10)
+	return strings.Repeat("0", max(width-len(digits), 0)) + digits
+}
 
 // FoldHosts is the reverse of [ExpandHosts]: it joins neighbours that differ only
 // in their last number, and keeps the order.
 func FoldHosts(names []string) string {
 	var patterns []string
 	for len(names) > 0 {
-		head := numbered.FindStringSubmatch(names[0])
+		prefix, _, suffix := cutAtNumber(names[0])
 		var numbers []string
 		for _, name := range names {
-			m := numbered.FindStringSubmatch(name)
-			if head == nil || m == nil || m[1] != head[1] || m[3] != head[3] {
+			before, number, after := cutAtNumber(name)
+			if number == "" || before != prefix || after != suffix {
 				break
 			}
-			numbers = append(numbers, m[2])
+			numbers = append(numbers, number)
 		}
 		if len(numbers) < 2 {
 			patterns, names = append(patterns, names[0]), names[1:]
 			continue
 		}
-		patterns, names = append(patterns, head[1]+"["+foldNumbers(numbers)+"]"+head[3]), names[len(numbers):]
+		patterns, names = append(patterns, prefix+"["+foldNumbers(numbers)+"]"+suffix), names[len(numbers):]
 	}
 	return strings.Join(patterns, ",")
 }
@@ -146,7 +165,7 @@ func foldNumbers(numbers []string) string {
 	for len(numbers) > 0 {
 		first, _ := strconv.Atoi(numbers[0]) // at most nine digits
 		n := 1
-		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(numbers[0]), first+n) {
+		for n < len(numbers) && numbers[n] == padded(int64(first+n), len(numbers[0])) {
 			n++
 		}
 		text := numbers[0]
