@@ -121,13 +121,15 @@ func (p *parser) checkCycles() error {
 	p.scratch = slices.Grow(p.scratch[:0], 2*n)
 	needs, ready := p.scratch[:n], p.scratch[n:n]
 	for i := range needs {
-		if needs[i] = p.ops[first+int32(i)].needs; needs[i] == 0 {
+		needs[i] = p.ops[first+int32(i)].needs
+		if needs[i] == 0 {
 			ready = append(ready, first+int32(i))
 		}
 	}
 	for i := 0; i < len(ready); i++ {
 		for _, e := range p.edgesFrom(ready[i]) {
-			if needs[int32(e/2)-first]--; needs[int32(e/2)-first] == 0 {
+			needs[int32(e/2)-first]--
+			if needs[int32(e/2)-first] == 0 {
 				ready = append(ready, int32(e/2))
 			}
 		}

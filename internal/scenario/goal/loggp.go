@@ -54,7 +54,8 @@ func (s *Schedule) ReplayLogGP(ctx context.Context, params *model.LogGP) (Outcom
 	r := newReplay(s, params)
 	for rank, block := range s.ranks {
 		for id := block.first; id < block.end; id++ {
-			if r.needs[id] = s.ops[id].needs; r.needs[id] == 0 {
+			r.needs[id] = s.ops[id].needs
+			if r.needs[id] == 0 {
 				r.ready = append(r.ready, task{id, int32(rank)})
 			}
 		}
@@ -179,7 +180,8 @@ func (r *replay) complete(message, receive task, later *op, at sim.Time) {
 func (r *replay) reach(t task, m moment) {
 	for _, e := range r.edgesFrom(t.op) {
 		if id := int32(e >> 1); moment(e&1) == m {
-			if r.needs[id]--; r.needs[id] == 0 {
+			r.needs[id]--
+			if r.needs[id] == 0 {
 				r.ready = append(r.ready, task{id, t.rank})
 			}
 		}
@@ -221,7 +223,7 @@ func (r *replay) waits() [][]host.Wait {
 			if o := &r.ops[e.Value.op]; !r.eager(o) {
 				add(e.Value.rank, r.wait(o))
 			} else if r.posted[rank].Empty() {
-				add(int32(rank), unreceived(e.Tag))
+				add(int32(rank), r.unreceived(e.Tag))
 			}
 		}
 	}

@@ -18,7 +18,8 @@ const (
 	maxOps      = 1 << 25
 	maxEdges    = 1 << 26
 	maxSize     = 1 << 40 // bytes
-	maxCalc     = 1e15    // nanoseconds: 11 days
+	maxTag      = 1e17
+	maxCalc     = 1e15 // nanoseconds: 11 days
 )
 
 type parser struct {
@@ -26,6 +27,8 @@ type parser struct {
 	*Schedule
 	graph
 	block *rank // whose block is open
+	// shortTags has the index of each of the schedule's longTags.
+	shortTags map[int64]uint32
 }
 
 // Parse reads a schedule. A fault in it is a [*tree.Error].
@@ -129,7 +132,8 @@ func (p *parser) openBlock() error {
 		if err != nil {
 			return err
 		}
-		if p.announced = &p.ranks[n]; p.announced.line != 0 {
+		p.announced = &p.ranks[n]
+		if p.announced.line != 0 {
 			return p.errorf(p.line, "rank %d has a block on line %d already; join the two", n, p.announced.line)
 		}
 		p.announced.first, p.announced.line = int32(len(p.ops)), int32(p.line)
@@ -161,14 +165,15 @@ func (p *parser) operation(k kind) (err error) {
 	if err != nil {
 		return err
 	}
-	if o.cpu, err = p.resource("cpu", &p.CPUs); err != nil {
+	var cpu, nic int64
+	cpu, err = p.resource("cpu", math.MaxUint16, &p.CPUs)
+	if err == nil && k != calc {
+		nic, err = p.resource("nic", math.MaxUint8, &p.NICs)
+	}
+	if err != nil {
 		return err
 	}
-	if k != calc {
-		if o.nic, err = p.resource("nic", &p.NICs); err != nil {
-			return err
-		}
-	}
+	o.cpu, o.nic = uint16(cpu), uint8(nic)
 	if len(p.ops) == maxOps {
 		return p.errorf(p.line, "there are more than %d operations, which is the limit; split the schedule into several steps", maxOps)
 	}
@@ -194,13 +199,14 @@ func (p *parser) message(o *op) (err error) {
 		}
 	}
 	if p.accept("tag") {
-		if tag = int64(wildcard); !p.accept("-1") {
-			if tag, err = p.number("a tag", math.MaxUint32); err != nil {
+		tag = int64(wildcard)
+		if !p.accept("-1") {
+			if tag, err = p.number("a tag", maxTag); err != nil {
 				return err
 			}
 		}
 	}
-	o.peer, o.tag = uint32(peer), uint32(tag)
+	o.peer, o.tag = uint32(peer), p.shorten(tag)
 	if o.kind == recv {
 		p.block.surplus--
 		return nil
@@ -215,14 +221,30 @@ func (p *parser) message(o *op) (err error) {
 	return nil
 }
 
+// shorten fits a tag into the 32 bits that endpoints match. ATLAHS strings several numbers together into one.
+func (p *parser) shorten(tag int64) uint32 {
+	if tag < firstLongTag || tag == int64(wildcard) {
+		return uint32(tag)
+	}
+	if p.shortTags == nil {
+		p.shortTags = map[int64]uint32{}
+	}
+	index, known := p.shortTags[tag]
+	if !known {
+		index = uint32(len(p.longTags))
+		p.shortTags[tag], p.longTags = index, append(p.longTags, tag)
+	}
+	return firstLongTag + index
+}
+
 // resource takes "cpu 1" or "nic 1" if it comes next, and raises count to cover it.
-func (p *parser) resource(word string, count *int) (uint8, error) {
+func (p *parser) resource(word string, limit int64, count *int) (int64, error) {
 	if !p.accept(word) {
 		return 0, nil
 	}
-	n, err := p.number("its index", math.MaxUint8)
+	n, err := p.number("its index", limit)
 	*count = max(*count, int(n)+1)
-	return uint8(n), err
+	return n, err
 }
 
 func (p *parser) endOfLine() error {

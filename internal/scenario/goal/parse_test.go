@@ -11,6 +11,7 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario/tree"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
 )
 
 func mustParse(t testing.TB, text string) *Schedule {
@@ -72,6 +73,30 @@ func TestLabelsMayComeLaterAndBlocksInAnyOrder(t *testing.T) {
 	}
 }
 
+// The two tags agree in their lower 32 bits, and each calc has a cpu of its own.
+const atlahs = `num_ranks 2
+rank 0 {
+l1: send 8b to 1 tag 04294967301 cpu 300nic 1
+l2: calc 700 cpu 44
+l3: calc 700 cpu 556
+}
+rank 1 {
+l4: recv 8b from 0 tag %d cpu 300 nic 1
+}`
+
+func TestLongTagsAndManyCPUsStayApart(t *testing.T) {
+	for tag, stalls := range map[int64]bool{1<<32 + 5: false, 2<<32 + 5: true, 5: true} {
+		out, err := mustParse(t, fmt.Sprintf(atlahs, tag)).ReplayLogGP(t.Context(), &model.LogGP{Overhead: 1, EagerLimit: 64})
+		if err != nil || (out.Waits != nil) != stalls || out.Finish[0] != 700*sim.Nanosecond {
+			t.Errorf("a receive for tag %d: %+v, %v", tag, out, err)
+		}
+	}
+	out, _ := mustParse(t, "num_ranks 1 rank 0 { send 1b to 0 tag 12345678901 }").ReplayLogGP(t.Context(), &model.LogGP{EagerLimit: 64})
+	if !strings.Contains(fmt.Sprint(out.Waits), "tag 12345678901") {
+		t.Errorf("the stall does not name the tag as written: %v", out.Waits)
+	}
+}
+
 func TestBadSchedulesGetLineAndCause(t *testing.T) {
 	const start = "num_ranks 1\nrank 0 {\n"
 	for text, want := range map[string]string{
@@ -105,6 +130,7 @@ func TestBadSchedulesGetLineAndCause(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
+	f.Add(fmt.Sprintf(atlahs, 5))
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse("f", strings.NewReader(text))
 		if _, ok := errors.AsType[*tree.Error](err); err != nil && !ok {

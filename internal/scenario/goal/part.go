@@ -51,7 +51,8 @@ func (p *part) Start(iteration int) {
 	// No wildcard may take a message of the next iteration. Odd contexts are the collectives'.
 	p.context = uint32(iteration) << 1
 	for i, o := range p.schedule.ops[p.block.first:p.block.end] {
-		if p.needs[i] = o.needs; o.needs == 0 {
+		p.needs[i] = o.needs
+		if o.needs == 0 {
 			p.ready[o.kind] = append(p.ready[o.kind], p.block.first+int32(i))
 		}
 	}
@@ -127,13 +128,15 @@ func (p *part) post(id int32) error {
 func (p *part) reach(id int32, m moment) {
 	s := p.schedule
 	first := p.block.first
-	if p.needs[id-first] = inFlight; m == done {
+	p.needs[id-first] = inFlight
+	if m == done {
 		p.needs[id-first] = 0
 		p.unfinished--
 	}
 	for _, e := range s.edgesFrom(id) {
 		if next := int32(e >> 1); moment(e&1) == m {
-			if p.needs[next-first]--; p.needs[next-first] == 0 {
+			p.needs[next-first]--
+			if p.needs[next-first] == 0 {
 				k := s.ops[next].kind
 				p.ready[k] = append(p.ready[k], next)
 			}
@@ -153,7 +156,7 @@ func (p *part) Waits() []host.Wait {
 		return waits
 	}
 	if message, ok := p.rank.Endpoint().Probe(host.Tag{Context: p.context}, host.Tag{Context: ^uint32(0)}); ok {
-		return []host.Wait{unreceived(message.Tag)}
+		return []host.Wait{p.schedule.unreceived(message.Tag)}
 	}
 	return nil
 }

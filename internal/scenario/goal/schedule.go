@@ -22,6 +22,8 @@ type Schedule struct {
 	edges []edge // by the operation that they leave, in the file's order
 	// untagged is the line of a send with the tag -1, or 0.
 	untagged int
+	// longTags are the file's tags from firstLongTag on, for which its operations have firstLongTag plus an index.
+	longTags []int64
 }
 
 type rank struct {
@@ -43,6 +45,9 @@ const (
 // wildcard is a receive's source or tag when any will do.
 const wildcard = ^uint32(0)
 
+// firstLongTag leaves room for a tag of its own for each operation.
+const firstLongTag = 1 << 31
+
 type op struct {
 	size      int64 // bytes, or a calc's nanoseconds
 	peer, tag uint32
@@ -50,7 +55,8 @@ type op struct {
 	needs     int32 // edges that lead here
 	firstEdge int32
 	kind      kind
-	cpu, nic  uint8
+	nic       uint8
+	cpu       uint16
 }
 
 // edge is the operation that waits, doubled, plus the moment that it waits for.
@@ -122,8 +128,12 @@ func (s *Schedule) wait(o *op) host.Wait {
 }
 
 // unreceived is the wait of a rank that holds a message for which it has no receive.
-func unreceived(tag host.Tag) host.Wait {
-	return host.Wait{Peer: int(tag.Source), What: fmt.Sprintf("a receive of its own for the message with tag %d", int32(tag.User))}
+func (s *Schedule) unreceived(tag host.Tag) host.Wait {
+	written := int64(int32(tag.User))
+	if tag.User >= firstLongTag && tag.User != wildcard {
+		written = s.longTags[tag.User-firstLongTag]
+	}
+	return host.Wait{Peer: int(tag.Source), What: fmt.Sprintf("a receive of its own for the message with tag %d", written)}
 }
 
 func errorAt(file string, line int, format string, args ...any) error {
