@@ -131,3 +131,27 @@ func BenchmarkEditAndDecode(b *testing.B) {
 		must(must(must(d.Put("workload.0.radix", 4)).Set("shm.bandwidth", "3GBs")).Scenario())
 	}
 }
+
+func TestFlagsTakeHostListsAndNeverSpeakOfIndentation(t *testing.T) {
+	d := must(parse("cluster: {nodes: 32}"))
+	for _, values := range []string{"node[0-3],node[0,16]", "[node[0-3], node[0,16]]", `"node[0-3]",node[0,16]`} {
+		if change := diff([]string{"node[0-3]", "node[0,16]"}, hostsOf(must(d.Sweep("job.hosts", values)))); change != "" {
+			t.Errorf("%s: %s", values, change)
+		}
+	}
+	if got := hostsOf(must(d.Set("job", "{hosts: node[1,5], ranks_per_node: 1}"))); got[0] != "node[1,5]" {
+		t.Errorf("hosts are %q", got)
+	}
+	for values, want := range map[string]string{"node[0-3": "each [ needs its ]", `a,"b`: "quote is not closed", "a,@b": "double quotes round a value", "a,*": "double quotes round a value"} {
+		if _, err := d.Sweep("job.hosts", values); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "indent") {
+			t.Errorf("%s: %v", values, err)
+		}
+	}
+}
+
+func hostsOf(d *scenario.Document) (hosts []string) {
+	for i := range d.Len() {
+		hosts = append(hosts, must(d.Point(i)).Job.Hosts)
+	}
+	return hosts
+}

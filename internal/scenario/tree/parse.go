@@ -27,8 +27,22 @@ func Parse(file string, text []byte) (*Node, error) {
 // ParseFlag reads a value from the command line, where there are no lines.
 func ParseFlag(flag, text string) (*Node, error) {
 	l := loader{file: flag}
-	return l.parse([]byte(text))
+	n, err := l.parse([]byte(text))
+	if err == nil {
+		return n, nil
+	}
+	// Within brackets or braces, YAML wants quotes round a host list. On a command line nobody writes them.
+	l = loader{file: flag}
+	return l.parse([]byte(hostList.ReplaceAllStringFunc(text, func(word string) string {
+		if word[0] == '"' || word[0] == '\'' {
+			return word
+		}
+		return `"` + word + `"`
+	})))
 }
+
+// hostList matches a word with ranges in it, as in node[0-3,8], or else text in quotes.
+var hostList = regexp.MustCompile(`"[^"]*"|'[^']*'|(?:[\w.-]+\[[\d, -]*\])+[\w.-]*`)
 
 type loader struct {
 	file     string

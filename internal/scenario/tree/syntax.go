@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 var (
@@ -17,6 +18,9 @@ func (l *loader) syntaxError(err error, text []byte) error {
 	parts := libraryError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	cause, mend := parts[2], "check the indentation, brackets and quotes from here on"
+	if !l.lines {
+		return l.pos(0).Errorf("", "cannot read the value: %s", flagProblem(string(text), cause))
+	}
 	lineOf := func(what string) int {
 		before, _, _ := bytes.Cut(text, []byte(what))
 		return bytes.Count(before, []byte("\n")) + 1
@@ -34,4 +38,17 @@ func (l *loader) syntaxError(err error, text []byte) error {
 		line++ // the library counts these from 0
 	}
 	return l.pos(max(line, 1)).Errorf("", "not valid YAML: %s; %s", cause, mend)
+}
+
+// flagProblem gives the cause and the mend for a flag's value, which has no lines or indentation.
+func flagProblem(text, cause string) string {
+	for _, pair := range []string{"[]", "{}"} {
+		if strings.Count(text, pair[:1]) != strings.Count(text, pair[1:]) {
+			return "each " + pair[:1] + " needs its " + pair[1:] + "; add or remove one"
+		}
+	}
+	if strings.Count(text, `"`)%2 != 0 || strings.Count(text, "'")%2 != 0 {
+		return "a quote is not closed; close it"
+	}
+	return cause + "; write a list as a,b and keys as {key: value}, and put double quotes round a value that has any of , : [ ] { } * & @ %"
 }
