@@ -20,11 +20,11 @@ import (
 var launched struct {
 	sync.Mutex
 
-	member    *bootstrap.Member
-	hub       *bootstrap.Hub // on rank 0
-	err       error
-	deaths    []result.Error
-	following atomic.Bool
+	member      *bootstrap.Member
+	coordinator *bootstrap.Coordinator // on rank 0
+	err         error
+	deaths      []result.Error
+	following   atomic.Bool
 }
 
 // Follower reports whether this process has made a real run as a launcher's rank other
@@ -45,8 +45,8 @@ func Leave() {
 	launched.Lock()
 	defer launched.Unlock()
 	switch {
-	case launched.hub != nil:
-		launched.hub.Leave()
+	case launched.coordinator != nil:
+		launched.coordinator.Leave()
 	case Follower():
 		launched.member.Leave()
 	}
@@ -57,16 +57,16 @@ func runLaunched(ctx context.Context, j *backend.Job) *result.Run {
 	l.Lock()
 	defer l.Unlock()
 	if l.member == nil && l.err == nil {
-		limit := cmp.Or(j.Options.Timeout, leastPatience)
+		limit := cmp.Or(j.Options.Timeout, minStallTimeout)
 		joining, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %v", limit))
-		l.member, l.hub, l.err = bootstrap.Join(joining)
+		l.member, l.coordinator, l.err = bootstrap.Join(joining)
 		cancel()
-		l.following.Store(l.err == nil && l.hub == nil)
+		l.following.Store(l.err == nil && l.coordinator == nil)
 	}
 	if l.err != nil {
 		return backend.Fail(&result.Run{Seed: j.Seed}, l.err)
 	}
-	if l.hub != nil {
+	if l.coordinator != nil {
 		return lead(ctx, j)
 	}
 	run, err := follow(ctx, j, l.member)
@@ -87,11 +87,11 @@ func lead(ctx context.Context, j *backend.Job) *result.Run {
 	const ending = "its connection to rank 0 closed"
 	l := &launched
 	go func() { _, _ = follow(ctx, j, l.member) }() // rank 0 has the result at first hand
-	outcome := conduct(ctx, j, l.hub)
+	outcome := coordinate(ctx, j, l.coordinator)
 	run := conclude(ctx, j, outcome, func(int) string { return ending })
 	if l.deaths == nil {
-		for rank, account := range outcome.Ranks {
-			if account.Fate == bootstrap.Lost {
+		for rank, record := range outcome.Ranks {
+			if record.Status == bootstrap.Lost {
 				l.deaths = append(l.deaths, death(rank, ending))
 			}
 		}
@@ -104,7 +104,7 @@ func lead(ctx context.Context, j *backend.Job) *result.Run {
 		run.Warnings = append(run.Warnings, fmt.Sprintf("the launcher's layout wins: ranks %d, nodes %d, where the scenario has ranks %d, nodes %d",
 			ranks, nodes, j.Size(), j.Placement.Nodes))
 	}
-	l.hub.Announce(outcome, encode(run))
+	l.coordinator.Announce(outcome, encode(run))
 	return run
 }
 

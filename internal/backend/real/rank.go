@@ -32,7 +32,7 @@ type process struct {
 	*backend.Job // without a cluster or a placement
 
 	id      int
-	hub     *bootstrap.Run
+	control *bootstrap.Run
 	sites   []affinity.Site
 	host    *hostposix.Host
 	driver  hostposix.Driver
@@ -43,28 +43,28 @@ type process struct {
 	rank    coll.Rank
 	desk    coll.Desk
 	traffic backend.TrafficLog
-	last    farewell
+	report  rankReport
 }
 
 // serve plays a rank's part in one run. If the process will run again, it keeps libpsm2 alive.
 func serve(member *bootstrap.Member, run *bootstrap.Run, o backend.Options, again bool) {
-	p := &process{Job: &backend.Job{Options: o}, id: member.Rank, hub: run}
+	p := &process{Job: &backend.Job{Options: o}, id: member.Rank, control: run}
 	err := p.run(again)
 	if p.session != nil {
-		p.last.Warnings = slices.Concat(p.session.Warnings(), p.last.Warnings)
-		p.last.Traffic = p.traffic.AppendTo(nil, func(from, to int) string { return p.session.Plan.Transport(from, to).String() })
+		p.report.Warnings = slices.Concat(p.session.Warnings(), p.report.Warnings)
+		p.report.Traffic = p.traffic.AppendTo(nil, func(from, to int) string { return p.session.Plan.Transport(from, to).String() })
 	}
 	if errors.Is(err, hostposix.ErrStopped) {
 		err = context.Cause(run.Context)
 	}
 	if start, ok := errors.AsType[*transport.StartError](err); ok {
 		for _, cause := range start.Causes {
-			p.last.Errors = append(p.last.Errors, result.Error{Ranks: cause.Ranks, Message: cause.Message})
+			p.report.Errors = append(p.report.Errors, result.Error{Ranks: cause.Ranks, Message: cause.Message})
 		}
 	} else if err != nil && !errors.Is(err, bootstrap.ErrStopped) {
-		p.last.Errors = []result.Error{{Ranks: []int{p.id}, Message: err.Error()}}
+		p.report.Errors = []result.Error{{Ranks: []int{p.id}, Message: err.Error()}}
 	}
-	run.End(encode(p.last), err != nil)
+	run.End(encode(p.report), err != nil)
 }
 
 func (p *process) run(again bool) (err error) {
@@ -73,8 +73,8 @@ func (p *process) run(again bool) (err error) {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	var o order
-	if err := json.Unmarshal(p.hub.Order, &o); err != nil {
+	var o jobSpec
+	if err := json.Unmarshal(p.control.Spec, &o); err != nil {
 		return fmt.Errorf("the ranks run different versions of this program: %w", err)
 	}
 	for name, value := range o.Env {
@@ -107,16 +107,16 @@ func (p *process) run(again bool) (err error) {
 	return nil
 }
 
-// leavePrograms puts in a real rank's last word what its programs have done.
+// leavePrograms puts in a real rank's final report what its programs have done.
 func (p *process) leavePrograms() {
 	if p.Programs != nil {
 		p.warn(p.Programs.Warnings()...)
-		p.last.Ledger = p.Programs.Ledger(p.id)
+		p.report.Ledger = p.Programs.Ledger(p.id)
 		p.ClosePrograms()
 	}
 }
 
-func (p *process) accept(o *order) error {
+func (p *process) accept(o *jobSpec) error {
 	values, err := param.New(scenario.Params(), o.Params...)
 	if err == nil {
 		values, err = values.WithEnv(os.LookupEnv)
@@ -135,14 +135,14 @@ func (p *process) accept(o *order) error {
 
 // gather returns every rank's value.
 func gather[T any](p *process, mine T) ([]T, error) {
-	parts, err := p.hub.Gather(encode(mine), p.idle)
+	parts, err := p.control.Gather(encode(mine), p.idle)
 	if err != nil {
 		return nil, err
 	}
 	return decodeAll[T](parts)
 }
 
-// idle answers the other ranks while this one waits for the hub.
+// idle answers the other ranks while this one waits for the coordinator.
 func (p *process) idle() (err error) {
 	var c host.Completion
 	for moved := p.group != nil; moved; {
@@ -167,15 +167,15 @@ func (p *process) bind(by scenario.MapBy) error {
 	}
 	p.host = hostposix.New()
 	p.driver.Host, p.driver.Crowded = p.host, binding.Crowded
-	p.hub.Monitor(p.host.Pulse)
-	context.AfterFunc(p.hub.Context, p.driver.Stop)
+	p.control.Monitor(p.host.Pulse)
+	context.AfterFunc(p.control.Context, p.driver.Stop)
 	return nil
 }
 
 func (p *process) warn(warnings ...string) {
 	for _, warning := range warnings {
-		if !slices.Contains(p.last.Warnings, warning) {
-			p.last.Warnings = append(p.last.Warnings, warning)
+		if !slices.Contains(p.report.Warnings, warning) {
+			p.report.Warnings = append(p.report.Warnings, warning)
 		}
 	}
 }
@@ -191,7 +191,7 @@ func (p *process) start(key [16]byte, again bool) error {
 	part := &transport.Job{
 		First: p.id, Settings: settings, Key: key, Segments: p.Segments(),
 		Local:    []transport.Hardware{{Host: p.host, Memory: memory, Verbs: ibv.Load, PSM2: omniPath.load}},
-		Exchange: func(mine []byte) ([][]byte, error) { return p.hub.Gather(mine, omniPath.answer) },
+		Exchange: func(mine []byte) ([][]byte, error) { return p.control.Gather(mine, omniPath.answer) },
 	}
 	places, err := gather(p, place{int32(p.host.Socket()), hostposix.Monotonic()})
 	if err != nil {
@@ -217,7 +217,7 @@ func (p *process) start(key [16]byte, again bool) error {
 	}
 	p.driver.Sleeper, p.driver.Polled = memory, p.session.Ranks[0].Polled()
 	if p.session.Ranks[0].Blocking() {
-		p.driver.Sleeper, p.driver.Crowded, p.driver.Polled = channelSleeper{p.session.Ranks[0], p.hub}, true, shares
+		p.driver.Sleeper, p.driver.Crowded, p.driver.Polled = channelSleeper{p.session.Ranks[0], p.control}, true, shares
 	}
 	p.epoch = places[0].Now
 	p.host.SetEpoch(p.epoch)

@@ -26,11 +26,11 @@ import (
 	"github.com/simrun/simrun/runtime/param"
 )
 
-// leastPatience is how long all ranks of a real run may wait before that counts as a stall.
-const leastPatience = time.Minute
+// minStallTimeout is how long all ranks of a real run may wait before that counts as a stall.
+const minStallTimeout = time.Minute
 
-// order is what every rank of a real run is told. The cluster is no part of it.
-type order struct {
+// jobSpec is what every rank of a real run is told. The cluster is no part of it.
+type jobSpec struct {
 	Workload         []scenario.Step
 	Params           []param.Setting
 	Rules            []coll.Rule
@@ -40,8 +40,8 @@ type order struct {
 	Key              [16]byte
 }
 
-// farewell is a rank's last word.
-type farewell struct {
+// rankReport is a rank's final report.
+type rankReport struct {
 	Errors   []result.Error
 	Waiter   *backend.Waiter // if it was stopped in the middle of a row
 	Idle     time.Duration   // how long it had then only waited
@@ -77,8 +77,8 @@ func decodeAll[T any](parts [][]byte) (all []T, err error) {
 	return all, nil
 }
 
-func orderOf(j *backend.Job) []byte {
-	o := order{Workload: j.Workload, Rules: j.Rules, Env: j.Scenario.Job.Env, MapBy: j.Scenario.Job.MapBy, PerRank: j.Options.PerRank, Traffic: j.Options.Traffic}
+func specOf(j *backend.Job) []byte {
+	o := jobSpec{Workload: j.Workload, Rules: j.Rules, Env: j.Scenario.Job.Env, MapBy: j.Scenario.Job.MapBy, PerRank: j.Options.PerRank, Traffic: j.Options.Traffic}
 	o.Params = slices.DeleteFunc(j.Params.All(), func(s param.Setting) bool { return s.Source == param.Default })
 	_, _ = rand.Read(o.Key[:]) // never fails
 	// JSON, because gob cannot tell a key that is unset from one that is set to 0.
@@ -89,16 +89,16 @@ func orderOf(j *backend.Job) []byte {
 	return data
 }
 
-func patience(j *backend.Job) time.Duration { return max(j.Options.Timeout, leastPatience) }
+func stallTimeout(j *backend.Job) time.Duration { return max(j.Options.Timeout, minStallTimeout) }
 
-// conduct has the hub see one run through.
-func conduct(ctx context.Context, j *backend.Job, h *bootstrap.Hub) bootstrap.Outcome {
+// coordinate has the coordinator see one run through.
+func coordinate(ctx context.Context, j *backend.Job, c *bootstrap.Coordinator) bootstrap.Outcome {
 	if j.Options.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, j.Options.Timeout)
 		defer cancel()
 	}
-	return h.Run(ctx, orderOf(j), patience(j))
+	return c.Run(ctx, specOf(j), stallTimeout(j))
 }
 
 // Check finds what would fail only on this host.
@@ -136,21 +136,21 @@ func Run(ctx context.Context, j *backend.Job) *result.Run {
 	if bootstrap.Launched() {
 		return runLaunched(ctx, j)
 	}
-	stage := bootstrap.Early
+	entry := bootstrap.Early
 	if j.Options.Library != nil {
-		stage = bootstrap.Late
+		entry = bootstrap.Late
 	}
 	var env []string
 	for name, value := range j.Scenario.Job.Env {
 		env = append(env, name+"="+value)
 	}
-	family, err := bootstrap.Spawn(j.Size(), stage, os.Args, append(env, os.Environ()...))
+	group, err := bootstrap.Spawn(j.Size(), entry, os.Args, append(env, os.Environ()...))
 	if err != nil {
 		return backend.Fail(&result.Run{Seed: j.Seed}, err)
 	}
-	outcome := conduct(ctx, j, family.Hub)
-	family.Close(time.Second)
-	return conclude(ctx, j, outcome, family.Ending)
+	outcome := coordinate(ctx, j, group.Coordinator)
+	group.Close(time.Second)
+	return conclude(ctx, j, outcome, group.Ending)
 }
 
 func init() { serveIfSpawned(bootstrap.Early, backend.Options{}) }
@@ -161,8 +161,8 @@ func init() { serveIfSpawned(bootstrap.Early, backend.Options{}) }
 func Serve(library *mpi.Library) { serveIfSpawned(bootstrap.Late, backend.Options{Library: library}) }
 
 // serveIfSpawned turns the process into a rank, never to return, if it was started to become one now.
-func serveIfSpawned(stage bootstrap.Stage, o backend.Options) {
-	member, err := bootstrap.Spawned(stage)
+func serveIfSpawned(entry bootstrap.EntryPoint, o backend.Options) {
+	member, err := bootstrap.Spawned(entry)
 	if member == nil && err == nil {
 		return
 	}
@@ -188,7 +188,7 @@ func death(rank int, how string) result.Error {
 	return result.Error{Ranks: []int{rank}, Message: "died (" + how + ")"}
 }
 
-// conclude makes the result from what the hub heard. Ending says what became of a rank's process.
+// conclude makes the result from what the coordinator heard. Ending says what became of a rank's process.
 func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending func(rank int) string) *result.Run {
 	run := &result.Run{Outcome: result.OutcomeOK, Seed: j.Seed}
 	var err error
@@ -200,9 +200,9 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 	var ledgers []mpi.Ledger
 	// A time-out has met a stall, and not just a long run, if some rank is stuck and none at work.
 	silent, busy := false, false
-	for rank, account := range o.Ranks {
-		var last farewell
-		switch account.Fate {
+	for rank, record := range o.Ranks {
+		var last rankReport
+		switch record.Status {
 		case bootstrap.Lost:
 			deaths = append(deaths, death(rank, ending(rank)))
 		case bootstrap.Left:
@@ -211,7 +211,7 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 			silent = true
 			last.Waiter = &backend.Waiter{Rank: rank, Doing: "does not answer: it is stopped, or busy outside the library"}
 		default:
-			if last, err = decode[farewell](account.Last); err != nil {
+			if last, err = decode[rankReport](record.Last); err != nil {
 				return backend.Fail(run, err)
 			}
 		}
@@ -231,13 +231,13 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 		run.Traffic = append(run.Traffic, last.Traffic...)
 	}
 	switch run.Errors = append(deaths, run.Errors...); {
-	case !slices.ContainsFunc(o.Ranks, func(a bootstrap.Account) bool { return a.Fate != bootstrap.Succeeded }):
+	case !slices.ContainsFunc(o.Ranks, func(a bootstrap.RankRecord) bool { return a.Status != bootstrap.Succeeded }):
 	case ctx.Err() != nil:
 		j.CutShort(run, context.Cause(ctx))
 	case len(run.Errors) > 0:
 		run.Outcome = result.OutcomeError
 	case o.Stalled:
-		run.Outcome, run.Errors = backend.Diagnose(waiters, fmt.Sprintf("after %v without progress", patience(j)))
+		run.Outcome, run.Errors = backend.Diagnose(waiters, fmt.Sprintf("after %v without progress", stallTimeout(j)))
 	case !silent && (busy || len(waiters) == 0):
 		j.CutShort(run, fmt.Errorf("the run did not end within the timeout of %v, though no stall was seen; give it more time, or less work", j.Options.Timeout))
 	default:

@@ -71,7 +71,7 @@ func (p *process) runTask(t backend.Task) error {
 	if err != nil {
 		return err
 	}
-	parts, err := p.hub.Submit(encode(m), p.idle)
+	parts, err := p.control.Submit(encode(m), p.idle)
 	if err != nil || p.id != 0 {
 		return err
 	}
@@ -93,7 +93,7 @@ func (p *process) runTask(t backend.Task) error {
 	for _, m := range all {
 		messages += m.Messages
 	}
-	p.hub.Note(encode(backend.Report(t, row, summary, affinity.Hosts(p.sites), len(all), messages)))
+	p.control.Note(encode(backend.Report(t, row, summary, affinity.Hosts(p.sites), len(all), messages)))
 	return nil
 }
 
@@ -193,10 +193,10 @@ func (p *process) drive(row *workload.Row) (workload.Timing, error) {
 	runner.Begin(&p.rank, row)
 	err := p.iterate(&runner, row.Spec())
 	if err != nil {
-		p.last.Waiter, p.last.Idle = &backend.Waiter{Rank: p.id}, p.driver.Idle
-		p.last.Waiter.Pending, p.last.Waiter.Waits = runner.Waits(&p.rank)
-		if len(p.last.Waiter.Pending)+len(p.last.Waiter.Waits) == 0 {
-			p.last.Waiter.Doing = "was still at work"
+		p.report.Waiter, p.report.Idle = &backend.Waiter{Rank: p.id}, p.driver.Idle
+		p.report.Waiter.Pending, p.report.Waiter.Waits = runner.Waits(&p.rank)
+		if len(p.report.Waiter.Pending)+len(p.report.Waiter.Waits) == 0 {
+			p.report.Waiter.Doing = "was still at work"
 		}
 	}
 	return runner.Timing(), err

@@ -45,7 +45,7 @@ func sample() *Run {
 	return r
 }
 
-func TestJSON(t *testing.T) {
+func TestJSONHasALineForEachRow(t *testing.T) {
 	same(t, `{
   "version": 1,
   "outcome": "error",
@@ -85,7 +85,7 @@ func TestTimesAreExact(t *testing.T) {
 	})
 }
 
-func TestCSV(t *testing.T) {
+func TestCSVHasAColumnForEachSweptKey(t *testing.T) {
 	same(t, `op,algorithm,nodes,ranks,bytes,k,job.map_by,avg_us,min_us,max_us,span_us,messages,verified,mb_per_s,step
 bcast,knomial,1,2,4096,4,node,1.500001,1,2.000002,2.0005,1,true,,0
 bandwidth,,2,2,1000,4,node,0,0,0,0.000001,65,false,12000.25,1
@@ -114,7 +114,7 @@ func TestTrafficIsSortedAndSummed(t *testing.T) {
 	}))
 }
 
-func TestMerge(t *testing.T) {
+func TestMergeKeepsOrderAndNamesEachPoint(t *testing.T) {
 	points := []*Run{
 		{Outcome: OutcomeOK, Digest: 1, Rows: []Row{{}}, Warnings: []string{"all", "two", "two"}},
 		{Outcome: OutcomeStall, Digest: 2, Warnings: []string{"one", "all"}, Errors: []Error{{Message: "waits", Ranks: []int{3}}}},

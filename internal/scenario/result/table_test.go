@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestTable(t *testing.T) {
+func TestTableRoundsAndAligns(t *testing.T) {
 	same(t, `op         algorithm  nodes  ranks   bytes  k  job.map_by  avg_us  min_us  max_us  span_us  messages  verified  mb_per_s
 bcast      knomial        1      2   4 KiB  4        node   1.500   1.000   2.000    2.001         1  yes
 bandwidth                 2      2  1000 B  4        node   0.000   0.000   0.000    0.000        65  no         12000.2

@@ -12,7 +12,7 @@ import (
 	"github.com/simrun/simrun/model"
 )
 
-func TestBind(t *testing.T) {
+func TestRanksAreBoundToCoresBeforeThreads(t *testing.T) {
 	all := []posix.CPU{{ID: 0}, {ID: 1}, {ID: 2, Socket: 1}, {ID: 3, Socket: 1}}
 	a, b := Site{Host: "a", CPUs: all}, Site{Host: "b", CPUs: all}
 	first, second := Site{Host: "a", CPUs: all[:2]}, Site{Host: "a", CPUs: all[2:]}

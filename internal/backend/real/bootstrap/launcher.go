@@ -45,15 +45,15 @@ func slurmTasks() int {
 }
 
 // Join connects the processes that a launcher has started, and is done with the
-// launcher when it returns. Only rank 0 gets a hub. A process can join once,
+// launcher when it returns. Only rank 0 gets a coordinator. A process can join once,
 // and from then on does not outlive the launcher.
-func Join(ctx context.Context) (*Member, *Hub, error) {
+func Join(ctx context.Context) (*Member, *Coordinator, error) {
 	endWithLauncher()
 	if !pmi.Offered() {
 		return joinSlurmStep(ctx)
 	}
 	type joined struct {
-		meeting
+		wireup
 		err error
 	}
 	// A launcher's fence has no time-out, and waits for ever for a rank that has died.
@@ -64,7 +64,7 @@ func Join(ctx context.Context) (*Member, *Hub, error) {
 			done <- joined{err: err}
 			return
 		}
-		m, err := arrange(client)
+		m, err := exchangeAddresses(client)
 		done <- joined{m, errors.Join(err, client.Close())}
 	}()
 	select {
@@ -72,15 +72,15 @@ func Join(ctx context.Context) (*Member, *Hub, error) {
 		if j.err != nil {
 			return nil, nil, j.err
 		}
-		return j.hold(ctx)
+		return j.connect(ctx)
 	case <-ctx.Done():
 		return nil, nil, fmt.Errorf("not every rank has reached the launcher (%w); one may have died, and srun --kill-on-bad-exit then ends the job at once", context.Cause(ctx))
 	}
 }
 
-// arrange has rank 0 listen, and tell the others where through the launcher.
-func arrange(c pmi.Client) (meeting, error) {
-	m := meeting{rank: c.Rank(), size: c.Size(), network: "tcp"}
+// exchangeAddresses has rank 0 listen, and tell the others where through the launcher.
+func exchangeAddresses(c pmi.Client) (wireup, error) {
+	m := wireup{rank: c.Rank(), size: c.Size(), network: "tcp"}
 	if err := errors.Join(c.Put("simrun-net", networkIdentity()), c.Fence()); err != nil {
 		return m, err
 	}
@@ -88,12 +88,12 @@ func arrange(c pmi.Client) (meeting, error) {
 	if m.rank == 0 {
 		// The others are let through the fence even after a failure, to fail at once themselves.
 		listenErr = m.listen(c)
-		listenErr = errors.Join(listenErr, c.Put("simrun-hub", strings.Join(append([]string{m.greeting, m.password}, m.addresses...), ",")))
+		listenErr = errors.Join(listenErr, c.Put("simrun-coordinator", strings.Join(append([]string{m.greeting, m.password}, m.addresses...), ",")))
 	}
 	if err := errors.Join(listenErr, c.Fence()); err != nil || m.rank == 0 {
 		return m, err
 	}
-	invitation, err := c.Get(0, "simrun-hub")
+	invitation, err := c.Get(0, "simrun-coordinator")
 	if err != nil {
 		return m, err
 	}
@@ -115,8 +115,8 @@ func networkIdentity() string {
 	return strings.TrimSpace(string(boot)) + namespace
 }
 
-// listen opens the hub's port, to other hosts only if some rank is on one.
-func (m *meeting) listen(c pmi.Client) (err error) {
+// listen opens the coordinator's port, to other hosts only if some rank is on one.
+func (m *wireup) listen(c pmi.Client) (err error) {
 	address, own := "127.0.0.1:0", networkIdentity()
 	for rank := 1; rank < m.size; rank++ {
 		identity, err := c.Get(rank, "simrun-net")
@@ -149,18 +149,18 @@ func (m *meeting) listen(c pmi.Client) (err error) {
 
 // joinSlurmStep serves srun without an MPI plug-in, which gives ranks no way to talk.
 // On one node they can meet at a socket named after the step.
-func joinSlurmStep(ctx context.Context) (*Member, *Hub, error) {
+func joinSlurmStep(ctx context.Context) (*Member, *Coordinator, error) {
 	if nodes := os.Getenv("SLURM_STEP_NUM_NODES"); nodes != "1" {
 		return nil, nil, fmt.Errorf("srun started ranks on %s nodes and gave them no way to meet: add --mpi=pmi2 or --mpi=pmix", nodes)
 	}
 	rank, _ := strconv.Atoi(os.Getenv("SLURM_PROCID"))
 	name := fmt.Sprintf("@simrun-%d-%s.%s-%s", os.Getuid(), os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_STEP_ID"), os.Getenv("SLURM_SRUN_COMM_PORT"))
-	m := meeting{rank: rank, size: slurmTasks(), network: "unix", addresses: []string{name}}
+	m := wireup{rank: rank, size: slurmTasks(), network: "unix", addresses: []string{name}}
 	if rank == 0 {
 		var err error
 		if m.listener, err = net.Listen("unix", name); err != nil {
 			return nil, nil, err
 		}
 	}
-	return m.hold(ctx)
+	return m.connect(ctx)
 }

@@ -1,8 +1,8 @@
 // Package bootstrap joins the processes of a real run. Each rank holds one connection to a
-// hub, which passes on what ranks tell each other outside the timed work, collects
+// coordinator, which passes on what ranks tell each other outside the timed work, collects
 // their reports, and stops them all when one fails, dies or when none gets any further.
 //
-// The hub is in the process that started the ranks or, under a launcher, in rank 0.
+// The coordinator is in the process that started the ranks or, under a launcher, in rank 0.
 package bootstrap
 
 import (
@@ -18,12 +18,12 @@ const (
 	// From a rank.
 	offer      kind = iota // its part of a gather
 	submission             // its part of one that only rank 0 hears
-	note                   // a report for the hub's caller
-	pulse                  // it has done some work
-	success                // its last word in this run
+	note                   // a report for the coordinator's caller
+	heartbeat              // it has done some work
+	success                // its final report in this run
 	failure
 
-	// From the hub.
+	// From the coordinator.
 	begin
 	gathered
 	stop
@@ -37,8 +37,8 @@ const (
 type frame struct {
 	Kind  kind
 	Parts [][]byte
-	// Patience comes with begin.
-	Patience time.Duration
+	// StallTimeout comes with begin.
+	StallTimeout time.Duration
 }
 
 func (f frame) data() []byte {
@@ -48,7 +48,7 @@ func (f frame) data() []byte {
 	return f.Parts[0]
 }
 
-// link is a connection between the hub and a rank.
+// link is a connection between the coordinator and a rank.
 type link struct {
 	conn    net.Conn
 	decoder *gob.Decoder

@@ -9,36 +9,36 @@ import (
 
 // The reasons for which a rank cannot go on.
 var (
-	ErrStopped = errors.New("the run was stopped")
-	ErrLeft    = errors.New("has left the job")
-	errNoHub   = errors.New("the connection to the job's hub is lost")
+	ErrStopped       = errors.New("the run was stopped")
+	ErrLeft          = errors.New("has left the job")
+	errNoCoordinator = errors.New("the connection to the job's coordinator is lost")
 )
 
-// Member is a rank's connection to the hub.
+// Member is a rank's connection to the coordinator.
 type Member struct {
 	Rank, Size int
 
-	link    *link
-	runs    chan *Run
-	hubLeft chan struct{}
+	link            *link
+	runs            chan *Run
+	coordinatorLeft chan struct{}
 }
 
 // Run is a rank's part in one run.
 type Run struct {
-	// Context ends, with [ErrStopped] or [errNoHub] as its cause, when the rank is to give up.
+	// Context ends, with [ErrStopped] or [errNoCoordinator] as its cause, when the rank is to give up.
 	Context context.Context
-	// Order is what the hub's caller gave to [Hub.Run].
-	Order []byte
+	// Spec is what the coordinator's caller gave to [Coordinator.Run].
+	Spec []byte
 
-	link     *link
-	patience time.Duration
-	cancel   context.CancelCauseFunc
-	gathered chan [][]byte
-	verdict  chan []byte
+	link         *link
+	stallTimeout time.Duration
+	cancel       context.CancelCauseFunc
+	gathered     chan [][]byte
+	verdict      chan []byte
 }
 
 func newMember(conn net.Conn, rank, size int) *Member {
-	m := &Member{Rank: rank, Size: size, link: newLink(conn), runs: make(chan *Run, 1), hubLeft: make(chan struct{})}
+	m := &Member{Rank: rank, Size: size, link: newLink(conn), runs: make(chan *Run, 1), coordinatorLeft: make(chan struct{})}
 	go m.listen()
 	return m
 }
@@ -58,10 +58,10 @@ func (m *Member) listen() {
 			r.verdict <- f.data()
 			r.cancel(ErrStopped)
 		case goodbye:
-			close(m.hubLeft)
+			close(m.coordinatorLeft)
 		}
 	})
-	r.cancel(errNoHub)
+	r.cancel(errNoCoordinator)
 	close(r.verdict)
 	close(m.runs)
 }
@@ -69,17 +69,17 @@ func (m *Member) listen() {
 func (m *Member) newRun(f frame) *Run {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	return &Run{
-		Context: ctx, Order: f.data(), link: m.link, patience: f.Patience, cancel: cancel,
+		Context: ctx, Spec: f.data(), link: m.link, stallTimeout: f.StallTimeout, cancel: cancel,
 		gathered: make(chan [][]byte, 1), verdict: make(chan []byte, 1),
 	}
 }
 
-// Next waits for the hub to begin a run.
+// Next waits for the coordinator to begin a run.
 func (m *Member) Next(ctx context.Context) (*Run, error) {
 	select {
 	case r, ok := <-m.runs:
 		if !ok {
-			return nil, m.whyNoHub()
+			return nil, m.whyNoCoordinator()
 		}
 		return r, nil
 	case <-ctx.Done():
@@ -87,21 +87,21 @@ func (m *Member) Next(ctx context.Context) (*Run, error) {
 	}
 }
 
-func (m *Member) whyNoHub() error {
+func (m *Member) whyNoCoordinator() error {
 	select {
-	case <-m.hubLeft:
+	case <-m.coordinatorLeft:
 		return ErrLeft
 	default:
-		return errNoHub
+		return errNoCoordinator
 	}
 }
 
-// Leave tells the hub that this process is about to exit, and gives the rank that reports
+// Leave tells the coordinator that this process is about to exit, and gives the rank that reports
 // a moment to go first. Once a rank has died, each further exit hastens a launcher's SIGKILL.
 func (m *Member) Leave() {
 	m.link.send(frame{Kind: goodbye})
 	select {
-	case <-m.hubLeft:
+	case <-m.coordinatorLeft:
 	case <-time.After(grace):
 	}
 }
@@ -138,14 +138,14 @@ func (r *Run) gather(k kind, data []byte, idle func() error) ([][]byte, error) {
 	}
 }
 
-// Note gives the hub's caller a report, which it keeps even if the rank then dies.
+// Note gives the coordinator's caller a report, which it keeps even if the rank then dies.
 func (r *Run) Note(data []byte) { r.link.send(frame{Kind: note, Parts: [][]byte{data}}) }
 
-// Monitor tells the hub that the rank is at work whenever work returns a new number,
+// Monitor tells the coordinator that the rank is at work whenever work returns a new number,
 // until the run ends. It calls work from another goroutine.
 func (r *Run) Monitor(work func() uint64) {
 	go func() {
-		ticker := time.NewTicker(max(r.patience/4, time.Millisecond))
+		ticker := time.NewTicker(max(r.stallTimeout/4, time.Millisecond))
 		defer ticker.Stop()
 		for last := work(); ; {
 			select {
@@ -155,13 +155,13 @@ func (r *Run) Monitor(work func() uint64) {
 			}
 			if now := work(); now != last {
 				last = now
-				r.link.send(frame{Kind: pulse})
+				r.link.send(frame{Kind: heartbeat})
 			}
 		}
 	}()
 }
 
-// End is the rank's last word. If it has failed, the hub stops the others.
+// End is the rank's final report. If it has failed, the coordinator stops the others.
 func (r *Run) End(data []byte, failed bool) {
 	f := frame{Kind: success, Parts: [][]byte{data}}
 	if failed {
@@ -170,11 +170,11 @@ func (r *Run) End(data []byte, failed bool) {
 	r.link.send(f)
 }
 
-// Verdict waits for what the hub's caller gives to [Hub.Announce].
+// Verdict waits for what the coordinator's caller gives to [Coordinator.Announce].
 func (r *Run) Verdict() ([]byte, error) {
 	result, ok := <-r.verdict
 	if !ok {
-		return nil, errNoHub
+		return nil, errNoCoordinator
 	}
 	return result, nil
 }

@@ -21,20 +21,20 @@ const (
 	rankFormat   = "%d of %d, %s"
 )
 
-// Stage is a point in the life of a process at which it may turn into a rank.
-type Stage string
+// EntryPoint is a point in the life of a process at which it may turn into a rank.
+type EntryPoint string
 
-// The stages.
+// The entry points.
 const (
 	// Early is before main.
-	Early Stage = "early"
+	Early EntryPoint = "early"
 	// Late is once main has set up the user's own programs and algorithms.
-	Late Stage = "late"
+	Late EntryPoint = "late"
 )
 
-// Family is ranks that are children of this process.
-type Family struct {
-	*Hub
+// ProcGroup is ranks that are children of this process.
+type ProcGroup struct {
+	*Coordinator
 
 	children []*exec.Cmd
 	reaped   sync.WaitGroup
@@ -42,29 +42,29 @@ type Family struct {
 
 // Spawn starts this program again for each rank, with the given arguments. The kernel
 // kills the ranks if this process ends first. What they print goes to standard error.
-func Spawn(ranks int, stage Stage, args, env []string) (*Family, error) {
-	f := &Family{}
+func Spawn(ranks int, entry EntryPoint, args, env []string) (*ProcGroup, error) {
+	g := &ProcGroup{}
 	var conns []net.Conn
 	var err error
 	for rank := 0; rank < ranks && err == nil; rank++ {
 		cmd := &exec.Cmd{
 			Path: executable(), Args: args, Stdout: os.Stderr, Stderr: os.Stderr,
-			Env:         append(env[:len(env):len(env)], rankVariable+"="+fmt.Sprintf(rankFormat, rank, ranks, stage)),
+			Env:         append(env[:len(env):len(env)], rankVariable+"="+fmt.Sprintf(rankFormat, rank, ranks, entry)),
 			SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 		}
 		var conn net.Conn
-		if conn, err = f.start(cmd); err != nil {
+		if conn, err = g.start(cmd); err != nil {
 			err = fmt.Errorf("cannot start rank %d: %w", rank, err)
 		} else {
 			conns = append(conns, conn)
 		}
 	}
-	f.Hub = newHub(conns)
+	g.Coordinator = newCoordinator(conns)
 	if err != nil {
-		f.Close(0)
+		g.Close(0)
 		return nil, err
 	}
-	return f, nil
+	return g, nil
 }
 
 // executable prefers the program's name, which ps shows, unless that file has been replaced.
@@ -83,7 +83,7 @@ func socketPair() (ours net.Conn, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	theirs = os.NewFile(uintptr(ends[1]), "hub")
+	theirs = os.NewFile(uintptr(ends[1]), "coordinator")
 	if ours, err = adopt(ends[0]); err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
@@ -92,19 +92,19 @@ func socketPair() (ours net.Conn, theirs *os.File, err error) {
 
 // adopt replaces a socket's descriptor with a connection that children do not inherit.
 func adopt(fd int) (net.Conn, error) {
-	file := os.NewFile(uintptr(fd), "hub")
+	file := os.NewFile(uintptr(fd), "coordinator")
 	conn, err := net.FileConn(file)
 	return conn, errors.Join(err, file.Close())
 }
 
-func (f *Family) start(cmd *exec.Cmd) (net.Conn, error) {
+func (g *ProcGroup) start(cmd *exec.Cmd) (net.Conn, error) {
 	conn, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	cmd.ExtraFiles = []*os.File{theirs}
 	started := make(chan error)
-	f.reaped.Go(func() {
+	g.reaped.Go(func() {
 		// The child is killed when the thread that started it ends, so that thread stays ours.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
@@ -117,34 +117,34 @@ func (f *Family) start(cmd *exec.Cmd) (net.Conn, error) {
 	if _ = theirs.Close(); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	f.children = append(f.children, cmd)
+	g.children = append(g.children, cmd)
 	return conn, nil
 }
 
 // Close gives the ranks some time to exit, kills those that have not, and waits for all.
-func (f *Family) Close(patience time.Duration) {
-	f.close()
-	killer := time.AfterFunc(patience, func() {
-		for _, child := range f.children {
+func (g *ProcGroup) Close(wait time.Duration) {
+	g.close()
+	killer := time.AfterFunc(wait, func() {
+		for _, child := range g.children {
 			_ = child.Process.Kill() // most have ended
 		}
 	})
 	defer killer.Stop()
-	f.reaped.Wait()
+	g.reaped.Wait()
 }
 
 // Ending says, after Close, how a rank's process ended, as in "process 81, signal: killed".
-func (f *Family) Ending(rank int) string {
-	child := f.children[rank]
+func (g *ProcGroup) Ending(rank int) string {
+	child := g.children[rank]
 	return fmt.Sprintf("process %d, %v", child.Process.Pid, child.ProcessState)
 }
 
-// Spawned returns this process's connection to the hub if [Spawn] started it to become
-// a rank at that stage, and otherwise nil.
-func Spawned(stage Stage) (*Member, error) {
+// Spawned returns this process's connection to the coordinator if [Spawn] started it to become
+// a rank at that point, and otherwise nil.
+func Spawned(entry EntryPoint) (*Member, error) {
 	var rank, size int
-	var wanted Stage
-	if _, err := fmt.Sscanf(os.Getenv(rankVariable), rankFormat, &rank, &size, &wanted); err != nil || wanted != stage {
+	var wanted EntryPoint
+	if _, err := fmt.Sscanf(os.Getenv(rankVariable), rankFormat, &rank, &size, &wanted); err != nil || wanted != entry {
 		return nil, nil
 	}
 	// An interrupt from the terminal is for the parent, which then stops the ranks in order.

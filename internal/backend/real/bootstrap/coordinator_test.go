@@ -23,25 +23,25 @@ func play(t *testing.T, script func(m *Member, r *Run)) (o Outcome, took time.Du
 			conns[rank], own = net.Pipe()
 			m := newMember(own, rank, len(conns))
 			ranks.Go(func() {
-				if r, err := m.Next(t.Context()); err != nil || string(r.Order) != "order" {
+				if r, err := m.Next(t.Context()); err != nil || string(r.Spec) != "jobSpec" {
 					t.Error(r, err)
 				} else {
 					script(m, r)
 				}
 			})
 		}
-		hub, start := newHub(conns), time.Now()
-		o = hub.Run(t.Context(), []byte("order"), time.Minute)
+		coordinator, start := newCoordinator(conns), time.Now()
+		o = coordinator.Run(t.Context(), []byte("jobSpec"), time.Minute)
 		took = time.Since(start)
-		hub.close()
+		coordinator.close()
 		ranks.Wait()
 	})
 	return o, took
 }
 
-func fates(o Outcome) (all []Fate) {
+func statuses(o Outcome) (all []Status) {
 	for _, a := range o.Ranks {
-		all = append(all, a.Fate)
+		all = append(all, a.Status)
 	}
 	return all
 }
@@ -51,7 +51,7 @@ func waitForStop(r *Run) {
 	r.End(nil, errors.Is(err, ErrStopped))
 }
 
-func TestGatherAndNotes(t *testing.T) {
+func TestEveryRankHearsAGatherAndItsNotesAreKept(t *testing.T) {
 	o, _ := play(t, func(m *Member, r *Run) {
 		for round := range byte(2) {
 			parts, _ := r.Gather([]byte{round, byte(m.Rank)}, nil)
@@ -60,7 +60,7 @@ func TestGatherAndNotes(t *testing.T) {
 		r.End([]byte{byte(m.Rank)}, false)
 	})
 	for rank, a := range o.Ranks {
-		if got := slices.Concat(append(a.Notes, a.Last)...); a.Fate != Succeeded || !slices.Equal(got, []byte{0, 0, 0, 1, 0, 2, 1, 0, 1, 1, 1, 2, byte(rank)}) {
+		if got := slices.Concat(append(a.Notes, a.Last)...); a.Status != Succeeded || !slices.Equal(got, []byte{0, 0, 0, 1, 0, 2, 1, 0, 1, 1, 1, 2, byte(rank)}) {
 			t.Errorf("rank %d: %+v", rank, a)
 		}
 	}
@@ -75,7 +75,7 @@ func TestLostRankStopsTheOthers(t *testing.T) {
 			_ = m.link.conn.Close()
 		}
 	})
-	if !slices.Equal(fates(o), []Fate{Failed, Lost, Silent}) || o.Stalled || took != grace {
+	if !slices.Equal(statuses(o), []Status{Failed, Lost, Silent}) || o.Stalled || took != grace {
 		t.Errorf("%+v after %v", o, took)
 	}
 }
@@ -89,7 +89,7 @@ func TestRankThatLeavesHasNotDied(t *testing.T) {
 		m.Leave()
 		_ = m.link.conn.Close()
 	})
-	if !slices.Equal(fates(o), []Fate{Failed, Left, Failed}) {
+	if !slices.Equal(statuses(o), []Status{Failed, Left, Failed}) {
 		t.Errorf("%+v", o)
 	}
 }
@@ -108,33 +108,33 @@ func TestStallCountsFromTheLastWorkOfAnyRank(t *testing.T) {
 			r.End(nil, false)
 		}
 	})
-	if !slices.Equal(fates(o), []Fate{Failed, Succeeded, Succeeded}) || !o.Stalled || took < 200*time.Second+time.Minute || took > 200*time.Second+time.Minute*5/4 {
+	if !slices.Equal(statuses(o), []Status{Failed, Succeeded, Succeeded}) || !o.Stalled || took < 200*time.Second+time.Minute || took > 200*time.Second+time.Minute*5/4 {
 		t.Errorf("%+v after %v", o, took)
 	}
 }
 
-func TestMeetingAdmitsOnlyTheJob(t *testing.T) {
+func TestWireupAdmitsOnlyTheJob(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Skip("no loopback:", err)
 	}
-	m := meeting{size: 3, listener: listener, network: "tcp", addresses: []string{listener.Addr().String()}, greeting: "hello", password: "sesame"}
+	m := wireup{size: 3, listener: listener, network: "tcp", addresses: []string{listener.Addr().String()}, greeting: "hello", password: "sesame"}
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
-		wrongHub, wrongRank := m, m
-		wrongHub.rank, wrongHub.greeting = 1, "other"
-		if _, err := wrongHub.attend(ctx); err == nil {
-			t.Error("a rank trusts another job's hub")
+		wrongCoordinator, wrongRank := m, m
+		wrongCoordinator.rank, wrongCoordinator.greeting = 1, "other"
+		if _, err := wrongCoordinator.dialRoot(ctx); err == nil {
+			t.Error("a rank trusts another job's coordinator")
 		}
 		wrongRank.rank, wrongRank.password = 1, "guesss"
-		if member, _, err := wrongRank.hold(ctx); err == nil {
-			if _, err := member.Next(ctx); !errors.Is(err, errNoHub) {
+		if member, _, err := wrongRank.connect(ctx); err == nil {
+			if _, err := member.Next(ctx); !errors.Is(err, errNoCoordinator) {
 				t.Error(err)
 			}
 		}
 	}()
-	if _, _, err := m.hold(ctx); err == nil || !strings.Contains(err.Error(), "rank 1 has not connected to rank 0 (2 missing") {
+	if _, _, err := m.connect(ctx); err == nil || !strings.Contains(err.Error(), "rank 1 has not connected to rank 0 (2 missing") {
 		t.Error(err)
 	}
 }

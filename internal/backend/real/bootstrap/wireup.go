@@ -15,13 +15,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// meeting is where the ranks of a launcher connect to rank 0.
-type meeting struct {
+// wireup is where the ranks of a launcher connect to rank 0.
+type wireup struct {
 	rank, size int
 	listener   net.Listener // rank 0's
 	network    string
 	addresses  []string
-	// The hub proves itself with the greeting, and a rank with the password. At a Unix
+	// The coordinator proves itself with the greeting, and a rank with the password. At a Unix
 	// socket both are empty, and the kernel vouches for the user instead.
 	greeting, password string
 }
@@ -29,21 +29,21 @@ type meeting struct {
 // helloTimeout bounds one attempt to connect.
 const helloTimeout = 10 * time.Second
 
-func (m meeting) hold(ctx context.Context) (*Member, *Hub, error) {
+func (m wireup) connect(ctx context.Context) (*Member, *Coordinator, error) {
 	if m.rank != 0 {
-		conn, err := m.attend(ctx)
+		conn, err := m.dialRoot(ctx)
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot reach rank 0: %w", err)
 		}
 		return newMember(conn, m.rank, m.size), nil, nil
 	}
-	conns, err := m.welcome(ctx)
+	conns, err := m.acceptRanks(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	var own net.Conn
 	conns[0], own = net.Pipe()
-	return newMember(own, 0, m.size), newHub(conns), nil
+	return newMember(own, 0, m.size), newCoordinator(conns), nil
 }
 
 type arrival struct {
@@ -63,7 +63,7 @@ func deliver(ctx context.Context, to chan<- arrival, a arrival) {
 	}
 }
 
-func (m meeting) welcome(ctx context.Context) ([]net.Conn, error) {
+func (m wireup) acceptRanks(ctx context.Context) ([]net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer func() { _ = m.listener.Close() }()
@@ -110,7 +110,7 @@ func (m meeting) welcome(ctx context.Context) ([]net.Conn, error) {
 	return conns, nil
 }
 
-func (m meeting) admit(conn net.Conn) (int, error) {
+func (m wireup) admit(conn net.Conn) (int, error) {
 	if err := errors.Join(conn.SetDeadline(time.Now().Add(helloTimeout)), sameUser(conn), say(conn, m.greeting)); err != nil {
 		return 0, err
 	}
@@ -124,8 +124,8 @@ func (m meeting) admit(conn net.Conn) (int, error) {
 	return int(rank), conn.SetDeadline(time.Time{})
 }
 
-// attend tries all of rank 0's addresses at once, as some may lead nowhere from here.
-func (m meeting) attend(ctx context.Context) (net.Conn, error) {
+// dialRoot tries all of rank 0's addresses at once, as some may lead nowhere from here.
+func (m wireup) dialRoot(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	arrivals := make(chan arrival)
@@ -150,7 +150,7 @@ func (m meeting) attend(ctx context.Context) (net.Conn, error) {
 	return nil, errors.Join(failures...)
 }
 
-func (m meeting) dial(ctx context.Context, address string) (net.Conn, error) {
+func (m wireup) dial(ctx context.Context, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: helloTimeout}
 	conn, err := dialer.DialContext(ctx, m.network, address)
 	// Nothing says when rank 0 has made its Unix socket.
