@@ -76,7 +76,8 @@ func (c *closeUp) record(ctx context.Context, found *sweep.Results) (run *result
 	if err != nil {
 		return nil, "", err
 	}
-	if run = found.Points[i]; len(run.Swept) > 0 {
+	run = found.Points[i]
+	if len(run.Swept) > 0 {
 		which = fmt.Sprintf("at %s (%v)", why, run.Swept)
 	}
 	options := c.flags.launch

@@ -88,7 +88,8 @@ func runBlocks(t *testing.T, page string) {
 func checkYAML(t *testing.T, dir, body string) {
 	name := "block.yaml"
 	if saved := savedAs.FindStringSubmatch(body); saved != nil {
-		if name = saved[2]; saved[1] != "" {
+		name = saved[2]
+		if saved[1] != "" {
 			body += topKey.ReplaceAllStringFunc(readPage(t, filepath.Join(dir, name)), func(entry string) string {
 				if key, _, _ := strings.Cut(entry, ":"); strings.Contains(body, "\n"+key+":") {
 					return ""

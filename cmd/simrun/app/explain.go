@@ -110,7 +110,8 @@ func (a *app) openRivals(name string, f *explainFlags) ([]*scenario.Document, er
 	other := doc
 	for _, change := range f.versus {
 		key, text, ok := strings.Cut(change, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
 			return nil, fmt.Errorf("--versus %s: write KEY=VALUE, as in coll.radix_fanin=8", change)
 		}
 		if other, err = other.SetFlag("--versus", key, text); err != nil {

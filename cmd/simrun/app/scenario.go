@@ -56,7 +56,8 @@ func (f *scenarioFlags) open(name string) (*scenario.Document, error) {
 	} {
 		for _, value := range flag.values {
 			key, text, ok := strings.Cut(value, "=")
-			if key = strings.TrimSpace(key); !ok || key == "" {
+			key = strings.TrimSpace(key)
+			if !ok || key == "" {
 				return nil, fmt.Errorf("%s %s: write %s", flag.name, value, flag.form)
 			}
 			// A later --set wins, as scripts expect, but a sweep would vanish unseen.

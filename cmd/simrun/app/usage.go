@@ -69,7 +69,8 @@ func (c choice) String() string { return *c.value }
 func (c choice) Type() string   { return strings.Join(c.words, "|") }
 
 func (c choice) Set(word string) error {
-	if word = strings.ToLower(word); !slices.Contains(c.words, word) {
+	word = strings.ToLower(word)
+	if !slices.Contains(c.words, word) {
 		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
 	}
 	*c.value = word

@@ -230,7 +230,8 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 		}
 		run.Traffic = append(run.Traffic, last.Traffic...)
 	}
-	switch run.Errors = append(deaths, run.Errors...); {
+	run.Errors = append(deaths, run.Errors...)
+	switch {
 	case !slices.ContainsFunc(o.Ranks, func(a bootstrap.RankRecord) bool { return a.Status != bootstrap.Succeeded }):
 	case ctx.Err() != nil:
 		j.CutShort(run, context.Cause(ctx))

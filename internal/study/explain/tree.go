@@ -82,7 +82,8 @@ func levelsOf(r *backend.RecordedRow) (levels []Level) {
 		}
 		if part.Group == l.group {
 			step := stepOf(part)
-			if l.Steps = append(l.Steps, step); step.Radix != nil {
+			l.Steps = append(l.Steps, step)
+			if step.Radix != nil {
 				l.radixOut = slices.Clone(part.Call.RadixOut)
 			}
 			if len(l.Steps) > 1 && part.Algorithm.Op == schedule.Bcast {
@@ -125,7 +126,8 @@ func (l *Level) observe(pairs [][2]int32, op schedule.Op) {
 	var up, down []edge
 	peers := 0
 	for i, p := range pairs {
-		if peers++; i > 0 && p[0] != pairs[i-1][0] {
+		peers++
+		if i > 0 && p[0] != pairs[i-1][0] {
 			peers = 1
 		}
 		l.Peers = max(l.Peers, peers)

@@ -57,7 +57,8 @@ func (w *walk) back(rank int32, from sim.Time) {
 
 // book moves the walk back to a time.
 func (w *walk) book(until sim.Time, level timeline.Level, cause Cause) {
-	if until = max(until, w.start); until < w.now {
+	until = max(until, w.start)
+	if until < w.now {
 		w.enter(level, cause, result.Time(w.now-until))
 		w.now = until
 	}
@@ -100,7 +101,8 @@ func (w *walk) work(s *timeline.Spell) {
 	w.book(s.Until-s.Moving, s.Level, moving)
 	w.book(s.From+s.Paused, s.Level, fixed)
 	w.book(s.From, s.Level, Waiting)
-	if w.level = s.Level; s.Activity.HasPeer() {
+	w.level = s.Level
+	if s.Activity.HasPeer() {
 		w.peer = s.Peer
 	}
 }
@@ -116,7 +118,8 @@ func (w *walk) wait(since sim.Time, polls []timeline.Spell) {
 		w.book(s.Until, w.level, Waiting)
 		w.book(max(s.From+s.Paused, since), w.level, Overhead)
 	}
-	if w.book(since, w.level, Waiting); id != timeline.NoMessage {
+	w.book(since, w.level, Waiting)
+	if id != timeline.NoMessage {
 		w.travel(id)
 	}
 }

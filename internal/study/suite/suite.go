@@ -74,7 +74,8 @@ func (s *Suite) Run(ctx context.Context, paths []string) ([]*File, error) {
 	var virtual, onHardware []*File
 	for _, path := range paths {
 		f := &File{Path: path}
-		if f.Err = s.load(ctx, f); f.onHardware {
+		f.Err = s.load(ctx, f)
+		if f.onHardware {
 			onHardware = append(onHardware, f)
 		} else {
 			virtual = append(virtual, f)
@@ -165,11 +166,13 @@ func (s *Suite) runCase(ctx context.Context, f *File, point, round, threads int)
 		c.Problems = []string{err.Error()}
 	} else {
 		run := launch.Run(ctx, sc, options)
-		if c.Passed, c.Outcome = run.Passed(), run.Outcome; !c.Passed {
+		c.Passed, c.Outcome = run.Passed(), run.Outcome
+		if !c.Passed {
 			c.Problems = run.Problems()
 		}
 	}
-	if c.Elapsed = time.Since(began); !c.Passed {
+	c.Elapsed = time.Since(began)
+	if !c.Passed {
 		c.Replay = s.replay(f.Path, sc, round > 0)
 	}
 	return c

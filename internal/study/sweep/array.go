@@ -118,7 +118,8 @@ func (b *batch[T]) submit(ctx context.Context, pending []int) error {
 		}
 		b.notef("submitted %d runs as Slurm job %s, an array of %d", len(pending), id, len(p.Shares))
 	}
-	if pending, err = b.gather(ctx, job, pending); ctx.Err() != nil {
+	pending, err = b.gather(ctx, job, pending)
+	if ctx.Err() != nil {
 		b.notef("cancelling Slurm job %s", id)
 		if _, err := slurm(context.WithoutCancel(ctx), "", "scancel", id); err != nil {
 			b.notef("%v", err)
@@ -150,7 +151,8 @@ func (b *batch[T]) gather(ctx context.Context, job slurmJob, pending []int) ([]i
 		pending = b.load(pending)
 		bar.add(before - len(pending))
 		// A busy controller times out now and then.
-		if failures++; err == nil {
+		failures++
+		if err == nil {
 			failures = 0
 		}
 		if ctx.Err() != nil || failures == mostFailures || err == nil && id == "" {
@@ -172,7 +174,8 @@ func (b *batch[T]) blame(job slurmJob, id string, missing []int) error {
 		if len(undone) == 0 {
 			continue
 		}
-		if failed = append(failed, strconv.Itoa(task)); len(failed) <= mostNamed {
+		failed = append(failed, strconv.Itoa(task))
+		if len(failed) <= mostNamed {
 			details = append(details, fmt.Sprintf("  task %s_%d left %d of %d runs undone, first %s\n    %s",
 				id, task, len(undone), len(share), b.units[undone[0]].Name, job.lastWords(task)))
 		}

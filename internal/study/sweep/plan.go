@@ -149,7 +149,8 @@ func (p *Plan) AddDefaults() {
 			}
 			return doc.Scenario()
 		})
-		if p.noDefaults = cmp.Or(p.noDefaults, err); err == nil {
+		p.noDefaults = cmp.Or(p.noDefaults, err)
+		if err == nil {
 			p.defaults = append(p.defaults, base)
 		}
 	}

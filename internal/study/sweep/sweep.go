@@ -71,7 +71,8 @@ func Do[T any](ctx context.Context, r *Runner, units []Unit[T]) ([]T, error) {
 	if r.Store != nil {
 		for _, unit := range units {
 			k, err := r.Store.key(unit.Input)
-			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			err = cmp.Or(err, context.Cause(ctx))
+			if err != nil {
 				return nil, err
 			}
 			b.keys = append(b.keys, k)
@@ -81,7 +82,8 @@ func Do[T any](ctx context.Context, r *Runner, units []Unit[T]) ([]T, error) {
 		}
 		// A unit that this process did in an earlier batch is no sign of an earlier command.
 		before := r.Store.Found()
-		if pending = b.load(pending); r.Store.Found() > before {
+		pending = b.load(pending)
+		if r.Store.Found() > before {
 			r.notef("resuming: %d of %d runs are already done", len(units)-len(pending), len(units))
 		}
 	}
@@ -136,7 +138,8 @@ func (b *batch[T]) run(ctx context.Context, pending []int) error {
 			if ctx.Err() != nil {
 				return nil
 			}
-			if b.results[i] = b.units[i].Run(ctx, threads); ctx.Err() != nil {
+			b.results[i] = b.units[i].Run(ctx, threads)
+			if ctx.Err() != nil {
 				return nil
 			}
 			if b.Store != nil {

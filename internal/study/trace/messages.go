@@ -69,7 +69,8 @@ func (w *writer) arrows(rank int) {
 				head = takers[0]
 			}
 		}
-		if takings[m.From] = takers; head == nil { // a program that uses the device itself takes in nothing
+		takings[m.From] = takers
+		if head == nil { // a program that uses the device itself takes in nothing
 			head = &timeline.Spell{From: m.Arrived, Until: m.Arrived}
 			if len(takings) > 1 || len(track.Calls) > 0 {
 				continue

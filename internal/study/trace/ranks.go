@@ -70,7 +70,8 @@ func (w *writer) work(at place, spells []timeline.Spell, until sim.Time) []timel
 		s := &spells[0]
 		var a *args
 		if s.Bytes > 0 || s.Activity.HasPeer() && s.Peer != timeline.NoRank {
-			if a = (&args{Bytes: s.Bytes}); s.Activity.HasPeer() {
+			a = &args{Bytes: s.Bytes}
+			if s.Activity.HasPeer() {
 				a.Peer = known(s.Peer)
 			}
 		}

@@ -67,7 +67,8 @@ func (w *writer) emit(e *event) {
 	if w.err == nil && w.started {
 		_, w.err = io.WriteString(w.w, ",\n")
 	}
-	if w.started = true; w.err != nil {
+	w.started = true
+	if w.err != nil {
 		return
 	}
 	var text []byte
@@ -116,7 +117,8 @@ func (w *writer) run(title string, run *result.Run) {
 		note(string(run.Outcome), "", w.end)
 	}
 	for i, f := range run.Faults {
-		if thread++; f.Fired {
+		thread++
+		if f.Fired {
 			w.name(thread.in(runProcess), "thread", fmt.Sprint("fault ", i), i+1)
 			w.slice(thread.in(runProcess), "fault", f.Kind+": "+f.Target, sim.Time(f.Start), cmp.Or(sim.Time(f.End), w.end), &args{Hits: &f.Hits})
 		}

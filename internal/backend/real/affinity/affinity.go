@@ -53,7 +53,8 @@ func Bind(sites []Site, rank int, alternate bool) Binding {
 	own, turn, sharers := sites[rank], 0, 0
 	for other, s := range sites {
 		if s.Host == own.Host && slices.Equal(s.CPUs, own.CPUs) {
-			if sharers++; other < rank {
+			sharers++
+			if other < rank {
 				turn++
 			}
 		}

@@ -30,7 +30,8 @@ func TestRanksAreBoundToCoresBeforeThreads(t *testing.T) {
 		var got []int
 		for rank := range c.sites {
 			binding := Bind(c.sites, rank, c.alternate)
-			if got = append(got, binding.CPU); binding.Crowded {
+			got = append(got, binding.CPU)
+			if binding.Crowded {
 				got[rank] = -1
 			}
 		}

@@ -85,7 +85,8 @@ func (c *Comparison) ask() error {
 	if trip := now - c.asked; c.steps > 0 && trip < c.quickest {
 		c.quickest, c.Ahead = trip, c.asked+trip/2-time.Duration(binary.LittleEndian.Uint64(c.in[:]))
 	}
-	if c.steps++; c.steps > clockRounds {
+	c.steps++
+	if c.steps > clockRounds {
 		c.peers = nil
 		return nil
 	}
@@ -97,7 +98,8 @@ func (c *Comparison) ask() error {
 }
 
 func (c *Comparison) answer() error {
-	switch c.steps++; {
+	c.steps++
+	switch {
 	case c.steps > 2*clockRounds:
 		c.peers, c.steps = c.peers[1:], 0
 		return nil

@@ -150,10 +150,12 @@ func (r *run) handle(e event) {
 			r.parts = make([][]byte, len(r.Ranks))
 		}
 		r.parts[e.rank] = e.data()
-		if r.offers++; r.offers == len(r.Ranks) {
+		r.offers++
+		if r.offers == len(r.Ranks) {
 			r.offers = 0
 			for _, l := range r.coordinator.links {
-				if l.send(frame{Kind: gathered, Parts: r.parts}); e.Kind == submission {
+				l.send(frame{Kind: gathered, Parts: r.parts})
+				if e.Kind == submission {
 					r.parts = nil
 				}
 			}
@@ -166,7 +168,8 @@ func (r *run) end(a *RankRecord, status Status, last []byte) {
 		return
 	}
 	a.Status, a.Last = status, last
-	if r.running--; status != Succeeded {
+	r.running--
+	if status != Succeeded {
 		r.stop()
 	}
 }

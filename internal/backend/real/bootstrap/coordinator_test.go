@@ -23,7 +23,7 @@ func play(t *testing.T, script func(m *Member, r *Run)) (o Outcome, took time.Du
 			conns[rank], own = net.Pipe()
 			m := newMember(own, rank, len(conns))
 			ranks.Go(func() {
-				if r, err := m.Next(t.Context()); err != nil || string(r.Spec) != "jobSpec" {
+				if r, err := m.Next(t.Context()); err != nil || string(r.Spec) != "spec" {
 					t.Error(r, err)
 				} else {
 					script(m, r)
@@ -31,7 +31,7 @@ func play(t *testing.T, script func(m *Member, r *Run)) (o Outcome, took time.Du
 			})
 		}
 		coordinator, start := newCoordinator(conns), time.Now()
-		o = coordinator.Run(t.Context(), []byte("jobSpec"), time.Minute)
+		o = coordinator.Run(t.Context(), []byte("spec"), time.Minute)
 		took = time.Since(start)
 		coordinator.close()
 		ranks.Wait()

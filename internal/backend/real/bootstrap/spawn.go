@@ -109,12 +109,14 @@ func (g *ProcGroup) start(cmd *exec.Cmd) (net.Conn, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait() // Ending reads the status
 		}
 	})
 	err = <-started
-	if _ = theirs.Close(); err != nil {
+	_ = theirs.Close()
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	g.children = append(g.children, cmd)
@@ -150,7 +152,8 @@ func Spawned(entry EntryPoint) (*Member, error) {
 	// An interrupt from the terminal is for the parent, which then stops the ranks in order.
 	signal.Ignore(os.Interrupt)
 	conn, err := adopt(3)
-	if err = errors.Join(err, os.Unsetenv(rankVariable)); err != nil {
+	err = errors.Join(err, os.Unsetenv(rankVariable))
+	if err != nil {
 		return nil, fmt.Errorf("%s is set, but this process was not started as a rank: %w", rankVariable, err)
 	}
 	return newMember(conn, rank, size), nil
