@@ -1,8 +1,7 @@
 package emu
 
 import (
-	"math/bits"
-
+	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/model/timeline"
 	"github.com/simrun/simrun/sim"
@@ -14,7 +13,7 @@ type flag struct {
 	value    uint64
 	storedAt sim.Time
 	freeAt   sim.Time // when the line can serve its next reader
-	watchers uint64   // a bit for each local rank, modulo 64
+	watchers watchers
 	writer   int32
 	reminded int32 // 1 + a polling rank that is due to be woken when the last store arrives
 }
@@ -36,19 +35,16 @@ func (m *Memory) Add(at shm.Addr, delta uint64) uint64 {
 }
 
 func (m *Memory) store(f *flag, value uint64) {
-	h, ranks := m.host, m.node.ranks
+	h := m.host
 	if h.Core.Halted() {
 		return
 	}
 	machine := h.Core.Node().Machine()
 	f.value, f.storedAt, f.writer = value, max(f.storedAt, h.Core.Now), int32(h.Rank())
 	f.reminded = 0
-	for ; f.watchers != 0; f.watchers &= f.watchers - 1 {
-		for local := bits.TrailingZeros64(f.watchers); local < len(ranks); local += 64 {
-			watcher := ranks[local]
-			watcher.Wake(h.Core.Now + machine.StoreLatency(watcher.Distance(h.Rank())))
-		}
-	}
+	m.node.takeWatchers(f, func(watcher *hostemu.Host) {
+		watcher.Wake(h.Core.Now + machine.StoreLatency(watcher.Distance(h.Rank())))
+	})
 }
 
 // Await reads a flag. A store that has not yet reached this core counts as not made.
@@ -59,7 +55,7 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 	core := &h.Core
 	if f.value < least {
 		core.Probe(probes)
-		f.watchers |= 1 << (m.local % 64)
+		m.node.watch(f, m.local)
 		return f.value, false
 	}
 	if f.value == 0 || int(f.writer) == h.Rank() {

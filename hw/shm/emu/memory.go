@@ -24,6 +24,8 @@ type Shared struct {
 type node struct {
 	ranks []*hostemu.Host
 	flags flagTable
+	// moreWatchers has, in order, the blocks of watchers that their flag has no room for.
+	moreWatchers map[*flag][]watchers
 	// sizes is by segment; all ranks of a node give a segment the same size.
 	sizes    []int64
 	reserved int64
