@@ -1,6 +1,9 @@
 package topology
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // graph is any cabling at all. Unlike the other kinds it must store its routes:
 // one entry for each switch and each plugged-in port, as real switches do.
@@ -13,11 +16,13 @@ type graph struct {
 	plugs   []plug
 	hosts   []graphHost
 
-	// Checking a graph needs no routes unless it gives some, so the rest is made on first use.
-	routed sync.Once
-	route  func()
-	table  []uint16   // by switch, then plug: the way out, counted from the switch's first link
-	hops   [][]uint16 // by a switch that has plugs, then by switch
+	// The tables are filled leaf by leaf, as far as traffic needs them. They are complete
+	// for the plugs below routed; the mutex guards the rest, and the balancer.
+	routed   atomic.Int32
+	routing  sync.Mutex
+	balancer *balancer
+	table    []uint16   // by switch, then plug: the way out, counting the switch's links from 1; or 0
+	hops     [][]uint16 // by a switch that has plugs, then by switch
 	// detours says that some table leaves the shortest paths, so that to mix its
 	// routes with others might loop.
 	detours bool
@@ -58,8 +63,11 @@ func (g *graph) Attach(node, port int) Attachment {
 func (g *graph) entry(sw, plug int32) *uint16 { return &g.table[int(sw)*len(g.plugs)+int(plug)] }
 
 func (g *graph) Next(sw, address int32) int32 {
-	g.routed.Do(g.route)
-	return g.first[sw] + int32(*g.entry(sw, address&(MaxNodes-1)))
+	plug := address & (MaxNodes - 1)
+	if plug >= g.routed.Load() {
+		g.routeUpTo(plug)
+	}
+	return g.first[sw] + int32(*g.entry(sw, plug)) - 1
 }
 
 // Choices offers every link on a shortest path.

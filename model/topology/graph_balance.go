@@ -7,6 +7,7 @@ import "slices"
 // as load, which keeps the upper levels of a fat tree even too.
 type balancer struct {
 	*graph
+	leaves      []int32   // those that no routes lead to yet
 	plugsOn     [][]int32 // by switch
 	load        []int32   // destinations, by link
 	to          []int32   // by link: its switch, which is quicker to read here than in the links
@@ -18,24 +19,40 @@ type balancer struct {
 	closer   []int32  // the links of the switch in hand that lead towards the leaf
 }
 
-// balance fills the entries that the table lacks.
-func (g *graph) balance(leaves []int32, plugsOn [][]int32, minimalOnly bool) {
+// start makes the tables, which take memory only where they are filled.
+func (b *balancer) start() {
+	b.table, b.hops = make([]uint16, len(b.names)*len(b.plugs)), make([][]uint16, len(b.names))
+	b.load, b.to = make([]int32, len(b.links)), make([]int32, len(b.links))
+	for id, l := range b.links {
+		b.to[id] = l.To
+	}
+}
+
+// routeUpTo fills the entries that the tables lack for a plug and for those before it.
+// The leaves take their turns in one order, so no route depends on which was asked for first.
+func (g *graph) routeUpTo(plug int32) {
+	g.routing.Lock()
+	defer g.routing.Unlock()
+	b := g.balancer
 	if g.table == nil {
-		g.clearTable()
+		b.start()
 	}
-	g.hops = make([][]uint16, len(g.names))
-	b := balancer{graph: g, plugsOn: plugsOn, load: make([]int32, len(g.links)), minimalOnly: minimalOnly}
-	for _, l := range g.links {
-		b.to = append(b.to, l.To)
-	}
-	for _, leaf := range leaves {
-		var order []int32
-		b.distance, order = g.search(leaf)
-		g.hops[leaf] = b.distance
-		b.reached = append(b.reached[:0], make([]bool, len(g.names)*len(plugsOn[leaf]))...)
-		for _, sw := range slices.Backward(order[1:]) {
-			b.routeFrom(sw, plugsOn[leaf])
+	for next := g.routed.Load(); next <= plug; next++ {
+		for g.hops[g.plugs[next].Switch] == nil {
+			b.routeTo(b.leaves[0])
+			b.leaves = b.leaves[1:]
 		}
+		g.routed.Store(next + 1)
+	}
+}
+
+func (b *balancer) routeTo(leaf int32) {
+	var order []int32
+	b.distance, order = b.search(leaf)
+	b.hops[leaf] = b.distance
+	b.reached = append(b.reached[:0], make([]bool, len(b.names)*len(b.plugsOn[leaf]))...)
+	for _, sw := range slices.Backward(order[1:]) {
+		b.routeFrom(sw, b.plugsOn[leaf])
 	}
 }
 
@@ -55,8 +72,8 @@ func (b *balancer) routeFrom(sw int32, plugs []int32) {
 	next := 0
 	first, row, isLeaf := b.first[sw], b.table[int(sw)*len(b.plugs):], b.plugsOn[sw] != nil
 	for i, plug := range plugs {
-		id := first + int32(row[plug])
-		given := row[plug] != unset
+		id := first + int32(row[plug]) - 1
+		given := row[plug] != 0
 		detour := given && b.distance[b.to[id]] >= b.distance[sw]
 		if !given || detour && b.minimalOnly {
 			for load[closer[next]] != least {
@@ -66,7 +83,7 @@ func (b *balancer) routeFrom(sw int32, plugs []int32) {
 				}
 			}
 			id = closer[next]
-			row[plug] = uint16(id - first)
+			row[plug] = uint16(id - first + 1)
 		} else if detour {
 			b.detours = true
 		}

@@ -62,3 +62,20 @@ func TestRoutesTakeTheFirstOfTheLeastLoadedLinks(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheRoutesThatTrafficNeedsAreWorkedOut(t *testing.T) {
+	const leaves = 100
+	s := &Spec{Kind: "graph", Switches: []string{fmt.Sprintf("l[0-%d]", leaves-1), "top"}}
+	for i := range leaves {
+		s.Cables = append(s.Cables, fmt.Sprintf("l%d:2 top:%d", i, i+1))
+		s.Hosts = append(s.Hosts, Host{Name: fmt.Sprint("n", i), Ports: []string{fmt.Sprintf("l%d:1", i)}})
+	}
+	built, err := s.Build(leaves)
+	if err != nil {
+		t.Fatal(err)
+	}
+	g := built.(*graph)
+	if got := g.Link(g.Next(leaves, g.Attach(2, 0).Address)).FromPort; got != 3 || len(g.balancer.leaves) != leaves-3 {
+		t.Errorf("the third host is reached by port %d, with %d leaves left to route", got, len(g.balancer.leaves))
+	}
+}

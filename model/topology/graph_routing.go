@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// unset marks a table entry or a distance that is not known yet.
+// unset marks a distance that is not known yet.
 const unset = 1<<16 - 1
 
 // prepareRoutes sees to the tables: from the Spec's, and then by shortest paths.
@@ -31,23 +31,20 @@ func (c *cabling) prepareRoutes(s *Spec) error {
 		c.links[i].Tier = 1 + int32(min(heights[l.From], heights[l.To]))
 	}
 
-	g, adaptive := c.graph, s.Adaptive()
-	g.route = func() { g.balance(leaves, plugsOn, adaptive) }
+	c.balancer = &balancer{graph: c.graph, leaves: leaves, plugsOn: plugsOn, minimalOnly: s.Adaptive()}
 	if len(s.Routes) == 0 {
 		return nil
 	}
-	g.clearTable()
+	c.balancer.start()
 	if err := c.loadTables(s.Routes); err != nil {
 		return err
 	}
-	g.routed.Do(g.route)
+	c.routeUpTo(int32(len(c.plugs) - 1))
 	if c.detours {
 		return c.checkLoops()
 	}
 	return nil
 }
-
-func (g *graph) clearTable() { g.table = slices.Repeat([]uint16{unset}, len(g.names)*len(g.plugs)) }
 
 // search returns each switch's distance from the nearest of from, and the switches by rising distance.
 func (g *graph) search(from ...int32) (hops []uint16, order []int32) {
@@ -105,10 +102,10 @@ func (g *graph) forward(sw int32, text string, plugByName map[string]int32) erro
 			return fmt.Errorf("%s is no host's plugged-in port; remove it", name)
 		case g.plugs[plug].Switch == sw:
 			return fmt.Errorf("%s is on this switch and needs no entry; remove it", name)
-		case *g.entry(sw, plug) != unset:
+		case *g.entry(sw, plug) != 0:
 			return fmt.Errorf("%s has two entries; remove one", name)
 		default:
-			*g.entry(sw, plug) = uint16(id - g.first[sw])
+			*g.entry(sw, plug) = uint16(id - g.first[sw] + 1)
 		}
 	}
 	return nil
