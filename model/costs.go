@@ -55,3 +55,13 @@ type NetworkCosts struct {
 	DMA        sim.Time `yaml:"dma" help:"The adapter's trip to memory for a message that is not inline."`
 	DMAPerByte PerByte  `yaml:"dma_per_byte" help:"Delay of each byte of its first 8 KiB on the host buses. It does not lower the rate."`
 }
+
+// LeastOverheads returns the CPU time below which no message is sent, and none taken in:
+// one that must cross the network, or any.
+func (c *Costs) LeastOverheads(remote bool) (send, receive sim.Time) {
+	send, receive = c.Network.Send, c.Network.Receive
+	for d := Distance(0); d < Network && !remote; d++ {
+		send, receive = min(send, c.path(d).Send), min(receive, c.path(d).Receive)
+	}
+	return send, receive
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/sim"
 )
 
 // Options are how to run a scenario. None changes a simulated time.
@@ -25,4 +26,15 @@ type Options struct {
 	Library *mpi.Library
 	// Recorder, if set, is given the timeline of the run. It serves one run.
 	Recorder *Recorder
+	// Probe, if set, bounds a simulation without faults, and is told its cost. It serves one run.
+	Probe *Probe
+}
+
+// Probe is for a caller that only wants a time if it is short enough.
+type Probe struct {
+	// Limit is the virtual time at which the run is given up, and GivenUp says that it was.
+	Limit   sim.Time
+	GivenUp bool
+	// Events is how many the run has fired.
+	Events int64
 }

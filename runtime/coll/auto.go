@@ -70,6 +70,14 @@ var autoTable = [...]AutoRule{
 	{Op: schedule.Exscan, Algorithm: "recursive_doubling"},
 }
 
+// Method returns what a rule must say for a call to run as this plan does.
+func (p *Plan) Method() Method {
+	if p.rule != nil {
+		return p.rule.Method
+	}
+	return Method{Shape: Shape{Algorithm: p.Algorithm()}}
+}
+
 // auto returns the name of the algorithm for a plan's request, or "" if none can serve it.
 func (p *Plan) auto() string {
 	g, r := p.group, &p.request

@@ -77,6 +77,9 @@ func (v *simulation) advance(ctx context.Context) error {
 	if v.faults != nil {
 		return v.faults.Run(ctx)
 	}
+	if v.Options.Probe != nil {
+		return probe(ctx, v.world.Machine().Kernel, v.Options.Probe)
+	}
 	return v.world.Machine().Kernel.Run(ctx)
 }
 

@@ -1,13 +1,11 @@
 package tune
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
-	"github.com/simrun/simrun/internal/study/tune/estimate"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/datatype"
 	"github.com/simrun/simrun/runtime/schedule"
@@ -27,14 +25,12 @@ type bench struct {
 
 	tried    []*entry
 	defaults *entry
-	// estimator is made when needed, and dropped while runs are under way, as it can be large.
-	estimator *estimate.Estimator
 	// mostMessages bounds the cost of a run.
 	mostMessages float64
 	// allowance bounds the work of the search, of which some is spent.
 	allowance, spent float64
-	// mostWalked bounds the steps of its estimates.
-	mostWalked, walked float64
+	// mostEvents bounds those of its estimates.
+	mostEvents float64
 
 	runs, pruned, tooLarge int
 }
@@ -89,7 +85,7 @@ const sizesOnlyUpTo = 256 << 10
 
 func newBench(at *site, index int, of *scenario.Step, bytes int64) *bench {
 	b := &bench{
-		site: at, index: index, step: of, bytes: bytes, mostMessages: never, allowance: never,
+		site: at, index: index, step: of, bytes: bytes, mostMessages: never, allowance: never, mostEvents: never,
 	}
 	b.op, _ = b.step.Op.Collective()
 	b.named = namedBy(b.step)
@@ -122,6 +118,7 @@ func (b *bench) plan(m *coll.Method) *coll.Plan {
 		return nil
 	}
 	request := coll.Request{Op: b.op, Bytes: b.bytes, Root: b.step.Root, Elem: b.step.TypeFor(b.bytes).Size(), Algorithm: b.step.Algorithm, Radix: b.step.Radix, Segment: b.step.Segment}
+	request.SizesOnly = b.alone.Workload[0].Data == scenario.DataNone
 	if b.op.Reduces() {
 		if request.Reducer, err = datatype.NewReducer(b.step.TypeFor(b.bytes), b.step.Reduce); err != nil {
 			return nil
@@ -129,13 +126,6 @@ func (b *bench) plan(m *coll.Method) *coll.Plan {
 	}
 	plan, _ := coll.NewWorld(settings, b.layout).Plan(request)
 	return plan
-}
-
-func (b *bench) sketch(plan *coll.Plan, segment int64) *estimate.Sketch {
-	if b.estimator == nil {
-		b.estimator = estimate.New(b.scenario, b.step, b.settings, b.layout, b.objective)
-	}
-	return b.estimator.Sketch(plan, cmp.Or(b.step.Segment, segment))
 }
 
 func (b *bench) newRuns(e *entry, firstSeed uint64, count int) []*run {

@@ -18,10 +18,9 @@ func leastCosts(s *scenario.Scenario, remote bool) (send, receive float64) {
 		return 0, 0
 	case s.Cluster.LogGP != nil:
 		return lucky * float64(s.Cluster.LogGP.Overhead), lucky * float64(s.Cluster.LogGP.Overhead)
-	case remote:
-		return lucky * float64(c.Network.Send), lucky * float64(c.Network.Receive)
 	}
-	return lucky * float64(min(c.Socket.Send, c.Cross.Send, c.Network.Send)), lucky * float64(min(c.Socket.Receive, c.Cross.Receive, c.Network.Receive))
+	leastSend, leastReceive := c.LeastOverheads(remote)
+	return lucky * float64(leastSend), lucky * float64(leastReceive)
 }
 
 // lowerBound returns a time that a plan cannot beat, for far less than an estimate costs:
@@ -38,7 +37,8 @@ func (b *bench) lowerBound(plan *coll.Plan, segment int64) (bound float64) {
 			bound += float64(count(&part.Call)) / float64(2*b.layout.Size()) * (send + receive)
 		}
 	}
-	if segment = cmp.Or(b.step.Segment, segment); segment > 0 && !b.op.Blockwise() {
+	segment = cmp.Or(b.step.Segment, segment)
+	if segment > 0 && !b.op.Blockwise() {
 		bound *= float64(max(b.bytes/segment, 1))
 	}
 	return bound
@@ -59,7 +59,8 @@ func (b *bench) rootWork(part *coll.Part) (work float64) {
 			if step.Kind > schedule.RecvStep {
 				continue
 			}
-			if send, receive := leastCosts(b.scenario, node(step.Peer) != node(call.Root)); step.Kind == schedule.RecvStep {
+			send, receive := leastCosts(b.scenario, node(step.Peer) != node(call.Root))
+			if step.Kind == schedule.RecvStep {
 				work += receive
 			} else {
 				work += send

@@ -10,14 +10,13 @@ import (
 type candidate struct {
 	setting
 
-	// estimate is its time by arithmetic alone, or never if it is ruled out.
+	// estimate is its time on sim, or never if it is ruled out.
 	estimate float64
 	// doubt is the usual error of such an estimate, as a share.
 	doubt  float64
 	traits traits
-	// work is that of a run, and usual says that the defaults are that run.
-	work  float64
-	usual bool
+	// work is that of a run.
+	work float64
 	// entry is set once it has run, and closed once that has been tried.
 	entry  *entry
 	closed bool
@@ -27,63 +26,71 @@ type candidate struct {
 
 func (c *candidate) estimated() bool { return c.estimate != never }
 
-// consider returns the candidate of a setting, which may be that of one whose ranks take
-// the same steps. One that cannot beat a time gets no estimate.
+// How many times slower than the best so far a simulation may get before it is given up. The
+// levels of a hierarchy improve one at a time, so a poor one is still of use.
+const hopelessFlat, hopelessHierarchy = worthStarting, 4
+
+// consider returns the candidate of a setting, which may be that of one that causes the same
+// events. One that is far from beating a time gets no estimate.
 func (s *search) consider(at setting, toBeat float64) *candidate {
 	text := at.method().String()
 	c := s.byText[text]
-	if c == nil || !c.estimated() && toBeat == never {
-		if s.walked > s.mostWalked && toBeat != never || s.interrupted != nil && s.interrupted() != nil {
-			s.unestimated[text] = true // a later part of the search may yet afford it
-			return &candidate{setting: at, estimate: never}
-		}
-		delete(s.unestimated, text)
-		if c = s.appraise(at, toBeat); c == nil {
-			c = &candidate{setting: at, estimate: never}
-		}
-		s.byText[text] = c
+	if c != nil && (c.estimated() || toBeat != never) {
+		return c
 	}
-	return c
+	if s.estimator.events > s.mostEvents && toBeat != never || s.estimator.ctx.Err() != nil {
+		s.unestimated[text] = true // a later part of the search may yet afford it
+		return &candidate{setting: at, estimate: never}
+	}
+	limit := hopelessHierarchy * toBeat
+	if at.flat || s.large() && at.segment > 0 {
+		limit = hopelessFlat * toBeat
+	}
+	return s.appraise(at, toBeat, min(limit, never), func(plan *coll.Plan) bool { return plan.Messages() <= s.mostMessages })
 }
 
-// appraise returns nil for a setting that is ruled out.
-func (s *search) appraise(at setting, toBeat float64) *candidate {
-	m := at.method()
+// appraise estimates a setting, unless it is unaffordable, a bound shows that it cannot beat
+// a time, or its simulation passes a limit.
+func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*coll.Plan) bool) (c *candidate) {
+	m, text := at.method(), at.method().String()
+	c = &candidate{setting: at, estimate: never}
+	delete(s.unestimated, text)
 	defer func() {
-		// Planning and estimating call users' algorithms.
+		// Planning calls users' algorithms.
 		if cause := recover(); cause != nil {
-			failed := &run{done: true, outcome: outcome{Failure: fmt.Sprint("planning it panicked: ", cause)}}
-			s.tried, s.estimator = append(s.tried, &entry{method: m, search: []*run{failed}}), nil
+			s.fail(m, fmt.Sprint("planning it panicked: ", cause))
 		}
+		s.byText[text] = c
 	}()
 	plan := s.admit(m)
 	switch {
 	case plan == nil:
-		return nil
+		return c
 	case s.lowerBound(plan, m.Segment) > toBeat:
 		s.pruned++
-		return nil
-	case plan.Messages() > s.mostMessages:
-		s.tooLarge++
-		return nil
+		return c
+	case !affordable(plan):
+		s.unestimated[text] = true
+		return c
 	}
-	sketch := s.sketch(plan, m.Segment)
-	defer func() { s.walked += float64(s.estimator.Steps()) }()
-	if sketch.Rough() && s.op.Blockwise() && m.Segment > 0 && !s.launch.Force {
-		s.tooLarge++ // the plan's count leaves out the pieces of messages that hold many blocks
-		return nil
-	}
-	identity := sketch.Identity()
-	if s.byIdentity[identity] == nil {
-		e := s.estimator.Of(sketch)
-		c := &candidate{
-			setting: at, estimate: e.Time, doubt: s.doubt(e, sketch.Rough()), traits: s.traitsOf(at, e.Time),
-			work: s.work(plan, m.Segment), usual: identity == s.usual,
-		}
+	e, err := s.estimator.of(m, plan, limit)
+	switch {
+	case err != nil:
+		s.fail(m, err.Error())
+	case e.time == never:
+		s.pruned++
+	case s.byIdentity[e.identity] != nil:
+		return s.byIdentity[e.identity]
+	default:
+		c.estimate, c.doubt, c.traits, c.work = e.time, s.doubt(e), s.traitsOf(at, e.time), plan.Messages()
 		s.pairUp(c)
-		s.byIdentity[identity], s.candidates = c, append(s.candidates, c)
+		s.byIdentity[e.identity], s.candidates = c, append(s.candidates, c)
 	}
-	return s.byIdentity[identity]
+	return c
+}
+
+func (s *search) fail(m coll.Method, cause string) {
+	s.tried = append(s.tried, &entry{method: m, search: []*run{{done: true, outcome: outcome{Failure: cause}}}})
 }
 
 // considerMethod returns the candidate of a method from elsewhere, or nil if it is ruled out here.

@@ -4,8 +4,6 @@ import (
 	"math"
 
 	"github.com/simrun/simrun/internal/scenario"
-	"github.com/simrun/simrun/internal/study/tune/estimate"
-	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
@@ -103,27 +101,24 @@ func likeness(a, b *traits) float64 {
 // guesswork is the doubt of an estimate that says little.
 const guesswork = 0.3
 
-// userBuffers is the parameter of a single copy in shared memory, which estimates leave out.
-var userBuffers = param.Bool{Key: "coll.can_use_user_buffers"}
-
-// doubt returns the usual error of an estimate, as a share. The first six shares are
-// rounded from drawn scenarios, and the others assumed.
-func (s *search) doubt(e estimate.Estimate, rough bool) float64 {
-	cluster, variance := &s.scenario.Cluster, 0.0
+// doubt returns the usual error of an estimate, as a share. Those of extrapolating and composing
+// are rounded from drawn scenarios, and the others assumed.
+func (s *search) doubt(e estimate) float64 {
+	noise, variance := &s.scenario.Cluster.Noise, 0.0
+	short, _ := s.shortened()
 	for _, cause := range [...]struct {
 		applies bool
 		share   float64
 	}{
-		{true, 0.007},
-		{e.Pipelined, 0.07},
-		{e.Streamed, 0.025},
-		{e.Pulled, 0.035},
-		{e.Crowded, 0.06},
-		{s.step.Iterations > 1, 0.02},
+		{true, 0.002},
+		{e.extrapolated, 0.02},
+		{e.composed, 0.01},
+		{e.composed && e.pipelined, 0.04},
+		{s.scenario.Backend == scenario.Emu, 0.03},
+		{!s.aligned() && short.Iterations < s.step.Iterations, 0.03},
 		{s.repeats > 1, 0.02},
-		{cluster.Noise.Skew > 0 || cluster.Noise.Interrupts.Duration > 0 || cluster.Topology.Adaptive(), 0.05},
-		{e.Streamed && userBuffers.Get(s.scenario.Params), guesswork},
-		{rough || s.scenario.Backend == scenario.Real || len(s.scenario.Faults) > 0, guesswork},
+		{noise.Skew > 0 || noise.Interrupts.Duration > 0, 0.05},
+		{s.scenario.Backend == scenario.Real || len(s.scenario.Faults) > len(s.simulated.Faults), guesswork},
 	} {
 		if cause.applies {
 			variance += cause.share * cause.share

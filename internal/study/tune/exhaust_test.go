@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -19,6 +20,31 @@ func allLists(n int, first []int, product int) (lists [][]int) {
 	return lists
 }
 
+// stepsOf hashes the steps of all ranks, so that settings can be told apart without a run.
+func stepsOf(plan *coll.Plan, segment int64) uint64 {
+	hash := mix(uint64(segment))
+	var round schedule.Round
+	for part := range plan.Parts {
+		call := part.Call
+		if part.Group != nil {
+			hash = mix(hash, uint64(part.Group.Members[1]), uint64(part.Group.Level))
+		}
+		for call.Rank = range call.Size {
+			if blocks := cmp.Or(call.InBlocks, call.OutBlocks); blocks != nil {
+				call.Bytes = blocks.Sizes[call.Rank]
+			}
+			for i := 0; part.Algorithm.Round(&call, i, &round); i++ {
+				for n, step := range round.Steps {
+					hash = mix(hash, uint64(call.Rank), uint64(n), uint64(step.Kind), uint64(step.Peer), uint64(step.Data.Len))
+				}
+				round.Reset()
+			}
+			round.Reset()
+		}
+	}
+	return hash
+}
+
 // allShapes returns every choice for a tier, but one of those that take the same steps.
 func allShapes(b *bench, base setting, i int) (shapes []coll.Shape) {
 	t := &base.tiers[i]
@@ -30,7 +56,7 @@ func allShapes(b *bench, base setting, i int) (shapes []coll.Shape) {
 			if plan == nil || !plan.AsAsked() {
 				return true
 			}
-			identity := b.sketch(plan, 0).Identity()
+			identity := stepsOf(plan, 0)
 			defer func() { seen[identity] = true }()
 			return seen[identity]
 		})
@@ -104,8 +130,8 @@ func distinct(b *bench, methods []coll.Method) (kept []coll.Method, work float64
 		if plan == nil || !plan.AsAsked() {
 			continue
 		}
-		if identity := b.sketch(plan, m.Segment).Identity(); !seen[identity] {
-			seen[identity], kept, work = true, append(kept, m), work+b.work(plan, m.Segment)
+		if identity := stepsOf(plan, m.Segment); !seen[identity] {
+			seen[identity], kept, work = true, append(kept, m), work+plan.Messages()
 		}
 	}
 	return kept, work

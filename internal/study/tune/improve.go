@@ -11,13 +11,18 @@ import (
 // A tier that has been surveyed before only tries what did well then.
 func (s *search) improveTier(p point, i int) point {
 	key := s.key(p.setting, i)
-	var rivals []point
-	if known, ok := s.rivals[key]; ok {
-		rivals = s.measure(mapped(known, func(shape coll.Shape) setting { return p.with(i, shape) })...)
+	earlier, surveyed := s.rivals[key]
+	rivals := s.measure(mapped(earlier, func(shape coll.Shape) setting { return p.with(i, shape) })...)
+	switch sparing := s.large() && p.segment > 0; {
+	case surveyed && sparing:
+		return better(p, rivals...)
+	case sparing:
+		rivals = s.skim(p, i)
+	case surveyed:
 		for _, rival := range leading(append(rivals, p), worthClimbing, s.best.time, mostRivals-1) {
 			rivals = append(rivals, s.climb(rival, i))
 		}
-	} else {
+	default:
 		rivals = s.survey(p, i)
 	}
 	p = better(p, rivals...)
@@ -67,6 +72,18 @@ func (s *search) survey(p point, i int) []point {
 	all := slices.Concat(open, guessed)
 	open = mapped(leading(open, worthClimbing, front(all), mostRivals), func(q point) point { return s.refine(q, i) })
 	return slices.Concat(open, all)
+}
+
+// skim is survey for the pipelines of a large job: each algorithm at one radix, the best
+// few at other segments, and the best of all at other radices.
+func (s *search) skim(p point, i int) []point {
+	t := &p.tiers[i]
+	all := s.measure(mapped(t.options, func(o option) setting { return p.with(i, s.guesses(t, o)[0]) })...)
+	best := mapped(leading(all, worthLadder, s.best.time, mostRivals), s.improveSegment)
+	for _, q := range leading(best, worthClimbing, s.best.time, 1) {
+		best = append(best, s.climb(q, i))
+	}
+	return slices.Concat(best, all)
 }
 
 // bestShape returns the fastest of a point and some other shapes for one of its tiers.

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"context"
 	"slices"
 
 	"github.com/simrun/simrun/runtime/coll"
@@ -24,17 +25,18 @@ const (
 type search struct {
 	*bench
 
+	estimator  *estimator
 	structures []*structure
 	// rivals are each tier's best algorithms with their radices, from the fastest.
 	rivals map[tierKey][]coll.Shape
 	best   point
-	// interrupted, if set, returns an error once the tune is over.
-	interrupted func() error
 	// thorough has it try radices that lie close together.
 	thorough bool
 
-	// usual is the identity of the defaults.
-	usual      uint64
+	// usual is the candidate that the defaults are, if there is one.
+	usual *candidate
+	// textbook are the flat algorithms, at their usual radices, that have an estimate.
+	textbook   []*candidate
 	byIdentity map[uint64]*candidate
 	byText     map[string]*candidate
 	// unestimated are the settings that there was no time to estimate.
@@ -57,12 +59,16 @@ type tierKey struct {
 // key tells a pipeline from a whole message. Pieces of blocks count only if they go without a rendezvous.
 func (s *search) key(at setting, i int) tierKey {
 	t := &at.tiers[i]
-	return tierKey{t.level, t.size, at.flat, t.top, at.segment > 0 && (!s.op.Blockwise() || at.segment <= eagerPiece)}
+	segmented := at.segment > 0 && (!s.op.Blockwise() || at.segment <= eagerPiece)
+	if s.large() && t.level <= subgroup.Node {
+		segmented = false // shared memory cuts a whole message up too
+	}
+	return tierKey{t.level, t.size, at.flat, t.top, segmented}
 }
 
-func newSearch(b *bench) *search {
+func newSearch(ctx context.Context, b *bench) *search {
 	return &search{
-		bench: b, structures: b.structures(), rivals: map[tierKey][]coll.Shape{}, best: point{time: never},
+		bench: b, estimator: newEstimator(ctx, b), structures: b.structures(), rivals: map[tierKey][]coll.Shape{}, best: point{time: never},
 		byText: map[string]*candidate{}, unestimated: map[string]bool{},
 		byIdentity: map[uint64]*candidate{}, twins: map[twinKey]*candidate{},
 	}
@@ -71,10 +77,8 @@ func newSearch(b *bench) *search {
 // explore searches the flat algorithms and the hierarchies, both whole and in segments:
 // the best pipeline is nothing like the best way to send a message whole.
 func (s *search) explore(defaults *coll.Plan) {
-	s.usual, s.thorough = s.sketch(defaults, 0).Identity(), s.layout.Size() <= mostThorough
-	if at, ok := s.settingOf(defaults); ok {
-		s.measure(at)
-	}
+	s.thorough = s.layout.Size() <= mostThorough
+	s.considerDefaults(defaults)
 	var flat, layered []setting
 	for _, shape := range s.structures {
 		for _, segment := range s.firstSegments() {
@@ -82,44 +86,61 @@ func (s *search) explore(defaults *coll.Plan) {
 			for i := range shape.tiers {
 				at.shapes = append(at.shapes, s.firstShape(&shape.tiers[i], defaults))
 			}
-			if shape.flat {
+			switch {
+			case s.dear(shape):
+			case shape.flat:
 				flat = append(flat, at)
-			} else {
+			default:
 				layered = append(layered, at)
 			}
 		}
 	}
-	// Hierarchies that use shared memory usually win, and so let hopeless starts be dropped.
+	// A good time early on lets hopeless starts be dropped.
+	starts := s.measure(layered...)
+	s.considerTextbook()
+	sortBy(starts, timeOf)
+	if s.large() {
+		// Pipelines come last, to take over what the levels do for a whole message.
+		sortBy(starts, func(p point) float64 { return float64(min(p.segment, 1)) })
+	}
 	s.within(0.5, func() {
-		starts := s.measure(layered...)
-		sortBy(starts, timeOf)
 		for _, start := range starts {
-			s.within(0.4, func() { s.exploreHierarchy(start) })
+			s.within(0.5, func() { s.exploreHierarchy(start) })
 		}
 	})
 	for _, start := range flat {
 		s.within(0.6, func() { s.descend(point{start, never}) })
 	}
-	share := 0.2 // on a large job a second look costs much, and seldom gains
-	if s.thorough {
-		share = 0.5
+	if s.large() {
+		s.improveTextbook()
+		return
 	}
 	s.thorough = true
-	s.within(share, func() {
+	s.within(0.5, func() {
 		s.lookAgain(worthClimbing, func(at setting) int64 { return at.segment })
 		s.lookAgain(worthLadder, func(at setting) int64 { return min(at.segment, 1) })
 	})
 }
 
-// mostThorough is the most ranks whose estimates are cheap enough to be thorough from the start.
-const mostThorough = 512
+// The most ranks whose estimates are cheap enough to be thorough from the start, and at all.
+const mostThorough, mostSurveyed = 128, 512
+
+// large reports whether the search keeps to what is cheap to simulate.
+func (s *search) large() bool { return s.layout.Size() > mostSurveyed && !s.launch.Force }
+
+// dear reports whether a structure is too dear to survey: it sends messages among all ranks of a
+// large job, where another has them share memory.
+func (s *search) dear(shape *structure) bool {
+	local := func(shape *structure) bool { return shape.tiers[0].level <= subgroup.Node }
+	return s.large() && !local(shape) && slices.ContainsFunc(s.structures, local)
+}
 
 // within gives a part of the search a share of the estimates that are left.
 func (s *search) within(share float64, part func()) {
-	whole := s.mostWalked
-	s.mostWalked = s.walked + share*(whole-s.walked)
+	whole := s.mostEvents
+	s.mostEvents = s.estimator.events + share*(whole-s.estimator.events)
 	part()
-	s.mostWalked = whole
+	s.mostEvents = whole
 }
 
 func (s *search) exploreHierarchy(start point) {
@@ -133,7 +154,12 @@ func (s *search) exploreHierarchy(start point) {
 	if start.segment > 0 && start.time/worthStarting > s.best.time {
 		start = s.improveSegment(start)
 	}
-	if start.time/worthStarting <= s.best.time {
+	// On a large job, what the levels have done elsewhere has to be enough.
+	factor := worthStarting
+	if s.large() && len(s.rivals[s.key(start.setting, len(start.tiers)-1)]) > 0 {
+		factor = worthClimbing
+	}
+	if start.time/factor <= s.best.time {
 		s.descend(start)
 	}
 }
@@ -149,7 +175,7 @@ type family struct {
 // other tiers are settled. Levels are only nearly separable, and least so in a pipeline.
 func (s *search) lookAgain(factor float64, cut func(setting) int64) {
 	seen := map[family]bool{}
-	for len(seen) < mostFamilies && s.walked < s.mostWalked {
+	for len(seen) < mostFamilies && s.estimator.events < s.mostEvents {
 		next := point{time: never}
 		for _, c := range s.candidates {
 			if !seen[family{c.structure, cut(c.setting)}] {

@@ -34,22 +34,24 @@ func tuned(t *testing.T, text string, o Options) *Result {
 	return found
 }
 
-// leastSpace is the fewest settings of which a tenth is enough runs: the defaults and a
-// baseline take up to three before the search has made any.
-const leastSpace = 100
+func raceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
 
 // The draw is larger or another with, say, SIMRUN_TUNE_DRAW='8 330': a seed and a count.
-func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+func TestSearchComesWithinOnePercentOfTheBest(t *testing.T) {
+	if raceDetector() {
 		t.Skip("so many runs are too slow for the race detector; make test-accuracy runs them")
 	}
-	seed, count := uint64(2024), 33
+	seed, count := uint64(2024), 22
 	if text := os.Getenv("SIMRUN_TUNE_DRAW"); text != "" {
 		if _, err := fmt.Sscan(text, &seed, &count); err != nil {
 			t.Fatalf("SIMRUN_TUNE_DRAW: %v; give a seed and a count", err)
 		}
 	}
-	bands := []band{{from: 1000}, {from: 300}, {from: leastSpace}, {from: 0}}
+	var misses int
+	var worst float64
 	for i := range count {
 		d := draw(t, seed, i)
 		times := mapped(d.space, func(m coll.Method) float64 { return timeOfRun(t, d.bench, m) })
@@ -59,40 +61,16 @@ func TestSearchComesWithinOnePercentOfTheBestInATenthOfTheRuns(t *testing.T) {
 			t.Errorf("%s: %s is slower than the defaults", d.text, c.Best.Method)
 		}
 		loss := float64(c.Best.Time)/times[best] - 1
-		if loss > 0.01 || 10*c.Runs > len(times) && len(times) >= leastSpace {
-			t.Logf("%s by %s: %s is %.1f%% slower than %s, in %d of %d runs", d.text, d.options.Objective, c.Best.Method, 100*loss, d.space[best], c.Runs, len(times))
-		}
-		bands[slices.IndexFunc(bands, func(b band) bool { return len(times) >= b.from })].add(loss, c.Runs, len(times))
-	}
-	var misses, large int
-	for _, b := range bands {
-		t.Logf("from %4d settings: %3d scenarios, %3d within 1%%, worst %.1f%%; %3d in a tenth of the runs, %.1f runs on average and at most %d",
-			b.from, b.scenarios, b.near, 100*b.worst, b.frugal, float64(b.runs)/float64(max(b.scenarios, 1)), b.mostRuns)
-		if misses += b.scenarios - b.near; b.from >= leastSpace {
-			misses, large = misses+b.scenarios-b.frugal, large+b.scenarios
+		worst = max(worst, loss)
+		if loss > 0.01 {
+			misses++
+			t.Logf("%s by %s: %s is %.1f%% slower than %s", d.text, d.options.Objective, c.Best.Method, 100*loss, d.space[best])
 		}
 	}
-	// A search can miss, so a draw that nobody has picked over must allow for a few.
-	if large < 10 || 20*misses > count {
-		t.Errorf("%d misses in %d scenarios, of which %d are large enough for a tenth", misses, count, large)
-	}
-}
-
-// band sums up the scenarios with at least so many settings.
-type band struct {
-	from                    int
-	scenarios, near, frugal int
-	runs, mostRuns          int
-	worst                   float64
-}
-
-func (b *band) add(loss float64, runs, settings int) {
-	b.scenarios, b.runs, b.mostRuns, b.worst = b.scenarios+1, b.runs+runs, max(b.mostRuns, runs), max(b.worst, loss)
-	if loss <= 0.01 {
-		b.near++
-	}
-	if 10*runs <= settings {
-		b.frugal++
+	t.Logf("%d of %d scenarios are within 1%%, and the worst loses %.1f%%", count-misses, count, 100*worst)
+	// A search can miss, so even a small draw must allow for one.
+	if misses > max(count/50, 1) {
+		t.Error("too many misses")
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // series is the sizes of one op on one layout, ascending. They end in one list of rules.
 type series []*verdict
 
-// mostExplorers bounds the cases that are explored at once, as each holds clocks for all ranks.
+// mostExplorers bounds the cases that are explored at once, as each simulates all ranks.
 const mostExplorers = 8
 
 // explore does each case's first estimates, on so many cores or all for 0. Cases share
@@ -25,13 +25,11 @@ func explore(ctx context.Context, cases []*verdict, cores int) error {
 	group.SetLimit(min(cmp.Or(cores, runtime.GOMAXPROCS(0)), mostExplorers))
 	for _, v := range cases {
 		group.Go(func() error {
-			v.search = newSearch(v.bench)
-			v.interrupted = ctx.Err
+			v.search = newSearch(ctx, v.bench)
 			if plan := v.plan(&coll.Method{}); plan != nil {
 				v.setBudget(plan)
 				v.explore(plan)
 			}
-			v.estimator = nil
 			return ctx.Err()
 		})
 	}
@@ -43,18 +41,16 @@ func explore(ctx context.Context, cases []*verdict, cores int) error {
 func (s series) settle(a ask) {
 	each(a, s, func(a ask, v *verdict) bool {
 		// The defaults have run, and whatever their estimate, no slower setting may win.
-		if usual := v.byIdentity[v.usual]; usual != nil {
-			v.run(a, usual, never)
+		if v.usual != nil {
+			v.run(a, v.usual, never)
 		}
 		v.timeBaseline(a)
 		v.settle(a, anyMethod)
-		v.estimator = nil
 		return true
 	})
 	learn := func(to, from *verdict) {
 		if ranked := from.ranked(); len(ranked) > 0 {
 			to.learnFrom(a, ranked[0].method)
-			to.estimator = nil
 		}
 	}
 	for i := 1; i < len(s); i++ {

@@ -40,8 +40,7 @@ func (s setting) cut(segment int64) setting {
 
 // settingOf finds what a plan runs among the settings of the search.
 func (s *search) settingOf(plan *coll.Plan) (setting, bool) {
-	var m coll.Method
-	m.Algorithm = plan.Algorithm()
+	m := coll.Method{Shape: coll.Shape{Algorithm: plan.Algorithm()}, Segment: plan.Method().Segment}
 	var last *subgroup.Group
 	for part := range plan.Parts {
 		shape := coll.Shape{Algorithm: part.Algorithm.Name, Radix: part.Call.Radix, RadixOut: part.Call.RadixOut}

@@ -1,6 +1,8 @@
 package tune
 
 import (
+	"slices"
+
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/runtime/coll"
 )
@@ -10,10 +12,8 @@ const (
 	leastGain = 0.005
 	// A candidate runs if it would gain that with so many standard deviations of luck.
 	fairLuck, longShot = 2, 4
-	// Long shots are tried until so many settings have run, or a share of the candidates.
-	spareRuns, spareShare = 8, 0.1
-	// patience is how many runs in a row may gain nothing. It is more where estimates are guesses.
-	patience, blindPatience = 10, 24
+	// With noise, long shots at a tie are tried until so many settings have run.
+	spareRuns = 8
 	// tieReach is how much slower than the best a setting may be, with noise, and still be worth a test for a tie.
 	tieReach = 1.02
 )
@@ -29,20 +29,31 @@ func (s *search) settle(a ask, allowed func(coll.Method) bool) {
 			s.scout(best)
 		}
 		next := s.mostHopeful(allowed, fairLuck, toBeat)
-		if tried := float64(len(s.tried)); next == nil && s.repeats > 1 && tried < spareRuns && best != nil {
+		if next == nil && s.repeats > 1 && len(s.tried) < spareRuns && best != nil {
 			next = s.mostHopeful(allowed, longShot, best.entry.time()*tieReach)
-		} else if next == nil && tried < min(spareRuns, spareShare*float64(len(s.candidates))) {
-			next = s.mostHopeful(allowed, longShot, toBeat)
 		}
-		if next == nil || best != nil && (s.idle >= blindPatience || s.idle >= patience && next.doubt < guesswork) {
+		if next == nil || best != nil && s.idle >= patienceFor(next) {
 			return
 		}
-		if s.run(a, next, left); next.entry.time() < toBeat {
+		s.run(a, next, left)
+		if next.entry.time() < toBeat {
 			s.idle = 0
 		} else {
 			s.idle++
 		}
 	}
+}
+
+// patienceFor returns how many runs in a row may have gained nothing before a candidate's: more
+// where estimates are guesses, and fewer where runs are long.
+func patienceFor(c *candidate) int {
+	switch {
+	case c.doubt >= guesswork:
+		return 24
+	case c.work > affordable/4:
+		return 3
+	}
+	return 10
 }
 
 // run times a candidate, if that takes no more work than is left, and learns from it.
@@ -51,14 +62,15 @@ func (s *search) run(a ask, c *candidate, left float64) {
 		return
 	}
 	e := &entry{method: c.method()}
-	switch c.closed = true; {
-	case c.usual:
+	c.closed = true
+	switch {
+	case c == s.usual:
 		e.search = s.defaults.search
-	case c.work > left:
+	case c.work > left && !slices.Contains(s.textbook, c):
 		s.tooLarge++
 		return
 	default:
-		e.search, s.spent, s.estimator = s.newRuns(e, s.scenario.Seed, s.searchRepeats), s.spent+c.work, nil
+		e.search, s.spent = s.newRuns(e, s.scenario.Seed, s.searchRepeats), s.spent+c.work
 		a(e.search)
 	}
 	c.entry, s.tried = e, append(s.tried, e)
@@ -118,7 +130,7 @@ func (s *search) scout(c *candidate) {
 	for _, other := range s.candidates {
 		s.best = better(s.best, point{other.setting, s.belief.expect(other)})
 	}
-	if at.time/worthRetrying <= s.best.time {
+	if at.time/worthRetrying <= s.best.time && !s.dear(c.structure) {
 		s.measure(mapped(s.segments(), c.cut)...)
 		s.descend(at)
 	}
@@ -128,8 +140,10 @@ func (s *search) scout(c *candidate) {
 func (s *search) learnFrom(a ask, winner coll.Method) {
 	c, best := s.considerMethod(winner), s.fastest(anyMethod)
 	if c != nil && best != nil && !c.closed && s.belief.outlook(c).hope(fairLuck)/worthRetrying < best.entry.time() {
-		s.descend(s.measure(c.setting)[0])
-		s.idle = min(s.idle, patience/2)
+		if !s.dear(c.structure) {
+			s.descend(s.measure(c.setting)[0])
+		}
+		s.idle = min(s.idle, patienceFor(c)/2)
 		s.settle(a, anyMethod)
 	}
 }

@@ -21,6 +21,8 @@ type site struct {
 	settings *coll.Settings
 	layout   coll.Layout
 	nodes    int
+	// simulated is the job that estimates run.
+	simulated *backend.Job
 	// fingerprint stands for the scenario in the keys of kept runs.
 	fingerprint func() ([]byte, error)
 
@@ -74,11 +76,14 @@ func newSite(s *scenario.Scenario, o *Options) (*site, error) {
 }
 
 // adopt takes the layout that a run had, which under a launcher is not the scenario's.
-func (at *site) adopt(ranks, nodes int) {
+func (at *site) adopt(ranks, nodes int) (err error) {
 	placement, _ := at.scenario.Place()
-	if at.nodes = nodes; ranks != at.layout.Size() || nodes != placement.Nodes {
+	if ranks != at.layout.Size() || nodes != placement.Nodes {
 		at.layout = blocks{ranks, nodes}
 	}
+	at.nodes = nodes
+	at.simulated, err = at.simulatedJob()
+	return err
 }
 
 // blocks is ranks that fill nodes in turn, of whose sockets nothing is known.

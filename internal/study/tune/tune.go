@@ -131,8 +131,11 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 				return nil, v.failure(r.Failure)
 			}
 		}
-		if v.nodes == 0 {
-			v.adopt(v.defaults.search[0].Ranks, v.defaults.search[0].Nodes)
+		if v.nodes > 0 {
+			continue
+		}
+		if err := v.adopt(v.defaults.search[0].Ranks, v.defaults.search[0].Nodes); err != nil {
+			return nil, err
 		}
 	}
 	if err := explore(ctx, cases, runner.Jobs); err != nil {
@@ -186,14 +189,18 @@ func (r *run) execute(ctx context.Context, threads int) outcome {
 	s, options := *b.alone, b.launch
 	s.Seed, s.Rules, options.Threads, options.PerRank = r.seed, b.rules(r.method), threads, false
 	found := launch.Run(ctx, &s, options)
-	switch {
-	case len(found.Errors) > 0:
-		return outcome{Failure: found.Errors[0].Error()}
-	case len(found.Rows) == 0:
-		return outcome{Failure: "the run ended without a result"}
+	if len(found.Errors) > 0 || len(found.Rows) == 0 {
+		return outcome{Failure: failureOf(found)}
 	}
 	row := &found.Rows[0]
 	return outcome{Time: b.objective.Of(row), Nodes: row.Nodes, Ranks: row.Ranks}
+}
+
+func failureOf(run *result.Run) string {
+	if len(run.Errors) > 0 {
+		return run.Errors[0].Error()
+	}
+	return "the run ended without a result"
 }
 
 // conclude runs each scenario as a user would with the rules, so that its rows are theirs too.

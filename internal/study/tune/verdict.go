@@ -49,7 +49,7 @@ func (v *verdict) timeBaseline(a ask) {
 	if s.named != "" || s.target != nil || len(s.step.Radix) > 0 || s.step.Segment > 0 {
 		free, at := *s.step, *s.site
 		free.Algorithm, free.Radix, free.Segment, at.target = coll.Auto, nil, 0, nil
-		s = newSearch(newBench(&at, s.index, &free, s.bytes))
+		s = newSearch(v.estimator.ctx, newBench(&at, s.index, &free, s.bytes))
 		s.mostMessages = v.mostMessages
 		defer func() { v.runs += s.runs }()
 	}
@@ -97,8 +97,8 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 		v.settle(a, allowed)
 	}
 	ranked := slices.DeleteFunc(v.ranked(), func(e *entry) bool { return !allowed(e.method) })
-	if v.target == nil && v.byIdentity[v.usual] == nil && len(ranked) > 0 && v.defaults.time() < ranked[0].time() {
-		if e := v.defaultsAsRule(); e != nil {
+	if v.target == nil && v.usual == nil && len(ranked) > 0 && v.defaults.time() < ranked[0].time() {
+		if e := v.defaultsAsRule(a); e != nil {
 			ranked = slices.Insert(ranked, 0, e)
 		}
 	}
@@ -110,16 +110,18 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 	}
 }
 
-// defaultsAsRule returns an entry whose method runs just what the defaults do, or nil. They may
-// be the fastest and yet no candidate: if they ignore the step's radix, or some group falls back.
-func (v *verdict) defaultsAsRule() *entry {
-	defer func() { v.estimator = nil }()
-	defaults := v.plan(&coll.Method{})
-	m := coll.Method{Shape: coll.Shape{Algorithm: defaults.Algorithm()}}
-	if plan := v.plan(&m); plan == nil || !v.allows(m.Algorithm) || v.sketch(plan, 0).Identity() != v.usual {
+// defaultsAsRule returns an entry whose method runs what the defaults do, or nil. They may be
+// the fastest and yet no candidate: if they ignore the step's radix, or some group falls back.
+func (v *verdict) defaultsAsRule(a ask) *entry {
+	e := &entry{method: v.plan(&coll.Method{}).Method()}
+	if v.plan(&e.method) == nil || !v.allows(e.method.Algorithm) {
 		return nil
 	}
-	return &entry{method: m, search: v.defaults.search}
+	e.search = v.newRuns(e, v.scenario.Seed, v.searchRepeats)
+	if !a(e.search) || e.time() == never {
+		return nil
+	}
+	return e
 }
 
 // accepts returns the entry of a method if it does as well here as the best.

@@ -1,0 +1,178 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
+)
+
+// split is some small jobs that stand for a large one under a hierarchy.
+type split struct {
+	// nodes is all ranks of two nodes, and leaders those of the job that work between nodes.
+	// What one has taken serves with every choice for the other's levels.
+	nodes, leaders *sample
+	// both is the ranks that are in the two.
+	both *sample
+	// follows says which ranks are no leaders.
+	follows []bool
+}
+
+// A job is split from so many ranks and nodes. Below, simulating it whole costs little more.
+const leastSplitRanks, leastSplitNodes = 128, 5
+
+// splitFor returns the split that serves a method, or nil if the job must be simulated whole:
+// blocks grow with the ranks, and faults and containers name them.
+func (e *estimator) splitFor(m coll.Method, plan *coll.Plan) *split {
+	job, local := e.whole.job, localLevels(m)
+	if local == 0 || e.op.Blockwise() || job.Size() < leastSplitRanks || job.Placement.Nodes < leastSplitNodes ||
+		len(job.Faults) > 0 || len(job.Job.Containers) > 0 {
+		return nil
+	}
+	key := fmt.Sprint(mapped(m.Levels[:local], func(l coll.Level) string { return l.Grouper }))
+	if e.splits[key] == nil {
+		e.splits[key] = e.newSplit(plan)
+	}
+	return e.splits[key]
+}
+
+// localLevels counts the levels of a method that lie within a node.
+func localLevels(m coll.Method) int {
+	return max(0, slices.IndexFunc(m.Levels, func(l coll.Level) bool {
+		groupers, err := subgroup.ParseGroupers([]string{l.Grouper})
+		return err != nil || groupers[0].Level > subgroup.Node
+	}))
+}
+
+func (e *estimator) newSplit(plan *coll.Plan) *split {
+	slots, root := e.whole.job.Placement.Slots, e.whole.root
+	follows, leader := make([]bool, len(slots)), root
+	for part := range plan.Parts {
+		if part.Group.Level > subgroup.Node {
+			continue
+		}
+		for _, rank := range part.Group.Members[1:] {
+			follows[rank] = true
+			if int(rank) == leader {
+				leader = int(part.Group.Members[0])
+			}
+		}
+	}
+	other := fullestNode(slots, slots[root].Node)
+	inNodes := func(rank int) bool { return slots[rank].Node == slots[root].Node || slots[rank].Node == other }
+	return &split{
+		nodes:   e.subset(root, inNodes),
+		leaders: e.subset(leader, func(rank int) bool { return !follows[rank] }),
+		both:    e.subset(leader, func(rank int) bool { return !follows[rank] && inNodes(rank) }),
+		follows: follows,
+	}
+}
+
+// loadedLeaders is how many leaders of a spine have followers to serve.
+const loadedLeaders = 12
+
+// spine returns the sample that sets the pace of a pipeline: all leaders, the whole nodes of the
+// root and of the busiest other leader, and one follower at each level for the next busiest.
+func (e *estimator) spine(s *split, plan *coll.Plan) *sample {
+	slots, root := e.whole.job.Placement.Slots, e.whole.root
+	busiest := slices.DeleteFunc(busiestNodes(plan, slots), func(node int32) bool { return node == slots[root].Node })
+	busiest = busiest[:min(len(busiest), loadedLeaders)]
+	kept := map[int]bool{}
+	for part := range plan.Parts {
+		members := part.Group.Members
+		if !s.follows[members[0]] && slices.Contains(busiest, slots[members[0]].Node) {
+			kept[int(members[1])] = true
+		}
+	}
+	return e.subset(root, func(rank int) bool {
+		return !s.follows[rank] || kept[rank] || slots[rank].Node == slots[root].Node || slots[rank].Node == busiest[0]
+	})
+}
+
+// busiestNodes orders the nodes by the steps that their leaders take between nodes.
+func busiestNodes(plan *coll.Plan, slots []scenario.Slot) []int32 {
+	steps := map[int32]int{}
+	var round schedule.Round
+	for part := range plan.Parts {
+		if part.Group.Level <= subgroup.Node {
+			continue
+		}
+		call := part.Call
+		for call.Rank = range call.Size {
+			for i := 0; part.Algorithm.Round(&call, i, &round); i++ {
+				steps[slots[part.Group.Members[call.Rank]].Node] += len(round.Steps)
+				round.Reset()
+			}
+			round.Reset()
+		}
+	}
+	nodes := slices.Sorted(maps.Keys(steps))
+	sortBy(nodes, func(node int32) float64 { return -float64(steps[node]) })
+	return nodes
+}
+
+// fullestNode returns the node with the most ranks, but for one.
+func fullestNode(slots []scenario.Slot, except int32) (fullest int32) {
+	counts, most := map[int32]int{}, 0
+	for _, slot := range slots {
+		counts[slot.Node]++
+		if slot.Node != except && counts[slot.Node] > most {
+			fullest, most = slot.Node, counts[slot.Node]
+		}
+	}
+	return fullest
+}
+
+// subset returns a job of some of the ranks, which stay on their cores.
+func (e *estimator) subset(root int, has func(rank int) bool) *sample {
+	job, nodes := *e.whole.job, map[int32]bool{}
+	job.Placement.Slots = nil
+	s := newSample(&job, 0)
+	for rank, slot := range e.whole.job.Placement.Slots {
+		if rank == root {
+			s.root = len(job.Placement.Slots)
+		}
+		if has(rank) {
+			job.Placement.Slots, nodes[slot.Node] = append(job.Placement.Slots, slot), true
+		}
+	}
+	job.Placement.Nodes = len(nodes)
+	return s
+}
+
+// compose estimates a hierarchy from its parts. The first segment passes through the levels in
+// turn. The others follow at the pace of the busiest leader, who serves all levels at once.
+func (e *estimator) compose(s *split, m coll.Method, plan *coll.Plan, limit float64) (estimate, error) {
+	local, segment := localLevels(m), e.segment(m)
+	link := coll.Level{Grouper: subgroup.Network.String(), Shape: coll.Shape{Algorithm: "kary"}}
+	found := estimate{composed: true, pipelined: segment < e.bytes}
+	var failure error
+	first := func(on *sample, levels ...coll.Level) float64 {
+		part, err := e.simulate(on, coll.Method{Shape: m.Shape, Levels: levels}, segment, never)
+		failure, found.identity = cmp.Or(failure, err), mix(found.identity, part.identity)
+		return part.time
+	}
+	within := first(s.nodes, append(slices.Clone(m.Levels[:local]), link)...)
+	between := first(s.leaders, m.Levels[local:]...) - first(s.both, link)
+	if e.objective == result.Avg && e.op == schedule.Reduce {
+		// Only the leaders wait for the network.
+		between *= float64(s.leaders.job.Size()) / float64(e.whole.job.Size())
+	}
+	found.time = max(within+between, 1)
+	if found.pipelined && failure == nil {
+		spine := e.spine(s, plan)
+		all, err := e.extrapolate(spine, m, limit)
+		if err != nil || all.time == never {
+			return all, err
+		}
+		found.time += max(all.time-first(spine, m.Levels...), 0)
+		found.identity, found.extrapolated = mix(found.identity, all.identity), all.extrapolated
+	}
+	return found, failure
+}
