@@ -59,7 +59,7 @@ workload: [{%s, iterations: %d, sync: none}]`, nodes, nodes/1024+1, step, iterat
 	few := size(1000, 10)
 
 	onHost := func(name, work, op string, bytes, iterations int) row {
-		return row{name, "real, 2 ranks: " + work, b.real(op, bytes, iterations), b.openMPI(op, bytes, iterations)}
+		return row{name, "a program on real, 2 ranks: " + work, b.real(op, bytes, iterations), b.openMPI(op, bytes, iterations)}
 	}
 	ranks1m, many := nodes1m*ranksPerNode1m, size(200_000, 200)
 	return []row{
@@ -121,18 +121,26 @@ func onlyRow(output []byte) (resultRow, error) {
 	return result.Rows[0], nil
 }
 
-// real takes the time per call that simrun reports on this host.
-func (b *bench) real(op string, bytes, iterations int) side {
-	return func(context.Context) ([]contender, error) {
+// real takes the time per call of a program on this host. It is built as a user's would be.
+func (b *bench) real(op string, bytes, calls int) side {
+	return func(ctx context.Context) ([]contender, error) {
 		c, err := b.run(fmt.Sprintf(`
 backend: real
 cluster: {preset: ib-edr, nodes: 1}
 job: {ranks: 2}
-workload: [{op: %s, bytes: %d, iterations: %d, warmup: %[3]d, sync: none}]`, op, bytes, iterations))
+workload: [{op: program, name: %s, bytes: %d, warmup: 1}]`, op, bytes))
+		if err != nil {
+			return nil, err
+		}
+		parts := calls
+		if op == "pingpong" {
+			parts *= 2
+		}
+		c.argv[0], c.env = filepath.Join(b.scratch, "mpibench-simrun"), []string{"MPIBENCH_CALLS=" + strconv.Itoa(calls)}
 		c.micros = func(output []byte) (float64, error) {
 			row, err := onlyRow(output)
-			return row.Avg, err
+			return row.Avg / float64(parts), err
 		}
-		return []contender{c}, err
+		return []contender{c}, execute(ctx, "go", "build", "-o", c.argv[0], "github.com/simrun/simrun/internal/bench/mpibench")
 	}
 }

@@ -100,30 +100,28 @@ type layers struct {
 
 // Plan decides how to run a request. Its error is a [*RequestError] or a [*SettingError].
 func (g *Group) Plan(r Request) (*Plan, error) {
-	p := new(Plan)
-	if err := g.Replan(p, r); err != nil {
+	if !r.Op.Rooted() {
+		r.Root = 0
+	}
+	p := &Plan{group: g, request: r, elem: max(r.Elem, 1), segment: r.Bytes, segments: 1}
+	if r.Reducer != nil {
+		p.elem = r.Reducer.Elem
+	}
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	p.signature = engine.Sign(r.Op, r.Root, r.Bytes)
+	if r.Unequal {
+		p.signature = engine.Sign(r.Op, r.Root, -1)
+	}
+	p.divide(r.Segment)
+	if err := p.planAlgorithm(); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-// Replan is Plan into a plan that has never run, which spares a flat one any allocation.
-// Desks and tapes know a plan by its address.
-func (g *Group) Replan(p *Plan, r Request) error {
-	if !r.Op.Rooted() {
-		r.Root = 0
-	}
-	*p = Plan{group: g, request: r, elem: max(r.Elem, 1), segment: r.Bytes, segments: 1}
-	if r.Reducer != nil {
-		p.elem = r.Reducer.Elem
-	}
-	if err := p.check(); err != nil {
-		return err
-	}
-	if p.signature = engine.Sign(r.Op, r.Root, r.Bytes); r.Unequal {
-		p.signature = engine.Sign(r.Op, r.Root, -1)
-	}
-	p.divide(r.Segment)
+func (p *Plan) planAlgorithm() error {
 	name, err := p.name()
 	if err != nil {
 		return err
@@ -131,7 +129,7 @@ func (g *Group) Replan(p *Plan, r Request) error {
 	if name == Hierarchical {
 		return p.planLayers()
 	}
-	return p.planFlat(g.settings.catalog.find(r.Op, name))
+	return p.planFlat(p.group.settings.catalog.find(p.request.Op, name))
 }
 
 // divide cuts the message into segments of a size, or leaves it whole for 0.

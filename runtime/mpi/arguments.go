@@ -49,34 +49,38 @@ type collective struct {
 
 	bytes               int64
 	inBlocks, outBlocks *schedule.Blocks
-	reducer             *datatype.Reducer
+	inPlace             bool
 }
 
 func (k *collective) unequal() bool { return k.inLayout != nil || k.outLayout != nil }
 
 // check drops what only the root should have passed, and refuses what does not fit.
-func (k *collective) check(rank, ranks int) (err error) {
+func (k *collective) check(rank, ranks int) error {
 	if k.root < 0 || k.root >= ranks {
 		return fmt.Errorf("the root is %d, but the ranks are 0 to %d", k.root, ranks-1)
 	}
-	if err := k.in.check(); err != nil {
-		return err
-	}
-	if k.op.Reduces() {
-		if k.operator == nil {
-			return errNoOperator
-		}
-		if k.reducer, err = k.operator.reducer(k.in.of); err != nil {
-			return err
-		}
+	if k.in.elem() == 0 {
+		return k.in.check()
 	}
 	if err := k.checkSizes(rank, ranks); err != nil {
 		return err
 	}
-	if k.in.overlaps(k.out) && (k.op.Blockwise() || k.in != k.out) {
+	k.inPlace = k.in.overlaps(k.out)
+	if k.inPlace && (k.op.Blockwise() || k.in != k.out) {
 		return errors.New("in and out overlap; only reduce, allreduce and the scans may be given one slice as both")
 	}
 	return nil
+}
+
+// checkElements returns the reducer of an op that has one.
+func (k *collective) checkElements() (*datatype.Reducer, error) {
+	if err := k.in.check(); err != nil || !k.op.Reduces() {
+		return nil, err
+	}
+	if k.operator == nil {
+		return nil, errNoOperator
+	}
+	return k.operator.reducer(k.in.of)
 }
 
 func (k *collective) checkSizes(rank, ranks int) (err error) {

@@ -22,18 +22,21 @@ type call struct {
 	Reduction, Choice string
 }
 
-func newCall(k *collective, choice *Choice) call {
-	c := call{Op: k.op, Root: k.root, Bytes: k.bytes}
+func newCall(k *collective, choice string) call {
+	c := call{Op: k.op, Root: k.root, Bytes: k.bytes, Choice: choice}
 	if k.unequal() {
 		c.Bytes = -1
 	}
 	if k.op.Reduces() {
 		c.Reduction = k.operator.String() + " on " + k.in.of.String()
 	}
-	if c.Choice = choice.Algorithm; len(choice.Radix) > 0 || choice.Segment > 0 {
-		c.Choice += fmt.Sprintf(" (radix %v, segment %d)", choice.Radix, choice.Segment)
-	}
 	return c
+}
+
+func (c call) digest() uint64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(c.String()))
+	return hash.Sum64()
 }
 
 func (c call) String() string {
@@ -67,22 +70,20 @@ type history struct {
 	Ends   []int64
 	Count  int64
 	Digest uint64
+
+	lastDigest uint64 // of the last of Calls
 }
 
-func (h *history) add(c call) {
+func (h *history) add(p *prepared) {
 	h.Count++
 	switch last := len(h.Calls) - 1; {
-	case last >= 0 && h.Calls[last] == c && h.Ends[last] == h.Count-1:
+	case last >= 0 && h.lastDigest == p.digest && h.Ends[last] == h.Count-1:
 		h.Ends[last]++
 	case last+1 < keptCalls:
-		h.Calls, h.Ends = append(h.Calls, c), append(h.Ends, h.Count)
+		h.Calls, h.Ends, h.lastDigest = append(h.Calls, p.call), append(h.Ends, h.Count), p.digest
 	default:
-		digest := fnv.New64a()
-		_, _ = digest.Write([]byte(c.Reduction + c.Choice))
-		for _, word := range [...]uint64{digest.Sum64(), uint64(c.Op), uint64(c.Root), uint64(c.Bytes)} {
-			h.Digest = (h.Digest ^ word) * 0x9e3779b97f4a7c15
-			h.Digest ^= h.Digest >> 32
-		}
+		h.Digest = (h.Digest ^ p.digest) * 0x9e3779b97f4a7c15
+		h.Digest ^= h.Digest >> 32
 	}
 }
 

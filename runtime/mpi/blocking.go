@@ -66,7 +66,11 @@ func ReduceScatterv[T any](c *Comm, in []T, counts []int, out []T, op Operator) 
 	return finish(IreduceScatterv(c, in, counts, out, op))
 }
 
+// finish waits for a request that the program has not seen.
 func finish(r *Request) error {
 	_, err := r.Wait()
+	if r.operation != nil {
+		r.comm.process.requests.spare = r
+	}
 	return err
 }

@@ -18,6 +18,7 @@ type Comm struct {
 	*communicator
 
 	choice Choice
+	chosen string // the same in words
 }
 
 type communicator struct {
@@ -28,6 +29,7 @@ type communicator struct {
 	slotsEnd int // past its groups in the rank's shared memory
 	freed    bool
 	warned   map[call]bool
+	recent   [4]*prepared // the newest first
 }
 
 // Choice says how collectives run, as the same keys of a workload step do. The zero
@@ -36,6 +38,13 @@ type Choice struct {
 	Algorithm string
 	Radix     []int
 	Segment   int64
+}
+
+func (c *Choice) describe() string {
+	if len(c.Radix) == 0 && c.Segment <= 0 {
+		return c.Algorithm
+	}
+	return fmt.Sprintf("%s (radix %v, segment %d)", c.Algorithm, c.Radix, c.Segment)
 }
 
 var errFreed = errors.New("the communicator has been freed")
@@ -55,32 +64,30 @@ func (c *Comm) StepBytes() int64 { return c.process.task.Bytes }
 // Using returns a handle on the same communicator whose collectives run as chosen.
 func (c *Comm) Using(choice Choice) *Comm {
 	choice.Radix = slices.Clone(choice.Radix)
-	return &Comm{communicator: c.communicator, choice: choice}
+	return &Comm{communicator: c.communicator, choice: choice, chosen: choice.describe()}
 }
 
 // start begins a collective.
-func (c *Comm) start(k collective) *Request {
+func (c *Comm) start(k *collective) *Request {
 	p := c.process
 	p.takeTurns()
-	r := &Request{comm: c.communicator}
-	o, err := c.plan(&k)
+	r := p.requests.forCollective(c.communicator)
+	made, err := c.admit(k)
 	if err != nil {
 		return p.requests.refuse(r, fmt.Errorf("%s: %w", k.op, err))
 	}
-	made := newCall(&k, &c.choice)
 	c.history.add(made)
-	c.reportFallbacks(made, &o.plan)
 	p.host.Charge(host.Arrival, host.NoPeer, 0)
-	c.state.Start(&o.Operation, &o.plan, &coll.Arguments{
+	c.state.Start(r.operation, made.plan, &coll.Arguments{
 		In: k.in.Buffer, Out: k.out.Buffer, InBlocks: k.inBlocks, OutBlocks: k.outBlocks,
-		InPlace: k.in.overlaps(k.out), Counted: p.counted,
+		InPlace: k.inPlace, Counted: p.counted,
 	})
-	r.operation, p.requests.watched = o, append(p.requests.watched, r)
 	p.step() // the first round goes out now
+	p.requests.watched = append(p.requests.watched, r)
 	return r
 }
 
-func (c *Comm) plan(k *collective) (*operation, error) {
+func (c *Comm) admit(k *collective) (*prepared, error) {
 	if c.freed {
 		return nil, errFreed
 	}
@@ -90,23 +97,7 @@ func (c *Comm) plan(k *collective) (*operation, error) {
 	if err := k.check(c.Rank(), c.Size()); err != nil {
 		return nil, err
 	}
-	o := new(operation)
-	return o, c.group.Replan(&o.plan, coll.Request{
-		Op: k.op, Bytes: k.bytes, Root: k.root, Reducer: k.reducer, Unequal: k.unequal(),
-		Algorithm: c.choice.Algorithm, Radix: c.choice.Radix, Segment: c.choice.Segment,
-	})
-}
-
-// reportFallbacks has rank 0 look once at each distinct call, up to a bound.
-func (c *Comm) reportFallbacks(made call, plan *coll.Plan) {
-	if made.Root = 0; c.Rank() != 0 || c.warned[made] || len(c.warned) >= keptCalls {
-		return
-	}
-	if c.warned == nil {
-		c.warned = map[call]bool{}
-	}
-	c.warned[made] = true
-	c.process.job.warn(plan.Warnings())
+	return c.prepare(k)
 }
 
 // member is what each rank tells the others in a split.

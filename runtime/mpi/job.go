@@ -111,8 +111,9 @@ type groupID struct{ context, leader int32 }
 type group struct {
 	*coll.Group
 
-	id      groupID
-	indices map[int32]int // by world rank; nil for the world
+	id       groupID
+	indices  map[int32]int // by world rank; nil for the world
+	prepared preparedCalls
 }
 
 func (g *group) indexOf(worldRank uint32) int {

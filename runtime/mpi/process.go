@@ -39,7 +39,7 @@ func newProcess(j *Job, rank *coll.Rank) *process {
 	p := &process{job: j, rank: rank, host: rank.Host()}
 	world := rank.World()
 	slots, _ := world.Group().Slots() // the error is that of the first hierarchical collective
-	p.adopt(&communicator{state: world, group: &group{Group: world.Group()}, slotsEnd: slots})
+	p.adopt(&communicator{state: world, group: j.share(groupID{}, func() *group { return &group{Group: world.Group()} }), slotsEnd: slots})
 	return p
 }
 

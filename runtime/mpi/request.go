@@ -24,17 +24,11 @@ type Status struct {
 // Request is a send, a receive or a collective that has been started.
 type Request struct {
 	comm      *communicator
-	operation *operation // of a collective
+	operation *coll.Operation // of a collective
 	status    Status
 	err       error
 
 	pending, receives, reported bool
-}
-
-type operation struct {
-	coll.Operation
-
-	plan coll.Plan
 }
 
 func (r *Request) done() bool { return !r.pending && (r.operation == nil || r.operation.Done()) }
@@ -109,6 +103,19 @@ type requestTable struct {
 	watched []*Request
 	// blocking spares the blocking sends and receives an allocation.
 	blocking [2]Request
+	// spare is the request of the last blocking collective, which its program never saw.
+	spare *Request
+}
+
+// forCollective returns a request whose operation is ready to be started.
+func (t *requestTable) forCollective(c *communicator) *Request {
+	r := t.spare
+	if r == nil {
+		return &Request{comm: c, operation: new(coll.Operation)}
+	}
+	t.spare = nil
+	r.comm, r.err, r.reported = c, nil, false
+	return r
 }
 
 func (t *requestTable) post(r *Request) host.RequestID {
@@ -142,9 +149,14 @@ func (t *requestTable) refuse(r *Request, err error) *Request {
 }
 
 func (t *requestTable) settle(r *Request) {
-	if r.operation != nil || r.err != nil {
-		t.watched = slices.DeleteFunc(t.watched, func(other *Request) bool { return other == r })
+	if r.operation == nil && r.err == nil {
+		return
 	}
+	if last := len(t.watched) - 1; t.watched[last] == r {
+		t.watched = t.watched[:last]
+		return
+	}
+	t.watched = slices.DeleteFunc(t.watched, func(other *Request) bool { return other == r })
 }
 
 // unsettled reports what a program that returns now would leave unseen.

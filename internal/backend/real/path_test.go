@@ -1,6 +1,7 @@
 package real
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/simrun/simrun/hw/hfi1/psm2"
@@ -10,6 +11,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/runtime/workload"
 )
@@ -21,10 +23,12 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	j, err := backend.NewJob(s, backend.Options{})
+	var calls int
+	j, err := backend.NewJob(s, backend.Options{Library: programs(&calls)})
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(j.ClosePrograms)
 	part := &transport.Job{Settings: transport.ReadSettings(s.Params), Segments: j.Segments()}
 	for rank := range 2 {
 		part.Local = append(part.Local, transport.Hardware{Host: hostposix.New(), Memory: shmposix.New(shmposix.Config{Rank: rank}), Verbs: ibv.Load, PSM2: psm2.Load})
@@ -38,11 +42,13 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 	var ranks [2]coll.Rank
 	for rank, hw := range part.Local {
 		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Desk{})
-		ranks[rank].Dedicate()
 	}
 	return func(iterations int) {
 		spec := j.Spec(j.Tasks()[0], 2)
 		spec.Iterations, spec.CheckLast = iterations, true
+		if spec.Kind == workload.Program {
+			spec.Iterations, calls = 1, iterations
+		}
 		row, err := workload.NewRow(group, spec)
 		if err != nil {
 			t.Fatal(err)
@@ -62,7 +68,32 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 	}
 }
 
-var realSteps = []string{"op: pingpong", "op: barrier", "op: allreduce", "op: allreduce, algorithm: hierarchical", "op: pingpong, bytes: 16KiB"}
+// programs repeat a few calls.
+func programs(calls *int) *mpi.Library {
+	repeated := func(call func(world *mpi.Comm, in, out []int32) error) mpi.Program {
+		return func(world *mpi.Comm) (err error) {
+			in, out := make([]int32, 2), make([]int32, 2)
+			for i := 0; i < *calls && err == nil; i++ {
+				err = call(world, in, out)
+			}
+			return err
+		}
+	}
+	return &mpi.Library{Programs: map[string]mpi.Program{
+		"barrier":   repeated(func(world *mpi.Comm, _, _ []int32) error { return mpi.Barrier(world) }),
+		"allreduce": repeated(func(world *mpi.Comm, in, out []int32) error { return mpi.Allreduce(world, in, out, mpi.Sum) }),
+		"mixed": repeated(func(world *mpi.Comm, in, out []int32) error {
+			peer := 1 - world.Rank()
+			_, err := mpi.Sendrecv(world, in, peer, 0, out, peer, 0)
+			return errors.Join(err, mpi.Bcast(world, in, 1), mpi.Allreduce(world, out, out, mpi.Max))
+		}),
+	}}
+}
+
+var realSteps = []string{
+	"op: pingpong", "op: barrier", "op: allreduce", "op: allreduce, algorithm: hierarchical", "op: pingpong, bytes: 16KiB",
+	"op: program, name: barrier", "op: program, name: allreduce", "op: program, name: mixed",
+}
 
 func TestRealPathAllocatesNothingPerMessage(t *testing.T) {
 	for _, step := range realSteps {
