@@ -51,11 +51,13 @@ type Wait struct {
 	What string // such as "a message", to be followed by "from" and the peer
 }
 
-// Catcher is an [Endpoint] with a short way to receive a message that is due at any moment.
-type Catcher interface {
-	// Catch is Recv and Poll in one, for a tag and mask that name a source. It looks for about
+// SpinReceiver is an [Endpoint] with a short way to receive a message that is due at any moment.
+type SpinReceiver interface {
+	// SpinRecv is Recv and Poll in one, for a tag and mask that name a source. It looks for about
 	// a microsecond and fills in all of c but the ID. If it reports false, it has done nothing.
-	Catch(tag, mask Tag, buf Buffer, c *Completion) bool
+	SpinRecv(tag, mask Tag, buf Buffer, c *Completion) bool
+	// Idle reports whether the endpoint holds no request and no message.
+	Idle() bool
 }
 
 // Endpoint is tagged point-to-point messaging among the ranks of a job, which it

@@ -21,13 +21,13 @@ const (
 // Operation is one rank's state in one collective. The zero value is ready to be
 // started, and so is one that is done.
 type Operation struct {
-	task    task // unless there are segments
-	comm    *Comm
-	plan    *Plan
-	next    *Operation
-	in, out host.Buffer
-	more    *more
-	repeat  *repeat // if it runs from a tape
+	task     task // unless there are segments
+	comm     *Comm
+	plan     *Plan
+	next     *Operation
+	in, out  host.Buffer
+	more     *more
+	replayed *recentCall // if it follows a recording
 
 	sequence, id             uint32
 	active, inPlace, counted bool
@@ -57,15 +57,17 @@ type Arguments struct {
 	InPlace bool
 	// Counted has the operation's messages counted on the [Desk].
 	Counted bool
+	// Blocking says that the rank has nothing else to do until it is done.
+	Blocking bool
 }
 
-// Start begins a collective, which [Rank.Step] then runs. All ranks start those of a
-// communicator in the same order.
-func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
+// Start begins a collective, which [Rank.Step] then runs unless it is done at once. All ranks
+// start those of a communicator in the same order.
+func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) error {
 	r := c.rank
 	c.sequence++
 	r.started++
-	o.task, o.comm, o.plan, o.next, o.repeat = task{}, c, p, nil, nil
+	o.task, o.comm, o.plan, o.next, o.replayed = task{}, c, p, nil, nil
 	o.in, o.out, o.inPlace, o.counted = a.In, a.Out, a.InPlace, a.Counted
 	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, sendMode(p.request.Op)
 	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
@@ -77,15 +79,37 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) {
 			clear(m.window)
 		}
 	}
-	if r.repeats != nil && a.InBlocks == nil && a.OutBlocks == nil {
-		o.repeat = r.repeats.find(o)
+	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
+	if p.recordable() {
+		o.replayed = r.recall(o)
+	}
+	if o.replayed != nil {
+		alone := r.active == nil && !r.engine.Recycling()
+		o.replayed.recording.Bind(a.In, a.Out)
+		call := &o.replayed.recording.Call
+		call.Request, call.UserTag = o.request(0), o.userTag(0)
+		call.Mode, call.Counted, call.Blocking = o.mode, a.Counted, a.Blocking && alone
+		if alone {
+			if err := o.replay(); err != nil || !o.active {
+				return err
+			}
+		}
 	}
 	last := &r.active
 	for *last != nil {
 		last = &(*last).next
 	}
 	*last, r.fresh = o, true
-	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
+	return nil
+}
+
+// request returns the id of the sends and receives of a slot in the window.
+func (o *Operation) request(slot int) host.RequestID {
+	return host.RequestID(o.id)<<requestShift | host.RequestID(slot)<<1
+}
+
+func (o *Operation) userTag(segment int64) uint32 {
+	return o.sequence<<segmentBits | uint32(segment)%(1<<segmentBits)
 }
 
 // sendMode paces the collectives that some rank may finish before another has begun them.
@@ -127,8 +151,8 @@ const finished = ^uint8(0)
 
 // advance runs all that can run.
 func (o *Operation) advance() error {
-	if o.repeat != nil {
-		return o.play()
+	if o.replayed != nil {
+		return o.replay()
 	}
 	if o.whole() {
 		return o.runWhole()

@@ -33,8 +33,8 @@ const Foreign host.RequestID = 1 << 63
 // Rank is one rank's progress loop. It must not be copied once it is in use.
 type Rank struct {
 	engine  engine.Rank
-	active  *Operation // oldest first
-	repeats *repeats
+	active  *Operation   // oldest first
+	recent  *recentCalls // nil until it has made one
 	started uint32
 	// What no message announces: a collective has begun or ended, or a flag may have changed.
 	fresh, sharing bool

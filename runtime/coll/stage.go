@@ -1,7 +1,6 @@
 package coll
 
 import (
-	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/internal/engine"
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/subgroup"
@@ -57,8 +56,8 @@ func (p *Plan) describe(s *engine.Stage) {
 
 // sign fills in what is the rank's own.
 func (o *Operation) sign(s *engine.Stage, segment int64, slot int) {
-	s.Request = host.RequestID(o.id)<<requestShift | host.RequestID(slot)<<1
-	s.Tag.User, s.Tag.Source = o.sequence<<segmentBits|uint32(segment)%(1<<segmentBits), uint32(o.comm.rank.engine.ID)
+	s.Request = o.request(slot)
+	s.Tag.User, s.Tag.Source = o.userTag(segment), uint32(o.comm.rank.engine.ID)
 	s.In, s.Out, s.Aliased, s.Counted, s.Mode = o.in, o.out, o.inPlace, o.counted, o.mode
 }
 

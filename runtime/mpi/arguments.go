@@ -33,7 +33,7 @@ func (l *Layout) blocks(of buffer, ranks int) (*schedule.Blocks, error) {
 		if count < 0 || offset < 0 || count > of.count()-offset {
 			return nil, fmt.Errorf("the block of rank %d, %d elements from %d, lies outside the slice of %d", rank, count, offset, of.count())
 		}
-		b.Offsets[rank], b.Sizes[rank] = offset*of.elem(), count*of.elem()
+		b.Offsets[rank], b.Sizes[rank] = offset*of.elem, count*of.elem
 		offset += count
 	}
 	return b, nil
@@ -59,14 +59,14 @@ func (k *collective) check(rank, ranks int) error {
 	if k.root < 0 || k.root >= ranks {
 		return fmt.Errorf("the root is %d, but the ranks are 0 to %d", k.root, ranks-1)
 	}
-	if k.in.elem() == 0 {
+	if k.in.elem == 0 {
 		return k.in.check()
 	}
 	if err := k.checkSizes(rank, ranks); err != nil {
 		return err
 	}
-	k.inPlace = k.in.overlaps(k.out)
-	if k.inPlace && (k.op.Blockwise() || k.in != k.out) {
+	k.inPlace = overlap(k.in.Buffer, k.out.Buffer)
+	if k.inPlace && (k.op.Blockwise() || k.in.Buffer != k.out.Buffer) {
 		return errors.New("in and out overlap; only reduce, allreduce and the scans may be given one slice as both")
 	}
 	return nil
@@ -113,7 +113,7 @@ func (k *collective) checkSizes(rank, ranks int) (err error) {
 
 // allBlocks checks a buffer of all blocks against the rank's own block.
 func (k *collective) allBlocks(name string, all buffer, layout *Layout, rank, ranks int) (*schedule.Blocks, error) {
-	own := k.bytes / all.elem()
+	own := k.bytes / all.elem
 	if layout == nil {
 		if all.count() != own*int64(ranks) {
 			return nil, fmt.Errorf("%s has %d elements, not %d for each of %d ranks", name, all.count(), own, ranks)

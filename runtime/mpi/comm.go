@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/coll"
 )
 
@@ -65,39 +64,6 @@ func (c *Comm) StepBytes() int64 { return c.process.task.Bytes }
 func (c *Comm) Using(choice Choice) *Comm {
 	choice.Radix = slices.Clone(choice.Radix)
 	return &Comm{communicator: c.communicator, choice: choice, chosen: choice.describe()}
-}
-
-// start begins a collective.
-func (c *Comm) start(k *collective) *Request {
-	p := c.process
-	p.takeTurns()
-	r := p.requests.forCollective(c.communicator)
-	made, err := c.admit(k)
-	if err != nil {
-		return p.requests.refuse(r, fmt.Errorf("%s: %w", k.op, err))
-	}
-	c.history.add(made)
-	p.host.Charge(host.Arrival, host.NoPeer, 0)
-	c.state.Start(r.operation, made.plan, &coll.Arguments{
-		In: k.in.Buffer, Out: k.out.Buffer, InBlocks: k.inBlocks, OutBlocks: k.outBlocks,
-		InPlace: k.inPlace, Counted: p.counted,
-	})
-	p.step() // the first round goes out now
-	p.requests.watched = append(p.requests.watched, r)
-	return r
-}
-
-func (c *Comm) admit(k *collective) (*prepared, error) {
-	if c.freed {
-		return nil, errFreed
-	}
-	if c.choice.Segment < 0 {
-		return nil, fmt.Errorf("the segment size is %d", c.choice.Segment)
-	}
-	if err := k.check(c.Rank(), c.Size()); err != nil {
-		return nil, err
-	}
-	return c.prepare(k)
 }
 
 // member is what each rank tells the others in a split.

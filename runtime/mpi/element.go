@@ -13,13 +13,14 @@ import (
 // buffer is a user's slice as bytes, with what is known of its elements.
 type buffer struct {
 	host.Buffer
-	of reflect.Type
+	of   reflect.Type
+	elem int64 // the size of one
 }
 
 func bufferOf[T any](s []T) buffer {
-	t := reflect.TypeFor[T]()
-	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(t.Size()))
-	return buffer{host.Bytes(bytes), t}
+	elem := int(unsafe.Sizeof(*new(T)))
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*elem)
+	return buffer{host.Bytes(bytes), reflect.TypeFor[T](), int64(elem)}
 }
 
 func elementsOf[T any](b []byte) []T {
@@ -27,19 +28,17 @@ func elementsOf[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(zero)))
 }
 
-func (b buffer) elem() int64 { return int64(b.of.Size()) }
+func (b buffer) count() int64 { return b.Len() / b.elem }
 
-func (b buffer) count() int64 { return b.Len() / b.elem() }
+func address(b host.Buffer) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b.Bytes()))) }
 
-func (b buffer) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b.Bytes()))) }
-
-func (b buffer) overlaps(other buffer) bool {
-	return max(b.address(), other.address()) < min(b.address()+uintptr(b.Len()), other.address()+uintptr(other.Len()))
+func overlap(a, b host.Buffer) bool {
+	return max(address(a), address(b)) < min(address(a)+uintptr(a.Len()), address(b)+uintptr(b.Len()))
 }
 
 // check refuses elements that mean nothing in another process.
 func (b buffer) check() error {
-	if b.elem() == 0 || !plain(b.of) {
+	if b.elem == 0 || !plain(b.of) {
 		return fmt.Errorf("elements of type %s cannot be sent: use numbers, or arrays or structs of them", b.of)
 	}
 	return nil

@@ -36,7 +36,7 @@ func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
 func Sendrecv[T any](c *Comm, send []T, to, sendTag int, recv []T, from, recvTag int) (Status, error) {
 	out, in, spare := bufferOf(send), bufferOf(recv), &c.process.requests.blocking
 	err := errors.Join(c.checkSend(out, to, sendTag), c.checkFilter(from, recvTag))
-	if err == nil && in.overlaps(out) {
+	if err == nil && overlap(in.Buffer, out.Buffer) {
 		err = errors.New("the two slices overlap")
 	}
 	if err != nil {
@@ -171,9 +171,9 @@ func (c *communicator) receive(r *Request, buf buffer, from, tag int, blocking b
 	}
 	f, id := c.filter(from, tag), p.requests.post(r)
 	if blocking && from != AnySource {
-		if caught := p.rank.Catch(f.tag, f.mask, buf.Buffer); caught != nil {
-			caught.ID, p.fruitless = id, 0
-			p.requests.complete(caught)
+		if received := p.rank.SpinRecv(f.tag, f.mask, buf.Buffer); received != nil {
+			received.ID, p.fruitless = id, 0
+			p.requests.complete(received)
 			return r
 		}
 	}

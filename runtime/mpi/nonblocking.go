@@ -4,8 +4,7 @@ import "github.com/simrun/simrun/runtime/schedule"
 
 // Ibarrier starts a [Barrier].
 func Ibarrier(c *Comm) *Request {
-	none := bufferOf[byte](nil)
-	return c.start(&collective{op: schedule.Barrier, in: none, out: none})
+	return c.start(&collective{op: schedule.Barrier, in: bufferOf[byte](nil), out: bufferOf[byte](nil)})
 }
 
 // Ibcast starts a [Bcast].

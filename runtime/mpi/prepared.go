@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"fmt"
 	"reflect"
 	"sync"
 
@@ -17,6 +18,11 @@ type shape struct {
 	operator Operator
 	element  reflect.Type
 	choice   string
+}
+
+func (s *shape) fits(k *collective, choice string) bool {
+	return s.op == k.op && s.bytes == k.bytes && s.root == k.root && s.unequal == k.unequal() &&
+		s.element == k.in.of && s.operator == k.operator && s.choice == choice
 }
 
 // prepared is what the calls of one shape have in common.
@@ -37,15 +43,24 @@ type preparedCalls struct {
 	byShape map[shape]*prepared
 }
 
-// prepare returns the plan of a call whose sizes are checked. It is made once for all ranks of the
+// prepare checks a call and returns its plan. That is made once for all ranks of the
 // process, and each remembers its last few without asking the others.
 func (c *Comm) prepare(k *collective) (*prepared, error) {
-	s := shape{bytes: k.bytes, root: k.root, op: k.op, unequal: k.unequal(), operator: k.operator, element: k.in.of, choice: c.chosen}
-	for _, known := range c.recent {
-		if known != nil && known.shape == s {
+	if c.freed {
+		return nil, errFreed
+	}
+	if c.choice.Segment < 0 {
+		return nil, fmt.Errorf("the segment size is %d", c.choice.Segment)
+	}
+	if err := k.check(c.Rank(), c.Size()); err != nil {
+		return nil, err
+	}
+	for _, known := range &c.recent {
+		if known != nil && known.shape.fits(k, c.chosen) {
 			return known, nil
 		}
 	}
+	s := shape{bytes: k.bytes, root: k.root, op: k.op, unequal: k.unequal(), operator: k.operator, element: k.in.of, choice: c.chosen}
 	made, err := c.group.prepare(s, k, &c.choice)
 	if err != nil {
 		return nil, err

@@ -55,6 +55,11 @@ func (r *Request) Wait() (Status, error) {
 	return r.outcome()
 }
 
+func finish(r *Request) error {
+	_, err := r.Wait()
+	return err
+}
+
 // Test is [Request.Wait] if the request is done, and else returns false.
 func (r *Request) Test() (done bool, s Status, err error) {
 	p := r.comm.process
@@ -103,19 +108,8 @@ type requestTable struct {
 	watched []*Request
 	// blocking spares the blocking sends and receives an allocation.
 	blocking [2]Request
-	// spare is the request of the last blocking collective, which its program never saw.
-	spare *Request
-}
-
-// forCollective returns a request whose operation is ready to be started.
-func (t *requestTable) forCollective(c *communicator) *Request {
-	r := t.spare
-	if r == nil {
-		return &Request{comm: c, operation: new(coll.Operation)}
-	}
-	t.spare = nil
-	r.comm, r.err, r.reported = c, nil, false
-	return r
+	// collective does the same for the blocking collectives.
+	collective *coll.Operation
 }
 
 func (t *requestTable) post(r *Request) host.RequestID {
@@ -149,14 +143,9 @@ func (t *requestTable) refuse(r *Request, err error) *Request {
 }
 
 func (t *requestTable) settle(r *Request) {
-	if r.operation == nil && r.err == nil {
-		return
+	if r.operation != nil || r.err != nil {
+		t.watched = slices.DeleteFunc(t.watched, func(other *Request) bool { return other == r })
 	}
-	if last := len(t.watched) - 1; t.watched[last] == r {
-		t.watched = t.watched[:last]
-		return
-	}
-	t.watched = slices.DeleteFunc(t.watched, func(other *Request) bool { return other == r })
 }
 
 // unsettled reports what a program that returns now would leave unseen.

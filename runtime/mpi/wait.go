@@ -28,6 +28,7 @@ const (
 	anyNews               // or the deadline
 	anyRequest
 	aMessage
+	theCollective // the blocking one
 )
 
 const (
@@ -62,10 +63,14 @@ func (p *process) drive() bool {
 }
 
 func (p *process) satisfied() bool {
-	if p.until == aMessage {
+	switch p.until {
+	case theCollective:
+		return p.requests.collective.Done()
+	case aMessage:
 		return p.finds(p.filter)
+	default:
+		return slices.ContainsFunc(p.awaited, (*Request).finished)
 	}
-	return slices.ContainsFunc(p.awaited, (*Request).finished)
 }
 
 func (p *process) finds(f filter) bool {

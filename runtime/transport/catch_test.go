@@ -12,10 +12,10 @@ import (
 
 type catchingEndpoint interface {
 	host.Endpoint
-	host.Catcher
+	host.SpinReceiver
 }
 
-// catcher receives rank 0's messages one by one, and posts a receive only where Catch declines.
+// catcher receives rank 0's messages one by one, and posts a receive only where SpinRecv declines.
 type catcher struct {
 	endpoint catchingEndpoint
 	messages []message
@@ -31,10 +31,10 @@ func (r *catcher) Progress() (bool, error) {
 		m, c := r.messages[r.next], host.Completion{}
 		if r.buffer == nil {
 			r.buffer = make([]byte, m.Size-m.Short)
-			if r.endpoint.Catch(host.Tag{User: 8}, host.Exact(), host.Bytes(r.buffer), &c) {
+			if r.endpoint.SpinRecv(host.Tag{User: 8}, host.Exact(), host.Bytes(r.buffer), &c) {
 				return false, fmt.Errorf("message %d was caught by another tag", r.next)
 			}
-			if r.endpoint.Catch(host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer), &c) {
+			if r.endpoint.SpinRecv(host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer), &c) {
 				r.caught, c.ID = r.caught+1, 1
 			} else if err := r.endpoint.Recv(1, host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer)); err != nil {
 				return false, err

@@ -55,19 +55,18 @@ func (a *Aligner) Progress() (done bool, err error) {
 		case a.agreeing:
 			a.conclude()
 		default:
-			a.propose()
-			return false, nil // so that a rank that never waits hears of a time-out
+			return false, a.propose() // so that a rank that never waits hears of a time-out
 		}
 	}
 }
 
-func (a *Aligner) propose() {
+func (a *Aligner) propose() error {
 	rank := a.runner.rank
 	binary.NativeEndian.PutUint64(a.times[:], uint64(rank.Host().Now()))
 	binary.NativeEndian.PutUint64(a.times[8:], uint64(a.delay))
 	times := host.Bytes(a.times[:])
-	rank.World().Start(&a.operation, a.plan, &coll.Arguments{In: times, Out: times, InPlace: true})
 	a.agreeing = true
+	return rank.World().Start(&a.operation, a.plan, &coll.Arguments{In: times, Out: times, InPlace: true, Blocking: true})
 }
 
 // conclude waits for the agreed time, and releases the runner.

@@ -55,7 +55,7 @@ func (r *Runner) receive(count int, buf host.Buffer, blocking bool) error {
 	for range count {
 		r.rank.Host().Charge(host.Call, host.NoPeer, 0)
 		tag := host.Tag{Source: uint32(r.partner.rank)}
-		if blocking && r.rank.Catch(tag, host.Exact(), buf) != nil {
+		if blocking && r.rank.SpinRecv(tag, host.Exact(), buf) != nil {
 			continue
 		}
 		if err := r.rank.Endpoint().Recv(coll.Foreign, tag, host.Exact(), buf); err != nil {

@@ -141,9 +141,9 @@ func (r *Runner) enter() error {
 	r.phase = calling
 	switch spec.Kind {
 	case Collective:
-		arguments := coll.Arguments{Counted: r.iteration >= 0}
+		arguments := coll.Arguments{Counted: r.iteration >= 0, Blocking: true}
 		arguments.In, arguments.Out = r.operands()
-		r.rank.World().Start(&r.operation, row.plan, &arguments)
+		return r.rank.World().Start(&r.operation, row.plan, &arguments)
 	case Scripted:
 		r.startPart()
 	case Compute:
@@ -192,7 +192,7 @@ func (r *Runner) leave() error {
 		return r.enter()
 	case Barrier:
 		r.phase = syncing
-		r.rank.World().Start(&r.operation, row.barrier, &coll.Arguments{})
+		return r.rank.World().Start(&r.operation, row.barrier, &coll.Arguments{Blocking: true})
 	case Aligned:
 		r.phase = held
 	}

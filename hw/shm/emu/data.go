@@ -44,8 +44,8 @@ func (m *Memory) Edit(line shm.Addr) *shm.Line {
 }
 
 // Peek returns a line whose flag has reached least.
-func (m *Memory) Peek(line shm.Addr, least uint64, probes int) *shm.Line {
-	if _, ok := m.Await(line, least, probes); !ok {
+func (m *Memory) Peek(line shm.Addr, least uint64, _ int) *shm.Line {
+	if _, ok := m.Await(line, least, 0); !ok {
 		return nil
 	}
 	return m.line(line)

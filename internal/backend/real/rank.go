@@ -223,7 +223,6 @@ func (p *process) start(key [16]byte, again bool) error {
 	p.host.SetEpoch(p.epoch)
 	p.group = coll.NewWorld(p.Settings, layout)
 	p.rank.Init(p.group, p.id, devices, &p.desk)
-	p.rank.Dedicate()
 	return nil
 }
 

@@ -30,8 +30,6 @@ type Desk struct {
 	Stage Stage
 	// Completion is room for what the endpoint reports.
 	Completion host.Completion
-	// Catcher, if set, is the endpoint of the one rank that uses the desk.
-	Catcher host.Catcher
 	// Sent, if set, hears of each counted message. Ranks are world ranks.
 	Sent func(from, to int, bytes int64, published bool)
 	// Messages is how many there have been.

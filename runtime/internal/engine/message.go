@@ -45,10 +45,10 @@ func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
 		buf = t.buffer(s, &step.Data)
 	}
 	if step.Kind == schedule.RecvStep {
-		tag, mask := s.Tag, host.Exact()
-		tag.Source, mask.Context = uint32(peer), 1<<SignatureShift-1
+		tag := s.Tag
+		tag.Source = uint32(peer)
 		t.pending++
-		return r.Endpoint.Recv(s.Request|receiving, tag, mask, buf)
+		return r.Endpoint.Recv(s.Request|receiving, tag, anySignature(), buf)
 	}
 	if s.Counted {
 		r.Desk.Count(int(r.ID), peer, buf.Len(), false)

@@ -34,6 +34,13 @@ type Disagreement struct {
 
 func (d *Disagreement) Error() string { return fmt.Sprintf("rank %d called %s", d.Peer, d.How) }
 
+// anySignature returns the mask of a receive, which must take a message that disagrees in order to name it.
+func anySignature() host.Tag {
+	mask := host.Exact()
+	mask.Context = 1<<SignatureShift - 1
+	return mask
+}
+
 // signatureIn returns the one in a tag's context.
 func signatureIn(context uint32) Signature { return Signature(context >> SignatureShift) }
 

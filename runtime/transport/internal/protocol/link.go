@@ -155,8 +155,8 @@ type Link interface {
 type Express interface {
 	// TrySend is Ready and Post.
 	TrySend(peer int, tag host.Tag, payload []byte) bool
-	// Catch is Next and Take, if the source's next packet matches.
-	host.Catcher
+	// SpinRecv is Next and Take, if the source's next packet matches.
+	SpinRecv(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool
 }
 
 // Account is one rank's side of the flow control with a peer. When nothing is on its

@@ -2,10 +2,13 @@ package protocol
 
 import "github.com/simrun/simrun/hw/host"
 
-// Catch implements [host.Catcher]. It gives way to whatever else the endpoint has in hand.
-func (e *Endpoint) Catch(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool {
-	return e.express != nil && len(e.free) == len(e.entries) && int(tag.Source) != e.rank && e.express.Catch(tag, mask, buf, c)
+// SpinRecv implements [host.SpinReceiver]. It gives way to whatever else the endpoint has in hand.
+func (e *Endpoint) SpinRecv(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool {
+	return e.express != nil && e.Idle() && int(tag.Source) != e.rank && e.express.SpinRecv(tag, mask, buf, c)
 }
+
+// Idle implements [host.SpinReceiver].
+func (e *Endpoint) Idle() bool { return len(e.free) == len(e.entries) }
 
 // Poll implements [host.Endpoint].
 func (e *Endpoint) Poll(c *host.Completion) (bool, error) {

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// catchProbes is how often Catch reads a flag: for about a microsecond.
-	catchProbes = 2048
-	// releaseEvery is how many slots Catch gives back at a time. A reply gives them back too.
+	// spinProbes is how often SpinRecv reads a flag: for about a microsecond.
+	spinProbes = 2048
+	// releaseEvery is how many slots SpinRecv gives back at a time. A reply gives them back too.
 	releaseEvery = ringSlots / 4
 )
 
@@ -36,13 +36,13 @@ func (l *Link) TrySend(rank int, tag host.Tag, payload []byte) bool {
 	return true
 }
 
-// Catch implements [protocol.Express].
-func (l *Link) Catch(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool {
+// SpinRecv implements [protocol.Express].
+func (l *Link) SpinRecv(tag, mask host.Tag, buf host.Buffer, c *host.Completion) bool {
 	p := l.neighbour(int(tag.Source))
 	if p == nil || buf.Len() > inlineSize {
 		return false
 	}
-	slot := l.memory.Peek(p.slotIn(), p.received+1, catchProbes)
+	slot := l.memory.Peek(p.slotIn(), p.received+1, spinProbes)
 	if slot == nil {
 		return false
 	}

@@ -1,0 +1,60 @@
+package mpi
+
+import (
+	"fmt"
+
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+// run is a blocking collective.
+func (c *Comm) run(k *collective) error {
+	p := c.process
+	o := p.requests.collective
+	if o == nil || !o.Done() { // as when a deferred call is made while a stalled program unwinds
+		o = new(coll.Operation)
+		p.requests.collective = o
+	}
+	if err := c.begin(k, o, true); err != nil {
+		return err
+	}
+	if !o.Done() {
+		p.block(theCollective)
+	}
+	p.fruitless = 0
+	return nil
+}
+
+// start begins a collective that does not block.
+func (c *Comm) start(k *collective) *Request {
+	p := c.process
+	r := &Request{comm: c.communicator, operation: new(coll.Operation)}
+	if err := c.begin(k, r.operation, false); err != nil {
+		return p.requests.refuse(r, err)
+	}
+	p.requests.watched = append(p.requests.watched, r)
+	if !r.done() {
+		p.step() // the first round goes out now
+	}
+	return r
+}
+
+// begin returns what is wrong with the arguments. A later error ends the rank.
+func (c *Comm) begin(k *collective, o *coll.Operation, blocking bool) error {
+	p := c.process
+	p.takeTurns()
+	made, err := c.prepare(k)
+	if err != nil {
+		return fmt.Errorf("%s: %w", k.op, err)
+	}
+	c.history.add(made)
+	p.host.Charge(host.Arrival, host.NoPeer, 0)
+	p.fail(c.state.Start(o, made.plan, &coll.Arguments{
+		In: k.in.Buffer, Out: k.out.Buffer, InBlocks: k.inBlocks, OutBlocks: k.outBlocks,
+		InPlace: k.inPlace, Counted: p.counted, Blocking: blocking,
+	}))
+	if p.err != nil {
+		p.suspend() // for good
+	}
+	return nil
+}
