@@ -6,6 +6,9 @@ import (
 
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/param"
+	"github.com/simrun/simrun/runtime/schedule"
 )
 
 func rowOf(t tester, format string, args ...any) result.Row {
@@ -82,5 +85,30 @@ func TestAnUndisturbedTebibyteSkipsItsLaps(t *testing.T) {
 	const text = "cluster: {nodes: 1}\njob: {ranks: 4}\nworkload: [{op: bcast, algorithm: hierarchical, bytes: %s, data: none}]"
 	if short, long := rowOf(t, text, "2MiB").Span, rowOf(t, text, "1TiB").Span; !within(long>>19, short, 0.02) {
 		t.Errorf("2 MiB take %v µs, and 1 TiB %v", short, long)
+	}
+}
+
+// A rank replays a short collective from its second call on, unless only sizes move. Back to back,
+// ranks drift apart and messages come unexpected, which a replay must charge as the engine does.
+func TestAReplayChangesNoTime(t *testing.T) {
+	t.Parallel()
+	settings, err := coll.NewSettings(param.Must(param.New(coll.Params())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, op := range schedule.Ops()[schedule.Bcast:] {
+		for _, bytes := range []int{8, 2000} {
+			const text = `
+cluster: {nodes: 2, costs: {fresh_from: 1KiB}, noise: {skew: 3us}}
+job: {ranks_per_node: 3}
+workload: [{op: %s, algorithm: %s, bytes: %d, iterations: 20, sync: none, data: %s}]`
+			for _, algorithm := range settings.Algorithms(op) {
+				a := algorithm.Name
+				engine, replayed := rowOf(t, text, op, a, bytes, "none"), rowOf(t, text, op, a, bytes, "verify")
+				if engine.Span != replayed.Span || engine.Avg != replayed.Avg || engine.Messages != replayed.Messages {
+					t.Errorf("%s %s of %d bytes takes %v µs, and replayed %v", a, op, bytes, engine.Span, replayed.Span)
+				}
+			}
+		}
 	}
 }

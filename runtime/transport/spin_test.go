@@ -10,32 +10,39 @@ import (
 	"github.com/simrun/simrun/hw/host"
 )
 
-type catchingEndpoint interface {
+type spinningEndpoint interface {
 	host.Endpoint
 	host.SpinReceiver
 }
 
-// catcher receives rank 0's messages one by one, and posts a receive only where SpinRecv declines.
-type catcher struct {
-	endpoint catchingEndpoint
+// spinner receives rank 0's messages one by one, and posts a receive only where SpinRecv declines.
+type spinner struct {
+	endpoint spinningEndpoint
+	host     host.Host
+	// begin is when it first looks, by which some messages have come.
+	begin    host.Time
 	messages []message
 	// drains says after which message it takes in all that has come, as unexpected.
 	drains int
 
-	next, caught int
-	buffer       []byte // of the receive that is posted
+	next, spun int
+	buffer     []byte // of the receive that is posted
 }
 
-func (r *catcher) Progress() (bool, error) {
+func (r *spinner) Progress() (bool, error) {
+	if r.host.Now() < r.begin {
+		r.host.Alarm(r.begin)
+		return false, nil
+	}
 	for ; r.next < len(r.messages); r.next++ {
 		m, c := r.messages[r.next], host.Completion{}
 		if r.buffer == nil {
 			r.buffer = make([]byte, m.Size-m.Short)
 			if r.endpoint.SpinRecv(host.Tag{User: 8}, host.Exact(), host.Bytes(r.buffer), &c) {
-				return false, fmt.Errorf("message %d was caught by another tag", r.next)
+				return false, fmt.Errorf("message %d was taken under another tag", r.next)
 			}
 			if r.endpoint.SpinRecv(host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer), &c) {
-				r.caught, c.ID = r.caught+1, 1
+				r.spun, c.ID = r.spun+1, 1
 			} else if err := r.endpoint.Recv(1, host.Tag{User: 7}, host.Exact(), host.Bytes(r.buffer)); err != nil {
 				return false, err
 			}
@@ -58,8 +65,8 @@ func (r *catcher) Progress() (bool, error) {
 	return true, nil
 }
 
-func TestCatchingKeepsOrderAndCredits(t *testing.T) {
-	caught := 0
+func TestSpinningKeepsOrderAndCredits(t *testing.T) {
+	spun := 0
 	rapid.Check(t, func(t *rapid.T) {
 		var messages []message
 		for range rapid.IntRange(1, 6).Draw(t, "bursts") {
@@ -71,15 +78,18 @@ func TestCatchingKeepsOrderAndCredits(t *testing.T) {
 			messages = append(messages, repeat(rapid.SampledFrom([]int{1, 3, 40}).Draw(t, "count"), m)...)
 		}
 		c := build(t, "cluster: {nodes: 1}\njob: {ranks: 2}").start()
-		receiver := &catcher{messages: messages, drains: rapid.IntRange(-1, 20).Draw(t, "drains")}
-		receiver.endpoint, _ = c.Ranks[1].Endpoint.(catchingEndpoint)
+		receiver := &spinner{
+			host: c.world.Host(1), begin: host.Time(rapid.IntRange(0, 5).Draw(t, "begin")) * host.Microsecond,
+			messages: messages, drains: rapid.IntRange(-1, 20).Draw(t, "drains"),
+		}
+		receiver.endpoint, _ = c.Ranks[1].Endpoint.(spinningEndpoint)
 		programs := []host.Program{
 			&script{host: c.world.Host(0), endpoint: c.Ranks[0].Endpoint, messages: messages, buffers: map[int][]byte{}}, receiver,
 		}
 		must(t, c.run(func(rank int) host.Program { return programs[rank] }))
-		caught += receiver.caught
+		spun += receiver.spun
 	})
-	if caught == 0 {
-		t.Error("no message was ever caught")
+	if spun == 0 {
+		t.Error("SpinRecv never took a message")
 	}
 }
