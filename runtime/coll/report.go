@@ -40,7 +40,7 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 			*part = Part{Group: sub, asked: c.algorithm}
 			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, p.segment)
 			part.why = p.settle(&c, &part.Call)
-			if circles := p.tree.circles[sub]; circles != nil && c.algorithm.Phases != nil {
+			if circles := p.tree.circles[sub]; circles != nil && c.algorithm.Phases != nil && p.sharesMemory(sub.Level) {
 				part.Shared = p.fits(&circles[direction], &part.Call)
 				part.crowdedOut = !part.Shared
 			}

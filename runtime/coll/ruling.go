@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/runtime/schedule"
+	"github.com/simrun/simrun/runtime/subgroup"
 )
 
 // Reach is how far a rule serves other layouts: up to this factor in nodes, and in ranks per node.
@@ -25,6 +26,19 @@ func (r *rule) distance(g *Group) float64 {
 	return across*within - 1
 }
 
+// holds reports whether a call is within the rule's bounds.
+func (r *rule) holds(bytes int64, ranks int) bool {
+	if r.AllBlocks {
+		bytes *= int64(ranks)
+	}
+	return r.Covers(bytes) && r.coversRanks(ranks)
+}
+
+// sharesMemory reports whether the groups of a level may run on shared buffers.
+func (p *Plan) sharesMemory(level subgroup.Level) bool {
+	return level <= subgroup.Node && p.group.settings.shared && (p.rule == nil || !p.rule.messages[level])
+}
+
 func (g *Group) countNodes() int {
 	seen := map[int32]bool{}
 	for rank := range g.size {
@@ -42,7 +56,7 @@ func (p *Plan) follow(name string) {
 			continue
 		}
 		// Each rank of a call with unequal blocks has its own size, so they could disagree.
-		if r.Unequal || !candidate.Covers(r.Bytes) {
+		if r.Unequal || !candidate.holds(r.Bytes, g.size) {
 			continue
 		}
 		if d := candidate.distance(g); d < nearest || d == nearest && p.rule != nil && p.rule.Named && !candidate.Named {

@@ -116,7 +116,7 @@ func (o *Operation) describeLevel(s *engine.Stage, t *task, bytes int64, slot in
 		} else if direction == up {
 			o.placeOperands(s, step, slot)
 		}
-		if s.Algorithm.Phases != nil && at.Level <= subgroup.Node && p.group.settings.shared {
+		if s.Algorithm.Phases != nil && p.sharesMemory(at.Level) {
 			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.Circle, &s.Call) {
 				s.Ring = ring
 			}
