@@ -16,7 +16,6 @@ var (
 	QueryDevice   = define[Object, verbs.DeviceAttr]("query_device")
 	QueryPort     = define[PortQuery, verbs.PortAttr]("query_port")
 	QueryGID      = define[GIDQuery, verbs.GIDEntry]("query_gid")
-	QueryPKey     = define[GIDQuery, PKeyEntry]("query_pkey")
 	NextEvent     = define[Object, Event]("next_event")
 	AllocPD       = define[Object, Object]("alloc_pd")
 	RegMR         = define[NewMR, Registered]("reg_mr")
@@ -73,8 +72,7 @@ type (
 		Context Handle
 		Port    int
 	}
-	PKeyEntry struct{ Key uint16 }
-	GIDQuery  struct {
+	GIDQuery struct {
 		PortQuery
 
 		Index int

@@ -52,7 +52,6 @@ type PortAttr struct {
 	MaxMTU, ActiveMTU MTU
 	LID, SMLID        uint16
 	GIDTableLen       int
-	PKeyTableLen      int
 	MaxMessage        uint32
 	QKeyViolations    uint32
 	// Width and Speed are libibverbs' codes; see [PortAttr.Rate].

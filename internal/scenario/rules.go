@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/simrun/simrun/internal/scenario/bind"
+	"github.com/simrun/simrun/internal/scenario/ompirules"
 	"github.com/simrun/simrun/internal/scenario/tree"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
@@ -29,8 +30,16 @@ var rulesFormat = sync.OnceValue(func() *bind.Shape {
 	return bind.Of(reflect.TypeFor[rulesFile](), map[reflect.Type]*bind.Scalar{reflect.TypeFor[schedule.Op](): bind.Enum(schedule.Ops())})
 })
 
+// Rules is what a rules file holds, be it simrun's or Open MPI's.
+type Rules struct {
+	List []coll.Rule
+	// OpenMPI is set for a file of Open MPI's, and Warnings name its rows that are not in the list.
+	OpenMPI  *ompirules.File
+	Warnings []string
+}
+
 // OpenRules reads and checks a rules file, which may name a user's own algorithms.
-func OpenRules(path string, own ...*schedule.Algorithm) ([]coll.Rule, error) {
+func OpenRules(path string, own ...*schedule.Algorithm) (*Rules, error) {
 	data, err := readBytes(path)
 	if err != nil {
 		return nil, &Error{File: path, Message: fmt.Sprintf("%v; name a file that `simrun tune --out` wrote", cause(err))}
@@ -39,16 +48,17 @@ func OpenRules(path string, own ...*schedule.Algorithm) ([]coll.Rule, error) {
 }
 
 // ParseRules is [OpenRules] for the contents of a file.
-func ParseRules(name string, data []byte, own ...*schedule.Algorithm) ([]coll.Rule, error) {
+func ParseRules(name string, data []byte, own ...*schedule.Algorithm) (*Rules, error) {
 	s := &Scenario{Params: defaultParams()}
-	if err := s.decodeRules(name, data); err != nil {
+	foreign, err := s.decodeRules(name, data)
+	if err != nil {
 		return nil, err
 	}
 	settings, err := s.Collectives(own...)
 	if err != nil {
 		return nil, err
 	}
-	return settings.Rules(), nil
+	return &Rules{settings.Rules(), foreign, s.Warnings}, nil
 }
 
 func (r *reader) readRules(s *Scenario) {
@@ -56,18 +66,40 @@ func (r *reader) readRules(s *Scenario) {
 	if setting.Value == "" {
 		return
 	}
-	if data, err := readBytes(setting.Value); err != nil {
+	data, err := readBytes(setting.Value)
+	if err != nil {
 		r.Add(s.Errorf(coll.RulesKey, "%s: %v; name a file that `simrun tune --out` wrote", setting.Value, cause(err)))
-	} else {
-		r.Add(s.decodeRules(setting.Value, data))
+		return
+	}
+	_, err = s.decodeRules(setting.Value, data)
+	r.Add(err)
+	if err == nil && len(s.Rules) == 0 {
+		s.warnf(coll.RulesKey, "%s names no algorithm that simrun has, so this has no effect", setting.Value)
 	}
 }
 
-func (s *Scenario) decodeRules(name string, data []byte) error {
+// decodeRules sets the scenario's rules. It returns the file too, if that is Open MPI's.
+func (s *Scenario) decodeRules(name string, data []byte) (*ompirules.File, error) {
 	text, err := decodeText(data)
 	if err != nil {
-		return &Error{File: name, Message: err.Error()}
+		return nil, &Error{File: name, Message: err.Error()}
 	}
+	if !ompirules.Is(string(text)) {
+		return nil, s.decodeOwnRules(name, text)
+	}
+	f, err := ompirules.Parse(string(text))
+	if at, ok := errors.AsType[*ompirules.Error](err); ok {
+		return nil, &Error{File: name, Line: at.Line, Message: at.Text}
+	}
+	var remarks []ompirules.Remark
+	s.Rules, remarks = f.Rules()
+	for _, r := range remarks {
+		s.Warnings = append(s.Warnings, r.In(name))
+	}
+	return f, nil
+}
+
+func (s *Scenario) decodeOwnRules(name string, text []byte) error {
 	root, err := tree.Parse(name, text)
 	if err != nil {
 		return err
@@ -114,8 +146,11 @@ func FormatRules(comment string, rules []coll.Rule) []byte {
 		keys.add("op", r.Op.String(), true)
 		keys.add("ranks", strconv.Itoa(r.Ranks), r.Ranks > 0)
 		keys.add("nodes", strconv.Itoa(r.Nodes), r.Nodes > 0)
+		keys.add("from_ranks", strconv.Itoa(r.FromRanks), r.FromRanks > 0)
+		keys.add("below_ranks", strconv.Itoa(r.BelowRanks), r.BelowRanks > 0)
 		keys.add("from_bytes", param.FormatSize(r.From), r.From > 0)
 		keys.add("below_bytes", param.FormatSize(r.Below), r.Below > 0)
+		keys.add("all_blocks", "true", r.AllBlocks)
 		keys.add("named", "true", r.Named)
 		keys.addShape(r.Shape)
 		keys.add("segment", param.FormatSize(r.Segment), r.Segment > 0)
@@ -125,6 +160,7 @@ func FormatRules(comment string, rules []coll.Rule) []byte {
 		for _, level := range r.Levels {
 			inner := keyList{"level: " + word(level.Grouper)}
 			inner.addShape(level.Shape)
+			inner.add("messages", "true", level.Messages)
 			keys = append(keys, "  - {"+strings.Join(inner, ", ")+"}")
 		}
 		fmt.Fprintf(&out, "  - %s\n", strings.Join(keys, "\n    "))

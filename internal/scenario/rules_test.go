@@ -16,8 +16,8 @@ func FuzzRules(f *testing.F) {
 		if err != nil {
 			return
 		}
-		text := scenario.FormatRules("fuzz", rules)
-		if again, err := scenario.ParseRules("written", text); err != nil || !bytes.Equal(scenario.FormatRules("fuzz", again), text) {
+		text := scenario.FormatRules("fuzz", rules.List)
+		if again, err := scenario.ParseRules("written", text); err != nil || !bytes.Equal(scenario.FormatRules("fuzz", again.List), text) {
 			t.Fatalf("%v\n%s", err, text)
 		}
 	})

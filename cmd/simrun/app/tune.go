@@ -25,6 +25,7 @@ type tuneFlags struct {
 	options             tune.Options
 	format, out, target string
 	report              string
+	assume              assumptions
 }
 
 func (a *app) tuneCommand() *cobra.Command {
@@ -53,6 +54,7 @@ A tune uses all cores. If it is interrupted or killed, the same command resumes 
 	addObjectiveFlag(cmd, &f.options.Objective)
 	cmd.Flags().StringVar(&f.out, "out", "", "save the rules in `FILE`, for coll.rules and export")
 	choiceFlag(cmd, &f.target, "for", "search only what this library can run", export.Names()...)
+	f.assume.add(cmd)
 	cmd.Flags().IntVar(&f.options.Repeats, "repeats", 0, "judge the finalists on `N` seeds or runs (default 16 with noise, 5 on real)")
 	addFormatFlag(cmd, &f.format)
 	addReportFlag(cmd, &f.report)
@@ -67,7 +69,9 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		return err
 	}
 	if f.target != "" {
-		f.options.Target = export.Named(f.target)
+		f.options.Target = export.Named(f.target, f.assume...)
+	} else if len(f.assume) > 0 {
+		return errors.New("--assume is about a library's rules; add --for, or leave it out")
 	}
 	search, err := tune.New(doc, f.options)
 	if _, ok := errors.AsType[*tune.RunError](err); ok {

@@ -3,9 +3,9 @@ package export
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/simrun/simrun/runtime/coll"
-	"github.com/simrun/simrun/runtime/schedule"
 )
 
 // choice is a rule as a library will follow it.
@@ -16,48 +16,73 @@ type choice struct {
 	radix   int
 	segment int64
 	// widened says that it serves every size.
-	widened bool
-	reasons []string
+	widened  bool
+	// inAll says that the library compares the size of all blocks.
+	inAll bool
+	settings []Setting
+
+	// A choice on two levels has their shapes, and parts: the flat choices for the communicators
+	// that the library makes for the levels. It is their whole.
+	levels []coll.Level
+	parts  []*choice
+	whole  *choice
+
+	// reasons say why it is not the rule, and notes how the library's run differs from simrun's even so.
+	reasons, notes []string
 }
 
-func (c *choice) change(format string, args ...any) {
-	c.reasons = append(c.reasons, fmt.Sprintf(format, args...))
+func addOnce(list *[]string, format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(*list, text) {
+		*list = append(*list, text)
+	}
 }
+
+func (c *choice) change(format string, args ...any) { addOnce(&c.reasons, format, args...) }
+
+func (c *choice) note(format string, args ...any) { addOnce(&c.notes, format, args...) }
 
 func (c *choice) drop(format string, args ...any) {
-	c.native = nil
+	c.native, c.settings = nil, nil
 	c.change(format, args...)
 }
 
-func (c *choice) outcome() string {
-	if c.native == nil {
-		return "is left to the library's own choice"
-	}
-	m := coll.Method{Shape: coll.Shape{Algorithm: c.native.algorithm}, Segment: c.segment}
+func (c *choice) sameAs(other *choice) bool {
+	return c.native == other.native && c.radix == other.radix && c.segment == other.segment
+}
+
+// method returns what the library will run.
+func (c *choice) method() coll.Method {
+	m := coll.Method{Shape: coll.Shape{Algorithm: c.native.algorithm}, Segment: c.segment, Levels: c.levels}
 	if c.native.radix {
 		m.Radix = []int{c.radix}
 	}
-	if c.widened {
-		return "becomes " + m.String() + " at all sizes"
+	return m
+}
+
+func (c *choice) outcome() string {
+	switch {
+	case c.native == nil:
+		return "is left to the library's own choice"
+	case c.widened:
+		return "becomes " + c.method().String() + " at all sizes"
+	case c.method().String() == c.Method.String():
+		return "serves other sizes"
 	}
-	return "becomes " + m.String()
+	return "becomes " + c.method().String()
 }
 
 func (c *choice) caveat() string {
-	if c.native.nearly == nil {
-		return ""
+	notes := slices.Clone(c.notes)
+	for _, part := range append(c.parts, c) {
+		if part.native.nearly != nil && part.native.nearly(part) != "" {
+			addOnce(&notes, "%s", part.native.nearly(part))
+		}
 	}
-	return c.native.nearly(c)
+	return strings.Join(notes, ", and ")
 }
 
 // power returns the greatest power of the radix within the ranks.
-func (c *choice) power() int {
-	power, k := 1, max(c.radix, 2)
-	for power*k <= c.Ranks {
-		power *= k
-	}
-	return power
-}
+func (c *choice) power() int { return greatestPower(max(c.radix, 2), c.Ranks) }
 
 // foldsExtrasOtherwise is the caveat of an algorithm whose rounds need a multiple of a power of its radix.
 func foldsExtrasOtherwise(c *choice) string {
@@ -88,30 +113,56 @@ const usualRadix = 4
 // mostSegment keeps a size within the 32 bits that the libraries have for it.
 const mostSegment = 1<<31 - 1
 
-// translate finds the library's nearest choice, and notes each difference.
+// translate finds the library's nearest choice that is safe, and notes each difference.
 func (t *Target) translate(r coll.Rule) *choice {
-	c := &choice{Rule: r, segment: r.Segment}
-	if r.Algorithm == coll.Hierarchical {
-		// What suits one rank of each node could be far worse than the library's choice for all of them.
-		c.drop("%s takes no algorithm or radix for each level; tune --for %[1]s searches what it can run", t.name)
-		return c
+	c := &choice{Rule: r, inAll: r.Op.Blockwise() && !slices.Contains(t.perBlock, r.Op)}
+	bounded := r.From > 0 || r.Below > 0
+	switch {
+	case bounded && t.fears(t.sizeHazards[r.Op]):
+		c.drop("%s", t.sizeHazards[r.Op])
+	case bounded && c.inAll != r.AllBlocks && r.Ranks == 0:
+		c.drop("the rule needs its ranks, as %s takes the size of one block where it gives that of all, or the other way round", t.name)
+	case r.Algorithm == coll.Hierarchical:
+		t.translateLevels(c)
+	default:
+		t.translateFlat(c, func(m *coll.Method, radix []int) { m.Radix = radix })
 	}
-	if c.native = t.find(r.Op, r.Algorithm); c.native == nil {
-		for _, name := range relatives(r.Algorithm) {
-			if c.native = t.find(r.Op, name); c.native != nil {
-				break
-			}
+	if c.native != nil && t.twoLevels.exclusive && slices.Contains(t.twoLevels.ops, r.Op) {
+		mode := Setting{Name: "the number of levels of " + r.Op.String(), Value: "one"}
+		if c.levels != nil {
+			mode.Value = "two"
 		}
-		if c.change("%s has no %s %s", t.name, r.Algorithm, r.Op); c.native == nil {
-			return c
+		c.settings = slices.Insert(c.settings, 0, mode)
+	}
+	return c
+}
+
+// translateFlat is given the way to put a radix into the method that the choice is, or is a part of.
+func (t *Target) translateFlat(c *choice, put func(m *coll.Method, radix []int)) {
+	c.native, c.segment = t.find(c.Op, c.Algorithm), c.Segment
+	if c.native == nil {
+		c.change("%s has no %s %s", t.name, c.Algorithm, c.Op)
+		names := relatives(c.Algorithm)
+		i := slices.IndexFunc(names, func(name string) bool { return t.find(c.Op, name) != nil })
+		if i < 0 {
+			return
 		}
+		c.native = t.find(c.Op, names[i])
 	}
 	t.fitRadix(c)
 	if c.segment > 0 && (!c.native.segments || c.segment > mostSegment) {
 		c.segment = 0
 		c.change("%s cannot cut %s into these segments", t.name, c.native.algorithm)
 	}
-	return c
+	if c.native.jobWide != "" {
+		s := radixSetting(c.native.jobWide, c.radix, put)
+		c.settings = append(c.settings, s)
+	}
+	if t.hazard != nil {
+		if h := t.hazard(c.Op, c.native.algorithm, c.segment); t.fears(h) {
+			c.drop("%s", h)
+		}
+	}
 }
 
 func (t *Target) fitRadix(c *choice) {
@@ -137,19 +188,5 @@ func (t *Target) fitRadix(c *choice) {
 	}
 	if n.powers && c.Ranks != c.power() {
 		c.change("%s pairs the ranks beyond a power of %d in another way", t.name, max(c.radix, 2))
-	}
-}
-
-// total returns the bytes of all ranks' blocks, which is the size that the libraries compare for some ops.
-func (c *choice) total(bytes int64) int64 {
-	return min(bytes, (1<<62)/int64(max(c.Ranks, 1))) * int64(max(c.Ranks, 1))
-}
-
-// needRanks drops the rules whose sizes cannot be turned into totals.
-func (e *exporter) needRanks(ops ...schedule.Op) {
-	for _, c := range e.kept() {
-		if slices.Contains(ops, c.Op) && c.Ranks == 0 && (c.From > 0 || c.Below > 0) {
-			c.drop("the library compares the size of all blocks, so the rule needs its ranks")
-		}
 	}
 }

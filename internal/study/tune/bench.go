@@ -146,7 +146,7 @@ func (b *bench) timeDefaults(a ask) {
 
 // admit returns the plan of a method if it is open to the search, and else nil.
 func (b *bench) admit(m coll.Method) *coll.Plan {
-	if b.target != nil && !b.target.Runs(b.op, b.layout.Size(), b.withStep(m)) {
+	if b.target != nil && !b.target.Runs(b.ruleOf(m), b.bytes) {
 		return nil
 	}
 	if plan := b.plan(&m); plan != nil && plan.AsAsked() {

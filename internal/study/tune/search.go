@@ -81,6 +81,10 @@ func (s *search) explore(defaults *coll.Plan) {
 	s.considerDefaults(defaults)
 	var flat, layered []setting
 	for _, shape := range s.structures {
+		if shape.starts != nil {
+			layered = append(layered, shape.starts...)
+			continue
+		}
 		for _, segment := range s.firstSegments() {
 			at := setting{structure: shape, segment: segment}
 			for i := range shape.tiers {

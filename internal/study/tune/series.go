@@ -3,7 +3,6 @@ package tune
 import (
 	"cmp"
 	"context"
-	"math"
 	"runtime"
 	"slices"
 
@@ -89,45 +88,4 @@ func (s series) merge(a ask) {
 		}
 		s = s[max(1, len(entries)):]
 	}
-}
-
-// Rules reach beyond the tuned sizes by this factor, and down to 0 from a size that is all latency.
-const (
-	sizeReach = 2
-	tinySize  = 64
-)
-
-// rules returns a rule for each run of sizes with one method. Two meet midway between
-// their sizes, on a logarithmic scale.
-func (s series) rules() []coll.Rule {
-	var rules []coll.Rule
-	for i, v := range s {
-		if v.winner == nil {
-			continue
-		}
-		r := coll.Rule{Op: v.op, Ranks: v.layout.Size(), Nodes: v.nodes, Named: v.named != "", Method: v.chosen}
-		if i > 0 {
-			r.From = between(s[i-1].bytes, v.bytes)
-		} else if v.bytes > tinySize {
-			r.From = v.bytes / sizeReach
-		}
-		if i+1 < len(s) {
-			r.Below = between(v.bytes, s[i+1].bytes)
-		} else if v.step.Op != "barrier" {
-			r.Below = max(v.bytes*sizeReach, tinySize+1)
-		}
-		if n := len(rules); n > 0 && rules[n-1].Below == r.From && rules[n-1].Method.String() == r.Method.String() {
-			rules[n-1].Below = r.Below
-		} else {
-			rules = append(rules, r)
-		}
-	}
-	return rules
-}
-
-// between returns a round size near the geometric mean, above the first and at most the second.
-func between(low, high int64) int64 {
-	middle := math.Sqrt(float64(max(low, 1)) * float64(high))
-	unit := math.Exp2(math.Floor(math.Log2(middle)) - 1)
-	return min(max(int64(math.Round(middle/unit)*unit), low+1), high)
 }

@@ -22,7 +22,7 @@ func (s setting) method() coll.Method {
 	}
 	m := coll.Method{Shape: coll.Shape{Algorithm: coll.Hierarchical}, Segment: s.segment}
 	for i, t := range s.tiers {
-		m.Levels = append(m.Levels, coll.Level{Grouper: t.grouper, Shape: s.shapes[i]})
+		m.Levels = append(m.Levels, coll.Level{Grouper: t.grouper, Messages: t.messages, Shape: s.shapes[i]})
 	}
 	return m
 }

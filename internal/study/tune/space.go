@@ -22,6 +22,8 @@ const (
 type structure struct {
 	flat  bool
 	tiers []tier // from the bottom
+	// starts, if any, are where its search begins, in place of a guess.
+	starts []setting
 }
 
 // tier is the groups of one level, or all ranks of a flat algorithm.
@@ -30,6 +32,8 @@ type tier struct {
 	level   subgroup.Level
 	size    int // of its largest group
 	top     bool
+	// messages says that it uses no shared buffers, though it is within a node.
+	messages bool
 	// runs are how many of its first members share a node, and a switch.
 	runs    []int
 	options []option
@@ -59,8 +63,11 @@ func (b *bench) structures() []*structure {
 	if flat := b.flatStructure(); len(flat.tiers[0].options) > 0 {
 		all = append(all, flat)
 	}
-	if !coll.HasHierarchy(b.op) || !b.allows(coll.Hierarchical) || b.target != nil {
+	if !coll.HasHierarchy(b.op) || !b.allows(coll.Hierarchical) {
 		return all
+	}
+	if b.target != nil {
+		return append(all, b.targetStructures()...)
 	}
 	seen := map[string]bool{}
 	for _, groupers := range b.grouperLists() {

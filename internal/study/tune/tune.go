@@ -142,16 +142,16 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 		return nil, err
 	}
 	each(a, all, func(a ask, s series) bool { s.settle(a); return true })
-	allowed := agreeOnRadices(a, s.options.Target, cases)
+	agreed := agree(a, s.options.Target, cases)
 	each(a, cases, func(a ask, v *verdict) bool {
-		v.judge(a, func(m coll.Method) bool { return allowed(v.op, m) })
+		v.judge(a, func(m coll.Method) bool { return agreed.allows(v, m) })
 		return true
 	})
-	each(a, all, func(a ask, s series) bool { s.merge(a); return true })
+	rules := each(a, all, func(a ask, s series) []coll.Rule { s.merge(a); return s.rules(a) })
 	if err != nil {
 		return nil, err
 	}
-	return s.conclude(ctx, runner)
+	return s.conclude(ctx, runner, slices.Concat(rules...))
 }
 
 func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run) error {
@@ -204,8 +204,8 @@ func failureOf(run *result.Run) string {
 }
 
 // conclude runs each scenario as a user would with the rules, so that its rows are theirs too.
-func (s *Study) conclude(ctx context.Context, runner *sweep.Runner) (*Result, error) {
-	found := &Result{Objective: s.options.Objective}
+func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll.Rule) (*Result, error) {
+	found := &Result{Objective: s.options.Objective, Rules: rules}
 	if s.options.Target != nil {
 		found.Target = s.options.Target.Name()
 	}
@@ -216,9 +216,6 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner) (*Result, er
 		for _, v := range cases {
 			v.chosen = v.withStep(v.chosen)
 			found.Cases, warnings = append(found.Cases, v.report()), append(warnings, v.warnings()...)
-		}
-		for _, sizes := range all {
-			found.Rules = append(found.Rules, sizes.rules()...)
 		}
 	}
 	var units []sweep.Unit[*result.Run]
@@ -308,7 +305,9 @@ func (v *verdict) warnings() (warnings []string) {
 			break
 		}
 	}
-	if v.winner == nil {
+	if v.winner == nil && v.target != nil {
+		warnings = append(warnings, fmt.Sprintf("%s gets no rule: %s has no setting for it that is safe for every program; --assume may allow one", work, v.target.Name()))
+	} else if v.winner == nil {
 		warnings = append(warnings, work+" gets no rule: no setting that is open to the search can run it")
 	}
 	return warnings

@@ -21,12 +21,14 @@ const twoNodes = `{cluster: {preset: ib-edr, nodes: 2, node: {sockets: 2, cores_
 func TestSavedRulesGiveTheReportedRows(t *testing.T) {
 	found := tuned(t, twoNodes, Options{})
 	s, err := scenario.Read(twoNodes)
-	if err == nil {
-		s.Rules, err = scenario.ParseRules("saved", scenario.FormatRules("", found.Rules))
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	saved, err := scenario.ParseRules("saved", scenario.FormatRules("", found.Rules))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Rules = saved.List
 	rows := launch.Run(t.Context(), s, backend.Options{}).Rows
 	if diff := cmp.Diff(found.Run.Rows, rows); diff != "" {
 		t.Fatal(diff)
@@ -67,7 +69,7 @@ func TestRulesHoldWhatTheirStepInsistsOn(t *testing.T) {
 		"op: bcast, bytes: 16KiB, algorithm: knomial, radix: 3",
 		"op: allreduce, bytes: 16KiB, algorithm: hierarchical, radix: 3",
 	} {
-		for _, o := range []Options{{}, {Target: export.Named("ompi-4.1")}} {
+		for _, o := range []Options{{}, {Target: export.Named("ompi-4.1", export.SameTypes)}} {
 			if o.Target != nil && strings.Contains(step, "hierarchical") {
 				continue
 			}

@@ -1,15 +1,18 @@
 /* probe OP BYTES...: calls each collective once, and writes a line "call source destination
  * bytes messages" for what this rank sent in it to the file sent.RANK.
+ * probe VARIABLE: prints the value that the library has for one of its integer variables.
  *
  * Open MPI counts with its own monitor. MPICH and UCC (-DWITH_UCC) have none, but send
- * through UCX, whose send function this program wraps. */
+ * through UCX, whose send function this program wraps. The ops reduce_folds and allreduce_folds
+ * also show a tree in shared memory: each operand that a rank folds counts as a message to itself. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "crowded.h"
 
 #define MOST_RANKS 64
 #define WORLD MPI_COMM_WORLD
@@ -18,20 +21,29 @@
 
 struct sent { unsigned long bytes[MOST_RANKS], messages[MOST_RANKS]; };
 
-static int rank, size;
+static int rank, size, folds;
 
 #ifdef WITH_UCC
 #include "probe_ucc.h"
 #else
 static void start_library(void) {}
 
+static void count_fold(void *in, void *inout, int *n, MPI_Datatype *type) { (void)in, (void)inout, (void)n, (void)type, folds++; }
+
+#ifndef OPEN_MPI
 static void send_to_all(void *in, int *counts, void *out, int *expected, int *offsets) {
 	MPI_Alltoallv(in, counts, offsets, MPI_BYTE, out, expected, offsets, MPI_BYTE, WORLD);
 }
+#endif
 
 static void call(const char *op, void *in, void *out, int n) {
 	int counts[MOST_RANKS];
 	for (int i = 0; i < size; i++) counts[i] = n;
+	MPI_Op counted;
+	MPI_Op_create(count_fold, 1, &counted);
+	if IS("reduce_folds") MPI_Reduce(in, out, n, MPI_INT, counted, 0, WORLD);
+	if IS("allreduce_folds") MPI_Allreduce(in, out, n, MPI_INT, counted, WORLD);
+	MPI_Op_free(&counted);
 	if IS("barrier") MPI_Barrier(WORLD);
 	if IS("bcast") MPI_Bcast(in, n, MPI_INT, 0, WORLD);
 	if IS("reduce") MPI_Reduce(in, out, n, MPI_INT, MPI_SUM, 0, WORLD);
@@ -100,13 +112,6 @@ ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h to, const void *data, size_t count, u
 	return ((typeof(&ucp_tag_send_nbx))dlsym(RTLD_NEXT, __func__))(to, data, count, tag, p);
 }
 
-/* There are more ranks than cores, so an idle one must not spin. */
-unsigned ucp_worker_progress(ucp_worker_h worker) {
-	unsigned events = ((typeof(&ucp_worker_progress))dlsym(RTLD_NEXT, __func__))(worker);
-	if (events == 0) usleep(100);
-	return events;
-}
-
 /* Sending i+1 bytes to each rank i shows which endpoint leads there. */
 static void start_counting(void) {
 	static char in[MOST_RANKS * MOST_RANKS], out[sizeof in];
@@ -120,8 +125,19 @@ static void start_counting(void) {
 static struct sent so_far(void) { return total; }
 #endif
 
+static void print_variable(const char *name) {
+	int provided, index, count, value;
+	MPI_T_cvar_handle handle;
+	MUST(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
+	MUST(MPI_T_cvar_get_index(name, &index));
+	MUST(MPI_T_cvar_handle_alloc(index, NULL, &handle, &count));
+	MUST(MPI_T_cvar_read(handle, &value));
+	printf("%d\n", value);
+}
+
 int main(int argc, char **argv) {
 	MPI_Init(&argc, &argv);
+	if (argc == 2) print_variable(argv[1]);
 	MPI_Comm_rank(WORLD, &rank);
 	MPI_Comm_size(WORLD, &size);
 	MUST(size > MOST_RANKS);
@@ -140,6 +156,7 @@ int main(int argc, char **argv) {
 		for (int i = 0; i < size; i++)
 			if (i != rank && after.messages[i] > before.messages[i])
 				fprintf(file, "%d %d %d %lu %lu\n", arg / 2, rank, i, after.bytes[i] - before.bytes[i], after.messages[i] - before.messages[i]);
+		if (folds) fprintf(file, "%d %d %d 0 %d\n", arg / 2, rank, rank, folds), folds = 0;
 		free(in);
 		free(out);
 	}

@@ -1,0 +1,81 @@
+package tune
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/launch"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/ompirules"
+	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/export"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+func exportedUnchanged(t *testing.T, text string, target Target) (*Result, *export.Export) {
+	t.Helper()
+	found := tuned(t, text, Options{Target: target})
+	out, err := target.Export(found.Rules, export.Options{})
+	if err != nil || len(out.Changes) > 0 {
+		t.Fatalf("%s: %v %q", target.Name(), err, out.Changes)
+	}
+	return found, out
+}
+
+func TestRulesForOpenMPIAreSafeForEveryProgram(t *testing.T) {
+	found, out := exportedUnchanged(t, `{cluster: {preset: ib-edr, nodes: 4}, job: {ranks_per_node: 2}, workload: [
+  {op: scatter, bytes: [8, 1KiB, 64KiB]}, {op: gather, bytes: [8, 64KiB]}, {op: bcast, bytes: [8, 128KiB]},
+  {op: reduce, bytes: [8, 64KiB]}, {op: allgather, bytes: [8, 64KiB]}]}`, export.Named("ompi-4.1"))
+	f, err := ompirules.Parse(out.Files[0].Text)
+	if err != nil || len(f.Sections) != 5 || len(export.Lint(f)) > 0 {
+		t.Errorf("%v %v\n%s", err, export.Lint(f), out.Files[0].Text)
+	}
+	if len(found.Run.Warnings) > 0 {
+		t.Errorf("warnings: %q", found.Run.Warnings)
+	}
+}
+
+func TestLibrariesGetRulesOnTwoLevels(t *testing.T) {
+	for _, name := range []string{"mpich", "ucc"} {
+		found := tuned(t, `{cluster: {preset: ib-edr, nodes: 3}, job: {ranks_per_node: 12},
+  workload: [{op: barrier}, {op: allreduce, bytes: 8}]}`, Options{Target: export.Named(name)})
+		if !slices.ContainsFunc(found.Rules, func(r coll.Rule) bool { return len(r.Levels) == 2 && r.Levels[0].Messages == (name == "ucc") }) {
+			t.Errorf("%s: %s", name, scenario.FormatRules("", found.Rules))
+		}
+	}
+}
+
+func TestABoundaryLiesWhereItsNeighboursCross(t *testing.T) {
+	for _, c := range []struct {
+		layout string
+		large  int64
+	}{
+		// Below 4 KiB, rabenseifner falls back to linear here.
+		{"cluster: {preset: ib-hdr, nodes: 16, node: {sockets: 2, cores_per_socket: 16}}", 16 << 10},
+		{"cluster: {preset: ib-edr, nodes: 8}, job: {ranks_per_node: 1}", 256 << 10},
+	} {
+		text := "{" + c.layout + ", workload: [{op: allreduce, type: float64, data: none, iterations: 1, bytes: [%s]}]}"
+		found, _ := exportedUnchanged(t, fmt.Sprintf(text, fmt.Sprint("8, ", c.large)), export.Named("ompi-4.1"))
+		if len(found.Rules) != 2 {
+			t.Fatalf("%s", scenario.FormatRules("", found.Rules))
+		}
+		boundary := found.Rules[1].From
+		s, err := scenario.Read(fmt.Sprintf(text, fmt.Sprintf("%d, %d, %d, %d", boundary/16*8, boundary-8, boundary, boundary*2)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows := func(rules ...coll.Rule) []result.Row {
+			s.Rules = rules
+			return launch.Run(t.Context(), s, backend.Options{}).Rows
+		}
+		everywhere := func(r coll.Rule) coll.Rule { return coll.Rule{Op: r.Op, Method: r.Method} }
+		small, large := rows(everywhere(found.Rules[0])), rows(everywhere(found.Rules[1]))
+		for i, row := range rows(found.Rules...) {
+			if best := min(small[i].Span, large[i].Span); float64(row.Span) > 1.03*float64(best) {
+				t.Errorf("%s: with the boundary at %d, %d bytes take %v, and could take %v", c.layout, boundary, row.Bytes, row.Span, best)
+			}
+		}
+	}
+}
