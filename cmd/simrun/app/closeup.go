@@ -88,17 +88,17 @@ func (c *closeUp) record(ctx context.Context, found *sweep.Results) (run *result
 	return run, which, ctx.Err()
 }
 
-// choosePoint picks the first point that failed, else the best at the first work that has rivals.
+// choosePoint picks the first point that failed, else the best at the first work that has rivals, with its first seed.
 func choosePoint(points []*result.Run, objective result.Objective) (index int, why string) {
 	if i := slices.IndexFunc(points, func(r *result.Run) bool { return !r.Passed() }); i >= 0 {
 		return i, "the first point that failed"
 	}
-	verdicts := result.Judge(result.Merge(points).Rows, nil, objective)
+	verdicts := (&result.Sweep{Points: points, Objective: objective}).Verdicts()
 	if len(verdicts) == 0 {
 		return 0, "the first point"
 	}
 	best := verdicts[0].Best
-	index = slices.IndexFunc(points, func(r *result.Run) bool { return slices.Equal(r.Swept, best.Swept) })
+	index = slices.IndexFunc(points, func(r *result.Run) bool { return slices.Equal(r.Swept.WithoutSeed(), best.Swept.WithoutSeed()) })
 	if len(verdicts) == 1 {
 		return index, "the best point"
 	}

@@ -10,26 +10,36 @@ import (
 	"github.com/simrun/simrun/internal/words/table"
 )
 
-// WriteTable writes a panel for each step and size: a grid if two keys were
+// WriteTable writes a panel for each step and size: a grid if two settings were
 // swept, else a list. Each marks the best and its ties, and gives the gain over
 // the defaults. With color it uses a terminal's escape sequences.
 func (s *Sweep) WriteTable(w io.Writer, color bool) error {
-	out := &table.Writer{Color: color}
-	for i, rows := range s.Panels() {
+	out, means, seeds := &table.Writer{Color: color}, s.Means(), s.Seeds()
+	for i, rows := range means.Panels() {
 		if i > 0 {
 			out.Line()
 		}
-		p := newPanel(out, rows, s)
+		p := newPanel(out, rows, means)
 		out.Line(table.Bold.Of(p.title()))
 		out.Line()
-		if len(rows[0].Swept) == 2 {
-			p.grid(s.Axis(0), s.Axis(1))
-		} else {
+		switch len(rows[0].Swept) {
+		case 0:
+			p.eachSeed(&rows[0])
+		case 2:
+			p.grid(means.Axis(0), means.Axis(1))
+		default:
 			p.list()
 		}
 		for _, v := range p.verdicts {
 			p.verdict(v)
 		}
+		if slices.ContainsFunc(rows, func(r Row) bool { return seeds > 1 && len(r.PerSeed) < seeds }) {
+			out.Line(table.Red.Of("The seeds that failed are missing from these means."))
+		}
+	}
+	if seeds > 1 && out.Len() > 0 {
+		out.Line()
+		out.Line(table.Faint.Of(fmt.Sprintf("Means are over %d seeds, ± their 95%% confidence interval. A tie is a difference that noise could explain.", seeds)))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -61,7 +71,7 @@ func (p *panel) column() string { return p.objective.String() + "_us" }
 // figure is the row's objective, with its mark.
 func (p *panel) figure(row *Row) table.Cell {
 	mark := p.marks[row]
-	return table.Right(fmt.Sprintf("%s%1s", Micros(p.objective.Of(row)), mark.Text), mark.Style)
+	return table.Right(fmt.Sprintf("%s%1s", p.objective.Text(row), mark.Text), mark.Style)
 }
 
 // facts are what may be the same in a whole panel, and then stands in its title.
@@ -130,10 +140,16 @@ func (p *panel) list() {
 	p.Table("", lines...)
 }
 
+// eachSeed lists the repeats of the only setting, none of which is the best.
+func (p *panel) eachSeed(mean *Row) {
+	(&panel{Writer: p.Writer, rows: mean.PerSeed, objective: p.objective}).list()
+	p.Line()
+	p.Line(table.Plain.Of("mean  " + p.objective.Text(mean) + " µs"))
+}
+
 func (p *panel) verdict(v Verdict) {
 	const mostTies = 3
-	best := p.objective.Of(v.Best)
-	lines := [][]table.Cell{{table.Left("* best", table.BoldGreen), table.Right(Micros(best)+" µs", table.Plain), table.Left(v.Best.Swept.String(), table.BoldGreen)}}
+	lines := [][]table.Cell{{table.Left("* best", table.BoldGreen), table.Right(p.objective.Text(v.Best)+" µs", table.Plain), table.Left(v.Best.Swept.String(), table.BoldGreen)}}
 	for i, row := range v.Ties {
 		if i == mostTies && len(v.Ties) > mostTies+1 {
 			lines = append(lines, []table.Cell{table.Left("= ties", table.Green), {}, table.Left(fmt.Sprintf("and %d more", len(v.Ties)-i), table.Plain)})
@@ -142,17 +158,19 @@ func (p *panel) verdict(v Verdict) {
 		lines = append(lines, []table.Cell{table.Left("= tie", table.Green), {}, table.Left(row.Swept.String(), table.Plain)})
 	}
 	if v.Default != nil {
-		base := p.objective.Of(v.Default)
-		lines = append(lines, []table.Cell{table.Left("  defaults", table.Plain), table.Right(Micros(base)+" µs", table.Plain), table.Left(gain(base, best), table.Plain)})
+		lines = append(lines, []table.Cell{table.Left("  defaults", table.Plain), table.Right(p.objective.Text(v.Default)+" µs", table.Plain), table.Left(p.gain(v), table.Plain)})
 	}
 	p.Line()
 	p.Table("", lines...)
 }
 
-func gain(base, best Time) string {
+func (p *panel) gain(v Verdict) string {
+	base, best := p.objective.Of(v.Default), p.objective.Of(v.Best)
 	switch {
 	case nanos(base) == nanos(best):
 		return "as fast as the best: no gain"
+	case p.objective.Ties(v.Default, v.Best):
+		return "ties with the best: no gain"
 	case base < best:
 		return "faster than every point: no gain"
 	}

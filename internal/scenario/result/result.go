@@ -90,6 +90,8 @@ type Row struct {
 	MBPerSecond float64
 	// RankTimes is each rank's mean. It is empty unless it was asked for.
 	RankTimes []Time
+	// PerSeed holds the rows of which this is the mean. Only [Sweep.Means] sets it.
+	PerSeed []Row
 }
 
 func (r *Row) hasRate() bool { return r.Op == "bandwidth" }

@@ -39,38 +39,53 @@ func (w Work) String() string {
 // Verdict names the best of the rows that did the same work.
 type Verdict struct {
 	Best *Row
-	// Ties are the other rows that equal the best to the nanosecond.
+	// Ties are the other rows that cannot be told from the best: see [Objective.Ties].
 	Ties []*Row
 	// Default is nil if the defaults did not do this work.
 	Default *Row
 }
 
+// GroupBy returns the items of each key, in order of first appearance.
+func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := places[k]; !known {
+			places[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], item)
+	}
+	return groups
+}
+
+// Verdicts judges all of a sweep's work, by its means over seeds.
+func (s *Sweep) Verdicts() []Verdict {
+	means := s.Means()
+	return Judge(Merge(means.Points).Rows, means.Defaults, s.Objective)
+}
+
 // Judge returns a verdict for each work that at least two of rows did, in order
 // of first appearance. The verdicts point into rows and defaults.
 func Judge(rows, defaults []Row, objective Objective) []Verdict {
-	var order []Work
-	rivals := map[Work][]*Row{}
+	all := make([]*Row, len(rows))
 	for i := range rows {
-		work := rows[i].Work()
-		if rivals[work] == nil {
-			order = append(order, work)
-		}
-		rivals[work] = append(rivals[work], &rows[i])
+		all[i] = &rows[i]
 	}
 	var verdicts []Verdict
-	for _, work := range order {
-		if len(rivals[work]) < 2 {
+	for _, rivals := range GroupBy(all, (*Row).Work) {
+		if len(rivals) < 2 {
 			continue
 		}
-		v := Verdict{Best: slices.MinFunc(rivals[work], func(a, b *Row) int {
+		v := Verdict{Best: slices.MinFunc(rivals, func(a, b *Row) int {
 			return cmp.Compare(objective.Of(a), objective.Of(b))
 		})}
-		for _, row := range rivals[work] {
-			if row != v.Best && nanos(objective.Of(row)) == nanos(objective.Of(v.Best)) {
+		for _, row := range rivals {
+			if row != v.Best && objective.Ties(row, v.Best) {
 				v.Ties = append(v.Ties, row)
 			}
 		}
-		if i := slices.IndexFunc(defaults, func(r Row) bool { return r.Work() == work }); i >= 0 {
+		if i := slices.IndexFunc(defaults, func(r Row) bool { return r.Work() == v.Best.Work() }); i >= 0 {
 			v.Default = &defaults[i]
 		}
 		verdicts = append(verdicts, v)

@@ -76,3 +76,26 @@ func TestOnlyTheSameWorkCompetes(t *testing.T) {
 		t.Errorf("got %+v", verdicts)
 	}
 }
+
+// Setting a has the luckiest seed and b the best mean; c is slower than b on every seed, and a only by chance.
+func TestSeedsAreComparedByTheirMeans(t *testing.T) {
+	s := new(Sweep)
+	for i, spans := range [][]Time{{1, 9, 8}, {4, 5, 6}, {5, 6, 7}} {
+		for seed, span := range spans {
+			s.Points = append(s.Points, point(Settings{{"k", "abc"[i : i+1]}, {"seed", strconv.Itoa(seed)}}, barrier(4, span*Microsecond)))
+		}
+	}
+	// Student's t for two degrees of freedom is 4.303, and the deviation of b and c is 1.
+	same(t, `barrier, kary, 8 ranks, 4 nodes
+
+k  avg_us  min_us  max_us         span_us   messages  verified
+a  14.000   0.000   0.000  6.000 ± 10.828=         0  no
+b  15.000   0.000   0.000   5.000 ± 2.484*         0  no
+c  14.000   0.000   0.000   6.000 ± 2.484          0  no
+
+* best  5.000 ± 2.484 µs  k=b
+= tie                     k=a
+
+Means are over 3 seeds, ± their 95% confidence interval. A tie is a difference that noise could explain.
+`, sweepTable(t, s, false))
+}

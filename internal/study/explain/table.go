@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,10 +12,20 @@ import (
 
 // sweep writes a line for each of the rows that did the same work, and the best in full.
 func (s *sheet) sweep(rows []*Row, objective result.Objective) {
-	best := slices.MinFunc(rows, func(a, b *Row) int { return cmp.Compare(objective.Of(&a.Row), objective.Of(&b.Row)) })
 	if len(rows) == 1 {
-		s.row(best, best.Swept.String())
+		s.row(rows[0], rows[0].Swept.String())
 		return
+	}
+	points := make([]*result.Run, len(rows))
+	for i, row := range rows {
+		points[i] = &result.Run{Swept: row.Swept, Rows: []result.Row{row.Row}}
+	}
+	// The best setting has the least mean over seeds, and its first seed is shown.
+	best, which := rows[0], "at the first point, "
+	wins := func(*Row) bool { return false }
+	if verdicts := (&result.Sweep{Points: points, Objective: objective}).Verdicts(); verdicts != nil {
+		wins = func(r *Row) bool { return slices.Equal(r.Swept.WithoutSeed(), verdicts[0].Best.Swept.WithoutSeed()) }
+		best, which = rows[slices.IndexFunc(rows, wins)], "at the best point, "
 	}
 	ledgers := make([]Ledger, len(rows))
 	var longest result.Time
@@ -42,14 +51,14 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 			line = append(line, figure(ledgers[i].Cause(c), table.Plain))
 		}
 		span := table.Right(result.Micros(row.Span)+" ", table.Plain)
-		if row == best {
+		if wins(row) {
 			span = table.Right(result.Micros(row.Span)+"*", table.Green)
 		}
 		lines = append(lines, append(line, span, bar(ledgers[i].Cause, longest)))
 	}
 	s.heading("", best.Work().String(), "µs by cause, at each point")
 	s.Table(indent, lines...)
-	s.row(best, "at the best point, "+best.Swept.String())
+	s.row(best, which+best.Swept.String())
 }
 
 func (s *sheet) row(r *Row, remark string) {

@@ -131,11 +131,11 @@ func (p *Plan) Files() []string {
 var workKeys = regexp.MustCompile(`^(cluster\.(nodes|node\.(sockets|cores_per_socket))|job\.(ranks|ranks_per_node|hosts|hostfile)|workload\.\d+\.(op|bytes))$`)
 
 // AddDefaults adds the runs that a gain is measured against: one for each
-// different work, with all other swept keys as the file has them.
+// different work and seed, with all other swept keys as the file has them.
 func (p *Plan) AddDefaults() {
 	seen := map[string]bool{}
 	for _, at := range p.points {
-		work := slices.DeleteFunc(slices.Clone(at.swept), func(s result.Setting) bool { return !workKeys.MatchString(s.Key) })
+		work := slices.DeleteFunc(slices.Clone(at.swept), func(s result.Setting) bool { return !workKeys.MatchString(s.Key) && s.Key != result.SeedKey })
 		if len(work) == len(at.swept) || seen[work.String()] {
 			continue
 		}
@@ -151,6 +151,7 @@ func (p *Plan) AddDefaults() {
 		})
 		p.noDefaults = cmp.Or(p.noDefaults, err)
 		if err == nil {
+			base.swept = work
 			p.defaults = append(p.defaults, base)
 		}
 	}
@@ -185,6 +186,9 @@ func (p *Plan) Run(ctx context.Context, r *Runner) (*Results, error) {
 		run.Label(p.points[i].swept)
 	}
 	found.All = result.Merge(found.Points)
+	for i, run := range runs[len(p.points):] {
+		run.Label(p.defaults[i].swept)
+	}
 	defaults, noDefaults := result.Merge(runs[len(p.points):]), p.noDefaults
 	if len(defaults.Errors) > 0 {
 		noDefaults = cmp.Or[error](noDefaults, errors.New(defaults.Errors[0].Error()))
