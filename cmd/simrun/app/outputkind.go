@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/simrun/simrun/internal/study/report/figure"
 )
 
 // An outputKind is one purpose for which simrun writes files. An output replaces
@@ -24,7 +26,8 @@ var (
 	rulesOutput   = outputKind{"a file of tuned rules", marked(`^# Tuned on .* for the least `)}
 	exportOutput  = outputKind{"an export", exported}
 	reportOutput  = outputKind{"a report", marked(`^<!DOCTYPE html>\n(.*\n){0,8}<meta name="generator" content="simrun ` +
-		`|^<svg .* role="img" .*\n<rect width="100%" height="100%" rx="6" `)}
+		`|^<svg .* role="img" .*\n<rect width="100%" height="100%" rx="6" ` + // the first release's SVG
+		`|^<!-- ` + figure.Signature + `|Software\x00` + figure.Signature + `|% ` + figure.Signature + `\nstartxref`)}
 )
 
 // marked recognises the files in whose ends a pattern matches.

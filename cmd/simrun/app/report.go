@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -13,11 +14,12 @@ import (
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/explain"
 	"github.com/simrun/simrun/internal/study/report"
+	"github.com/simrun/simrun/internal/study/report/figure"
 	"github.com/simrun/simrun/internal/words"
 )
 
 func addReportFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVar(name, "report", "", "write figures and tables to `FILE.html`, or the first figure to FILE.svg")
+	cmd.Flags().StringVar(name, "report", "", "write figures and tables to `FILE.html`, or the figures alone to FILE.svg, .png or .pdf")
 }
 
 // writeReport writes the page that build makes of a scenario, if a file is named.
@@ -34,11 +36,11 @@ func (a *app) writeReport(name string, doc *scenario.Document, build func(report
 		source.Name = cmp.Or(s.Name, source.Name)
 	}
 	page := build(source)
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".svg":
-		return output{reportOutput, name}.write(page.WriteSVG)
-	case ".pdf", ".png", ".jpg", ".jpeg", ".eps":
-		a.warnf("%s holds HTML, whatever its name; a report is FILE.html or FILE.svg, which a browser can print", name)
+	switch format := figure.Format(strings.ToLower(filepath.Ext(name))); format {
+	case figure.SVG, figure.PNG, figure.PDF:
+		return output{reportOutput, name}.write(func(w io.Writer) error { return page.WritePicture(w, format) })
+	case ".jpg", ".jpeg", ".eps":
+		a.warnf("%s holds HTML, whatever its name; name a FILE.svg, FILE.png or FILE.pdf for a picture", name)
 	}
 	return output{reportOutput, name}.write(page.WriteHTML)
 }

@@ -51,7 +51,8 @@ func load(t *testing.T, page string) (dom string, console []string) {
 func TestPagesLoadInABrowser(t *testing.T) {
 	devicetest.Need(t, "chromium")
 	const heading = `<h1>&lt;script&gt;console.error("ran")&lt;/script&gt;</h1>`
-	for name, p := range map[string]*Page{"run": runPage(t, twoKeys), "tune": tunePage(), "compare": comparePage()} {
+	tuned, _ := tunePage(t)
+	for name, p := range map[string]*Page{"run": runPage(t, twoKeys), "tune": tuned, "compare": comparePage()} {
 		dom, console := load(t, html(t, p))
 		if console != nil || !strings.Contains(dom, heading) || !strings.Contains(dom, "<svg") || strings.Contains(dom, "<script") {
 			t.Errorf("%s: the console has %q, and the page begins %.2000s", name, console, dom)
@@ -60,5 +61,34 @@ func TestPagesLoadInABrowser(t *testing.T) {
 	spoiled := strings.Replace(html(t, comparePage()), "<footer>", `<img src="beside.png"><svg><rect width="NaN"/></svg>`+markup+"<footer>", 1)
 	if _, console := load(t, spoiled); len(console) != 3 {
 		t.Errorf("a request, a bad shape and a script left this on the console: %q", console)
+	}
+}
+
+// The browser lays text out by itself, so only it can tell that none is cut off or on top of another.
+func TestTextInFiguresFitsInABrowser(t *testing.T) {
+	devicetest.Need(t, "chromium")
+	const script = `<script>
+let texts = 0;
+for (const svg of document.querySelectorAll("svg")) {
+  const frame = svg.getBoundingClientRect(), seen = [];
+  for (const text of svg.querySelectorAll("text")) {
+    const box = text.getBoundingClientRect(), slack = 3;
+    texts++;
+    if (box.left < frame.left || box.right > frame.right || box.top < frame.top - slack || box.bottom > frame.bottom + slack)
+      console.error("cut off: " + text.textContent);
+    if (seen.some(b => box.left < b.right && b.left < box.right && box.top + slack < b.bottom && b.top + slack < box.bottom))
+      console.error("overlaps: " + text.textContent);
+    seen.push(box);
+  }
+}
+document.title = texts > 20 ? "measured" : "empty";
+</script>`
+	tuned, _ := tunePage(t)
+	for name, p := range map[string]*Page{"run": runPage(t, twoKeys), "tune": tuned, "compare": comparePage()} {
+		page := strings.Replace(html(t, p), "default-src 'none'", "script-src 'unsafe-inline'", 1)
+		dom, console := load(t, strings.Replace(page, "<footer>", script+"<footer>", 1))
+		if console != nil || !strings.Contains(dom, "<title>measured</title>") {
+			t.Errorf("%s: nothing was measured, or the console has %q", name, console)
+		}
 	}
 }

@@ -2,10 +2,12 @@ package report
 
 import (
 	"fmt"
+	"image/color"
 	"slices"
 
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/explain"
+	"github.com/simrun/simrun/internal/study/report/figure"
 	"github.com/simrun/simrun/model/timeline"
 )
 
@@ -22,7 +24,6 @@ type CloseUp struct {
 
 // addCloseUp adds where the time goes, the trees of each size at which they change, and the link load of each step's last size.
 func (p *Page) addCloseUp(u *CloseUp) {
-	const mostRows, mostSteps, mostTrees = 32, 4, 8
 	if u.Missing != "" {
 		p.Warnings = append(p.Warnings, "this page has no critical path, tree or link load: "+u.Missing)
 	}
@@ -33,28 +34,19 @@ func (p *Page) addCloseUp(u *CloseUp) {
 	}
 	rows := slices.DeleteFunc(slices.Clone(u.Rows), func(r explain.Row) bool { return r.Unexplained != "" || r.Span == 0 })
 	if len(rows) > 0 {
-		p.figure("Where the time goes", "The critical path, from the first rank in to the last rank out"+which+
-			". Each bar is the whole span, split by cause on the left and by level on the right."+leftOut(len(rows), mostRows, "rows"),
-			shares(rows[:min(len(rows), mostRows)]))
+		p.addFigure("Where the time goes", "The critical path, from the first rank in to the last rank out"+which+
+			". Each bar is the whole span, split by cause and by level.", shares(rows)...)
 	}
-	var shapes, lasts []*explain.Row
 	for i := range u.Rows {
 		if i == 0 || u.Rows[i-1].Step != u.Rows[i].Step || !sameSteps(&u.Rows[i-1], &u.Rows[i]) {
-			shapes = append(shapes, &u.Rows[i])
-		}
-		if i+1 == len(u.Rows) || u.Rows[i+1].Step != u.Rows[i].Step {
-			lasts = append(lasts, &u.Rows[i])
+			p.addTrees(&u.Rows[i], which)
 		}
 	}
-	more := leftOut(len(lasts), mostSteps, "steps")
-	lasts = lasts[:min(len(lasts), mostSteps)]
-	for _, row := range shapes[:min(len(shapes), mostTrees)] {
-		p.addTrees(row, which, leftOut(len(shapes), mostTrees, "shapes"))
-	}
-	for _, row := range lasts {
-		if len(row.Links) > 0 {
-			p.figure("Link load", fmt.Sprintf("%s%s: the share of the row's %s µs in which a link was sending. Each direction of a cable is a link.%s",
-				sentence(row.Title()), which, brief(row.Elapsed), more), busiest(row), loadCurve(row))
+	for i := range u.Rows {
+		row, last := &u.Rows[i], i+1 == len(u.Rows) || u.Rows[i+1].Step != u.Rows[i].Step
+		if last && len(row.Links) > 0 {
+			p.addFigure("Link load", fmt.Sprintf("%s%s: the share of the row's %s µs in which a link was sending. Each direction of a cable is a link.",
+				sentence(row.Title()), which, figure.Number(row.Elapsed.Micros())), busiest(row), loadCurve(row))
 		}
 	}
 }
@@ -65,109 +57,62 @@ func sameSteps(a, b *explain.Row) bool {
 	})
 }
 
-func causeColor(c explain.Cause) string {
-	return [explain.Causes]string{"#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#b4bac2", "#cc79a7"}[c]
+// levelColor darkens from a rank's own work to the network.
+func levelColor(l timeline.Level) color.Color {
+	depth := float64(l) / float64(timeline.Levels-1)
+	mix := func(pale, dark float64) uint8 { return uint8(pale + depth*(dark-pale)) }
+	return color.RGBA{R: mix(228, 70), G: mix(226, 52), B: mix(238, 127), A: 0xff}
 }
 
-func levelColor(l timeline.Level) string {
-	return [timeline.Levels]string{"#b4bac2", "#d9d4ea", "#a99fd0", "#7a6bb5", "#46347f"}[l]
-}
-
-func shares(rows []explain.Row) *canvas {
-	const top, pitch, gap, spanRoom = 22, 24, 22, 76
-	c := &canvas{Width: fullWidth, Label: "Shares of the critical path"}
-	var left length
-	ledgers := make([]explain.Ledger, len(rows))
-	for i := range rows {
-		ledgers[i], left = rows[i].Parts, min(max(left, textWidth(workName(&rows[i].Row), bodyText)+12), 220)
+func shares(rows []explain.Row) []figure.Panel {
+	const measure = "Share of the critical path (%)"
+	names, ledgers := make([]string, len(rows)), make([]explain.Ledger, len(rows))
+	for i, row := range rows {
+		names[i], ledgers[i] = fmt.Sprintf("%s, %s µs", workName(row.Op, row.Bytes), figure.Number(row.Span.Micros())), row.Parts
 	}
-	width := (fullWidth - left - gap - spanRoom) / 2
-	stack := func(x, y length, parts []result.Time, names, colors []string, whole result.Time) {
-		for i, t := range parts {
-			w := width * length(t) / length(whole)
-			if t > 0 {
-				c.rect(x, y, w, pitch-5, colors[i]).Tip = fmt.Sprintf("%s: %s µs", names[i], result.Micros(t))
-			}
-			if label := fmt.Sprintf("%.0f%%", 100*float64(t)/float64(whole)); w > textWidth(label, smallText)+8 {
-				c.text(x+w/2, y+(pitch-5)/2.0, label, middle, smallText, inkOn(colors[i]))
-			}
-			x += w
+	part := func(name string, ink color.Color, time func(*explain.Ledger) result.Time) figure.Part {
+		p := figure.Part{Name: name, Color: ink}
+		for i := range rows {
+			p.Percents = append(p.Percents, 100*float64(time(&ledgers[i]))/float64(rows[i].Span))
 		}
+		return p
 	}
-	var causeNames, causeColors, levelNames, levelColors []string
-	causes, levels := explain.UsedCauses(ledgers...), explain.UsedLevels(ledgers...)
-	for _, cause := range causes {
-		causeNames, causeColors = append(causeNames, cause.String()), append(causeColors, causeColor(cause))
+	byCause, byLevel := &figure.Bars{Title: "By cause", Measure: measure, Names: names}, &figure.Bars{Title: "By level", Measure: measure, Names: names}
+	for _, cause := range explain.UsedCauses(ledgers...) {
+		byCause.Parts = append(byCause.Parts, part(cause.String(), figure.Color(int(cause)), func(l *explain.Ledger) result.Time { return l.Cause(cause) }))
 	}
-	for _, level := range levels {
-		levelNames, levelColors = append(levelNames, level.String()), append(levelColors, levelColor(level))
+	for _, level := range explain.UsedLevels(ledgers...) {
+		byLevel.Parts = append(byLevel.Parts, part(level.String(), levelColor(level), func(l *explain.Ledger) result.Time { return l.Level(level) }))
 	}
-	c.text(left, 8, "By cause", start, titleText, ink).Bold = true
-	c.text(left+width+gap, 8, "By level", start, titleText, ink).Bold = true
-	c.text(fullWidth, 8, "Span (µs)", end, titleText, ink).Bold = true
-	for i := range rows {
-		row, y := &rows[i], top+pitch*length(i)
-		var byCause, byLevel []result.Time
-		for _, cause := range causes {
-			byCause = append(byCause, row.Parts.Cause(cause))
-		}
-		for _, level := range levels {
-			byLevel = append(byLevel, row.Parts.Level(level))
-		}
-		c.text(0, y+pitch/2-2, shorten(workName(&row.Row), left-8, bodyText), start, bodyText, ink)
-		stack(left, y, byCause, causeNames, causeColors, row.Span)
-		stack(left+width+gap, y, byLevel, levelNames, levelColors, row.Span)
-		c.text(fullWidth, y+pitch/2-2, result.Micros(row.Span), end, bodyText, ink)
-	}
-	y := top + pitch*length(len(rows)) + 10
-	c.Height = max(c.legend(left, left+width, y, causeNames, causeColors), c.legend(left+width+gap, fullWidth, y, levelNames, levelColors))
-	return c
+	return []figure.Panel{byCause, byLevel}
 }
 
-// inkOn returns an ink that can be read on a fill.
-func inkOn(fill string) string {
-	var r, g, b int
-	if _, err := fmt.Sscanf(fill, "#%02x%02x%02x", &r, &g, &b); err == nil && 3*r+6*g+b < 1350 {
-		return paper
+const busyLabel = "Time spent sending (%)"
+
+func busiest(row *explain.Row) figure.Panel {
+	const most = 9
+	bars := &figure.Bars{Title: "The busiest links", Measure: busyLabel, Parts: []figure.Part{{Color: figure.Color(0)}}}
+	for _, l := range row.Links[:min(len(row.Links), most)] {
+		bars.Names = append(bars.Names, l.From+" to "+l.To)
+		bars.Parts[0].Percents = append(bars.Parts[0].Percents, 100*row.Load(&l))
 	}
-	return ink
+	return bars
 }
 
-func busiest(row *explain.Row) *canvas {
-	const most, top, pitch, valueRoom = 8, 28, 24, 46
-	c := &canvas{Width: halfWidth}
-	c.title("The busiest links")
-	links := row.Links[:min(len(row.Links), most)]
-	name := func(l *result.Link) string { return l.From + " → " + l.To }
-	var left length
-	for i := range links {
-		left = min(max(left, textWidth(name(&links[i]), smallText)+4), 220)
-	}
-	for i := range links {
-		l, y := &links[i], top+pitch*length(i)
-		width := (halfWidth - left - valueRoom) * length(l.Busy) / length(max(links[0].Busy, 1))
-		c.text(left-8, y+8, shorten(name(l), left-4, smallText), end, smallText, ink)
-		c.rect(left, y, width, 16, seriesColor(0)).Tip = fmt.Sprintf("%d messages, %d bytes, delayed by %s µs in all", l.Messages, l.Bytes, result.Micros(l.Delay))
-		c.text(left+width+5, y+8, number(100*row.Load(l))+"%", start, smallText, muted)
-	}
-	c.Height = top + pitch*length(len(links))
-	return c
-}
-
-// loadCurve draws every link's load, from the busiest down.
-func loadCurve(row *explain.Row) *canvas {
-	n := len(row.Links)
-	x := linearAxis("links, from the busiest", float64(n))
-	x.ticks = slices.DeleteFunc(x.ticks, func(t tick) bool { return t.value != float64(int(t.value)) })
-	c := newChart(fmt.Sprintf("All %d links in use", n), halfWidth, 226, x, linearAxis("busy (%)", 100*row.Load(&row.Links[0])))
-	outline := []point{c.at(0, 0)}
+// loadCurve draws every link's load, from the busiest down, in steps that the eye can see.
+func loadCurve(row *explain.Row) figure.Panel {
+	curve, most := figure.Series{Color: figure.Color(0), Style: figure.Area}, 100*row.Load(&row.Links[0])
+	last := most
+	curve.Add(0, most, 0)
 	for i := range row.Links {
-		at := c.at(float64(i), 100*row.Load(&row.Links[i]))
-		if last := outline[len(outline)-1]; i == 0 || at.y-last.y > 0.2 {
-			outline = append(outline, point{at.x, last.y}, at)
+		if load := 100 * row.Load(&row.Links[i]); last-load > most/500 {
+			last = load
+			curve.Add(float64(i), load, 0)
 		}
 	}
-	corner := c.at(float64(n), 0)
-	c.line(seriesColor(0), 1.2, append(outline, point{corner.x, outline[len(outline)-1].y}, corner)...).Fill = "#cfe4f1"
-	return c.canvas
+	curve.Add(float64(len(row.Links)), last, 0)
+	return &figure.Chart{
+		Title: fmt.Sprintf("All %d links in use", len(row.Links)), Series: []figure.Series{curve},
+		X: figure.Axis{Title: "Links, from the busiest", FromZero: true}, Y: figure.Axis{Title: busyLabel, FromZero: true},
+	}
 }

@@ -3,10 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/compare"
+	"github.com/simrun/simrun/internal/study/report/figure"
 )
 
 // OfComparison reports on predictions beside measurements.
@@ -21,7 +24,7 @@ func OfComparison(source Source, r *compare.Result) *Page {
 	if r.Overall.Choices > 0 {
 		p.Facts = append(p.Facts, fact{fmt.Sprintf("%.2f×", r.Overall.Regret), fmt.Sprintf("mean regret of %d choices of algorithm", r.Overall.Choices)})
 	}
-	p.figure("Predicted against measured", "Each mark is one measurement. On the solid line the model is exact; the dashed ones are 1.5 times too slow and too fast. "+
+	p.addResult("Predicted against measured", "Each mark is one measurement. On the solid line the model is exact; the dashed ones are 1.5 times too slow and too fast. "+
 		"On the right, the share of the rows that are within each error.", scatter(rows), errorCurves(rows))
 	p.addMeasuredSizes(rows)
 	t := table{Title: "Errors", Note: "Regret is the measured time of the algorithm that the model picks, over the measured best.", Columns: []column{
@@ -35,7 +38,7 @@ func OfComparison(source Source, r *compare.Result) *Page {
 			}
 		}
 	}
-	p.table(t)
+	p.addTable(t)
 	return p
 }
 
@@ -52,101 +55,89 @@ func errorRow(op, algorithm string, s compare.Summary) []string {
 	return []string{op, algorithm, fmt.Sprint(s.Rows), percent(s.Median), percent(s.P90), percent(s.Worst), signed(s.Bias), regret}
 }
 
-// deal groups rows by a name, in order of first appearance.
-func deal(rows []compare.Row, name func(*compare.Row) string) (names []string, groups map[string][]compare.Row) {
-	groups = map[string][]compare.Row{}
-	for i := range rows {
-		n := name(&rows[i])
-		if groups[n] == nil {
-			names = append(names, n)
-		}
-		groups[n] = append(groups[n], rows[i])
-	}
-	return names, groups
+func byOp(rows []compare.Row) [][]compare.Row {
+	return result.GroupBy(rows, func(r compare.Row) string { return string(r.Op) })
 }
 
-func opOf(r *compare.Row) string { return string(r.Op) }
-
-func scatter(rows []compare.Row) *canvas {
+func scatter(rows []compare.Row) figure.Panel {
 	const band = 1.5
-	var times []float64
-	var all []series
-	ops, groups := deal(rows, opOf)
-	for i, op := range ops {
-		s := series{name: op, color: seriesColor(i), noLine: true, open: len(rows) > 100}
-		for _, row := range groups[op] {
-			s.add(row.Micros, row.Predicted.Micros)
+	chart := &figure.Chart{
+		Title: "Each measurement", Square: true,
+		X: figure.Axis{Title: "Measured time (µs)", Log: true}, Y: figure.Axis{Title: "Predicted time (µs)", Log: true},
+	}
+	low, high := math.Inf(1), 0.0
+	for _, row := range rows {
+		low, high = min(low, row.Micros, row.Predicted.Micros), max(high, row.Micros, row.Predicted.Micros)
+	}
+	high = max(high, low*band)
+	chart.Series = []figure.Series{
+		{Color: figure.Black, Style: figure.Line, Points: []figure.Point{{X: low, Y: low}, {X: high, Y: high}}},
+		{Color: figure.Grey, Style: figure.Dashes, Points: []figure.Point{{X: low, Y: low * band}, {X: high / band, Y: high}}},
+		{Color: figure.Grey, Style: figure.Dashes, Points: []figure.Point{{X: low * band, Y: low}, {X: high, Y: high / band}}},
+	}
+	for i, group := range byOp(rows) {
+		s := figure.Series{Name: string(group[0].Op), Color: figure.Color(i), Style: figure.Marks}
+		for _, row := range group {
+			s.Add(row.Micros, row.Predicted.Micros, 0)
 		}
-		all, times = append(all, s), slices.Concat(times, s.x, s.y)
+		chart.Series = append(chart.Series, s)
 	}
-	x, y := logAxis("measured (µs)", times), logAxis("predicted (µs)", times)
-	c := newChart("Each row", halfWidth, 400, x, y)
-	c.line(ink, 1, c.at(x.low, x.low), c.at(x.high, x.high))
-	if x.high/x.low > band {
-		c.line(rule, 1, c.at(x.low, x.low*band), c.at(x.high/band, x.high)).Dashed = true
-		c.line(rule, 1, c.at(x.low*band, x.low), c.at(x.high, x.high/band)).Dashed = true
-	}
-	return c.plot(all)
+	return chart
 }
 
 // errorCurves draws the distribution of each op's errors, up to 100%.
-func errorCurves(rows []compare.Row) *canvas {
-	var all []series
-	ops, groups := deal(rows, opOf)
-	for i, op := range ops {
-		s := series{color: seriesColor(i), noDots: true}
+func errorCurves(rows []compare.Row) figure.Panel {
+	chart := &figure.Chart{
+		Title: "Errors", Square: true,
+		X: figure.Axis{Title: "Error (%)", FromZero: true}, Y: figure.Axis{Title: "Measurements within it (%)", FromZero: true},
+	}
+	for i, group := range byOp(rows) {
+		s := figure.Series{Name: string(group[0].Op), Color: figure.Color(i), Style: figure.Line}
 		for limit := 0.0; limit <= 100; limit++ {
 			within := 0
-			for _, row := range groups[op] {
-				if d := 100 * row.Deviation(); max(d, -d) <= limit {
+			for _, row := range group {
+				if math.Abs(100*row.Deviation()) <= limit {
 					within++
 				}
 			}
-			s.add(limit, 100*float64(within)/float64(len(groups[op])))
+			s.Add(limit, 100*float64(within)/float64(len(group)), 0)
 		}
-		all = append(all, s)
+		chart.Series = append(chart.Series, s)
 	}
-	return newChart("Errors", halfWidth, 400, linearAxis("error (%)", 100), linearAxis("rows within it (%)", 100)).plot(all)
+	return chart
 }
 
-// addMeasuredSizes draws each op on each layout, or on layouts spread evenly over them all.
+// addMeasuredSizes draws each op on each layout, in as many panels as its algorithms need.
 func (p *Page) addMeasuredSizes(rows []compare.Row) {
-	const mostSeries = 8
 	rows = slices.DeleteFunc(rows, func(r compare.Row) bool { return r.Bytes == 0 })
 	slices.SortStableFunc(rows, func(a, b compare.Row) int { return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.Ranks, b.Ranks)) })
-	titles, groups := deal(rows, func(r *compare.Row) string {
+	title := func(r compare.Row) string {
 		title := string(r.Op) + ", " + layoutName(r.Ranks, r.Nodes)
 		if r.MapBy != "" {
 			title += ", by " + string(r.MapBy)
 		}
 		return title
-	})
-	titles = slices.DeleteFunc(titles, func(t string) bool {
-		return !slices.ContainsFunc(groups[t], func(r compare.Row) bool { return r.Bytes != groups[t][0].Bytes })
-	})
-	var panels []*canvas
-	shown, some, crowded := min(len(titles), mostPanels), "", ""
-	if shown < len(titles) {
-		some = fmt.Sprintf(" These are %d of %d panels, picked at even steps.", shown, len(titles))
 	}
-	for i := range shown {
-		title := titles[(i+1)*len(titles)/shown-1]
-		var lines []series
-		variants, byVariant := deal(groups[title], (*compare.Row).Variant)
-		if len(variants) > mostSeries {
-			crowded = fmt.Sprintf(" A panel shows its first %d algorithms.", mostSeries)
+	var panels []figure.Panel
+	for _, group := range result.GroupBy(rows, title) {
+		if !slices.ContainsFunc(group, func(r compare.Row) bool { return r.Bytes != group[0].Bytes }) {
+			continue
 		}
-		for i, variant := range variants[:min(len(variants), mostSeries)] {
-			predicted, measured := series{name: variant, color: seriesColor(i), noDots: true}, series{color: seriesColor(i), noLine: true}
-			for _, row := range byVariant[variant] {
-				predicted.add(float64(row.Bytes), row.Predicted.Micros)
-				measured.add(float64(row.Bytes), row.Micros)
+		for variants := range slices.Chunk(result.GroupBy(group, func(r compare.Row) string { return r.Variant() }), mostSeries) {
+			var lines []figure.Series
+			for i, variant := range variants {
+				predicted := figure.Series{Name: variant[0].Variant(), Color: figure.Color(i), Style: figure.Line}
+				measured := figure.Series{Color: figure.Color(i), Style: figure.Marks}
+				for _, row := range variant {
+					predicted.Add(float64(row.Bytes), row.Predicted.Micros, 0)
+					measured.Add(float64(row.Bytes), row.Micros, 0)
+				}
+				lines = append(lines, predicted, measured)
 			}
-			lines = append(lines, predicted, measured)
+			panels = append(panels, sizeChart(title(group[0]), "Time (µs)", lines))
 		}
-		panels = append(panels, sizeChart(title, "time (µs)", panelWidth(len(titles)), lines))
 	}
 	if panels != nil {
-		p.figure("Time against size", "Dots are measured, and lines predicted."+some+crowded, panels...)
+		p.addResult("Time against size", "Marks are measured, and lines predicted.", panels...)
 	}
 }

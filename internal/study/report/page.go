@@ -1,5 +1,5 @@
-// Package report makes one HTML page of a study's results. The page holds all that it
-// shows, as text and inline SVG: it has no script, and asks nothing of the network.
+// Package report makes one HTML page, or one picture, of a study's results. The page holds all
+// that it shows, as text and inline SVG: it has no script, and asks nothing of the network.
 package report
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/report/figure"
 )
 
 // Source is where a report came from.
@@ -29,21 +30,23 @@ type Page struct {
 	Facts    []fact
 	Errors   []string
 	Warnings []string
-	Figures  []figure
+	Figures  []captioned
 	Tables   []table
 
-	pictures int
+	numbered int
+	results  []figure.Panel
 }
 
 // fact is a headline figure.
 type fact struct{ Value, Meaning string }
 
-type figure struct {
+// captioned is a figure: panels, and the words beneath them.
+type captioned struct {
 	// Number is 0 for a caption that stands alone.
 	Number int
 	// Section is set on the first figure of each.
 	Section, Caption string
-	Panels           []*canvas
+	Panels           []figure.Panel
 
 	section string
 }
@@ -62,23 +65,17 @@ type column struct {
 // Parts cuts the name where a line may break, so that long keys do not push a table off the page.
 func (c column) Parts() []string { return strings.SplitAfter(c.Name, ".") }
 
-// The widths of a panel that fills the page, and of one of two in a row.
-const (
-	fullWidth length = 880
-	halfWidth length = 428
-)
+// addResult adds a figure of the study's results, as opposed to a close-up of one run.
+func (p *Page) addResult(section, caption string, panels ...figure.Panel) {
+	p.results = append(p.results, panels...)
+	p.addFigure(section, caption, panels...)
+}
 
-// Pages show no more than these, and say so.
-const (
-	mostPanels = 12
-	mostLines  = 400
-)
-
-func (p *Page) figure(section, caption string, panels ...*canvas) {
-	f := figure{Caption: caption, Panels: panels, section: section}
+func (p *Page) addFigure(section, caption string, panels ...figure.Panel) {
+	f := captioned{Caption: caption, Panels: panels, section: section}
 	if len(panels) > 0 {
-		p.pictures++
-		f.Number = p.pictures
+		p.numbered++
+		f.Number = p.numbered
 	}
 	if len(p.Figures) == 0 || p.Figures[len(p.Figures)-1].section != section {
 		f.Section = section
@@ -86,9 +83,13 @@ func (p *Page) figure(section, caption string, panels ...*canvas) {
 	p.Figures = append(p.Figures, f)
 }
 
-func (p *Page) table(t table) {
-	t.Note = strings.TrimSpace(t.Note + leftOut(len(t.Rows), mostLines, "rows"))
-	if t.Rows = t.Rows[:min(len(t.Rows), mostLines)]; len(t.Rows) > 0 {
+func (p *Page) addTable(t table) {
+	const mostRows = 400
+	if len(t.Rows) > mostRows {
+		t.Note = strings.TrimSpace(fmt.Sprintf("%s Only the first %d of %d rows are shown.", t.Note, mostRows, len(t.Rows)))
+		t.Rows = t.Rows[:mostRows]
+	}
+	if len(t.Rows) > 0 {
 		p.Tables = append(p.Tables, t)
 	}
 }
@@ -105,60 +106,35 @@ func (p *Page) addProblems(run *result.Run) {
 	p.Warnings = append(p.Warnings, run.Warnings...)
 }
 
-// leftOut is a sentence for a caption, if not all is shown.
-func leftOut(all, shown int, what string) string {
-	if all <= shown {
-		return ""
-	}
-	return fmt.Sprintf(" Only the first %d of %d %s are shown.", shown, all, what)
-}
-
-// sentence capitalises text that begins with one of simrun's own words.
-func sentence(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
-
-func workName(r *result.Row) string {
-	if r.Bytes == 0 {
-		return r.Op
-	}
-	return r.Op + " " + result.Size(r.Bytes)
-}
-
-// panelWidth lets a lone panel take more of the page.
-func panelWidth(panels int) length {
-	if panels == 1 {
-		return 600
-	}
-	return halfWidth
-}
-
 //go:embed page.html.tmpl
 var pageTemplate string
 
-func execute[T *Page | *canvas](w io.Writer, name string, data T) error {
-	t, err := template.New("page").Parse(pageTemplate)
+// WriteHTML writes the page.
+func (p *Page) WriteHTML(w io.Writer) error {
+	t, err := template.New("page").Funcs(template.FuncMap{"svg": inlineSVG}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
-	return t.ExecuteTemplate(w, name, data)
+	return t.Execute(w, p)
 }
 
-// WriteHTML writes the page.
-func (p *Page) WriteHTML(w io.Writer) error { return execute(w, "page", p) }
+// inlineSVG trusts gonum's SVG, which escapes all text.
+func inlineSVG(panel figure.Panel) (template.HTML, error) {
+	var svg strings.Builder
+	err := figure.Write(&svg, figure.SVG, panel)
+	return template.HTML(svg.String()), err
+}
 
-// WriteSVG writes the page's first picture by itself.
-func (p *Page) WriteSVG(w io.Writer) error {
-	for _, f := range p.Figures {
-		if len(f.Panels) > 0 {
-			return execute(w, "picture", f.Panels[0])
+// WritePicture writes every panel of the results as one picture or, if the results have none, those of the close-up.
+func (p *Page) WritePicture(w io.Writer, format figure.Format) error {
+	panels := p.results
+	if panels == nil {
+		for _, f := range p.Figures {
+			panels = append(panels, f.Panels...)
 		}
 	}
-	return errors.New("the report has no picture")
-}
-
-type frame struct{ Margin, Width, Height length }
-
-// Frame returns the size of a picture with a margin.
-func (c *canvas) Frame() frame {
-	const margin = 16
-	return frame{margin, c.Width + 2*margin, c.Height + 2*margin}
+	if panels == nil {
+		return errors.New("the report has no figure; name a FILE.html for its tables")
+	}
+	return figure.Write(w, format, panels...)
 }
