@@ -69,6 +69,8 @@ func (l *logReader) heading(number int, line string) error {
 	}
 	t := l.table
 	switch {
+	case perftestColumns.MatchString(line) && (t == nil || t.tool != perftest || len(t.readings) > 0):
+		return l.errorf(number, "this table of perftest has lost its title, which says what was measured; put it above, as in RDMA_Write BW Test")
 	case t == nil:
 		l.imb.readOptions(line)
 	case len(t.readings) > 0 && t.tool == osu && osuDatatype.MatchString(line):

@@ -173,6 +173,7 @@ func TestBadFiles(t *testing.T) {
 		{osu + "1 1.26\n", 4, "two runs"},
 		{osu + "# OSU MPI Bandwidth Test v5.9\n", 4, "no rows"},
 		{"# OSU MPI Latency Test v5.9\n1 1.25\n", 2, "names its columns"},
+		{osu + "#bytes #iterations t_avg[usec]\n2 1000 1.5\n", 4, "lost its title"},
 		{halfIMB, 9, "cut short"},
 		{header, 1, "no row"},
 		{header + "bcast,8,1\nbcast,1", 3, "cut short"},

@@ -164,7 +164,7 @@ func (s *Site) checkWhole(h *hwlocReader) error {
 	case offline:
 		s.report.warn("%s shows %d of %d processors: took the others to be offline", h.origin.file, h.shown, h.present)
 	default:
-		return h.origin.errorf("the file shows %d of %d processors, as from inside a job or a container; "+
+		return h.origin.errorf("the file shows %d of %d processors, as from inside a job or a container, or with some offline; "+
 			"run lstopo --whole-system --of xml, or import with --partial-nodes if jobs get no more", h.shown, h.present)
 	}
 	return nil

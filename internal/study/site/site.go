@@ -79,7 +79,7 @@ var formats = []format{
 	{"opareport -o topology", regexp.MustCompile(`<LinkSummary>`), (*Site).readOpaXML},
 	{"ibroute, dump_fts or OpenSM's table dump", regexp.MustCompile(`(?im)^\s*unicast lids`), (*Site).readTables},
 	{"Slurm's topology.conf", regexp.MustCompile(`(?im)^\s*(switch|block|ring)name\s*=`), (*Site).readSlurmConf},
-	{"Slurm's topology.yaml", regexp.MustCompile(`(?im)^\s*(-[\s{]+|\[?\s*\{\s*)"?topology"?\s*:`), (*Site).readSlurmYAML},
+	{"Slurm's topology.yaml", regexp.MustCompile(`(?im)^\s*-[\s{]+topology\s*:|\bcluster_default"?\s*:|^\s*-\s+(switch|block|ring)\s*:\s*\w`), (*Site).readSlurmYAML},
 	{"ibv_devinfo", regexp.MustCompile(`(?im)^\s*hca_id:`), (*Site).readDevinfo},
 }
 

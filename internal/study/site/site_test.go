@@ -103,8 +103,8 @@ func check[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func TestBothFormsOfIbnetdiscover(t *testing.T) {
-	for _, name := range []string{"fabric.txt", "fabric-ports.txt"} {
+func TestEveryFormOfADumpGivesTheSameFabric(t *testing.T) {
+	for _, name := range []string{"fabric.txt", "fabric-ports.txt", "linkinfo.txt", "linkinfo-line.txt"} {
 		im := mustImport(t, fixture(t, name))
 		check(t, name, []string{im.node(0), im.node(1), im.node(2), im.node(3)}, []string{
 			"n9 2x16 mlx5_0:active mlx5_1:active", "n10 2x16 mlx5_0:active", "n11 2x16 mlx5_0:down:active",
@@ -171,7 +171,10 @@ func TestNodeDescriptions(t *testing.T) {
 	im.says("took node.xml to describe other nodes too", "assumed the limits of mlx5_1")
 }
 
-var fixtures = []string{"fabric.txt", "fabric-ports.txt", "tables.txt", "lfts.dump", "topology.conf", "node.xml", "devinfo.txt"}
+var fixtures = []string{
+	"fabric.txt", "fabric-ports.txt", "linkinfo.txt", "linkinfo-line.txt", "ibsim.net", "opa-links.txt", "opa-topology.xml",
+	"tables.txt", "lfts.dump", "topology.conf", "topology.yaml", "node.xml", "devinfo.txt",
+}
 
 // withFabric adds the dump that tables need.
 func withFabric(t testing.TB, f source) []source {
@@ -192,16 +195,19 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			"UTF-16":         utf16,
 			"pasted":         "admin$ cat it\n" + strings.NewReplacer("\t", "    ", "\n", " \n\n  ").Replace(f.text) + "admin$ ",
 		} {
+			if name == "topology.yaml" && how == "pasted" { // a prompt is no YAML
+				continue
+			}
 			check(t, name+", "+how, mustImport(t, withFabric(t, source{name, text})...).Cluster, want)
 		}
 	}
 }
 
 // A cut is refused, changes nothing, or falls between two whole tables or devices.
-// Nothing marks the end of a topology.conf.
+// Nothing marks the end of Slurm's files.
 func TestEveryCutIsNoticed(t *testing.T) {
 	for _, name := range fixtures {
-		if name == "topology.conf" {
+		if strings.HasPrefix(name, "topology.") {
 			continue
 		}
 		f := fixture(t, name)
@@ -233,6 +239,11 @@ func TestBadFilesGetLineAndCause(t *testing.T) {
 		"f:1: topology.conf has no key \"Node\"":          {{"f", "SwitchName=a Node=n"}},
 		"f:1: host list \"n[1-\": the brackets":           {{"f", "SwitchName=a Nodes=n[1-"}},
 		"f:1: host list \"n[1-999999999]\": the list":     {{"f", "SwitchName=a Nodes=n[1-999999999]"}},
+		"f:1: this is hwloc's list of differences":        {{"f", "<topologydiff refname=\"a\"></topologydiff>"}},
+		"f:1: this report has only the External links":    {{"f", "3 External Links in Fabric:"}},
+		"f:1: no topology has a tree":                     {{"f", "- topology: a\n  flat: true"}},
+		"f:2: topology.yaml has no key \"node\"":          {{"f", "- topology: a\n  tree: {switches: [{switch: s, node: n}]}"}},
+		"f:1: the file lists no host":                     {{"f", "SwitchName=a"}},
 		"f:1: elements nest deeper":                       {{"f", "<topology>" + strings.Repeat("<a>", 100)}},
 		"f:2: the device on line 1 ends after 0 ports: t": {{"f", "hca_id: a\nphys_port_cnt: 1"}},
 	} {
