@@ -13,8 +13,8 @@ func (r *Result) warn(ran []*Row) {
 		switch {
 		case AlgorithmUnknown(&row.Row):
 			return fmt.Sprintf("the algorithm of %s is not stated, so simrun's own choice stands in for the library's; name it with --layout", row.Op)
-		case row.PointToPoint() && row.JobRanks > row.Ranks && row.Order == nil:
-			return fmt.Sprintf("other ranks were waiting, so this is taken as the first %d of a job of %d, on %s; "+
+		case row.PointToPoint() && row.JobRanks > 0 && row.Order == nil:
+			return fmt.Sprintf("this is taken as the first %d ranks of a job of %d, on %s; "+
 				"if they were placed otherwise, state the job's layout, as in --layout %s:map_by=node", row.Ranks, row.JobRanks, words.Count(row.Nodes, "node"), row.File)
 		case row.Algorithm != "" && !row.PointToPoint() && row.Algorithm != row.Predicted.Algorithm:
 			return fmt.Sprintf("%s %s falls back to %s", row.Op, row.Algorithm, row.Predicted.Algorithm)

@@ -72,13 +72,18 @@ func partOfJob(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
 		part.Ranks = slices.Max(row.Order) + 1
 	}
 	// A larger job than the scenario's may have had more ranks on each node.
-	with := *s
-	with.Job = job
-	if _, err := with.Ranks(); err != nil && row.PointToPoint() && !spans(s, part, 1) {
+	if row.PointToPoint() && !fits(s, job) && fits(s, part) && !spans(s, part, 1) {
 		return job, fmt.Errorf("it ran within a job of %d ranks, which the scenario's job cannot hold, so its ranks may have shared a node; "+
 			"state that job with --layout FILE:nodes=N,ranks_per_node=N", row.JobRanks)
 	}
 	return part, nil
+}
+
+func fits(s *scenario.Scenario, job scenario.Job) bool {
+	with := *s
+	with.Job = job
+	_, err := with.Ranks()
+	return err == nil
 }
 
 // spans reports whether a job has ranks on just so many nodes.

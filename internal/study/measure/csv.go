@@ -47,7 +47,7 @@ func (f *File) takeRecord(s *sheet, r record) error {
 	}
 	repeatsHeader := slices.EqualFunc(r.cells, s.columns, func(cell, name string) bool { return columnName(cell) == name })
 	switch {
-	case filled == 0, repeatsHeader, strings.HasPrefix(r.cells[0], "#"):
+	case filled == 0, repeatsHeader, strings.HasPrefix(r.cells[0], "#"), r.cells[0] == "```":
 	case filled == 1 && strings.Contains(r.cells[last], " "):
 		f.warnf(r.line, "%q is taken as a note, not a measurement", r.cells[last])
 	case len(r.cells) < len(s.columns):

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/runtime/param"
 )
 
@@ -125,7 +126,7 @@ func Read(name string, r io.Reader, given Setup, sections ...Section) (*File, er
 	case len(data) > maxFileSize:
 		return nil, f.errorf(0, "the file is larger than the limit of %s; split it", param.FormatSize(maxFileSize))
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text := words.Plain(string(data))
 	switch {
 	case strings.TrimSpace(text) == "":
 		err = f.errorf(1, "the file is empty; give %s", formats)

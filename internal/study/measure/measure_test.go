@@ -107,7 +107,7 @@ func TestFormats(t *testing.T) {
 	} {
 		text := sample(t, name)
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-		for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), utf16, strings.TrimSpace(text)} {
+		for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), utf16, strings.TrimSpace(text), strings.ReplaceAll(text, "\n", "\x1b[0m\n\x1b[32m")} {
 			if diff := cmp.Diff(want, describe(read(t, saved, Setup{}))); diff != "" {
 				t.Errorf("%s: %s", name, diff)
 			}

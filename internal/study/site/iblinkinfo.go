@@ -13,8 +13,8 @@ var (
 	// The parts of a line: the near end, the link's state, and the far end. With --line both ends have a GUID.
 	linkinfoNear = regexp.MustCompile(`(?i)^(?:0x([0-9a-f]{1,16})\s+)?(?:"(.*)"\s+)?(\d{1,5})\s+(\d{1,3})\[[^\]]*\]\s*$`)
 	linkinfoRate = regexp.MustCompile(`(?i)^\s*(1|2|4|8|12)x\s+([\d.]+)\s*gbps(\s*\(fdr10\))?`)
-	linkinfoFar  = regexp.MustCompile(`(?i)^\s*(?:0x([0-9a-f]{1,16})\s+)?(\d{1,5})\s+(\d{1,3})\[[^\]]*\]\s*"(.*)"\s*\(.*\)$`)
-	linkinfoNone = regexp.MustCompile(`(?i)^\s*(\[\s*\]\s*""\s*\(\s*\)|"port not available")$`)
+	linkinfoFar  = regexp.MustCompile(`(?i)^\s*(?:0x([0-9a-f]{1,16})\s+)?(\d{1,5})\s+(\d{1,3})\[[^\]]*\]\s*"(.*)"\s*\(.*\)`)
+	linkinfoNone = regexp.MustCompile(`(?i)^\s*(\[\s*\]\s*""\s*\(\s*\)|"port not available")`)
 )
 
 // linkEnd is how iblinkinfo names a port. Without --line, the far end of a link has no GUID.

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/words"
 )
 
 // maxFileSize is the most text that one file may hold.
@@ -94,9 +95,6 @@ var lookalikes = []struct {
 	{regexp.MustCompile(`<(Snapshot|Report) |Node Type (Brief )?Summary`), "this report of opareport has no list of links; " + opaAllLinks + ", to which -X gives a snapshot"},
 }
 
-// plainSpace undoes what editors and web pages do to line ends and spaces.
-var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
-
 // sniffSizes are how far into a file its format is sought. It mostly shows at once.
 var sniffSizes = []int{1 << 12, 1 << 20}
 
@@ -111,7 +109,7 @@ func (s *Site) Read(name string, r io.Reader) error {
 		return start.errorf("the file is larger than %d MiB, which is the limit; forwarding tables may be split over several files", maxFileSize>>20)
 	}
 	s.files = append(s.files, name)
-	src := source{name, plainSpace.Replace(string(text))}
+	src := source{name, words.Plain(string(text))}
 	var head string
 	for _, size := range sniffSizes {
 		head = src.text[:min(len(src.text), size)]
