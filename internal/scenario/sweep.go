@@ -45,7 +45,8 @@ func readAxes(sweep *tree.Node) ([]axis, error) {
 		if slices.ContainsFunc(axes, func(b axis) bool { return b.target.key == a.target.key }) {
 			report.Add(f.Key.Pos.Errorf("sweep", "%s is swept twice; keep one", a.target.key))
 		}
-		if points *= len(a.values); points > maxPoints {
+		points *= len(a.values)
+		if points > maxPoints {
 			report.Add(f.Key.Pos.Errorf("sweep", "more than the limit of %d points; sweep fewer keys or values", maxPoints))
 			break
 		}

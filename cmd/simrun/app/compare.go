@@ -45,7 +45,8 @@ the measured time of the algorithm that the model picks, over the measured best.
 				return failed(err)
 			}
 			err = cmp.Or(a.printComparison(r, format, summary), a.writeReport(page, doc, func(s report.Source) *report.Page { return report.OfComparison(s, r) }))
-			if a.printCaveats(r); err == nil && r.Overall.Rows == 0 {
+			a.printCaveats(r)
+			if err == nil && r.Overall.Rows == 0 {
 				return failed(errors.New("none of the rows could be run"))
 			}
 			return err

@@ -56,7 +56,8 @@ func double(from, to string) ([]string, error) {
 	last, err := param.ParseSize(to)
 	var texts []string
 	for ; size <= last; size = max(2*size, 1) {
-		if texts = append(texts, strconv.FormatInt(size, 10)); size > last-size {
+		texts = append(texts, strconv.FormatInt(size, 10))
+		if size > last-size {
 			break
 		}
 	}

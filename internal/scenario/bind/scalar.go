@@ -152,7 +152,8 @@ func parseSet(text string) (model.Set, error) {
 func formatSet(set model.Set) string {
 	parts := make([]string, len(set))
 	for i, span := range set {
-		if parts[i] = strconv.Itoa(span.First); span.Last > span.First {
+		parts[i] = strconv.Itoa(span.First)
+		if span.Last > span.First {
 			parts[i] += "-" + strconv.Itoa(span.Last)
 		}
 	}

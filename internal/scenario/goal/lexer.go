@@ -78,7 +78,8 @@ func (l *lexer) advance() {
 			continue
 		default:
 			var r rune
-			if r, n = utf8.DecodeRune(text); unicode.IsSpace(r) {
+			r, n = utf8.DecodeRune(text)
+			if unicode.IsSpace(r) {
 				l.rest = text[n:]
 				continue
 			}
@@ -101,7 +102,8 @@ func (l *lexer) accept(word string) bool {
 // parseNumber returns the value of some digits, if it is at most limit.
 func parseNumber(digits []byte, limit int64) (n int64, ok bool) {
 	for _, c := range digits {
-		if n = 10*n + int64(c-'0'); !isDigit(c) || n > limit {
+		n = 10*n + int64(c-'0')
+		if !isDigit(c) || n > limit {
 			return 0, false
 		}
 	}

@@ -85,7 +85,8 @@ func TestRandomSchedulesAgreeWithLogGOPSim(t *testing.T) {
 		if want == nil && got.Waits != nil {
 			continue // both stall
 		}
-		if compared++; !slices.Equal(got.Finish, want) || got.Waits != nil {
+		compared++
+		if !slices.Equal(got.Finish, want) || got.Waits != nil {
 			t.Fatalf("got %d and the waits %v, but LogGOPSim says:\n%s\n%s", got.Finish, got.Waits, out, text)
 		}
 	}

@@ -12,7 +12,8 @@ func (n *Node) Flatten() (*Node, error) {
 	add = func(prefix string, from *Node) error {
 		for _, f := range from.Fields {
 			key := *f.Key
-			if key.Text = prefix + key.Text; len(key.Text) > maxKey {
+			key.Text = prefix + key.Text
+			if len(key.Text) > maxKey {
 				return key.Pos.Errorf("", "the key %.40q... is longer than any there is; see docs/reference.md", key.Text)
 			}
 			if f.Value.Kind == Map {

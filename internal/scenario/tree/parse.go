@@ -100,7 +100,8 @@ func (l *loader) load(y *yaml.Node, above int) (*Node, int, error) {
 	pos, before := l.pos(y.Line), l.values
 	a := &anchor{values: 1 + len(y.Value)/BytesPerValue}
 	if y.Kind == yaml.AliasNode {
-		if a = l.anchored[y.Alias]; a == nil {
+		a = l.anchored[y.Alias]
+		if a == nil {
 			return nil, 0, pos.Errorf("", "the alias *%s is inside its own anchor; move it out", y.Value)
 		}
 	}

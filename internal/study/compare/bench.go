@@ -26,15 +26,15 @@ type Bench struct {
 	trials  []*trial // by row; rows that differ only in their time or statistic share one
 }
 
-// trial is one step at one size on one stage.
+// trial is one step at one size on one job.
 type trial struct {
-	stage   *stage
+	job     *placedJob
 	step    scenario.Step
 	refusal string
 }
 
-// stage is the scenario with one layout as its job.
-type stage struct {
+// placedJob is the scenario with one layout as its job.
+type placedJob struct {
 	scenario     *scenario.Scenario
 	nodes, ranks int
 	err          error
@@ -58,7 +58,7 @@ func NewBench(doc *scenario.Document, files []*measure.File, options backend.Opt
 		return nil, err
 	}
 	b := &Bench{files: files, options: options}
-	stages, trials := map[string]*stage{}, map[string]*trial{}
+	jobs, trials := map[string]*placedJob{}, map[string]*trial{}
 	for _, file := range files {
 		for _, row := range file.Rows {
 			step := -1
@@ -66,10 +66,10 @@ func NewBench(doc *scenario.Document, files []*measure.File, options backend.Opt
 				step = *row.Step
 			}
 			where := fmt.Sprint(row.Layout, row.Order, row.PointToPoint(), step >= 0, row.Swept)
-			if stages[where] == nil {
-				stages[where] = newStage(doc, &row)
+			if jobs[where] == nil {
+				jobs[where] = placeJob(doc, &row)
 			}
-			on := stages[where]
+			on := jobs[where]
 			what := fmt.Sprint(where, step, row.Op, " ", row.Algorithm, row.Radix, row.Segment, row.Window, row.Bidirectional, row.WholeBuffer, row.Bytes, row.Unusable)
 			if trials[what] == nil {
 				trials[what] = b.newTrial(on, &row)
@@ -83,36 +83,36 @@ func NewBench(doc *scenario.Document, files []*measure.File, options backend.Opt
 	return b, nil
 }
 
-func newStage(doc *scenario.Document, row *measure.Row) *stage {
+func placeJob(doc *scenario.Document, row *measure.Row) *placedJob {
 	var err error
 	for _, setting := range row.Swept {
 		if doc, err = doc.Set(setting.Key, setting.Value); err != nil {
-			return &stage{err: err}
+			return &placedJob{err: err}
 		}
 	}
 	s, err := doc.Scenario()
 	if err != nil {
-		return &stage{err: err}
+		return &placedJob{err: err}
 	}
 	if s.Backend == scenario.Real {
 		s.Backend = scenario.Sim
 	}
 	if s.Job, err = jobFor(s, row); err != nil {
-		return &stage{err: err}
+		return &placedJob{err: err}
 	}
 	placement, err := s.Place()
 	if err != nil || row.Order == nil {
-		return &stage{scenario: s, nodes: placement.Nodes, ranks: len(placement.Slots), err: err}
+		return &placedJob{scenario: s, nodes: placement.Nodes, ranks: len(placement.Slots), err: err}
 	}
 	nodes := map[int32]bool{}
 	for _, rank := range row.Order {
 		nodes[placement.Slots[rank].Node] = true
 	}
-	return &stage{scenario: s, nodes: len(nodes), ranks: len(row.Order)}
+	return &placedJob{scenario: s, nodes: len(nodes), ranks: len(row.Order)}
 }
 
-func (b *Bench) newTrial(on *stage, row *measure.Row) *trial {
-	t, err := &trial{stage: on, refusal: row.Unusable}, on.err
+func (b *Bench) newTrial(on *placedJob, row *measure.Row) *trial {
+	t, err := &trial{job: on, refusal: row.Unusable}, on.err
 	if t.refusal != "" {
 		return t
 	}
@@ -132,31 +132,32 @@ func (b *Bench) newTrial(on *stage, row *measure.Row) *trial {
 	return t
 }
 
-// batchSize is how many trials of one stage share the building of a machine.
+// batchSize is how many trials of one job share the building of a machine.
 const batchSize = 24
 
 // Predict replays the rows with those indices. Edit, if set, changes a copy of each
 // scenario before it runs. The results do not depend on which rows run together.
 func (b *Bench) Predict(ctx context.Context, runner *sweep.Runner, rows []int, edit func(*scenario.Scenario)) ([]Prediction, error) {
 	var batches [][]*trial
-	open, outcomes := map[*stage]int{}, map[*trial]outcome{}
+	open, outcomes := map[*placedJob]int{}, map[*trial]outcome{}
 	for _, row := range rows {
 		t := b.trials[row]
 		if _, seen := outcomes[t]; seen {
 			continue
 		}
-		if outcomes[t] = (outcome{refusal: t.refusal}); t.refusal != "" {
+		outcomes[t] = outcome{refusal: t.refusal}
+		if t.refusal != "" {
 			continue
 		}
-		i, ok := open[t.stage]
-		if !ok || len(batches[i]) == batchSize || noisy(t.stage.scenario) {
-			i, open[t.stage], batches = len(batches), len(batches), append(batches, nil)
+		i, ok := open[t.job]
+		if !ok || len(batches[i]) == batchSize || noisy(t.job.scenario) {
+			i, open[t.job], batches = len(batches), len(batches), append(batches, nil)
 		}
 		batches[i] = append(batches[i], t)
 	}
 	units := make([]sweep.Unit[[]outcome], len(batches))
 	for i, batch := range batches {
-		units[i].Memory = int64(batch[0].stage.ranks) << 11
+		units[i].Memory = int64(batch[0].job.ranks) << 11
 		units[i].Run = func(ctx context.Context, threads int) []outcome { return b.run(ctx, batch, edit, threads) }
 	}
 	done, err := sweep.Do(ctx, runner, units)
@@ -206,8 +207,9 @@ const usualEagerLimit = 8 << 10
 
 // run runs a batch as one workload, and starts again after a step that fails.
 func (b *Bench) run(ctx context.Context, batch []*trial, edit func(*scenario.Scenario), threads int) []outcome {
-	s, options := *batch[0].stage.scenario, b.options
-	if options.Threads = threads; edit != nil {
+	s, options := *batch[0].job.scenario, b.options
+	options.Threads = threads
+	if edit != nil {
 		edit(&s)
 	}
 	var outcomes []outcome

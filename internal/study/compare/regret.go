@@ -49,7 +49,8 @@ func choices(ran []*Row) []Choice {
 				predicted, picked, c.Picked = p, measured, candidate(repeats[0])
 			}
 		}
-		if c.Regret = picked / best; named > 1 {
+		c.Regret = picked / best
+		if named > 1 {
 			list = append(list, c)
 		}
 	}

@@ -35,7 +35,8 @@ func jobFor(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
 
 	members := make([]scenario.Member, row.Nodes)
 	for i := range members {
-		if members[i].Node = i; job.Members != nil {
+		members[i].Node = i
+		if job.Members != nil {
 			members[i].Node = job.Members[i].Node
 		}
 	}
@@ -129,7 +130,8 @@ func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, 
 	}
 	step.Algorithm, step.Bytes, step.Data = cmp.Or(row.Algorithm, scenario.Auto), []int64{row.Bytes}, scenario.DataNone
 	if row.WholeBuffer {
-		if step.Bytes[0] /= int64(ranks); step.Bytes[0] == 0 {
+		step.Bytes[0] /= int64(ranks)
+		if step.Bytes[0] == 0 {
 			return step, errors.New("the buffer has fewer bytes than there are ranks")
 		}
 	}

@@ -41,7 +41,8 @@ func (f *File) readCSV(text string, stated *statements) error {
 func (f *File) takeRecord(s *sheet, r record) error {
 	filled, last := 0, -1
 	for i := range r.cells {
-		if r.cells[i] = strings.TrimSpace(r.cells[i]); r.cells[i] != "" {
+		r.cells[i] = strings.TrimSpace(r.cells[i])
+		if r.cells[i] != "" {
 			filled, last = filled+1, i
 		}
 	}
@@ -70,7 +71,8 @@ func findHeader(text string) (s *sheet, body string, comma rune) {
 			names, _ := newCSVReader(line, comma).Read() // a title need not be valid CSV
 			found := 0
 			for i := range names {
-				if names[i] = columnName(names[i]); slices.Contains(known, names[i]) {
+				names[i] = columnName(names[i])
+				if slices.Contains(known, names[i]) {
 					found++
 				}
 			}

@@ -136,7 +136,8 @@ func (r *Row) read(column, text string, isTime bool, mark byte) (plain string, e
 		r.Micros, err = parseMicros(text, mark)
 		return strconv.FormatFloat(r.Micros, 'f', -1, 64), err
 	case column == "op":
-		if r.Op = opNamed(text); text == "" {
+		r.Op = opNamed(text)
+		if text == "" {
 			err = errors.New("the cell is empty; name the operation")
 		}
 		return string(r.Op), err

@@ -50,7 +50,8 @@ func commonest[T comparable](values []T) (best T) {
 		if v == zero {
 			continue
 		}
-		if seen[v]++; seen[v] > seen[best] {
+		seen[v]++
+		if seen[v] > seen[best] {
 			best = v
 		}
 	}

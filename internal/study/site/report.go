@@ -66,7 +66,8 @@ type strays struct {
 }
 
 func (s *strays) add(at place, line string) {
-	if s.n++; s.n == 1 {
+	s.n++
+	if s.n == 1 {
 		s.first, s.text = at, line
 	}
 }
