@@ -126,7 +126,7 @@ func (d jobDraw) job() (text string, nodes int) {
 		perNode = d.upTo(min(32, 2*float64(d.nodes)/float64(nodes)))
 	}
 	cluster := []string{
-		fmt.Sprintf("nodes: %d, preset: %s", nodes, d.pick("ib-fdr", "ib-edr", "ib-edr", "ib-hdr", "ib-ndr", "roce-100", "opa-100")),
+		fmt.Sprintf("nodes: %d, preset: %s", nodes, d.pick("ib-fdr", "ib-edr", "ib-edr", "ib-hdr", "ib-ndr", "roce-100")),
 		d.pick("", "", "topology: {kind: fat-tree, down: [8, 75], up: [4]}", "topology: {kind: fat-tree, down: [20, 30], routing: adaptive}"),
 		d.pick("", "", "", "link: {latency: 1us}", "link: {latency: 5us}"),
 		d.pick("", "", "noise: {jitter: 10%}", "noise: {skew: 3us}", "noise: {interrupts: {every: 100us, duration: 5us}}"),

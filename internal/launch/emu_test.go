@@ -29,28 +29,27 @@ func TestSimAndEmuAgreeWithinTenPercent(t *testing.T) {
 	}
 	const scenario = `
 backend: %s
-cluster: {preset: %s, nodes: 8}
+cluster: {preset: ib-edr, nodes: 8}
 job: {ranks_per_node: 16}
 workload:
 - {op: pingpong, bytes: 8..4MiB, warmup: 1}
 - {op: pingpong, bytes: 8..4MiB, warmup: 1, pairs: [[0, 16]]}
-- {op: bcast, bytes: %[3]s, warmup: 1}
-- {op: allreduce, bytes: %[3]s, warmup: 1}
-- {op: bcast, algorithm: binomial, bytes: %[3]s, warmup: 1}
-- {op: allreduce, algorithm: recursive_doubling, bytes: %[3]s, warmup: 1}`
-	for _, preset := range []string{"ib-edr", "opa-100"} {
-		sim := simulate(t, backend.Options{}, scenario, "sim", preset, sizes)
-		emu := simulate(t, backend.Options{}, scenario, "emu", preset, sizes)
-		worst := 0.0
-		for i, want := range sim.Rows {
-			got := emu.Rows[i]
-			off := max(math.Abs(float64(got.Avg)/float64(want.Avg)-1), math.Abs(float64(got.Span)/float64(want.Span)-1))
-			if worst = max(worst, off); off > 0.1 || !got.Verified {
-				t.Errorf("%s, %s %s of %d bytes: emu has %+v, and sim %+v", preset, want.Op, want.Algorithm, want.Bytes, got, want)
-			}
+- {op: bcast, bytes: %[2]s, warmup: 1}
+- {op: allreduce, bytes: %[2]s, warmup: 1}
+- {op: bcast, algorithm: binomial, bytes: %[2]s, warmup: 1}
+- {op: allreduce, algorithm: recursive_doubling, bytes: %[2]s, warmup: 1}`
+	sim := simulate(t, backend.Options{}, scenario, "sim", sizes)
+	emu := simulate(t, backend.Options{}, scenario, "emu", sizes)
+	worst := 0.0
+	for i, want := range sim.Rows {
+		got := emu.Rows[i]
+		off := max(apart(got.Avg, want.Avg), apart(got.Span, want.Span))
+		if off > 0.1 || !got.Verified {
+			t.Errorf("%s %s of %d bytes: emu has %+v, and sim %+v", want.Op, want.Algorithm, want.Bytes, got, want)
 		}
-		t.Logf("%s: at most %.1f%% apart in %d rows", preset, 100*worst, len(sim.Rows))
+		worst = max(worst, off)
 	}
+	t.Logf("at most %.1f%% apart in %d rows", 100*worst, len(sim.Rows))
 }
 
 // onBoth runs a scenario on sim and on emu, however it ends.

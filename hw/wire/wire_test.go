@@ -1,0 +1,30 @@
+package wire_test
+
+import (
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/simrun/simrun/hw/wire"
+)
+
+func TestStripesCoverAMessageInProportionToTheRates(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size, rates := rapid.Int64Range(0, 1<<44).Draw(t, "size"), rapid.SliceOfN(rapid.Int64Range(1, 1.2e6), 1, 32).Draw(t, "rates")
+		var total, covered int64
+		for _, rate := range rates {
+			total += rate
+		}
+		for i, rate := range rates {
+			stripe := wire.Stripe(size, i, rates, func(rate int64) int64 { return rate })
+			if exact := float64(size) * float64(rate) / float64(total); math.Abs(float64(stripe)-exact) > 1.01 {
+				t.Fatalf("stripe %d has %d bytes, want %f", i, stripe, exact)
+			}
+			covered += stripe
+		}
+		if covered != size {
+			t.Fatalf("the stripes cover %d bytes", covered)
+		}
+	})
+}
