@@ -46,6 +46,7 @@ type PortSpec struct {
 	LinkLayer LinkLayer `yaml:"link_layer" choices:"infiniband,ethernet" help:"Ethernet makes it a RoCE port."`
 	Bandwidth Bandwidth `yaml:"bandwidth" help:"Rate of this port's cable. 0 is that of cluster.link."`
 	Network   string    `yaml:"network" help:"Puts the port on a switch of this name, apart from the topology."`
+	PKeys     []int     `yaml:"pkeys" maxlen:"128" min:"0" max:"65535" help:"The table of partition keys, such as [0xffff, 0x8001]. By default 0xffff alone."`
 	GIDs      []GIDSpec `yaml:"gids" maxlen:"256" help:"The GID table. By default a link-local entry, and on RoCE also IPv4 ones."`
 }
 

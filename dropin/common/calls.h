@@ -19,6 +19,7 @@ enum {
 	OP_QUERY_DEVICE,
 	OP_QUERY_PORT,
 	OP_QUERY_GID,
+	OP_QUERY_PKEY,
 	OP_NEXT_EVENT,
 	OP_ALLOC_PD,
 	OP_REG_MR,
@@ -69,13 +70,17 @@ static inline int call_query_device(struct object request, struct device_attr *r
 
 struct port_query { uint64_t context; int64_t port; };
 static inline struct port_query *begin_query_port(struct port_query request) { return begin(OP_QUERY_PORT, &request, sizeof request); }
-struct port_attr { int64_t state; uint64_t link_layer; int64_t max_mtu; int64_t active_mtu; uint64_t lid; uint64_t smlid; int64_t gid_table_len; uint64_t max_message; uint64_t qkey_violations; uint64_t width; uint64_t speed; uint64_t phys_state; };
+struct port_attr { int64_t state; uint64_t link_layer; int64_t max_mtu; int64_t active_mtu; uint64_t lid; uint64_t smlid; int64_t gid_table_len; int64_t pkey_table_len; uint64_t max_message; uint64_t qkey_violations; uint64_t width; uint64_t speed; uint64_t phys_state; };
 static inline int call_query_port(struct port_query request, struct port_attr *reply) { begin(OP_QUERY_PORT, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct gid_query { uint64_t context; int64_t port; int64_t index; };
 static inline struct gid_query *begin_query_gid(struct gid_query request) { return begin(OP_QUERY_GID, &request, sizeof request); }
 struct gid_entry { uint8_t gid[16]; uint64_t type; };
 static inline int call_query_gid(struct gid_query request, struct gid_entry *reply) { begin(OP_QUERY_GID, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+static inline struct gid_query *begin_query_pkey(struct gid_query request) { return begin(OP_QUERY_PKEY, &request, sizeof request); }
+struct pkey_entry { uint64_t key; };
+static inline int call_query_pkey(struct gid_query request, struct pkey_entry *reply) { begin(OP_QUERY_PKEY, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 static inline struct object *begin_next_event(struct object request) { return begin(OP_NEXT_EVENT, &request, sizeof request); }
 struct event { int64_t type; uint64_t cookie; int64_t port; };

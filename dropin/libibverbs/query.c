@@ -4,8 +4,7 @@
 
 #include "objects.h"
 
-// Every port is a full member of the default partition, and of no other.
-enum { DEFAULT_PKEY = 0xffff };
+enum { MAX_PKEYS = 128 };
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *a) {
 	struct device_attr d;
@@ -18,7 +17,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *a) {
 		.max_cq = d.max_cq, .max_cqe = d.max_cqe, .max_mr = d.max_mr, .max_pd = d.max_pd, .max_ah = d.max_ah,
 		.max_qp_rd_atom = d.max_qp_rd_atom, .max_qp_init_rd_atom = d.max_qp_init_rd_atom,
 		.max_srq = d.max_srq, .max_srq_wr = d.max_srqwr, .max_srq_sge = d.max_srqsge,
-		.max_res_rd_atom = responses < INT32_MAX ? responses : INT32_MAX, .page_size_cap = -(uint64_t)sysconf(_SC_PAGESIZE), .max_pkeys = 1,
+		.max_res_rd_atom = responses < INT32_MAX ? responses : INT32_MAX, .page_size_cap = -(uint64_t)sysconf(_SC_PAGESIZE), .max_pkeys = MAX_PKEYS,
 	};
 	memcpy(a->fw_ver, d.firmware, sizeof a->fw_ver - 1);
 	return error;
@@ -48,7 +47,7 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 	struct ibv_port_attr a = {
 		.state = p.state, .link_layer = p.link_layer, .max_mtu = p.max_mtu, .active_mtu = p.active_mtu, .lid = p.lid, .sm_lid = p.smlid,
 		.gid_tbl_len = p.gid_table_len, .max_msg_sz = p.max_message, .qkey_viol_cntr = p.qkey_violations,
-		.active_width = p.width, .active_speed = p.speed, .phys_state = p.phys_state, .pkey_tbl_len = 1, .max_vl_num = 1,
+		.active_width = p.width, .active_speed = p.speed, .phys_state = p.phys_state, .pkey_tbl_len = p.pkey_table_len, .max_vl_num = 1,
 	};
 	if (a.link_layer == IBV_LINK_LAYER_ETHERNET && context->device->transport_type == IBV_TRANSPORT_IB)
 		a.flags = IBV_QPF_GRH_REQUIRED;
@@ -117,24 +116,23 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
 }
 
 int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey) {
-	struct ibv_port_attr attr;
-	if (query_port(context, port, &attr, sizeof attr))
+	struct pkey_entry found;
+	if (call_query_pkey((struct gid_query){.context = context_of(context)->handle, .port = port, .index = index}, &found))
 		return -1;
-	if (index != 0) {
-		errno = EINVAL;
-		return -1;
-	}
-	*pkey = DEFAULT_PKEY;
+	*pkey = htobe16(found.key);
 	return 0;
 }
 
 int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey) {
-	__be16 own;
-	if (ibv_query_pkey(context, port, 0, &own))
+	struct ibv_port_attr attr;
+	if (query_port(context, port, &attr, sizeof attr))
 		return -1;
-	if (pkey != own)
-		errno = ENOENT;
-	return pkey == own ? 0 : -1;
+	__be16 own;
+	for (int index = 0; index < attr.pkey_tbl_len; index++)
+		if (!ibv_query_pkey(context, port, index, &own) && own == pkey)
+			return index;
+	errno = ENOENT;
+	return -1;
 }
 
 void offer_queries(struct verbs_context *verbs) {

@@ -16,6 +16,7 @@ var (
 	QueryDevice   = define[Object, verbs.DeviceAttr]("query_device")
 	QueryPort     = define[PortQuery, verbs.PortAttr]("query_port")
 	QueryGID      = define[GIDQuery, verbs.GIDEntry]("query_gid")
+	QueryPKey     = define[GIDQuery, PKeyEntry]("query_pkey")
 	NextEvent     = define[Object, Event]("next_event")
 	AllocPD       = define[Object, Object]("alloc_pd")
 	RegMR         = define[NewMR, Registered]("reg_mr")
@@ -72,7 +73,8 @@ type (
 		Context Handle
 		Port    int
 	}
-	GIDQuery struct {
+	PKeyEntry struct{ Key uint16 }
+	GIDQuery  struct {
 		PortQuery
 
 		Index int

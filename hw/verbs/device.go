@@ -52,6 +52,7 @@ type PortAttr struct {
 	MaxMTU, ActiveMTU MTU
 	LID, SMLID        uint16
 	GIDTableLen       int
+	PKeyTableLen      int
 	MaxMessage        uint32
 	QKeyViolations    uint32
 	// Width and Speed are libibverbs' codes; see [PortAttr.Rate].

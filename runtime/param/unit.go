@@ -33,10 +33,15 @@ func float(number *big.Rat) float64 {
 	return f
 }
 
-// ParseInt reads a whole decimal number. 1_000 and 1e3 are numbers too.
+// ParseInt reads a whole decimal number. 1_000, 1e3 and 0x8001 are numbers too.
 func ParseInt(text string) (int, error) {
 	if n, err := strconv.Atoi(text); err == nil {
 		return n, nil
+	}
+	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
+		if n, err := strconv.ParseUint(digits, 16, strconv.IntSize-1); err == nil {
+			return int(n), nil
+		}
 	}
 	number, unit, ok := split(text)
 	if !ok || unit != "" || !number.IsInt() {

@@ -155,6 +155,9 @@ func (p *Plan) describePort(o *selection, d *ib.Device, port *ib.Port) PortDescr
 	if layer == ib.InfiniBand {
 		about.Detail += fmt.Sprintf(", LID %d", a.LID)
 	}
+	if len(port.PKeys) > 0 && !slices.Equal(port.PKeys, []verbs.PKey{verbs.DefaultPKey}) {
+		about.Detail += fmt.Sprint(", P_Keys ", port.PKeys)
+	}
 	for _, g := range port.GIDs {
 		about.GIDs = append(about.GIDs, g.String())
 	}

@@ -208,7 +208,19 @@ func (q spiedQP) Modify(attr verbs.QPAttr, mask verbs.QPMask) error {
 	if attr.State == verbs.QPRTR {
 		q.note("mtu %d, reads %d, gid %d to %v", attr.PathMTU.Bytes(), attr.MaxRdAtomic, attr.AH.SGIDIndex, attr.AH.DGID)
 	}
+	if mask&verbs.MaskAH != 0 {
+		q.noteAddress("pair", &attr.AH)
+	}
 	return q.QP.Modify(attr, mask)
+}
+
+func (p spiedPD) CreateAH(attr verbs.AHAttr) (verbs.AH, error) {
+	p.noteAddress("datagram", &attr)
+	return p.PD.CreateAH(attr)
+}
+
+func (s *spy) noteAddress(of string, a *verbs.AHAttr) {
+	s.note("%s on level %d, class %d, global %t", of, a.SL, a.TrafficClass, a.Global)
 }
 
 func (q spiedCQ) Notify(solicitedOnly bool) error {

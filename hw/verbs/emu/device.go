@@ -133,7 +133,7 @@ func (c *context) QueryPort(number int) (verbs.PortAttr, error) {
 	plan := c.library.fabric.plan
 	attr := verbs.PortAttr{
 		State: p.state, LinkLayer: verbs.LinkEthernet, MaxMTU: verbs.MTU4096, ActiveMTU: p.mtu(),
-		GIDTableLen: len(plan.tables[p.spec]) + spareGIDs, MaxMessage: maxMessage,
+		GIDTableLen: len(plan.tables[p.spec]) + spareGIDs, PKeyTableLen: p.pkeyTableLen(), MaxMessage: maxMessage,
 		QKeyViolations: p.qkeyViolations, PhysState: physLinkUp,
 	}
 	attr.Width, attr.Speed = nearestRate(p.info().Bandwidth)

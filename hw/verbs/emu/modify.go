@@ -119,11 +119,15 @@ func (q *qp) check(next *verbs.QPAttr, mask verbs.QPMask) (route path, err error
 	if mask&verbs.MaskPathMTU != 0 && (next.PathMTU < verbs.MTU256 || next.PathMTU > verbs.MTU4096) {
 		return route, refuse(opModify, syscall.EINVAL, "%d is no MTU's code", next.PathMTU)
 	}
+	lastPKey := 0
+	if route.from != nil {
+		lastPKey = route.from.pkeyTableLen() - 1
+	}
 	reads := q.context.device.spec.MaxQPRdAtom
 	return route, within(opModify,
 		bound{"as max_rd_atomic", int(next.MaxRdAtomic), reads, "max_qp_init_rd_atom"},
 		bound{"as max_dest_rd_atomic", int(next.MaxDestRdAtomic), reads, "max_qp_rd_atom"},
-		bound{"as the P_Key index", int(next.PKeyIndex), 0, "the last"},
+		bound{"as the P_Key index", int(next.PKeyIndex), lastPKey, "the last"},
 		bound{"as the time-out", int(next.Timeout), 31, "the most"},
 		bound{"as the RNR timer", int(next.MinRNRTimer), 31, "the most"},
 		bound{"retries", int(next.RetryCount), 7, "the most"},

@@ -48,6 +48,7 @@ type header struct {
 	service         verbs.QPType
 	srcQPN, destQPN uint32
 	psn             uint32
+	pkey            verbs.PKey
 	mtu             int
 	unacknowledged  uint64 // the sender is done with every MSN below it
 	fetching        int    // the sender's earlier reads and atomics in flight

@@ -128,7 +128,7 @@ func (q *qp) ticketOf(r *request) ticket {
 
 func (q *qp) newPacket(r *request, to *port, destQPN uint32) *packet {
 	return q.node.newPacket(q.ticketOf(r), &header{
-		operation: r.operation, from: q.from, to: to, service: q.service, srcQPN: q.num, destQPN: destQPN, library: q.context.library,
+		operation: r.operation, from: q.from, to: to, service: q.service, srcQPN: q.num, destQPN: destQPN, pkey: q.pkey(), library: q.context.library,
 	})
 }
 

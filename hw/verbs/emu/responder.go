@@ -59,6 +59,8 @@ func (p *port) listener(pk *packet) (*qp, string) {
 		return nil, fmt.Sprintf("%v is in %v", q, q.attr.State)
 	case q.service != pk.service || q.from != p:
 		return nil, fmt.Sprintf("%v is of another type, or on another port", q)
+	case !q.pkey().Admits(pk.pkey):
+		return nil, fmt.Sprintf("%v has P_Key %v, which does not admit %v", q, q.pkey(), pk.pkey)
 	case q.service == verbs.UD:
 		return q, ""
 	case q.to == nil:

@@ -16,6 +16,7 @@
 	X(int, ibv_query_device, (c, a), struct ibv_context *c, struct ibv_device_attr *a) \
 	X(int, ibv_query_port, (c, p, a), struct ibv_context *c, uint8_t p, struct ibv_port_attr *a) \
 	X(int, _ibv_query_gid_ex, (c, p, i, e, f, n), struct ibv_context *c, uint32_t p, uint32_t i, struct ibv_gid_entry *e, uint32_t f, size_t n) \
+	X(int, ibv_query_pkey, (c, p, i, k), struct ibv_context *c, uint8_t p, int i, uint16_t *k) \
 	X(int, ibv_get_async_event, (c, e), struct ibv_context *c, struct ibv_async_event *e) \
 	X(void, ibv_ack_async_event, (e), struct ibv_async_event *e) \
 	X(struct ibv_pd *, ibv_alloc_pd, (c), struct ibv_context *c) \

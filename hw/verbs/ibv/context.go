@@ -56,7 +56,7 @@ func (c *context) QueryPort(port int) (verbs.PortAttr, error) {
 	return verbs.PortAttr{
 		State: verbs.PortState(a.state), LinkLayer: verbs.LinkLayer(a.link_layer),
 		MaxMTU: verbs.MTU(a.max_mtu), ActiveMTU: verbs.MTU(a.active_mtu),
-		LID: uint16(a.lid), SMLID: uint16(a.sm_lid), GIDTableLen: int(a.gid_tbl_len),
+		LID: uint16(a.lid), SMLID: uint16(a.sm_lid), GIDTableLen: int(a.gid_tbl_len), PKeyTableLen: int(a.pkey_tbl_len),
 		MaxMessage: uint32(a.max_msg_sz), QKeyViolations: uint32(a.qkey_viol_cntr),
 		Width: uint8(a.active_width), Speed: uint8(a.active_speed), PhysState: uint8(a.phys_state),
 	}, nil
@@ -73,6 +73,18 @@ func (c *context) QueryGID(port, index int) (verbs.GIDEntry, error) {
 	}
 	gid := verbs.GID(e.gid)
 	return verbs.GIDEntry{GID: gid, Type: verbs.GIDType(e.gid_type), Subnet: subnetOf(gid.Addr(), int(e.ndev_ifindex))}, nil
+}
+
+func (c *context) QueryPKey(port, index int) (verbs.PKey, error) {
+	const op = "ibv_query_pkey"
+	if c.c == nil {
+		return 0, closed(op)
+	}
+	var key [2]byte
+	if C.call_ibv_query_pkey(c.api, c.c, byteOf(port), C.int(index), (*C.uint16_t)(unsafe.Pointer(&key))) != 0 {
+		return 0, status(op, C.EINVAL) // it gives -1, and no cause
+	}
+	return verbs.PKey(binary.BigEndian.Uint16(key[:])), nil
 }
 
 // subnetOf finds the prefix of addr on the network interface with that index.

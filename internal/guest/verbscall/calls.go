@@ -22,6 +22,7 @@ func newTable() *wire.Table[*session] {
 	wire.Serve(t, wire.QueryDevice, (*session).queryDevice)
 	wire.Serve(t, wire.QueryPort, (*session).queryPort)
 	wire.Serve(t, wire.QueryGID, (*session).queryGID)
+	wire.Serve(t, wire.QueryPKey, (*session).queryPKey)
 	wire.Serve(t, wire.NextEvent, (*session).nextEvent)
 	wire.Serve(t, wire.AllocPD, (*session).allocPD)
 	wire.Serve(t, wire.RegMR, (*session).regMR)
@@ -90,6 +91,16 @@ func (c *session) queryGID(q *wire.GIDQuery, r *verbs.GIDEntry) error {
 	if err == nil {
 		*r, err = context.QueryGID(q.Port, q.Index)
 	}
+	return err
+}
+
+func (c *session) queryPKey(q *wire.GIDQuery, r *wire.PKeyEntry) error {
+	_, context, err := find[verbs.PKeyQuerier](c, q.Context)
+	if err != nil {
+		return err
+	}
+	key, err := context.QueryPKey(q.Port, q.Index)
+	r.Key = uint16(key)
 	return err
 }
 

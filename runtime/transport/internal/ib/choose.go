@@ -49,6 +49,9 @@ type Rail struct {
 	LID     uint16
 	MTU     verbs.MTU
 	Rate    int64 // nominal, in Mb/s
+	// PKey is the key of its queue pairs, at that index of the port's table.
+	PKey      verbs.PKey
+	PKeyIndex uint16
 	// GIDs are the addresses that the port may use.
 	GIDs []GID
 	// Forced says that the user named the one GID.
@@ -209,6 +212,8 @@ func (s *Settings) Unusable(d *Device, p *Port) string {
 		return fmt.Sprintf("port %d has LID 0, so no subnet manager has set it up", p.Number)
 	case s.RoCEOnly && layer != RoCE:
 		return fmt.Sprintf("port %d is %s, and %s allows only RoCE", p.Number, layer, roceOnlyName)
+	case s.pkeyIndex(p) < 0:
+		return fmt.Sprintf("port %d has the P_Keys %v, and %s is %v", p.Number, p.PKeys, pkeyName, s.PKey)
 	}
 	return ""
 }
@@ -266,6 +271,8 @@ func (c *chooser) rail(d *Device, p *Port) Rail {
 		Adapter: len(c.Adapters), Device: d.Name, Port: p.Number, Layer: d.Layer(p),
 		LID: p.Attr.LID, MTU: p.Attr.ActiveMTU, Rate: p.rate(), GIDs: p.GIDs,
 	}
+	r.PKeyIndex = uint16(c.pkeyIndex(p))
+	r.PKey = p.PKeys[r.PKeyIndex]
 	r.Forced = c.GIDIndex >= 0 && r.Layer == RoCE
 	if r.Forced {
 		r.GIDs = slices.DeleteFunc(slices.Clone(p.GIDs), func(g GID) bool { return g.Index != c.GIDIndex })

@@ -102,7 +102,7 @@ func (l *Link) preparePair(c *connection, path int) error {
 	if err := l.newQueue(q, c.paths[path].From, init); err != nil {
 		return err
 	}
-	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: rail.Port, Access: verbs.AccessLocalWrite | verbs.AccessRemoteRead}
+	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: rail.Port, PKeyIndex: rail.PKeyIndex, Access: verbs.AccessLocalWrite | verbs.AccessRemoteRead}
 	if err := q.qp.Modify(attr, verbs.MaskRCInit); err != nil || a.srq != nil || path > 0 {
 		return err
 	}
@@ -140,9 +140,10 @@ func (l *Link) bind(c *connection, theirs []uint32) error {
 func (l *Link) addressOf(c *connection, path int) verbs.AHAttr {
 	p := &c.paths[path]
 	from, to := &l.Choice.Rails[p.From], &c.remote[p.To]
-	ah := verbs.AHAttr{Port: from.Port, DLID: to.LID}
-	if from.Layer != InfiniBand && len(from.GIDs) > 0 && len(to.GIDs) > 0 {
-		ah.Global, ah.HopLimit = true, 64
+	ah := verbs.AHAttr{Port: from.Port, DLID: to.LID, SL: l.Settings.ServiceLevel}
+	global := from.Layer != InfiniBand || l.Settings.TrafficClass != 0
+	if global && len(from.GIDs) > 0 && len(to.GIDs) > 0 {
+		ah.Global, ah.HopLimit, ah.TrafficClass = true, 64, l.Settings.TrafficClass
 		ah.SGIDIndex, ah.DGID = from.GIDs[p.FromGID].Index, to.GIDs[p.ToGID].GID
 	}
 	return ah

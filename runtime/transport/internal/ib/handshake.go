@@ -49,7 +49,7 @@ func (l *Link) listen(rail int) error {
 	}
 	q.datagram = true
 	l.address.Listeners[rail] = q.qp.Num()
-	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: r.Port, QKey: l.qkey()}
+	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: r.Port, PKeyIndex: r.PKeyIndex, QKey: l.qkey()}
 	for _, mask := range [...]verbs.QPMask{verbs.MaskUDInit, verbs.MaskUDRTR, verbs.MaskUDRTS} {
 		if err := q.qp.Modify(attr, mask); err != nil {
 			return err

@@ -59,7 +59,7 @@ func (r *Rail) Reaches(other *Rail) bool {
 // join picks the best pair of GIDs of the same type and subnet. Link-local ones are
 // all in one subnet and so prove nothing: they serve only if a port has no other.
 func join(a, b *Rail) (ga, gb int, ok bool) {
-	if a.Layer != b.Layer {
+	if a.Layer != b.Layer || a.Layer != IWARP && !a.PKey.Admits(b.PKey) {
 		return 0, 0, false
 	}
 	if a.Layer != RoCE && (len(a.GIDs) == 0 || len(b.GIDs) == 0) {
@@ -114,6 +114,9 @@ func (g GID) subnet() netip.Prefix {
 // of that network from another.
 func (r *Rail) Network() string {
 	text := string(r.Layer)
+	if r.PKey != verbs.DefaultPKey && r.Layer != IWARP {
+		text += " P_Key " + r.PKey.String()
+	}
 	for _, g := range r.GIDs {
 		if r.Layer == InfiniBand {
 			return fmt.Sprintf("%s subnet %v", text, g.subnet())

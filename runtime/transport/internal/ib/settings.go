@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/runtime/param"
 )
 
@@ -15,6 +16,8 @@ type Settings struct {
 	Devices                      []string
 	DeviceCount, Port, PortCount int
 	GIDIndex, MTU                int
+	PKey                         verbs.PKey
+	ServiceLevel, TrafficClass   uint8
 	RoCEOnly, Routed             bool
 
 	ReadDepth, CQSize, SGE, SRQMax, SendWQE, RecvWQE SizeRequest
@@ -57,6 +60,12 @@ var (
 		Help: "Entry of the GID table that addresses a RoCE port. By default one of the peer's type and subnet."}
 	routed = param.Bool{Key: "verbs.roce_routed",
 		Help: "Says that routers join the RoCE v2 subnets, so that ports need not share one."}
+	pkey = param.Int{Key: "verbs.pkey", Max: 0xffff, Env: []string{"MV2_DEFAULT_PKEY"},
+		Help: "Partition to run in, such as 0x8001. Ports that are not in it are not used. With 0, each port's first."}
+	serviceLevel = param.Int{Key: "verbs.service_level", Max: 15, Env: []string{"MV2_DEFAULT_SERVICE_LEVEL"},
+		Help: "Service level of every packet, by which switches choose its virtual lane. On RoCE it is the priority."}
+	trafficClass = param.Int{Key: "verbs.traffic_class", Max: 255, Env: []string{"MV2_DEFAULT_TRAFFIC_CLASS", "UCX_IB_TRAFFIC_CLASS"},
+		Help: "Traffic class of every packet: on RoCE v2, 4 times the DSCP. On InfiniBand, any but 0 adds a global header."}
 	stripeFrom = param.Bytes{Key: "verbs.striping_threshold", Env: []string{"MV2_STRIPING_THRESHOLD"},
 		Help: "Messages up to this size take only the first rail, as eager ones always do."}
 	mtu = param.Bytes{Key: "verbs.mtu", Min: 256, Choices: []int64{256, 512, 1024, 2048, 4096}, Prefix: "IBV_MTU_", Env: []string{"MV2_DEFAULT_MTU"},
@@ -107,6 +116,7 @@ var (
 	portCountName   = name(portCount)
 	roceOnlyName    = name(roceOnly)
 	gidIndexName    = name(gidIndex)
+	pkeyName        = name(pkey)
 	mtuName         = name(mtu)
 	readDepthName   = name(readDepth)
 	cqSizeName      = name(cqSize)
@@ -126,14 +136,14 @@ func name(d param.Decl) string {
 // Params returns the transport's declarations.
 func Params() []param.Decl {
 	return append([]param.Decl{
-		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, mtu, stripeFrom,
+		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, pkey, mtu, stripeFrom,
 		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc, credits,
 	}, append(RetryParams(), DeviceParams()...)...)
 }
 
 // DeviceParams returns those of [Params] that matter only once a device is open.
 func DeviceParams() []param.Decl {
-	return []param.Decl{blocking, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
+	return []param.Decl{serviceLevel, trafficClass, blocking, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
 }
 
 // RetryParams returns those that count only when a message is lost.
@@ -146,6 +156,7 @@ func ReadSettings(v *param.Values) Settings {
 		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v), StripeFrom: stripeFrom.Get(v),
 		DeviceCount: deviceCount.Get(v), Port: port.Get(v), PortCount: portCount.Get(v),
 		GIDIndex: gidIndex.Get(v), MTU: int(mtu.Get(v)), RoCEOnly: roceOnly.Get(v), Routed: routed.Get(v),
+		PKey: verbs.PKey(pkey.Get(v)), ServiceLevel: uint8(serviceLevel.Get(v)), TrafficClass: uint8(trafficClass.Get(v)),
 		ReadDepth: requested(readDepth), CQSize: requested(cqSize), SGE: requested(sge), SRQMax: requested(srqMax),
 		SendWQE: requested(sendWQE), RecvWQE: requested(recvWQE),
 		UseSRQ: useSRQ.Get(v), SRQSet: useSRQ.IsSet(v), XRC: xrc.Get(v), Blocking: blocking.Get(v) && !xrc.Get(v),

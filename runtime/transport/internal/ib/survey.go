@@ -35,6 +35,8 @@ type Port struct {
 	Attr   verbs.PortAttr
 	// GIDs holds the entries of the GID table that are not empty.
 	GIDs []GID
+	// PKeys is its table of partition keys. It has at least one entry, unless there is a Problem.
+	PKeys []verbs.PKey
 	// Problem and GIDProblem say why the port, or its GID table, could not be queried.
 	Problem, GIDProblem string
 }
@@ -83,7 +85,11 @@ func queryPort(ctx verbs.Context, number int) Port {
 	if err != nil {
 		return Port{Number: number, Problem: err.Error()}
 	}
-	p := Port{Number: number, Attr: attr}
+	pkeys, err := queryPKeys(ctx, number, attr.PKeyTableLen)
+	if err != nil {
+		return Port{Number: number, Problem: err.Error()}
+	}
+	p := Port{Number: number, Attr: attr, PKeys: pkeys}
 	for i := range attr.GIDTableLen {
 		entry, err := ctx.QueryGID(number, i)
 		switch {
