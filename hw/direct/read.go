@@ -19,13 +19,19 @@ type waitingRead struct {
 
 // read asks the sender's adapter for each stripe of a message.
 func (e *Endpoint) read(t *transfer, from int, size int64, route *Route) {
-	rails := route.Rails
+	rails := len(route.Rails)
 	if size <= route.StripeFrom {
-		rails = rails[:1]
+		rails = 1
+	}
+	rate := func(rail int) int64 {
+		if e.lane.resender.lost(connection{e.rank, int32(from)}, rail) {
+			return 0
+		}
+		return route.Rails[rail].Rate
 	}
 	t.parts = 0
 	for i := range rails {
-		length := wire.Stripe(size, i, rails, func(r Rail) int64 { return r.Rate })
+		length := wire.Stripe(size, i, rails, rate)
 		if length == 0 {
 			continue
 		}

@@ -11,18 +11,19 @@ import (
 // does, by going back to the oldest message that is missing. Each stream's messages still
 // arrive once and in order. The machine must not be split.
 func (n *Network) Resend(p RetryPolicy) {
-	n.resender = &resender{RetryPolicy: p, streams: map[uint64]*stream{}}
+	n.resender = &resender{RetryPolicy: p, streams: map[uint64]*stream{}, lostRails: map[connection]uint64{}}
 }
 
 type resender struct {
 	RetryPolicy
 
-	streams map[uint64]*stream
+	streams   map[uint64]*stream
+	lostRails map[connection]uint64 // a bit for each
 }
 
 // stream is one direction of a connection.
 type stream struct {
-	*RetryPolicy
+	*resender
 
 	sender, receiver *Endpoint
 	undelivered      []*attempt // oldest first
@@ -38,6 +39,7 @@ type attempt struct {
 	ready    sim.Time // when the adapter has it
 	envelope *envelope
 	stream   *stream
+	rail     int
 
 	arrived, superseded bool
 	cause               string // of its loss
@@ -46,15 +48,20 @@ type attempt struct {
 func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at sim.Time) {
 	s := r.streams[tr.Stream]
 	if s == nil {
-		s = &stream{RetryPolicy: &r.RetryPolicy, sender: from, receiver: env.to}
+		s = &stream{resender: r, sender: from, receiver: env.to}
 		r.streams[tr.Stream] = s
 	}
 	s.undelivered = append(s.undelivered, s.launch(env, tr, at))
 }
 
 func (s *stream) launch(env *envelope, tr *model.Transfer, at sim.Time) *attempt {
-	a := &attempt{transfer: *tr, ready: at, envelope: env, stream: s}
-	s.sender.host.Core.Node().Send(&a.message, a, tr, at)
+	a := &attempt{transfer: *tr, ready: at, envelope: env, stream: s, rail: s.liveRail(env)}
+	node := s.sender.host.Core.Node()
+	if a.rail != int(env.rail) {
+		rail := s.rails()[a.rail]
+		a.transfer.From, a.transfer.To, a.transfer.MTU = node.Port(rail.From), s.sender.lane.world.Port(int(s.receiver.rank), rail.To), rail.MTU
+	}
+	node.Send(&a.message, a, &a.transfer, at)
 	return a
 }
 
@@ -122,24 +129,24 @@ func (a *attempt) goBack(p *sim.Partition) {
 	if a.superseded {
 		return
 	}
-	if s.retries == s.Retries {
+	switch {
+	case s.retries < s.Retries && a.rail == s.liveRail(a.envelope):
+		s.retries++
+	case s.abandon(a):
+		s.retries = 0
+	default:
 		s.fail(a)
 		return
 	}
-	s.retries++
 	for i, old := range s.undelivered {
 		old.superseded = true
 		s.undelivered[i] = s.launch(old.envelope, &old.transfer, max(p.Now(), old.ready))
 	}
 }
 
-// fail ends the rank that made the request: of a read, that is the receiver.
+// fail ends the rank that made the request.
 func (s *stream) fail(gap *attempt) {
-	requester, responder := s.sender.host, s.receiver.host
-	if gap.envelope.kind == stripe {
-		requester, responder = responder, requester
-	}
-	requester.Fail(&lossError{
-		From: requester.Rank(), To: responder.Rank(), Host: requester.Name(), Retries: s.retries, Status: s.Status, Cause: gap.cause,
-	})
+	c := s.connection(gap.envelope)
+	h := s.sender.lane.world.Host(int(c.requester))
+	h.Fail(&lossError{From: h.Rank(), To: int(c.responder), Host: h.Name(), Retries: s.retries, Status: s.Status, Cause: gap.cause})
 }

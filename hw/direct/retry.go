@@ -13,6 +13,8 @@ type RetryPolicy struct {
 	Retries        int
 	// Status, if set, is what the device calls that failure.
 	Status string
+	// Warn, if set, is told when that failure is survived on another rail.
+	Warn func(text string)
 }
 
 // PSM2Retries follows libpsm2's default time-outs. The real library never gives up; this

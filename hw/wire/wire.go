@@ -17,19 +17,24 @@ func Rendezvous(size, eagerLimit int64, mode host.SendMode) bool {
 // message that cannot be read from its sender's memory is copied in such pieces.
 func PieceSize(eagerLimit int64) int64 { return max(eagerLimit, 1024) }
 
-// Stripe returns how much of a message the i-th of some rails carries. Shares follow the
-// rails' rates, which are positive, so that all end together.
-func Stripe[Rail any](size int64, i int, rails []Rail, rate func(Rail) int64) int64 {
-	if len(rails) == 1 {
+// Stripe returns how much of a message the i-th of so many rails carries. Shares follow the
+// rails' rates, so that all end together. At least one must be above 0.
+func Stripe(size int64, i, rails int, rate func(rail int) int64) int64 {
+	if rails == 1 {
 		return size
 	}
 	var before, total int64
-	for j, rail := range rails {
-		if j == i {
+	for rail := range rails {
+		if rail == i {
 			before = total
 		}
 		total += rate(rail)
 	}
 	offset := func(rates int64) int64 { return size/total*rates + size%total*rates/total }
-	return offset(before+rate(rails[i])) - offset(before)
+	return offset(before+rate(i)) - offset(before)
+}
+
+// RailLost words the warning that a rail has failed with a status, for a cause.
+func RailLost(status, cause string) string {
+	return "a rail failed, and its traffic took another: " + status + "; " + cause
 }

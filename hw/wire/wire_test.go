@@ -17,7 +17,7 @@ func TestStripesCoverAMessageInProportionToTheRates(t *testing.T) {
 			total += rate
 		}
 		for i, rate := range rates {
-			stripe := wire.Stripe(size, i, rates, func(rate int64) int64 { return rate })
+			stripe := wire.Stripe(size, i, len(rates), func(rail int) int64 { return rates[rail] })
 			if exact := float64(size) * float64(rate) / float64(total); math.Abs(float64(stripe)-exact) > 1.01 {
 				t.Fatalf("stripe %d has %d bytes, want %f", i, stripe, exact)
 			}

@@ -1,6 +1,8 @@
 package launch_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/simrun/simrun/internal/backend"
@@ -37,6 +39,34 @@ workload: [{op: pingpong, bytes: 1MiB, iterations: 2}]`
 		// 1 MiB takes 42 µs at 200 Gb/s, and 336 at 25.
 		if avg := simulate(t, backend.Options{}, text, on).Rows[0].Avg; avg < 42*result.Microsecond || avg > 50*result.Microsecond {
 			t.Errorf("%s: 1 MiB takes %v µs", on, avg)
+		}
+	}
+}
+
+func TestAJobSurvivesTheLossOfARailButNotOfAll(t *testing.T) {
+	t.Parallel()
+	const text = `
+cluster: {nodes: 2, node: {adapters: [{name: mlx5_0}, {name: mlx5_1}, {name: mlx5_2}]}}
+job: {ranks_per_node: 1}
+params: {verbs.num_hcas: 3}
+workload:
+- {op: allreduce, algorithm: ring, bytes: 1MiB, iterations: 3, data: verify}
+- {op: bandwidth, bytes: 4MiB, window: 4, warmup: 1}
+faults: [{kind: link_down, node: 1, at: 20us, %s}]`
+	for _, adapter := range []string{"mlx5_0", "mlx5_2"} {
+		for _, run := range onBoth(t, fmt.Sprintf(text, "adapter: "+adapter)) {
+			if run.Outcome != result.OutcomeOK || !strings.Contains(fmt.Sprint(run.Warnings), "a rail failed, and its traffic took another: RETRY_EXC_ERR; link") {
+				t.Fatalf("without %s: %s with %v and %q", adapter, run.Outcome, run.Errors, run.Warnings)
+			}
+			// Two rails of 100 Gb/s are left.
+			if rate := run.Rows[1].MBPerSecond; !run.Rows[0].Verified || rate < 24000 || rate > 25000 {
+				t.Errorf("without %s: %+v", adapter, run.Rows)
+			}
+		}
+	}
+	for _, run := range onBoth(t, fmt.Sprintf(text, "")) {
+		if run.Outcome != result.OutcomeError || !strings.Contains(fmt.Sprint(run.Errors), "RETRY_EXC_ERR; link") {
+			t.Errorf("without any rail: %s with %v", run.Outcome, run.Errors)
 		}
 	}
 }

@@ -20,7 +20,9 @@ func wireSim(v *simulation) (substrate, error) {
 	if verbs := &plan.Settings().Verbs; v.Lossy() && plan.Uses(transport.PSM2) {
 		network.Resend(direct.PSM2Retries())
 	} else if v.Lossy() {
-		network.Resend(direct.VerbsRetries(verbs.Timeout, verbs.RetryCount))
+		policy := direct.VerbsRetries(verbs.Timeout, verbs.RetryCount)
+		policy.Warn = func(text string) { v.warn(text) }
+		network.Resend(policy)
 	}
 	if err := wiring.Reserve(shared, plan, v.Segments()); err != nil {
 		return substrate{}, err

@@ -8,24 +8,27 @@ import (
 	"github.com/simrun/simrun/hw/verbs"
 )
 
-// connection is a queue pair on each path to one peer. Packets take the first, which
+// connection is a queue pair on each path to one peer. Packets take one, which
 // keeps them in order; reads take all.
 type connection struct {
 	peer   int
 	paths  []Path
 	remote []Rail
 	queues []queue
+	main   int // the path of the packets: the first that is not lost
 
 	bound bool // the pairs here know the peer's
 	open  bool // and the peer's are known to be bound too
 	handshake
 
-	credits, owed  int
-	sent, received uint64
-	stripes        []stripe // that wait for room
-	streams        bool     // the shared queue has buffers for its paced messages
-	refused        bool     // a Writable packet is due
-	waiting        uint8    // the bits of the adapters on whose lists it is
+	credits, owed      int
+	sent, received     uint64
+	numbered, expected uint16   // of the next packet out and in
+	unsent             [][]byte // the packets of a lost path that wait for room
+	stripes            []stripe // that wait for room
+	streams            bool     // the shared queue has buffers for its paced messages
+	refused            bool     // a Writable packet is due
+	waiting            uint8    // the bits of the adapters on whose lists it is
 }
 
 // queue is a queue pair and what is left of its send queue.
@@ -35,6 +38,8 @@ type queue struct {
 	room, inline int
 	unsignalled  int  // since the last that was not
 	datagram     bool // shared by all connections
+	lost         bool
+	journal      *journal // nil unless another path could take over
 }
 
 // minRNRTimer stands for 10 µs, the shortest. A sender that found the shared queue empty is
@@ -102,8 +107,11 @@ func (l *Link) preparePair(c *connection, path int) error {
 	if err := l.newQueue(q, c.paths[path].From, init); err != nil {
 		return err
 	}
+	if len(c.paths) > 1 {
+		q.journal = new(journal)
+	}
 	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: rail.Port, PKeyIndex: rail.PKeyIndex, Access: verbs.AccessLocalWrite | verbs.AccessRemoteRead}
-	if err := q.qp.Modify(attr, verbs.MaskRCInit); err != nil || a.srq != nil || path > 0 {
+	if err := q.qp.Modify(attr, verbs.MaskRCInit); err != nil || a.srq != nil {
 		return err
 	}
 	buffers := l.address.Window + creditBuffers
@@ -111,7 +119,7 @@ func (l *Link) preparePair(c *connection, path int) error {
 		return fmt.Errorf("%d completion entries cannot serve another peer: raise %s, or set %s", a.CQ, cqSizeName, useSRQName)
 	}
 	l.regions.evictAll()
-	return a.stock(&a.packets, buffers, receivedPacket.withPath(c.peer, 0), q.qp)
+	return a.stock(&a.packets, buffers, receivedPacket.withPath(c.peer, path), q.qp)
 }
 
 // bind points the pairs at the peer's, and makes them ready to send.
@@ -148,6 +156,9 @@ func (l *Link) addressOf(c *connection, path int) verbs.AHAttr {
 	}
 	return ah
 }
+
+// canPost reports whether a new packet can follow those before it.
+func (c *connection) canPost() bool { return c.hasRoom(&c.queues[c.main]) && len(c.unsent) == 0 }
 
 // hasRoom reports whether q can take a request. If not, c is resumed when it may.
 func (c *connection) hasRoom(q *queue) bool {

@@ -13,10 +13,12 @@ import (
 // A connection on demand is made by greetings, which are datagrams. Each names its
 // sender's queue pairs, says whether they are bound yet, and may ask for an answer.
 // A rank asks again, ever more slowly, until it hears that the peer's are bound. So
-// greetings may be lost, repeated or cross each other.
+// greetings may be lost, repeated or cross each other. Each try takes the next path, in case
+// one is dead, and an answer the path of its question.
 type handshake struct {
-	ah              verbs.AH
-	due             bool // a greeting waits for room
+	ahs             []verbs.AH // by path
+	via             int        // the path of the next greeting
+	due             bool       // a greeting waits for room
 	asking          bool
 	tries           int
 	began, deadline host.Time
@@ -73,6 +75,10 @@ func (l *Link) askAgain(c *connection) error {
 	// Ranks wait for different times, so that those who flooded a peer do not again.
 	wait := min(firstRetry<<min(c.tries, 16), lastRetry)
 	wait += wait / 64 * host.Time(l.Rank%61)
+	c.via = c.tries % len(c.paths)
+	if l.listeners[c.paths[c.via].From].qp == nil { // iWARP
+		c.via = 0
+	}
 	c.tries++
 	now := l.Host.Now()
 	c.deadline = min(now+wait, c.began+l.Settings.ConnectTimeout)
@@ -114,21 +120,24 @@ func (l *Link) retry() error {
 }
 
 func (l *Link) unanswered(c *connection) error {
-	rail := c.paths[0].From
+	rail := c.paths[c.via].From
 	problem := fmt.Sprintf("%v: no answer to the request for a connection within %s (verbs.connect_timeout)",
 		verbs.RetryExcErr, param.FormatTime(l.Settings.ConnectTimeout))
 	return l.failure(rail, c.peer, problem, l.listeners[rail].qp.Cause())
 }
 
 func (l *Link) greet(c *connection) (err error) {
-	path := &c.paths[0]
+	path := &c.paths[c.via]
 	q := &l.listeners[path.From]
 	c.due = !c.hasRoom(q)
 	if c.due {
 		return nil
 	}
-	if c.ah == nil {
-		if c.ah, err = orNil(q.adapter.pd.CreateAH(l.addressOf(c, 0))); err != nil {
+	if c.ahs == nil {
+		c.ahs = make([]verbs.AH, len(c.paths))
+	}
+	if c.ahs[c.via] == nil {
+		if c.ahs[c.via], err = orNil(q.adapter.pd.CreateAH(l.addressOf(c, c.via))); err != nil {
 			return l.failure(path.From, c.peer, "cannot address the peer", err.Error())
 		}
 	}
@@ -146,12 +155,12 @@ func (l *Link) greet(c *connection) (err error) {
 		binary.LittleEndian.PutUint32(b[greetingHeader+4*i:], pair.qp.Num())
 	}
 	wr := &l.sendWR[0]
-	wr.AH, wr.RemoteQPN, wr.RemoteQKey = c.ah, l.addresses[c.peer].Listeners[path.To], l.qkey()
+	wr.AH, wr.RemoteQPN, wr.RemoteQKey = c.ahs[c.via], l.addresses[c.peer].Listeners[path.To], l.qkey()
 	return l.submit(q, path.From, c.peer)
 }
 
 // takeGreeting acts on a greeting. Anyone can send a datagram, so one that makes no sense is dropped.
-func (l *Link) takeGreeting(greeting []byte) (err error) {
+func (l *Link) takeGreeting(rail int, greeting []byte) (err error) {
 	if len(greeting) < greetingHeader {
 		return nil
 	}
@@ -160,7 +169,8 @@ func (l *Link) takeGreeting(greeting []byte) (err error) {
 		return nil
 	}
 	paths, _ := l.Route(peer)
-	if len(paths) == 0 || len(greeting) != greetingHeader+4*len(paths) {
+	via := slices.IndexFunc(paths, func(p Path) bool { return p.From == rail })
+	if via < 0 || len(greeting) != greetingHeader+4*len(paths) {
 		return nil
 	}
 	c := l.peers.get(peer)
@@ -178,6 +188,7 @@ func (l *Link) takeGreeting(greeting []byte) (err error) {
 			return err
 		}
 	}
+	c.via = via
 	c.open = c.open || flags&greetingBound != 0
 	c.due = c.due || flags&greetingAsks != 0
 	return l.resume(c)

@@ -62,11 +62,9 @@ type Link struct {
 	flushed      error    // a flushed request, whose cause may be yet to be polled
 	turn         int      // the adapter to poll first
 
-	current struct {
-		from    *connection
-		id      workID
-		payload []byte
-	}
+	current arrival
+	early   []arrival // packets that overtook others when a path was lost
+
 	sendWR  [1]verbs.SendWR
 	sendSGE [1]verbs.SGE
 	inline  [wantedInline]byte
@@ -134,7 +132,7 @@ func (l *Link) stockReceives() error {
 			return fmt.Errorf("%s: %d completion entries are too few for its ports: raise %s", a.Name, a.CQ, cqSizeName)
 		}
 		if !a.SRQ {
-			buffers := max(min(a.RecvWQE, a.recvRoom/max(l.Ranks-1, 1)), minRecvWQE)
+			buffers := max(min(a.RecvWQE, a.recvRoom/max(l.Ranks-1, 1)/l.Settings.PortCount), minRecvWQE)
 			l.address.Window = min(l.address.Window, buffers-creditBuffers)
 		} else if err := a.growSRQ(l.Settings.SRQSize, l.Settings.SRQLimit); err != nil {
 			return fmt.Errorf("%s: filling the shared receive queue, which MV2_SRQ_SIZE (verbs.srq_size) sizes: %w", a.Name, err)
@@ -199,7 +197,9 @@ func (l *Link) Close() error {
 		errs = append(errs, closeAll(q.qp))
 	}
 	for _, c := range l.connected {
-		errs = append(errs, closeAll(c.ah))
+		for _, ah := range c.ahs {
+			errs = append(errs, closeAll(ah))
+		}
 	}
 	errs = append(errs, l.regions.close())
 	for i := range l.adapters {

@@ -16,16 +16,16 @@ const maxRead = 1 << 30
 type pull struct {
 	transfer uint32
 	region   int
-	stripes  int // not yet landed
+	keys     [maxAdapters]uint32 // of the window
+	stripes  int                 // not yet landed
 }
 
 // stripe is one RDMA read of a pull.
 type stripe struct {
-	pull   uint32
-	path   int
-	into   verbs.SGE
-	remote uint64
-	rkey   uint32
+	pull          uint32
+	path          int
+	length        uint32
+	local, remote uint64
 }
 
 // register returns the region of a user's buffer, or warns that there can be none.
@@ -68,23 +68,26 @@ func (l *Link) Pull(peer int, transfer uint32, dst []byte, w *protocol.Window) (
 	index := l.vacant[len(l.vacant)-1]
 	l.vacant = l.vacant[:len(l.vacant)-1]
 	p, c, at := &l.pulls[index], l.peers.get(peer), 0
-	*p = pull{transfer: transfer, region: region}
-	paths := c.paths
+	*p = pull{transfer: transfer, region: region, keys: w.Keys}
+	paths := len(c.paths)
 	if int64(len(dst)) <= l.Settings.StripeFrom {
-		paths = paths[:1]
+		paths = 1
 	}
-	for i, path := range paths {
-		lkey := l.regions.slots[region].mrs[l.Choice.Rails[path.From].Adapter].LKey()
-		for left := int(wire.Stripe(int64(len(dst)), i, paths, func(p Path) int64 { return p.Rate })); left > 0; p.stripes++ {
+	for i := range paths {
+		for left := int(wire.Stripe(int64(len(dst)), i, paths, c.rate)); left > 0; p.stripes++ {
 			n := min(left, maxRead)
-			c.stripes = append(c.stripes, stripe{
-				pull: index, path: i, into: verbs.SGE{Addr: verbs.Address(dst[at:]), Length: uint32(n), LKey: lkey},
-				remote: w.Addr + uint64(at), rkey: w.Keys[c.remote[path.To].Adapter],
-			})
+			c.stripes = append(c.stripes, stripe{pull: index, path: i, length: uint32(n), local: verbs.Address(dst[at:]), remote: w.Addr + uint64(at)})
 			at, left = at+n, left-n
 		}
 	}
 	return protocol.Begun, l.postStripes(c)
+}
+
+func (c *connection) rate(path int) int64 {
+	if c.queues[path].lost {
+		return 0
+	}
+	return c.paths[path].Rate
 }
 
 // postStripes posts a connection's reads in order, as far as there is room.
@@ -92,16 +95,23 @@ func (l *Link) postStripes(c *connection) error {
 	posted := 0
 	for ; posted < len(c.stripes); posted++ {
 		s := &c.stripes[posted]
-		q := &c.queues[s.path]
+		if c.queues[s.path].lost {
+			s.path = c.main
+		}
+		q, path, p := &c.queues[s.path], &c.paths[s.path], &l.pulls[s.pull]
 		if !c.hasRoom(q) {
 			break
 		}
-		l.sendSGE[0] = s.into
+		if q.journal != nil {
+			q.journal.add().stripe = *s
+		}
+		lkey := l.regions.slots[p.region].mrs[l.Choice.Rails[path.From].Adapter].LKey()
+		l.sendSGE[0] = verbs.SGE{Addr: s.local, Length: s.length, LKey: lkey}
 		l.sendWR[0] = verbs.SendWR{
 			ID: uint64(pulledStripe.withPath(c.peer, s.path).withIndex(s.pull)), Opcode: verbs.OpRead,
-			SGEs: l.sendSGE[:], RemoteAddr: s.remote, RKey: s.rkey,
+			SGEs: l.sendSGE[:], RemoteAddr: s.remote, RKey: p.keys[c.remote[path.To].Adapter],
 		}
-		if err := l.submit(q, c.paths[s.path].From, c.peer); err != nil {
+		if err := l.submit(q, path.From, c.peer); err != nil {
 			return err
 		}
 	}

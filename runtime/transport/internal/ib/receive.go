@@ -17,6 +17,12 @@ func (l *Link) Next(p *protocol.Packet) (bool, error) {
 			*p, l.notices = l.notices[last], l.notices[:last]
 			return true, nil
 		}
+		if early, ok := l.nextEarly(); ok {
+			if arrived, err := l.unpack(early, p); arrived || err != nil {
+				return err == nil, err
+			}
+			continue
+		}
 		if empty == len(l.adapters) {
 			if l.flushed != nil || len(l.connecting) == 0 {
 				return false, l.flushed
@@ -51,9 +57,10 @@ func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived 
 	id := workID(wc.ID)
 	switch id.purpose() {
 	case receivedPacket:
-		return l.unpack(a.packets.buffers[id.index()].bytes[:wc.ByteLen], id, p)
+		b := a.packets.buffers[id.index()].bytes[:wc.ByteLen]
+		return l.unpack(arrival{l.peers.get(int(binary.LittleEndian.Uint32(b[senderAt:]) >> 8)), a, id, b}, p)
 	case receivedGreeting:
-		if err := l.takeGreeting(a.greetings.buffers[id.index()].bytes[verbs.GRHSize:wc.ByteLen]); err != nil {
+		if err := l.takeGreeting(id.path(), a.greetings.buffers[id.index()].bytes[verbs.GRHSize:wc.ByteLen]); err != nil {
 			return false, err
 		}
 		return false, a.post(&a.greetings, id, l.listeners[id.path()].qp)
@@ -73,26 +80,47 @@ func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived 
 	return false, l.retire(&c.queues[id.path()], c, 1+id.covers())
 }
 
-func (l *Link) unpack(b []byte, id workID, p *protocol.Packet) (arrived bool, err error) {
-	c := l.peers.get(int(binary.LittleEndian.Uint32(b[senderAt:])))
-	c.open = true
-	c.credits += int(binary.LittleEndian.Uint16(b[creditsAt:]))
-	l.current.from, l.current.id, l.current.payload = c, id, b[wire.HeaderSize:]
-	if b[bareAt] == 1 {
+// arrival is a packet in a receive buffer.
+type arrival struct {
+	from    *connection
+	adapter *adapter
+	id      workID
+	bytes   []byte
+}
+
+// lead returns by how many packets it is early. Below 0, it has come before.
+func (a *arrival) lead() int16 {
+	return int16(binary.LittleEndian.Uint16(a.bytes[numberAt:]) - a.from.expected)
+}
+
+func (l *Link) unpack(a arrival, p *protocol.Packet) (arrived bool, err error) {
+	c, b := a.from, a.bytes
+	l.current, c.open = a, true
+	switch lead := a.lead(); {
+	case lead > 0:
+		l.early = append(l.early, a)
+		return false, nil
+	case lead < 0:
+		return false, l.repost()
+	}
+	c.expected++
+	credits := binary.LittleEndian.Uint16(b[creditsAt:])
+	c.credits += int(credits &^ bare)
+	if credits&bare != 0 {
 		return false, l.repost()
 	}
 	p.Decode(b)
 	p.Peer, p.Length = c.peer, int64(len(b)-wire.HeaderSize)
 	if p.Kind == protocol.Paced && c.owed > 0 && !c.streams {
 		c.streams = true
-		l.reserve(c.queues[0].adapter, min(wire.MaxLead, l.address.Window))
+		l.reserve(a.adapter, min(wire.MaxLead, l.address.Window))
 	}
 	return true, nil
 }
 
 // Take implements [protocol.Link].
 func (l *Link) Take(dst []byte) error {
-	copy(dst, l.current.payload)
+	copy(dst, l.current.bytes[wire.HeaderSize:])
 	l.current.from.owed++
 	l.current.from.received++
 	return l.repost()
@@ -100,28 +128,33 @@ func (l *Link) Take(dst []byte) error {
 
 // repost gives the current packet's buffer back to the device.
 func (l *Link) repost() error {
-	c := l.current.from
-	q := &c.queues[0]
-	a, to := q.adapter, receiver(q.qp)
+	c, a, path := l.current.from, l.current.adapter, l.current.id.path()
+	q := &c.queues[path]
+	to := receiver(q.qp)
 	if a.srq != nil {
 		to = a.srq
 	}
 	if err := a.post(&a.packets, l.current.id, to); err != nil {
-		return l.failure(c.paths[0].From, c.peer, err.Error(), q.qp.Cause())
+		return l.failure(c.paths[path].From, c.peer, err.Error(), q.qp.Cause())
 	}
 	l.watchLowWater(a)
 	return l.resume(c)
 }
 
-// failed turns a completion with an error into one that names the peer and the cause.
+// failed turns a completion with an error into one that names the peer and the cause, unless
+// another path takes over.
 // A flush is only the echo of another failure, so it is reported if nothing else is.
 func (l *Link) failed(a *adapter, wc *verbs.WC) error {
 	rail, peer, cause := a.firstRail, host.NoPeer, ""
 	for _, c := range l.connected {
 		for i, q := range c.queues {
-			if q.adapter == a && q.qp.Num() == wc.QPNum {
-				rail, peer, cause = c.paths[i].From, c.peer, q.qp.Cause()
+			if q.adapter != a || q.qp.Num() != wc.QPNum {
+				continue
 			}
+			if survived, err := l.failOver(c, i, wc); survived {
+				return err
+			}
+			rail, peer, cause = c.paths[i].From, c.peer, q.qp.Cause()
 		}
 	}
 	err := l.failure(rail, peer, wc.Status.String(), cmp.Or(cause, usualCause(wc.Status)))

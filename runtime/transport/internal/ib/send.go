@@ -12,9 +12,13 @@ import (
 // On the wire the protocol's header is followed by these fields, and the payload starts at
 // [wire.HeaderSize].
 const (
-	bareAt    = protocol.HeaderSize // 1 in a packet that only returns credits
-	creditsAt = bareAt + 1
-	senderAt  = creditsAt + 2
+	creditsAt = protocol.HeaderSize
+	numberAt  = creditsAt + 2
+	// senderAt has a rank of 24 bits, so its word overlaps the number.
+	senderAt = numberAt + 1
+
+	// bare is set among the credits of a packet that only returns them.
+	bare = 1 << 15
 )
 
 // EagerLimit implements [protocol.Link].
@@ -30,7 +34,7 @@ func (l *Link) Ready(peer int, _ int64) (ready bool, err error) {
 		c.refused = true
 		return false, l.ask(c)
 	}
-	if c.credits > 0 && c.hasRoom(&c.queues[0]) {
+	if c.credits > 0 && c.canPost() {
 		return true, nil
 	}
 	c.refused = true
@@ -42,30 +46,39 @@ func (l *Link) Post(peer int, h *protocol.Header, payload []byte) error {
 	c := l.peers.get(peer)
 	c.credits--
 	c.sent++
-	b := l.packet(c, len(payload))
+	b := l.packet(c, len(payload), 0)
 	h.Encode(b)
-	b[bareAt] = 0
 	copy(b[wire.HeaderSize:], payload)
-	return l.submit(&c.queues[0], c.paths[0].From, peer)
+	return l.submitPacket(c, b)
 }
 
 // packet composes a packet that carries back every credit owed.
-func (l *Link) packet(c *connection, payload int) []byte {
-	b := l.compose(&c.queues[0], sentPacket.withPath(c.peer, 0), wire.HeaderSize+payload)
-	binary.LittleEndian.PutUint16(b[creditsAt:], uint16(c.owed))
-	binary.LittleEndian.PutUint32(b[senderAt:], uint32(l.Rank))
+func (l *Link) packet(c *connection, payload int, flags uint16) []byte {
+	b := l.compose(&c.queues[c.main], sentPacket.withPath(c.peer, c.main), wire.HeaderSize+payload)
+	binary.LittleEndian.PutUint16(b[creditsAt:], uint16(c.owed)|flags)
+	binary.LittleEndian.PutUint32(b[senderAt:], uint32(l.Rank)<<8)
+	binary.LittleEndian.PutUint16(b[numberAt:], c.numbered)
 	c.owed = 0
+	c.numbered++
 	return b
+}
+
+// submitPacket posts a packet that has been composed for the main path.
+func (l *Link) submitPacket(c *connection, b []byte) error {
+	q := &c.queues[c.main]
+	if q.journal != nil {
+		q.journal.addPacket(b, len(b) <= q.inline)
+	}
+	return l.submit(q, c.paths[c.main].From, c.peer)
 }
 
 // settle returns credits in a packet of their own, once over half the window is owed.
 // Such a packet needs no credit, or two ranks without any could not give each other one.
 func (l *Link) settle(c *connection) error {
-	if c.owed <= l.address.Window/2 || !c.hasRoom(&c.queues[0]) {
+	if c.owed <= l.address.Window/2 || !c.canPost() {
 		return nil
 	}
-	l.packet(c, 0)[bareAt] = 1
-	return l.submit(&c.queues[0], c.paths[0].From, c.peer)
+	return l.submitPacket(c, l.packet(c, 0, bare))
 }
 
 // compose prepares a send of n bytes, and returns them to be filled in before submit.
@@ -115,13 +128,16 @@ func (l *Link) resume(c *connection) error {
 	if !c.open {
 		return nil
 	}
+	if err := l.resend(c); err != nil {
+		return err
+	}
 	if err := l.settle(c); err != nil {
 		return err
 	}
 	if err := l.postStripes(c); err != nil {
 		return err
 	}
-	if c.refused && c.credits > 0 && c.hasRoom(&c.queues[0]) {
+	if c.refused && c.credits > 0 && c.canPost() {
 		c.refused = false
 		l.notices = append(l.notices, protocol.Packet{Header: protocol.Header{Kind: protocol.Writable}, Peer: c.peer})
 	}
@@ -131,6 +147,9 @@ func (l *Link) resume(c *connection) error {
 // retire gives back what completed sends held, to its own connection first.
 func (l *Link) retire(q *queue, c *connection, sends int) error {
 	a := q.adapter
+	if q.journal != nil {
+		q.journal.done += sends
+	}
 	q.room += sends
 	a.sendRoom += sends
 	if err := l.resume(c); err != nil {
