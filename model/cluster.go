@@ -63,6 +63,7 @@ type LinkSpec struct {
 // SwitchSpec describes a switch.
 type SwitchSpec struct {
 	Latency sim.Time `yaml:"latency" help:"Time from a packet's head entering to its leaving."`
+	Buffer  Bytes    `yaml:"buffer" min:"4096" help:"What each port can hold for each virtual lane, beyond what covers its cable's round trip, or unlimited. A full buffer stops the link that feeds it."`
 }
 
 // Noise describes random disturbance. Each rank draws from its own stream.

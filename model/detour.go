@@ -25,6 +25,7 @@ func (m *Machine) countAvoided(links []LinkID, change int) {
 			m.detours.out[from] = append(m.detours.out[from], id)
 		}
 	}
+	m.oneLane, m.attentive = false, true
 	d := m.detours
 	for _, link := range links {
 		if id := int32(link); id < m.portLinks {

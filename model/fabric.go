@@ -16,18 +16,25 @@ type fabric struct {
 	ports      []port
 	links      []link
 	classes    []linkClass
-	shares     []share  // by link
+	outputs    []*output // by link
+	lookahead  sim.Time
+	ethernet   bool     // the switches of the topology are
+	busNodes   []int32  // by pair of a bus's links
+	oneLane    bool     // routes keep to one virtual lane
 	portLinks  int32    // the first port's uplink
 	switches   int32    // in the topology; each of networks is one more
 	networks   []string // that stand apart from the topology
 	switchLane []uint8
 	linkLane   []uint8
 	routeAhead bool // a switch's choice can be made as the message is sent to it
+	attentive  bool // every packet is counted, or may change its virtual lane
 	counters   []LinkLoad
 	troubles   map[int32]*trouble // by link
+	ratesVary  bool               // some impairment slows a link, or will
 	detours    *detours           // nil unless some link is avoided
 	flows      *sim.Pool[flow]
-	sharings   *sim.Pool[sharing]
+	trains     *sim.Pool[train]
+	credits    *sim.Pool[credit]
 	choices    [][]int32 // by lane
 }
 
@@ -60,10 +67,11 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 		ports: sim.Table[port](ports), links: sim.Table[link](shape.Links() + 2*ports),
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
 		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), troubles: map[int32]*trouble{},
-		flows: sim.NewPool[flow](m.Kernel), sharings: sim.NewPool[sharing](m.Kernel),
+		flows: sim.NewPool[flow](m.Kernel), trains: sim.NewPool[train](m.Kernel), credits: sim.NewPool[credit](m.Kernel),
+		lookahead: c.lookahead(), oneLane: c.Topology.OneLane(),
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
-	known := &classifier{ids: map[linkClass]classID{}}
+	known := &classifier{buffer: c.Switch.Buffer, ids: map[linkClass]classID{}}
 	for sw := range m.switchLane {
 		m.switchLane[sw] = noLane
 	}
@@ -72,7 +80,8 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 		inactive = m.plugIn(&m.nodes[i], known, inactive)
 	}
 	m.joinSwitches(known)
-	m.classes, m.shares = known.all, make([]share, len(m.links))
+	m.classes, m.outputs = known.all, make([]*output, len(m.links))
+	m.attentive = counters || !m.oneLane
 	if counters {
 		m.counters = make([]LinkLoad, len(m.links))
 	}
@@ -97,7 +106,7 @@ func (m *Machine) joinSwitches(known *classifier) {
 			latency = tiers[min(max(int(cable.Tier), 1), len(tiers))-1]
 		}
 		rate := cmp.Or(Bandwidth(cable.BytesPerSecond), c.Link.Bandwidth)
-		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{rate.PerByte(), latency + c.Switch.Latency, 0})}
+		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{perByte: rate.PerByte(), latency: latency + c.Switch.Latency, pauses: m.ethernet})}
 
 		end := cable.From // switches are numbered from those with nodes upward
 		if m.switchLane[end] == noLane {
@@ -125,15 +134,19 @@ func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []Por
 			class := known.of(linkClass{perByte: busTime})
 			busTime, inward, bus = 0, atBusIn, int32(len(m.links))
 			m.links = append(m.links, link{class: class, to: atUplink}, link{class: class, to: atReceiver})
+			m.busNodes = append(m.busNodes, node.index)
 		}
 		for p := range adapter.Ports {
 			spec := &adapter.Ports[p]
 			at := m.attach(node, int(id-node.firstPort), spec)
 			m.ports[id] = port{sw: at.Switch, address: at.Address, cell: node.cell, node: node.index, mtu: int32(spec.MTU), bus: bus}
 			if at.Switch < m.switches {
-				m.switchLane[at.Switch] = uint8(node.partition.Lane())
+				m.switchLane[at.Switch], m.ethernet = uint8(node.partition.Lane()), spec.LinkLayer == Ethernet
 			}
-			down := linkClass{max(m.cableRate(spec, at).PerByte(), busTime), c.Link.Latency + adapter.Latency, adapter.MessageGap}
+			down := linkClass{
+				perByte: max(m.cableRate(spec, at).PerByte(), busTime), latency: c.Link.Latency + adapter.Latency,
+				gap: adapter.MessageGap, pauses: spec.LinkLayer == Ethernet,
+			}
 			up := down
 			up.latency += c.Switch.Latency
 			m.links[m.uplink(id)] = link{class: known.of(up), to: place(at.Switch)}

@@ -29,15 +29,28 @@ type trouble struct {
 	healthy, impaired linkClass
 	impairments       []*Impairment
 	down              bool
-	cameBack          sim.Time
 	culprit           *Impairment // of the latest loss
 }
 
-// downSince reports whether the link has been down at any time since t.
-func (tr *trouble) downSince(t sim.Time) bool { return tr.down || tr.cameBack > t }
+// impaired reports whether anything is wrong with a link now.
+func (f *fabric) impaired(id int32) bool {
+	return f.links[id].troubled && len(f.troubles[id].impairments) > 0
+}
+
+// lossy reports whether a link loses packets now.
+func (f *fabric) lossy(id int32) bool {
+	return f.links[id].troubled && slices.ContainsFunc(f.troubles[id].impairments, func(imp *Impairment) bool { return imp.Down || imp.Loss > 0 })
+}
+
+// Foresee tells the machine of an impairment that is to come. If that changes a rate, trains
+// are kept short from now on, so that the buffers hold no more than they should when it does.
+func (m *Machine) Foresee(imp *Impairment) {
+	m.ratesVary = m.ratesVary || imp.Bandwidth > 0 || imp.Load > 0
+}
 
 // Impair afflicts links from now on. While the kernel runs, the machine must not be split.
 func (m *Machine) Impair(imp *Impairment, links []LinkID) {
+	m.Foresee(imp)
 	imp.links = links
 	for _, id := range links {
 		l := &m.links[id]
@@ -68,10 +81,7 @@ func (m *Machine) CutPort(id PortID, cause string) *Impairment {
 
 // reassess makes a link what its impairments leave of it.
 func (m *Machine) reassess(id LinkID, tr *trouble) {
-	p := m.Kernel.Partition(0)
-	if tr.down {
-		tr.down, tr.cameBack = false, p.Now()
-	}
+	tr.down = false
 	perByte, free := tr.healthy.perByte, 1.0
 	for _, imp := range tr.impairments {
 		if imp.Down && !tr.down {
@@ -79,54 +89,95 @@ func (m *Machine) reassess(id LinkID, tr *trouble) {
 		}
 		perByte, free = max(perByte, imp.Bandwidth.PerByte()), free*float64(1-imp.Load)
 	}
-	if perByte /= PerByte(free); perByte != tr.impaired.perByte && m.links[id].shared {
-		m.shares[id].stretch(p, float64(perByte/tr.impaired.perByte))
-	}
-	tr.impaired.perByte = perByte
-}
-
-// stretch multiplies what is left of each flow's work, as the link's rate changes.
-func (s *sharing) stretch(p *sim.Partition, factor float64) {
-	s.advance(p.Now())
-	for _, f := range s.active {
-		if left := f.finish - s.service; left > 0 {
-			f.finish = s.service + PerByte(factor).Of(int64(left))
+	tr.impaired.perByte = perByte / PerByte(free)
+	if o := m.outputs[id]; o != nil {
+		p := m.Kernel.Partition(0)
+		if tr.down && p.Now() < o.sending.until {
+			o.sending.flow.lostOn = o.link
+		}
+		o.interrupt(p)
+		if o.inputs.count > 0 {
+			o.wake(p, p.Now())
 		}
 	}
-	s.arm(p)
 }
 
-// refuses reports whether a troubled link loses the message that has come to it. Of a
-// long one, only the loss of the last packet goes unnoticed: for the rest, see resending.
+// slows reports whether the impairment lowers the rate of a link.
+func (imp *Impairment) slows(tr *trouble) bool {
+	return imp.Load > 0 || imp.Bandwidth.PerByte() > tr.healthy.perByte
+}
+
+// loses draws whether the link loses a packet.
+func (tr *trouble) loses() bool {
+	for _, imp := range tr.impairments {
+		if imp.Loss > 0 && imp.Random.Float64() < float64(imp.Loss) {
+			tr.culprit = imp
+			return true
+		}
+	}
+	return false
+}
+
+// refuses reports whether a troubled link loses the lone packet that has come to it.
 func (m *Machine) refuses(id int32) bool {
 	tr := m.troubles[id]
-	if tr.down {
+	if tr.down || tr.loses() {
 		return true
 	}
 	for _, imp := range tr.impairments {
-		switch {
-		case imp.Loss > 0 && imp.Random.Float64() < float64(imp.Loss):
-			tr.culprit = imp
-			return true
-		case imp.Load > 0, imp.Bandwidth.PerByte() > tr.healthy.perByte:
+		if imp.slows(tr) {
 			imp.Hits++
 		}
 	}
 	return false
 }
 
-// resending returns the time that a troubled link spends on a long message's lost packets.
-// The next packet shows up each loss, and the sender goes back by a round trip.
-func (m *Machine) resending(id int32, msg *Message) sim.Time {
-	packets := msg.wire / int64(min(m.ports[msg.from].mtu, m.ports[msg.to].mtu))
-	roundTrip := 2 * (m.class(m.uplink(msg.from)).latency + m.class(m.downlink(msg.to)).latency)
-	var lost int64
+// refusesTrain reports whether a troubled link loses a train whose turn it is. Only the
+// loss of a message's last packet goes unnoticed: for the rest, see resending.
+func (m *Machine) refusesTrain(id int32, t *train) bool {
+	tr := m.troubles[id]
+	return tr.down || t.last && tr.loses()
+}
+
+// hit counts a flow, once.
+func (imp *Impairment) hit(f *flow) {
+	if !slices.Contains(f.slowedBy, imp) {
+		f.slowedBy = append(f.slowedBy, imp)
+		imp.Hits++
+	}
+}
+
+// noteSlowed counts a flow against all that slows a link.
+func (m *Machine) noteSlowed(id int32, f *flow) {
+	if !m.links[id].troubled {
+		return
+	}
 	for _, imp := range m.troubles[id].impairments {
-		if imp.Loss > 0 && imp.Loss < 1 && packets > 1 {
-			n := int64(float64(packets-1)*float64(imp.Loss/(1-imp.Loss)) + imp.Random.Float64())
-			lost, imp.Hits = lost+n, imp.Hits+min(n, 1)
+		if imp.slows(m.troubles[id]) {
+			imp.hit(f)
 		}
 	}
+}
+
+// resending returns the time that a troubled link spends on a train's lost packets.
+// The next packet shows up each loss, and the sender goes back by a round trip.
+func (m *Machine) resending(id int32, t *train) sim.Time {
+	f, tr := t.flow, m.troubles[id]
+	packets := (t.bytes + f.packet - 1) / f.packet
+	if t.last {
+		packets--
+	}
+	var lost int64
+	for _, imp := range tr.impairments {
+		if imp.Loss > 0 && imp.Loss < 1 {
+			n := int64(float64(packets)*float64(imp.Loss/(1-imp.Loss)) + imp.Random.Float64())
+			if n > 0 {
+				imp.hit(f)
+			}
+			lost += n
+		}
+	}
+	roundTrip := 2 * (m.class(m.uplink(t.msg.from)).latency + m.class(m.downlink(t.msg.to)).latency)
 	return PerByte(roundTrip).Of(lost)
 }
 

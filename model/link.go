@@ -12,7 +12,7 @@ type link struct {
 	freeAt   sim.Time // for the next lone packet
 	to       place
 	class    classID // when healthy
-	shared   bool    // long messages are on it, so it has an entry in shares
+	queued   bool    // lone packets must heed its output
 	troubled bool    // it has an entry in troubles
 }
 
@@ -21,7 +21,13 @@ type linkClass struct {
 	perByte PerByte
 	latency sim.Time // to the next link, or to the node
 	gap     sim.Time
+	pauses  bool // its flow control is Ethernet's, and not by credits
+
+	flowControl
 }
+
+// noLink is where a message comes from to its first link.
+const noLink int32 = -1
 
 type classID uint16
 
@@ -30,28 +36,32 @@ func (f *fabric) class(id int32) *linkClass {
 	if f.links[id].troubled {
 		return &f.troubles[id].impaired
 	}
-	return &f.classes[f.links[id].class]
+	return f.healthy(id)
 }
+
+func (f *fabric) healthy(id int32) *linkClass { return &f.classes[f.links[id].class] }
 
 // classifier numbers the classes of a fabric. Neighbouring links mostly have the same.
 type classifier struct {
-	all    []linkClass
-	ids    map[linkClass]classID
-	recent [2]classID
+	buffer     Bytes
+	all        []linkClass
+	ids        map[linkClass]classID
+	recent     [2]classID
+	recentKeys [2]linkClass
 }
 
 func (c *classifier) of(class linkClass) classID {
-	for _, id := range c.recent {
-		if int(id) < len(c.all) && c.all[id] == class {
+	for i, id := range c.recent {
+		if int(id) < len(c.all) && c.recentKeys[i] == class {
 			return id
 		}
 	}
 	id, known := c.ids[class]
 	if !known {
 		id, c.all = classID(len(c.all)), append(c.all, class)
-		c.ids[class] = id
+		c.ids[class], c.all[id].flowControl = id, newFlowControl(&class, c.buffer)
 	}
-	c.recent = [2]classID{id, c.recent[0]}
+	c.recent, c.recentKeys = [2]classID{id, c.recent[0]}, [2]linkClass{class, c.recentKeys[0]}
 	return id
 }
 

@@ -15,10 +15,32 @@ type LinkLoad struct {
 	Messages, Bytes, Dropped int64
 	// Busy is the time spent sending. Delay sums what the messages lost to others.
 	Busy, Delay sim.Time
+	// CreditWait is the time in which it had packets to send, and the buffer ahead no room for them.
+	CreditWait sim.Time
+}
+
+func (m *Machine) countPacket(id int32, msg *Message, busy, delay sim.Time) {
+	m.countMessage(id, msg, int64(msg.wire))
+	m.counters[id].add(int64(msg.wire), busy, delay)
+}
+
+// count counts a train that starts then. A message counts on the links that its first one takes.
+func (o *output) count(t *train, start, busy sim.Time) {
+	m := o.machine
+	if t.first {
+		m.countMessage(o.link, t.msg, t.flow.wire)
+	}
+	m.counters[o.link].add(t.bytes, busy, max(start-t.since, 0))
+}
+
+func (m *Machine) countMessage(id int32, msg *Message, bytes int64) {
+	m.counters[id].Messages++
+	if m.recorder != nil {
+		m.recorder.crossed(msg, m.healthy(id), bytes)
+	}
 }
 
 func (l *LinkLoad) add(bytes int64, busy, delay sim.Time) {
-	l.Messages++
 	l.Bytes += bytes
 	l.Busy += busy
 	l.Delay += delay

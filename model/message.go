@@ -19,7 +19,7 @@ type Transfer struct {
 	// MTU lowers the packet size below that of both ports, unless it is 0.
 	MTU int
 	// Stream names a connection. Its messages leave one after another and, under
-	// static routing, arrive in order. Streams share a link equally.
+	// static routing, arrive in order. The streams of a port share it equally.
 	Stream uint64
 	// Next promises that no later call sends from the port at an earlier time.
 	Next bool
@@ -30,10 +30,13 @@ type Transfer struct {
 type Message struct {
 	machine *Machine
 	key     sim.Key
-	tail    sim.Time // when the last byte reaches at
-	wire    int64    // bytes, with headers
-	// at ends as atReceiver, or as the link that failed beneath a flow.
-	at       place
+	// From tail to lane serves a lone packet. The trains of a longer message have their own.
+	tail sim.Time // when the last byte reaches at
+	at   place
+	// These three are the link that it came by, its bytes with the header, and its virtual lane.
+	via      int32
+	wire     uint16
+	lane     uint8
 	from, to PortID
 	// These repeat the destination's port, which would be a cache miss at each hop.
 	sw, address int32
@@ -59,7 +62,9 @@ func (n *Node) Send(msg *Message, r Receiver, tr *Transfer, t sim.Time) {
 		packets = (tr.Bytes + mtu - 1) / mtu
 	}
 	msg.machine, msg.receiver, msg.key, msg.stream = m, r, n.source.Next(), tr.Stream
-	msg.tail, msg.wire = 0, max(tr.Bytes+packets*int64(m.cluster.Link.Header), 1)
+	header := int64(m.cluster.Link.Header)
+	wire := max(tr.Bytes+packets*header, 1)
+	msg.tail, msg.via, msg.wire, msg.lane = 0, noLink, uint16(wire), 0
 	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
 	if m.recorder != nil {
 		m.recorder.launch(n, msg, tr.Bytes, t)
@@ -68,8 +73,8 @@ func (n *Node) Send(msg *Message, r Receiver, tr *Transfer, t sim.Time) {
 	case from.sw != to.sw && max(from.sw, to.sw) >= m.switches:
 		n.schedule(t, msg.key, (*stray)(msg))
 	case tr.Bytes > mtu+burstSlack:
-		n.schedule(t, msg.key, (*train)(msg))
-	case tr.Next && n.idle() && !m.links[uplink].shared:
+		n.schedule(t, msg.key, m.newFlow(n.partition.Lane(), msg, wire, mtu+header))
+	case tr.Next && n.idle() && m.unstoppable(uplink, n.partition.Now()):
 		msg.at = onLink + place(uplink)
 		now := n.partition.Hasten(t, msg.key)
 		(*packet)(msg).Fire(n.partition)
@@ -107,10 +112,6 @@ func (a *arrival) Warm() sim.Warmer {
 
 func (a *arrival) Fire(p *sim.Partition) {
 	msg := (*Message)(a)
-	if msg.at != atReceiver {
-		msg.machine.drop(p, msg, int32(msg.at-onLink))
-		return
-	}
 	if r := msg.machine.recorder; r != nil {
 		r.land(p, msg, false)
 		msg.receiver.Deliver(p)

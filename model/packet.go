@@ -9,31 +9,36 @@ func (pk *packet) Fire(p *sim.Partition) {
 	msg := (*Message)(pk)
 	m, id := msg.machine, int32(msg.at-onLink)
 	if msg.at < onLink {
-		id = m.route(p, msg, msg.at)
+		id = m.route(p, msg, msg.at, msg.via, msg.lane)
 	}
 	l := &m.links[id]
 	class := &m.classes[l.class]
-	start, wire := max(p.Now(), l.freeAt), class.perByte.Of(msg.wire)
-	if l.shared || l.troubled || m.counters != nil {
-		var onward bool
-		if start, wire, onward = m.admit(p, msg, id); !onward {
-			return
-		}
-	} else {
-		l.freeAt = start + max(wire, class.gap)
+	if l.queued || l.troubled || m.attentive || l.freeAt-p.Now() > class.shortWait {
+		m.admit(p, msg, id)
+		return
 	}
-	// Cut-through: the head goes on at once, and only the receiver waits for the tail.
-	head, late := start+class.latency, msg.tail > start+wire
-	msg.tail = max(msg.tail, start+wire) + class.latency
+	start, wire := max(p.Now(), l.freeAt), class.perByte.Of(int64(msg.wire))
+	l.freeAt = start + max(wire, class.gap)
+	pk.cross(p, id, start, wire, class.latency)
+}
+
+// cross sends a packet over a link. Switches cut through: the head goes on at once, and only
+// the receiver waits for the tail.
+func (pk *packet) cross(p *sim.Partition, id int32, start, wire, latency sim.Time) {
+	msg := (*Message)(pk)
+	m := msg.machine
+	l, late := &m.links[id], msg.tail > start+wire
+	msg.tail, msg.via = max(msg.tail, start+wire)+latency, id
 	if l.to == atReceiver {
-		pk.land(p, !late && !l.shared)
+		pk.land(p, !late && !l.queued)
 		return
 	}
 	var cell sim.Cell
-	if msg.at, cell = m.ahead(p, msg, l.to); l.to == place(msg.sw) && m.soloists {
-		p.Send(cell, head, msg.key, (*nearingPacket)(pk))
+	msg.at, cell = m.ahead(p, msg, l.to)
+	if l.to == place(msg.sw) && m.soloists {
+		p.Send(cell, start+latency, msg.key, (*nearingPacket)(pk))
 	} else {
-		p.Send(cell, head, msg.key, pk)
+		p.Send(cell, start+latency, msg.key, pk)
 	}
 }
 
@@ -43,36 +48,83 @@ type nearingPacket Message
 func (pk *nearingPacket) Fire(p *sim.Partition) { (*packet)(pk).Fire(p) }
 func (pk *nearingPacket) Warm() sim.Warmer      { return (*arrival)(pk).Warm() }
 
-// admit is a packet's way onto any link. It returns when the packet starts and how long it
-// takes, unless it is lost or becomes a flow.
-func (m *Machine) admit(p *sim.Partition, msg *Message, id int32) (start, wire sim.Time, onward bool) {
-	l, class := &m.links[id], m.class(id)
+// admit is a packet's way onto any link.
+func (m *Machine) admit(p *sim.Partition, msg *Message, id int32) {
+	l, class, now := &m.links[id], m.class(id), p.Now()
 	if l.troubled && m.refuses(id) {
 		m.drop(p, msg, id)
-		return 0, 0, false
+		return
 	}
-	start, wire = max(p.Now(), l.freeAt), class.perByte.Of(msg.wire)
+	l.queued = l.queued && !m.outputs[id].idle(now)
+	lane := m.laneOn(id, msg, msg.via, msg.lane)
+	start, wire := max(now, l.freeAt), class.perByte.Of(int64(msg.wire))
 	busy := max(wire, class.gap)
 	switch {
-	case !l.shared:
+	case !l.queued && l.freeAt-now <= class.shortWait:
 		l.freeAt = start + busy
-	case m.shares[id].admits(p.Now(), msg.stream):
-		start = m.shares[id].interleave(p.Now(), busy)
+	case m.output(id).maySlip(now, msg, lane):
+		start = m.outputs[id].slip(p, busy)
+	case m.outputs[id].clear(now, lane):
+		l.freeAt, m.outputs[id].sending.until = start+busy, 0
 	default:
-		m.startFlow(p, msg, id)
-		return 0, 0, false
+		t := m.trains.Get(p.Lane())
+		*t = train{msg: msg, bytes: int64(msg.wire), since: now, via: msg.via, link: id, viaLane: msg.lane, lane: lane, first: true}
+		m.outputs[id].enqueue(p, t)
+		return
 	}
 	if m.counters != nil {
-		m.count(id, msg, busy, start-p.Now())
+		m.countPacket(id, msg, busy, start-now)
 	}
-	return start, wire, true
+	msg.lane = lane
+	(*packet)(msg).cross(p, id, start, wire, class.latency)
+}
+
+// sendPacket starts a lone packet that has waited.
+func (o *output) sendPacket(p *sim.Partition, t *train, start sim.Time) {
+	m, msg, class := o.machine, t.msg, o.machine.class(o.link)
+	wire := class.perByte.Of(t.bytes)
+	o.state.freeAt = start + max(wire, class.gap)
+	if m.counters != nil {
+		m.countPacket(o.link, msg, o.state.freeAt-start, start-t.since)
+	}
+	o.release(p, t, start+wire)
+	msg.lane = t.lane
+	m.trains.Put(p.Lane(), t)
+	(*packet)(msg).cross(p, o.link, start, wire, class.latency)
+}
+
+// maySlip reports whether a lone packet may go between two packets of the train that the link
+// is sending. One that would overtake its input, or that follows another closely, must queue.
+func (o *output) maySlip(now sim.Time, msg *Message, lane uint8) bool {
+	s := &o.sending
+	return now >= o.nextSlip && now < s.until && o.slipStart(now) < s.until && s.stream != msg.stream &&
+		!o.lane(lane).stopped && o.inputs.last(inputOf(msg, msg.via, lane)) == nil
+}
+
+// slipStart has a lone packet wait out half of one of the train's.
+func (o *output) slipStart(now sim.Time) sim.Time {
+	return max(now, o.sending.from) + o.machine.class(o.link).perByte.Of(o.sending.packet)/2
+}
+
+// slip returns when a lone packet starts within the train, and makes the link up for it afterwards.
+func (o *output) slip(p *sim.Partition, busy sim.Time) sim.Time {
+	start := o.slipStart(p.Now())
+	o.nextSlip, o.slipEnd = max(p.Now(), o.sending.from)+busy*sim.Time(o.inputs.count+2), start+busy
+	if o.opening.train == nil {
+		o.state.freeAt += busy
+		return start
+	}
+	o.opening.slipped += busy
+	if o.opening.slipped > o.class.shortWait {
+		o.interrupt(p)
+	}
+	return start
 }
 
 // land has a packet that is on its last link arrive. First says that no packet which comes
 // to that link later can arrive before it.
 func (pk *packet) land(p *sim.Partition, first bool) {
 	msg := (*Message)(pk)
-	msg.at = atReceiver
 	if node := msg.machine.receiving(msg); first && node.idle() {
 		now := p.Hasten(msg.tail, msg.key)
 		(*arrival)(msg).Fire(p)

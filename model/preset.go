@@ -13,7 +13,7 @@ const ns = sim.Nanosecond
 type generation struct {
 	name, device                              string
 	rate                                      Bandwidth
-	header, mtu                               Bytes
+	header, mtu, buffer                       Bytes
 	layer                                     LinkLayer
 	switchLatency, adapterLatency, messageGap sim.Time
 }
@@ -24,12 +24,12 @@ const (
 )
 
 var generations = [...]generation{
-	{"ib-fdr", "mlx4_0", 56.25 * 64 / 66 * Gbps, infiniBandHeader, 4096, InfiniBand, 200 * ns, 350 * ns, 25 * ns},
-	{"ib-edr", "mlx5_0", 100 * Gbps, infiniBandHeader, 4096, InfiniBand, 90 * ns, 310 * ns, 8500},
-	{"ib-hdr", "mlx5_0", 200 * Gbps, infiniBandHeader, 4096, InfiniBand, 130 * ns, 350 * ns, 8500},
-	{"ib-ndr", "mlx5_0", 400 * Gbps, infiniBandHeader, 4096, InfiniBand, 230 * ns, 440 * ns, 6 * ns},
-	{"roce-100", "mlx5_0", 100 * Gbps, roceHeader, 4096, Ethernet, 540 * ns, 310 * ns, 14 * ns},
-	{"opa-100", "hfi1_0", 100 * Gbps, 64, 10240, InfiniBand, 110 * ns, 300 * ns, 12500},
+	{"ib-fdr", "mlx4_0", 56.25 * 64 / 66 * Gbps, infiniBandHeader, 4096, 64 << 10, InfiniBand, 200 * ns, 350 * ns, 25 * ns},
+	{"ib-edr", "mlx5_0", 100 * Gbps, infiniBandHeader, 4096, 64 << 10, InfiniBand, 90 * ns, 310 * ns, 8500},
+	{"ib-hdr", "mlx5_0", 200 * Gbps, infiniBandHeader, 4096, 128 << 10, InfiniBand, 130 * ns, 350 * ns, 8500},
+	{"ib-ndr", "mlx5_0", 400 * Gbps, infiniBandHeader, 4096, 256 << 10, InfiniBand, 230 * ns, 440 * ns, 6 * ns},
+	{"roce-100", "mlx5_0", 100 * Gbps, roceHeader, 4096, 128 << 10, Ethernet, 540 * ns, 310 * ns, 14 * ns},
+	{"opa-100", "hfi1_0", 100 * Gbps, 64, 10240, 128 << 10, InfiniBand, 110 * ns, 300 * ns, 12500},
 }
 
 // DefaultPreset is the preset of a cluster that names none.
@@ -52,7 +52,7 @@ func Preset(name string) (Cluster, bool) {
 	c := Cluster{Preset: name, Nodes: 1, Costs: xeonCosts()}
 	g := c.generation()
 	c.Link = LinkSpec{Bandwidth: g.rate, Latency: 50 * ns, Header: g.header}
-	c.Switch.Latency = g.switchLatency
+	c.Switch = SwitchSpec{Latency: g.switchLatency, Buffer: g.buffer}
 	c.Node = NodeSpec{
 		Sockets: 2, CoresPerSocket: 16,
 		ShmSize: Unlimited, Memlock: Unlimited, SingleCopy: true, PSM2Version: "11.2.185",

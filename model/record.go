@@ -132,15 +132,10 @@ func (r *recorder) launch(n *Node, msg *Message, bytes int64, at sim.Time) {
 	}
 }
 
-// count adds a message to a link's counters, and the link to the message's ideal time.
-func (m *Machine) count(id int32, msg *Message, busy, delay sim.Time) {
-	m.counters[id].add(msg.wire, busy, delay)
-	if m.recorder == nil {
-		return
-	}
-	class := &m.classes[m.links[id].class]
-	if f, ok := m.recorder.flights[msg]; ok {
-		m.recorder.flights[msg] = flight{f.id, f.latency + class.latency, max(f.slowest, class.perByte.Of(msg.wire))}
+// crossed adds a link to the ideal time of a message of so many bytes.
+func (r *recorder) crossed(msg *Message, class *linkClass, bytes int64) {
+	if f, ok := r.flights[msg]; ok {
+		r.flights[msg] = flight{f.id, f.latency + class.latency, max(f.slowest, class.perByte.Of(bytes))}
 	}
 }
 

@@ -1,18 +1,19 @@
 package model
 
-import "github.com/simrun/simrun/sim"
+import (
+	"math"
 
-// route returns the link that msg takes from a place.
-func (m *Machine) route(p *sim.Partition, msg *Message, at place) int32 {
+	"github.com/simrun/simrun/sim"
+)
+
+// route returns the link that msg takes from a place, to which it has come by the link via, in a lane.
+func (m *Machine) route(p *sim.Partition, msg *Message, at place, via int32, lane uint8) int32 {
 	if at >= onLink {
 		return int32(at - onLink)
 	}
 	switch at {
 	case atSender:
-		if bus := m.ports[msg.from].bus; bus != 0 {
-			return bus
-		}
-		return m.uplink(msg.from)
+		return m.firstLink(msg.from)
 	case atUplink:
 		return m.uplink(msg.from)
 	case atBusIn:
@@ -24,6 +25,30 @@ func (m *Machine) route(p *sim.Partition, msg *Message, at place) int32 {
 	return m.shape.Next(int32(at), msg.address)
 }
 
+func (m *Machine) firstLink(from PortID) int32 {
+	if bus := m.ports[from].bus; bus != 0 {
+		return bus
+	}
+	return m.uplink(from)
+}
+
+// laneOn returns the virtual lane that msg takes on a link, after that lane of the link via.
+// On a bus each port has its own, so that none holds up another.
+func (m *Machine) laneOn(id int32, msg *Message, via int32, lane uint8) uint8 {
+	switch {
+	case via == noLink && int(id) >= m.Links():
+		return uint8(msg.from % maxAdapterPorts)
+	case id >= m.portLinks || via >= m.portLinks:
+		return 0
+	case !m.oneLane && lane < math.MaxUint8 && m.shape.ChangesLane(via, id):
+		return lane + 1
+	}
+	return lane
+}
+
+// maxAdapterPorts is the limit on [AdapterSpec.Ports].
+const maxAdapterPorts = 8
+
 // choose routes where the static route may not be the one to take.
 func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message) int32 {
 	choices := m.choices[p.Lane()][:0]
@@ -32,32 +57,45 @@ func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message) int32 {
 	} else {
 		choices = m.shape.Choices(sw, msg.address, choices)
 	}
-	if m.choices[p.Lane()] = choices; !m.adaptive {
+	m.choices[p.Lane()] = choices
+	if !m.adaptive {
 		return choices[0]
 	}
-	return m.leastBusy(p, choices, msg)
+	best, _ := m.leastBusy(p.Now(), choices)
+	return best
 }
 
-// leastBusy picks among a switch's own links, and prefers the first.
-func (m *Machine) leastBusy(p *sim.Partition, choices []int32, msg *Message) int32 {
-	best, least := choices[0], sim.Horizon
+// leastBusy picks among a switch's own links, and prefers the first. It also returns the backlog there.
+func (m *Machine) leastBusy(now sim.Time, choices []int32) (best int32, least sim.Time) {
+	best, least = choices[0], sim.Horizon
 	for _, id := range choices {
 		l := &m.links[id]
 		if l.troubled && m.troubles[id].down {
 			continue
 		}
-		delay := max(l.freeAt-p.Now(), 0)
-		if l.shared {
-			if m.shares[id].last(msg.stream) != nil {
-				return id
-			}
-			delay += sim.Time(len(m.shares[id].active)) * m.class(id).perByte.Of(msg.wire)
+		backlog := max(l.freeAt-now, 0)
+		if l.queued {
+			backlog += m.outputs[id].backlog()
 		}
-		if delay < least {
-			best, least = id, delay
+		if backlog < least {
+			best, least = id, backlog
 		}
 	}
-	return best
+	return best, least
+}
+
+// cellOf returns the cell that owns a link.
+func (m *Machine) cellOf(id int32) sim.Cell {
+	switch {
+	case int(id) >= m.Links():
+		return m.nodes[m.busNodes[(int(id)-m.Links())/2]].cell
+	case id >= m.portLinks:
+		return m.ports[(id-m.portLinks)/2].cell
+	case m.routeAhead || m.Kernel.Serial():
+		return m.Kernel.Cell(len(m.nodes)+int(id), int(m.linkLane[id]))
+	}
+	sw := m.shape.Link(id).From
+	return m.Kernel.Cell(len(m.nodes)+int(sw), int(m.switchLane[sw]))
 }
 
 // ahead returns what msg comes to at a place, and the cell that owns the link it takes

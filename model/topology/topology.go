@@ -38,4 +38,7 @@ type Topology interface {
 	// Choices appends every link out of sw that adaptive routing may take instead
 	// of Next, Next's own first. Any sequence of choices arrives without a loop.
 	Choices(sw, address int32, into []int32) []int32
+	// ChangesLane reports whether a packet moves to the next virtual lane between two links.
+	// The turns at which it does not form no cycle, so full buffers cannot deadlock.
+	ChangesLane(in, out int32) bool
 }

@@ -155,6 +155,7 @@ func addTraffic(f *fault) (effect, error) {
 }
 
 func (f *fault) impair(imp *model.Impairment, links []model.LinkID) effect {
+	f.machine.Foresee(imp)
 	f.tally = func() int64 { return imp.Hits }
 	return effect{begin: func() { f.machine.Impair(imp, links) }, end: func() { f.machine.Repair(imp) }}
 }

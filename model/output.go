@@ -1,0 +1,209 @@
+package model
+
+import "github.com/simrun/simrun/sim"
+
+// output is the port that sends on a link, with what waits for it. Its inputs take turns, and
+// get equal shares of the bytes: at a switch they are the links that come in, and at an adapter
+// the streams. A link that has only ever sent lone packets, with little wait, has no output.
+type output struct {
+	machine *Machine
+	state   *link
+	class   *linkClass // when healthy
+	link    int32
+	cell    sim.Cell
+	keys    sim.Source
+
+	inputs  inputTable
+	lanes   []lane
+	waiting int64 // bytes
+	// round is the bytes that an input which always had some would have sent, and turns counts the turns given.
+	round, turns int64
+
+	sending      sending
+	opening      opening
+	alarm        sim.Time // when the live timer fires, or 0
+	nextSlip     sim.Time // the earliest that a lone packet may slip into a train
+	slipEnd      sim.Time // when the last that did has left
+	stalled      bool     // all that waits is in stopped lanes
+	stalledSince sim.Time
+
+	firstLane [1]lane
+}
+
+// sending is the latest train to start on a link. Its flow is valid until it ends.
+type sending struct {
+	flow        *flow
+	stream      uint64
+	packet      int64 // bytes
+	from, until sim.Time
+}
+
+// output returns a link's output, and has lone packets heed it from now on.
+func (m *Machine) output(id int32) *output {
+	m.links[id].queued = true
+	if m.outputs[id] == nil {
+		o := &output{
+			machine: m, state: &m.links[id], class: m.healthy(id), link: id, cell: m.cellOf(id),
+			keys: m.Kernel.Source(m.sourceOf(id) % sim.MaxSources),
+		}
+		o.lanes, m.outputs[id] = o.firstLane[:], o
+	}
+	return m.outputs[id]
+}
+
+// sourceOf numbers a link as a source of events, after the nodes. Ports count by their place
+// on the node first, so that one which is never used changes the order of no event.
+func (m *Machine) sourceOf(id int32) int {
+	if id < m.portLinks || int(id) >= m.Links() {
+		return len(m.nodes) + int(id)
+	}
+	port, direction := PortID(id-m.portLinks)/2, int(id-m.portLinks)%2
+	node := &m.nodes[m.ports[port].node]
+	return sim.MaxSources/2 + 2*(int(port-node.firstPort)*len(m.nodes)+int(node.index)) + direction
+}
+
+// clear reports whether what comes now need not queue, and can be told its start at once.
+func (o *output) clear(now sim.Time, lane uint8) bool {
+	return o.inputs.count == 0 && o.opening.train == nil && o.state.freeAt-now <= o.class.shortWait && !o.lane(lane).stopped
+}
+
+// idle reports whether the output has no bearing on a lone packet.
+func (o *output) idle(now sim.Time) bool {
+	for i := range o.lanes {
+		if o.lanes[i].owed != 0 {
+			return false
+		}
+	}
+	return o.inputs.count == 0 && o.sending.until <= now
+}
+
+// inputOf names the queue in which a message waits for a link.
+func inputOf(msg *Message, via int32, lane uint8) uint64 {
+	if via == noLink {
+		return msg.stream
+	}
+	return uint64(via)<<8 | uint64(lane)
+}
+
+func (t *train) input() uint64 { return inputOf(t.msg, t.via, t.lane) }
+
+// enqueue has a train wait for its turn.
+func (o *output) enqueue(p *sim.Partition, t *train) {
+	before := o.inputs.enqueue(t.input(), t)
+	if t.open {
+		o.askToClose(p, t.flow)
+	} else {
+		o.hold(p, t)
+	}
+	if before != nil {
+		before.next = t
+	} else {
+		o.giveTurn(t, p.Now())
+		o.interrupt(p)
+	}
+	o.serve(p)
+}
+
+// giveTurn puts the first train of an input in line, by self-clocked fair queueing (Golestani, 1994).
+func (o *output) giveTurn(t *train, now sim.Time) {
+	length := o.nextLength(t, now)
+	if t.open {
+		length = t.flow.grain
+	}
+	o.turns++
+	o.lane(t.lane).line.push(turn{o.round + length, o.turns, t})
+}
+
+// serve sends the next train if the link can, and otherwise sees to it that it is called again.
+func (o *output) serve(p *sim.Partition) {
+	m, now := o.machine, p.Now()
+	for o.inputs.count > 0 && o.opening.train == nil {
+		down := o.state.troubled && m.troubles[o.link].down
+		if o.state.freeAt > now && !down {
+			o.wake(p, o.state.freeAt)
+			return
+		}
+		line := o.nextLine(down)
+		o.noteStall(now, line == nil)
+		if line == nil || line.first().open && m.lossy(o.link) {
+			return // until credit comes, or the closing
+		}
+		next := line.pop()
+		o.round = max(o.round, next.due)
+		t := next.train
+		if o.mayOpen(t) {
+			o.open(p, t, now)
+			return
+		}
+		length := t.bytes
+		if !down {
+			length = o.nextLength(t, now)
+		}
+		t = o.cut(p, t, length, now)
+		if o.state.troubled && m.refusesTrain(o.link, t) {
+			o.lose(p, t)
+		} else {
+			o.send(p, t, now)
+		}
+	}
+}
+
+// nextLine returns the line whose turn it is, or nil if none may send. A link that is down
+// discards what waits, and needs no credit for that.
+func (o *output) nextLine(down bool) (next *line) {
+	for i := range o.lanes {
+		l := &o.lanes[i]
+		if len(l.line) > 0 && (down || !l.stopped) && (next == nil || l.line[0].before(&(*next)[0])) {
+			next = &l.line
+		}
+	}
+	return next
+}
+
+// cut takes so many bytes off the train whose turn it is from start, and gives its input another.
+func (o *output) cut(p *sim.Partition, t *train, bytes int64, start sim.Time) *train {
+	m := o.machine
+	o.waiting -= bytes
+	front, rest := t, t.next
+	if bytes < t.bytes {
+		front, rest = m.trains.Get(p.Lane()), t
+		*front = *t
+		front.bytes, front.owed, front.last = bytes, 0, false
+		t.bytes, t.first = t.bytes-bytes, false
+	}
+	if rest == nil {
+		o.inputs.forget(t.input())
+		return front
+	}
+	if m.counters != nil && !rest.first {
+		// To wait behind its own bytes costs a message nothing.
+		rest.since = max(rest.since, start+m.class(o.link).perByte.Of(bytes))
+	}
+	o.giveTurn(rest, p.Now())
+	return front
+}
+
+// wake makes sure that the timer fires no later than t.
+func (o *output) wake(p *sim.Partition, t sim.Time) {
+	t = max(t, p.Now())
+	if o.alarm == 0 || t < o.alarm {
+		o.alarm = t
+		p.Send(o.cell, t, o.keys.Next(), o)
+	}
+}
+
+// Fire is the output's timer.
+func (o *output) Fire(p *sim.Partition) {
+	if o.alarm != p.Now() {
+		return
+	}
+	o.alarm = 0
+	if t := o.opening.train; t != nil && t.via == noLink {
+		if until := o.openUntil(); p.Now() < until {
+			o.wake(p, until)
+			return
+		}
+		o.closeAt(p, t.bytes)
+	}
+	o.serve(p)
+}
