@@ -15,5 +15,5 @@ func (m *Machine) Lag() sim.Time {
 	if m.Kernel.Serial() {
 		return 0
 	}
-	return m.cluster.lookahead()
+	return m.lookahead
 }

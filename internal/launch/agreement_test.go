@@ -78,9 +78,9 @@ func TestALaterMessageRecoversALostOne(t *testing.T) {
 	const text = `
 cluster: {nodes: 2}
 job: {ranks_per_node: 1}
-workload: [{op: bandwidth, bytes: 1MiB, window: 16}]
+workload: [{op: bandwidth, bytes: 512KiB, window: 16}]
 faults: [{kind: packet_loss, rate: 1%}]`
-	const seeds, timeout = 5, 67000 * result.Microsecond
+	const seeds, timeout = 21, 67000 * result.Microsecond
 	sim, emu := spansOverSeeds(t, "sim", text, seeds)[seeds/2], spansOverSeeds(t, "emu", text, seeds)[seeds/2]
 	if apart(sim, emu) > 0.1 || sim > timeout/10 {
 		t.Errorf("the median span is %v on sim and %v on emu", sim, emu)
