@@ -78,7 +78,7 @@ func decodeAll[T any](parts [][]byte) (all []T, err error) {
 }
 
 func specOf(j *backend.Job) []byte {
-	o := jobSpec{Workload: j.Workload, Rules: j.Rules, Env: j.Scenario.Job.Env, MapBy: j.Scenario.Job.MapBy, PerRank: j.Options.PerRank, Traffic: j.Options.Traffic}
+	o := jobSpec{Workload: j.Workload, Rules: j.Rules, Env: j.Job.Env, MapBy: j.Job.MapBy, PerRank: j.Options.PerRank, Traffic: j.Options.Traffic}
 	o.Params = slices.DeleteFunc(j.Params.All(), func(s param.Setting) bool { return s.Source == param.Default })
 	_, _ = rand.Read(o.Key[:]) // never fails
 	// JSON, because gob cannot tell a key that is unset from one that is set to 0.
@@ -141,7 +141,7 @@ func Run(ctx context.Context, j *backend.Job) *result.Run {
 		entry = bootstrap.Late
 	}
 	var env []string
-	for name, value := range j.Scenario.Job.Env {
+	for name, value := range j.Job.Env {
 		env = append(env, name+"="+value)
 	}
 	group, err := bootstrap.Spawn(j.Size(), entry, os.Args, append(env, os.Environ()...))

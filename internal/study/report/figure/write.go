@@ -3,6 +3,7 @@ package figure
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"image/color"
 	"io"
@@ -42,7 +43,8 @@ func Write(w io.Writer, format Format, panels ...Panel) error {
 	var sign func([]byte) []byte
 	switch format {
 	case SVG:
-		file, sign = vgsvg.New(size.X, size.Y), signSVG
+		svg := &svgCanvas{Canvas: vgsvg.New(size.X, size.Y)}
+		file, sign = svg, svg.finish
 	case PNG:
 		file, sign = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(resolution(size)))}, signPNG
 	case PDF:
@@ -115,11 +117,29 @@ func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
 	c.Canvas.FillString(face, at, string(encoded))
 }
 
-// signSVG also names the fonts that have Liberation's widths, for readers who lack it.
-func signSVG(data []byte) []byte {
+// svgCanvas keeps the width of each text, so that a reader who lacks the font sees the same layout.
+type svgCanvas struct {
+	*vgsvg.Canvas
+
+	widths []vg.Length
+}
+
+func (c *svgCanvas) FillString(face font.Face, at vg.Point, text string) {
+	text = strings.TrimRight(text, " ")
+	c.widths = append(c.widths, face.Width(text))
+	c.Canvas.FillString(face, at, text)
+}
+
+// finish adds the widths and fonts to fall back on, and puts the signature in place of the XML prologue, which HTML may not hold.
+func (c *svgCanvas) finish(data []byte) []byte {
 	const family = `style="font-family:Liberation Sans`
-	data = bytes.ReplaceAll(data, []byte(family), []byte(family+",Arial,Helvetica,sans-serif"))
-	return slices.Concat([]byte("<!-- "+Signature+" -->\n"), data[bytes.Index(data, []byte("<svg")):])
+	_, body, _ := strings.Cut(string(data), "<svg")
+	parts := strings.Split(strings.ReplaceAll(body, family, family+",Arial,Helvetica,sans-serif"), "<text ")
+	svg := []byte("<!-- " + Signature + " -->\n<svg" + parts[0])
+	for i, rest := range parts[1:] {
+		svg = fmt.Appendf(svg, `<text textLength="%.1f" lengthAdjust="spacingAndGlyphs" %s`, c.widths[i], rest)
+	}
+	return svg
 }
 
 // signPNG puts a chunk of text after the header's.
