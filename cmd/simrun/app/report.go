@@ -15,6 +15,8 @@ import (
 	"github.com/simrun/simrun/internal/study/explain"
 	"github.com/simrun/simrun/internal/study/report"
 	"github.com/simrun/simrun/internal/study/report/figure"
+	"github.com/simrun/simrun/internal/study/sweep"
+	"github.com/simrun/simrun/internal/study/tune"
 	"github.com/simrun/simrun/internal/words"
 )
 
@@ -43,6 +45,20 @@ func (a *app) writeReport(name string, doc *scenario.Document, build func(report
 		a.warnf("%s holds HTML, whatever its name; name a FILE.svg, FILE.png or FILE.pdf for a picture", name)
 	}
 	return output{reportOutput, name}.write(page.WriteHTML)
+}
+
+// reportTune runs the points of a tune's figures, and writes its report.
+func (a *app) reportTune(ctx context.Context, f *tuneFlags, doc *scenario.Document, search *tune.Study, found *tune.Result, runner *sweep.Runner) error {
+	if f.report == "" {
+		return nil
+	}
+	radices, err := search.RadixCurves(ctx, runner)
+	if err != nil {
+		return failed(err)
+	}
+	return a.writeReport(f.report, doc, func(source report.Source) *report.Page {
+		return report.OfTune(source, found, radices, closeUpOf(ctx, found.Scenarios[0], f.options.Launch, "with the rules"))
+	})
 }
 
 // closeUpOf runs a scenario once more to explain it, or says why it cannot.

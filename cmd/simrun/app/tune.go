@@ -14,7 +14,6 @@ import (
 	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/export"
-	"github.com/simrun/simrun/internal/study/report"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/internal/study/tune"
 )
@@ -102,9 +101,7 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		} else if !found.Run.Passed() {
 			hopeless = failed(errors.New("the scenario did not go as expected with the rules"))
 		}
-		return cmp.Or(a.writeTuned(found, f), a.writeReport(f.report, doc, func(source report.Source) *report.Page {
-			return report.OfTune(source, found, closeUpOf(ctx, found.Scenarios[0], f.options.Launch, "with the rules"))
-		}))
+		return cmp.Or(a.writeTuned(found, f), a.reportTune(ctx, f, doc, search, found, runner))
 	})
 	return cmp.Or(err, hopeless)
 }

@@ -68,7 +68,7 @@ workload: [{op: bcast, algorithm: knomial, bytes: [8, 1KiB]}]`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return OfTune(source, found, &CloseUp{Missing: markup}, radices...), found
+	return OfTune(source, found, radices, &CloseUp{Missing: markup}), found
 }
 
 func comparePage() *Page {
@@ -235,7 +235,7 @@ func TestANoisyTuneShowsIntervalsAndTies(t *testing.T) {
 			Default: tune.Trial{Time: 1100, Margin: 300, Samples: []result.Time{1300, 900}},
 		})
 	}
-	p := OfTune(source, r, &CloseUp{})
+	p := OfTune(source, r, nil, &CloseUp{})
 	series := p.Figures[0].Panels[0].(*figure.Chart).Series
 	if series[0].Points[1].Margin != 100e-6 || series[1].Points[0].Margin != 300e-6 || !slices.Contains(p.Tables[0].Rows[0], "1.10× (tie)") {
 		t.Errorf("the series %v, and the row %q", series, p.Tables[0].Rows[0])

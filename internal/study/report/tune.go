@@ -12,7 +12,7 @@ import (
 )
 
 // OfTune reports on a search, and on a run with its rules.
-func OfTune(source Source, r *tune.Result, u *CloseUp, radices ...tune.RadixCurves) *Page {
+func OfTune(source Source, r *tune.Result, radices []tune.RadixCurves, u *CloseUp) *Page {
 	p := &Page{Source: source, Summary: fmt.Sprintf("The settings with the least %v; cases: %d, runs: %d, rules: %d", r.Objective, len(r.Cases), r.Runs(), len(r.Rules))}
 	if r.Target != "" {
 		p.Summary += "; searched among what " + r.Target + " can run"
