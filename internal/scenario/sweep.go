@@ -101,6 +101,20 @@ func (d *Document) Sweep(key, values string) (*Document, error) {
 	return d.with(d.root.With("sweep", d.root.Get("sweep").With(written, n)))
 }
 
+// ParseAxis reads the key and values of a flag that is written as --sweep is.
+func ParseAxis(name, key, values string) (Axis, error) {
+	flag := name + " " + key + "=" + values
+	list, err := parseList(flag, values)
+	if err != nil {
+		return Axis{}, err
+	}
+	a, err := readAxis(tree.Field{Key: tree.Text(key, tree.Pos{File: flag}), Value: list})
+	if err != nil {
+		return Axis{}, err
+	}
+	return (&Document{axes: []axis{a}}).Axes()[0], nil
+}
+
 // Axes returns the swept keys in the order written.
 func (d *Document) Axes() []Axis {
 	axes := make([]Axis, len(d.axes))

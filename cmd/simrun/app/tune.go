@@ -7,15 +7,19 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/calibrate"
 	"github.com/simrun/simrun/internal/study/export"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/internal/study/tune"
+	"github.com/simrun/simrun/runtime/param"
 )
 
 type tuneFlags struct {
@@ -23,8 +27,9 @@ type tuneFlags struct {
 	batch               batchFlags
 	options             tune.Options
 	format, out, target string
-	report              string
 	assume              assumptions
+	report, tolerance   string
+	vary                []string
 }
 
 func (a *app) tuneCommand() *cobra.Command {
@@ -54,6 +59,9 @@ A tune uses all cores. If it is interrupted or killed, the same command resumes 
 	cmd.Flags().StringVar(&f.out, "out", "", "save the rules in `FILE`, for coll.rules and export")
 	choiceFlag(cmd, &f.target, "for", "search only what this library can run", export.Names()...)
 	f.assume.add(cmd)
+	cmd.Flags().StringVar(&f.tolerance, "tolerance", param.FormatFraction(tune.DefaultTolerance), "take the simplest setting within this `SHARE` of the fastest")
+	cmd.Flags().StringArrayVar(&f.vary, "vary", nil, "tune for all values of an uncertain figure: `KEY=VALUES` (repeatable), or none to ignore a calibration's")
+	completeKeys(cmd, "vary")
 	cmd.Flags().IntVar(&f.options.Repeats, "repeats", 0, "judge the finalists on `N` seeds or runs (default 16 with noise, 5 on real)")
 	addFormatFlag(cmd, &f.format)
 	addReportFlag(cmd, &f.report)
@@ -71,6 +79,9 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		f.options.Target = export.Named(f.target, f.assume...)
 	} else if len(f.assume) > 0 {
 		return errors.New("--assume is about a library's rules; add --for, or leave it out")
+	}
+	if err := f.readUncertainties(name, doc); err != nil {
+		return err
 	}
 	search, err := tune.New(doc, f.options)
 	if _, ok := errors.AsType[*tune.RunError](err); ok {
@@ -106,13 +117,52 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	return cmp.Or(err, hopeless)
 }
 
+// readUncertainties reads --tolerance and --vary, or else the marks that calibrate left in the file.
+func (f *tuneFlags) readUncertainties(name string, doc *scenario.Document) (err error) {
+	o := &f.options
+	if o.Tolerance, err = param.ParseFraction(f.tolerance); err != nil || o.Tolerance < 0 || o.Tolerance >= 1 {
+		return fmt.Errorf("--tolerance %s: give a share from 0 to below 100%%, as in 5%%", f.tolerance)
+	}
+	if slices.Equal(f.vary, []string{"none"}) {
+		return nil
+	}
+	if o.Vary, err = varied(f.vary); err != nil || len(o.Vary) > 0 {
+		return err
+	}
+	// A shipped scenario has no file and no marks, and a pipe cannot be read again.
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // the scenario itself has been read
+	}
+	file, err := os.ReadFile(name)
+	if err == nil {
+		o.Doubts, err = calibrate.Doubts(file, doc)
+	}
+	return err
+}
+
+// varied reads the values of --vary, which are written as a sweep's.
+func varied(flags []string) (axes []scenario.Axis, err error) {
+	for _, flag := range flags {
+		key, values, ok := strings.Cut(flag, "=")
+		if !ok || strings.TrimSpace(key) == "" {
+			return nil, fmt.Errorf("--vary %s: write KEY=VALUES, as in cluster.costs.socket.line=20ns,80ns", flag)
+		}
+		axis, err := scenario.ParseAxis("--vary", strings.TrimSpace(key), values)
+		if err != nil {
+			return nil, err
+		}
+		axes = append(axes, axis)
+	}
+	return axes, nil
+}
+
 // writeTuned writes each output, whatever becomes of the others.
 func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
 	var printErr, saveErr error
-	if f.format != formatTable {
+	if f.format == formatTable {
+		printErr = cmp.Or(a.printRun(found.Run, f.format), found.WriteSummary(a.stdout))
+	} else {
 		printErr = a.printRun(found.Annotated(), f.format)
-	} else if printErr = a.printRun(found.Run, f.format); printErr == nil {
-		printErr = found.WriteSummary(a.stdout)
 	}
 	a.printProblems(found.Run)
 	if f.out != "" && len(found.Rules) > 0 {

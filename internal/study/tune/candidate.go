@@ -10,6 +10,8 @@ import (
 type candidate struct {
 	setting
 
+	// names are all the settings that are known to be this one.
+	names []setting
 	// estimate is its time on sim, or never if it is ruled out.
 	estimate float64
 	// doubt is the usual error of such an estimate, as a share.
@@ -80,8 +82,10 @@ func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*co
 	case e.time == never:
 		s.pruned++
 	case s.byIdentity[e.identity] != nil:
-		return s.byIdentity[e.identity]
+		c = s.byIdentity[e.identity]
+		c.names = append(c.names, at)
 	default:
+		c.names = []setting{at}
 		c.estimate, c.doubt, c.traits, c.work = e.time, s.doubt(e), s.traitsOf(at, e.time), plan.Messages()
 		s.pairUp(c)
 		s.byIdentity[e.identity], s.candidates = c, append(s.candidates, c)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/study/calibrate"
 	"github.com/simrun/simrun/internal/words/table"
 	"github.com/simrun/simrun/runtime/param"
 )
@@ -39,6 +40,11 @@ func (c *Case) columns() result.Settings {
 	if len(c.Best.Samples) > 1 {
 		columns = append(columns, result.Setting{Key: "ties_default", Value: strconv.FormatBool(c.Best.Ties(&c.Default))})
 	}
+	columns = append(columns, result.Setting{Key: "fastest_setting", Value: c.Fastest.Method.String()}, result.Setting{Key: "fastest_us", Value: c.Fastest.Time.String()})
+	if len(c.Risks) > 0 {
+		worst := &c.Risks[0]
+		columns = append(columns, result.Setting{Key: "can_lose", Value: ratio(worst.Loss)}, result.Setting{Key: "loses_if", Value: worst.Key + "=" + worst.Value})
+	}
 	return columns
 }
 
@@ -62,7 +68,8 @@ func (r *Result) WriteSummary(w io.Writer) error {
 		}
 		rows = append(rows, table.Row(table.Left, c.Op, strconv.Itoa(c.Nodes), strconv.Itoa(c.Ranks), param.FormatSize(c.Bytes),
 			c.Best.interval(), c.Best.gainText(&c.Default), flat, strconv.Itoa(c.Runs), c.Best.Method.String()))
-		if repeats = max(repeats, len(c.Best.Samples)); len(c.Best.Samples) > 1 {
+		repeats = max(repeats, len(c.Best.Samples))
+		if len(c.Best.Samples) > 1 {
 			for _, tie := range c.Ties {
 				rows = append(rows, table.Row(table.Left, "", "", "", "", tie.interval(), "", "", "tie", tie.Method.String()))
 			}
@@ -71,14 +78,53 @@ func (r *Result) WriteSummary(w io.Writer) error {
 	var text table.Writer
 	text.Table("", rows...)
 	fmt.Fprintf(&text, "\nRuns: %d. Rules: %d. A radix of 4/8 is 4 on the way up and 8 on the way down.\n", r.Runs(), len(r.Rules))
+	if r.Tolerance > 0 && !r.Varied {
+		fmt.Fprintf(&text, "Each setting is the simplest within %s of the fastest; --tolerance 0 gives the fastest.\n", param.FormatFraction(r.Tolerance))
+	}
 	if repeats > 1 {
 		fmt.Fprintf(&text, "These times are means of %d paired runs, with 95%% confidence intervals; the rows above are one run.\n", repeats)
 	}
 	if r.Target != "" {
 		fmt.Fprintf(&text, "The defaults are simrun's, which may be hierarchical, and not those of %s.\n", r.Target)
 	}
+	r.writeRisks(&text)
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// writeRisks writes the most that each choice can lose, and what would settle it.
+func (r *Result) writeRisks(text *table.Writer) {
+	rows := [][]table.Cell{nil, table.Row(table.Left, "op", "nodes", "ranks", "bytes", "can lose", "if", "to")}
+	var open []string
+	for i := range r.Cases {
+		c := &r.Cases[i]
+		if len(c.Risks) == 0 {
+			continue
+		}
+		worst, cause, rival := &c.Risks[0], "-", "-"
+		if worst.Loss >= 0.0005 {
+			cause, rival = worst.Key+"="+worst.Value, worst.Best.String()
+		}
+		rows = append(rows, table.Row(table.Left, c.Op, strconv.Itoa(c.Nodes), strconv.Itoa(c.Ranks), param.FormatSize(c.Bytes),
+			fmt.Sprintf("%.1f%%", 100*worst.Loss), cause, rival))
+		if worst.Loss > max(r.Tolerance, DefaultTolerance) && !slices.Contains(open, worst.Key) {
+			open = append(open, worst.Key)
+		}
+	}
+	if len(rows) == 2 {
+		return
+	}
+	text.Table("", rows...)
+	if r.Varied {
+		fmt.Fprintln(text, "\nEach setting is the simplest of those that can lose least, with one figure varied at a time.")
+	} else {
+		fmt.Fprintln(text, "\nEach calibrated figure was moved by its uncertainty, one at a time; --vary chooses for a figure's whole range.")
+	}
+	for _, key := range open {
+		if benchmark := calibrate.Benchmark(key); benchmark != "" {
+			fmt.Fprintf(text, "To settle %s, measure %s.\n", key, benchmark)
+		}
+	}
 }
 
 func (t *Trial) gainText(over *Trial) string {

@@ -17,6 +17,10 @@ type Result struct {
 	Objective result.Objective
 	// Target is the library whose choices were searched, or "" for all of simrun's.
 	Target string
+	// Tolerance is what a setting may lose for being simpler, or for sharing a rule.
+	Tolerance float64
+	// Varied says that the settings are chosen for all the values of their risks.
+	Varied bool
 	Cases  []Case
 	Rules  []coll.Rule
 	// Scenarios has one for each layout, with the rules loaded.
@@ -38,6 +42,10 @@ type Case struct {
 	// With noise these three, and Ties, are timed on seeds that the search did not see.
 	Best, Default Trial
 	Baseline      *Trial
+	// Fastest is the best that the search found, before it looked for a simpler one.
+	Fastest Trial
+	// Risks are what Best loses if an uncertain figure has another value, from the most.
+	Risks []Risk
 	// Ties are the other finalists that cannot be told from the best.
 	Ties []Trial
 	// Runs counts all runs, repeats included.
@@ -45,6 +53,14 @@ type Case struct {
 	// Pruned counts the settings that a lower bound ruled out, and TooLarge those that
 	// were left out as too long to simulate.
 	Pruned, TooLarge int
+}
+
+// Risk is a figure at another value, the best method then, and the share by which the chosen one is slower.
+type Risk struct {
+	scenario.Setting
+
+	Best coll.Method
+	Loss float64
 }
 
 // Trial is a setting and its time, by the objective.

@@ -60,11 +60,11 @@ func TestSearchComesWithinOnePercentOfTheBest(t *testing.T) {
 		if c.Best.Time > c.Default.Time {
 			t.Errorf("%s: %s is slower than the defaults", d.text, c.Best.Method)
 		}
-		loss := float64(c.Best.Time)/times[best] - 1
+		loss := float64(c.Fastest.Time)/times[best] - 1
 		worst = max(worst, loss)
 		if loss > 0.01 {
 			misses++
-			t.Logf("%s by %s: %s is %.1f%% slower than %s", d.text, d.options.Objective, c.Best.Method, 100*loss, d.space[best])
+			t.Logf("%s by %s: %s is %.1f%% slower than %s", d.text, d.options.Objective, c.Fastest.Method, 100*loss, d.space[best])
 		}
 	}
 	t.Logf("%d of %d scenarios are within 1%%, and the worst loses %.1f%%", count-misses, count, 100*worst)

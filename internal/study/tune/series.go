@@ -28,6 +28,7 @@ func explore(ctx context.Context, cases []*verdict, cores int) error {
 			if plan := v.plan(&coll.Method{}); plan != nil {
 				v.setBudget(plan)
 				v.explore(plan)
+				v.weighVariants(ctx)
 			}
 			return ctx.Err()
 		})

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -29,6 +30,10 @@ type site struct {
 	launch    backend.Options
 	objective result.Objective
 	target    Target
+	tolerance float64
+	// variants are the site with other figures, and varied says that the settings are chosen for them too.
+	variants []variant
+	varied   bool
 	// repeats are the seeds or repeats that judge a finalist, and searchRepeats those of any other setting.
 	repeats, searchRepeats int
 	// resolution is the least gain, as a share, that the search takes for more than noise.
@@ -46,6 +51,7 @@ func newSite(s *scenario.Scenario, o *Options) (*site, error) {
 		return nil, err
 	}
 	at := &site{scenario: s, launch: o.Launch, objective: o.Objective, target: o.Target, repeats: 1, searchRepeats: 1}
+	at.tolerance, at.varied = o.Tolerance, len(o.Vary) > 0
 	switch noise := &s.Cluster.Noise; {
 	case s.Backend == scenario.Real:
 		at.repeats, at.resolution = realRepeats, 0.02
@@ -61,18 +67,22 @@ func newSite(s *scenario.Scenario, o *Options) (*site, error) {
 		err := s.Fingerprint(hash)
 		return hash.Sum(nil), err
 	})
-	var own []*schedule.Algorithm
-	if o.Launch.Library != nil {
-		own = o.Launch.Library.Algorithms
-	}
 	var err error
-	if at.settings, err = s.Collectives(own...); err != nil {
+	if at.settings, err = s.Collectives(at.algorithms()...); err != nil {
 		return nil, err
 	}
 	if at.layout, err = launch.Layout(s, o.Launch); err != nil {
 		return nil, &RunError{err.Error()}
 	}
 	return at, nil
+}
+
+// algorithms returns the user's own.
+func (at *site) algorithms() []*schedule.Algorithm {
+	if at.launch.Library == nil {
+		return nil
+	}
+	return at.launch.Library.Algorithms
 }
 
 // adopt takes the layout that a run had, which under a launcher is not the scenario's.
@@ -83,6 +93,9 @@ func (at *site) adopt(ranks, nodes int) (err error) {
 	}
 	at.nodes = nodes
 	at.simulated, err = at.simulatedJob()
+	for _, other := range at.variants {
+		err = cmp.Or(err, other.site.adopt(ranks, nodes))
+	}
 	return err
 }
 

@@ -22,6 +22,11 @@ type Options struct {
 	Objective result.Objective
 	// Target, if set, narrows the search to what a library can run.
 	Target Target
+	// Tolerance is the share of the best time that a setting may lose for being simpler, or for sharing a rule.
+	Tolerance float64
+	// Vary are figures for all of whose values, one figure at a time, the settings are chosen. If there
+	// are none, Doubts only have their risks reported.
+	Vary, Doubts []scenario.Axis
 	// Repeats is how many seeds, or runs on real hardware, judge a finalist; 0 is the usual number.
 	Repeats int
 	Launch  backend.Options
@@ -74,7 +79,10 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 	if o.Repeats > 0 && s.sites[0].repeats == 1 {
 		s.warnings = append(s.warnings, "repeats have no effect without noise: every seed gives the same time")
 	}
-	return s, nil
+	if len(o.Vary) > 0 {
+		return s, s.addVariants(doc, o.Vary, false)
+	}
+	return s, s.addVariants(doc, o.Doubts, true)
 }
 
 // joinByLayout makes one scenario of those that have the same ranks and nodes, as a rule cannot tell them apart.
@@ -205,7 +213,7 @@ func failureOf(run *result.Run) string {
 
 // conclude runs each scenario as a user would with the rules, so that its rows are theirs too.
 func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll.Rule) (*Result, error) {
-	found := &Result{Objective: s.options.Objective, Rules: rules}
+	found := &Result{Objective: s.options.Objective, Rules: rules, Tolerance: s.options.Tolerance, Varied: len(s.options.Vary) > 0}
 	if s.options.Target != nil {
 		found.Target = s.options.Target.Name()
 	}

@@ -15,19 +15,27 @@ import (
 const (
 	confidence = 0.95
 	finalists  = 5
-	// tolerance is what a size may lose, without noise, to share a rule with its neighbours.
-	tolerance = 0.002
+	// leastTolerance is what a size may always lose, without noise, to share a rule with its neighbours.
+	leastTolerance = 0.002
 )
 
 // verdict is the end of a case's search.
 type verdict struct {
 	*search
 
-	finalists []*entry // from the fastest
-	baseline  *entry
+	// finalists are the winner, and then the others from the fastest.
+	finalists       []*entry
+	fastestFinalist *entry
+	baseline        *entry
 	// chosen is what the rule says, and winner its entry. It is nil if nothing could run.
 	chosen coll.Method
 	winner *entry
+
+	// searches has one for each of the site's variants, and contenders are the methods that all have estimated.
+	searches   []*search
+	contenders []coll.Method
+	// leastWorstLoss is that of the method which can lose least.
+	leastWorstLoss float64
 }
 
 // baselines returns the flat binomial and recursive-doubling ways to run an op.
@@ -60,7 +68,8 @@ func (v *verdict) timeBaseline(a ask) {
 		if s.belief.outlook(c).hope(fairLuck) >= v.baseline.time() {
 			continue
 		}
-		if s.run(a, c, never); c.entry.time() < v.baseline.time() {
+		s.run(a, c, never)
+		if c.entry.time() < v.baseline.time() {
 			v.baseline = &entry{method: m, search: c.entry.search}
 		}
 	}
@@ -83,7 +92,8 @@ func (b *bench) confirm(a ask, entries ...*entry) {
 			runs = append(runs, e.final...)
 		}
 	}
-	if sortBy(runs, func(r *run) float64 { return float64(r.seed - b.scenario.Seed) }); len(runs) > 0 {
+	sortBy(runs, func(r *run) float64 { return float64(r.seed - b.scenario.Seed) })
+	if len(runs) > 0 {
 		a(runs)
 	}
 }
@@ -105,9 +115,17 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 	v.finalists = ranked[:min(finalists, len(ranked))]
 	v.confirm(a, append([]*entry{v.defaults}, v.finalists...)...)
 	v.finalists = slices.DeleteFunc(v.finalists, func(e *entry) bool { return e.finalTime() == never })
-	if sortBy(v.finalists, (*entry).finalTime); len(v.finalists) > 0 {
-		v.winner, v.chosen = v.finalists[0], v.finalists[0].method
+	if len(v.finalists) == 0 {
+		return
 	}
+	sortBy(v.finalists, (*entry).finalTime)
+	v.fastestFinalist = v.finalists[0]
+	if v.varied {
+		v.leastWorstLoss = v.worstLoss(v.steadiestOf(allowed)[0])
+	}
+	v.winner = v.simplest(a, allowed)
+	v.chosen = v.winner.method
+	v.finalists = slices.Insert(slices.DeleteFunc(v.finalists, func(e *entry) bool { return e == v.winner }), 0, v.winner)
 }
 
 // defaultsAsRule returns an entry whose method runs what the defaults do, or nil. They may be
@@ -124,21 +142,20 @@ func (v *verdict) defaultsAsRule(a ask) *entry {
 	return e
 }
 
-// accepts returns the entry of a method if it does as well here as the best.
+// accepts returns the entry of a method if it is as good an answer here as the fastest.
 func (v *verdict) accepts(a ask, m coll.Method) *entry {
-	best := v.finalists[0]
-	c := v.considerMethod(m)
-	if c == nil || v.belief.outlook(c).hope(fairLuck)/(1+tolerance+v.resolution) > best.time() {
+	if m.String() == v.finalists[0].method.String() {
+		return v.finalists[0]
+	}
+	best, c := v.fastestFinalist, v.considerMethod(m)
+	if c == nil || v.varied && !v.holds(m, never) {
 		return nil
 	}
-	v.run(a, c, v.allowance-v.spent)
-	e := c.entry
-	if e == nil || e.time()/worthRetrying > best.time() {
+	if !v.varied && v.belief.outlook(c).hope(fairLuck)/(1+max(v.tolerance, leastTolerance)+v.resolution) > best.time() {
 		return nil
 	}
-	v.confirm(a, e)
-	time := e.finalTime()
-	if time != never && tied(e, best) || v.repeats == 1 && time <= best.finalTime()*(1+tolerance) && time <= v.defaults.finalTime() {
+	e := v.finalist(a, c, m)
+	if e != nil && (v.holds(m, e.finalTime()) || v.repeats > 1 && tied(e, best)) {
 		return e
 	}
 	return nil
@@ -185,8 +202,9 @@ func (v *verdict) report() Case {
 		Runs: v.runs, Pruned: v.pruned, TooLarge: v.tooLarge,
 	}
 	c.Default = trial(coll.Method{Shape: coll.Shape{Algorithm: v.step.Algorithm}}, v.defaults.final)
-	if c.Best = c.Default; v.winner != nil {
-		c.Best = trial(v.chosen, v.winner.final)
+	c.Best, c.Fastest = c.Default, c.Default
+	if v.winner != nil {
+		c.Best, c.Fastest, c.Risks = trial(v.chosen, v.winner.final), trial(v.fastestFinalist.method, v.fastestFinalist.final), v.risks()
 	}
 	if v.baseline != nil && v.baseline.finalTime() != never {
 		baseline := trial(v.baseline.method, v.baseline.final)
