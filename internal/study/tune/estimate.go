@@ -88,7 +88,7 @@ const strideBytes, leastStride, mostStride = 64 << 10, 8, 16
 func (e *estimator) extrapolate(on *sample, m coll.Method, limit float64) (estimate, error) {
 	segment := e.segment(m)
 	stride := min(max(strideBytes/max(segment, 1), leastStride), mostStride) * segment
-	if e.layout.Size() <= mostThorough {
+	if e.layout.Size() <= mostThorough && !e.large() {
 		stride = mostStride * segment
 	}
 	if e.bytes <= 3*stride || len(on.job.Faults) > 0 {

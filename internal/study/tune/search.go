@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
@@ -77,7 +78,7 @@ func newSearch(ctx context.Context, b *bench) *search {
 // explore searches the flat algorithms and the hierarchies, both whole and in segments:
 // the best pipeline is nothing like the best way to send a message whole.
 func (s *search) explore(defaults *coll.Plan) {
-	s.thorough = s.layout.Size() <= mostThorough
+	s.thorough = s.layout.Size() <= mostThorough && !s.large()
 	s.considerDefaults(defaults)
 	var flat, layered []setting
 	for _, shape := range s.structures {
@@ -129,14 +130,28 @@ func (s *search) explore(defaults *coll.Plan) {
 // The most ranks whose estimates are cheap enough to be thorough from the start, and at all.
 const mostThorough, mostSurveyed = 128, 512
 
+// The most ranks times pages of the message for which that holds too.
+const mostPages, page = 4096, 4 << 10
+
 // large reports whether the search keeps to what is cheap to simulate.
-func (s *search) large() bool { return s.layout.Size() > mostSurveyed && !s.launch.Force }
+func (b *bench) large() bool {
+	ranks, pages := int64(b.layout.Size()), b.bytes/page
+	switch b.op {
+	case schedule.Allreduce:
+		pages *= 2
+	case schedule.Allgather, schedule.Alltoall, schedule.ReduceScatter:
+		pages = min(pages+1, 16) * ranks / 4
+	case schedule.Gather, schedule.Scatter:
+		pages = min(pages, mostPages/mostSurveyed)
+	}
+	return !b.launch.Force && (ranks > mostSurveyed || pages > mostPages/ranks)
+}
 
 // dear reports whether a structure is too dear to survey: it sends messages among all ranks of a
 // large job, where another has them share memory.
 func (s *search) dear(shape *structure) bool {
 	local := func(shape *structure) bool { return shape.tiers[0].level <= subgroup.Node }
-	return s.large() && !local(shape) && slices.ContainsFunc(s.structures, local)
+	return s.layout.Size() > mostSurveyed && s.large() && !local(shape) && slices.ContainsFunc(s.structures, local)
 }
 
 // within gives a part of the search a share of the estimates that are left.

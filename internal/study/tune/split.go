@@ -24,14 +24,14 @@ type split struct {
 	follows []bool
 }
 
-// A job is split from so many ranks and nodes. Below, simulating it whole costs little more.
-const leastSplitRanks, leastSplitNodes = 128, 5
+// A job is split from so many nodes, and ranks unless its messages are long. Below, simulating it whole costs little more.
+const leastSplitRanks, leastSplitNodes = 128, 4
 
 // splitFor returns the split that serves a method, or nil if the job must be simulated whole:
 // blocks grow with the ranks, and faults and containers name them.
 func (e *estimator) splitFor(m coll.Method, plan *coll.Plan) *split {
 	job, local := e.whole.job, localLevels(m)
-	if local == 0 || e.op.Blockwise() || job.Size() < leastSplitRanks || job.Placement.Nodes < leastSplitNodes ||
+	if local == 0 || e.op.Blockwise() || job.Size() < leastSplitRanks && !e.large() || job.Placement.Nodes < leastSplitNodes ||
 		len(job.Faults) > 0 || len(job.Job.Containers) > 0 {
 		return nil
 	}
