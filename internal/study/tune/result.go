@@ -35,8 +35,6 @@ type Case struct {
 
 	// Tried is every distinct setting that ran, in order, with its time in the search.
 	Tried []Trial
-	// Expected is those that did not run, with their estimates as the runs corrected them.
-	Expected []Trial
 	// Best is the setting that the rules have. Default is the scenario without rules, and
 	// Baseline the best flat binomial or recursive-doubling choice; it is nil if there is none.
 	// With noise these three, and Ties, are timed on seeds that the search did not see.

@@ -215,11 +215,6 @@ func (v *verdict) report() Case {
 			c.Tried = append(c.Tried, trial(e.method, e.search))
 		}
 	}
-	for _, other := range v.candidates {
-		if !other.closed {
-			c.Expected = append(c.Expected, Trial{Method: other.method(), Time: result.Time(v.belief.expect(other))})
-		}
-	}
 	for _, e := range v.finalists {
 		if e != v.winner && tied(e, v.winner) {
 			c.Ties = append(c.Ties, trial(e.method, e.final))
