@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -43,7 +44,7 @@ func (c *Case) columns() result.Settings {
 	columns = append(columns, result.Setting{Key: "fastest_setting", Value: c.Fastest.Method.String()}, result.Setting{Key: "fastest_us", Value: c.Fastest.Time.String()})
 	if len(c.Risks) > 0 {
 		worst := &c.Risks[0]
-		columns = append(columns, result.Setting{Key: "can_lose", Value: ratio(worst.Loss)}, result.Setting{Key: "loses_if", Value: worst.Key + "=" + worst.Value})
+		columns = append(columns, result.Setting{Key: "can_lose", Value: ratio(worst.Loss)}, result.Setting{Key: "loses_if", Value: worst.cause()})
 	}
 	return columns
 }
@@ -92,6 +93,14 @@ func (r *Result) WriteSummary(w io.Writer) error {
 	return err
 }
 
+// cause returns the figure and its value, or "" if the loss is too small to print.
+func (r *Risk) cause() string {
+	if r.Loss < 0.0005 {
+		return ""
+	}
+	return r.Key + "=" + r.Value
+}
+
 // writeRisks writes the most that each choice can lose, and what would settle it.
 func (r *Result) writeRisks(text *table.Writer) {
 	rows := [][]table.Cell{nil, table.Row(table.Left, "op", "nodes", "ranks", "bytes", "can lose", "if", "to")}
@@ -101,12 +110,12 @@ func (r *Result) writeRisks(text *table.Writer) {
 		if len(c.Risks) == 0 {
 			continue
 		}
-		worst, cause, rival := &c.Risks[0], "-", "-"
-		if worst.Loss >= 0.0005 {
-			cause, rival = worst.Key+"="+worst.Value, worst.Best.String()
+		worst, rival := &c.Risks[0], ""
+		if worst.cause() != "" {
+			rival = worst.Best.String()
 		}
 		rows = append(rows, table.Row(table.Left, c.Op, strconv.Itoa(c.Nodes), strconv.Itoa(c.Ranks), param.FormatSize(c.Bytes),
-			fmt.Sprintf("%.1f%%", 100*worst.Loss), cause, rival))
+			fmt.Sprintf("%.1f%%", 100*worst.Loss), cmp.Or(worst.cause(), "-"), cmp.Or(rival, "-")))
 		if worst.Loss > max(r.Tolerance, DefaultTolerance) && !slices.Contains(open, worst.Key) {
 			open = append(open, worst.Key)
 		}
