@@ -81,14 +81,11 @@ func (c *Core) Probe(n int) {
 	c.Note(timeline.Polling, from, timeline.NoRank, 0)
 }
 
-// An adapter is given this much with each payload, and streams all beyond the first fragment.
-const (
-	protocolHeader = 32
-	firstFragment  = 8 << 10
-)
+// An adapter streams all of a payload beyond its first fragment.
+const firstFragment = 8 << 10
 
-// Doorbell hands an adapter a request to send n bytes, and returns when it has them.
-// It takes a core's requests in order.
+// Doorbell hands an adapter a request to send a header and n bytes of payload, and returns
+// when it has them. It takes a core's requests in order.
 func (c *Core) Doorbell(n int64) sim.Time {
 	if c.mood == afflicted {
 		c.announceSend(true)
@@ -100,7 +97,7 @@ func (c *Core) Doorbell(n int64) sim.Time {
 	if c.far {
 		ready += costs.Network.FarSend
 	}
-	if n -= protocolHeader; n > int64(costs.Network.Inline) {
+	if n > int64(costs.Network.Inline) {
 		ready += costs.Network.DMA + costs.Network.DMAPerByte.Of(min(n, firstFragment))
 	}
 	c.launched = max(c.launched, ready)

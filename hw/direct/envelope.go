@@ -57,7 +57,7 @@ func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	core := &e.host.Core
 	env.remote = len(route.Rails) > 0
 	if env.remote {
-		if ready := core.Doorbell(wire.HeaderSize + payload); !core.Halted() {
+		if ready := core.Doorbell(payload); !core.Halted() {
 			e.transmit(env, to, route, wire.HeaderSize+payload, ready)
 		}
 	} else if !core.Halted() {

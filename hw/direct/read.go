@@ -38,7 +38,7 @@ func (e *Endpoint) read(t *transfer, from int, size int64, route *Route) {
 		t.parts++
 		env := e.newEnvelope(readRequest, from, length, t)
 		env.rail, env.remote = uint8(i), true
-		ready := e.host.Core.Doorbell(wire.HeaderSize)
+		ready := e.host.Core.Doorbell(0)
 		if !e.host.Core.Halted() && e.admitRead(env, from, route, ready) {
 			e.transmit(env, from, route, wire.HeaderSize, ready)
 		}

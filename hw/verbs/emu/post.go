@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -119,7 +120,7 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	if r.fetches() {
 		sent = 0
 	}
-	r.posted = l.owner.Core.Doorbell(sent)
+	r.posted = l.owner.Core.Doorbell(max(sent-wire.HeaderSize, 0))
 	r.remote = verbs.SGE{Addr: wr.RemoteAddr, Length: r.length, LKey: wr.RKey}
 	if q.service == verbs.UD {
 		r.ah, r.destQPN, r.qkey = wr.AH.(*ah), wr.RemoteQPN, wr.RemoteQKey
