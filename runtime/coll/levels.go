@@ -59,6 +59,10 @@ func (p *Plan) planLevel(level subgroup.Level, top bool) levelPlan {
 	if p.rule != nil {
 		name = cmp.Or(p.rule.shapes[level].Algorithm, name)
 	}
+	if name == OpenMPI {
+		groups := p.tree.Groups()
+		return p.openMPILevel(len(groups[slices.IndexFunc(groups, func(g *subgroup.Group) bool { return g.Level == level })].Members))
+	}
 	if name != "" {
 		if plan, ok := p.named(name, level, top); ok {
 			return plan

@@ -23,7 +23,7 @@ type Request struct {
 	Reducer *datatype.Reducer
 	// Elem is the size of an element where there is no Reducer to give it. 0 is 1.
 	Elem int64
-	// Algorithm is a name, [Hierarchical], or [Auto], as "" is.
+	// Algorithm is a name, [Hierarchical], [OpenMPI], or [Auto], as "" is.
 	Algorithm string
 	// Radix, if given, replaces the parameters' radices, at every level.
 	Radix []int
@@ -73,6 +73,8 @@ type Plan struct {
 
 	flat [2]flatChoice // for a full segment, and for the last
 	note string        // on a fallback
+	// standIn says what ran for an algorithm of [OpenMPI] that simrun lacks.
+	standIn string
 
 	rule, declined *rule // the one that it follows, and one that could not serve
 	automatic      bool
@@ -126,8 +128,11 @@ func (p *Plan) planAlgorithm() error {
 	if err != nil {
 		return err
 	}
-	if name == Hierarchical {
+	switch name {
+	case Hierarchical:
 		return p.planLayers()
+	case OpenMPI:
+		return p.planOpenMPI()
 	}
 	return p.planFlat(p.group.settings.catalog.find(p.request.Op, name))
 }
@@ -164,8 +169,8 @@ func (p *Plan) check() error {
 func (p *Plan) name() (string, error) {
 	r, c := &p.request, &p.group.settings.catalog
 	name := cmp.Or(r.Algorithm, Auto)
-	if name != Auto && c.find(r.Op, name) == nil && (name != Hierarchical || !HasHierarchy(r.Op)) {
-		names := append(c.names(r.Op), Auto)
+	if name != Auto && name != OpenMPI && c.find(r.Op, name) == nil && (name != Hierarchical || !HasHierarchy(r.Op)) {
+		names := append(c.names(r.Op), Auto, OpenMPI)
 		if HasHierarchy(r.Op) {
 			names = append(names, Hierarchical)
 		}

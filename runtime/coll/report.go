@@ -53,7 +53,13 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 
 // Warnings reports each way in which the plan departs from what was asked, and what
 // each level runs if the parameters ask for that. It takes time for each group.
-func (p *Plan) Warnings() []string { return append(p.ruleWarnings(), p.departures()...) }
+func (p *Plan) Warnings() []string {
+	warnings := append(p.ruleWarnings(), p.departures()...)
+	if p.standIn != "" {
+		warnings = append(warnings, p.standIn)
+	}
+	return warnings
+}
 
 func (p *Plan) departures() []string {
 	if p.layers == nil {

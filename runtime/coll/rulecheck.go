@@ -79,7 +79,7 @@ func (s *Settings) resolve(given Rule) (*rule, *RuleError) {
 	case r.Algorithm == "":
 		return nil, badRule("algorithm", "missing; name one, or %s", Hierarchical)
 	}
-	names := s.catalog.names(r.Op)
+	names := append(s.catalog.names(r.Op), OpenMPI)
 	if HasHierarchy(r.Op) {
 		names = append(names, Hierarchical)
 	}
@@ -92,6 +92,9 @@ func (s *Settings) resolve(given Rule) (*rule, *RuleError) {
 	}
 	if len(r.Levels) > 0 {
 		return nil, badRule("levels", "%s runs flat; leave out the levels, or make the algorithm %s", r.Algorithm, Hierarchical)
+	}
+	if r.Algorithm == OpenMPI {
+		return r, checkRadices(r.Shape, anyPick, r.Op, false, "")
 	}
 	r.shapes[subgroup.Network] = r.Shape
 	a := s.catalog.find(r.Op, r.Algorithm)
@@ -126,6 +129,13 @@ func (s *Settings) resolveLevels(r *rule) *RuleError {
 		if at.Algorithm != "" {
 			return badRule(key+"algorithm", "all network groupers run one algorithm; give it once")
 		}
+		if level.Algorithm == OpenMPI && groupers[i].Level <= subgroup.Node && !r.Op.Blockwise() {
+			*at = level.Shape
+			if err := checkRadices(*at, anyPick, r.Op, false, key); err != nil {
+				return err
+			}
+			continue
+		}
 		if level.Algorithm, err = param.ParseChoice(level.Algorithm, s.LevelAlgorithms(r.Op)); err != nil {
 			return badRule(key+"algorithm", "for a level of %s, %v", r.Op, err)
 		}
@@ -140,6 +150,9 @@ func (s *Settings) resolveLevels(r *rule) *RuleError {
 	r.hierarchy = s.addHierarchy(groupers)
 	return nil
 }
+
+// anyPick stands for any algorithm that [OpenMPI] picks, whose radix is not a rule's to give.
+var anyPick = &schedule.Algorithm{Name: OpenMPI}
 
 func checkRadices(s Shape, a *schedule.Algorithm, op schedule.Op, comesDown bool, key string) *RuleError {
 	switch {

@@ -69,7 +69,7 @@ func (p *Plan) follow(name string) {
 	if r.Segment == 0 {
 		p.divide(p.rule.Segment)
 	}
-	suits := p.rule.Algorithm == Hierarchical && r.unsuitedHierarchy() == "" || p.serves(g.settings.catalog.find(r.Op, p.rule.Algorithm))
+	suits := p.rule.Algorithm == OpenMPI || p.rule.Algorithm == Hierarchical && r.unsuitedHierarchy() == "" || p.serves(g.settings.catalog.find(r.Op, p.rule.Algorithm))
 	if !suits && name == Auto {
 		p.rule, p.declined = nil, p.rule
 		p.divide(r.Segment)

@@ -63,7 +63,7 @@ func (e *exporter) blocks(op schedule.Op) (blocks []block) {
 }
 
 // contenders returns the choices for an op, by their right to a call: whole rules, the levels
-// of the op's own rules, and those of other ops'. Each layout reaches the sizes of communicator
+// of the op's own rules, those of other ops', and guards. Each layout reaches the sizes of communicator
 // that are nearest to it, as far as [coll.Reach].
 func (e *exporter) contenders(op schedule.Op) ([]*choice, map[*choice]reach) {
 	var whole, own, others []*choice
@@ -80,7 +80,8 @@ func (e *exporter) contenders(op schedule.Op) ([]*choice, map[*choice]reach) {
 			whole = append(whole, c)
 		}
 	}
-	choices := slices.Concat(whole, own, others)
+	guards := slices.DeleteFunc(slices.Clone(e.guards), func(c *choice) bool { return c.Op != op })
+	choices := slices.Concat(whole, own, others, guards)
 	var layouts []int
 	for _, c := range choices {
 		if c.Ranks > 0 {
@@ -91,7 +92,8 @@ func (e *exporter) contenders(op schedule.Op) ([]*choice, map[*choice]reach) {
 	layouts = slices.Compact(layouts)
 	reaches := map[*choice]reach{}
 	for _, c := range choices {
-		if reaches[c] = (reach{max(c.FromRanks, 1), c.BelowRanks}); c.Ranks > 0 {
+		reaches[c] = reach{max(c.FromRanks, 1), c.BelowRanks}
+		if c.Ranks > 0 {
 			reaches[c] = reachAmong(layouts, c.Ranks)
 		}
 	}
@@ -126,7 +128,7 @@ func rowsOf(choices []*choice, most int) (rows []row) {
 			case from < s.from || s.below > 0 && from >= s.below:
 			case next.choice == nil:
 				next.choice = s.choice
-			case !s.choice.sameAs(next.choice) && s.whole != nil:
+			case !s.choice.sameAs(next.choice) && s.whole != nil && s.Ranks > 0:
 				s.whole.note("gives its %s on %d ranks to another rule at some sizes", s.Op, s.Ranks)
 			}
 		}

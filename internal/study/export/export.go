@@ -42,7 +42,9 @@ type exporter struct {
 	*Target
 	Options
 
-	choices   []*choice
+	choices []*choice
+	// guards serve the calls that no choice does.
+	guards    []*choice
 	variables []Variable
 	caveats   []string
 }

@@ -104,6 +104,18 @@ func TestNoRuleReachesIntoAFallback(t *testing.T) {
 	}
 }
 
+// Open MPI's own bcast on 16 to 31 ranks is a scatter_allgather from 1 MiB.
+func TestLevelsOfABcastAvoidOpenMPIsUnsafePicks(t *testing.T) {
+	out, _ := exported(t, Named("ompi-4.1"), `{op: bcast, ranks: 256, nodes: 64, below_bytes: 4MiB, algorithm: hierarchical,
+		levels: [{level: node, algorithm: linear}, {level: network, algorithm: binary_tree}]}`)
+	_, rules := tunedRules(t, out)
+	for bytes, want := range map[int64]string{1<<20 - 1: "", 1 << 20: "binomial", 4 << 20: ""} {
+		if got := algorithmFor(rules, schedule.Bcast, 16, bytes); got != want {
+			t.Errorf("%d bytes on 16 ranks run %q, not %q", bytes, got, want)
+		}
+	}
+}
+
 // Whatever the rules, a default export is a file that Open MPI reads and that has no unsafe row.
 func TestDrawnExportsPassTheLint(t *testing.T) {
 	draw := rand.New(rand.NewPCG(1, 2))

@@ -1,11 +1,14 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
@@ -13,6 +16,29 @@ const hanRules = "ompi-han.rules"
 
 // hanOps are the collectives that han takes on a communicator of several nodes, beside allgatherv, which it passes on.
 var hanOps = []schedule.Op{schedule.Barrier, schedule.Bcast, schedule.Reduce, schedule.Allreduce, schedule.Allgather, schedule.Gather, schedule.Scatter}
+
+// guardLevels keeps the levels of a bcast from Open MPI's own choice where that is unsafe, as it is on
+// a few sizes of communicator. The call may have been safe before han made those, and a job's nodes
+// need not be like the rule's.
+func guardLevels(e *exporter) {
+	unsafe := []coll.Rule{
+		{FromRanks: 16, BelowRanks: 32, From: 1 << 20},
+		{FromRanks: 256, BelowRanks: 1024, From: 16 << 10, Below: 32 << 10},
+		{FromRanks: 1024, From: 256 << 10},
+	}
+	for _, c := range e.keptFor(schedule.Bcast) {
+		for _, r := range unsafe {
+			if c.native != hierarchical || r.FromRanks > c.Ranks || !r.Overlaps(c.Rule) || slices.Contains(e.assumed, SameTypes) {
+				continue
+			}
+			r.Op, r.From, r.BelowRanks = c.Op, max(r.From, c.From), min(cmp.Or(r.BelowRanks, math.MaxInt), c.Ranks+1)
+			if r.Below == 0 || c.Below > 0 && c.Below < r.Below {
+				r.Below = c.Below
+			}
+			e.guards = append(e.guards, &choice{Rule: r, native: e.find(c.Op, "binomial"), whole: c})
+		}
+	}
+}
 
 // writeHan has han keep the calls of rules on two levels, and hand those of flat rules to tuned.
 // Calls with no rule go where they went before: to han if it is first by default, else to tuned.
@@ -37,7 +63,7 @@ func writeHan(e *exporter, hanFirst bool) []File {
 	e.set("OMPI_MCA_coll_han_dynamic_rules_filename", filepath.Join(e.Folder, hanRules))
 	component := func(c *choice) string {
 		switch {
-		case c == nil || c.whole != nil:
+		case c == nil || c.whole != nil || c.native.algorithm == coll.OpenMPI:
 			return usual
 		case c.native == hierarchical:
 			return twoLevels

@@ -147,7 +147,8 @@ func (t *Target) translateNode(c *choice, node coll.Level) coll.Level {
 		if part.native == nil {
 			continue
 		}
-		if node.Algorithm = part.native.algorithm; part.native.radix {
+		node.Algorithm = part.native.algorithm
+		if part.native.radix {
 			w.put(&node.Shape, []int{part.radix})
 		} else {
 			node.Radix, node.RadixOut = nil, nil
@@ -159,10 +160,15 @@ func (t *Target) translateNode(c *choice, node coll.Level) coll.Level {
 	return node
 }
 
+var unsafePicks = &hazard{"on some sizes of node, Open MPI's own bcast aborts or hangs if the ranks' datatypes differ", SameTypes}
+
 // addPart gives a choice on two levels the flat choice for one of the library's communicators.
 func (t *Target) addPart(c *choice, op schedule.Op, ranks int, shape coll.Shape, put func(m *coll.Method, radix []int)) *choice {
 	part := &choice{Rule: coll.Rule{Op: op, Ranks: ranks, From: c.From, Below: c.Below, Method: coll.Method{Shape: shape}}, whole: c}
 	t.translateFlat(part, put)
+	if c.Op == schedule.Bcast && shape.Algorithm == t.own && t.fears(unsafePicks) {
+		part.drop("%s", unsafePicks)
+	}
 	for _, reason := range part.reasons {
 		c.change("%s", reason)
 	}

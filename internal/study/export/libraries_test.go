@@ -168,7 +168,10 @@ func flatRules(t *testing.T, target *Target, ranks int) (rules []coll.Rule) {
 		for _, m := range append(methods, cut) {
 			m.Algorithm = n.algorithm
 			r := coll.Rule{Op: n.op, Ranks: ranks, Nodes: 1, Method: m}
-			if target.Runs(r, width) && simulate(t, []coll.Rule{r}, r, probedSizes(r)[0]).Rows[0].Algorithm == n.algorithm {
+			if !target.Runs(r, width) {
+				continue
+			}
+			if run := simulate(t, []coll.Rule{r}, r, probedSizes(r)[0]); len(run.Warnings) == 0 {
 				rules = append(rules, r)
 			}
 		}
@@ -192,6 +195,7 @@ func twoLevelRules(t *testing.T, target *Target) (rules []coll.Rule) {
 			shapes = append(shapes, coll.Shape{Algorithm: name}, coll.Shape{Algorithm: name, Radix: []int{3}, RadixOut: []int{2}},
 				coll.Shape{Algorithm: name, Radix: []int{2}}, coll.Shape{Algorithm: name, Radix: []int{3}})
 		}
+		shapes = append(shapes, coll.Shape{Algorithm: coll.OpenMPI})
 		var possible []coll.Rule
 		for _, node := range shapes {
 			for _, network := range shapes {

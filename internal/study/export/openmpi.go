@@ -5,10 +5,14 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/internal/scenario/ompirules"
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
-const ompiRules = "ompi-tuned.rules"
+const (
+	ompiRules = "ompi-tuned.rules"
+	ompiRadix = "OMPI_MCA_coll_tuned_bcast_algorithm_knomial_radix"
+)
 
 // In Open MPI 4.1 han is off until a variable raises its priority. From 5.0 it takes calls before tuned.
 func openMPI4() *Target { return openMPI("ompi-4.1", false) }
@@ -18,7 +22,7 @@ func openMPI5() *Target { return openMPI("ompi-5.0", true) }
 func openMPI(name string, hanFirst bool) *Target {
 	ignored := &hazard{"Open MPI takes the size from arguments that MPI ignores, so ranks can pick different rows and lose data", SameTypes}
 	t := &Target{
-		name: name, mostChains: ompirules.MostChains,
+		name: name, own: coll.OpenMPI, mostChains: ompirules.MostChains,
 		hazard: func(op schedule.Op, algorithm string, segment int64) *hazard {
 			return ompiHazard(op.String(), algorithm, segment)
 		},
@@ -27,10 +31,12 @@ func openMPI(name string, hanFirst bool) *Target {
 		// Han's barrier is a whole barrier in the node both before and after that of the nodes, which no hierarchy here is.
 		twoLevels: twoLevels{ops: []schedule.Op{schedule.Bcast, schedule.Reduce, schedule.Allreduce}, even: true},
 		write: func(e *exporter) ([]File, error) {
+			guardLevels(e)
 			return append([]File{writeTuned(e)}, writeHan(e, hanFirst)...), nil
 		},
 	}
 	for _, op := range schedule.Ops() {
+		t.natives = append(t.natives, ompiNative(op, coll.OpenMPI))
 		for _, algorithm := range ompirules.Of(op).Algorithms() {
 			if ompirules.Of(op).Simulated(algorithm) {
 				t.natives = append(t.natives, ompiNative(op, algorithm))
@@ -44,7 +50,11 @@ func ompiNative(op schedule.Op, algorithm string) native {
 	n := native{op: op, algorithm: algorithm, id: algorithm, segments: ompirules.Of(op).Segments(algorithm)}
 	switch algorithm {
 	case "knomial":
-		n.radix, n.jobWide = true, "OMPI_MCA_coll_tuned_bcast_algorithm_knomial_radix"
+		n.radix, n.jobWide = true, ompiRadix
+	case coll.OpenMPI:
+		if op == schedule.Bcast {
+			n.fixed, n.jobWide = ompirules.KnomialRadix, ompiRadix
+		}
 	case "chain":
 		n.radix = true
 	case "in_order_binary":
@@ -124,7 +134,7 @@ func choicesOf(rows []row) (choices []*choice) {
 func tunedRows(rows []row) (written []ompirules.Row) {
 	for _, r := range rows {
 		next := ompirules.Row{From: r.from}
-		if r.choice != nil && r.native != hierarchical {
+		if r.choice != nil && r.native != hierarchical && r.native.algorithm != coll.OpenMPI {
 			next.Algorithm, next.Segment = r.native.algorithm, r.segment
 		}
 		if next.Algorithm == "chain" {

@@ -12,6 +12,8 @@ type Target struct {
 	name    string
 	assumed []Assumption
 	natives []native
+	// own is the algorithm that stands for the library's own choice, if simrun knows that.
+	own string
 	// mostChains is the limit on the radix of chain.
 	mostChains int
 	// hazard, if set, returns the legal calls that the library gets wrong under a choice.
@@ -21,9 +23,9 @@ type Target struct {
 	oneSize     []schedule.Op
 	sizeHazards map[schedule.Op]*hazard
 	// perBlock are the blockwise ops whose size it takes to be that of one block, and not of all.
-	perBlock []schedule.Op
-	twoLevels   twoLevels
-	write       func(e *exporter) ([]File, error)
+	perBlock  []schedule.Op
+	twoLevels twoLevels
+	write     func(e *exporter) ([]File, error)
 }
 
 // native is one of a library's algorithms, under the name of simrun's of the same shape.
@@ -102,6 +104,9 @@ func (t *Target) Runs(r coll.Rule, bytes int64) bool {
 	c := t.translate(r)
 	return len(c.reasons) == 0 && !slices.ContainsFunc(append(c.parts, c), func(c *choice) bool { return bytes < c.native.least(c.Ranks) })
 }
+
+// Own returns the algorithm that runs what the library does with no rules, or "" if simrun has none.
+func (t *Target) Own() string { return t.own }
 
 // BySize reports whether an op's rules may have bounds of size. If not, one serves each layout.
 func (t *Target) BySize(op schedule.Op) bool {

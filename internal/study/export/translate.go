@@ -16,9 +16,9 @@ type choice struct {
 	radix   int
 	segment int64
 	// widened says that it serves every size.
-	widened  bool
+	widened bool
 	// inAll says that the library compares the size of all blocks.
-	inAll bool
+	inAll    bool
 	settings []Setting
 
 	// A choice on two levels has their shapes, and parts: the flat choices for the communicators
@@ -156,6 +156,9 @@ func (t *Target) translateFlat(c *choice, put func(m *coll.Method, radix []int))
 	}
 	if c.native.jobWide != "" {
 		s := radixSetting(c.native.jobWide, c.radix, put)
+		if !c.native.radix {
+			s.put = nil
+		}
 		c.settings = append(c.settings, s)
 	}
 	if t.hazard != nil {
@@ -169,7 +172,8 @@ func (t *Target) fitRadix(c *choice) {
 	n, same := c.native, c.native.algorithm == c.Algorithm
 	switch {
 	case !n.radix:
-		if c.radix = n.fixed; same && slices.ContainsFunc(c.Radix, func(k int) bool { return k != 2 }) {
+		c.radix = n.fixed
+		if same && slices.ContainsFunc(c.Radix, func(k int) bool { return k != 2 }) {
 			c.change("the radix of %s is 2 in %s", n.algorithm, t.name)
 		}
 	case len(c.Radix) == 0 && !same:
@@ -178,7 +182,8 @@ func (t *Target) fitRadix(c *choice) {
 		c.radix = usualRadix
 		c.change("the rule leaves its radix to simrun's parameters")
 	default:
-		if c.radix = c.Radix[0]; slices.ContainsFunc(slices.Concat(c.Radix, c.RadixOut), func(k int) bool { return k != c.radix }) {
+		c.radix = c.Radix[0]
+		if slices.ContainsFunc(slices.Concat(c.Radix, c.RadixOut), func(k int) bool { return k != c.radix }) {
 			c.change("%s has one radix for all rounds and both ways", t.name)
 		}
 	}

@@ -85,7 +85,9 @@ func (r *Result) WriteSummary(w io.Writer) error {
 	if repeats > 1 {
 		fmt.Fprintf(&text, "These times are means of %d paired runs, with 95%% confidence intervals; the rows above are one run.\n", repeats)
 	}
-	if r.Target != "" {
+	if r.OwnDefaults {
+		fmt.Fprintln(&text, "The defaults are what Open MPI's component tuned picks with no rules, unless a step sets its algorithm, radix or segment.")
+	} else if r.Target != "" {
 		fmt.Fprintf(&text, "The defaults are simrun's, which may be hierarchical, and not those of %s.\n", r.Target)
 	}
 	r.writeRisks(&text)

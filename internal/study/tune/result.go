@@ -17,6 +17,8 @@ type Result struct {
 	Objective result.Objective
 	// Target is the library whose choices were searched, or "" for all of simrun's.
 	Target string
+	// OwnDefaults says that the defaults are the library's, for the steps that leave all to the search.
+	OwnDefaults bool
 	// Tolerance is what a setting may lose for being simpler, or for sharing a rule.
 	Tolerance float64
 	// Varied says that the settings are chosen for all the values of their risks.

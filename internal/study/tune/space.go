@@ -109,6 +109,7 @@ func (b *bench) flatStructure() *structure {
 			t.options = append(t.options, b.option(a, b.roundTrip() && (a.Name == "kary" || a.Name == "knomial")))
 		}
 	}
+	t.options = append(t.options, b.ownOptions()...)
 	return &structure{flat: true, tiers: []tier{t}}
 }
 

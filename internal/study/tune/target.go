@@ -18,6 +18,49 @@ func (b *bench) ruleOf(m coll.Method) coll.Rule {
 	return coll.Rule{Op: b.op, Ranks: b.layout.Size(), Nodes: b.nodes, Named: b.named != "", Method: b.withStep(m)}
 }
 
+// ownOptions returns the library's own choice, if simrun knows it and the step leaves all to the search.
+func (b *bench) ownOptions() []option {
+	if b.target == nil || b.target.Own() == "" || b.named != "" || len(b.step.Radix) > 0 || b.step.Segment > 0 {
+		return nil
+	}
+	return []option{{name: b.target.Own()}}
+}
+
+// timeOwn runs the library's own choice, so that no slower setting can win. It returns nil if there is none.
+func (v *verdict) timeOwn(a ask) *entry {
+	for _, o := range v.ownOptions() {
+		return v.timeMethod(a, coll.Method{Shape: coll.Shape{Algorithm: o.name}})
+	}
+	return nil
+}
+
+// timeMethod returns an entry under just this method, though another may make the same messages,
+// as a greater radix does on few ranks. It returns nil if the method cannot run.
+func (v *verdict) timeMethod(a ask, m coll.Method) *entry {
+	c := v.considerMethod(m)
+	if c == nil {
+		return nil
+	}
+	v.run(a, c, never)
+	if c.entry == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(v.tried, func(e *entry) bool { return e.method.String() == m.String() }); i >= 0 {
+		return v.tried[i]
+	}
+	e := &entry{method: m, search: c.entry.search}
+	v.tried = append(v.tried, e)
+	return e
+}
+
+// compareWithOwn makes the library's own choice the defaults that gains are measured from.
+func (v *verdict) compareWithOwn(a ask) {
+	if own := v.timeOwn(a); own != nil && own.time() != never {
+		v.confirm(a, own)
+		v.defaults = own
+	}
+}
+
 // targetStructures returns the hierarchy of node and network, if the library has it on this
 // layout, with the algorithms that it has for each.
 func (b *bench) targetStructures() []*structure {
@@ -29,6 +72,9 @@ func (b *bench) targetStructures() []*structure {
 	}
 	s := b.hierarchy(groupers, h)
 	s.tiers[0].messages = messages
+	if own := b.target.Own(); own != "" && len(b.step.Radix) == 0 {
+		s.tiers[0].options = slices.Insert(s.tiers[0].options, 0, option{name: own})
+	}
 	// Each algorithm is judged beside every plain choice for the other level.
 	plain := []setting{{structure: s}}
 	for _, t := range s.tiers {
@@ -111,6 +157,13 @@ func agree(a ask, target Target, cases []*verdict) (g agreement) {
 	if target == nil {
 		return nil
 	}
+	// What the library does by itself is always among the values, even if it is nowhere the best.
+	var usual []export.Setting
+	for i, own := range each(a, cases, func(a ask, v *verdict) *entry { return v.timeOwn(a) }) {
+		if own != nil {
+			usual = append(usual, cases[i].demands(own.method)...)
+		}
+	}
 	for {
 		var open []export.Setting
 		for _, v := range cases {
@@ -123,7 +176,7 @@ func agree(a ask, target Target, cases []*verdict) (g agreement) {
 			return append(g, open...)
 		}
 		var values []export.Setting
-		for _, s := range open {
+		for _, s := range slices.Concat(usual, open) {
 			if s.Name == open[disputed].Name && !slices.ContainsFunc(values, func(known export.Setting) bool { return known.Value == s.Value }) {
 				values = append(values, s)
 			}
@@ -149,13 +202,7 @@ func (v *verdict) timeWith(a ask, g agreement, s export.Setting) float64 {
 	for _, agreed := range with {
 		m = v.target.Fit(v.ruleOf(m), agreed)
 	}
-	if c := v.considerMethod(m); c != nil {
-		v.run(a, c, never)
-		// Another method can make the same messages, as a greater radix does on few ranks.
-		if c.entry != nil && !slices.ContainsFunc(v.tried, func(e *entry) bool { return e.method.String() == m.String() }) {
-			v.tried = append(v.tried, &entry{method: m, search: c.entry.search})
-		}
-	}
+	v.timeMethod(a, m)
 	v.idle = 0
 	v.settle(a, with.tolerates(v))
 	return with.best(v).time()

@@ -37,6 +37,23 @@ func TestRulesForOpenMPIAreSafeForEveryProgram(t *testing.T) {
 	}
 }
 
+func TestNoRuleIsSlowerThanOpenMPIsOwnChoice(t *testing.T) {
+	const text = "{cluster: {preset: ib-edr, nodes: 16}, job: {ranks_per_node: 1}, workload: [{op: reduce, bytes: [8, 4KiB]%[1]s}, {op: bcast, bytes: 1MiB, data: none%[1]s}]}"
+	found, _ := exportedUnchanged(t, fmt.Sprintf(text, ""), export.Named("ompi-4.1"))
+	s, err := scenario.Read(fmt.Sprintf(text, ", algorithm: ompi-4.1"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, own := range launch.Run(t.Context(), s, backend.Options{}).Rows {
+		if want := []string{"binary_tree", "binomial", "scatter_allgather"}[i]; own.Algorithm != want {
+			t.Errorf("Open MPI picks %s, not %s", want, own.Algorithm)
+		}
+		if c := found.Cases[i]; c.Default.Time != own.Span || c.Best.Time > own.Span {
+			t.Errorf("%v: Open MPI takes %v, the defaults %v, and %s %v", c.Work, own.Span, c.Default.Time, c.Best.Method, c.Best.Time)
+		}
+	}
+}
+
 func TestLibrariesGetRulesOnTwoLevels(t *testing.T) {
 	for _, name := range []string{"mpich", "ucc"} {
 		found := tuned(t, `{cluster: {preset: ib-edr, nodes: 3}, job: {ranks_per_node: 12},

@@ -156,6 +156,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 		return true
 	})
 	rules := each(a, all, func(a ask, s series) []coll.Rule { s.merge(a); return s.rules(a) })
+	each(a, cases, func(a ask, v *verdict) bool { v.compareWithOwn(a); return true })
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +216,7 @@ func failureOf(run *result.Run) string {
 func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll.Rule) (*Result, error) {
 	found := &Result{Objective: s.options.Objective, Rules: rules, Tolerance: s.options.Tolerance, Varied: len(s.options.Vary) > 0}
 	if s.options.Target != nil {
-		found.Target = s.options.Target.Name()
+		found.Target, found.OwnDefaults = s.options.Target.Name(), s.options.Target.Own() != ""
 	}
 	warnings := s.warnings
 	for _, all := range s.series {
