@@ -16,6 +16,7 @@ type ring struct {
 	held   []host.RequestID
 	// vacated holds when the sender can see each slot free that the receiver has given back.
 	vacated     []sim.Time
+	due         sim.Time // of the last look that was scheduled
 	used, slots int32
 	peer        int32
 }
@@ -52,9 +53,17 @@ func (r *ring) full(now sim.Time) bool {
 		return false
 	}
 	if len(r.vacated) > 0 {
-		r.sender.host.Core.Node().At(r.vacated[0], r)
+		r.lookAt(r.vacated[0])
 	}
 	return true
+}
+
+// lookAt schedules one look for an instant, however many sends are held.
+func (r *ring) lookAt(t sim.Time) {
+	if t != r.due || t <= r.sender.host.Core.Node().Partition().Now() {
+		r.due = t
+		r.sender.host.Core.Node().At(t, r)
+	}
 }
 
 // vacate gives a slot back, at the receiver's own time.
@@ -63,7 +72,7 @@ func (r *ring) vacate(receiver *Endpoint) {
 	visible := core.Now + core.Node().Machine().StoreLatency(receiver.host.Distance(int(r.sender.rank)))
 	r.vacated = append(r.vacated, visible)
 	if len(r.held) > 0 && len(r.vacated) == 1 {
-		core.Node().At(visible, r)
+		r.lookAt(visible)
 	}
 }
 
