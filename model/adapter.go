@@ -9,7 +9,7 @@ import (
 // AdapterSpec describes a network adapter. Start from [Cluster.NewAdapter].
 type AdapterSpec struct {
 	Name       string     `yaml:"name" help:"The device's name, which gives its kind: mlx5_0, hfi1_0, cxgb4_0."`
-	Socket     *int       `yaml:"socket" max:"63" help:"The socket whose PCI bus it is on, from 0. By default the adapters that carry traffic sit one on each socket, from the first."`
+	Socket     *int       `yaml:"socket" max:"63" help:"The socket whose PCI bus it is on, from 0. By default the adapter that a job uses is on socket 0."`
 	Openable   bool       `yaml:"openable" help:"False lists the device but refuses to open it."`
 	Bandwidth  Bandwidth  `yaml:"bandwidth" help:"Rate of the host bus in each direction, shared by the ports. 0 is as fast as they are."`
 	Latency    sim.Time   `yaml:"latency" help:"Time through the adapter and its bus, paid at each end."`

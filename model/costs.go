@@ -50,7 +50,7 @@ type LocalCosts struct {
 type NetworkCosts struct {
 	PathCosts `yaml:",inline"`
 
-	FarSend    sim.Time `yaml:"far_send" help:"Delay of a request from a socket that has no adapter."`
+	FarSend    sim.Time `yaml:"far_send" help:"Delay of a request from another socket than the adapter's."`
 	FarReceive sim.Time `yaml:"far_receive" help:"What taking in a message costs more on such a socket."`
 	DMA        sim.Time `yaml:"dma" help:"The adapter's trip to memory for a message that is not inline."`
 	DMAPerByte PerByte  `yaml:"dma_per_byte" help:"Delay of each byte of its first 8 KiB on the host buses. It does not lower the rate."`

@@ -22,6 +22,15 @@ func (n *NodeSpec) HasAdapterOn(socket int) bool {
 	return false
 }
 
+// UseAdapter says through which of its node's adapters the core sends and receives. The others
+// then change nothing, wherever they sit.
+func (c *Core) UseAdapter(name string) {
+	adapters := c.node.spec.Adapters
+	used := slices.IndexFunc(adapters, func(a AdapterSpec) bool { return a.Name == name })
+	alone := NodeSpec{Adapters: adapters[used : used+1]}
+	c.far = !alone.HasAdapterOn(int(c.socket))
+}
+
 func hasActivePort(a AdapterSpec) bool {
 	return slices.ContainsFunc(a.Ports, func(p PortSpec) bool { return p.State == PortActive })
 }

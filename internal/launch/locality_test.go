@@ -25,7 +25,7 @@ workload: [{op: pingpong, pairs: [[0, 2]], iterations: 4}, {op: pingpong, pairs:
 		"{name: mlx5_0, socket: 1}": -far,
 		"{name: mlx5_0, socket: 1}, {name: mlx5_1, socket: 0, ports: [{state: down}]}":    -far,
 		"{name: mlx5_0, socket: 1}, {name: mlx5_1, socket: 0, ports: [{network: admin}]}": -far,
-		"{name: mlx5_0, socket: 1}, {name: mlx5_1, socket: 0}":                            0,
+		"{name: mlx5_0, socket: 1}, {name: mlx5_1, socket: 0}":                            -far,
 	} {
 		s, err := scenario.Read(fmt.Sprintf(source, adapters))
 		if err != nil {

@@ -112,3 +112,30 @@ workload: [{op: %s, algorithm: %s, bytes: %d, iterations: 20, sync: none, data: 
 		}
 	}
 }
+
+// Ranks 1 and 3 are on the second socket, and talk through the adapter on the first.
+func TestAnIdleAdapterChangesNothing(t *testing.T) {
+	t.Parallel()
+	const text = `
+backend: %s
+cluster: {preset: ib-hdr, nodes: 2, node: {sockets: 2, cores_per_socket: 1, adapters: [%s]}}
+params: {%s}
+workload: [{op: pingpong, bytes: 8, pairs: [[1, 3]]}]`
+	for _, backend := range []string{"sim", "emu"} {
+		alone := rowOf(t, text, backend, "{name: mlx5_0}", "").Span
+		for adapters, params := range map[string]string{
+			"{name: mlx5_0}, {name: mlx5_1, ports: [{state: down}]}": "",
+			"{name: mlx5_1, ports: [{state: down}]}, {name: mlx5_0}": "",
+			"{name: mlx5_0}, {name: mlx5_1}":                         "",
+			"{name: mlx5_1, socket: 1}, {name: mlx5_0}":              "verbs.hca: mlx5_0",
+			"{name: mlx5_0}, {name: mlx5_1, socket: 1}":              "verbs.num_hcas: 2",
+		} {
+			if span := rowOf(t, text, backend, adapters, params).Span; span != alone {
+				t.Errorf("on %s with %s a message takes %v µs, and with one adapter %v", backend, adapters, span, alone)
+			}
+		}
+		if near := rowOf(t, text, backend, "{name: mlx5_0}, {name: mlx5_1, socket: 1}", "verbs.hca: mlx5_1").Span; near >= alone {
+			t.Errorf("on %s the adapter on the ranks' own socket takes %v µs, and the other %v", backend, near, alone)
+		}
+	}
+}

@@ -23,6 +23,12 @@ func (l asAgreed) Place(rank int) subgroup.Place {
 
 // follow returns the substrate of devices that follow a plan.
 func (v *simulation) follow(plan *transport.Plan, devices func(rank int) coll.Devices) substrate {
+	for rank := range v.Size() {
+		// The first rail carries every message but the stripes of large ones.
+		if rails := plan.Rails(rank, rank); len(rails) > 0 {
+			v.world.Host(rank).Core.UseAdapter(rails[0].From.Device)
+		}
+	}
 	return substrate{
 		layout: asAgreed{plan, v.world}, devices: devices,
 		transport: func(from, to int) string { return plan.Transport(from, to).String() },
