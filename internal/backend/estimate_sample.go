@@ -10,8 +10,15 @@ import (
 // sample is what one run of a plan holds besides its messages. In each group, the rank
 // furthest from the root stands for all.
 type sample struct {
-	// widest is the sends of the round that has most.
-	widest float64
+	// widest is the messages of the round that has most, and longest the bytes of the largest.
+	widest  float64
+	longest int64
+	// finest is the most pieces that a segment size cuts one message into.
+	finest int64
+	// scratch is the bytes of temporary buffers, of all ranks.
+	scratch float64
+	// sharers counts the ranks that use a ring of shared buffers, once for each ring.
+	sharers float64
 	// copies is the steps that copy or reduce.
 	copies float64
 	// connections is the pairs of a sender and a receiver.
@@ -24,42 +31,71 @@ const (
 	sampledSteps  = 1 << 20
 )
 
-func samplePlan(world *coll.Group, plan *coll.Plan, op schedule.Op) (s sample) {
+func samplePlan(world *coll.Group, plan *coll.Plan) (s sample) {
 	var round schedule.Round
+	request := plan.Request()
 	for part := range plan.Parts {
-		if !part.Shared {
-			s.add(part.Algorithm, part.Call, &round)
+		if part.Shared {
+			s.sharers += float64(part.Call.Size)
+			continue
+		}
+		s.add(part.Algorithm, part.Call, plan.Piece(), &round)
+		if !request.SizesOnly {
+			s.addScratch(part.Algorithm, part.Call)
 		}
 	}
-	if op == schedule.Allgather && plan.Algorithm() == coll.Hierarchical {
+	if request.Op == schedule.Allgather && plan.Algorithm() == coll.Hierarchical {
 		s.copies += float64(world.Size()) * float64(breaksInOrder(world))
 	}
 	return s
 }
 
-func (s *sample) add(a *schedule.Algorithm, call schedule.Call, round *schedule.Round) {
+func (s *sample) add(a *schedule.Algorithm, call schedule.Call, piece int64, round *schedule.Round) {
 	call.Rank = (call.Root + call.Size - 1) % call.Size
 	var peers []int
-	widest, copies := 0, 0
+	widest, copies := int64(0), 0
 	for i, steps := 0, 0; i < sampledRounds && steps < sampledSteps; i++ {
-		if round.Reset(); !a.Round(&call, i, round) {
+		round.Reset()
+		if !a.Round(&call, i, round) {
 			break
 		}
-		before := len(peers)
+		var sends, receives int64
 		for _, step := range round.Steps {
-			if step.Kind == schedule.SendStep {
+			switch step.Kind {
+			case schedule.SendStep, schedule.SyncSendStep:
 				peers = append(peers, step.Peer)
-			} else if step.Kind >= schedule.CopyStep {
+				sends += s.pieces(step.Data.Len, piece)
+			case schedule.RecvStep:
+				receives += s.pieces(step.Data.Len, piece)
+			case schedule.CopyStep, schedule.ReduceStep:
 				copies++
 			}
 		}
-		widest, steps = max(widest, len(peers)-before), steps+len(round.Steps)
+		widest, steps = max(widest, sends, receives), steps+len(round.Steps)
 	}
 	slices.Sort(peers)
 	ranks := float64(call.Size)
 	s.widest += ranks * float64(widest)
 	s.copies += ranks * float64(copies)
 	s.connections += ranks * float64(len(slices.Compact(peers)))
+}
+
+// pieces returns how many messages carry so many bytes.
+func (s *sample) pieces(bytes, piece int64) int64 {
+	if piece == 0 || bytes <= piece {
+		s.longest = max(s.longest, bytes)
+		return 1
+	}
+	count := (bytes + piece - 1) / piece
+	s.longest, s.finest = max(s.longest, piece), max(s.finest, count)
+	return count
+}
+
+// addScratch asks every rank, as those inside a tree take far more than its leaves.
+func (s *sample) addScratch(a *schedule.Algorithm, call schedule.Call) {
+	for call.Rank = 0; call.Rank < call.Size && a.Scratch != nil; call.Rank++ {
+		s.scratch += float64(a.Scratch(&call))
+	}
 }
 
 // breaksInOrder returns how often the hierarchy's order departs from that of the ranks. After

@@ -96,3 +96,21 @@ func TestAStallNamesNoPacedSendThatHasCompleted(t *testing.T) {
 		t.Errorf("the run ends %s with %v", run.Outcome, run.Errors)
 	}
 }
+
+func TestSegmentsAddNoMemory(t *testing.T) {
+	for _, step := range []string{
+		"op: bcast, algorithm: pipeline", "op: bcast, algorithm: hierarchical", "op: reduce, algorithm: binomial",
+		"op: scan, algorithm: linear", "op: allreduce, algorithm: kary",
+	} {
+		allocated := func(bytes string) uint64 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			simulate(t, backend.Options{}, "cluster: {nodes: 2}\njob: {ranks_per_node: 2}\nworkload: [{%s, bytes: %s, segment: 8, data: none}]", step, bytes)
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if few, many := allocated("8KiB"), allocated("128KiB"); many > few+1<<19 {
+			t.Errorf("%s: 1,024 segments allocate %d bytes, and 16,384 of them %d", step, few, many)
+		}
+	}
+}

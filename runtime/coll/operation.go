@@ -74,8 +74,8 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) error {
 		m := o.extend()
 		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
 		if p.segments > 1 {
-			depth := int(min(int64(p.group.settings.depth), p.segments))
-			m.window = slices.Grow(m.window, depth)[:depth]
+			_, depth := p.Segments()
+			m.window = slices.Grow(m.window, int(depth))[:depth]
 			clear(m.window)
 		}
 	}
@@ -112,10 +112,9 @@ func (o *Operation) userTag(segment int64) uint32 {
 	return o.sequence<<segmentBits | uint32(segment)%(1<<segmentBits)
 }
 
-// sendMode paces the collectives that some rank may finish before another has begun them.
-// In the others no rank can run ahead.
+// sendMode paces the collectives in which a rank can run ahead.
 func sendMode(op schedule.Op) host.SendMode {
-	if op.Rooted() || op == schedule.Scan || op == schedule.Exscan {
+	if op.OneWay() {
 		return host.Paced
 	}
 	return host.Standard

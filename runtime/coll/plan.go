@@ -269,6 +269,14 @@ func (p *Plan) settle(c *choice, call *schedule.Call) (why string) {
 // Request returns what the plan was made for.
 func (p *Plan) Request() Request { return p.request }
 
+// Piece returns the size that a blockwise op cuts its messages to, or 0.
+func (p *Plan) Piece() int64 { return p.piece }
+
+// Segments returns how many times the algorithm runs, and how many of those at once.
+func (p *Plan) Segments() (count, depth int64) {
+	return p.segments, min(int64(p.group.settings.depth), p.segments)
+}
+
 // Algorithm returns the name of what really runs.
 func (p *Plan) Algorithm() string {
 	if p.layers != nil {

@@ -208,6 +208,9 @@ func (s *Settings) Groupers() []subgroup.Grouper { return s.hierarchies[0].group
 // Segments returns the shared memory that each rank needs, numbered below 2.
 func (s *Settings) Segments() []Segment { return s.segments }
 
+// RingBytes returns how much a rank can publish in one ring before it uses a buffer again.
+func (s *Settings) RingBytes() int64 { return s.banks.Count * s.banks.Buffers * s.banks.Fragment }
+
 func powerOfTwo(n int) int64 { return 1 << bits.Len(uint(n-1)) }
 
 func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }

@@ -48,6 +48,9 @@ func (o Op) String() string { return opNames[o] }
 // Rooted reports whether the collective has a root.
 func (o Op) Rooted() bool { return o == Bcast || o == Reduce || o == Gather || o == Scatter }
 
+// OneWay reports whether some rank may finish the collective before another has begun it.
+func (o Op) OneWay() bool { return o.Rooted() || o == Scan || o == Exscan }
+
 // Reduces reports whether the collective applies an operator.
 func (o Op) Reduces() bool {
 	return o == Reduce || o == Allreduce || o == ReduceScatter || o == Scan || o == Exscan

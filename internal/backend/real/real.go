@@ -117,11 +117,7 @@ func Check(j *backend.Job) error {
 		return j.Errorf("job.ranks", "%d ranks would be as many processes on this host, which has %d CPUs, and the limit is %d; "+
 			"set job.ranks, start simrun under srun or mpirun, or run it anyway with --force", j.Size(), runtime.NumCPU(), most)
 	}
-	var info syscall.Sysinfo_t
-	if err := syscall.Sysinfo(&info); err != nil {
-		return err
-	}
-	memory := float64(info.Totalram) * float64(info.Unit)
+	memory := backend.MachineMemory()
 	for _, t := range j.Tasks() {
 		if spec := j.Spec(t, j.Size()); spec.Payload(j.Size()) > memory {
 			return j.Errorf(t.Key("bytes"), "the ranks' buffers take about %.3g GiB, and this host has %.3g GiB; use a smaller size, or run it anyway with --force",
