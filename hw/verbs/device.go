@@ -33,6 +33,10 @@ type DeviceAttr struct {
 	MaxMR, MaxPD, MaxAH          int
 	MaxQPRdAtom, MaxQPInitRdAtom int
 	MaxSRQ, MaxSRQWR, MaxSRQSGE  int
+	MaxMW, MaxMcastGroups        int
+
+	// ClockKHz is the rate of [WC.Timestamp], or 0 if the device gives none.
+	ClockKHz uint64
 }
 
 // DeviceCaps is a set of ibv_device_cap_flags.
@@ -42,7 +46,9 @@ type DeviceCaps uint32
 const (
 	CapPortActiveEvent DeviceCaps = 1 << 10
 	CapRCRNRNAKGen     DeviceCaps = 1 << 12
+	CapMemWindow       DeviceCaps = 1 << 17
 	CapXRC             DeviceCaps = 1 << 20
+	CapMemWindowType2B DeviceCaps = 1 << 24
 )
 
 // PortAttr is the state of a port.

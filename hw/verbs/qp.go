@@ -6,7 +6,11 @@ type QPType int
 // The services.
 const (
 	RC QPType = 2 // reliable connection
+	UC QPType = 3 // unreliable connection
 	UD QPType = 4 // unreliable datagram
+	// XRCSend only sends, and needs no RecvCQ. Its peer is an XRCRecv pair, which an [XRCD] makes.
+	XRCSend QPType = 9
+	XRCRecv QPType = 10
 )
 
 // QPInit describes a new queue pair.
@@ -35,7 +39,7 @@ const (
 	QPRTR // ready to receive
 	QPRTS // ready to send
 	QPSQD // send queue draining or drained
-	QPSQE // send queue failed; only datagram pairs have it
+	QPSQE // send queue failed; only unreliable pairs have it
 	QPError
 )
 
@@ -92,11 +96,13 @@ const (
 	MaskDestQPN
 )
 
-// The attributes that each step from RESET to RTS requires.
+// The attributes that each step from RESET to RTS requires. XRC takes those of RC, and UC its MaskRCInit.
 const (
 	MaskRCInit = MaskState | MaskPKeyIndex | MaskPort | MaskAccess
 	MaskRCRTR  = MaskState | MaskAH | MaskPathMTU | MaskDestQPN | MaskRQPSN | MaskMaxDestRdAtomic | MaskMinRNRTimer
 	MaskRCRTS  = MaskState | MaskTimeout | MaskRetryCount | MaskRNRRetry | MaskSQPSN | MaskMaxRdAtomic
+	MaskUCRTR  = MaskState | MaskAH | MaskPathMTU | MaskDestQPN | MaskRQPSN
+	MaskUCRTS  = MaskState | MaskSQPSN
 	MaskUDInit = MaskState | MaskPKeyIndex | MaskPort | MaskQKey
 	MaskUDRTR  = MaskState
 	MaskUDRTS  = MaskState | MaskSQPSN
@@ -130,6 +136,11 @@ const (
 	AccessRemoteWrite
 	AccessRemoteRead
 	AccessRemoteAtomic
+	// AccessMWBind lets windows be bound to a region.
+	AccessMWBind
+	// AccessZeroBased has peers name a window's bytes by their offsets.
+	AccessZeroBased
 
+	// AccessAll is every kind of reading and writing.
 	AccessAll = AccessLocalWrite | AccessRemoteWrite | AccessRemoteRead | AccessRemoteAtomic
 )

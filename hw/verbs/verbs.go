@@ -17,6 +17,11 @@
 // Work requests name memory by address and key ([Span]), never by Go pointer, except
 // for inline data, which is copied before the post returns.
 //
+// # Extended verbs
+//
+// Windows, XRC, multicast and the like are methods of [ContextEx], [PDEx], [MREx], [CQEx] and [QPEx].
+// The objects of both implementations have them: assert the type, as in pd.(verbs.PDEx).
+//
 // # Errors
 //
 // Every error is an [*Error] that wraps a [syscall.Errno].
@@ -80,8 +85,8 @@ type CQ interface {
 	// Poll moves up to len(into) completions out of the queue, and returns how many.
 	Poll(into []WC) (int, error)
 	// Notify asks for one event on the queue's channel at the next completion, or at
-	// the next solicited or failed one. Poll again afterwards: those already queued
-	// raise no event.
+	// the next solicited or failed one. Poll again afterwards: not every device raises
+	// one for those already queued.
 	Notify(solicitedOnly bool) error
 	// Size returns how many entries the queue holds.
 	Size() int

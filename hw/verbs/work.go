@@ -29,10 +29,14 @@ const (
 	OpRead
 	OpCompareSwap
 	OpFetchAdd
+	OpLocalInv
+	OpBindMW
+	OpSendInv
 )
 
 func (o Opcode) String() string {
-	return nameOf(int(o), "RDMA_WRITE RDMA_WRITE_WITH_IMM SEND SEND_WITH_IMM RDMA_READ ATOMIC_CMP_AND_SWP ATOMIC_FETCH_AND_ADD")
+	return nameOf(int(o), `RDMA_WRITE RDMA_WRITE_WITH_IMM SEND SEND_WITH_IMM RDMA_READ ATOMIC_CMP_AND_SWP ATOMIC_FETCH_AND_ADD
+		LOCAL_INV BIND_MW SEND_WITH_INV`)
 }
 
 // SendFlags is a set of ibv_send_flags.
@@ -58,7 +62,7 @@ type SendWR struct {
 	Inline []byte // need not be registered, and is free again when the post returns
 	Imm    uint32 // in host order
 
-	// The target of a write, read or atomic.
+	// The target of a write, read or atomic. RKey is also the key to invalidate, or to give a window.
 	RKey       uint32
 	RemoteAddr uint64
 	// CompareAdd is what an atomic compares with or adds.
@@ -67,6 +71,11 @@ type SendWR struct {
 	// The destination of a datagram.
 	AH                    AH
 	RemoteQPN, RemoteQKey uint32
+
+	// RemoteSRQN names, on XRC, the queue that receives and whose domain has the target.
+	RemoteSRQN uint32
+	// Bind is for OpBindMW.
+	Bind Bind
 }
 
 // RecvWR is a request for a receive queue.
@@ -85,10 +94,13 @@ type WC struct {
 	Opcode  WCOpcode
 	Flags   WCFlags
 	ByteLen uint32
-	Imm     uint32 // in host order
+	Imm     uint32 // in host order; with WCWithInv, the key that was invalidated
 	QPNum   uint32
 	SrcQP   uint32 // of a datagram
 	SLID    uint16 // of a datagram
+	SL      uint8  // of a datagram
+	// Timestamp is the device's clock at the completion, on a queue from [ContextEx.CreateTimestampCQ].
+	Timestamp uint64
 }
 
 // WCOpcode is the kind of request that completed.
@@ -101,6 +113,8 @@ const (
 	WCRead
 	WCCompareSwap
 	WCFetchAdd
+	WCBindMW
+	WCLocalInv
 
 	WCRecv         WCOpcode = 128
 	WCRecvWriteImm WCOpcode = 129
@@ -113,6 +127,8 @@ type WCFlags uint32
 const (
 	WCWithGRH WCFlags = 1 << iota
 	WCWithImm
+	_
+	WCWithInv
 )
 
 // Status is how a request ended. It prints as in "RETRY_EXC_ERR".
@@ -125,6 +141,7 @@ const (
 	LocQPOpErr   Status = 2
 	LocProtErr   Status = 4
 	WRFlushErr   Status = 5
+	MWBindErr    Status = 6
 	BadRespErr   Status = 7
 	LocAccessErr Status = 8
 	RemInvReqErr Status = 9

@@ -50,10 +50,14 @@ func (q *qp) takeReport(pk *packet) {
 }
 
 func (q *qp) judge(r *request, v verdict) {
-	if v.kind == lost {
-		r.lost, q.troubled, q.cause = true, true, v.cause
-	} else {
+	switch {
+	case v.kind != lost:
 		r.verdict = v
+	case reliable(q.service):
+		r.lost, q.troubled, q.cause = true, true, v.cause
+	default:
+		r.verdict = succeeded() // it has been sent, and that is all that UC promises
+		q.noteDiscard(v.cause)
 	}
 }
 
@@ -71,6 +75,7 @@ func (q *qp) collect(r *request, pk *packet) verdict {
 	default:
 		return failed(verbs.RemAccessErr, v.cause)
 	}
+	q.context.library.checkSources(nil, 0)
 	switch fault := pk.copyOut(n); {
 	case fault == nil:
 		return succeeded()

@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"syscall"
@@ -67,17 +68,36 @@ type cq struct {
 	size    int
 	users   int
 	armed   arming
-	overrun bool
+	// unannounced is how many entries have come since the last event. Some may have been polled.
+	unannounced int
+	timestamps  bool
+	overrun     bool
 }
 
 type cqe struct {
 	verbs.WC
 	pair *qp
 	// frees is how many of the pair's sends are over once this is polled; 0 for a receive.
-	frees uint64
+	frees     uint64
+	solicited bool
 }
 
 func (c *context) CreateCQ(entries int, on verbs.Channel, vector int) (verbs.CQ, error) {
+	return c.createCQ(entries, on, vector, false)
+}
+
+func (c *context) CreateTimestampCQ(entries int, on verbs.Channel, vector int) (verbs.CQ, error) {
+	return c.createCQ(entries, on, vector, true)
+}
+
+func (c *context) Clock() (uint64, error) {
+	if c.closed {
+		return 0, errClosed("ibv_query_rt_values_ex")
+	}
+	return uint64(c.library.now() / sim.Nanosecond), nil
+}
+
+func (c *context) createCQ(entries int, on verbs.Channel, vector int, timestamps bool) (verbs.CQ, error) {
 	const op = "ibv_create_cq"
 	h, _ := on.(*channel)
 	switch {
@@ -85,14 +105,11 @@ func (c *context) CreateCQ(entries int, on verbs.Channel, vector int) (verbs.CQ,
 		return nil, errClosed(op)
 	case on != nil && (h == nil || h.closed || h.context != c):
 		return nil, refuse(op, syscall.EINVAL, "the channel is closed or another context's")
-	case entries == 0:
-		return nil, refuse(op, syscall.EINVAL, "a queue needs an entry")
 	}
-	most := c.device.spec.MaxCQE
-	if err := within(op, bound{"entries", entries, most, "max_cqe"}, bound{"as the vector", vector, compVectors - 1, "the last"}); err != nil {
+	size, err := c.device.cqSize(op, entries)
+	if err := cmp.Or(err, within(op, bound{"as the vector", vector, compVectors - 1, "the last"})); err != nil {
 		return nil, err
 	}
-	size := min(1<<bits.Len(uint(entries))-1, most)
 	share, err := c.acquire(op, kindCQ, int64(size+1)*cqeSize)
 	if err != nil {
 		return nil, err
@@ -100,7 +117,34 @@ func (c *context) CreateCQ(entries int, on verbs.Channel, vector int) (verbs.CQ,
 	if h != nil {
 		h.users++
 	}
-	return &cq{holding: share, channel: h, size: size}, nil
+	return &cq{holding: share, channel: h, size: size, timestamps: timestamps}, nil
+}
+
+// cqSize returns how many entries a queue is given.
+func (d *device) cqSize(op string, entries int) (int, error) {
+	if entries == 0 {
+		return 0, refuse(op, syscall.EINVAL, "a queue needs an entry")
+	}
+	most := d.spec.MaxCQE
+	return min(1<<bits.Len(uint(entries))-1, most), within(op, bound{"entries", entries, most, "max_cqe"})
+}
+
+func (q *cq) Resize(entries int) error {
+	const op = "ibv_resize_cq"
+	size, err := q.context.device.cqSize(op, entries)
+	switch {
+	case q.closed():
+		return errClosed(op)
+	case err != nil:
+		return err
+	case entries < q.entries.len():
+		return refuse(op, syscall.EINVAL, "%d entries asked, and the queue holds %d", entries, q.entries.len())
+	}
+	if err := q.relock(op, int64(size+1)*cqeSize); err != nil {
+		return err
+	}
+	q.size = size
+	return nil
 }
 
 func (q *cq) Size() int { return q.size }
@@ -124,6 +168,11 @@ func (q *cq) Poll(into []verbs.WC) (int, error) {
 	for i := range n {
 		e := q.entries.pop()
 		into[i], e.pair.freed = e.WC, max(e.pair.freed, e.frees)
+		if e.frees == 0 {
+			l.checkSources(nil, 0)
+		} else {
+			l.checkSources(e.pair, e.frees)
+		}
 	}
 	return n, nil
 }
@@ -137,10 +186,26 @@ func (q *cq) Notify(solicitedOnly bool) error {
 	default:
 		q.armed = armedAll
 	}
+	// As on ConnectX, what came too late for the last poll raises the event. UCX relies on it.
+	for i := max(q.entries.len()-q.unannounced, 0); i < q.entries.len() && q.armed != unarmed; i++ {
+		q.announce(q.entries.at(i))
+	}
 	return nil
 }
 
-func (q *cq) add(e cqe, solicited bool) {
+// announce raises the event, if the queue is armed for that entry.
+func (q *cq) announce(e *cqe) {
+	if q.armed == unarmed || q.armed == armedSolicited && !e.solicited && e.Status == verbs.Success {
+		return
+	}
+	q.armed, q.unannounced = unarmed, 0
+	if q.channel != nil {
+		*q.channel.events.push() = q
+		q.context.library.notify(Notice{Channel: q.channel})
+	}
+}
+
+func (q *cq) add(e cqe) {
 	l := q.context.library
 	switch {
 	case q.overrun:
@@ -151,20 +216,18 @@ func (q *cq) add(e cqe, solicited bool) {
 		l.node.At(0, sim.HandlerFunc(q.failPairs)) // not now: the caller is in the midst of a queue
 		return
 	}
-	*q.entries.push() = e
-	l.notify(Notice{CQ: q})
-	if q.armed == armedAll || q.armed == armedSolicited && (solicited || e.Status != verbs.Success) {
-		q.armed = unarmed
-		if q.channel != nil {
-			*q.channel.events.push() = q
-			l.notify(Notice{Channel: q.channel})
-		}
+	if q.timestamps {
+		e.Timestamp = uint64(q.context.device.node.now() / sim.Nanosecond)
 	}
+	*q.entries.push() = e
+	q.unannounced++
+	l.notify(Notice{CQ: q})
+	q.announce(&e)
 }
 
 func (q *cq) failPairs(*sim.Partition) {
 	for pair := range q.context.eachPair {
-		if (pair.sendCQ == q || pair.recvCQ == q) && pair.attr.State != verbs.QPReset && pair.attr.State != verbs.QPError {
+		if (pair.sendCQ == q || pair.sink.cq == q) && pair.attr.State != verbs.QPReset && pair.attr.State != verbs.QPError {
 			pair.raise(verbs.EventQPFatal)
 			pair.enterError(q.overrunCause())
 		}

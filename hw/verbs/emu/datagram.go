@@ -22,11 +22,14 @@ func (q *qp) emitDatagram(r *request, at sim.Time) verdict {
 		n.discard(pk)
 		return failed(verbs.LocProtErr, fault.cause())
 	}
-	if h.to == nil {
+	q.address(pk, h)
+	switch {
+	case r.destQPN == verbs.McastQPN && h.attr.Global:
+		q.multicast(pk, h)
+	case h.to == nil:
 		q.cause = h.broken
 		n.discard(pk)
-	} else {
-		q.address(pk, h)
+	default:
 		n.send(pk, at)
 	}
 	r.begun = true
@@ -48,7 +51,7 @@ func (q *qp) address(pk *packet, h *ah) {
 		wc.Flags, wc.Imm = verbs.WCWithImm, pk.imm
 	}
 	if !q.from.ethernet() {
-		wc.SLID = q.node.fabric.plan.lid(q.from.id, q.from.spec)
+		wc.SLID, wc.SL = q.node.fabric.plan.lid(q.from.id, q.from.spec), h.attr.SL&0xf
 	}
 	clear(grh[:])
 	if h.attr.Global {
@@ -103,7 +106,7 @@ func (d *departure) Fire(*sim.Partition) {
 	q.node.discard((*packet)(d))
 }
 
-// noteDiscard keeps why the pair's latest lost datagram was lost, unless it has worse to tell.
+// noteDiscard keeps why the pair's latest lost message was lost, unless it has worse to tell.
 func (q *qp) noteDiscard(cause string) {
 	if cause != "" && q.attr.State == verbs.QPRTS {
 		q.cause = cause
@@ -134,6 +137,7 @@ func (q *qp) receiveDatagram(pk *packet) string {
 	case lengthOf(used.spans) < uint64(wc.ByteLen):
 		return fmt.Sprintf("the receive of %v has no room for %d bytes and a GRH", q, pk.length)
 	}
+	q.recipient().checkSources(nil, 0)
 	var o outcome
 	o, wc.Status = q.takeSend(pk, used, wc.ByteLen)
 	q.completeReceive(used, wc, pk.solicited())

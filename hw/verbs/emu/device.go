@@ -14,6 +14,9 @@ const (
 	compVectors = 4
 	physPolling = 2
 	physLinkUp  = 5
+
+	maxMcastGroups = 8192      // of one pair; assumed
+	clockKHz       = 1_000_000 // timestamps count nanoseconds
 )
 
 // device is an adapter, which its node's processes share.
@@ -26,10 +29,11 @@ type device struct {
 	contexts []*context
 	objects  [kinds]int
 
-	firstQPN  uint32
-	pairs     []*qp // by number from firstQPN; numbers are never reused
-	regions   []keySlot
-	freeSlots []uint32
+	firstQPN uint32
+	pairs    []*qp // by number from firstQPN; numbers are never reused
+	keys     keyTable
+	domains  map[string]*xrcDomain // by file
+	lastSRQN uint32
 }
 
 type port struct {
@@ -48,6 +52,8 @@ func (p *port) String() string { return p.info().String() }
 func (p *port) ethernet() bool { return p.spec.LinkLayer == model.Ethernet }
 
 func (p *port) mtu() verbs.MTU { return verbs.MTUOf(int(p.spec.MTU)) }
+
+func (d *device) hasXRC() bool { return d.spec.XRC && !d.iwarp }
 
 func (d *device) pairName(number uint32) string {
 	return fmt.Sprintf("QP %#x on %s %s", number, d.node.Name(), d.spec.Name)
@@ -86,6 +92,7 @@ type context struct {
 	library *Library
 	device  *device
 	events  ring[verbs.AsyncEvent]
+	domains []*xrcd
 	loans   ring[*loan]
 	objects [kinds]int
 	locked  int64
@@ -98,21 +105,23 @@ func (c *context) QueryDevice() (verbs.DeviceAttr, error) {
 	}
 	d, spec := c.device, c.device.spec
 	attr := verbs.DeviceAttr{
-		Firmware: "simrun", GUID: d.guid, VendorID: 0x02c9,
-		Caps: verbs.CapPortActiveEvent | verbs.CapRCRNRNAKGen, Atomics: true,
+		Firmware: "simrun", GUID: d.guid, VendorID: 0x02c9, VendorPartID: 4119, // ConnectX-5
+		Caps: verbs.CapPortActiveEvent | verbs.CapMemWindow | verbs.CapMemWindowType2B | verbs.CapRCRNRNAKGen, Atomics: true,
 		Ports: len(d.ports), CompVectors: compVectors, MaxMRSize: uint64(spec.MaxMRSize),
 		MaxQP: spec.MaxQP, MaxQPWR: spec.MaxQPWR, MaxSGE: spec.MaxSGE, MaxCQ: spec.MaxCQ, MaxCQE: spec.MaxCQE,
 		MaxMR: spec.MaxMR, MaxPD: spec.MaxPD, MaxAH: math.MaxInt32,
 		MaxQPRdAtom: spec.MaxQPRdAtom, MaxQPInitRdAtom: spec.MaxQPRdAtom,
 		MaxSRQ: spec.MaxSRQ, MaxSRQWR: spec.MaxSRQWR, MaxSRQSGE: spec.MaxSRQSGE,
+		MaxMW: spec.MaxMR, MaxMcastGroups: maxMcastGroups, ClockKHz: clockKHz,
 	}
 	switch {
 	case d.iwarp:
-		attr.VendorID, attr.Caps, attr.Atomics, attr.MaxAH = 0x1425, verbs.CapPortActiveEvent, false, 0
+		attr.VendorID, attr.VendorPartID = 0x1425, 0x6407 // T62100-LP-CR
+		attr.Caps, attr.Atomics, attr.MaxAH, attr.MaxMcastGroups = attr.Caps&^verbs.CapRCRNRNAKGen, false, 0, 0
 	case spec.OmniPath():
-		attr.VendorID = 0x1175
+		attr.VendorID, attr.VendorPartID = 0x1175, 0x24f0
 	}
-	if spec.XRC {
+	if d.hasXRC() {
 		attr.Caps |= verbs.CapXRC
 	}
 	return attr, nil

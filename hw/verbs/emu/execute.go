@@ -18,6 +18,14 @@ func (q *qp) execute(pk *packet) outcome {
 		}
 		return fatal(verbs.RemInvReqErr, verbs.EventQPReqErr, cause)
 	}
+	if q.service == verbs.XRCRecv {
+		s := q.domain.queues[pk.srqn]
+		if s == nil {
+			return fatal(verbs.RemInvReqErr, verbs.EventQPReqErr, fmt.Sprintf("the XRC domain of %v has no SRQ %#x", q, pk.srqn))
+		}
+		q.sink = sink{pd: s.pd, cq: s.cq, receives: &s.receiveQueue, srq: s}
+	}
+	q.recipient().checkSources(nil, 0)
 	if pk.fetches() {
 		return q.fetch(pk)
 	}
@@ -45,6 +53,12 @@ func (q *qp) execute(pk *packet) outcome {
 			wc.Status, o.event = verbs.LocAccessErr, noEvent
 		}
 	}
+	if pk.opcode == verbs.OpSendInv && o == done() {
+		wc.Flags, wc.Imm = verbs.WCWithInv, pk.remote.LKey
+		if why := q.invalidate(q.sink.pd, pk.remote.LKey); why != "" {
+			o, wc.Status = fatal(verbs.RemAccessErr, noEvent, fmt.Sprintf("at %v, %s", q, why)), verbs.MWBindErr
+		}
+	}
 	if pk.hasImm() {
 		wc.Flags, wc.Imm = verbs.WCWithImm, pk.imm
 	}
@@ -53,6 +67,27 @@ func (q *qp) execute(pk *packet) outcome {
 	}
 	return o
 }
+
+// executeUnreliably is execute on UC, where the requester learns only of its own faults, and
+// the responder drops what it cannot take unless a receive has failed.
+func (q *qp) executeUnreliably(pk *packet) outcome {
+	if pk.kind == lost {
+		return unanswered(pk.cause)
+	}
+	o := q.execute(pk)
+	switch {
+	case o == done():
+		q.observe(pk)
+	case o.kind == notReady:
+		return unanswered(starvedCause(pk.destQPN, pk.to))
+	case o.fatal:
+		o.kind, o.fatal = lost, o.event == noEvent
+	}
+	return o
+}
+
+// recipient returns the process that the request in hand is for.
+func (q *qp) recipient() *Library { return q.sink.pd.context.library }
 
 func (q *qp) lackReceive(pk *packet) outcome {
 	q.node.counters.NotReady++
@@ -70,7 +105,7 @@ func (q *qp) takeSend(pk *packet, used receive, length uint32) (outcome, verbs.S
 	}
 	n := q.node
 	var why string
-	n.to, why = q.receives.pd.findAll(n.to[:0], used.spans, length, verbs.AccessLocalWrite)
+	n.to, why = q.sink.receives.pd.findAll(n.to[:0], used.spans, length, verbs.AccessLocalWrite)
 	if why == "" {
 		switch fault := pk.copyOut(n); {
 		case fault == nil:
@@ -94,7 +129,7 @@ func (q *qp) target(pk *packet, right verbs.Access) (piece, outcome) {
 	if pk.length == 0 {
 		return piece{}, done()
 	}
-	found, why := q.pd.find(pk.remote, right)
+	found, why := q.findRemote(pk.remote, right)
 	if why != "" {
 		return piece{}, q.denied(why)
 	}
@@ -123,7 +158,7 @@ func (q *qp) takeWrite(pk *packet) outcome {
 	n.to = append(n.to[:0], target)
 	switch fault := pk.copyOut(n); {
 	case fault == nil:
-		q.context.library.notify(Notice{})
+		q.recipient().notify(Notice{})
 		return o
 	case fault.writing:
 		return q.unreachable(fault)
@@ -168,12 +203,12 @@ func (q *qp) store(target piece, value uint64) *copyFault {
 	n := q.node
 	word := resize(&n.bounce, atomicSize)
 	binary.NativeEndian.PutUint64(word, value)
-	defer q.context.library.notify(Notice{})
+	defer q.recipient().notify(Notice{})
 	return n.movePiece(target, pieceOf(word))
 }
 
 func (q *qp) observe(pk *packet) {
 	if tell := q.node.fabric.Observe; tell != nil {
-		tell(Delivery{From: pk.library, To: q.context.library, Opcode: pk.opcode, Bytes: int64(pk.length), Posted: pk.posted, Arrived: q.node.now()})
+		tell(Delivery{From: pk.library, To: q.recipient(), Opcode: pk.opcode, Bytes: int64(pk.length), Posted: pk.posted, Arrived: q.node.now()})
 	}
 }

@@ -31,6 +31,8 @@ type Fabric struct {
 	nodes    []atomic.Pointer[node]
 	requests *sim.Pool[request]
 	packets  *sim.Pool[packet]
+	// groups stands in for the switches' multicast tables. It stays empty on a machine that is split.
+	groups map[address][]*qp
 }
 
 // Delivery is a request that has taken effect.
@@ -57,7 +59,7 @@ func New(m *model.Machine) (*Fabric, error) {
 		return nil, err
 	}
 	return &Fabric{
-		machine: m, plan: plan, nodes: make([]atomic.Pointer[node], m.Cluster().Nodes),
+		machine: m, plan: plan, groups: map[address][]*qp{}, nodes: make([]atomic.Pointer[node], m.Cluster().Nodes),
 		requests: sim.NewPool[request](m.Kernel), packets: sim.NewPool[packet](m.Kernel),
 	}, nil
 }
@@ -72,6 +74,8 @@ type Owner struct {
 	// when no event is ready. An owner that can block lets virtual time pass in them.
 	Idle  func()
 	Sleep func(limit sim.Time)
+	// Misuse, if set, is told of a send buffer that changes before its request is known to be complete.
+	Misuse func(text string)
 	// NewestFirst makes shared receive queues hand out the buffer posted last, so that a
 	// process which reposts its buffers keeps touching the same few.
 	NewestFirst bool

@@ -19,6 +19,7 @@ type Library struct {
 	contexts []*context
 	locked   int64
 	killed   bool
+	watch    sourceWatch
 }
 
 // Devices lists the node's adapters.
@@ -107,6 +108,7 @@ const (
 	kindCQ
 	kindQP
 	kindSRQ
+	kindMW
 	kinds
 )
 
@@ -120,24 +122,33 @@ type holding struct {
 	released bool
 }
 
-// acquire counts an object that locks so many bytes. It rounds them up to pages but
-// ignores their alignment, which would differ from run to run.
+// acquire counts an object that locks so many bytes.
 func (c *context) acquire(op string, k kind, bytes int64) (holding, error) {
 	limits := &c.device.spec.Limits
-	most := [kinds]int{limits.MaxPD, limits.MaxMR, limits.MaxCQ, limits.MaxQP, limits.MaxSRQ}[k]
+	most := [kinds]int{limits.MaxPD, limits.MaxMR, limits.MaxCQ, limits.MaxQP, limits.MaxSRQ, limits.MaxMR}[k]
 	if c.device.objects[k] >= most {
-		name := [kinds]string{"max_pd", "max_mr", "max_cq", "max_qp", "max_srq"}[k]
+		name := [kinds]string{"max_pd", "max_mr", "max_cq", "max_qp", "max_srq", "max_mw"}[k]
 		return holding{}, refuse(op, syscall.ENOMEM, "%s of %s is %d, and all are in use", name, c.device.spec.Name, most)
 	}
-	l := c.library
-	bytes = (bytes + pageSize - 1) / pageSize * pageSize
-	if limit := int64(l.node.Spec().Memlock); bytes > limit-l.locked {
-		return holding{}, refuse(op, syscall.ENOMEM, "%s; %s is in use and %s more is needed",
-			memory.Limit(uint64(limit)), memory.Size(uint64(l.locked)), memory.Size(uint64(bytes)))
+	h := holding{context: c, kind: k}
+	if err := h.relock(op, bytes); err != nil {
+		return holding{}, err
 	}
-	h := holding{context: c, locked: bytes, kind: k}
-	c.account(k, 1, bytes)
+	c.account(k, 1, 0)
 	return h, nil
+}
+
+// relock changes how many bytes the object locks. It rounds them up to pages but
+// ignores their alignment, which would differ from run to run.
+func (h *holding) relock(op string, bytes int64) error {
+	l, more := h.context.library, (bytes+pageSize-1)/pageSize*pageSize-h.locked
+	if limit := int64(l.node.Spec().Memlock); more > limit-l.locked {
+		return refuse(op, syscall.ENOMEM, "%s; %s is in use and %s more is needed",
+			memory.Limit(uint64(limit)), memory.Size(uint64(l.locked)), memory.Size(uint64(more)))
+	}
+	h.locked += more
+	h.context.account(h.kind, 0, more)
+	return nil
 }
 
 func (c *context) account(k kind, objects int, bytes int64) {
@@ -167,9 +178,17 @@ func (c *context) release(cause string) {
 	for q := range c.eachPair {
 		q.destroy(cause)
 	}
-	for _, slot := range c.device.regions {
+	for len(c.domains) > 0 {
+		c.domains[0].abandon(cause)
+	}
+	for _, slot := range c.device.keys.slots {
+		if slot.window != nil && slot.window.context == c {
+			_ = slot.window.Close() // a window has no users, so this cannot fail
+		}
+	}
+	for _, slot := range c.device.keys.slots {
 		if slot.region != nil && slot.region.context == c {
-			_ = slot.region.Close() // a region has no users, so this cannot fail
+			_ = slot.region.Close() // nor has a region, now
 		}
 	}
 	for k, count := range c.objects {
@@ -177,7 +196,5 @@ func (c *context) release(cause string) {
 	}
 	c.account(kindPD, 0, -c.locked)
 	c.closed = true
-	isThis := func(other *context) bool { return other == c }
-	c.library.contexts = slices.DeleteFunc(c.library.contexts, isThis)
-	c.device.contexts = slices.DeleteFunc(c.device.contexts, isThis)
+	c.library.contexts, c.device.contexts = without(c.library.contexts, c), without(c.device.contexts, c)
 }

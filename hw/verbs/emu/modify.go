@@ -14,7 +14,7 @@ const (
 
 // transition returns the attributes that a change of state needs and those it allows
 // besides, as the kernel checks them for every driver. Alternate paths are left out.
-func transition(from, to verbs.QPState, datagram bool) (needed, allowed verbs.QPMask, legal bool) {
+func transition(from, to verbs.QPState, service verbs.QPType) (needed, allowed verbs.QPMask, legal bool) {
 	type masks struct{ needed, allowed verbs.QPMask }
 	var rc, ud masks
 	running := masks{allowed: verbs.MaskCurState | verbs.MaskAccess | verbs.MaskMinRNRTimer}
@@ -39,10 +39,34 @@ func transition(from, to verbs.QPState, datagram bool) (needed, allowed verbs.QP
 	default:
 		return 0, verbs.MaskState, to == verbs.QPReset || to == verbs.QPError && from != verbs.QPReset
 	}
-	if datagram {
+	switch service {
+	case verbs.UD:
 		rc = ud
+	case verbs.UC:
+		rc = masks{rc.needed &^ reliability, rc.allowed &^ reliability}
+	default:
+		rc.needed &^= ignored(service)
 	}
 	return rc.needed, rc.allowed | verbs.MaskState, true
+}
+
+// The attributes of the two sides of a reliable connection.
+const (
+	requesting  = verbs.MaskRetryCount | verbs.MaskRNRRetry | verbs.MaskMaxRdAtomic
+	responding  = verbs.MaskMaxDestRdAtomic | verbs.MaskMinRNRTimer
+	reliability = verbs.MaskTimeout | requesting | responding
+)
+
+// ignored returns the attributes of the side that an XRC pair lacks, which the kernel passes over.
+func ignored(service verbs.QPType) verbs.QPMask {
+	switch service {
+	case verbs.XRCSend:
+		return responding
+	case verbs.XRCRecv:
+		return requesting
+	default:
+		return 0
+	}
 }
 
 func maskNames(mask verbs.QPMask) string {
@@ -63,9 +87,10 @@ func (q *qp) Modify(attr verbs.QPAttr, mask verbs.QPMask) error {
 	if q.closed() {
 		return errClosed(opModify)
 	}
+	mask &^= ignored(q.service)
 	from, next := q.attr.State, merge(q.attr, &attr, mask)
 	to := next.State
-	needed, allowed, legal := transition(from, to, q.service == verbs.UD)
+	needed, allowed, legal := transition(from, to, q.service)
 	switch missing, surplus := needed&^mask, mask&^(needed|allowed); {
 	case !legal:
 		return refuse(opModify, syscall.EINVAL, "a pair cannot go from %v to %v", from, to)

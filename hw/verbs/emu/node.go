@@ -36,6 +36,7 @@ func (f *Fabric) newNode(of *model.Node) *node {
 		spec, first := &of.Spec().Adapters[a], of.AdapterPort(a, 1)
 		// Numbers differ between devices, so that a program which mixes them up fails.
 		d := &device{node: n, spec: spec, guid: guidOf(first), iwarp: spec.IWARP(), firstQPN: 0x40 + uint32(first)*0x51%0x1000}
+		d.keys.firstByte, d.lastSRQN, d.domains = uint8(d.firstQPN), d.firstQPN<<4, map[string]*xrcDomain{}
 		for i := range spec.Ports {
 			d.ports = append(d.ports, &port{
 				id: first + model.PortID(i), number: i + 1, device: d, spec: &spec.Ports[i], state: portState(spec.Ports[i].State),

@@ -158,6 +158,10 @@ func (o *outbound) Drop(p *sim.Partition, cause string) {
 func (o *outbound) Fire(*sim.Partition) {
 	n := o.to.device.node
 	n.counters.Dropped += o.bytes
+	if o.service == verbs.UC {
+		o.to.take((*packet)(o)) // those behind it wait for its turn to pass
+		return
+	}
 	o.to.miss((*packet)(o))
 	n.report((*packet)(o), o.verdict, o.at)
 }

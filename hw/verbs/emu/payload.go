@@ -1,7 +1,6 @@
 package emu
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/simrun/simrun/sim"
@@ -35,7 +34,7 @@ type loan struct {
 func (q *qp) load(pk *packet) *copyFault {
 	n := q.node
 	if pk.length > copyLimit && !pk.inline() {
-		pk.loan = q.context.lend(q, n.from, pk.fetches())
+		pk.loan = n.from[0].region.context.lend(q, n.from, pk.fetches())
 		return nil
 	}
 	n.to = append(n.to[:0], pieceOf(resize(&pk.data, int(pk.length))))
@@ -79,7 +78,7 @@ func (q *qp) recallPair(cause string, replies bool) {
 // recallRegion takes back what is lent from a region, as its key ends.
 func (m *mr) recallRegion() {
 	m.context.recall(func(l *loan) verdict {
-		if !slices.ContainsFunc(l.pieces, func(p piece) bool { return p.region == m }) {
+		if !m.among(l.pieces) {
 			return verdict{}
 		}
 		return verdict{kind: finished, cause: unknownKey(m.key)}

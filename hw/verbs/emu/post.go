@@ -19,6 +19,8 @@ type request struct {
 	data    []byte // if it is inline
 	ah      *ah
 	destQPN uint32
+	bind    verbs.Bind
+	managed bool // the bind or invalidation has been done
 
 	begun bool // it has been sent, so msn and psn are set
 	msn   uint64
@@ -32,7 +34,7 @@ type operation struct {
 	opcode           verbs.Opcode
 	flags            verbs.SendFlags
 	length, imm      uint32
-	qkey             uint32
+	qkey, srqn       uint32
 	remote           verbs.SGE
 	compareAdd, swap uint64
 }
@@ -52,7 +54,24 @@ func (o *operation) atomic() bool {
 
 func (o *operation) hasImm() bool { return o.opcode == verbs.OpSendImm || o.opcode == verbs.OpWriteImm }
 
-func (o *operation) isSend() bool { return o.opcode == verbs.OpSend || o.opcode == verbs.OpSendImm }
+func (o *operation) isSend() bool {
+	return o.opcode == verbs.OpSend || o.opcode == verbs.OpSendImm || o.opcode == verbs.OpSendInv
+}
+
+// manages reports whether the request changes a window, and sends nothing.
+func (o *operation) manages() bool { return o.opcode == verbs.OpBindMW || o.opcode == verbs.OpLocalInv }
+
+// offeredBy reports whether pairs of a type have the operation.
+func (o *operation) offeredBy(service verbs.QPType) bool {
+	switch service {
+	case verbs.UD:
+		return o.opcode == verbs.OpSend || o.opcode == verbs.OpSendImm
+	case verbs.UC:
+		return !o.fetches()
+	default:
+		return true
+	}
+}
 
 func (o *operation) inline() bool    { return o.flags&verbs.SendInline != 0 }
 func (o *operation) signalled() bool { return o.flags&verbs.SendSignaled != 0 }
@@ -84,19 +103,21 @@ func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
 	switch h, _ := wr.AH.(*ah); {
 	case q.attr.State < verbs.QPRTS:
 		return syscall.EINVAL, fmt.Sprint("the pair is in ", q.attr.State)
-	case wr.Opcode < 0 || wr.Opcode > verbs.OpFetchAdd || q.service == verbs.UD && !kind.isSend():
+	case wr.Opcode < 0 || wr.Opcode > verbs.OpSendInv || !kind.offeredBy(q.service):
 		return syscall.EINVAL, fmt.Sprint("the pair has no operation ", wr.Opcode)
 	case q.context.device.iwarp && (kind.atomic() || kind.hasImm()):
 		return syscall.EINVAL, fmt.Sprint("iWARP has no operation ", wr.Opcode)
 	case q.service == verbs.UD && (h == nil || h.closed || h.pd != q.pd):
 		return syscall.EINVAL, "the address handle is missing, closed or another domain's"
+	case kind.manages():
 	case inline && kind.fetches():
 		return syscall.EINVAL, fmt.Sprint(wr.Opcode, " cannot be inline")
 	case inline && len(wr.Inline) > q.granted.MaxInlineData:
 		return syscall.EINVAL, fmt.Sprintf("%d inline bytes, and the pair takes %d", len(wr.Inline), q.granted.MaxInlineData)
 	case !inline && len(wr.SGEs) > q.granted.MaxSendSGE:
 		return syscall.EINVAL, fmt.Sprintf("%d elements, and the pair takes %d", len(wr.SGEs), q.granted.MaxSendSGE)
-	case q.serial-q.freed >= uint64(q.granted.MaxSendWR):
+	}
+	if q.serial-q.freed >= uint64(q.granted.MaxSendWR) {
 		return syscall.ENOMEM, "the send queue is full; only polling a send's completion frees slots"
 	}
 	return 0, ""
@@ -109,11 +130,14 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	r := q.node.requests.Get()
 	*r = request{
 		id: wr.ID, serial: q.serial, spans: r.spans[:0], data: r.data[:0],
-		operation: operation{opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm, compareAdd: wr.CompareAdd, swap: wr.Swap},
+		operation: operation{opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm, srqn: wr.RemoteSRQN, compareAdd: wr.CompareAdd, swap: wr.Swap},
 	}
-	if wr.Flags&verbs.SendInline != 0 {
+	switch {
+	case r.manages():
+		r.bind = wr.Bind
+	case r.inline():
 		r.length = uint32(copy(resize(&r.data, len(wr.Inline)), wr.Inline))
-	} else {
+	default:
 		r.spans, r.length = append(r.spans, wr.SGEs...), uint32(min(lengthOf(wr.SGEs), maxMessage+1))
 	}
 	sent := int64(r.length)
@@ -125,6 +149,10 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	if q.service == verbs.UD {
 		r.ah, r.destQPN, r.qkey = wr.AH.(*ah), wr.RemoteQPN, wr.RemoteQKey
 	}
+	if w, ok := wr.Bind.MW.(*mw); ok && wr.Opcode == verbs.OpBindMW {
+		w.postedKey = w.keyFor(wr.RKey)
+	}
+	q.watch(r)
 	if q.signalAll {
 		r.flags |= verbs.SendSignaled
 	}

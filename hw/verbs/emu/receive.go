@@ -83,12 +83,12 @@ type receive struct {
 // nextReceive returns the receive that a message arriving now would use. Its spans are
 // valid until the next call.
 func (q *qp) nextReceive() (receive, bool) {
-	r, now := q.receives, q.node.now()
+	r, now := q.sink.receives, q.node.now()
 	if r.slots.len() == 0 || r.slots.at(0).posted > now {
 		return receive{}, false
 	}
 	first, newest := 0, false
-	if q.srq != nil && q.context.library.owner.NewestFirst {
+	if q.sink.srq != nil && q.recipient().owner.NewestFirst {
 		if last := r.slots.len() - r.width; r.slots.at(last).posted <= now {
 			first, newest = last, true
 		}
@@ -103,15 +103,15 @@ func (q *qp) nextReceive() (receive, bool) {
 
 // completeReceive takes what nextReceive returned off the queue.
 func (q *qp) completeReceive(used receive, wc verbs.WC, solicited bool) {
-	r := q.receives
+	r := q.sink.receives
 	if used.newest {
 		r.slots.count -= r.width
 	} else {
 		r.dropOldest()
 	}
 	wc.ID, wc.QPNum = used.id, q.num
-	q.recvCQ.add(cqe{WC: wc, pair: q}, solicited)
-	if s := q.srq; s != nil && s.limit > 0 && !r.holds(s.limit, used.at) {
+	q.sink.cq.add(cqe{WC: wc, pair: q, solicited: solicited})
+	if s := q.sink.srq; s != nil && s.limit > 0 && !r.holds(s.limit, used.at) {
 		s.limit = 0
 		s.context.raise(verbs.AsyncEvent{Type: verbs.EventSRQLimitReached, SRQ: s})
 	}
@@ -129,12 +129,12 @@ func (q *qp) PostRecv(wrs []verbs.RecvWR) (int, error) {
 	switch {
 	case q.closed():
 		return 0, errClosed(op)
-	case q.srq != nil:
-		return 0, refuse(op, syscall.EINVAL, "the pair receives through a shared queue")
+	case !q.ownsReceives():
+		return 0, refuse(op, syscall.EINVAL, "the pair has no receive queue of its own")
 	case q.attr.State == verbs.QPReset:
 		return 0, refuse(op, syscall.EINVAL, "the pair is in RESET")
 	}
-	n, err := q.receives.post(op, wrs)
+	n, err := q.sink.receives.post(op, wrs)
 	if q.attr.State == verbs.QPError {
 		q.flushReceives()
 	}
@@ -142,77 +142,8 @@ func (q *qp) PostRecv(wrs []verbs.RecvWR) (int, error) {
 }
 
 func (q *qp) flushReceives() {
-	for q.receives.slots.len() > 0 {
-		wc := verbs.WC{ID: q.receives.dropOldest(), Status: verbs.WRFlushErr, Opcode: verbs.WCRecv, QPNum: q.num}
-		q.recvCQ.add(cqe{WC: wc, pair: q}, false)
+	for q.sink.receives.slots.len() > 0 {
+		wc := verbs.WC{ID: q.sink.receives.dropOldest(), Status: verbs.WRFlushErr, Opcode: verbs.WCRecv, QPNum: q.num}
+		q.sink.cq.add(cqe{WC: wc, pair: q})
 	}
-}
-
-type srq struct {
-	holding
-	receiveQueue
-	limit, users int
-}
-
-func (p *pd) CreateSRQ(attr verbs.SRQAttr) (verbs.SRQ, error) {
-	const op = "ibv_create_srq"
-	if p.closed() {
-		return nil, errClosed(op)
-	}
-	if attr.MaxWR == 0 {
-		return nil, refuse(op, syscall.EINVAL, "a queue needs an entry")
-	}
-	limits := &p.context.device.spec.Limits
-	if err := within(op,
-		bound{"receives", attr.MaxWR, limits.MaxSRQWR, "max_srq_wr"},
-		bound{"elements", attr.MaxSGE, limits.MaxSRQSGE, "max_srq_sge"},
-	); err != nil {
-		return nil, err
-	}
-	width := max(attr.MaxSGE, 1)
-	share, err := p.context.acquire(op, kindSRQ, int64(attr.MaxWR)*int64(width+1)*sgeSize)
-	if err != nil {
-		return nil, err
-	}
-	p.users++
-	return &srq{holding: share, receiveQueue: receiveQueue{pd: p, capacity: attr.MaxWR, width: width}}, nil
-}
-
-func (s *srq) PostRecv(wrs []verbs.RecvWR) (int, error) {
-	const op = "ibv_post_srq_recv"
-	if s.closed() {
-		return 0, errClosed(op)
-	}
-	return s.post(op, wrs)
-}
-
-func (s *srq) SetLimit(limit int) error {
-	const op = "ibv_modify_srq"
-	if s.closed() {
-		return errClosed(op)
-	}
-	if err := within(op, bound{"as the limit", limit, s.capacity, "the queue's size"}); err != nil {
-		return err
-	}
-	s.limit = limit
-	return nil
-}
-
-func (s *srq) Query() (verbs.SRQAttr, error) {
-	if s.closed() {
-		return verbs.SRQAttr{}, errClosed("ibv_query_srq")
-	}
-	return verbs.SRQAttr{MaxWR: s.capacity, MaxSGE: s.width, Limit: s.limit}, nil
-}
-
-func (s *srq) Close() error {
-	if s.closed() {
-		return nil
-	}
-	if err := s.release("ibv_destroy_srq", s.users); err != nil {
-		return err
-	}
-	s.pd.users--
-	s.context.events.remove(func(e *verbs.AsyncEvent) bool { return e.SRQ == s })
-	return nil
 }

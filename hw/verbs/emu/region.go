@@ -1,9 +1,9 @@
 package emu
 
 import (
-	"fmt"
 	"io"
 	"math"
+	"slices"
 	"syscall"
 
 	"github.com/simrun/simrun/hw/verbs"
@@ -46,13 +46,7 @@ type mr struct {
 	key          uint32
 	access       verbs.Access
 	mapped       bool
-}
-
-// keySlot is an entry of a device's key table. A key is the slot's number from 1, then
-// a byte that changes with each use, so a stale key finds nothing.
-type keySlot struct {
-	region *mr
-	uses   uint8
+	windows      int // that are bound to it
 }
 
 // Register is RegMR for the length bytes of m, which requests name from addr on. The
@@ -81,34 +75,107 @@ func (p *pd) AllocMR(size int, access verbs.Access) (verbs.MR, error) {
 	return m, err
 }
 
+func changesRemotely(a verbs.Access) bool {
+	return a&(verbs.AccessRemoteWrite|verbs.AccessRemoteAtomic) != 0
+}
+
+// vet says whether the domain could have a region like m.
+func (p *pd) vet(op string, m *mr) error {
+	switch most := min(uint64(p.context.device.spec.MaxMRSize), math.MaxInt64/2); {
+	case p.closed():
+		return errClosed(op)
+	case changesRemotely(m.access) && m.access&verbs.AccessLocalWrite == 0:
+		return refuse(op, syscall.EINVAL, "remote write or atomic access needs local write access")
+	case m.length > most:
+		return refuse(op, syscall.EINVAL, "%d bytes asked, and max_mr_size is %d", m.length, most)
+	case m.addr+m.length < m.addr:
+		return refuse(op, syscall.EINVAL, "the region wraps round the address space")
+	}
+	return nil
+}
+
 func (p *pd) register(m *mr) (verbs.MR, error) {
 	const op = "ibv_reg_mr"
-	d := p.context.device
-	switch most := min(uint64(d.spec.MaxMRSize), math.MaxInt64/2); {
-	case p.closed():
-		return nil, errClosed(op)
-	case m.access&(verbs.AccessRemoteWrite|verbs.AccessRemoteAtomic) != 0 && m.access&verbs.AccessLocalWrite == 0:
-		return nil, refuse(op, syscall.EINVAL, "remote write or atomic access needs local write access")
-	case m.length > most:
-		return nil, refuse(op, syscall.EINVAL, "%d bytes asked, and max_mr_size is %d", m.length, most)
-	case m.addr+m.length < m.addr:
-		return nil, refuse(op, syscall.EINVAL, "the region wraps round the address space")
-	}
-	var err error
-	if m.holding, err = p.context.acquire(op, kindMR, int64(m.length)); err != nil {
+	if err := p.vet(op, m); err != nil {
 		return nil, err
 	}
-	index := uint32(len(d.regions))
-	if last := len(d.freeSlots) - 1; last >= 0 {
-		index, d.freeSlots = d.freeSlots[last], d.freeSlots[:last]
-	} else {
-		d.regions = append(d.regions, keySlot{uses: uint8(d.firstQPN)})
+	share, err := p.context.acquire(op, kindMR, int64(m.length))
+	if err != nil {
+		return nil, err
 	}
-	slot := &d.regions[index]
-	slot.region, slot.uses = m, slot.uses+1
-	m.pd, m.key = p, (index+1)<<8|uint32(slot.uses)
+	m.holding, m.pd, m.key = share, p, p.context.device.keys.add(keyHolder{region: m})
 	p.users++
 	return m, nil
+}
+
+const opRereg = "ibv_rereg_mr"
+
+func (m *mr) Rereg(domain verbs.PD, buf []byte, access verbs.Access) error {
+	next := *m
+	if buf != nil {
+		next.bytes, next.foreign, next.addr, next.length = buf, nil, verbs.Address(buf), uint64(len(buf))
+	}
+	if buf != nil && m.mapped {
+		return refuse(opRereg, syscall.EINVAL, "the region owns its memory")
+	}
+	next.access = access
+	return m.become(domain, &next)
+}
+
+// Reregister is Rereg for a region that [Register] made.
+func Reregister(region verbs.MR, domain verbs.PD, contents Memory, addr, length uint64, access verbs.Access) error {
+	m, ok := region.(*mr)
+	if !ok || m.foreign == nil || contents == nil {
+		return refuse(opRereg, syscall.EINVAL, "an emulated region and some memory are needed")
+	}
+	next := *m
+	next.foreign, next.addr, next.length, next.access = contents, addr, length, access
+	return m.become(domain, &next)
+}
+
+// become changes the region, all or not at all. It keeps its key.
+func (m *mr) become(domain verbs.PD, next *mr) error {
+	if domain != nil {
+		next.pd, _ = domain.(*pd)
+	}
+	switch {
+	case m.closed():
+		return errClosed(opRereg)
+	case next.pd == nil || next.pd.context != m.context:
+		return refuse(opRereg, syscall.EINVAL, "the domain is another context's")
+	case m.windows > 0:
+		return refuse(opRereg, syscall.EBUSY, "windows that are bound to it: %d", m.windows)
+	}
+	if err := next.pd.vet(opRereg, next); err != nil {
+		return err
+	}
+	if err := next.relock(opRereg, int64(next.length)); err != nil {
+		return err
+	}
+	m.retire()
+	*m = *next
+	m.pd.users++
+	return nil
+}
+
+// retire ends all use of the region's memory and domain.
+func (m *mr) retire() {
+	m.recallRegion()
+	m.context.library.watch.forget(func(s source) bool { return m.among(s.pieces) })
+	m.pd.users--
+}
+
+func (m *mr) among(pieces []piece) bool {
+	return slices.ContainsFunc(pieces, func(p piece) bool { return p.region == m })
+}
+
+// piece returns n bytes that are known to be in the region.
+func (m *mr) piece(addr uint64, n uint32) piece {
+	off := addr - m.addr
+	if m.foreign != nil {
+		return piece{foreign: m.foreign, off: int64(off), size: int(n), region: m}
+	}
+	return piece{bytes: m.bytes[off:][:n], size: int(n), region: m}
 }
 
 func (m *mr) Bytes() []byte { return m.bytes }
@@ -120,74 +187,13 @@ func (m *mr) Close() error {
 	if m.closed() {
 		return nil
 	}
-	m.recallRegion()
-	d, index := m.context.device, m.key>>8-1
-	d.regions[index].region, d.freeSlots = nil, append(d.freeSlots, index)
-	m.pd.users--
+	if err := m.release("ibv_dereg_mr", m.windows); err != nil {
+		return err
+	}
+	m.retire()
+	m.context.device.keys.remove(m.key)
 	if m.mapped {
 		memory.Unmap(m.bytes)
 	}
-	return m.release("ibv_dereg_mr", 0)
-}
-
-// find returns the memory that a span names, or why it may not be used. No cause holds
-// an address, as those differ from run to run.
-func (p *pd) find(s verbs.SGE, need verbs.Access) (piece, string) {
-	var m *mr
-	if regions, index := p.context.device.regions, s.LKey>>8-1; int64(index) < int64(len(regions)) {
-		m = regions[index].region
-	}
-	switch {
-	case m == nil || m.key != s.LKey:
-		return piece{}, unknownKey(s.LKey)
-	case m.pd != p:
-		return piece{}, fmt.Sprintf("the key %#x is of another protection domain", s.LKey)
-	case m.access&need != need:
-		return piece{}, fmt.Sprintf("the region with the key %#x does not allow %s", s.LKey, rightName(need))
-	}
-	off, n := s.Addr-m.addr, uint64(s.Length)
-	if s.Addr < m.addr || off > m.length || n > m.length-off {
-		return piece{}, fmt.Sprintf("%d bytes reach outside the region of %d bytes with the key %#x", n, m.length, s.LKey)
-	}
-	if m.foreign != nil {
-		return piece{foreign: m.foreign, off: int64(off), size: int(n), region: m}, ""
-	}
-	return piece{bytes: m.bytes[off : off+n], size: int(n), region: m}, ""
-}
-
-func unknownKey(key uint32) string { return fmt.Sprintf("no region has the key %#x", key) }
-
-// findAll appends the memory of the first limit bytes of some spans. Empty spans need no key.
-func (p *pd) findAll(into []piece, spans []verbs.SGE, limit uint32, need verbs.Access) ([]piece, string) {
-	for _, s := range spans {
-		s.Length = min(s.Length, limit)
-		if s.Length == 0 {
-			continue
-		}
-		found, why := p.find(s, need)
-		if why != "" {
-			return into, why
-		}
-		into, limit = append(into, found), limit-s.Length
-	}
-	return into, ""
-}
-
-func rightName(right verbs.Access) string {
-	switch right {
-	case verbs.AccessRemoteWrite:
-		return "remote writes"
-	case verbs.AccessRemoteRead:
-		return "remote reads"
-	case verbs.AccessRemoteAtomic:
-		return "remote atomics"
-	}
-	return "local writes"
-}
-
-func lengthOf(spans []verbs.SGE) (n uint64) {
-	for _, s := range spans {
-		n += uint64(s.Length)
-	}
-	return n
+	return nil
 }

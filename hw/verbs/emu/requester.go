@@ -71,7 +71,7 @@ func (q *qp) settle(r *request) {
 		q.complete(verbs.Success)
 		q.renewRetries()
 		q.deadline = noDeadline
-		if q.service != verbs.UD && (!q.troubled || q.oldest == nil) {
+		if reliable(q.service) && (!q.troubled || q.oldest == nil) {
 			q.troubled, q.cause = false, ""
 		}
 	}
@@ -94,7 +94,10 @@ func (q *qp) transmit() {
 func (q *qp) emit(r *request) verdict {
 	n := q.node
 	at := max(r.posted, q.notBefore, n.now())
-	if q.service == verbs.UD {
+	switch {
+	case r.manages():
+		return q.manage(r)
+	case q.service == verbs.UD:
 		return q.emitDatagram(r, at)
 	}
 	mtu := q.attr.PathMTU.Bytes()
@@ -107,7 +110,7 @@ func (q *qp) emit(r *request) verdict {
 	if q.to == nil {
 		q.heard = n.now()
 		q.judge(r, lostTo(q.broken))
-		return verdict{}
+		return r.verdict
 	}
 	pk := q.newPacket(r, q.to, q.attr.DestQPN)
 	pk.psn, pk.mtu, pk.unacknowledged = r.psn, mtu, q.unacknowledged
@@ -186,9 +189,10 @@ func (q *qp) complete(status verbs.Status) {
 		opcode := [...]verbs.WCOpcode{
 			verbs.OpWrite: verbs.WCWrite, verbs.OpWriteImm: verbs.WCWrite, verbs.OpSend: verbs.WCSend, verbs.OpSendImm: verbs.WCSend,
 			verbs.OpRead: verbs.WCRead, verbs.OpCompareSwap: verbs.WCCompareSwap, verbs.OpFetchAdd: verbs.WCFetchAdd,
+			verbs.OpLocalInv: verbs.WCLocalInv, verbs.OpBindMW: verbs.WCBindMW, verbs.OpSendInv: verbs.WCSend,
 		}[r.opcode]
 		wc := verbs.WC{ID: r.id, Status: status, Opcode: opcode, ByteLen: r.length, QPNum: q.num}
-		q.sendCQ.add(cqe{WC: wc, pair: q, frees: r.serial}, false)
+		q.sendCQ.add(cqe{WC: wc, pair: q, frees: r.serial})
 	}
 	q.node.requests.Put(r)
 }
@@ -196,7 +200,7 @@ func (q *qp) complete(status verbs.Status) {
 // fail ends the oldest request with an error, and stops the pair.
 func (q *qp) fail(status verbs.Status, cause string) {
 	q.complete(status)
-	if q.service != verbs.UD {
+	if reliable(q.service) {
 		q.enterError(cause)
 		return
 	}

@@ -38,7 +38,7 @@ func (p *port) take(pk *packet) {
 	switch {
 	case q == nil:
 		p.miss(pk)
-		n.report(pk, lostTo(why), n.now())
+		n.report(pk, lostTo(cmp.Or(pk.cause, why)), n.now())
 	case pk.service == verbs.UD:
 		q.takeDatagram(pk)
 	default:
@@ -57,7 +57,7 @@ func (p *port) listener(pk *packet) (*qp, string) {
 		return nil, q.inError()
 	case q.attr.State < verbs.QPRTR:
 		return nil, fmt.Sprintf("%v is in %v", q, q.attr.State)
-	case q.service != pk.service || q.from != p:
+	case !q.serves(pk) || q.from != p:
 		return nil, fmt.Sprintf("%v is of another type, or on another port", q)
 	case !q.pkey().Admits(pk.pkey):
 		return nil, fmt.Sprintf("%v has P_Key %v, which does not admit %v", q, q.pkey(), pk.pkey)
@@ -72,15 +72,26 @@ func (p *port) listener(pk *packet) (*qp, string) {
 	}
 }
 
+func (q *qp) serves(pk *packet) bool {
+	if pk.service == verbs.XRCSend {
+		return q.service == verbs.XRCRecv
+	}
+	return q.service == pk.service
+}
+
 func (q *qp) connectedTo(pk *packet) bool { return q.to == pk.from && q.attr.DestQPN == pk.srcQPN }
 
 // miss notes a request that its pair will not carry out, so that a later one shows the gap.
 func (p *port) miss(pk *packet) {
 	q := p.device.pair(pk.destQPN)
-	if q == nil || q.service != verbs.RC || pk.service != verbs.RC || q.attr.State >= verbs.QPRTR && !q.connectedTo(pk) {
+	if q == nil || !q.serves(pk) || q.service == verbs.UD || q.attr.State >= verbs.QPRTR && !q.connectedTo(pk) {
 		return
 	}
-	if r := &q.responder; r.follow(q.node, pk) {
+	switch r := &q.responder; {
+	case !r.follow(q.node, pk):
+	case q.service == verbs.UC:
+		r.expected = max(r.expected, pk.msn+1)
+	default:
 		r.noteGap(pk)
 		r.chase(q.node)
 	}
@@ -150,6 +161,10 @@ func (r *responder) arrive(q *qp, pk *packet) {
 
 // carryOut executes the request that is due.
 func (r *responder) carryOut(q *qp, pk *packet) outcome {
+	if q.service == verbs.UC {
+		r.expected = pk.msn + 1
+		return q.executeUnreliably(pk)
+	}
 	if pk.psn != q.attr.RQPSN {
 		return unanswered(fmt.Sprintf("%v expects PSN %#x, not %#x", q, q.attr.RQPSN, pk.psn))
 	}
@@ -183,6 +198,8 @@ func (r *responder) conclude(q *qp, pk *packet, o outcome) {
 	n := q.node
 	pk.expected, pk.rnrTimer = r.expected, q.attr.MinRNRTimer
 	switch {
+	case q.service == verbs.UC:
+		n.report(pk, o.verdict, n.now())
 	case o.kind == lost:
 		r.noteGap(pk)
 		n.report(pk, o.verdict, n.now())
@@ -190,7 +207,7 @@ func (r *responder) conclude(q *qp, pk *packet, o outcome) {
 		n.report(pk, o.verdict, n.now()) // nobody can see when it completes, so it needs no reply of its own
 	default:
 		if o.kind == notReady && pk.patient {
-			r.starvedOn = q.receives
+			r.starvedOn = q.sink.receives
 			r.starvedOn.starve(n, n.newPacket(pk.ticket, &pk.header))
 		}
 		n.reply(pk, o.verdict)

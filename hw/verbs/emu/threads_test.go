@@ -69,7 +69,7 @@ func TestCellsAndThreadsChangeNoOutcome(t *testing.T) {
 			continue
 		}
 		spared++
-		want := fmt.Sprint(" ", crc32.ChecksumIEEE([]byte("\x00\x00\x00\x00\x00\x00\x00\x00" + strings.Repeat(fmt.Sprint(i), size)[8:size])))
+		want := fmt.Sprint(" ", crc32.ChecksumIEEE([]byte("\x00\x00\x00\x00\x00\x00\x00\x00"+strings.Repeat(fmt.Sprint(i), size)[8:size])))
 		if !strings.HasPrefix(split[i], "[SUCCESS SUCCESS]") || !strings.HasSuffix(split[i], want) {
 			t.Errorf("pair %d: %s in cells, and %s in one", i, split[i], whole[i])
 		}

@@ -1,0 +1,90 @@
+package emu
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/simrun/simrun/hw/verbs"
+)
+
+// sourceWatch finds a send buffer that its owner changes too soon. It sums the buffer at the post,
+// and again just before the owner could first learn that the message has arrived: when that
+// request's completion or a later one is polled, or something arrives for the process.
+type sourceWatch struct {
+	sources []source
+	// debt is the bytes summed, less a share of those posted. Beyond watchAllowance, requests
+	// go unwatched until that share has caught up, so a long run pays little.
+	debt    int64
+	scratch []byte
+}
+
+type source struct {
+	pair   *qp
+	serial uint64
+	opcode verbs.Opcode
+	pieces []piece
+	sum    uint32
+}
+
+const (
+	watchAllowance = 8 << 20
+	watchShare     = 64      // one byte in so many is watched after the allowance
+	leastWatched   = 8 << 10 // what a short request counts as, for its system calls
+	mostWatched    = 64      // requests at a time
+)
+
+// watch starts on a request that has just been posted.
+func (q *qp) watch(r *request) {
+	l := q.context.library
+	if l.owner.Misuse == nil || r.inline() || r.fetches() || r.length == 0 {
+		return
+	}
+	w, cost := &l.watch, int64(max(r.length, leastWatched))
+	w.debt = max(w.debt-cost/watchShare, 0)
+	if w.debt > watchAllowance || len(w.sources) == mostWatched {
+		return
+	}
+	pieces, why := q.local(nil, r)
+	if why != "" {
+		return
+	}
+	if sum, ok := w.sum(pieces); ok {
+		w.debt += cost
+		w.sources = append(w.sources, source{pair: q, serial: r.serial, opcode: r.opcode, pieces: pieces, sum: sum})
+	}
+}
+
+func (w *sourceWatch) sum(pieces []piece) (sum uint32, ok bool) {
+	var c copier
+	for _, p := range pieces {
+		for p.size > 0 {
+			part := p.cut(min(p.size, bounceSize))
+			if c.movePiece(pieceOf(resize(&w.scratch, part.size)), part) != nil {
+				return 0, false
+			}
+			sum = crc32.Update(sum, crc32.IEEETable, w.scratch)
+		}
+	}
+	return sum, true
+}
+
+// checkSources ends the watch on a pair's requests up to a serial, or with no pair on all.
+func (l *Library) checkSources(q *qp, serial uint64) {
+	if len(l.watch.sources) == 0 {
+		return
+	}
+	l.watch.forget(func(s source) bool {
+		if q != nil && (s.pair != q || s.serial > serial) {
+			return false
+		}
+		if sum, ok := l.watch.sum(s.pieces); ok && sum != s.sum {
+			l.owner.Misuse(fmt.Sprintf("the buffer of a %v on %v changed between its post and its completion; an adapter may send the old bytes, the new, or a mixture", s.opcode, s.pair))
+		}
+		return true
+	})
+}
+
+func (w *sourceWatch) forget(match func(source) bool) {
+	w.sources = slices.DeleteFunc(w.sources, match)
+}
