@@ -37,6 +37,15 @@ enum {
 	OP_QUERY_QP,
 	OP_POST_SEND,
 	OP_POST_RECV,
+	OP_WATCH_MAPPINGS,
+	OP_REREG_MR,
+	OP_ALLOC_MW,
+	OP_RESIZE_CQ,
+	OP_CLOCK,
+	OP_MULTICAST,
+	OP_OPEN_XRCD,
+	OP_CREATE_XRC_SRQ,
+	OP_OPEN_XRC_QP,
 };
 
 struct board { _Atomic uint32_t news; _Atomic uint32_t asleep; _Atomic uint32_t completions[1022]; };
@@ -59,13 +68,14 @@ static inline struct device_name *begin_open(struct device_name request) { retur
 struct opened { uint64_t handle; int64_t comp_vectors; };
 static inline int call_open(struct device_name request, struct opened *reply) { begin(OP_OPEN, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
-struct object { uint64_t handle; };
-static inline struct object *begin_close(struct object request) { return begin(OP_CLOSE, &request, sizeof request); }
+struct owned { uint64_t context; uint64_t handle; };
+static inline struct owned *begin_close(struct owned request) { return begin(OP_CLOSE, &request, sizeof request); }
 struct closed { uint64_t async_events; uint64_t completion_events; };
-static inline int call_close(struct object request, struct closed *reply) { begin(OP_CLOSE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+static inline int call_close(struct owned request, struct closed *reply) { begin(OP_CLOSE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
+struct object { uint64_t handle; };
 static inline struct object *begin_query_device(struct object request) { return begin(OP_QUERY_DEVICE, &request, sizeof request); }
-struct device_attr { char firmware[TEXT_SIZE]; uint64_t guid; uint64_t vendor_id; uint64_t vendor_part_id; uint64_t caps; uint64_t atomics; int64_t ports; int64_t comp_vectors; uint64_t max_mr_size; int64_t max_qp; int64_t max_qpwr; int64_t max_sge; int64_t max_cq; int64_t max_cqe; int64_t max_mr; int64_t max_pd; int64_t max_ah; int64_t max_qp_rd_atom; int64_t max_qp_init_rd_atom; int64_t max_srq; int64_t max_srqwr; int64_t max_srqsge; };
+struct device_attr { char firmware[TEXT_SIZE]; uint64_t guid; uint64_t vendor_id; uint64_t vendor_part_id; uint64_t caps; uint64_t atomics; int64_t ports; int64_t comp_vectors; uint64_t max_mr_size; int64_t max_qp; int64_t max_qpwr; int64_t max_sge; int64_t max_cq; int64_t max_cqe; int64_t max_mr; int64_t max_pd; int64_t max_ah; int64_t max_qp_rd_atom; int64_t max_qp_init_rd_atom; int64_t max_srq; int64_t max_srqwr; int64_t max_srqsge; int64_t max_mw; int64_t max_mcast_groups; uint64_t clock_khz; };
 static inline int call_query_device(struct object request, struct device_attr *reply) { begin(OP_QUERY_DEVICE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct port_query { uint64_t context; int64_t port; };
@@ -105,14 +115,14 @@ static inline int call_create_channel(struct object request, struct object *repl
 static inline struct object *begin_next_cq_event(struct object request) { return begin(OP_NEXT_CQ_EVENT, &request, sizeof request); }
 static inline int call_next_cq_event(struct object request, struct event *reply) { begin(OP_NEXT_CQ_EVENT, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
-struct new_cq { uint64_t context; uint64_t channel; uint64_t cookie; int64_t entries; int64_t vector; };
+struct new_cq { uint64_t context; uint64_t channel; uint64_t cookie; int64_t entries; int64_t vector; uint64_t timestamps; };
 static inline struct new_cq *begin_create_cq(struct new_cq request) { return begin(OP_CREATE_CQ, &request, sizeof request); }
 struct created_cq { uint64_t handle; int64_t entries; };
 static inline int call_create_cq(struct new_cq request, struct created_cq *reply) { begin(OP_CREATE_CQ, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct poll_cq { uint64_t cq; int64_t most; };
 static inline struct poll_cq *begin_poll(struct poll_cq request) { return begin(OP_POLL, &request, sizeof request); }
-struct wc { uint64_t id; int64_t status; int64_t opcode; uint64_t flags; uint64_t byte_len; uint64_t imm; uint64_t qp_num; uint64_t src_qp; uint64_t slid; };
+struct wc { uint64_t id; int64_t status; int64_t opcode; uint64_t flags; uint64_t byte_len; uint64_t imm; uint64_t qp_num; uint64_t src_qp; uint64_t slid; uint64_t sl; uint64_t timestamp; };
 struct polled { uint64_t drained; uint64_t count; uint64_t completions_count; };
 static inline int call_poll(struct poll_cq request, struct polled *reply) { begin(OP_POLL, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
@@ -123,7 +133,7 @@ static inline int call_notify(struct arm_cq request) { begin(OP_NOTIFY, &request
 struct srq_attr { int64_t max_wr; int64_t max_sge; int64_t limit; };
 struct new_srq { uint64_t pd; uint64_t cookie; struct srq_attr attr; };
 static inline struct new_srq *begin_create_srq(struct new_srq request) { return begin(OP_CREATE_SRQ, &request, sizeof request); }
-struct created_srq { uint64_t handle; struct srq_attr attr; };
+struct created_srq { uint64_t handle; struct srq_attr attr; uint64_t number; };
 static inline int call_create_srq(struct new_srq request, struct created_srq *reply) { begin(OP_CREATE_SRQ, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct arm_srq { uint64_t srq; int64_t limit; };
@@ -148,7 +158,8 @@ static inline struct object *begin_query_qp(struct object request) { return begi
 static inline int call_query_qp(struct object request, struct qp_attr *reply) { begin(OP_QUERY_QP, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct sge { uint64_t addr; uint64_t length; uint64_t lkey; };
-struct send_wr { uint64_t id; int64_t opcode; uint64_t flags; uint64_t sges_count; uint64_t inline_count; uint64_t imm; uint64_t rkey; uint64_t remote_addr; uint64_t compare_add; uint64_t swap; uint64_t remote_qpn; uint64_t remote_qkey; uint64_t ah; };
+struct bind { uint64_t addr; uint64_t length; uint64_t access; };
+struct send_wr { uint64_t id; int64_t opcode; uint64_t flags; uint64_t sges_count; uint64_t inline_count; uint64_t imm; uint64_t rkey; uint64_t remote_addr; uint64_t compare_add; uint64_t swap; uint64_t remote_qpn; uint64_t remote_qkey; uint64_t remote_srqn; struct bind bind; uint64_t ah; uint64_t mw; uint64_t mr; };
 struct send_list { uint64_t qp; uint64_t whole; uint64_t requests_count; };
 static inline struct send_list *begin_post_send(struct send_list request) { return begin(OP_POST_SEND, &request, sizeof request); }
 struct posted { int64_t taken; };
@@ -158,3 +169,38 @@ struct recv_wr { uint64_t id; uint64_t sges_count; };
 struct recv_list { uint64_t queue; uint64_t requests_count; };
 static inline struct recv_list *begin_post_recv(struct recv_list request) { return begin(OP_POST_RECV, &request, sizeof request); }
 static inline int call_post_recv(struct recv_list request, struct posted *reply) { begin(OP_POST_RECV, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct userfault { int64_t fd; int64_t error; };
+static inline struct userfault *begin_watch_mappings(struct userfault request) { return begin(OP_WATCH_MAPPINGS, &request, sizeof request); }
+static inline int call_watch_mappings(struct userfault request) { begin(OP_WATCH_MAPPINGS, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct mr_change { uint64_t pd; uint64_t start; uint64_t length; uint64_t iova; uint64_t access; uint64_t mr; uint64_t moved; };
+static inline struct mr_change *begin_rereg_mr(struct mr_change request) { return begin(OP_REREG_MR, &request, sizeof request); }
+static inline int call_rereg_mr(struct mr_change request) { begin(OP_REREG_MR, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct new_mw { uint64_t pd; int64_t type; };
+static inline struct new_mw *begin_alloc_mw(struct new_mw request) { return begin(OP_ALLOC_MW, &request, sizeof request); }
+static inline int call_alloc_mw(struct new_mw request, struct registered *reply) { begin(OP_ALLOC_MW, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+static inline struct created_cq *begin_resize_cq(struct created_cq request) { return begin(OP_RESIZE_CQ, &request, sizeof request); }
+static inline int call_resize_cq(struct created_cq request, struct created_cq *reply) { begin(OP_RESIZE_CQ, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+static inline struct object *begin_clock(struct object request) { return begin(OP_CLOCK, &request, sizeof request); }
+struct ticks { uint64_t ticks; };
+static inline int call_clock(struct object request, struct ticks *reply) { begin(OP_CLOCK, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct membership { uint64_t qp; uint8_t group[16]; uint64_t lid; uint64_t attach; };
+static inline struct membership *begin_multicast(struct membership request) { return begin(OP_MULTICAST, &request, sizeof request); }
+static inline int call_multicast(struct membership request) { begin(OP_MULTICAST, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct new_xrcd { char file[TEXT_SIZE]; uint64_t create; uint64_t exclusive; uint64_t context; };
+static inline struct new_xrcd *begin_open_xrcd(struct new_xrcd request) { return begin(OP_OPEN_XRCD, &request, sizeof request); }
+static inline int call_open_xrcd(struct new_xrcd request, struct object *reply) { begin(OP_OPEN_XRCD, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct new_xrcsrq { uint64_t pd; uint64_t cookie; struct srq_attr attr; uint64_t xrcd; uint64_t cq; };
+static inline struct new_xrcsrq *begin_create_xrc_srq(struct new_xrcsrq request) { return begin(OP_CREATE_XRC_SRQ, &request, sizeof request); }
+static inline int call_create_xrc_srq(struct new_xrcsrq request, struct created_srq *reply) { begin(OP_CREATE_XRC_SRQ, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct xrc_pair { uint64_t xrcd; uint64_t cookie; uint64_t create; uint64_t number; };
+static inline struct xrc_pair *begin_open_xrc_qp(struct xrc_pair request) { return begin(OP_OPEN_XRC_QP, &request, sizeof request); }
+static inline int call_open_xrc_qp(struct xrc_pair request, struct created_qp *reply) { begin(OP_OPEN_XRC_QP, &request, sizeof request); return end(call(reply, sizeof *reply)); }

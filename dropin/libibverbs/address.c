@@ -32,7 +32,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *path) {
 }
 
 int ibv_destroy_ah(struct ibv_ah *ah) {
-	int error = destroy(ah->handle, NULL);
+	int error = destroy(ah->context, ah->handle, NULL);
 	if (!error)
 		free(ah);
 	return error;

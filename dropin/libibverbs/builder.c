@@ -61,6 +61,14 @@ static void wr_atomic_fetch_add(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t ad
 	add(ex, (struct ibv_send_wr){.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD, .wr.atomic = {address, addend, 0, rkey}});
 }
 
+static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey, const struct ibv_mw_bind_info *info) {
+	add(ex, (struct ibv_send_wr){.opcode = IBV_WR_BIND_MW, .bind_mw = {mw, rkey, *info}});
+}
+
+static void wr_local_inv(struct ibv_qp_ex *ex, uint32_t rkey) { add(ex, (struct ibv_send_wr){.opcode = IBV_WR_LOCAL_INV, .invalidate_rkey = rkey}); }
+
+static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey) { add(ex, (struct ibv_send_wr){.opcode = IBV_WR_SEND_WITH_INV, .invalidate_rkey = rkey}); }
+
 // in_hand returns the request that a setter applies to, or null after an error.
 static struct ibv_send_wr *in_hand(struct qp *qp, bool valid) {
 	if (!qp->build_error && !(qp->last && valid))
@@ -75,6 +83,12 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn
 		wr->wr.ud.remote_qpn = qpn;
 		wr->wr.ud.remote_qkey = qkey;
 	}
+}
+
+static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t number) {
+	struct ibv_send_wr *wr = in_hand((struct qp *)ex, ex->qp_base.qp_type == IBV_QPT_XRC_SEND);
+	if (wr)
+		wr->qp_type.xrc.remote_srqn = number;
 }
 
 // attach gives the request in hand so many spans, with room for inline data behind them.
@@ -133,6 +147,10 @@ void offer_builders(struct qp *qp) {
 	ex->wr_rdma_read = wr_rdma_read;
 	ex->wr_atomic_cmp_swp = wr_atomic_cmp_swp;
 	ex->wr_atomic_fetch_add = wr_atomic_fetch_add;
+	ex->wr_bind_mw = wr_bind_mw;
+	ex->wr_local_inv = wr_local_inv;
+	ex->wr_send_inv = wr_send_inv;
+	ex->wr_set_xrc_srqn = wr_set_xrc_srqn;
 	ex->wr_set_ud_addr = wr_set_ud_addr;
 	ex->wr_set_sge = wr_set_sge;
 	ex->wr_set_sge_list = wr_set_sge_list;

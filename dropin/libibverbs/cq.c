@@ -8,8 +8,8 @@
 
 static _Atomic unsigned open_queues;
 
-struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_context, struct ibv_comp_channel *channel,
-			     int vector) {
+static struct ibv_cq *create_cq(struct ibv_context *context, int entries, void *cq_context, struct ibv_comp_channel *channel,
+				int vector, bool timestamps) {
 	struct cq *cq = calloc(1, sizeof *cq);
 	if (!cq)
 		return NULL;
@@ -21,7 +21,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_
 	struct created_cq created;
 	int error = call_create_cq((struct new_cq){
 		.context = context_of(context)->handle, .channel = handle_of_channel(channel), .cookie = (uintptr_t)cq,
-		.entries = entries, .vector = vector,
+		.entries = entries, .vector = vector, .timestamps = timestamps,
 	}, &created);
 	cq->base.handle = created.handle;
 	cq->base.cqe = created.entries;
@@ -29,20 +29,34 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_
 	return made(cq, error);
 }
 
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_context, struct ibv_comp_channel *channel,
+			     int vector) {
+	return create_cq(context, entries, cq_context, channel, vector, false);
+}
+
 static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *a) {
-	if (a->wc_flags & ~(uint64_t)IBV_WC_STANDARD_FLAGS)
-		return refused(unsupported("ibv_create_cq_ex with wc_flags beyond IBV_WC_STANDARD_FLAGS"));
+	const uint64_t timestamps = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
+	if (a->wc_flags & ~(IBV_WC_STANDARD_FLAGS | timestamps))
+		return refused(unsupported("ibv_create_cq_ex with wc_flags beyond IBV_WC_STANDARD_FLAGS and timestamps"));
 	if (a->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS || (a->comp_mask && a->flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
 		return refused(unsupported("ibv_create_cq_ex with a parent domain or IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN"));
-	struct ibv_cq_ex *cq = (struct ibv_cq_ex *)ibv_create_cq(context, a->cqe, a->cq_context, a->channel, a->comp_vector);
+	struct ibv_cq_ex *cq = (struct ibv_cq_ex *)create_cq(context, a->cqe, a->cq_context, a->channel, a->comp_vector, a->wc_flags & timestamps);
 	if (cq)
 		offer_cursor(cq);
 	return cq;
 }
 
+int ibv_resize_cq(struct ibv_cq *cq, int entries) {
+	struct created_cq resized;
+	int error = call_resize_cq((struct created_cq){cq->handle, entries}, &resized);
+	if (!error)
+		cq->cqe = resized.entries;
+	return error;
+}
+
 int ibv_destroy_cq(struct ibv_cq *cq) {
 	struct closed events;
-	int error = destroy(cq->handle, &events);
+	int error = destroy(cq->context, cq->handle, &events);
 	if (error)
 		return error;
 	await_acks(&cq->mutex, &cq->cond, &cq->comp_events_completed, events.completion_events);
@@ -84,13 +98,15 @@ static void rest(struct board *b, uint32_t news) {
 	spin.last = nanoseconds();
 }
 
-static void get_completion(struct ibv_wc *wc) {
+static void get_completion(struct cq *cq, struct ibv_wc *wc) {
 	struct wc c;
 	get(&c, sizeof c);
 	*wc = (struct ibv_wc){
 		.wr_id = c.id, .status = c.status, .opcode = c.opcode, .wc_flags = c.flags, .byte_len = c.byte_len,
-		.imm_data = htobe32(c.imm), .qp_num = c.qp_num, .src_qp = c.src_qp, .slid = c.slid,
+		.imm_data = c.flags & IBV_WC_WITH_INV ? c.imm : htobe32(c.imm), .qp_num = c.qp_num, .src_qp = c.src_qp, .slid = c.slid, .sl = c.sl,
 	};
+	if (c.timestamp)
+		cq->timestamp = c.timestamp;
 }
 
 int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
@@ -109,7 +125,7 @@ int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
 		cq->drained_at = polled.drained ? polled.count : NOT_DRAINED;
 		more = !polled.drained;
 		for (uint64_t i = 0; i < polled.completions_count; i++)
-			get_completion(&wc[count++]);
+			get_completion(cq, &wc[count++]);
 		if (end(error))
 			return count ? count : -error;
 	}

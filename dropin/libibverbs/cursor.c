@@ -1,4 +1,6 @@
 // ibv_start_poll and its kin, on top of ibv_poll_cq.
+#include <time.h>
+
 #include "objects.h"
 
 static int next_poll(struct ibv_cq_ex *ex) {
@@ -39,10 +41,23 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr) {
 	static type read_##field(struct ibv_cq_ex *ex) { return ((struct cq *)ex)->current.field; }
 FIELDS(READER)
 
+static uint64_t read_completion_ts(struct ibv_cq_ex *ex) { return ((struct cq *)ex)->timestamp; }
+
+// The device's clock counts nanoseconds and may fall behind the wall clock, so this goes by the completion's age.
+static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *ex) {
+	struct timespec wall;
+	struct ticks now;
+	clock_gettime(CLOCK_REALTIME, &wall);
+	call_clock((struct object){context_of(ex->context)->handle}, &now);
+	return wall.tv_sec * UINT64_C(1000000000) + wall.tv_nsec - (now.ticks - read_completion_ts(ex));
+}
+
 void offer_cursor(struct ibv_cq_ex *ex) {
 	ex->start_poll = start_poll;
 	ex->next_poll = next_poll;
 	ex->end_poll = end_poll;
+	ex->read_completion_ts = read_completion_ts;
+	ex->read_completion_wallclock_ns = read_completion_wallclock_ns;
 #define OFFER(type, field) ex->read_##field = read_##field;
 	FIELDS(OFFER)
 }

@@ -1,5 +1,6 @@
 // Listing, opening and closing devices.
 #include <endian.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -76,11 +77,13 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
 	c->verbs.sz = sizeof c->verbs;
 	context->abi_compat = __VERBS_ABI_IS_EXTENDED;
 	context->device = device;
-	context->cmd_fd = -1;
 	pthread_mutex_init(&context->mutex, NULL);
 	offer_queries(&c->verbs);
 	offer_cqs(&c->verbs);
 	offer_qps(&c->verbs);
+	offer_memory(&c->verbs);
+	offer_srqs(&c->verbs);
+	offer_xrc(&c->verbs);
 	offer_posts(&c->verbs);
 	offer_refusals(&c->verbs);
 
@@ -89,19 +92,22 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
 	int error = end(call_for_fd(&opened, sizeof opened, &context->async_fd));
 	c->handle = opened.handle;
 	context->num_comp_vectors = opened.comp_vectors;
+	// No command goes through it, but programs duplicate it to share the context.
+	context->cmd_fd = error ? -1 : open("/dev/null", O_RDWR | O_CLOEXEC);
 	return made(c, error) ? context : NULL;
 }
 
 int ibv_close_device(struct ibv_context *context) {
-	if (destroy(context_of(context)->handle, NULL))
+	if (destroy(context, context_of(context)->handle, NULL))
 		return -1;
+	close(context->cmd_fd);
 	close(context->async_fd);
 	free(context_of(context));
 	return 0;
 }
 
-int destroy(uint32_t handle, struct closed *events) {
-	return call_close((struct object){handle}, events ? events : &(struct closed){0});
+int destroy(struct ibv_context *context, uint32_t handle, struct closed *events) {
+	return call_close((struct owned){context_of(context)->handle, handle}, events ? events : &(struct closed){0});
 }
 
 int unsupported(const char *what) {

@@ -56,7 +56,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {
 uint32_t handle_of_channel(struct ibv_comp_channel *channel) { return channel ? ((struct channel *)channel)->handle : 0; }
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel) {
-	int error = destroy(handle_of_channel(channel), NULL);
+	int error = destroy(channel->context, handle_of_channel(channel), NULL);
 	if (!error) {
 		close(channel->fd);
 		free(channel);

@@ -1,5 +1,7 @@
-// Protection domains and memory regions.
+// Protection domains, memory regions and windows.
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "objects.h"
@@ -20,7 +22,7 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
 }
 
 int ibv_dealloc_pd(struct ibv_pd *pd) {
-	int error = destroy(pd->handle, NULL);
+	int error = destroy(pd->context, pd->handle, NULL);
 	if (!error)
 		free(pd);
 	return error;
@@ -37,21 +39,48 @@ static bool pinnable(void *address, size_t length, bool writable) {
 	return madvise(page, length + slack, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
 }
 
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
-	const unsigned rights = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
-	const unsigned harmless = IBV_ACCESS_MW_BIND | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE;
+// watch_mappings lets the emulator see registered pages being unmapped. Only a process itself
+// can make its userfaultfd, and a forked child needs its own.
+static void watch_mappings(void) {
+	enum { USER_MODE_ONLY = 1 }; // which needs no privilege, from Linux 5.11
+	static _Atomic pid_t watched;
+	pid_t self = getpid();
+	if (atomic_exchange(&watched, self) == self)
+		return;
+	int fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | USER_MODE_ONLY);
+	call_watch_mappings((struct userfault){fd, fd < 0 ? errno : 0});
+	if (fd >= 0)
+		close(fd);
+}
+
+enum { RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND };
+
+static int check_access(unsigned access) {
 	if (access & IBV_ACCESS_ON_DEMAND)
-		return refused(unsupported("ibv_reg_mr with IBV_ACCESS_ON_DEMAND"));
-	if (access & ~(rights | harmless | IBV_ACCESS_ZERO_BASED))
-		return refused(EINVAL);
-	struct ibv_mr *mr = malloc(sizeof *mr);
+		return unsupported("ibv_reg_mr with IBV_ACCESS_ON_DEMAND");
+	return access & ~(RIGHTS | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE) ? errno = EINVAL : 0;
+}
+
+static struct new_mr describe(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
+	return (struct new_mr){
+		.pd = pd->handle, .start = (uintptr_t)address, .length = length,
+		.iova = access & IBV_ACCESS_ZERO_BASED ? 0 : iova, .access = access & RIGHTS,
+	};
+}
+
+struct mr {
+	struct ibv_mr base;
+	unsigned access;
+};
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
+	struct ibv_mr *mr = check_access(access) ? NULL : malloc(sizeof(struct mr));
 	if (!mr)
 		return NULL;
+	((struct mr *)mr)->access = access;
+	watch_mappings();
 	struct registered r;
-	int error = call_reg_mr((struct new_mr){
-		.pd = pd->handle, .start = (uintptr_t)address, .length = length,
-		.iova = access & IBV_ACCESS_ZERO_BASED ? 0 : iova, .access = access & rights,
-	}, &r);
+	int error = call_reg_mr(describe(pd, address, length, iova, access), &r);
 	*mr = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length, .handle = r.handle, .lkey = r.lkey, .rkey = r.rkey};
 	if (!made(mr, error))
 		return NULL;
@@ -70,8 +99,68 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int a
 }
 
 int ibv_dereg_mr(struct ibv_mr *mr) {
-	int error = destroy(mr->handle, NULL);
+	int error = destroy(mr->context, mr->handle, NULL);
 	if (!error)
 		free(mr);
 	return error;
+}
+
+int ibv_rereg_mr(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, size_t length, int access) {
+	struct mr *mr = (struct mr *)base, next = *mr;
+	bool moved = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
+	if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED || (moved && (!address || !length)) || (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))) {
+		errno = EINVAL;
+		return IBV_REREG_MR_ERR_INPUT;
+	}
+	if (moved) {
+		next.base.addr = address;
+		next.base.length = length;
+	}
+	if (flags & IBV_REREG_MR_CHANGE_PD)
+		next.base.pd = pd;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		next.access = access;
+	if (!next.base.pd || !pinnable(next.base.addr, next.base.length, next.access & IBV_ACCESS_LOCAL_WRITE)) {
+		errno = next.base.pd ? EFAULT : EINVAL;
+		return IBV_REREG_MR_ERR_CMD;
+	}
+	struct new_mr m = describe(next.base.pd, next.base.addr, next.base.length, (uintptr_t)next.base.addr, next.access);
+	if (check_access(next.access) || call_rereg_mr((struct mr_change){m.pd, m.start, m.length, m.iova, m.access, base->handle, moved}))
+		return IBV_REREG_MR_ERR_CMD;
+	*mr = next;
+	return 0;
+}
+
+static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type) {
+	struct ibv_mw *mw = malloc(sizeof *mw);
+	if (!mw)
+		return NULL;
+	struct registered r;
+	int error = call_alloc_mw((struct new_mw){.pd = pd->handle, .type = type}, &r);
+	*mw = (struct ibv_mw){.context = pd->context, .pd = pd, .rkey = r.rkey, .handle = r.handle, .type = type};
+	return made(mw, error);
+}
+
+static int dealloc_mw(struct ibv_mw *mw) {
+	int error = destroy(mw->context, mw->handle, NULL);
+	if (!error)
+		free(mw);
+	return error;
+}
+
+static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind) {
+	struct ibv_send_wr wr = {
+		.wr_id = bind->wr_id, .opcode = IBV_WR_BIND_MW, .send_flags = bind->send_flags,
+		.bind_mw = {mw, ibv_inc_rkey(mw->rkey), bind->bind_info},
+	};
+	int error = post_sends(qp, &wr, NULL, false);
+	if (!error)
+		mw->rkey = wr.bind_mw.rkey;
+	return error;
+}
+
+void offer_memory(struct verbs_context *verbs) {
+	verbs->context.ops.alloc_mw = alloc_mw;
+	verbs->context.ops.dealloc_mw = dealloc_mw;
+	verbs->context.ops.bind_mw = bind_mw;
 }

@@ -51,11 +51,16 @@ static inline void *made(void *object, int error) {
 }
 
 // destroy closes an object in the emulator. events may be null.
-int destroy(uint32_t handle, struct closed *events);
+int destroy(struct ibv_context *context, uint32_t handle, struct closed *events);
 // await_acks blocks until as many events have been acknowledged as were taken.
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked, uint32_t taken);
 
 uint32_t handle_of_channel(struct ibv_comp_channel *channel);
+uint32_t handle_of_xrcd(struct ibv_xrcd *xrcd);
+// new_qp allocates a pair that the emulator has yet to hear of.
+struct qp *new_qp(struct ibv_qp base);
+// open_xrc_qp makes a receiving XRC pair, or opens the one that has the number.
+struct ibv_qp *open_xrc_qp(struct ibv_xrcd *xrcd, void *qp_context, bool create, uint32_t number);
 
 struct ah_attr path_to_wire(const struct ibv_ah_attr *path);
 struct ibv_ah_attr path_from_wire(const struct ah_attr *path);
@@ -68,6 +73,9 @@ int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc);
 void offer_queries(struct verbs_context *verbs);
 void offer_cqs(struct verbs_context *verbs);
 void offer_qps(struct verbs_context *verbs);
+void offer_memory(struct verbs_context *verbs);
+void offer_srqs(struct verbs_context *verbs);
+void offer_xrc(struct verbs_context *verbs);
 void offer_posts(struct verbs_context *verbs);
 void offer_refusals(struct verbs_context *verbs);
 void offer_builders(struct qp *qp);
@@ -83,6 +91,7 @@ struct cq {
 	// The completion in hand between ibv_start_poll, which takes the lock, and ibv_end_poll.
 	pthread_mutex_t polling;
 	struct ibv_wc current;
+	_Atomic uint64_t timestamp; // of the completion polled last
 };
 
 #define NOT_DRAINED UINT64_MAX

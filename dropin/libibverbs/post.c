@@ -26,7 +26,17 @@ static void put_inline(const struct ibv_send_wr *wr) {
 
 static struct send_wr send_to_wire(const struct ibv_qp *qp, const struct ibv_send_wr *wr) {
 	struct send_wr w = {.id = wr->wr_id, .opcode = wr->opcode, .flags = wr->send_flags, .imm = be32toh(wr->imm_data)};
-	if (qp->qp_type == IBV_QPT_UD) {
+	if (qp->qp_type == IBV_QPT_XRC_SEND)
+		w.remote_srqn = wr->qp_type.xrc.remote_srqn;
+	if (wr->opcode == IBV_WR_BIND_MW) {
+		const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
+		w.mw = wr->bind_mw.mw ? wr->bind_mw.mw->handle : 0;
+		w.mr = info->mr ? info->mr->handle : 0;
+		w.rkey = wr->bind_mw.rkey;
+		w.bind = (struct bind){.addr = info->addr, .length = info->length, .access = info->mw_access_flags};
+	} else if (wr->opcode == IBV_WR_LOCAL_INV || wr->opcode == IBV_WR_SEND_WITH_INV) {
+		w.rkey = wr->invalidate_rkey;
+	} else if (qp->qp_type == IBV_QPT_UD) {
 		bool addressed = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
 		w.ah = addressed && wr->wr.ud.ah ? wr->wr.ud.ah->handle : 0;
 		w.remote_qpn = wr->wr.ud.remote_qpn;
@@ -43,15 +53,14 @@ static struct send_wr send_to_wire(const struct ibv_qp *qp, const struct ibv_sen
 	return w;
 }
 
-static bool is_offload(const struct ibv_send_wr *wr) { return wr->opcode >= IBV_WR_LOCAL_INV && wr->opcode <= IBV_WR_TSO; }
-
 // put_send reports whether the request could be added to the packet.
 static bool put_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr) {
-	bool is_inline = wr->send_flags & IBV_SEND_INLINE;
+	bool has_data = wr->opcode != IBV_WR_BIND_MW && wr->opcode != IBV_WR_LOCAL_INV;
+	bool is_inline = has_data && wr->send_flags & IBV_SEND_INLINE;
 	struct send_wr w = send_to_wire(qp, wr);
 	w.inline_count = is_inline ? length_of(wr) : 0;
-	w.sges_count = is_inline ? 0 : wr->num_sge;
-	if (is_offload(wr) || !spans_fit(w.sges_count, sizeof w + padded(w.inline_count)))
+	w.sges_count = has_data && !is_inline ? wr->num_sge : 0;
+	if (!spans_fit(w.sges_count, sizeof w + padded(w.inline_count)))
 		return false;
 	put(&w, sizeof w);
 	put_spans(wr->sg_list, w.sges_count);
@@ -69,10 +78,6 @@ static int submit(uint64_t count, struct posted *posted) {
 int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad, bool whole) {
 	int error = 0;
 	while (wr && !error) {
-		if (is_offload(wr)) {
-			error = unsupported("ibv_post_send with an invalidation, a memory window or TSO");
-			break;
-		}
 		struct send_list *list = begin_post_send((struct send_list){.qp = qp->handle, .whole = whole});
 		for (struct ibv_send_wr *next = wr; next && put_send(qp, next); next = next->next)
 			list->requests_count++;

@@ -25,22 +25,30 @@ static struct ibv_qp_attr attr_from_wire(const struct qp_attr *from) {
 	return (struct ibv_qp_attr){ATTRIBUTES(FROM_WIRE).ah_attr = path_from_wire(&from->ah)};
 }
 
-struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
+struct qp *new_qp(struct ibv_qp base) {
 	struct qp *qp = calloc(1, sizeof *qp);
+	if (qp) {
+		qp->base = base;
+		pthread_mutex_init(&qp->base.mutex, NULL);
+		pthread_cond_init(&qp->base.cond, NULL);
+	}
+	return qp;
+}
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
+	bool receives = init->qp_type != IBV_QPT_XRC_SEND; // or else those fields may hold anything
+	struct qp *qp = new_qp((struct ibv_qp){
+		.context = pd->context, .qp_context = init->qp_context, .pd = pd, .send_cq = init->send_cq,
+		.recv_cq = receives ? init->recv_cq : NULL, .srq = receives ? init->srq : NULL, .qp_type = init->qp_type,
+	});
 	if (!qp)
 		return NULL;
-	qp->base = (struct ibv_qp){
-		.context = pd->context, .qp_context = init->qp_context, .pd = pd, .send_cq = init->send_cq,
-		.recv_cq = init->recv_cq, .srq = init->srq, .state = IBV_QPS_RESET, .qp_type = init->qp_type,
-	};
 	qp->signal_all = init->sq_sig_all;
-	pthread_mutex_init(&qp->base.mutex, NULL);
-	pthread_cond_init(&qp->base.cond, NULL);
 	struct created_qp created;
 	int error = call_create_qp((struct new_qp){
 		.pd = pd->handle, .cookie = (uintptr_t)qp, .type = init->qp_type, .signal_all = init->sq_sig_all != 0,
-		.send_cq = init->send_cq ? init->send_cq->handle : 0, .recv_cq = init->recv_cq ? init->recv_cq->handle : 0,
-		.srq = init->srq ? init->srq->handle : 0, .cap = cap_to_wire(&init->cap),
+		.send_cq = init->send_cq ? init->send_cq->handle : 0, .recv_cq = qp->base.recv_cq ? init->recv_cq->handle : 0,
+		.srq = qp->base.srq ? init->srq->handle : 0, .cap = cap_to_wire(&init->cap),
 	}, &created);
 	if (!error) {
 		qp->base.handle = created.handle;
@@ -53,13 +61,16 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *ex) {
 	const uint64_t operations = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | IBV_QP_EX_WITH_SEND |
 				    IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_READ |
-				    IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+				    IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD |
+				    IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_SEND_WITH_INV;
 	bool builds = ex->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-	if (ex->comp_mask & ~(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | IBV_QP_INIT_ATTR_CREATE_FLAGS) ||
+	if (ex->comp_mask & ~(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | IBV_QP_INIT_ATTR_CREATE_FLAGS) ||
 	    (ex->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && ex->create_flags))
-		return refused(unsupported("ibv_create_qp_ex with XRC, TSO, RSS or create_flags"));
+		return refused(unsupported("ibv_create_qp_ex with TSO, RSS or create_flags"));
 	if (builds && ex->send_ops_flags & ~operations)
-		return refused(unsupported("ibv_create_qp_ex with send_ops_flags beyond send, write, read and atomics"));
+		return refused(unsupported("ibv_create_qp_ex with send_ops_flags beyond send, write, read, atomics and windows"));
+	if (ex->qp_type == IBV_QPT_XRC_RECV)
+		return open_xrc_qp(ex->comp_mask & IBV_QP_INIT_ATTR_XRCD ? ex->xrcd : NULL, ex->qp_context, true, 0);
 	if (!(ex->comp_mask & IBV_QP_INIT_ATTR_PD) || !ex->pd || ex->pd->context != context)
 		return refused(EINVAL);
 	struct ibv_qp_init_attr init = {ex->qp_context, ex->send_cq, ex->recv_cq, ex->srq, ex->cap, ex->qp_type, ex->sq_sig_all};
@@ -100,13 +111,23 @@ int ibv_query_qp(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask, struct
 
 int ibv_destroy_qp(struct ibv_qp *qp) {
 	struct closed events;
-	int error = destroy(qp->handle, &events);
+	int error = destroy(qp->context, qp->handle, &events);
 	if (error)
 		return error;
 	await_acks(&qp->mutex, &qp->cond, &qp->events_completed, events.async_events);
 	free(qp);
 	return 0;
 }
+
+static int multicast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid, bool attach) {
+	struct membership m = {.qp = qp->handle, .lid = lid, .attach = attach};
+	memcpy(m.group, gid->raw, sizeof m.group);
+	return call_multicast(m);
+}
+
+int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid) { return multicast(qp, gid, lid, true); }
+
+int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid) { return multicast(qp, gid, lid, false); }
 
 // Only the end of a write is sure to land last, which is less than this call asks about.
 int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, uint32_t flags) {

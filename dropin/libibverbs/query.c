@@ -6,7 +6,8 @@
 
 enum { MAX_PKEYS = 128 };
 
-int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *a) {
+static int query_device(struct ibv_context *context, struct ibv_device_attr_ex *ex) {
+	struct ibv_device_attr *a = &ex->orig_attr;
 	struct device_attr d;
 	int error = call_query_device((struct object){context_of(context)->handle}, &d);
 	int64_t responses = d.max_qp * d.max_qp_rd_atom;
@@ -17,9 +18,31 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *a) {
 		.max_cq = d.max_cq, .max_cqe = d.max_cqe, .max_mr = d.max_mr, .max_pd = d.max_pd, .max_ah = d.max_ah,
 		.max_qp_rd_atom = d.max_qp_rd_atom, .max_qp_init_rd_atom = d.max_qp_init_rd_atom,
 		.max_srq = d.max_srq, .max_srq_wr = d.max_srqwr, .max_srq_sge = d.max_srqsge,
+		.max_mw = d.max_mw, .max_mcast_grp = d.max_mcast_groups, .max_mcast_qp_attach = d.max_mcast_groups ? d.max_qp : 0,
+		.max_total_mcast_qp_attach = d.max_mcast_groups ? d.max_qp : 0,
 		.max_res_rd_atom = responses < INT32_MAX ? responses : INT32_MAX, .page_size_cap = -(uint64_t)sysconf(_SC_PAGESIZE), .max_pkeys = MAX_PKEYS,
 	};
 	memcpy(a->fw_ver, d.firmware, sizeof a->fw_ver - 1);
+	ex->device_cap_flags_ex = d.caps;
+	ex->phys_port_cnt_ex = d.ports;
+	ex->hca_core_clock = d.clock_khz;
+	ex->completion_timestamp_mask = INT64_MAX;
+	return error;
+}
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr) {
+	struct ibv_device_attr_ex a;
+	int error = query_device(context, &a);
+	*attr = a.orig_attr;
+	return error;
+}
+
+static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *values) {
+	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
+		return EINVAL;
+	struct ticks now;
+	int error = call_clock((struct object){context_of(context)->handle}, &now);
+	values->raw_clock = (struct timespec){.tv_nsec = now.ticks}; // all of it, as on ConnectX
 	return error;
 }
 
@@ -34,9 +57,7 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
 	if (input && input->comp_mask)
 		return EINVAL;
 	struct ibv_device_attr_ex a = {0};
-	int error = ibv_query_device(context, &a.orig_attr);
-	a.device_cap_flags_ex = a.orig_attr.device_cap_flags;
-	a.phys_port_cnt_ex = a.orig_attr.phys_port_cnt;
+	int error = query_device(context, &a);
 	fit(attr, size, &a, sizeof a);
 	return error;
 }
@@ -136,6 +157,7 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey) {
 }
 
 void offer_queries(struct verbs_context *verbs) {
+	verbs->query_rt_values = query_rt_values;
 	verbs->query_port = query_port;
 	verbs->query_device_ex = query_device_ex;
 	verbs->context.ops._compat_query_device = ibv_query_device;

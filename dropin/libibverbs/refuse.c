@@ -11,13 +11,9 @@
 #define NO_OBJECT(name) void *name(void) { return unsupported(#name), NULL; }
 #define NO_RESULT(name) void name(void) { unsupported(#name); }
 
-ERRNO(ibv_attach_mcast)
-ERRNO(ibv_detach_mcast)
 ERRNO(ibv_query_ece)
 ERRNO(ibv_set_ece)
-ERRNO(ibv_resize_cq)
 ERRNO(ibv_resolve_eth_l2_from_gid)
-MINUS_ONE(ibv_rereg_mr) // IBV_REREG_MR_ERR_INPUT: the old region stays valid
 NO_OBJECT(ibv_reg_dmabuf_mr)
 NO_OBJECT(ibv_import_device)
 NO_OBJECT(ibv_import_dm)

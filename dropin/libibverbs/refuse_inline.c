@@ -3,7 +3,6 @@
 #include "objects.h"
 
 #define REFUSALS(NO_OBJECT, ERRNO) \
-	NO_OBJECT(context.ops.alloc_mw, alloc_mw) \
 	NO_OBJECT(alloc_null_mr, alloc_null_mr) \
 	NO_OBJECT(create_counters, create_counters) \
 	NO_OBJECT(alloc_dm, alloc_dm) \
@@ -13,15 +12,10 @@
 	NO_OBJECT(create_rwq_ind_table, create_rwq_ind_table) \
 	NO_OBJECT(create_wq, create_wq) \
 	NO_OBJECT(ibv_create_flow, create_flow) \
-	NO_OBJECT(open_qp, open_qp) \
-	NO_OBJECT(create_srq_ex, create_srq_ex) \
-	NO_OBJECT(open_xrcd, open_xrcd) \
 	ERRNO(advise_mr, advise_mr) \
 	ERRNO(modify_qp_rate_limit, modify_qp_rate_limit) \
 	ERRNO(modify_cq, modify_cq) \
-	ERRNO(post_srq_ops, post_srq_ops) \
-	ERRNO(query_rt_values, query_rt_values_ex) \
-	ERRNO(get_srq_num, get_srq_num)
+	ERRNO(post_srq_ops, post_srq_ops)
 
 #define DEFINE_NO_OBJECT(slot, name) static void *refuse_##name(void) { return refused(unsupported("ibv_" #name)); }
 #define DEFINE_ERRNO(slot, name) static int refuse_##name(void) { return unsupported("ibv_" #name); }

@@ -12,7 +12,7 @@ var (
 	Unsupported   = define[Feature, None]("unsupported")
 	Devices       = define[None, DeviceList]("devices")
 	Open          = define[DeviceName, Opened]("open")
-	Close         = define[Object, Closed]("close")
+	Close         = define[Owned, Closed]("close")
 	QueryDevice   = define[Object, verbs.DeviceAttr]("query_device")
 	QueryPort     = define[PortQuery, verbs.PortAttr]("query_port")
 	QueryGID      = define[GIDQuery, verbs.GIDEntry]("query_gid")
@@ -34,6 +34,15 @@ var (
 	QueryQP       = define[Object, verbs.QPAttr]("query_qp")
 	PostSend      = define[SendList, Posted]("post_send")
 	PostRecv      = define[RecvList, Posted]("post_recv")
+	WatchMappings = define[Userfault, None]("watch_mappings")
+	ReregMR       = define[MRChange, None]("rereg_mr")
+	AllocMW       = define[NewMW, Registered]("alloc_mw")
+	ResizeCQ      = define[CreatedCQ, CreatedCQ]("resize_cq")
+	Clock         = define[Object, Ticks]("clock")
+	Multicast     = define[Membership, None]("multicast")
+	OpenXRCD      = define[NewXRCD, Object]("open_xrcd")
+	CreateXRCSRQ  = define[NewXRCSRQ, CreatedSRQ]("create_xrc_srq")
+	OpenXRCQP     = define[XRCPair, CreatedQP]("open_xrc_qp")
 )
 
 const (
@@ -62,6 +71,7 @@ type (
 	DeviceName struct{ Name string }
 	DeviceList struct{ Devices []verbs.Device }
 	Object     struct{ Handle Handle }
+	Owned      struct{ Context, Handle Handle }
 	Opened     struct {
 		Handle      Handle
 		CompVectors int
@@ -94,6 +104,19 @@ type (
 		Handle     Handle
 		LKey, RKey uint32
 	}
+	MRChange struct {
+		NewMR
+
+		MR Handle
+		// Moved says that the memory changes too.
+		Moved bool
+	}
+	// Userfault is the process's userfaultfd, or why it has none.
+	Userfault struct{ FD, Error int }
+	NewMW     struct {
+		PD   Handle
+		Type verbs.MWType
+	}
 	NewAH struct {
 		PD   Handle
 		Path verbs.AHAttr
@@ -103,11 +126,13 @@ type (
 		Context, Channel Handle
 		Cookie           uint64
 		Entries, Vector  int
+		Timestamps       bool
 	}
 	CreatedCQ struct {
 		Handle  Handle
 		Entries int
 	}
+	Ticks  struct{ Ticks uint64 }
 	PollCQ struct {
 		CQ   Handle
 		Most int
@@ -131,6 +156,7 @@ type (
 	CreatedSRQ struct {
 		Handle Handle
 		Attr   verbs.SRQAttr
+		Number uint32 // for XRC
 	}
 	ArmSRQ struct {
 		SRQ   Handle
@@ -154,6 +180,31 @@ type (
 		Attr verbs.QPAttr
 	}
 
+	Membership struct {
+		QP     Handle
+		Group  verbs.GID
+		LID    uint16
+		Attach bool
+	}
+
+	NewXRCD struct {
+		verbs.XRCDInit
+
+		Context Handle
+	}
+	NewXRCSRQ struct {
+		NewSRQ
+
+		XRCD, CQ Handle
+	}
+	// XRCPair asks for a new receiving pair, or for the one with that number.
+	XRCPair struct {
+		XRCD   Handle
+		Cookie uint64
+		Create bool
+		Number uint32
+	}
+
 	SendList struct {
 		QP Handle
 		// Whole asks that all requests be taken, or none.
@@ -163,7 +214,7 @@ type (
 	SendWR struct {
 		verbs.SendWR
 
-		AH Handle
+		AH, MW, MR Handle
 	}
 	RecvList struct {
 		// Queue is a queue pair or a shared receive queue.

@@ -47,6 +47,7 @@ const McastQPN = 0xffffff
 
 // MW is a memory window: a key that gives peers part of a region, and is cheap to revoke.
 type MW interface {
+	Type() MWType
 	// RKey returns the key of the latest bind that was posted.
 	RKey() uint32
 	Close() error

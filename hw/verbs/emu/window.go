@@ -45,7 +45,8 @@ func (p *pd) AllocMW(kind verbs.MWType) (verbs.MW, error) {
 	return w, nil
 }
 
-func (w *mw) RKey() uint32 { return w.postedKey }
+func (w *mw) Type() verbs.MWType { return w.kind }
+func (w *mw) RKey() uint32       { return w.postedKey }
 
 func (w *mw) Close() error {
 	if w.closed() {

@@ -1,5 +1,7 @@
 // The calls of libibverbs, made through a table that dlsym fills: cgo cannot call a
 // function pointer. Posting and polling are inline in verbs.h and need no entry.
+#pragma once
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
@@ -26,6 +28,10 @@
 	X(struct ibv_comp_channel *, ibv_create_comp_channel, (c), struct ibv_context *c) \
 	X(int, ibv_destroy_comp_channel, (h), struct ibv_comp_channel *h) \
 	X(struct ibv_cq *, ibv_create_cq, (c, n, u, h, v), struct ibv_context *c, int n, void *u, struct ibv_comp_channel *h, int v) \
+	X(int, ibv_rereg_mr, (m, f, p, b, n, a), struct ibv_mr *m, int f, struct ibv_pd *p, uintptr_t b, size_t n, int a) \
+	X(int, ibv_attach_mcast, (q, g, l), struct ibv_qp *q, const union ibv_gid *g, uint16_t l) \
+	X(int, ibv_detach_mcast, (q, g, l), struct ibv_qp *q, const union ibv_gid *g, uint16_t l) \
+	X(int, ibv_resize_cq, (q, n), struct ibv_cq *q, int n) \
 	X(int, ibv_destroy_cq, (q), struct ibv_cq *q) \
 	X(int, ibv_get_cq_event, (h, q, u), struct ibv_comp_channel *h, struct ibv_cq **q, void **u) \
 	X(void, ibv_ack_cq_events, (q, n), struct ibv_cq *q, unsigned n) \

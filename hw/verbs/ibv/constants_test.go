@@ -25,7 +25,7 @@ func TestConstantsMatchTheHeader(t *testing.T) {
 	for e := range verbs.EventLastWQEReached + 4 {
 		assert("IBV_EVENT_", e, int(e))
 	}
-	for o := range verbs.OpFetchAdd + 1 {
+	for o := range verbs.OpSendInv + 1 {
 		assert("IBV_WR_", o, int(o))
 	}
 	for s := range verbs.QPError + 1 {

@@ -2,7 +2,7 @@
 
 package ibv
 
-// #include "api.h"
+// #include "extended.h"
 import "C"
 
 import (
@@ -42,7 +42,18 @@ func (c *context) QueryDevice() (verbs.DeviceAttr, error) {
 		MaxMR: int(a.max_mr), MaxPD: int(a.max_pd), MaxAH: int(a.max_ah),
 		MaxQPRdAtom: int(a.max_qp_rd_atom), MaxQPInitRdAtom: int(a.max_qp_init_rd_atom),
 		MaxSRQ: int(a.max_srq), MaxSRQWR: int(a.max_srq_wr), MaxSRQSGE: int(a.max_srq_sge),
+		MaxMW: int(a.max_mw), MaxMcastGroups: int(a.max_mcast_grp), ClockKHz: uint64(C.clock_khz(c.c)),
 	}, nil
+}
+
+func (c *context) Clock() (uint64, error) {
+	const op = "ibv_query_rt_values_ex"
+	if c.c == nil {
+		return 0, closed(op)
+	}
+	values := C.struct_ibv_values_ex{comp_mask: C.IBV_VALUES_MASK_RAW_CLOCK}
+	err := status(op, C.ibv_query_rt_values_ex(c.c, &values))
+	return uint64(values.raw_clock.tv_sec)*1e9 + uint64(values.raw_clock.tv_nsec), err
 }
 
 func (c *context) QueryPort(port int) (verbs.PortAttr, error) {

@@ -19,6 +19,7 @@ type staging struct {
 	spans       scratch[verbs.SGE] // laid out as struct ibv_sge
 	inline      scratch[byte]
 	completions scratch[C.struct_ibv_wc]
+	timestamp   scratch[C.uint64_t]
 }
 
 func (s *staging) release() {
@@ -27,6 +28,7 @@ func (s *staging) release() {
 	s.spans.release()
 	s.inline.release()
 	s.completions.release()
+	s.timestamp.release()
 }
 
 type scratch[T any] []T
@@ -72,8 +74,8 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (int, error) {
 	var refused error
 	spanCount, inlineBytes := 0, 0
 	for i := range wrs {
-		if h, _ := wrs[i].AH.(*ah); q.datagram && (h == nil || h.c == nil) {
-			wrs, refused = wrs[:i], foreign(op, "address handle") // a provider would follow the null pointer
+		if lack := q.lacks(&wrs[i]); lack != "" {
+			wrs, refused = wrs[:i], foreign(op, lack)
 			break
 		}
 		spanCount += len(wrs[i].SGEs) + 1
@@ -96,20 +98,44 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (int, error) {
 		c.wr_id, c.opcode, c.send_flags = C.uint64_t(w.ID), uint32(w.Opcode), C.uint(w.Flags)
 		c.next, c.sg_list, c.num_sge = &chain[i+1], (*C.struct_ibv_sge)(unsafe.Pointer(&spans[0])), C.int(count)
 		spans = spans[count:]
-		binary.BigEndian.PutUint32(c.anon0[:], w.Imm)
-		q.setTarget(unsafe.Pointer(&c.wr), w)
+		q.setTarget(c, w)
 	}
 	chain[len(wrs)-1].next = nil
 	outcome := C.post_send(q.c, &chain[0], C.int(len(wrs)))
 	if outcome.error != 0 {
 		refused = status(op, outcome.error)
 	}
+	for i := range outcome.taken {
+		if w := &wrs[i]; w.Opcode == verbs.OpBindMW {
+			window := w.Bind.MW.(*mw)
+			window.key = window.keyFor(w.RKey)
+		}
+	}
 	return int(outcome.taken), refused
 }
 
-func (q *qp) setTarget(target unsafe.Pointer, w *verbs.SendWR) {
-	switch {
-	case q.datagram:
+// lacks names what a request needs and does not have. A provider would follow the null pointer.
+func (q *qp) lacks(w *verbs.SendWR) string {
+	if h, _ := w.AH.(*ah); q.service == verbs.UD && (h == nil || h.c == nil) {
+		return "address handle"
+	}
+	if w.Opcode == verbs.OpBindMW {
+		if window, _ := bindToC(&w.Bind); window == nil {
+			return "window or region"
+		}
+	}
+	return ""
+}
+
+func (q *qp) setTarget(c *C.struct_ibv_send_wr, w *verbs.SendWR) {
+	binary.BigEndian.PutUint32(c.anon0[:], w.Imm)
+	binary.NativeEndian.PutUint32(c.qp_type[:], w.RemoteSRQN)
+	switch target := unsafe.Pointer(&c.wr); {
+	case w.Opcode == verbs.OpBindMW:
+		setBind(c, w)
+	case w.Opcode == verbs.OpLocalInv || w.Opcode == verbs.OpSendInv:
+		binary.NativeEndian.PutUint32(c.anon0[:], w.RKey)
+	case q.service == verbs.UD:
 		*(*datagramTarget)(target) = datagramTarget{uintptr(unsafe.Pointer(w.AH.(*ah).c)), w.RemoteQPN, w.RemoteQKey}
 	case w.Opcode == verbs.OpCompareSwap || w.Opcode == verbs.OpFetchAdd:
 		*(*atomicTarget)(target) = atomicTarget{w.RemoteAddr, w.CompareAdd, w.Swap, w.RKey}

@@ -12,17 +12,20 @@ import (
 )
 
 type qp struct {
-	context  *context
-	c        *C.struct_ibv_qp
-	num      uint32
-	datagram bool
-	granted  verbs.QPCap
+	context *context
+	c       *C.struct_ibv_qp
+	num     uint32
+	service verbs.QPType
+	granted verbs.QPCap
 }
 
 func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	const op = "ibv_create_qp"
 	if p.c == nil {
 		return nil, closed(op)
+	}
+	if init.Type == verbs.XRCSend {
+		init.RecvCQ = init.SendCQ
 	}
 	sends, _ := init.SendCQ.(*cq)
 	receives, _ := init.RecvCQ.(*cq)
@@ -48,13 +51,17 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	if made == nil {
 		return nil, lockFailure(op, err)
 	}
-	q := &qp{context: p.context, c: made, num: uint32(made.qp_num), datagram: init.Type == verbs.UD, granted: verbs.QPCap{
+	return p.context.adoptQP(made, verbs.QPCap{
 		MaxSendWR: int(a.cap.max_send_wr), MaxRecvWR: int(a.cap.max_recv_wr),
 		MaxSendSGE: int(a.cap.max_send_sge), MaxRecvSGE: int(a.cap.max_recv_sge),
 		MaxInlineData: int(a.cap.max_inline_data),
-	}}
-	p.context.owners[unsafe.Pointer(made)] = verbs.AsyncEvent{QP: q}
-	return q, nil
+	}), nil
+}
+
+func (c *context) adoptQP(made *C.struct_ibv_qp, granted verbs.QPCap) *qp {
+	q := &qp{context: c, c: made, num: uint32(made.qp_num), service: verbs.QPType(made.qp_type), granted: granted}
+	c.owners[unsafe.Pointer(made)] = verbs.AsyncEvent{QP: q}
+	return q
 }
 
 func (q *qp) Num() uint32      { return q.num }
@@ -82,7 +89,7 @@ func (q *qp) Query() (verbs.QPAttr, error) {
 		return verbs.QPAttr{}, closed("ibv_query_qp")
 	}
 	mask := verbs.MaskRCInit | verbs.MaskRCRTR | verbs.MaskRCRTS
-	if q.datagram {
+	if q.service == verbs.UD {
 		mask = verbs.MaskUDInit | verbs.MaskUDRTS
 	}
 	var (
@@ -101,6 +108,20 @@ func (q *qp) Query() (verbs.QPAttr, error) {
 		MinRNRTimer: uint8(a.min_rnr_timer), Timeout: uint8(a.timeout),
 		RetryCount: uint8(a.retry_cnt), RNRRetry: uint8(a.rnr_retry),
 	}, nil
+}
+
+func (q *qp) AttachMcast(group verbs.GID, lid uint16) error {
+	if q.c == nil {
+		return closed("ibv_attach_mcast")
+	}
+	return status("ibv_attach_mcast", C.call_ibv_attach_mcast(q.context.api, q.c, (*C.union_ibv_gid)(&group), C.uint16_t(lid)))
+}
+
+func (q *qp) DetachMcast(group verbs.GID, lid uint16) error {
+	if q.c == nil {
+		return closed("ibv_detach_mcast")
+	}
+	return status("ibv_detach_mcast", C.call_ibv_detach_mcast(q.context.api, q.c, (*C.union_ibv_gid)(&group), C.uint16_t(lid)))
 }
 
 func (q *qp) Close() error {

@@ -3,6 +3,7 @@ package channel
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,6 +47,17 @@ func (m *Memory) Replaced(at uint64) bool {
 	var probe [1]byte
 	n, err := unix.Pread(m.file, probe[:], int64(at))
 	return n == 0 && err == nil
+}
+
+// Descriptor returns a copy of one of the process's descriptors.
+func (m *Memory) Descriptor(fd int) (int, error) {
+	process, err := unix.PidfdOpen(m.pid, 0)
+	if err != nil {
+		return -1, os.NewSyscallError("pidfd_open", err)
+	}
+	defer CloseAll(process)
+	own, err := unix.PidfdGetfd(process, fd, 0)
+	return own, os.NewSyscallError("pidfd_getfd", err)
 }
 
 func (m *Memory) copy(b []byte, at uint64, write bool) error {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/simrun/simrun/dropin/wire"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/verbs/emu"
 )
 
 func newTable() *wire.Table[*session] {
@@ -40,6 +39,15 @@ func newTable() *wire.Table[*session] {
 	wire.Serve(t, wire.QueryQP, (*session).queryQP)
 	wire.Serve(t, wire.PostSend, (*session).postSend)
 	wire.Serve(t, wire.PostRecv, (*session).postRecv)
+	wire.Serve(t, wire.WatchMappings, (*session).watchMappings)
+	wire.Serve(t, wire.ReregMR, (*session).reregMR)
+	wire.Serve(t, wire.AllocMW, (*session).allocMW)
+	wire.Serve(t, wire.ResizeCQ, (*session).resizeCQ)
+	wire.Serve(t, wire.Clock, (*session).readClock)
+	wire.Serve(t, wire.Multicast, (*session).multicast)
+	wire.Serve(t, wire.OpenXRCD, (*session).openXRCD)
+	wire.Serve(t, wire.CreateXRCSRQ, (*session).createXRCSRQ)
+	wire.Serve(t, wire.OpenXRCQP, (*session).openXRCQP)
 	return t
 }
 
@@ -130,19 +138,6 @@ func (c *session) allocPD(q *wire.Object, r *wire.Object) error {
 	pd, err := context.AllocPD()
 	if err == nil {
 		r.Handle, err = c.keep(&object{value: pd}, parent, false)
-	}
-	return err
-}
-
-func (c *session) regMR(q *wire.NewMR, r *wire.Registered) error {
-	parent, pd, err := find[verbs.PD](c, q.PD)
-	if err != nil || q.Start+q.Length < q.Start || q.Access&^verbs.AccessAll != 0 {
-		return unix.EINVAL
-	}
-	mr, err := emu.Register(pd, region{c.Memory, q.Start}, q.IOVA, q.Length, q.Access)
-	if err == nil {
-		r.LKey, r.RKey = mr.LKey(), mr.RKey()
-		r.Handle, err = c.keep(&object{value: mr}, parent, false)
 	}
 	return err
 }

@@ -22,7 +22,9 @@ type object struct {
 	bell *bell
 	// channel is set for a completion queue that has one.
 	channel *object
-	taken   wire.Closed
+	// region is set for a memory region.
+	region *region
+	taken  wire.Closed
 }
 
 // mostObjects bounds, for one process, the objects that no limit of a device does.
@@ -73,6 +75,7 @@ func (c *session) forget(o *object) {
 	if o.bell != nil {
 		channel.CloseAll(o.bell.ours, o.bell.theirs)
 	}
+	c.mappings.forget(o.region)
 	delete(c.objects, o.handle)
 	delete(c.holders, o.value)
 }
@@ -88,10 +91,10 @@ func (o *object) ring() {
 	o.bell.set(n.Stands())
 }
 
-func (c *session) closeObject(q *wire.Object, r *wire.Closed) error {
+func (c *session) closeObject(q *wire.Owned, r *wire.Closed) error {
 	o, value, err := find[io.Closer](c, q.Handle)
-	if err != nil {
-		return err
+	if err != nil || o.context.handle != q.Context {
+		return unix.ENOENT
 	}
 	if err := value.Close(); err != nil {
 		return err

@@ -17,6 +17,10 @@ func (c *session) postSend(q *wire.SendList, r *wire.Posted) error {
 		wr := request.SendWR
 		wr.Flags &= known
 		_, wr.AH, _ = find[verbs.AH](c, request.AH)
+		if wr.Opcode == verbs.OpBindMW {
+			_, wr.Bind.MW, _ = find[verbs.MW](c, request.MW)
+			_, wr.Bind.MR, _ = find[verbs.MR](c, request.MR)
+		}
 		c.sends = append(c.sends, wr)
 	}
 	if q.Whole {

@@ -40,12 +40,16 @@ func (c *session) nextCQEvent(q *wire.Object, r *wire.Event) error {
 }
 
 func (c *session) createCQ(q *wire.NewCQ, r *wire.CreatedCQ) error {
-	parent, context, err := find[verbs.Context](c, q.Context)
+	parent, context, err := find[verbs.ContextEx](c, q.Context)
 	on, channel, unknown := findOptional[verbs.Channel](c, q.Channel)
 	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	cq, err := context.CreateCQ(q.Entries, channel, q.Vector)
+	create := context.CreateCQ
+	if q.Timestamps {
+		create = context.CreateTimestampCQ
+	}
+	cq, err := create(q.Entries, channel, q.Vector)
 	if err == nil {
 		r.Entries = cq.Size()
 		r.Handle, err = c.keep(&object{value: cq, cookie: q.Cookie, channel: on}, parent, false)

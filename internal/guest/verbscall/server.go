@@ -44,6 +44,7 @@ type Server struct {
 	mutex      sync.Mutex
 	clock      clock
 	sessions   map[int]*session // by socket
+	userfaults map[int]*session // by userfaultfd
 	rankOf     map[*emu.Library]int
 	ranks      []rank
 	lastHandle wire.Handle
@@ -86,7 +87,7 @@ func Listen(c Config) (*Server, error) {
 func newServer(c Config) *Server {
 	s := &Server{
 		config: c, poller: -1, calls: newTable(), stop: -1, clock: clock{machine: c.World.Machine()},
-		sessions: map[int]*session{}, rankOf: map[*emu.Library]int{}, ranks: make([]rank, c.World.Size()),
+		sessions: map[int]*session{}, userfaults: map[int]*session{}, rankOf: map[*emu.Library]int{}, ranks: make([]rank, c.World.Size()),
 		warned: map[string]bool{}, packet: make([]byte, wire.PacketSize+1),
 	}
 	if c.Delivered != nil {
@@ -133,6 +134,8 @@ func (s *Server) Serve() (err error) {
 				if err := s.accept(); err != nil {
 					return err
 				}
+			case s.userfaults[fd] != nil:
+				s.userfaults[fd].mappings.readEvent()
 			case s.sessions[fd] != nil:
 				if err := s.sessions[fd].receive(); err != nil {
 					return err

@@ -22,18 +22,19 @@ type session struct {
 	*Server
 	*channel.Peer
 
-	rank    int
-	serial  int
-	library *emu.Library
-	board   *wire.Board
-	stirred bool
-	closed  bool
-	objects map[wire.Handle]*object
-	holders map[io.Closer]*object // by the emulation's object
+	rank     int
+	serial   int
+	library  *emu.Library
+	board    *wire.Board
+	stirred  bool
+	closed   bool
+	objects  map[wire.Handle]*object
+	holders  map[io.Closer]*object // by the emulation's object
+	mappings mappings
 }
 
 func (s *Server) newSession(peer *channel.Peer) *session {
-	return &session{Server: s, Peer: peer, rank: -1, objects: map[wire.Handle]*object{}, holders: map[io.Closer]*object{}}
+	return &session{Server: s, Peer: peer, rank: -1, mappings: mappings{fd: -1}, objects: map[wire.Handle]*object{}, holders: map[io.Closer]*object{}}
 }
 
 func (c *session) greet() {
@@ -49,7 +50,7 @@ func (c *session) greet() {
 
 func (c *session) join(rank int, board *wire.Board) {
 	c.rank, c.serial, c.board = rank, len(c.rankOf), board
-	c.library = c.config.Fabric.Attach(emu.Owner{Core: &c.config.World.Host(rank).Core, Notify: c.notice})
+	c.library = c.config.Fabric.Attach(emu.Owner{Core: &c.config.World.Host(rank).Core, Notify: c.notice, Misuse: c.misuse})
 	c.rankOf[c.library] = rank
 }
 
@@ -165,6 +166,8 @@ func (c *session) close(cause string) {
 	// A child that is being started may hold a copy of the socket, which would keep it watched.
 	_ = unix.EpollCtl(c.poller, unix.EPOLL_CTL_DEL, c.Socket, nil)
 	c.Peer.Close()
+	c.dropUserfault()
+	c.mappings.regions = nil
 	for _, o := range c.objects {
 		c.forget(o)
 	}

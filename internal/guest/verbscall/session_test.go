@@ -83,7 +83,8 @@ func (b *bench) call(words []uint64) (reply []uint64) {
 	}
 	reply = wordsOf(b.reply)
 	var mr wire.NewMR
-	if wire.Op(words[0]) == wire.RegMR.Op && reply[0] == 0 && wire.Read(&wire.Reader{Rest: packetOf(words[1:]...)}, &mr) && mr.Access&verbs.AccessLocalWrite != 0 {
+	registers := wire.Op(words[0]) == wire.RegMR.Op || wire.Op(words[0]) == wire.ReregMR.Op
+	if registers && reply[0] == 0 && wire.Read(&wire.Reader{Rest: packetOf(words[1:]...)}, &mr) && mr.Access&verbs.AccessLocalWrite != 0 {
 		for at := mr.Start; at < min(mr.Start+mr.Length, memorySize); at++ {
 			b.writable[at] = true
 		}
@@ -111,8 +112,14 @@ const (
 	hSRQ
 	hQP
 	hAH
+	hMW
+	hXRCD
+	hXRCSRQ
+	_
+	_
+	hDatagrams
 
-	qpn, key = 0x40, 0x141
+	qpn, key, windowKey = 0x40, 0x141, 0x277
 )
 
 // script makes every call, on a pair that is connected to itself.
@@ -132,6 +139,8 @@ func script() [][]uint64 {
 		return post(verbs.SendWR{Opcode: o, Flags: verbs.SendSignaled, RemoteAddr: remote, SGEs: []verbs.SGE{{Addr: local, Length: length, LKey: key}}})
 	}
 	on := func(h wire.Handle) wire.Object { return wire.Object{Handle: h} }
+	closing := func(h wire.Handle) []uint64 { return request(wire.Close, wire.Owned{Context: hContext, Handle: h}) }
+	region := wire.NewMR{PD: hPD, Start: 1024, Length: 1024, IOVA: 0x10000, Access: verbs.AccessAll | verbs.AccessMWBind}
 	port := wire.PortQuery{Context: hContext, Port: 1}
 	return [][]uint64{
 		request(wire.Devices, wire.None{}),
@@ -140,7 +149,7 @@ func script() [][]uint64 {
 		request(wire.QueryPort, port),
 		request(wire.QueryGID, wire.GIDQuery{PortQuery: port}),
 		request(wire.AllocPD, on(hContext)),
-		request(wire.RegMR, wire.NewMR{PD: hPD, Start: 1024, Length: 1024, IOVA: 0x10000, Access: verbs.AccessAll}),
+		request(wire.RegMR, region),
 		request(wire.CreateChannel, on(hContext)),
 		request(wire.CreateCQ, wire.NewCQ{Context: hContext, Cookie: 99, Entries: 16, Channel: hChannel}),
 		request(wire.CreateSRQ, wire.NewSRQ{PD: hPD, Cookie: 98, Attr: verbs.SRQAttr{MaxWR: 4, MaxSGE: 1}}),
@@ -161,7 +170,21 @@ func script() [][]uint64 {
 		request(wire.Poll, wire.PollCQ{CQ: hCQ, Most: 16}),
 		request(wire.QuerySRQ, on(hSRQ)),
 		request(wire.Unsupported, wire.Feature{Name: "ibv_nothing"}),
-		request(wire.Close, on(hQP)), request(wire.Close, on(hCQ)), request(wire.Close, on(hMR)), request(wire.Close, on(hContext)),
+		request(wire.WatchMappings, wire.Userfault{FD: -1}),
+		request(wire.ResizeCQ, wire.CreatedCQ{Handle: hCQ, Entries: 40}),
+		request(wire.Clock, on(hContext)),
+		request(wire.ReregMR, wire.MRChange{MR: hMR, Moved: true, NewMR: region}),
+		request(wire.AllocMW, wire.NewMW{PD: hPD, Type: verbs.MWType2}),
+		request(wire.PostSend, wire.SendList{QP: hQP, Requests: []wire.SendWR{{MW: hMW, MR: hMR, SendWR: verbs.SendWR{
+			Opcode: verbs.OpBindMW, RKey: windowKey, Bind: verbs.Bind{Addr: 0x10300, Length: 64, Access: verbs.AccessRemoteWrite | verbs.AccessZeroBased},
+		}}, {SendWR: verbs.SendWR{Opcode: verbs.OpWrite, RKey: windowKey, SGEs: []verbs.SGE{{Addr: 0x10000, Length: 64, LKey: key}}}}}}),
+		request(wire.OpenXRCD, wire.NewXRCD{Context: hContext, XRCDInit: verbs.XRCDInit{File: "1:2", Create: true}}),
+		request(wire.CreateXRCSRQ, wire.NewXRCSRQ{XRCD: hXRCD, CQ: hCQ, NewSRQ: wire.NewSRQ{PD: hPD, Attr: verbs.SRQAttr{MaxWR: 1}}}),
+		request(wire.OpenXRCQP, wire.XRCPair{XRCD: hXRCD, Create: true}),
+		request(wire.OpenXRCQP, wire.XRCPair{XRCD: hXRCD, Number: qpn + 1}),
+		request(wire.CreateQP, wire.NewQP{PD: hPD, SendCQ: hCQ, RecvCQ: hCQ, QPInit: verbs.QPInit{Type: verbs.UD}}),
+		request(wire.Multicast, wire.Membership{QP: hDatagrams, Group: verbs.GID{0xff}, LID: 0xc000, Attach: true}),
+		closing(hQP), closing(hXRCSRQ), closing(hSRQ), closing(hMW), closing(hMR), closing(hContext),
 	}
 }
 
@@ -178,7 +201,7 @@ func TestScriptMovesData(t *testing.T) {
 		}
 	}
 	got, first := b.contents(), pattern()[1024:1024+64]
-	for _, at := range []int{0x100, 0x3c0, 0x200} {
+	for _, at := range []int{0x100, 0x3c0, 0x200, 0x300} {
 		if !bytes.Equal(got[1024+at:][:64], first) {
 			t.Errorf("wrong data at %#x", at)
 		}

@@ -53,7 +53,8 @@ type testCase struct {
 
 // Conform runs every case on a subject of its own.
 func Conform(t *testing.T, open func(*testing.T) Subject, departures []Departure) {
-	cases := slices.Concat(stateCases(), limitCases(), faultCases(), retryCases(), transferCases(), datagramCases(), eventCases())
+	cases := slices.Concat(stateCases(), limitCases(), faultCases(), retryCases(), transferCases(), datagramCases(), eventCases(),
+		windowCases(), serviceCases(), changeCases())
 	slices.SortFunc(cases, func(a, b testCase) int { return a.number - b.number })
 	for _, d := range departures {
 		if d.Case < 1 || d.Case > len(cases) || d.Source == "" {

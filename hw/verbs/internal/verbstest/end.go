@@ -116,8 +116,12 @@ func (e *end) aim(peer *end, s shape) {
 // maskFor returns what the usual step into a state requires.
 func (e *end) maskFor(to verbs.QPState) verbs.QPMask {
 	masks := [verbs.QPError + 1]verbs.QPMask{verbs.QPInitialized: verbs.MaskRCInit, verbs.QPRTR: verbs.MaskRCRTR, verbs.QPRTS: verbs.MaskRCRTS}
-	if e.service == verbs.UD {
+	switch e.service {
+	case verbs.UD:
 		masks = [...]verbs.QPMask{verbs.QPInitialized: verbs.MaskUDInit, verbs.QPRTS: verbs.MaskUDRTS, verbs.QPError: 0}
+	case verbs.UC:
+		masks[verbs.QPRTR], masks[verbs.QPRTS] = verbs.MaskUCRTR, verbs.MaskUCRTS
+	default:
 	}
 	return masks[to] | verbs.MaskState
 }

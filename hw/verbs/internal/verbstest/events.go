@@ -79,7 +79,7 @@ func eventCases() []testCase {
 			a.post(a.request(verbs.OpSend, 8))
 			f.Pass(10 * quiet)
 			f.ok(b.cq.Notify(false))
-			f.see("already queued", b.notifications(false), "0")
+			f.see("already queued", b.notifications(false), "1")
 		}},
 		{52, "solicited notification", func(f *fixture) {
 			_, b := f.connect(shape{})

@@ -52,6 +52,13 @@ func (f *fixture) holds(observation string, got bool) {
 	f.see(observation, got, "true")
 }
 
+// supports observes whether the subject has a feature, by the outcome of the call that first needs it.
+func (f *fixture) supports(feature string, err error) bool {
+	f.Helper()
+	f.see(feature, errno(err), "ok")
+	return err == nil
+}
+
 // settle observes what both ends have reported since the last time, once that is
 // complete, and returns when it became so.
 func (f *fixture) settle(observation, hardware string) time.Duration {
