@@ -75,7 +75,7 @@ func (q *qp) collect(r *request, pk *packet) verdict {
 	default:
 		return failed(verbs.RemAccessErr, v.cause)
 	}
-	q.context.library.checkSources(nil, 0)
+	q.context.library.checkBeforeWrite(pk.library, n.to)
 	switch fault := pk.copyOut(n); {
 	case fault == nil:
 		return succeeded()

@@ -168,11 +168,7 @@ func (q *cq) Poll(into []verbs.WC) (int, error) {
 	for i := range n {
 		e := q.entries.pop()
 		into[i], e.pair.freed = e.WC, max(e.pair.freed, e.frees)
-		if e.frees == 0 {
-			l.checkSources(nil, 0)
-		} else {
-			l.checkSources(e.pair, e.frees)
-		}
+		l.checkPolled(&e)
 	}
 	return n, nil
 }

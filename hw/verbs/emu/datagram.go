@@ -137,7 +137,6 @@ func (q *qp) receiveDatagram(pk *packet) string {
 	case lengthOf(used.spans) < uint64(wc.ByteLen):
 		return fmt.Sprintf("the receive of %v has no room for %d bytes and a GRH", q, pk.length)
 	}
-	q.recipient().checkSources(nil, 0)
 	var o outcome
 	o, wc.Status = q.takeSend(pk, used, wc.ByteLen)
 	q.completeReceive(used, wc, pk.solicited())

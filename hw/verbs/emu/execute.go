@@ -25,7 +25,6 @@ func (q *qp) execute(pk *packet) outcome {
 		}
 		q.sink = sink{pd: s.pd, cq: s.cq, receives: &s.receiveQueue, srq: s}
 	}
-	q.recipient().checkSources(nil, 0)
 	if pk.fetches() {
 		return q.fetch(pk)
 	}
@@ -107,7 +106,7 @@ func (q *qp) takeSend(pk *packet, used receive, length uint32) (outcome, verbs.S
 	var why string
 	n.to, why = q.sink.receives.pd.findAll(n.to[:0], used.spans, length, verbs.AccessLocalWrite)
 	if why == "" {
-		switch fault := pk.copyOut(n); {
+		switch fault := q.land(pk); {
 		case fault == nil:
 			return done(), verbs.Success
 		case !fault.writing:
@@ -119,6 +118,12 @@ func (q *qp) takeSend(pk *packet, used receive, length uint32) (outcome, verbs.S
 		}
 	}
 	return fatal(verbs.RemOpErr, noEvent, fmt.Sprintf("a receive of %v: %s", q, why)), verbs.LocProtErr
+}
+
+// land copies a payload to the pieces in hand.
+func (q *qp) land(pk *packet) *copyFault {
+	q.recipient().checkBeforeWrite(pk.library, q.node.to)
+	return pk.copyOut(q.node)
 }
 
 // target returns the memory that a peer's request names. An empty one needs no key.
@@ -156,7 +161,7 @@ func (q *qp) takeWrite(pk *packet) outcome {
 	}
 	n := q.node
 	n.to = append(n.to[:0], target)
-	switch fault := pk.copyOut(n); {
+	switch fault := q.land(pk); {
 	case fault == nil:
 		q.recipient().notify(Notice{})
 		return o
@@ -188,9 +193,9 @@ func (q *qp) fetch(pk *packet) outcome {
 	if fault == nil && pk.atomic() {
 		switch old := binary.NativeEndian.Uint64(pk.data); {
 		case pk.opcode == verbs.OpFetchAdd:
-			fault = q.store(target, old+pk.compareAdd)
+			fault = q.store(pk, target, old+pk.compareAdd)
 		case old == pk.compareAdd:
-			fault = q.store(target, pk.swap)
+			fault = q.store(pk, target, pk.swap)
 		}
 	}
 	if fault != nil {
@@ -199,8 +204,10 @@ func (q *qp) fetch(pk *packet) outcome {
 	return o
 }
 
-func (q *qp) store(target piece, value uint64) *copyFault {
+func (q *qp) store(pk *packet, target piece, value uint64) *copyFault {
 	n := q.node
+	n.to = append(n.to[:0], target)
+	q.recipient().checkBeforeWrite(pk.library, n.to)
 	word := resize(&n.bounce, atomicSize)
 	binary.NativeEndian.PutUint64(word, value)
 	defer q.recipient().notify(Notice{})

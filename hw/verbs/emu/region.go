@@ -175,7 +175,7 @@ func (m *mr) piece(addr uint64, n uint32) piece {
 	if m.foreign != nil {
 		return piece{foreign: m.foreign, off: int64(off), size: int(n), region: m}
 	}
-	return piece{bytes: m.bytes[off:][:n], size: int(n), region: m}
+	return piece{bytes: m.bytes[off:][:n], off: int64(off), size: int(n), region: m}
 }
 
 func (m *mr) Bytes() []byte { return m.bytes }

@@ -69,13 +69,34 @@ func (w *sourceWatch) sum(pieces []piece) (sum uint32, ok bool) {
 	return sum, true
 }
 
-// checkSources ends the watch on a pair's requests up to a serial, or with no pair on all.
-func (l *Library) checkSources(q *qp, serial uint64) {
+// checkPolled ends the watch on what a completion shows to be over. A receive may answer any request.
+func (l *Library) checkPolled(e *cqe) {
+	l.checkSources(func(s source) bool { return e.frees == 0 || s.pair == e.pair && s.serial <= e.frees })
+}
+
+// checkBeforeWrite ends the watch on what the adapter is about to overwrite and, if it writes
+// for another process, on all requests: that may be the answer.
+func (l *Library) checkBeforeWrite(writer *Library, targets []piece) {
+	l.checkSources(func(s source) bool {
+		return writer != l || slices.ContainsFunc(s.pieces, func(p piece) bool { return slices.ContainsFunc(targets, p.overlaps) })
+	})
+}
+
+// overlaps compares the addresses by which two pieces of one process are registered.
+func (p piece) overlaps(other piece) bool {
+	if p.region == nil || other.region == nil {
+		return false
+	}
+	a, b := p.region.addr+uint64(p.off), other.region.addr+uint64(other.off)
+	return a < b+uint64(other.size) && b < a+uint64(p.size)
+}
+
+func (l *Library) checkSources(due func(source) bool) {
 	if len(l.watch.sources) == 0 {
 		return
 	}
 	l.watch.forget(func(s source) bool {
-		if q != nil && (s.pair != q || s.serial > serial) {
+		if !due(s) {
 			return false
 		}
 		if sum, ok := l.watch.sum(s.pieces); ok && sum != s.sum {
