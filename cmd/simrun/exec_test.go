@@ -137,12 +137,12 @@ func (u *user) conform(t *testing.T) {
 }
 
 func (u *user) runProbes(t *testing.T) {
-	for _, check := range []string{"threads", "lists", "channel", "pointers"} {
+	for _, check := range []string{"threads", "lists", "channel", "pointers", "handles"} {
 		shows(t, u.exec(t, 0, "", "--", u.probe, check), 2, `^passed$`)
 	}
 	shows(t, u.exec(t, 0, "", "--", u.probe, "forks"), 2, `^survived$`)
 	output := u.exec(t, 0, "", "--", u.probe, "unsupported")
-	for _, call := range []string{"ibv_resize_cq", "ibv_alloc_mw", "ibv_create_qp"} {
+	for _, call := range []string{"ibv_query_ece", "ibv_alloc_null_mr", "ibv_create_qp"} {
 		shows(t, output, 1, `^warning: `+call)
 	}
 }

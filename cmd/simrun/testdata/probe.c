@@ -169,12 +169,63 @@ static void pointers(void) {
 	CHECK(!copy(&l, l.memory + SIZE / 2, l.memory, 64) && denied(&l));
 }
 
+static void remap(char *page) { CHECK(mmap(page, SIZE / 2, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page); }
+
+// A key must not reach the pages that have taken the place of its own.
+static void stale(void) {
+	struct loop l = make_loop();
+	char *half = l.memory + SIZE / 2;
+	remap(half);
+	*half = 'n';
+	CHECK(!copy(&l, l.memory + 8, l.memory, 8) && next_status(&l) == IBV_WC_SUCCESS);
+	CHECK(!copy(&l, l.memory, half, 8) && next_status(&l) == IBV_WC_LOC_PROT_ERR && *l.memory == 0);
+
+	l = make_loop();
+	half = l.memory + SIZE / 2;
+	*l.memory = 'o';
+	CHECK(!madvise(half, SIZE / 2, MADV_DONTNEED));
+	CHECK(!copy(&l, half, l.memory, 8) && denied(&l) && *half == 0);
+
+	// Registering the new pages is the mend, even while the old key lives.
+	l = make_loop();
+	remap(l.memory);
+	struct ibv_mr *old = l.mr;
+	*l.memory = 'n';
+	CHECK((l.mr = ibv_reg_mr(pd, l.memory, SIZE, ALL)) && !ibv_dereg_mr(old));
+	CHECK(!copy(&l, l.memory + 8, l.memory, 8) && next_status(&l) == IBV_WC_SUCCESS && l.memory[8] == 'n');
+}
+
+static void reuse(bool early) {
+	struct loop l = make_loop();
+	for (int i = 0; i < 100; i++) {
+		CHECK(!copy(&l, l.memory + SIZE / 2, l.memory, SIZE / 2));
+		l.memory[1234] += early;
+		CHECK(next_status(&l) == IBV_WC_SUCCESS);
+		l.memory[1234]++;
+	}
+}
+
+static void early_reuse(void) { reuse(true); }
+
+static void timely_reuse(void) { reuse(false); }
+
+static void handles(void) {
+	struct ibv_pd *other = ibv_alloc_pd(context), kept = *other;
+	other->handle = 0xdeadbeef;
+	CHECK(ibv_dealloc_pd(other) == ENOENT);
+	*other = kept;
+	other->context = ibv_open_device(context->device);
+	CHECK(ibv_dealloc_pd(other) == ENOENT);
+	*other = kept;
+	CHECK(!ibv_dealloc_pd(other) && fcntl(context->cmd_fd, F_GETFD) >= 0);
+}
+
 static void unsupported(void) {
 	struct loop l = make_loop();
 	for (int i = 0; i < 2; i++) {
-		CHECK(ibv_resize_cq(l.cq, 5000) == EOPNOTSUPP);
-		CHECK(!ibv_alloc_mw(pd, IBV_MW_TYPE_1) && errno == EOPNOTSUPP);
-		CHECK(!ibv_create_qp(pd, &(struct ibv_qp_init_attr){.send_cq = l.cq, .recv_cq = l.cq, .qp_type = IBV_QPT_UC}) && errno == EOPNOTSUPP);
+		CHECK(ibv_query_ece(l.qp, &(struct ibv_ece){0}) == EOPNOTSUPP);
+		CHECK(!ibv_alloc_null_mr(pd) && errno == EOPNOTSUPP);
+		CHECK(!ibv_create_qp(pd, &(struct ibv_qp_init_attr){.send_cq = l.cq, .recv_cq = l.cq, .qp_type = IBV_QPT_RAW_PACKET}) && errno == EOPNOTSUPP);
 	}
 }
 
@@ -220,5 +271,6 @@ int main(int argc, char **argv) {
 	open_device();
 #define RUN(check) if (!strcmp(argv[1], #check)) return check(), puts("passed") < 0;
 	RUN(threads) RUN(lists) RUN(channel) RUN(port_events) RUN(pointers) RUN(unsupported) RUN(forks)
+	RUN(stale) RUN(early_reuse) RUN(timely_reuse) RUN(handles)
 	return 2;
 }

@@ -100,7 +100,7 @@ func (l *Library) checkSources(due func(source) bool) {
 			return false
 		}
 		if sum, ok := l.watch.sum(s.pieces); ok && sum != s.sum {
-			l.owner.Misuse(fmt.Sprintf("the buffer of a %v on %v changed between its post and its completion; an adapter may send the old bytes, the new, or a mixture", s.opcode, s.pair))
+			l.owner.Misuse(fmt.Sprintf("the buffer of a request (%v on %v) changed between its post and its completion; an adapter may send the old bytes, the new, or a mixture", s.opcode, s.pair))
 		}
 		return true
 	})

@@ -1,8 +1,6 @@
 package emu
 
 import (
-	"syscall"
-
 	"github.com/simrun/simrun/hw/verbs"
 )
 
@@ -31,9 +29,6 @@ func (p *pd) newSRQ(op string, attr verbs.SRQAttr) (*srq, error) {
 	if p.closed() {
 		return nil, errClosed(op)
 	}
-	if attr.MaxWR == 0 {
-		return nil, refuse(op, syscall.EINVAL, "a queue needs an entry")
-	}
 	limits := &p.context.device.spec.Limits
 	if err := within(op,
 		bound{"receives", attr.MaxWR, limits.MaxSRQWR, "max_srq_wr"},
@@ -41,6 +36,7 @@ func (p *pd) newSRQ(op string, attr verbs.SRQAttr) (*srq, error) {
 	); err != nil {
 		return nil, err
 	}
+	attr.MaxWR = max(attr.MaxWR, 1)
 	width := max(attr.MaxSGE, 1)
 	share, err := p.context.acquire(op, kindSRQ, int64(attr.MaxWR)*int64(width+1)*sgeSize)
 	if err != nil {
