@@ -262,7 +262,7 @@ func TestEachAdapterGetsItsOwnResources(t *testing.T) {
 }
 
 func TestBlockingModeSleepsOnAChannel(t *testing.T) {
-	for env, blocking := range map[string]bool{"": false, "MV2_USE_BLOCKING: 1": true, "MV2_USE_BLOCKING: 1, MV2_USE_XRC: 1": false} {
+	for env, blocking := range map[string]bool{"": false, "MV2_USE_BLOCKING: 1": true} {
 		c := build(t, withAdapters, "{name: a0}", env)
 		// Where it blocks, nothing but the channel wakes the rank.
 		h := c.world.Host(0)

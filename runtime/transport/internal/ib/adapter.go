@@ -23,6 +23,7 @@ type adapter struct {
 	channel verbs.Channel // only in blocking mode
 	cq      verbs.CQ
 	srq     verbs.SRQ
+	xrcd    verbs.XRCD // only with XRC
 
 	recvRoom, sendRoom int
 	inline             int // what queue pairs may ask for
@@ -67,7 +68,7 @@ func (a *adapter) open(lib verbs.Library, s *Settings, packetSize int) (err erro
 		return fmt.Errorf("a completion queue of %d entries, which %s sets: %w", a.CQ, cqSizeName, err)
 	}
 	if a.SRQ {
-		if a.srq, err = orNil(a.pd.CreateSRQ(verbs.SRQAttr{MaxWR: a.SRQMax, MaxSGE: a.SGE})); err != nil {
+		if a.srq, err = orNil(a.createSRQ(s.XRC)); err != nil {
 			return fmt.Errorf("a shared receive queue of %d entries, which %s sets: %w", a.SRQMax, srqMaxName, err)
 		}
 	}
@@ -159,7 +160,7 @@ func closeAll(things ...closer) error {
 
 // close comes after that of the queue pairs and the users' regions.
 func (a *adapter) close() error {
-	return closeAll(a.srq, a.cq, a.channel, &a.packets, &a.outgoing, &a.greetings, a.pd, a.context)
+	return closeAll(a.srq, a.xrcd, a.cq, a.channel, &a.packets, &a.outgoing, &a.greetings, a.pd, a.context)
 }
 
 // workID is the id of a work request: what it is for, the path or rail, the peer, how

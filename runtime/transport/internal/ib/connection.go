@@ -34,6 +34,8 @@ type connection struct {
 // queue is a queue pair and what is left of its send queue.
 type queue struct {
 	qp           verbs.QP
+	target       verbs.QP // with XRC, the pair that receives
+	srqn         uint32   // with XRC, the peer's shared queue
 	adapter      *adapter
 	room, inline int
 	unsignalled  int  // since the last that was not
@@ -83,36 +85,51 @@ func (l *Link) newConnection(peer int) (*connection, error) {
 func (c *connection) close() error {
 	var errs []error
 	for _, q := range c.queues {
-		errs = append(errs, closeAll(q.qp))
+		errs = append(errs, closeAll(q.qp, q.target))
 	}
 	return errors.Join(errs...)
 }
 
 // numbers returns those of the queue pairs, by path.
 func (c *connection) numbers() []uint32 {
-	numbers := make([]uint32, len(c.queues))
-	for i, q := range c.queues {
-		numbers[i] = q.qp.Num()
+	var numbers []uint32
+	for _, q := range c.queues {
+		for _, pair := range q.pairs() {
+			numbers = append(numbers, pair.Num())
+		}
 	}
 	return numbers
 }
 
-func (l *Link) preparePair(c *connection, path int) error {
+func (l *Link) preparePair(c *connection, path int) (err error) {
 	rail, q := &l.Choice.Rails[c.paths[path].From], &c.queues[path]
 	a := &l.adapters[rail.Adapter]
 	init := verbs.QPInit{Type: verbs.RC, SRQ: a.srq}
 	if a.srq == nil {
 		init.Cap.MaxRecvWR, init.Cap.MaxRecvSGE = a.RecvWQE, a.SGE
 	}
+	if a.xrcd != nil {
+		init = verbs.QPInit{Type: verbs.XRCSend}
+	}
 	if err := l.newQueue(q, c.paths[path].From, init); err != nil {
 		return err
+	}
+	if a.xrcd != nil {
+		if q.target, err = orNil(a.xrcd.CreateQP()); err != nil {
+			return err
+		}
 	}
 	if len(c.paths) > 1 {
 		q.journal = new(journal)
 	}
 	attr := verbs.QPAttr{State: verbs.QPInitialized, Port: rail.Port, PKeyIndex: rail.PKeyIndex, Access: verbs.AccessLocalWrite | verbs.AccessRemoteRead}
-	if err := q.qp.Modify(attr, verbs.MaskRCInit); err != nil || a.srq != nil {
-		return err
+	for _, pair := range q.pairs() {
+		if err := pair.Modify(attr, verbs.MaskRCInit); err != nil {
+			return err
+		}
+	}
+	if a.srq != nil {
+		return nil
 	}
 	buffers := l.address.Window + creditBuffers
 	if buffers > a.recvRoom {
@@ -126,19 +143,30 @@ func (l *Link) preparePair(c *connection, path int) error {
 func (l *Link) bind(c *connection, theirs []uint32) error {
 	s := l.Settings
 	psn, reads := l.Key&(1<<24-1), min(l.address.ReadDepth, l.addresses[c.peer].ReadDepth)
-	for i, q := range c.queues {
+	each := l.pairsPerPath()
+	if len(theirs) != each*len(c.queues) {
+		return l.failure(c.paths[0].From, c.peer, "cannot make a connection", "only one of the two has "+xrcName)
+	}
+	for i := range c.queues {
+		q := &c.queues[i]
 		attr := verbs.QPAttr{
-			State: verbs.QPRTR, AH: l.addressOf(c, i), PathMTU: c.paths[i].MTU, DestQPN: theirs[i], RQPSN: psn, SQPSN: psn,
+			AH: l.addressOf(c, i), PathMTU: c.paths[i].MTU, RQPSN: psn, SQPSN: psn,
 			MaxRdAtomic: reads, MaxDestRdAtomic: reads,
 			MinRNRTimer: minRNRTimer, Timeout: uint8(s.Timeout), RetryCount: uint8(s.RetryCount), RNRRetry: uint8(s.RNRRetry),
 		}
-		err := q.qp.Modify(attr, verbs.MaskRCRTR)
-		if err == nil {
-			attr.State = verbs.QPRTS
-			err = q.qp.Modify(attr, verbs.MaskRCRTS)
+		for j, pair := range q.pairs() {
+			attr.State, attr.DestQPN = verbs.QPRTR, theirs[(i+1)*each-1-j]
+			err := pair.Modify(attr, verbs.MaskRCRTR)
+			if err == nil {
+				attr.State = verbs.QPRTS
+				err = pair.Modify(attr, verbs.MaskRCRTS)
+			}
+			if err != nil {
+				return l.failure(c.paths[i].From, c.peer, "cannot make a connection", err.Error())
+			}
 		}
-		if err != nil {
-			return l.failure(c.paths[i].From, c.peer, "cannot make a connection", err.Error())
+		if q.target != nil {
+			q.srqn = l.addresses[c.peer].SRQs[c.remote[c.paths[i].To].Adapter]
 		}
 	}
 	c.bound, c.credits = true, l.addresses[c.peer].Window

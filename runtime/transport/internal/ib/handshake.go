@@ -32,7 +32,7 @@ const (
 
 const (
 	greetingHeader = 8
-	greetingBuffer = (verbs.GRHSize + greetingHeader + 4*maxAdapters*maxPorts + 63) &^ 63
+	greetingBuffer = (verbs.GRHSize + greetingHeader + 2*4*maxAdapters*maxPorts + 63) &^ 63
 	mostGreetings  = 64
 
 	firstRetry = host.Millisecond
@@ -148,11 +148,12 @@ func (l *Link) greet(c *connection) (err error) {
 	if c.asking && !c.open {
 		flags |= greetingAsks
 	}
-	b := l.compose(q, sentGreeting.withPath(c.peer, path.From), greetingHeader+4*len(c.queues))
+	numbers := c.numbers()
+	b := l.compose(q, sentGreeting.withPath(c.peer, path.From), greetingHeader+4*len(numbers))
 	binary.LittleEndian.PutUint32(b, uint32(l.Rank))
 	binary.LittleEndian.PutUint32(b[4:], flags)
-	for i, pair := range c.queues {
-		binary.LittleEndian.PutUint32(b[greetingHeader+4*i:], pair.qp.Num())
+	for i, number := range numbers {
+		binary.LittleEndian.PutUint32(b[greetingHeader+4*i:], number)
 	}
 	wr := &l.sendWR[0]
 	wr.AH, wr.RemoteQPN, wr.RemoteQKey = c.ahs[c.via], l.addresses[c.peer].Listeners[path.To], l.qkey()
@@ -170,7 +171,7 @@ func (l *Link) takeGreeting(rail int, greeting []byte) (err error) {
 	}
 	paths, _ := l.Route(peer)
 	via := slices.IndexFunc(paths, func(p Path) bool { return p.From == rail })
-	if via < 0 || len(greeting) != greetingHeader+4*len(paths) {
+	if via < 0 || len(greeting) != greetingHeader+4*len(paths)*l.pairsPerPath() {
 		return nil
 	}
 	c := l.peers.get(peer)
@@ -180,7 +181,7 @@ func (l *Link) takeGreeting(rail int, greeting []byte) (err error) {
 		}
 	}
 	if !c.bound {
-		theirs := make([]uint32, len(paths))
+		theirs := make([]uint32, len(paths)*l.pairsPerPath())
 		for i := range theirs {
 			theirs[i] = binary.LittleEndian.Uint32(greeting[greetingHeader+4*i:])
 		}

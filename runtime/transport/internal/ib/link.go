@@ -38,7 +38,9 @@ type Address struct {
 	ReadDepth uint8
 	// Listeners holds the number of each rail's datagram queue pair.
 	Listeners []uint32
-	// Pairs holds, for each peer that is connected at start-up, a queue pair for each path.
+	// SRQs holds, with XRC, the number of each adapter's shared queue.
+	SRQs []uint32 `json:",omitempty"`
+	// Pairs holds, for each peer that is connected at start-up, the queue pairs of each path.
 	Pairs map[int][]uint32
 }
 
@@ -89,6 +91,9 @@ func (l *Link) start() error {
 		a.firstRail = slices.IndexFunc(l.Choice.Rails, func(r Rail) bool { return r.Adapter == i })
 		if err := a.open(l.Library, l.Settings, packetSize); err != nil {
 			return fmt.Errorf("%s: %w", a.Name, err)
+		}
+		if a.xrcd != nil {
+			l.address.SRQs = append(l.address.SRQs, a.srq.(verbs.XRCSRQ).Num())
 		}
 	}
 	onDemand, iwarp := l.Ranks > l.Settings.OnDemandThreshold, false

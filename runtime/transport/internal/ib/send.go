@@ -110,6 +110,7 @@ func (l *Link) submit(q *queue, rail, peer int) error {
 		wr.ID, q.unsignalled = uint64(workID(wr.ID).withCovers(q.unsignalled)), 0
 		wr.Flags |= verbs.SendSignaled
 	}
+	wr.RemoteSRQN = q.srqn
 	if _, err := q.qp.PostSend(l.sendWR[:]); err != nil {
 		return l.failure(rail, peer, err.Error(), q.qp.Cause())
 	}

@@ -89,7 +89,7 @@ var (
 	srqLimit = param.Int{Key: "verbs.srq_limit", Default: 30, Env: []string{"MV2_SRQ_LIMIT"},
 		Help: "Low-water mark of the shared receive queue. With 0 it never grows."}
 	xrc = param.Bool{Key: "verbs.use_xrc", Env: []string{"MV2_USE_XRC"},
-		Help: "Requires the XRC capability, and turns the shared receive queue on and blocking off. Connections stay RC."}
+		Help: "Connects by XRC instead of RC, and turns the shared receive queue on and blocking off."}
 	blocking = param.Bool{Key: "verbs.use_blocking", Env: []string{"MV2_USE_BLOCKING"},
 		Help: "Sleeps on a completion channel instead of polling."}
 	credits = param.Int{Key: "verbs.credits", Default: 512, Min: minWindow, Max: 4096, Env: []string{"MV2_PREPOST_DEPTH"},
