@@ -10,7 +10,7 @@ static _Atomic unsigned open_queues;
 
 static struct ibv_cq *create_cq(struct ibv_context *context, int entries, void *cq_context, struct ibv_comp_channel *channel,
 				int vector, bool timestamps) {
-	struct cq *cq = calloc(1, sizeof *cq);
+	struct cq *cq = check_huge_pages("MLX_CQ_ALLOC_TYPE") ? NULL : calloc(1, sizeof *cq);
 	if (!cq)
 		return NULL;
 	cq->base = (struct ibv_cq){.context = context, .channel = channel, .cq_context = cq_context};

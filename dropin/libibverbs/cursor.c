@@ -49,7 +49,9 @@ static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *ex) {
 	struct ticks now;
 	clock_gettime(CLOCK_REALTIME, &wall);
 	call_clock((struct object){context_of(ex->context)->handle}, &now);
-	return wall.tv_sec * UINT64_C(1000000000) + wall.tv_nsec - (now.ticks - read_completion_ts(ex));
+	uint64_t then = wall.tv_sec * UINT64_C(1000000000) + wall.tv_nsec - (now.ticks - read_completion_ts(ex));
+	uint64_t *last = &((struct cq *)ex)->wallclock;
+	return *last = then > *last ? then : *last; // the time that the call takes must not reorder them
 }
 
 void offer_cursor(struct ibv_cq_ex *ex) {

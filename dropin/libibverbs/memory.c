@@ -39,6 +39,15 @@ static bool pinnable(void *address, size_t length, bool writable) {
 	return madvise(page, length + slack, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
 }
 
+int check_huge_pages(const char *variable) {
+	const size_t huge_page = 2 << 20;
+	const char *type = getenv(variable);
+	if (!type || strcasecmp(type, "HUGE"))
+		return 0;
+	void *probe = mmap(NULL, huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+	return probe == MAP_FAILED ? errno = ENOMEM : munmap(probe, huge_page);
+}
+
 // watch_mappings lets the emulator see registered pages being unmapped. Only a process itself
 // can make its userfaultfd, and a forked child needs its own.
 static void watch_mappings(void) {
@@ -153,10 +162,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 		.wr_id = bind->wr_id, .opcode = IBV_WR_BIND_MW, .send_flags = bind->send_flags,
 		.bind_mw = {mw, ibv_inc_rkey(mw->rkey), bind->bind_info},
 	};
-	int error = post_sends(qp, &wr, NULL, false);
-	if (!error)
-		mw->rkey = wr.bind_mw.rkey;
-	return error;
+	return post_sends(qp, &wr, NULL, false);
 }
 
 void offer_memory(struct verbs_context *verbs) {

@@ -55,6 +55,9 @@ int destroy(struct ibv_context *context, uint32_t handle, struct closed *events)
 // await_acks blocks until as many events have been acknowledged as were taken.
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked, uint32_t taken);
 
+// check_huge_pages fails as ConnectX's library does if a variable demands huge pages for a queue, and there are none.
+int check_huge_pages(const char *variable);
+
 uint32_t handle_of_channel(struct ibv_comp_channel *channel);
 uint32_t handle_of_xrcd(struct ibv_xrcd *xrcd);
 // new_qp allocates a pair that the emulator has yet to hear of.
@@ -92,6 +95,7 @@ struct cq {
 	pthread_mutex_t polling;
 	struct ibv_wc current;
 	_Atomic uint64_t timestamp; // of the completion polled last
+	uint64_t wallclock; // the last that was read
 };
 
 #define NOT_DRAINED UINT64_MAX

@@ -83,8 +83,9 @@ int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **b
 			list->requests_count++;
 		struct posted posted;
 		error = submit(list->requests_count, &posted);
-		while (posted.taken-- > 0)
-			wr = wr->next;
+		for (; posted.taken-- > 0; wr = wr->next)
+			if (wr->opcode == IBV_WR_BIND_MW && wr->bind_mw.mw) // only the key's last byte is the program's
+				wr->bind_mw.mw->rkey = (wr->bind_mw.mw->rkey & ~0xffu) | (wr->bind_mw.rkey & 0xff);
 	}
 	if (error && bad)
 		*bad = wr;

@@ -26,7 +26,7 @@ static struct ibv_qp_attr attr_from_wire(const struct qp_attr *from) {
 }
 
 struct qp *new_qp(struct ibv_qp base) {
-	struct qp *qp = calloc(1, sizeof *qp);
+	struct qp *qp = check_huge_pages("MLX_QP_ALLOC_TYPE") ? NULL : calloc(1, sizeof *qp);
 	if (qp) {
 		qp->base = base;
 		pthread_mutex_init(&qp->base.mutex, NULL);

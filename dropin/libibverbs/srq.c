@@ -8,7 +8,7 @@ struct srq {
 
 // create_srq makes a queue for XRC if it is given a domain.
 static struct ibv_srq *create_srq(struct ibv_pd *pd, void *srq_context, struct ibv_srq_attr *attr, struct ibv_xrcd *xrcd, struct ibv_cq *cq) {
-	struct srq *srq = malloc(sizeof *srq);
+	struct srq *srq = check_huge_pages("MLX_SRQ_ALLOC_TYPE") ? NULL : malloc(sizeof *srq);
 	if (!srq)
 		return NULL;
 	srq->base = (struct ibv_srq){.context = pd->context, .pd = pd, .srq_context = srq_context};

@@ -233,7 +233,7 @@ static void forks(void) {
 	struct loop l = make_loop();
 	int status;
 	if (!fork()) {
-		CHECK(copy(&l, l.memory, l.memory + 8, 8) == EINVAL);
+		CHECK(copy(&l, l.memory, l.memory + 8, 8) == ENOENT);
 		open_device();
 		channel();
 		exit(0);

@@ -55,7 +55,8 @@ func (q *qp) execute(pk *packet) outcome {
 	if pk.opcode == verbs.OpSendInv && o == done() {
 		wc.Flags, wc.Imm = verbs.WCWithInv, pk.remote.LKey
 		if why := q.invalidate(q.sink.pd, pk.remote.LKey); why != "" {
-			o, wc.Status = fatal(verbs.RemAccessErr, noEvent, fmt.Sprintf("at %v, %s", q, why)), verbs.MWBindErr
+			// No NAK tells of this, so the requester runs out of retries.
+			o, wc.Status = outcome{verdict: lostTo(fmt.Sprintf("at %v, %s", q, why)), fatal: true, event: noEvent}, verbs.MWBindErr
 		}
 	}
 	if pk.hasImm() {

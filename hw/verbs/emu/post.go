@@ -61,18 +61,6 @@ func (o *operation) isSend() bool {
 // manages reports whether the request changes a window, and sends nothing.
 func (o *operation) manages() bool { return o.opcode == verbs.OpBindMW || o.opcode == verbs.OpLocalInv }
 
-// offeredBy reports whether pairs of a type have the operation.
-func (o *operation) offeredBy(service verbs.QPType) bool {
-	switch service {
-	case verbs.UD:
-		return o.opcode == verbs.OpSend || o.opcode == verbs.OpSendImm
-	case verbs.UC:
-		return !o.fetches()
-	default:
-		return true
-	}
-}
-
 func (o *operation) inline() bool    { return o.flags&verbs.SendInline != 0 }
 func (o *operation) signalled() bool { return o.flags&verbs.SendSignaled != 0 }
 func (o *operation) solicited() bool { return o.flags&verbs.SendSolicited != 0 }
@@ -100,15 +88,13 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (n int, err error) {
 // vet makes the checks that a provider makes before the adapter sees a request.
 func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
 	inline, kind := wr.Flags&verbs.SendInline != 0, operation{opcode: wr.Opcode}
-	switch h, _ := wr.AH.(*ah); {
+	switch {
 	case q.attr.State < verbs.QPRTS:
 		return syscall.EINVAL, fmt.Sprint("the pair is in ", q.attr.State)
-	case wr.Opcode < 0 || wr.Opcode > verbs.OpSendInv || !kind.offeredBy(q.service):
+	case wr.Opcode < 0 || wr.Opcode > verbs.OpSendInv || q.service == verbs.UC && kind.fetches():
 		return syscall.EINVAL, fmt.Sprint("the pair has no operation ", wr.Opcode)
 	case q.context.device.iwarp && (kind.atomic() || kind.hasImm()):
 		return syscall.EINVAL, fmt.Sprint("iWARP has no operation ", wr.Opcode)
-	case q.service == verbs.UD && (h == nil || h.closed || h.pd != q.pd):
-		return syscall.EINVAL, "the address handle is missing, closed or another domain's"
 	case kind.manages():
 	case inline && kind.fetches():
 		return syscall.EINVAL, fmt.Sprint(wr.Opcode, " cannot be inline")
@@ -146,8 +132,8 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	}
 	r.posted = l.owner.Core.Doorbell(max(sent-wire.HeaderSize, 0))
 	r.remote = verbs.SGE{Addr: wr.RemoteAddr, Length: r.length, LKey: wr.RKey}
-	if q.service == verbs.UD {
-		r.ah, r.destQPN, r.qkey = wr.AH.(*ah), wr.RemoteQPN, wr.RemoteQKey
+	if h, ok := wr.AH.(*ah); ok && !h.closed && h.pd == q.pd {
+		r.ah, r.destQPN, r.qkey = h, wr.RemoteQPN, wr.RemoteQKey
 	}
 	if w, ok := wr.Bind.MW.(*mw); ok && wr.Opcode == verbs.OpBindMW {
 		w.postedKey = w.keyFor(wr.RKey)

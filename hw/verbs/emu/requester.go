@@ -148,6 +148,10 @@ func (q *qp) mayGo(r *request) bool {
 // inspect makes the checks that the adapter makes before it sends a request.
 func (q *qp) inspect(r *request) verdict {
 	switch {
+	case q.service == verbs.UD && r.opcode != verbs.OpSend && r.opcode != verbs.OpSendImm:
+		return failed(verbs.LocQPOpErr, fmt.Sprint("a datagram pair has no operation ", r.opcode))
+	case q.service == verbs.UD && r.ah == nil:
+		return failed(verbs.LocQPOpErr, "the address handle is missing, closed or another domain's")
 	case r.length > maxMessage:
 		return failed(verbs.LocLenErr, "a message has at most 1 GiB")
 	case q.service == verbs.UD && int(r.length) > q.from.mtu().Bytes():

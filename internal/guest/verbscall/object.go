@@ -37,7 +37,7 @@ func find[T io.Closer](c *session, h wire.Handle) (o *object, value T, err error
 			return o, value, nil
 		}
 	}
-	return nil, value, unix.EINVAL
+	return nil, value, unix.ENOENT
 }
 
 // findOptional is find for a handle that may be 0.

@@ -61,6 +61,13 @@ func datagramCases() []testCase {
 			now := must(b.context.QueryPort(b.port.Number)).orFail(f)
 			f.see("violations counted", now.QKeyViolations-b.link.QKeyViolations, "1")
 		}},
+		{67, "write on a datagram pair", func(f *fixture) {
+			a, _ := f.connect(ud)
+			wr := f.datagram(8)
+			wr.Opcode = verbs.OpWrite
+			f.see("post", a.try(wr), "1 ok")
+			f.settle("outcome", "A[LOC_QP_OP_ERR] B[] SQE/RTS")
+		}},
 		{49, "unknown lkey on a datagram", func(f *fixture) {
 			a, _ := f.connect(ud)
 			wr := f.datagram(8)
