@@ -16,7 +16,7 @@ import (
 	"github.com/simrun/simrun/sim"
 )
 
-var draws = flag.Int("draws", 18, "how many loads to compare with the packet model")
+var draws = flag.Int("draws", 21, "how many loads to compare with the packet model")
 
 // shapes returns a topology of each kind, with room for 24 nodes.
 func shapes() []topology.Spec {
@@ -29,6 +29,7 @@ func shapes() []topology.Spec {
 		{Kind: "fat-tree", Down: []int{6, 4}, Up: []int{3}},
 		{Kind: "fat-tree", Down: []int{4, 3, 2}},
 		{Kind: "dragonfly", Groups: 4, SwitchesPerGroup: 3, NodesPerSwitch: 2},
+		{Kind: "dragonfly-plus", Groups: 4, LeavesPerGroup: 2, SpinesPerGroup: 2, NodesPerSwitch: 3},
 		{Kind: "torus", Dims: []int{4, 3}, NodesPerSwitch: 2},
 		ring,
 	}

@@ -12,6 +12,7 @@ import (
 // topology has them, then each port's up and down, then each shared bus's out and in.
 type fabric struct {
 	shape      topology.Topology
+	detourer   topology.Detourer // nil unless the shape is one
 	adaptive   bool
 	ports      []port
 	links      []link
@@ -31,7 +32,7 @@ type fabric struct {
 	counters   []LinkLoad
 	troubles   map[int32]*trouble // by link
 	ratesVary  bool               // some impairment slows a link, or will
-	detours    *detours           // nil unless some link is avoided
+	rerouting  *rerouting         // nil unless some link is avoided
 	flows      *sim.Pool[flow]
 	trains     *sim.Pool[train]
 	credits    *sim.Pool[credit]
@@ -71,6 +72,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 		lookahead: c.lookahead(), oneLane: c.Topology.OneLane(),
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
+	m.detourer, _ = shape.(topology.Detourer)
 	known := &classifier{buffer: c.Switch.Buffer, ids: map[linkClass]classID{}}
 	for sw := range m.switchLane {
 		m.switchLane[sw] = noLane

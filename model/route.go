@@ -19,8 +19,8 @@ func (m *Machine) route(p *sim.Partition, msg *Message, at place, via int32, lan
 	case atBusIn:
 		return m.ports[msg.to].bus + 1
 	}
-	if m.adaptive || m.detours != nil {
-		return m.choose(p, int32(at), msg)
+	if m.adaptive || m.rerouting != nil {
+		return m.choose(p, int32(at), msg, via, lane)
 	}
 	return m.shape.Next(int32(at), msg.address)
 }
@@ -50,10 +50,10 @@ func (m *Machine) laneOn(id int32, msg *Message, via int32, lane uint8) uint8 {
 const maxAdapterPorts = 8
 
 // choose routes where the static route may not be the one to take.
-func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message) int32 {
+func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message, via int32, lane uint8) int32 {
 	choices := m.choices[p.Lane()][:0]
-	if m.detours != nil {
-		choices = m.detour(sw, msg, choices)
+	if m.rerouting != nil {
+		choices = m.reroute(sw, msg, choices)
 	} else {
 		choices = m.shape.Choices(sw, msg.address, choices)
 	}
@@ -61,7 +61,25 @@ func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message) int32 {
 	if !m.adaptive {
 		return choices[0]
 	}
-	best, _ := m.leastBusy(p.Now(), choices)
+	best, backlog := m.leastBusy(p.Now(), choices)
+	// A detour takes twice the global cables, so it must have under half the backlog (UGAL: Singh, 2005).
+	worth := (backlog - m.healthy(best).shortWait) / 2
+	if m.detourer == nil || m.rerouting != nil || lane > 0 || worth <= 0 {
+		return best
+	}
+	if via >= m.portLinks {
+		via = noLink
+	}
+	choices = m.detourer.Detours(sw, via, msg.address, choices[:0])
+	m.choices[p.Lane()] = choices
+	if len(choices) == 0 {
+		return best
+	}
+	mine := int(msg.address) % len(choices) // spreads the destinations over those that are idle
+	choices[0], choices[mine] = choices[mine], choices[0]
+	if detour, backlog := m.leastBusy(p.Now(), choices); backlog < worth {
+		return detour
+	}
 	return best
 }
 

@@ -97,13 +97,15 @@ func (d *dragonfly) Link(id int32) Link {
 	}
 }
 
+// firstSlot returns the first of a group's global cables to another.
+func (d *dragonfly) firstSlot(group, target uint32) uint32 {
+	return ahead(group, target, d.groups) - 1
+}
+
 // exits returns the global cables that sw may use towards another group: count
 // slots from first, groups-1 apart. A switch that has some itself keeps to its own.
 func (d *dragonfly) exits(sw, group, target uint32) (first, count uint32) {
-	first = target - group - 1
-	if target < group {
-		first += d.groups
-	}
+	first = d.firstSlot(group, target)
 	if d.parallel == 1 {
 		return first, 1
 	}
@@ -138,7 +140,7 @@ func (d *dragonfly) Next(sw, address int32) int32 {
 	return d.toward(here, group, slot)
 }
 
-// Choices offers each cable to the destination's group. It never detours through a third.
+// Choices offers each cable to the destination's group.
 func (d *dragonfly) Choices(sw, address int32, into []int32) []int32 {
 	start := len(into)
 	into = append(into, d.Next(sw, address))
@@ -149,8 +151,43 @@ func (d *dragonfly) Choices(sw, address int32, into []int32) []int32 {
 	}
 	first, count := d.exits(uint32(sw), group, target)
 	for i := range count {
-		if id := d.toward(uint32(sw), group, first+i*(d.groups-1)); !slices.Contains(into[start:], id) {
-			into = append(into, id)
+		into = appendNew(into, start, d.toward(uint32(sw), group, first+i*(d.groups-1)))
+	}
+	return into
+}
+
+// appendNew appends a link unless it is among those from start on.
+func appendNew(links []int32, start int, id int32) []int32 {
+	if slices.Contains(links[start:], id) {
+		return links
+	}
+	return append(links, id)
+}
+
+// Detours offers, in the sender's group, the switch's own cables to other groups. The first
+// switch may also hand over to any other of the group, which then chooses again.
+func (d *dragonfly) Detours(sw, via, address int32, into []int32) []int32 {
+	node, _ := splitAddress(address)
+	here := uint32(sw)
+	group, target := here/d.size, node/d.perSwitch/d.size
+	if group == target || via >= int32(d.localLinks) {
+		return into
+	}
+	into = d.globalDetours(here, target, into)
+	for other := group * d.size; via < 0 && other < (group+1)*d.size; other++ {
+		if other != here && other%d.size*d.switchSlots < d.slots {
+			into = append(into, d.local(group*d.size, here, other))
+		}
+	}
+	return into
+}
+
+// globalDetours appends a switch's cables to all groups but the target, unless it is in that.
+func (d *dragonfly) globalDetours(sw, target uint32, into []int32) []int32 {
+	group, low := sw/d.size, sw%d.size*d.switchSlots
+	for slot := low; group != target && slot < min(low+d.switchSlots, d.slots); slot++ {
+		if slot%(d.groups-1) != d.firstSlot(group, target) {
+			into = append(into, d.global(group, slot))
 		}
 	}
 	return into

@@ -18,16 +18,18 @@ const (
 // Spec describes a topology. Its tags declare the scenario keys under
 // `cluster.topology`. The zero Spec is one crossbar.
 type Spec struct {
-	Kind    string `yaml:"kind" choices:"switch,fat-tree,dragonfly,torus,graph" help:"The shape. By default one switch."`
-	Routing string `yaml:"routing" choices:"static,adaptive" help:"Whether a switch always sends a destination's traffic the same way (the default), or picks the least busy of the minimal routes."`
+	Kind    string `yaml:"kind" choices:"switch,fat-tree,dragonfly,dragonfly-plus,torus,graph" help:"The shape. By default one switch."`
+	Routing string `yaml:"routing" choices:"static,adaptive" help:"Whether a switch always sends a destination's traffic the same way (the default), or picks the least busy of the minimal routes, and on a dragonfly detours through a third group when those are congested."`
 
 	Down []int `yaml:"down" help:"Fat tree: how many nodes or lower groups hang under a group of each level, from the leaves up."`
 	Up   []int `yaml:"up" help:"Fat tree: the uplinks of each switch of each level. By default as many as go down, so no taper."`
 
-	Groups           int `yaml:"groups" help:"Dragonfly: number of groups."`
+	Groups           int `yaml:"groups" help:"Both dragonflies: number of groups."`
 	SwitchesPerGroup int `yaml:"switches_per_group" help:"Dragonfly: switches of each group, all cabled to each other."`
-	GlobalCables     int `yaml:"global_cables" help:"Dragonfly: cables between each two groups. By default about one leaves a group for each of its nodes."`
-	NodesPerSwitch   int `yaml:"nodes_per_switch" help:"Dragonfly and torus: nodes on each switch. By default 1."`
+	LeavesPerGroup   int `yaml:"leaves_per_group" help:"Dragonfly-plus: switches of each group that have nodes."`
+	SpinesPerGroup   int `yaml:"spines_per_group" help:"Dragonfly-plus: switches of each group that join its leaves, and have its global cables."`
+	GlobalCables     int `yaml:"global_cables" help:"Both dragonflies: cables between each two groups. By default about one leaves a group for each of its nodes; of a dragonfly-plus, each spine has one to each other group."`
+	NodesPerSwitch   int `yaml:"nodes_per_switch" help:"Both dragonflies and torus: nodes on each switch or leaf. By default 1."`
 
 	Dims []int `yaml:"dims" help:"Torus: switches along each dimension. The first varies fastest and is routed first."`
 
@@ -75,6 +77,7 @@ func kinds() []kind {
 		{"switch", nil, newCrossbar},
 		{"fat-tree", []string{"down", "up"}, newFatTree},
 		{"dragonfly", []string{"groups", "switches_per_group", "global_cables", "nodes_per_switch"}, newDragonfly},
+		{"dragonfly-plus", []string{"groups", "leaves_per_group", "spines_per_group", "global_cables", "nodes_per_switch"}, newDragonflyPlus},
 		{"torus", []string{"dims", "nodes_per_switch"}, newTorus},
 		{"graph", []string{"switches", "cables", "hosts", "routes"}, newGraph},
 	}
@@ -85,6 +88,7 @@ func (s *Spec) has(key string) bool {
 	return map[string]bool{
 		"down": len(s.Down) > 0, "up": len(s.Up) > 0, "dims": len(s.Dims) > 0,
 		"groups": s.Groups != 0, "switches_per_group": s.SwitchesPerGroup != 0,
+		"leaves_per_group": s.LeavesPerGroup != 0, "spines_per_group": s.SpinesPerGroup != 0,
 		"global_cables": s.GlobalCables != 0, "nodes_per_switch": s.NodesPerSwitch != 0,
 		"switches": len(s.Switches) > 0, "cables": len(s.Cables) > 0, "hosts": len(s.Hosts) > 0, "routes": len(s.Routes) > 0,
 	}[key]

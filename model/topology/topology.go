@@ -42,3 +42,11 @@ type Topology interface {
 	// The turns at which it does not form no cycle, so full buffers cannot deadlock.
 	ChangesLane(in, out int32) bool
 }
+
+// Detourer is a topology in which adaptive routing may also leave the minimal routes.
+type Detourer interface {
+	// Detours appends the links out of sw that begin a longer route, for a packet that is still in
+	// its first virtual lane. It has come by the link via, which is negative if that is its node's.
+	// Any sequence of choices and detours arrives.
+	Detours(sw, via, address int32, into []int32) []int32
+}

@@ -36,7 +36,7 @@ func route(t rapid.TB, top Topology, from, to Attachment) []int32 {
 // drawSpec returns a small topology and its number of places.
 func drawSpec(t *rapid.T) (Spec, int) {
 	count := rapid.IntRange(1, 4)
-	switch rapid.IntRange(0, 3).Draw(t, "kind") {
+	switch rapid.IntRange(0, 4).Draw(t, "kind") {
 	case 0:
 		return Spec{}, count.Draw(t, "nodes")
 	case 1:
@@ -48,6 +48,12 @@ func drawSpec(t *rapid.T) (Spec, int) {
 			NodesPerSwitch: count.Draw(t, "nodes"), GlobalCables: rapid.IntRange(0, 5).Draw(t, "global"),
 		}
 		return s, s.Groups * s.SwitchesPerGroup * s.NodesPerSwitch
+	case 3:
+		s := Spec{
+			Kind: "dragonfly-plus", Groups: rapid.IntRange(1, 6).Draw(t, "groups"), LeavesPerGroup: count.Draw(t, "leaves"),
+			SpinesPerGroup: count.Draw(t, "spines"), NodesPerSwitch: count.Draw(t, "nodes"), GlobalCables: rapid.IntRange(0, 9).Draw(t, "global"),
+		}
+		return s, s.Groups * s.LeavesPerGroup * s.NodesPerSwitch
 	}
 	s := Spec{Kind: "torus", Dims: rapid.SliceOfN(rapid.IntRange(1, 5), 1, 3).Draw(t, "dims"), NodesPerSwitch: count.Draw(t, "nodes")}
 	return s, product(s.Dims...) * s.NodesPerSwitch

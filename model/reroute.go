@@ -1,7 +1,7 @@
 package model
 
-// detours is what the switches know of dead links, and the routes that follow from it.
-type detours struct {
+// rerouting is what the switches know of dead links, and the routes that follow from it.
+type rerouting struct {
 	avoided map[int32]int     // by link: how many times over
 	out     [][]int32         // by switch: its links
 	hops    map[int32][]int32 // by destination switch, then by switch; made on first use
@@ -18,37 +18,39 @@ func (m *Machine) Avoid(links []LinkID) (undo func()) {
 }
 
 func (m *Machine) countAvoided(links []LinkID, change int) {
-	if m.detours == nil {
-		m.detours = &detours{avoided: map[int32]int{}, out: make([][]int32, m.switches)}
+	if m.rerouting == nil {
+		m.rerouting = &rerouting{avoided: map[int32]int{}, out: make([][]int32, m.switches)}
 		for id := range m.portLinks {
 			from := m.shape.Link(id).From
-			m.detours.out[from] = append(m.detours.out[from], id)
+			m.rerouting.out[from] = append(m.rerouting.out[from], id)
 		}
 	}
 	m.oneLane, m.attentive = false, true
-	d := m.detours
+	d := m.rerouting
 	for _, link := range links {
 		if id := int32(link); id < m.portLinks {
-			if d.avoided[id] += change; d.avoided[id] == 0 {
+			d.avoided[id] += change
+			if d.avoided[id] == 0 {
 				delete(d.avoided, id)
 			}
 		}
 	}
-	if d.hops = map[int32][]int32{}; len(d.avoided) == 0 {
-		m.detours = nil
+	d.hops = map[int32][]int32{}
+	if len(d.avoided) == 0 {
+		m.rerouting = nil
 	}
 }
 
-// detour appends the links that msg may take out of sw, the preferred one first. A static
+// reroute appends the links that msg may take out of sw, the preferred one first. A static
 // route that is still whole stays. Any other step comes closer over live links, so none loops.
 // Where no path is left, the message keeps to its route and is lost there.
-func (m *Machine) detour(sw int32, msg *Message, into []int32) []int32 {
+func (m *Machine) reroute(sw int32, msg *Message, into []int32) []int32 {
 	hops := m.hopsTo(msg.sw)
 	if hops[sw] == unreachable || !m.adaptive && m.intact(sw, msg) {
 		return append(into, m.shape.Next(sw, msg.address))
 	}
-	for _, id := range m.detours.out[sw] {
-		if m.detours.avoided[id] == 0 && hops[m.links[id].to] == hops[sw]-1 {
+	for _, id := range m.rerouting.out[sw] {
+		if m.rerouting.avoided[id] == 0 && hops[m.links[id].to] == hops[sw]-1 {
 			into = append(into, id)
 		}
 	}
@@ -61,7 +63,7 @@ func (m *Machine) detour(sw int32, msg *Message, into []int32) []int32 {
 func (m *Machine) intact(sw int32, msg *Message) bool {
 	for sw != msg.sw {
 		id := m.shape.Next(sw, msg.address)
-		if m.detours.avoided[id] > 0 {
+		if m.rerouting.avoided[id] > 0 {
 			return false
 		}
 		sw = int32(m.links[id].to)
@@ -71,7 +73,7 @@ func (m *Machine) intact(sw int32, msg *Message) bool {
 
 // hopsTo returns each switch's distance from a target over live links, by breadth-first search.
 func (m *Machine) hopsTo(target int32) []int32 {
-	d := m.detours
+	d := m.rerouting
 	if hops := d.hops[target]; hops != nil {
 		return hops
 	}
