@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/simrun/simrun/sim"
 )
 
 // DeadlockError is a cycle of links, each of which waits for room in a buffer whose packets wait for the next.
@@ -18,11 +20,13 @@ func (e *DeadlockError) Error() string {
 		strings.Join(e.Links, ", "))
 }
 
-// Deadlock returns a [*DeadlockError] if the kernel has gone idle with packets left in the fabric.
-func (m *Machine) Deadlock() error {
+// Deadlock returns a [*DeadlockError] if a cycle of links has stood still since a time. Once the
+// kernel is idle, any time will do that is no earlier than its own.
+func (m *Machine) Deadlock(since sim.Time) error {
+	stuck := func(o *output) bool { return o != nil && o.stalled && o.stalledSince <= since }
 	awaits := map[int32]int32{} // from a link to one for which its packets wait
 	for _, o := range m.outputs {
-		if o == nil || !o.stalled {
+		if !stuck(o) {
 			continue
 		}
 		for i := range o.lanes {
@@ -31,7 +35,7 @@ func (m *Machine) Deadlock() error {
 			}
 		}
 	}
-	first := slices.IndexFunc(m.outputs, func(o *output) bool { return o != nil && o.stalled })
+	first := slices.IndexFunc(m.outputs, stuck)
 	var walk []int32
 	id, waiting := int32(first), first >= 0
 	for waiting && !slices.Contains(walk, id) {

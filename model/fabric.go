@@ -69,7 +69,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
 		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), troubles: map[int32]*trouble{},
 		flows: sim.NewPool[flow](m.Kernel), trains: sim.NewPool[train](m.Kernel), credits: sim.NewPool[credit](m.Kernel),
-		lookahead: c.lookahead(), oneLane: c.Topology.OneLane(),
+		lookahead: c.Lookahead(), oneLane: c.Topology.OneLane(),
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
 	m.detourer, _ = shape.(topology.Detourer)

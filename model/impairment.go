@@ -185,6 +185,7 @@ func (m *Machine) drop(p *sim.Partition, msg *Message, id int32) {
 	if m.counters != nil {
 		m.counters[id].Dropped++
 	}
+	m.track(msg, -1)
 	culprit := m.troubles[id].culprit
 	culprit.Hits++
 	if r := m.recorder; r != nil {

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"sync/atomic"
+
 	"github.com/simrun/simrun/model/topology"
 	"github.com/simrun/simrun/sim"
 )
@@ -34,7 +36,8 @@ type Machine struct {
 	fabric
 
 	afflictions map[*Core]*affliction
-	recorder    *recorder // nil unless a timeline is kept
+	underWay    []atomic.Int32 // messages by sending node; nil unless activity is tracked
+	recorder    *recorder      // nil unless a timeline is kept
 }
 
 // New builds the machine. The cluster must not change afterwards.
@@ -55,7 +58,7 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) (*Machine, e
 	if config.Busy > 0 {
 		busy = config.Busy
 	}
-	kernel := sim.Config{Threads: min(config.Threads, busy), Lanes: min(config.Lanes, busy), Lookahead: c.lookahead(), Shuffle: config.Shuffle}
+	kernel := sim.Config{Threads: min(config.Threads, busy), Lanes: min(config.Lanes, busy), Lookahead: c.Lookahead(), Shuffle: config.Shuffle}
 	if config.Split {
 		kernel.Cells = c.Nodes + max(shape.Links(), shape.Switches())
 	}
@@ -68,9 +71,9 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) (*Machine, e
 	return m, m.cable(shape, config.Counters)
 }
 
-// lookahead is the least time from one link to the next. Only there does a message
+// Lookahead is the least time from one link to the next. Only there does a message
 // pass from one cell to another.
-func (c *Cluster) lookahead() sim.Time {
+func (c *Cluster) Lookahead() sim.Time {
 	least := c.Link.Latency
 	for _, latency := range c.Link.Tiers {
 		least = min(least, latency)

@@ -66,6 +66,7 @@ func (n *Node) Send(msg *Message, r Receiver, tr *Transfer, t sim.Time) {
 	wire := max(tr.Bytes+packets*header, 1)
 	msg.tail, msg.via, msg.wire, msg.lane = 0, noLink, uint16(wire), 0
 	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
+	m.track(msg, 1)
 	if m.recorder != nil {
 		m.recorder.launch(n, msg, tr.Bytes, t)
 	}
@@ -89,6 +90,7 @@ type stray Message
 
 func (s *stray) Fire(p *sim.Partition) {
 	m := s.machine
+	m.track((*Message)(s), -1)
 	s.receiver.Drop(p, m.PortInfo(s.from).String()+" and "+m.PortInfo(s.to).String()+" are on different networks")
 }
 
@@ -112,6 +114,7 @@ func (a *arrival) Warm() sim.Warmer {
 
 func (a *arrival) Fire(p *sim.Partition) {
 	msg := (*Message)(a)
+	msg.machine.track(msg, -1)
 	if r := msg.machine.recorder; r != nil {
 		r.land(p, msg, false)
 		msg.receiver.Deliver(p)

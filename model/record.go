@@ -13,6 +13,7 @@ type recorder struct {
 	*timeline.Timeline
 
 	ranks   map[*Core]int
+	nodes   map[*Node]bool // that have a rank: other jobs are not recorded
 	flights map[*Message]flight
 	// moving and paused are parts of the spell in hand.
 	moving, paused sim.Time
@@ -46,11 +47,11 @@ type flight struct {
 func (m *Machine) Record(t *timeline.Timeline, core func(rank int) *Core) {
 	m.recorder = &recorder{
 		Timeline: t, ranks: make(map[*Core]int, len(t.Ranks)),
-		flights: map[*Message]flight{}, requests: map[handover]request{}, landing: timeline.NoMessage,
+		nodes: map[*Node]bool{}, flights: map[*Message]flight{}, requests: map[handover]request{}, landing: timeline.NoMessage,
 	}
 	for rank := range t.Ranks {
 		c := core(rank)
-		m.recorder.ranks[c] = rank
+		m.recorder.ranks[c], m.recorder.nodes[c.node] = rank, true
 		t.Ranks[rank].Node, t.Ranks[rank].Host = c.node.Index(), c.node.Name()
 	}
 }
@@ -112,6 +113,9 @@ func (r *recorder) ring(c *Core, from sim.Time) {
 
 // launch records a message, and works out who sent it.
 func (r *recorder) launch(n *Node, msg *Message, bytes int64, at sim.Time) {
+	if !r.nodes[n] {
+		return
+	}
 	now := n.partition.Now()
 	m := timeline.Message{
 		Posted: now, Launched: max(at, now), Arrived: timeline.Unfinished, Bytes: bytes,

@@ -64,9 +64,9 @@ func TestARingDeadlocksOnlyWithImportedTables(t *testing.T) {
 			t.Fatal(err)
 		}
 		stuck := slices.ContainsFunc(probes, func(p *probe) bool { return p.ends == 0 })
-		cycle, named := errors.AsType[*model.DeadlockError](m.Deadlock())
+		cycle, named := errors.AsType[*model.DeadlockError](m.Deadlock(m.Kernel.Now()))
 		if want := shape.Routes != nil; stuck != want || named != want {
-			t.Fatalf("%s with tables %v: stuck %v, and %v", shape.Kind, want, stuck, m.Deadlock())
+			t.Fatalf("%s with tables %v: stuck %v, and %v", shape.Kind, want, stuck, m.Deadlock(m.Kernel.Now()))
 		}
 		if want := []string{"s0:2", "s1:2", "s2:2", "s3:2", "s4:2"}; named && !slices.Equal(cycle.Links, want) {
 			t.Errorf("the cycle is %v, want %v", cycle.Links, want)

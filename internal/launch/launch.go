@@ -48,7 +48,7 @@ func Check(s *scenario.Scenario, o backend.Options) (err error) {
 			return err
 		}
 	}
-	return errors.Join(append([]error{virtual.CheckFaults(j)}, j.CheckWorkload()...)...)
+	return errors.Join(append([]error{virtual.CheckFaults(j), virtual.CheckNeighbors(j)}, j.CheckWorkload()...)...)
 }
 
 // Layout returns where start-up would find a scenario's ranks, so that collectives can

@@ -15,6 +15,11 @@ func (r *reader) check(s *Scenario) {
 		r.Add(err)
 		return
 	}
+	if err := s.allocate(); err != nil {
+		r.Add(err)
+		return
+	}
+	r.checkNeighbors(s)
 	ranks, err := s.Ranks()
 	if err != nil {
 		r.Add(err)

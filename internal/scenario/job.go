@@ -10,12 +10,14 @@ type Job struct {
 	Ranks        int               `yaml:"ranks" min:"1" max:"16777216" help:"Number of ranks. By default one for every slot."`
 	RanksPerNode []int             `yaml:"ranks_per_node" help:"Slots: a number, or a list with one for each of the job's nodes. By default one per core."`
 	MapBy        MapBy             `yaml:"map_by" choices:"core,socket,node" default:"core" help:"core fills a socket, then the next, then the next node; socket alternates sockets until the node's slots are full; node deals ranks round the nodes, and on each alternates sockets."`
-	Hosts        string            `yaml:"hosts" help:"The job's nodes in order, as a host list such as n[001-096]. Names are the topology's, else node0, node1 and so on. By default every node."`
+	Nodes        int               `yaml:"nodes" min:"1" max:"2097152" help:"How many nodes the job takes, of those that it may use. By default all."`
+	Allocation   Allocation        `yaml:"allocation" choices:"first,scattered" default:"first" help:"Which nodes those are: the first, or some drawn by the seed, as on a busy machine."`
+	Hosts        string            `yaml:"hosts" help:"The job's nodes in order, as a host list such as n[001-096]. Names are the topology's, else node0, node1 and so on. By default every node that no neighbor has."`
 	Hostfile     string            `yaml:"hostfile" path:"true" help:"The same from a file with a host on each line. slots=N, :N or repeating a host gives its slots."`
 	Env          map[string]string `yaml:"env" help:"The ranks' environment."`
 	Containers   []Container       `yaml:"containers" maxlen:"4096" help:"Each entry is one container on each node that it touches."`
 
-	// Members is what Hosts or Hostfile names. Nil means every node.
+	// Members is the nodes that the keys above leave the job. Nil means every node.
 	Members []Member `yaml:"-"`
 }
 

@@ -19,7 +19,7 @@ func (r *reader) checkLogGP(s *Scenario) {
 	keys := []string{
 		"cluster.topology", "cluster.link", "cluster.switch", "cluster.costs", "cluster.noise", "cluster.overrides",
 		"cluster.node.adapters", "cluster.node.shm_size", "cluster.node.memlock", "cluster.node.single_copy",
-		"cluster.node.boot_id", "cluster.node.psm2_version", "cluster.node.modules", "job.containers", "faults",
+		"cluster.node.boot_id", "cluster.node.psm2_version", "cluster.node.modules", "job.containers", "faults", "neighbors",
 	}
 	for _, setting := range s.Params.All() {
 		if !strings.HasPrefix(setting.Key, "coll.") {

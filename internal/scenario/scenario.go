@@ -8,6 +8,8 @@
 package scenario
 
 import (
+	"strings"
+
 	"github.com/simrun/simrun/internal/scenario/tree"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/coll"
@@ -19,16 +21,17 @@ const version = 1
 
 // Scenario describes one run.
 type Scenario struct {
-	Version  int           `yaml:"version" min:"1" default:"1" help:"Version of the format."`
-	Name     string        `yaml:"name" help:"What reports call it. By default the file's name."`
-	Seed     uint64        `yaml:"seed" default:"1" help:"Seed of all randomness."`
-	Shuffle  bool          `yaml:"shuffle" help:"Lets the seed also pick the order of simultaneous events on different nodes."`
-	Backend  Backend       `yaml:"backend" choices:"sim,emu,real" default:"sim" help:"What lies beneath the runtime: the model, emulated devices, or this hardware."`
-	Cluster  model.Cluster `yaml:"cluster" required:"true" help:"The machine."`
-	Job      Job           `yaml:"job" help:"The ranks and where they run."`
-	Workload []Step        `yaml:"workload" maxlen:"10000" help:"What the ranks do, in order."`
-	Faults   []Fault       `yaml:"faults" maxlen:"1000" help:"What goes wrong meanwhile. A fault that never fires fails the run."`
-	Expect   *Expect       `yaml:"expect" help:"What must be true of the run. By default only that it ends ok."`
+	Version   int           `yaml:"version" min:"1" default:"1" help:"Version of the format."`
+	Name      string        `yaml:"name" help:"What reports call it. By default the file's name."`
+	Seed      uint64        `yaml:"seed" default:"1" help:"Seed of all randomness."`
+	Shuffle   bool          `yaml:"shuffle" help:"Lets the seed also pick the order of simultaneous events on different nodes."`
+	Backend   Backend       `yaml:"backend" choices:"sim,emu,real" default:"sim" help:"What lies beneath the runtime: the model, emulated devices, or this hardware."`
+	Cluster   model.Cluster `yaml:"cluster" required:"true" help:"The machine."`
+	Job       Job           `yaml:"job" help:"The ranks and where they run."`
+	Workload  []Step        `yaml:"workload" maxlen:"10000" help:"What the ranks do, in order."`
+	Neighbors []Neighbor    `yaml:"neighbors" maxlen:"1000" help:"Other jobs on the same fabric. They repeat their workloads until ours ends, and ours starts once they are under way."`
+	Faults    []Fault       `yaml:"faults" maxlen:"1000" help:"What goes wrong meanwhile. A fault that never fires fails the run."`
+	Expect    *Expect       `yaml:"expect" help:"What must be true of the run. By default only that it ends ok."`
 
 	// Params holds the defaults, the key params, job.env and the flags, in that
 	// order. The real backend adds the process's environment with WithEnv.
@@ -41,6 +44,7 @@ type Scenario struct {
 	Warnings []string `yaml:"-"`
 
 	source, rulesSource *tree.Node
+	under               string // the key of the neighbor that this stands for, if it does
 	schedules           *scheduleCache
 }
 
@@ -65,6 +69,9 @@ type Error = tree.Error
 // nearest key above it. The key is a path such as "workload.0.algorithm", or a parameter.
 func (s *Scenario) Errorf(key, format string, args ...any) error {
 	var pos tree.Pos
+	if s.under != "" && (strings.HasPrefix(key, "job.") || strings.HasPrefix(key, "workload.")) {
+		key = s.under + "." + strings.TrimPrefix(key, "job.")
+	}
 	if s.source != nil {
 		_, pos, _ = s.source.Find(s.path(key))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario/fault"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/sim"
 )
 
 // CheckFaults tries the faults on a machine of their own, which alone knows its cables.
@@ -33,7 +34,7 @@ func (v *simulation) injectFaults(devices fault.Devices) (err error) {
 	if v.emulation != nil {
 		v.emulation.PSM2.Resend()
 	}
-	if v.faults, err = fault.Inject(v.Faults, v.Seed, v.world, devices); err == nil {
+	if v.faults, err = fault.Inject(v.Faults, v.Seed, v.began, v.world, devices); err == nil {
 		return nil
 	}
 	errs := bind.Split(err)
@@ -75,12 +76,20 @@ func (d emulatedDevices) Kill(rank int, cause string) { d.Libraries[rank].Kill(c
 // advance runs the kernel until nothing more can happen.
 func (v *simulation) advance(ctx context.Context) error {
 	if v.faults != nil {
-		return v.faults.Run(ctx)
+		return v.faults.Run(ctx, v.runKernel)
 	}
 	if v.Options.Probe != nil {
-		return probe(ctx, v.world.Machine().Kernel, v.Options.Probe)
+		return v.probe(ctx, v.Options.Probe)
 	}
-	return v.world.Machine().Kernel.Run(ctx)
+	return v.runKernel(ctx)
+}
+
+func (v *simulation) runKernel(ctx context.Context) error {
+	if v.neighbors == nil {
+		return v.world.Machine().Kernel.Run(ctx)
+	}
+	_, err := v.runBesideNeighbors(ctx, sim.Horizon)
+	return err
 }
 
 // reportFaults records what became of the faults. One that never fired fails the run,

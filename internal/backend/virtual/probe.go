@@ -11,10 +11,15 @@ import (
 var errGivenUp = errors.New("the run was given up at its probe's limit")
 
 // probe runs the kernel no further than a probe's limit, and counts its events.
-func probe(ctx context.Context, kernel *sim.Kernel, p *backend.Probe) error {
-	err := kernel.RunUntil(ctx, min(p.Limit, sim.Horizon))
+func (v *simulation) probe(ctx context.Context, p *backend.Probe) (err error) {
+	kernel, limit := v.world.Machine().Kernel, min(v.began+min(p.Limit, sim.Horizon), sim.Horizon)
+	if v.neighbors == nil {
+		err = kernel.RunUntil(ctx, limit)
+		_, p.GivenUp = kernel.Next()
+	} else {
+		p.GivenUp, err = v.runBesideNeighbors(ctx, limit)
+	}
 	p.Events = kernel.Fired()
-	_, p.GivenUp = kernel.Next()
 	if err == nil && p.GivenUp {
 		return errGivenUp
 	}

@@ -35,6 +35,9 @@ func NewStage(s *scenario.Scenario, o backend.Options) (*Stage, error) {
 			return nil, s.Errorf(key, "code that uses devices itself has no rows and no transports; remove the key")
 		}
 	}
+	if len(s.Neighbors) > 0 {
+		return nil, s.Errorf("neighbors", "code that uses devices itself cannot run beside other jobs; use a background_traffic fault")
+	}
 	placement, err := s.Place()
 	if err != nil {
 		return nil, err

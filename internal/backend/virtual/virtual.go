@@ -35,7 +35,10 @@ type simulation struct {
 	// emulation is nil on sim.
 	emulation *emulation
 	// faults is nil if there are none.
-	faults *fault.Injector
+	faults    *fault.Injector
+	neighbors []*neighbor
+	// began is when the job did, which is 0 unless it waited for neighbors.
+	began sim.Time
 	// oneCell is for a caller whose own events touch any node.
 	oneCell bool
 }
@@ -99,6 +102,7 @@ func Run(ctx context.Context, j *backend.Job) (run *result.Run) {
 			run.Unmet = append(run.Unmet, "the run was cut short")
 		}
 		v.reportFaults()
+		v.reportNeighbors()
 		v.reportCounters()
 		if v.release != nil {
 			if err := v.release(); err != nil {
@@ -115,6 +119,9 @@ func Run(ctx context.Context, j *backend.Job) (run *result.Run) {
 	}
 	j.TransportOf = v.transport
 	if err := v.preconnect(ctx); err != nil {
+		return backend.Fail(run, err)
+	}
+	if err := v.startNeighbors(ctx); err != nil {
 		return backend.Fail(run, err)
 	}
 	if err := v.injectFaults(v.faultDevices()); err != nil {
@@ -187,13 +194,19 @@ func (v *simulation) build() error {
 	if err != nil {
 		return err
 	}
+	v.place(machine)
+	return nil
+}
+
+// place puts the ranks on a machine.
+func (v *simulation) place(machine *model.Machine) {
+	slots := v.Placement.Slots
 	v.world = hostemu.NewWorld(machine, hostemu.Config{
 		Ranks: len(slots), Env: v.Scenario.Job.Env, Container: v.container,
 		Place: func(rank int) hostemu.Place {
 			return hostemu.Place{Node: slots[rank].Node, Core: int32(slots[rank].Core)}
 		},
 	})
-	return nil
 }
 
 func (v *simulation) container(rank int) (c hostemu.Container) {
@@ -295,6 +308,9 @@ func (v *simulation) runPrograms(ctx context.Context, program func(rank int) hos
 			waiters[i].Pending, waiters[i].Waits = v.ranks[rank].runner.Waits(&v.ranks[rank].Rank)
 		}
 		v.run.Outcome, v.run.Errors = backend.Diagnose(waiters, "at "+v.world.Now().String())
+		if err := v.world.Machine().Deadlock(v.world.Now()); err != nil {
+			v.run.Errors = slices.Insert(v.run.Errors, 0, result.Error{Message: err.Error()})
+		}
 	}
 	return v.run.Outcome == result.OutcomeOK, nil
 }

@@ -244,3 +244,19 @@ func TestOutsideLinkCutPasses(t *testing.T) {
 		t.Error(r.Problems())
 	}
 }
+
+func TestAFaultStrikesEverySwitchOfAList(t *testing.T) {
+	const text = `
+cluster: {nodes: 8, topology: {kind: fat-tree, down: [4, 2]}}
+job: {ranks_per_node: 1}
+workload: [{op: bandwidth, bytes: 1MiB, window: 2, data: none, pairs: [[0, 4], [1, 5], [2, 6], [3, 7]]}]
+faults: [{kind: switch_down, switch: %s, reroute_after: 0}]`
+	oneLeft := span(t, text, "'spine[0-2]'")
+	if listed := span(t, text, "[spine0, 'spine[0-2]']"); listed != oneLeft || math.Abs(oneLeft/(8*84.4)-1) > 0.03 {
+		t.Errorf("8 MiB through the one spine that is left take %v µs, and %v with another spelling", oneLeft, listed)
+	}
+	_, err := check(fmt.Sprintf(text, "'spine[3-4]'"))
+	if err == nil || !strings.Contains(err.Error(), `there is no switch "spine4"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -61,8 +61,8 @@ type fault struct {
 	tally   func() int64 // of its hits
 }
 
-// Inject arms faults on a world that has not started. Its errors are [*Error], joined.
-func Inject(specs []Spec, seed uint64, w *hostemu.World, d Devices) (*Injector, error) {
+// Inject arms faults on a world that has not started. Their times count from began. Its errors are [*Error], joined.
+func Inject(specs []Spec, seed uint64, began sim.Time, w *hostemu.World, d Devices) (*Injector, error) {
 	in := &Injector{world: w, machine: w.Machine(), devices: d, seed: seed, portsDown: map[model.PortID]int{}}
 	var errs []error
 	for i := range specs {
@@ -80,7 +80,7 @@ func Inject(specs []Spec, seed uint64, w *hostemu.World, d Devices) (*Injector, 
 			f.countSends()
 			continue
 		}
-		f.foresee(min(valueOr(f.At, 0), sim.Horizon))
+		f.foresee(min(began+min(valueOr(f.At, 0), sim.Horizon), sim.Horizon))
 		f.schedule(f.Start, f.begin)
 	}
 	return in, errors.Join(errs...)
@@ -160,9 +160,9 @@ func (in *Injector) countPortsDown(cables []model.Cable, change int) {
 
 // Run runs the kernel until nothing more can happen. Faults alone keep no run alive, but
 // they catch up with ranks that have run ahead, and reach ranks that are left waiting.
-func (in *Injector) Run(ctx context.Context) error {
+func (in *Injector) Run(ctx context.Context, runKernel func(context.Context) error) error {
 	for {
-		if err := in.machine.Kernel.Run(ctx); err != nil || !in.advance() {
+		if err := runKernel(ctx); err != nil || !in.advance() {
 			return err
 		}
 	}
@@ -178,7 +178,7 @@ func (in *Injector) advance() bool {
 	if next > in.world.Now() && (len(in.world.Failures()) > 0 || len(in.world.Unfinished()) == 0) {
 		return false
 	}
-	in.machine.Node(0).At(next, sim.HandlerFunc(func(*sim.Partition) {}))
+	in.world.Node(0).At(next, sim.HandlerFunc(func(*sim.Partition) {}))
 	return true
 }
 

@@ -3,6 +3,7 @@ package fault
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/param"
@@ -82,7 +83,9 @@ func portDown(f *fault) (effect, error) {
 }
 
 func switchDown(f *fault) (effect, error) {
-	return f.withPortsDown(f.cut(func(model.Cable) string { return fmt.Sprintf("switch %s down since %v", f.Switch, f.Start) })), nil
+	return f.withPortsDown(f.cut(func(c model.Cable) string {
+		return fmt.Sprintf("switch %s down since %v", c.Name[:strings.LastIndex(c.Name, ":")], f.Start)
+	})), nil
 }
 
 // cut takes the fault's cables down, and has routes go round them after the delay.

@@ -15,12 +15,12 @@ import (
 type Spec struct {
 	Kind Kind `yaml:"kind" required:"true" help:"What goes wrong."`
 
-	Rank    *int   `yaml:"rank" help:"The rank that it strikes. For a fault of the network, the cables of that rank's node."`
-	Node    *int   `yaml:"node" help:"The node that it strikes: all its ranks, or all its cables."`
-	Adapter string `yaml:"adapter" help:"Narrows a node's cables to those of one adapter, by name."`
-	Port    int    `yaml:"port" min:"1" help:"Narrows a node's or a switch's cables to the port of this number."`
-	Link    string `yaml:"link" help:"The cable that it strikes, by a switch's port, as in leaf1:7."`
-	Switch  string `yaml:"switch" help:"The switch that it strikes, as in spine0: all its cables."`
+	Rank    *int     `yaml:"rank" help:"The rank that it strikes. For a fault of the network, the cables of that rank's node."`
+	Node    *int     `yaml:"node" help:"The node that it strikes: all its ranks, or all its cables."`
+	Adapter string   `yaml:"adapter" help:"Narrows a node's cables to those of one adapter, by name."`
+	Port    int      `yaml:"port" min:"1" help:"Narrows a node's or a switch's cables to the port of this number."`
+	Link    string   `yaml:"link" help:"The cable that it strikes, by a switch's port, as in leaf1:7."`
+	Switch  []string `yaml:"switch" maxlen:"65536" help:"The switches that it strikes, as in spine0 or spine[0-3]: all their cables."`
 
 	At    *sim.Time `yaml:"at" help:"When it starts. By default at 0."`
 	After *Count    `yaml:"after" help:"Starts it by a count instead of a time."`
@@ -46,7 +46,7 @@ func (s *Spec) given() (keys []string) {
 		name  string
 		given bool
 	}{
-		{"rank", s.Rank != nil}, {"node", s.Node != nil}, {"link", s.Link != ""}, {"switch", s.Switch != ""},
+		{"rank", s.Rank != nil}, {"node", s.Node != nil}, {"link", s.Link != ""}, {"switch", len(s.Switch) > 0},
 		{"adapter", s.Adapter != ""}, {"port", s.Port != 0}, {"for", s.For != nil}, {"reroute_after", s.RerouteAfter != nil},
 		{"bandwidth", s.Bandwidth != 0}, {"rate", s.Rate != 0}, {"factor", s.Factor > 1}, {"load", s.Load != 0}, {"to", s.To != nil},
 	} {
@@ -82,7 +82,7 @@ func (s *Spec) Validate() error {
 		return refuse("adapter", "an adapter is on a node; add \"node\"")
 	case s.To != nil && !s.onNode():
 		return refuse("to", "traffic to a node comes from one; add \"node\"")
-	case s.Port != 0 && !s.onNode() && s.Switch == "":
+	case s.Port != 0 && !s.onNode() && len(s.Switch) == 0:
 		return refuse("port", "a port is on a node or a switch; add one of them, or remove \"port\"")
 	}
 	return nil

@@ -3,9 +3,11 @@ package fault
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/model/topology"
 	"github.com/simrun/simrun/runtime/param"
 )
 
@@ -49,11 +51,9 @@ func (f *fault) aim() (err error) {
 			return refuse("link", "%q names no port; write a switch and its port, as in %s", f.Link, f.machine.SwitchNames()[0]+":1")
 		}
 		f.cables, err = f.switchCables("link", f.Link[:at], "link", strings.TrimSpace(f.Link[at+1:]))
-	case f.Port != 0:
-		f.cables, err = f.switchCables("switch", f.Switch, "port", fmt.Sprint(f.Port))
-	case f.Switch != "":
-		f.cables, err = f.switchCables("switch", f.Switch, "", "")
-		f.Target = "each link of " + f.Switch
+	case len(f.Switch) > 0:
+		f.cables, err = f.listedSwitchCables()
+		f.Target = "each link of " + some(f.Switch)
 	default:
 		f.Target = "each link"
 	}
@@ -125,6 +125,38 @@ func (f *fault) nodeCables(key string, index int, adapter string, port int) ([]m
 		return nil, refuse("adapter", "%s has no adapter %q; its ports are %s", node.Name(), adapter, strings.Join(names, ", "))
 	case len(cables) == 0:
 		return nil, refuse("port", "%s has no such port; it has %s", node.Name(), strings.Join(names, ", "))
+	}
+	return cables, nil
+}
+
+// listedSwitchCables returns the cables of the fault's switches, each once.
+func (f *fault) listedSwitchCables() (cables []model.Cable, err error) {
+	known, portKey := f.machine.SwitchNames(), ""
+	if f.Port != 0 {
+		portKey = "port"
+	}
+	taken := map[model.LinkID]bool{}
+	for _, list := range f.Switch {
+		names := []string{list}
+		if !slices.Contains(known, list) {
+			if names, err = topology.ExpandHosts(list, len(known)); err != nil {
+				return nil, refuse("switch", "%v", err)
+			}
+		}
+		for _, name := range names {
+			own, err := f.switchCables("switch", name, portKey, strconv.Itoa(f.Port))
+			if err != nil {
+				return nil, err
+			}
+			for _, c := range own {
+				if !taken[c.Links[0]] {
+					cables, taken[c.Links[0]], taken[c.Links[1]] = append(cables, c), true, true
+				}
+			}
+		}
+	}
+	if cables == nil {
+		return nil, refuse("switch", "no switch is named; name one, such as %s", known[0])
 	}
 	return cables, nil
 }
