@@ -61,7 +61,7 @@ func (o *output) weight(t *train) int32 {
 	if t.flow == nil || o.machine.ratesVary {
 		return int32(min(t.bytes, largestDebit))
 	}
-	share := o.class.buffer / (trainsPerBuffer + int64(o.inputs.count))
+	share := o.class.buffer / (trainsPerBuffer + int64(max(o.inputs.count-1, 0)))
 	return int32(min(t.bytes, max(share, t.flow.grain), largestDebit))
 }
 

@@ -21,13 +21,14 @@ type train struct {
 }
 
 // A train is a small part of its message, so that messages which share a link end together,
-// and of all that its sender has left, so that the buffers hold little of that.
+// and of all that its sender has left, so that the buffers hold little of that. A sender
+// with one stream keeps it a small part of a buffer too.
 const (
 	trainsPerMessage = 16
 	trainsPerBacklog = 32
 	longestTrain     = 16 // grains
 	// trainsPerBuffer is the fewest that a buffer takes.
-	trainsPerBuffer = 3
+	trainsPerBuffer = 4
 )
 
 // nextLength returns how many bytes of a waiting train the link sends in a turn that starts now.
@@ -39,9 +40,11 @@ func (o *output) nextLength(t *train, now sim.Time) int64 {
 	m, length := o.machine, t.bytes
 	if t.via == noLink {
 		grains := min(longestTrain, f.wire/trainsPerMessage/f.grain, o.waiting/trainsPerBacklog/f.grain)
+		streams := int64(o.inputs.count)
 		if m.ratesVary {
-			grains = min(grains, o.class.buffer/trainsPerBuffer/leastGrain)
+			streams = 1
 		}
+		grains = min(grains, o.class.buffer/trainsPerBuffer/leastGrain*min(streams, longestTrain))
 		length = min(length, max(grains, 1)*f.grain)
 	}
 	if m.ratesVary {
