@@ -95,7 +95,7 @@ func (j *Job) Spec(t Task, ranks int) workload.Spec {
 	case scenario.Bandwidth:
 		spec.Kind = workload.Bandwidth
 	case scenario.Program:
-		spec.Kind, spec.Guest = workload.Program, j.guest(t, ranks)
+		spec.Kind, spec.Application = workload.Program, j.application(t, ranks)
 	case scenario.Compute:
 		spec.Kind = workload.Compute
 	default:

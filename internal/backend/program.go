@@ -36,8 +36,8 @@ func (j *Job) FindPrograms() error {
 	return nil
 }
 
-// guest returns the program of a task, on a job of so many ranks.
-func (j *Job) guest(t Task, ranks int) workload.Guest {
+// application returns the program of a task, on a job of so many ranks.
+func (j *Job) application(t Task, ranks int) workload.Application {
 	if j.Programs == nil {
 		j.Programs = mpi.NewJob(ranks, j.Params)
 	}

@@ -14,7 +14,7 @@ type pair struct {
 
 type volume struct{ messages, bytes int64 }
 
-// Add is what a [coll.Desk] is told to call.
+// Add is what a [coll.Workspace] is told to call.
 func (l *TrafficLog) Add(from, to int, bytes int64, published bool) {
 	if from == to {
 		return

@@ -54,7 +54,7 @@ func TestTrafficOfARunEqualsOpenMPIs(t *testing.T) {
 
 // The reader of a reduce is slow here. Its child leaves each call at once until all
 // buffers are taken, and from then on keeps the reader's pace.
-func TestB5ARankRunsAheadNoFurtherThanItsBuffers(t *testing.T) {
+func TestARankRunsAheadNoFurtherThanItsBuffers(t *testing.T) {
 	const fold = 8 * 10_000_000 // picoseconds
 	for _, c := range []struct{ banks, buffers, ahead int }{{2, 16, 32}, {1, 1, 1}, {3, 3, 16}} {
 		for _, iterations := range []int{c.ahead, c.ahead + 1, 4 * c.ahead} {
@@ -71,7 +71,7 @@ workload: [{op: reduce, algorithm: hierarchical, iterations: %d, sync: none}]`, 
 	}
 }
 
-func TestB6AForbiddenSingleCopyWarnsOnceAndUsesTheSegment(t *testing.T) {
+func TestAForbiddenSingleCopyWarnsOnceAndUsesTheSegment(t *testing.T) {
 	run := func(userBuffers bool) *result.Run {
 		return simulate(t, backend.Options{}, `
 cluster: {nodes: 3, node: {cores_per_socket: 2, single_copy: false}}
@@ -183,7 +183,7 @@ func TestAParameterOfAnAbsentLevelWarns(t *testing.T) {
 	}
 }
 
-func TestG2ANetworkGrouperThatDeclinesLeavesTheNodesApart(t *testing.T) {
+func TestANetworkGrouperThatDeclinesLeavesTheNodesApart(t *testing.T) {
 	s, err := scenario.Read("cluster: {nodes: 2}\nparams: {coll.p2p_priority: -1}\nworkload: [{op: barrier}]")
 	if err != nil {
 		t.Fatal(err)

@@ -26,7 +26,7 @@ func edges(run *result.Run, keep func(result.Flow) bool) string {
 	return strings.Join(list, " ")
 }
 
-func TestB2FanInAndFanOutAreIndependentAtEveryLevel(t *testing.T) {
+func TestFanInAndFanOutAreIndependentAtEveryLevel(t *testing.T) {
 	const heapOf2, heapOf4 = "1>0 2>0 3>1 4>1 5>2", "0>1 0>2 0>3 0>4 1>5"
 	for _, cluster := range []string{"{nodes: 1}\njob: {ranks: 6}", "{nodes: 6}\njob: {ranks_per_node: 1}"} {
 		for op, params := range map[string]string{
@@ -71,7 +71,7 @@ func TestEveryCollectiveParameterHasAnEffect(t *testing.T) {
 	}
 }
 
-func TestB6PipeliningAndSingleCopySaveTime(t *testing.T) {
+func TestPipeliningAndSingleCopySaveTime(t *testing.T) {
 	span := func(params string) result.Time {
 		return simulate(t, backend.Options{}, "cluster: {nodes: 1}\nparams: {%s}\nworkload: [{op: bcast, bytes: 1MiB, algorithm: hierarchical, data: none}]", params).Rows[0].Span
 	}

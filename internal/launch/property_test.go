@@ -11,7 +11,7 @@ import (
 )
 
 // Every rank's result is checked against a sequential program as the job runs.
-func TestG4AnyHierarchyOnAnyPlacementGivesTheRightData(t *testing.T) {
+func TestAnyHierarchyOnAnyPlacementGivesTheRightData(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		pick := func(label, choices string) string {

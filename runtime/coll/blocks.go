@@ -10,10 +10,10 @@ import (
 // the hierarchy, where those that a leader stands for are side by side whatever the
 // placement. Only the ranks that end with all blocks put them in rank order.
 
-// shelf returns the buffer in which the rank keeps blocks, and the position of the first.
-func (o *Operation) shelf(seats []seat) (shelf host.Buffer, first int32) {
+// staging returns the buffer in which the rank keeps blocks, and the position of the first.
+func (o *Operation) staging(memberships []membership) (staging host.Buffer, first int32) {
 	p, r := o.plan, &o.plan.request
-	last := seats[len(seats)-1]
+	last := memberships[len(memberships)-1]
 	first, end := last.Starts[last.index], last.Starts[last.index+1]
 	if r.Op == schedule.Allgather || o.comm.index == 0 {
 		first, end = 0, int32(p.group.size)
@@ -28,20 +28,20 @@ func (o *Operation) shelf(seats []seat) (shelf host.Buffer, first int32) {
 	return o.temporary(0, size).Slice(0, size), first
 }
 
-// placeBlocks gives the stage in one of the rank's groups its buffers.
-func (o *Operation) placeBlocks(s *engine.Stage, seats []seat, step int) {
-	r, at := &o.plan.request, seats[step]
+// placeBlocks gives the subcollective in one of the rank's groups its buffers.
+func (o *Operation) placeBlocks(s *engine.Subcollective, memberships []membership, step int) {
+	r, at := &o.plan.request, memberships[step]
 	holdsAll := at.index == 0 || s.Algorithm.Op == schedule.Allgather
 	if step == 0 && !holdsAll && s.Algorithm.Op != schedule.Bcast {
 		return // the rank's own block goes straight from or to the caller's buffer
 	}
-	shelf, first := o.shelf(seats)
+	staging, first := o.staging(memberships)
 	if s.Algorithm.Op == schedule.Bcast {
-		s.In, s.Out = host.Buffer{}, shelf
+		s.In, s.Out = host.Buffer{}, staging
 		return
 	}
 	stretch := func(from, to int) host.Buffer {
-		return shelf.Slice(int64(at.Starts[from]-first)*r.Bytes, int64(at.Starts[to]-at.Starts[from])*r.Bytes)
+		return staging.Slice(int64(at.Starts[from]-first)*r.Bytes, int64(at.Starts[to]-at.Starts[from])*r.Bytes)
 	}
 	own, all := &s.In, &s.Out
 	if r.Op == schedule.Scatter {
@@ -56,7 +56,7 @@ func (o *Operation) placeBlocks(s *engine.Stage, seats []seat, step int) {
 }
 
 // placeReorder gives the reordering its buffers, and reports whether the rank has a part.
-func (o *Operation) placeReorder(s *engine.Stage, seats []seat) bool {
+func (o *Operation) placeReorder(s *engine.Subcollective, memberships []membership) bool {
 	r, rank := &o.plan.request, int(o.comm.index)
 	if o.plan.tree.inOrder && r.Root == 0 {
 		return false
@@ -64,11 +64,11 @@ func (o *Operation) placeReorder(s *engine.Stage, seats []seat) bool {
 	if rank != 0 && r.Op != schedule.Allgather {
 		return rank == r.Root
 	}
-	shelf, _ := o.shelf(seats)
+	staging, _ := o.staging(memberships)
 	if r.Op == schedule.Scatter {
-		s.Out = shelf
+		s.Out = staging
 	} else {
-		s.In = shelf
+		s.In = staging
 	}
 	return true
 }
@@ -80,9 +80,9 @@ const reorderBatch = 1024
 // for a scatter, and carries the blocks between rank 0 and a root that is not.
 func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
 	batches, staged := (len(t.Order)+reorderBatch-1)/reorderBatch, root != 0 && !t.inOrder
-	shelfSpace, callerSpace, carryRound, firstBatch := schedule.In, schedule.Out, 0, 1
+	stagingSpace, callerSpace, carryRound, firstBatch := schedule.In, schedule.Out, 0, 1
 	if op == schedule.Scatter {
-		shelfSpace, callerSpace, carryRound, firstBatch = schedule.Out, schedule.In, batches, 0
+		stagingSpace, callerSpace, carryRound, firstBatch = schedule.Out, schedule.In, batches, 0
 	}
 	return &schedule.Algorithm{
 		Op: op, Name: "reorder",
@@ -94,24 +94,24 @@ func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
 		},
 		Round: func(c *schedule.Call, i int, r *schedule.Round) bool {
 			remote := root != 0 && c.Rank == root
-			shelf := schedule.Region{Space: shelfSpace, Len: c.Bytes * int64(c.Size)}
+			staging := schedule.Region{Space: stagingSpace, Len: c.Bytes * int64(c.Size)}
 			if remote && staged {
-				shelf.Space = schedule.Scratch
+				staging.Space = schedule.Scratch
 			} else if remote {
-				shelf.Space = callerSpace
+				staging.Space = callerSpace
 			}
 			switch {
 			case i > batches:
 				return false
 			case i != carryRound:
 				if !t.inOrder && (root == 0 || remote) {
-					permute(r, t.Order, i-firstBatch, shelf, schedule.Region{Space: callerSpace}, c.Bytes)
+					permute(r, t.Order, i-firstBatch, staging, schedule.Region{Space: callerSpace}, c.Bytes)
 				}
 			case root == 0:
 			case remote == (op == schedule.Scatter):
-				r.Send(root-c.Rank, shelf)
+				r.Send(root-c.Rank, staging)
 			default:
-				r.Recv(root-c.Rank, shelf)
+				r.Recv(root-c.Rank, staging)
 			}
 			return true
 		},
@@ -119,14 +119,14 @@ func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
 }
 
 // permute copies one batch of blocks between the two orders, a run at a time.
-func permute(r *schedule.Round, order []int32, batch int, shelf, caller schedule.Region, block int64) {
+func permute(r *schedule.Round, order []int32, batch int, staging, caller schedule.Region, block int64) {
 	end := min((batch+1)*reorderBatch, len(order))
 	for at := batch * reorderBatch; at < end; {
 		run := 1
 		for at+run < end && order[at+run] == order[at]+int32(run) {
 			run++
 		}
-		from, to := shelf.Slice(int64(at)*block, int64(run)*block), caller.Slice(int64(order[at])*block, int64(run)*block)
+		from, to := staging.Slice(int64(at)*block, int64(run)*block), caller.Slice(int64(order[at])*block, int64(run)*block)
 		if caller.Space == schedule.In {
 			from, to = to, from
 		}

@@ -98,11 +98,11 @@ func (g *Group) Slots() (int, error) {
 type tree struct {
 	*subgroup.Hierarchy
 
-	circles map[*subgroup.Group]*[2]engine.Circle // up and down
-	slots   int
-	lane    int32
-	inOrder bool // depth-first order is rank order
-	has     [levels]bool
+	ringLayouts map[*subgroup.Group]*[2]engine.RingLayout // up and down
+	slots       int
+	lane        int32
+	inOrder     bool // depth-first order is rank order
+	has         [levels]bool
 }
 
 func (g *Group) buildTree(of hierarchy) (*tree, error) {
@@ -113,7 +113,7 @@ func (g *Group) buildTree(of hierarchy) (*tree, error) {
 	} else if err != nil {
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
-	t := &tree{Hierarchy: h, circles: make(map[*subgroup.Group]*[2]engine.Circle, len(h.Groups())), inOrder: true, lane: int32(of.lane)}
+	t := &tree{Hierarchy: h, ringLayouts: make(map[*subgroup.Group]*[2]engine.RingLayout, len(h.Groups())), inOrder: true, lane: int32(of.lane)}
 	for i, rank := range h.Order {
 		t.inOrder = t.inOrder && int(rank) == i
 	}
@@ -123,7 +123,7 @@ func (g *Group) buildTree(of hierarchy) (*tree, error) {
 			t.slots++
 		}
 		if t.has[sub.Level] = true; local {
-			t.circles[sub] = g.circlesOf(sub, (g.firstSlot+t.slots-1)*s.lanes+of.lane)
+			t.ringLayouts[sub] = g.ringLayoutsOf(sub, (g.firstSlot+t.slots-1)*s.lanes+of.lane)
 		}
 	}
 	if need := (g.firstSlot + t.slots) * s.lanes; t.slots > 0 && need > s.groups {
@@ -132,7 +132,7 @@ func (g *Group) buildTree(of hierarchy) (*tree, error) {
 	return t, nil
 }
 
-func (g *Group) circlesOf(sub *subgroup.Group, slot int) *[2]engine.Circle {
+func (g *Group) ringLayoutsOf(sub *subgroup.Group, slot int) *[2]engine.RingLayout {
 	ranks := sub.Members
 	if g.ranks != nil {
 		ranks = make([]int32, len(sub.Members))
@@ -140,13 +140,13 @@ func (g *Group) circlesOf(sub *subgroup.Group, slot int) *[2]engine.Circle {
 			ranks[i] = g.ranks[member]
 		}
 	}
-	up := engine.Circle{
+	up := engine.RingLayout{
 		Banks: &g.settings.banks, Ranks: ranks, Index: int32(2 * slot), Epoch: g.context,
 		UserBuffers: g.settings.userBuffers && g.layout.SingleCopy(int(ranks[0])),
 	}
 	down := up
 	down.Index++
-	return &[2]engine.Circle{up, down}
+	return &[2]engine.RingLayout{up, down}
 }
 
 // members is the layout of a group's own ranks.

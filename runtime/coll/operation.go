@@ -37,7 +37,7 @@ type Operation struct {
 type task struct {
 	engine.Task
 
-	stage uint8
+	stage uint8 // its place in the pipeline: which of the rank's subcollectives it is in
 }
 
 // more is what only some operations need.
@@ -55,7 +55,7 @@ type Arguments struct {
 	InBlocks, OutBlocks *schedule.Blocks
 	// InPlace is [schedule.Call.InPlace].
 	InPlace bool
-	// Counted has the operation's messages counted on the [Desk].
+	// Counted has the operation's messages counted on the [Workspace].
 	Counted bool
 	// Blocking says that the rank has nothing else to do until it is done.
 	Blocking bool
@@ -192,7 +192,7 @@ func (o *Operation) runWhole() error {
 	if !o.task.Idle() {
 		return nil
 	}
-	o.describeWhole(&r.Desk.Stage)
+	o.describeWhole(&r.Workspace.Subcollective)
 	done, err := r.Advance(&o.task.Task)
 	o.active = !done
 	return err
@@ -206,7 +206,7 @@ func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) error {
 		return nil
 	}
 	for ; o.describe(t, segment, slot); t.stage++ {
-		if r.Desk.Stage.Ring != nil && t.stage >= ahead {
+		if r.Workspace.Subcollective.Ring != nil && t.stage >= ahead {
 			return nil
 		}
 		if done, err := r.Advance(&t.Task); err != nil {
@@ -223,7 +223,7 @@ func (o *Operation) end() {
 	o.active = false
 	if m := o.more; m != nil {
 		for _, b := range m.temporaries {
-			o.comm.rank.engine.Desk.Return(b)
+			o.comm.rank.engine.Workspace.Return(b)
 		}
 		m.temporaries = m.temporaries[:0]
 	}

@@ -9,23 +9,25 @@ import (
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// Desk is the working space and the message count of one thread. The ranks that a
-// thread runs share one. The zero Desk is ready.
-type Desk struct {
-	engine engine.Desk
-	_      [64]byte // keeps two threads' desks off one cache line
+// Workspace is the scratch state and the message count of one thread. The ranks that a
+// thread runs share one. The zero Workspace is ready.
+type Workspace struct {
+	engine engine.Workspace
+	_      [64]byte // keeps two threads' workspaces off one cache line
 }
 
 // Messages returns how many messages have been counted.
-func (d *Desk) Messages() int64 { return d.engine.Messages }
+func (d *Workspace) Messages() int64 { return d.engine.Messages }
 
 // Listen has f told of each counted message: its world ranks, its size, and whether it
 // was published in shared memory instead of going through the endpoint.
-func (d *Desk) Listen(f func(from, to int, bytes int64, published bool)) { d.engine.Sent = f }
+func (d *Workspace) Listen(f func(from, to int, bytes int64, published bool)) { d.engine.Sent = f }
 
-// Fellow returns another member of the group of a hierarchy that a rank works for, if the
-// stage on the desk is the rank's and has one.
-func (d *Desk) Fellow(rank int) (peer int, ok bool) { return d.engine.Stage.Fellow(rank) }
+// GroupPeer returns another member of the group of a hierarchy that a rank works for, if the
+// subcollective in the workspace is the rank's and has one.
+func (d *Workspace) GroupPeer(rank int) (peer int, ok bool) {
+	return d.engine.Subcollective.GroupPeer(rank)
+}
 
 // Foreign is the bit that others set in the ids of their own requests to the endpoint.
 const Foreign host.RequestID = 1 << 63
@@ -49,8 +51,8 @@ type Devices struct {
 }
 
 // Init makes r the given rank of the world.
-func (r *Rank) Init(world *Group, rank int, d Devices, desk *Desk) {
-	*r = Rank{engine: engine.Rank{Host: d.Host, Endpoint: d.Endpoint, Memory: d.Memory, Desk: &desk.engine, ID: int32(rank)}}
+func (r *Rank) Init(world *Group, rank int, d Devices, workspace *Workspace) {
+	*r = Rank{engine: engine.Rank{Host: d.Host, Endpoint: d.Endpoint, Memory: d.Memory, Workspace: &workspace.engine, ID: int32(rank)}}
 	r.world = r.Join(world, rank)
 }
 
@@ -64,7 +66,7 @@ func (r *Rank) Host() host.Host { return r.engine.Host }
 func (r *Rank) Endpoint() host.Endpoint { return r.engine.Endpoint }
 
 // Count records a message that the rank sent outside a collective.
-func (r *Rank) Count(to int, bytes int64) { r.engine.Desk.Count(r.ID(), to, bytes, false) }
+func (r *Rank) Count(to int, bytes int64) { r.engine.Workspace.Count(r.ID(), to, bytes, false) }
 
 // World returns the communicator of all ranks.
 func (r *Rank) World() *Comm { return &r.world }
@@ -88,7 +90,7 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 				return true, nil
 			}
 		}
-		c := &r.engine.Desk.Completion
+		c := &r.engine.Workspace.Completion
 		ok, err := r.engine.Endpoint.Poll(c)
 		if !ok || err != nil {
 			return false, err
@@ -213,13 +215,13 @@ func (c *Comm) Rewind() {
 	}
 }
 
-func (c *Comm) ring(t *tree, at seat, direction int) *engine.Ring {
+func (c *Comm) ring(t *tree, at membership, direction int) *engine.Ring {
 	for known := c.rings; known != nil; known = known.next {
 		if known.level == at.Level && known.lane == t.lane {
 			return &known.ring[direction]
 		}
 	}
-	circles := t.circles[at.Group]
-	c.rings = &rings{ring: [2]engine.Ring{circles[up].Join(at.index), circles[down].Join(at.index)}, next: c.rings, level: at.Level, lane: t.lane}
+	ringLayouts := t.ringLayouts[at.Group]
+	c.rings = &rings{ring: [2]engine.Ring{ringLayouts[up].Join(at.index), ringLayouts[down].Join(at.index)}, next: c.rings, level: at.Level, lane: t.lane}
 	return &c.rings.ring[direction]
 }

@@ -61,7 +61,7 @@ func (r *Rank) recall(o *Operation) *recentCall {
 
 func (c *recentCall) record(o *Operation) {
 	r := &o.comm.rank.engine
-	o.describeWhole(&r.Desk.Stage)
+	o.describeWhole(&r.Workspace.Subcollective)
 	c.state = tooLong
 	if r.Record(&c.recording) {
 		c.state = recorded
@@ -96,7 +96,7 @@ func (o *Operation) replay() error {
 // if the receive must be posted after all, or else a completion that is valid until the next call.
 func (r *Rank) SpinRecv(tag, mask host.Tag, buf host.Buffer) *host.Completion {
 	spinner, ok := r.engine.Endpoint.(host.SpinReceiver)
-	c := &r.engine.Desk.Completion
+	c := &r.engine.Workspace.Completion
 	if ok && r.active == nil && !r.sharing && spinner.SpinRecv(tag, mask, buf, c) {
 		return c
 	}

@@ -40,8 +40,8 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 			*part = Part{Group: sub, asked: c.algorithm}
 			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, p.segment)
 			part.why = p.settle(&c, &part.Call)
-			if circles := p.tree.circles[sub]; circles != nil && c.algorithm.Phases != nil && p.sharesMemory(sub.Level) {
-				part.Shared = p.fits(&circles[direction], &part.Call)
+			if ringLayouts := p.tree.ringLayouts[sub]; ringLayouts != nil && c.algorithm.Phases != nil && p.sharesMemory(sub.Level) {
+				part.Shared = p.fits(&ringLayouts[direction], &part.Call)
 				part.crowdedOut = !part.Shared
 			}
 			if part.Algorithm = c.algorithm; !yield(part) {
@@ -127,7 +127,7 @@ func (p *Plan) Messages() float64 {
 			count = float64(part.Algorithm.Messages(&part.Call))
 		}
 		if part.Shared {
-			count *= float64(p.tree.circles[part.Group][up].Fragments(part.Call.Bytes, p.skipsLaps()))
+			count *= float64(p.tree.ringLayouts[part.Group][up].Fragments(part.Call.Bytes, p.skipsLaps()))
 		}
 		messages += count
 	}

@@ -22,7 +22,7 @@ func settings(pairs ...string) (*coll.Settings, error) {
 	return coll.NewSettings(values)
 }
 
-func TestB1Defaults(t *testing.T) {
+func TestDefaultsAreThoseOfBasesmuma(t *testing.T) {
 	want := map[string]string{
 		"priority": "90", "radix_fanin": "2", "radix_fanout": "2", "radix_read_tree": "", "order_reduction_tree": "",
 		"k_nomial_radix": "3", "scatter_kary_radix": "4", "ctl_size_per_proc": "128", "ctl_alignment": "4KiB",
@@ -38,7 +38,7 @@ func TestB1Defaults(t *testing.T) {
 	}
 }
 
-func TestB3B4SizeOfTheControlSegment(t *testing.T) {
+func TestSizeOfTheControlSegment(t *testing.T) {
 	for _, c := range []struct {
 		set  []string
 		want int64
@@ -58,7 +58,7 @@ func TestB3B4SizeOfTheControlSegment(t *testing.T) {
 	}
 }
 
-func TestB2B3Refusals(t *testing.T) {
+func TestRadicesAndBanksOutOfRangeAreRefused(t *testing.T) {
 	for want, set := range map[string][]string{
 		"radix_fanin":          {"radix_fanin", "1"},
 		"network.radix_fanout": {"network.radix_fanout", "4,1"},
@@ -84,7 +84,7 @@ func (nodes) Place(rank int) subgroup.Place {
 func (nodes) Reaches(_, _ int, _ string) bool { return true }
 func (nodes) SingleCopy(int) bool             { return true }
 
-func TestB4OneGroupTooManyIsAnError(t *testing.T) {
+func TestOneGroupTooManyIsAnError(t *testing.T) {
 	for groups, fits := range map[string]bool{"1": false, "2": true} {
 		s, _ := settings("n_groups_supported", groups)
 		_, err := coll.NewWorld(s, nodes(2)).Plan(coll.Request{Op: schedule.Barrier, Algorithm: coll.Hierarchical})

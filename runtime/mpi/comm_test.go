@@ -62,7 +62,7 @@ func TestBlockingScansAndScatteredReductions(t *testing.T) {
 	})
 }
 
-func TestB4OneGroupTooManyIsAnErrorUnlessOneIsFreed(t *testing.T) {
+func TestOneGroupTooManyIsAnErrorUnlessOneIsFreed(t *testing.T) {
 	scenario := dealt(12) + "params: {coll.n_groups_supported: 4}\nworkload: [{op: program, name: main, iterations: 3}]"
 	succeed(t, scenario, func(world *mpi.Comm) error {
 		for i := range 3 {

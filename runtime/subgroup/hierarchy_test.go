@@ -38,7 +38,7 @@ func describe(t *testing.T, names string, l Layout, priority int) string {
 	return fmt.Sprint(text, h.Order)
 }
 
-func TestGroups(t *testing.T) {
+func TestGroupersPartitionTheRanks(t *testing.T) {
 	dealt := testLayout{places: []Place{{0, 0, 0, 0}, {1, 0, 0, 0}, {2, 0, 1, 0}, {0, 0, 0, 0}, {1, 1, 0, 0}, {0, 1, 0, 0}}, noVerbs: []int{1}}
 	apart := testLayout{places: []Place{{0, -1, -1, 0}, {0, -1, -1, 0}, {-1, 0, -1, 0}, {-1, 0, -1, 0}}}
 	for _, c := range []struct {

@@ -38,8 +38,8 @@ const (
 	Aligned
 )
 
-// Guest is a user's program, which drives the rank itself while it runs.
-type Guest interface {
+// Application is a user's program, which drives the rank itself while it runs.
+type Application interface {
 	// Begin starts it once on a rank. Counted says whether its messages count.
 	Begin(rank *coll.Rank, counted bool)
 	// Progress is [host.Program.Progress], until it is done.
@@ -61,7 +61,7 @@ type Spec struct {
 	Bidirectional bool
 	Time          host.Time
 	Script        Script
-	Guest         Guest
+	Application   Application
 
 	Iterations, Warmup int
 	Sync               Sync

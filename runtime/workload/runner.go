@@ -39,7 +39,7 @@ const (
 	firstHalf       // of a pair's exchange
 	calling
 	playing // its part of a script
-	hosting // a guest
+	hosting // an application
 	resting // after the last iteration
 )
 
@@ -73,7 +73,7 @@ func (r *Runner) Progress() (done bool, err error) {
 	for {
 		for !r.done() && r.pending == 0 && r.operation.Done() {
 			if r.phase == hosting {
-				if done, err := r.row.spec.Guest.Progress(r.rank); !done {
+				if done, err := r.row.spec.Application.Progress(r.rank); !done {
 					return false, err
 				}
 			}
@@ -150,7 +150,7 @@ func (r *Runner) enter() error {
 		h.Compute(spec.Time)
 	case Program:
 		r.phase = hosting
-		spec.Guest.Begin(r.rank, r.iteration >= 0)
+		spec.Application.Begin(r.rank, r.iteration >= 0)
 	case Pingpong, Bandwidth:
 		r.phase = firstHalf
 		return r.exchange(true)

@@ -42,7 +42,7 @@ func (r *Runner) startPart() {
 func (r *Runner) Waits(rank *coll.Rank) ([]coll.Pending, []host.Wait) {
 	if r.phase == hosting {
 		pending, waits := rank.Waits()
-		return pending, append(waits, r.row.spec.Guest.Waits(rank)...)
+		return pending, append(waits, r.row.spec.Application.Waits(rank)...)
 	}
 	if r.phase == playing {
 		return nil, r.row.parts[rank.ID()].Waits()

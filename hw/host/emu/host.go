@@ -153,7 +153,7 @@ const programSize = 320
 func (h *Host) Warm() sim.Warmer {
 	sim.PrefetchBehind(&h.program, programSize)
 	sim.Prefetch(unsafe.Pointer(h.Core.Node()), unsafe.Sizeof(model.Node{}))
-	sim.Prefetch(unsafe.Pointer(&h.world.seats[h.rank]), 1)
+	sim.Prefetch(unsafe.Pointer(&h.world.locations[h.rank]), 1)
 	return nil
 }
 

@@ -11,13 +11,13 @@ import (
 type recording struct {
 	*timeline.Timeline
 
-	fellow func(rank int) int
+	groupPeer func(rank int) int
 }
 
-// Record has the ranks and their machine fill t; see [model.Machine.Record]. Fellow names
+// Record has the ranks and their machine fill t; see [model.Machine.Record]. GroupPeer names
 // another member of the group that a running rank works for, or [host.NoPeer].
-func (w *World) Record(t *timeline.Timeline, fellow func(rank int) int) {
-	w.recording = &recording{t, fellow}
+func (w *World) Record(t *timeline.Timeline, groupPeer func(rank int) int) {
+	w.recording = &recording{t, groupPeer}
 	w.machine.Record(t, func(rank int) *model.Core { return &w.hosts[rank].Core })
 }
 
@@ -28,7 +28,7 @@ func (h *Host) note(w host.Work, from sim.Time, peer int, bytes int64) {
 	case host.Lap:
 		r.BeginLap(h.Rank(), from)
 	case host.Copy, host.Reduce, host.Scratch:
-		peer = r.fellow(h.Rank())
+		peer = r.groupPeer(h.Rank())
 	}
 	h.Core.Note(activityOf(w), from, peer, bytes)
 }

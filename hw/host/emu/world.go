@@ -45,11 +45,11 @@ type World struct {
 	// OnFailure, if set, is told as a rank fails, perhaps from within its program.
 	OnFailure func(Failure)
 
-	machine *model.Machine
-	config  Config
-	hosts   []Host
-	seats   []seat
-	sockets []uint8
+	machine   *model.Machine
+	config    Config
+	hosts     []Host
+	locations []location
+	sockets   []uint8
 	// recording is nil unless a timeline is kept.
 	recording *recording
 
@@ -58,8 +58,8 @@ type World struct {
 	failures []Failure
 }
 
-// seat repeats a rank's place, so that asking about a peer touches none of its state.
-type seat struct {
+// location repeats a rank's place, so that asking about a peer touches none of its state.
+type location struct {
 	node      int32
 	firstPort model.PortID
 }
@@ -75,13 +75,13 @@ type Failure struct {
 func NewWorld(m *model.Machine, c Config) *World {
 	w := &World{
 		machine: m, config: c, envs: map[int32]map[string]string{},
-		hosts: sim.Table[Host](c.Ranks), seats: sim.Table[seat](c.Ranks), sockets: make([]uint8, c.Ranks),
+		hosts: sim.Table[Host](c.Ranks), locations: sim.Table[location](c.Ranks), sockets: make([]uint8, c.Ranks),
 	}
 	for rank := range w.hosts {
 		place := c.Place(rank)
 		h := &w.hosts[rank]
 		*h = Host{Core: m.Node(int(place.Node)).Core(int(place.Core)), world: w, rank: int32(rank), alarm: -1}
-		w.seats[rank], w.sockets[rank] = seat{place.Node, h.Core.Node().Port(0)}, uint8(h.Core.Socket())
+		w.locations[rank], w.sockets[rank] = location{place.Node, h.Core.Node().Port(0)}, uint8(h.Core.Socket())
 	}
 	return w
 }
@@ -96,13 +96,13 @@ func (w *World) Size() int { return len(w.hosts) }
 func (w *World) Host(rank int) *Host { return &w.hosts[rank] }
 
 // Node returns a rank's node.
-func (w *World) Node(rank int) *model.Node { return w.machine.Node(int(w.seats[rank].node)) }
+func (w *World) Node(rank int) *model.Node { return w.machine.Node(int(w.locations[rank].node)) }
 
 // NodeIndex returns the number of a rank's node, without touching either's state.
-func (w *World) NodeIndex(rank int) int { return int(w.seats[rank].node) }
+func (w *World) NodeIndex(rank int) int { return int(w.locations[rank].node) }
 
 // Port is [model.Node.Port] on a rank's node, without touching either's state.
-func (w *World) Port(rank, i int) model.PortID { return w.seats[rank].firstPort + model.PortID(i) }
+func (w *World) Port(rank, i int) model.PortID { return w.locations[rank].firstPort + model.PortID(i) }
 
 // Now returns the latest time that the kernel or any rank has reached.
 func (w *World) Now() sim.Time {
@@ -123,7 +123,7 @@ func (w *World) Start(program func(rank int) host.Program) sim.Time {
 			h.program, h.done, h.alarm = program(rank), false, -1
 			h.Core.Rest()
 		}
-		if rank == 0 || w.seats[rank].node != w.seats[rank-1].node {
+		if rank == 0 || w.locations[rank].node != w.locations[rank-1].node {
 			h.Core.Node().At(now, (*start)(h))
 		}
 	}
@@ -135,7 +135,7 @@ type start Host
 
 func (s *start) Fire(p *sim.Partition) {
 	w := s.world
-	for rank := int(s.rank); rank < len(w.hosts) && w.seats[rank].node == w.seats[s.rank].node; rank++ {
+	for rank := int(s.rank); rank < len(w.hosts) && w.locations[rank].node == w.locations[s.rank].node; rank++ {
 		w.hosts[rank].Resume(p)
 	}
 }

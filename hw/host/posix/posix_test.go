@@ -76,7 +76,7 @@ func TestWorkAndAlarmsGiveAPulse(t *testing.T) {
 	}
 }
 
-func TestStop(t *testing.T) {
+func TestStopEndsAWaitingProgram(t *testing.T) {
 	d := Driver{Host: New(), Sleeper: &napper{}}
 	go d.Stop()
 	if err := d.Run(program(func() (bool, error) { return false, nil })); !errors.Is(err, ErrStopped) {

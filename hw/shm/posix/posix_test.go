@@ -37,7 +37,7 @@ func create(t *testing.T, m *Memory) shm.Handle {
 	return h
 }
 
-func TestB7SegmentIsPrivateReservedAndUnnamed(t *testing.T) {
+func TestSegmentIsPrivateReservedAndUnnamed(t *testing.T) {
 	defer goleak.VerifyNone(t)
 	dir := t.TempDir()
 	m := New(Config{Dir: dir})
@@ -60,7 +60,7 @@ func TestB7SegmentIsPrivateReservedAndUnnamed(t *testing.T) {
 	}
 }
 
-func TestB7Refusals(t *testing.T) {
+func TestASegmentThatCannotBeMadeIsRefusedWithItsCause(t *testing.T) {
 	dir := t.TempDir()
 	for _, c := range []struct {
 		dir, name string

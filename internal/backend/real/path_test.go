@@ -41,7 +41,7 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 	group := coll.NewWorld(j.Settings, realLayout{session.Plan, []int32{0, 0}, []int32{0, 0}})
 	var ranks [2]coll.Rank
 	for rank, hw := range part.Local {
-		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Desk{})
+		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Workspace{})
 	}
 	return func(iterations int) {
 		spec := j.Spec(j.Tasks()[0], 2)

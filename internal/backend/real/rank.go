@@ -39,11 +39,11 @@ type process struct {
 	session *transport.Session
 	epoch   time.Duration // on rank 0's clock
 
-	group   *coll.Group
-	rank    coll.Rank
-	desk    coll.Desk
-	traffic backend.TrafficLog
-	report  rankReport
+	group     *coll.Group
+	rank      coll.Rank
+	workspace coll.Workspace
+	traffic   backend.TrafficLog
+	report    rankReport
 }
 
 // serve plays a rank's part in one run. If the process will run again, it keeps libpsm2 alive.
@@ -222,7 +222,7 @@ func (p *process) start(key [16]byte, again bool) error {
 	p.epoch = places[0].Now
 	p.host.SetEpoch(p.epoch)
 	p.group = coll.NewWorld(p.Settings, layout)
-	p.rank.Init(p.group, p.id, devices, &p.desk)
+	p.rank.Init(p.group, p.id, devices, &p.workspace)
 	return nil
 }
 

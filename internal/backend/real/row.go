@@ -167,12 +167,12 @@ func (p *process) measure(row *workload.Row) (m measurement, err error) {
 
 func (p *process) runCounted(row *workload.Row) (workload.Timing, int64, error) {
 	if p.Options.Traffic {
-		p.desk.Listen(p.traffic.Add)
-		defer p.desk.Listen(nil)
+		p.workspace.Listen(p.traffic.Add)
+		defer p.workspace.Listen(nil)
 	}
-	before := p.desk.Messages()
+	before := p.workspace.Messages()
 	timing, err := p.drive(row)
-	return timing, p.desk.Messages() - before, err
+	return timing, p.workspace.Messages() - before, err
 }
 
 // runRow runs a row that is not reported, and returns how long the rank took over it.

@@ -20,13 +20,13 @@ func (v *simulation) startRecording() {
 	if v.records() {
 		r := v.Options.Recorder
 		r.Timeline = timeline.New(v.Size(), r.Limit)
-		v.world.Record(r.Timeline, v.fellow)
+		v.world.Record(r.Timeline, v.groupPeer)
 	}
 }
 
-func (v *simulation) fellow(rank int) int {
-	if len(v.desks) > 0 {
-		if peer, ok := v.desks[0].Fellow(rank); ok {
+func (v *simulation) groupPeer(rank int) int {
+	if len(v.workspaces) > 0 {
+		if peer, ok := v.workspaces[0].GroupPeer(rank); ok {
 			return peer
 		}
 	}
@@ -50,7 +50,7 @@ func (v *simulation) recordRow(t backend.Task, row *workload.Row) (end func()) {
 			r.Timeline.Leave(rank, core.Now)
 		}
 	}
-	v.desks[0].Listen(func(from, to int, bytes int64, published bool) {
+	v.workspaces[0].Listen(func(from, to int, bytes int64, published bool) {
 		if v.flows != nil {
 			v.flows[0].Add(from, to, bytes, published)
 		}

@@ -26,12 +26,12 @@ type simulation struct {
 	*backend.Job
 	substrate
 
-	world *hostemu.World
-	group *coll.Group
-	ranks []virtualRank
-	desks []coll.Desk // by lane
-	flows []backend.TrafficLog
-	run   *result.Run
+	world      *hostemu.World
+	group      *coll.Group
+	ranks      []virtualRank
+	workspaces []coll.Workspace // by lane
+	flows      []backend.TrafficLog
+	run        *result.Run
 	// emulation is nil on sim.
 	emulation *emulation
 	// faults is nil if there are none.
@@ -227,16 +227,16 @@ func (v *simulation) container(rank int) (c hostemu.Container) {
 // initRanks gives each rank its runtime.
 func (v *simulation) initRanks() {
 	v.group = coll.NewWorld(v.Settings, v.layout)
-	v.desks = make([]coll.Desk, v.world.Machine().Kernel.Lanes())
+	v.workspaces = make([]coll.Workspace, v.world.Machine().Kernel.Lanes())
 	if v.Options.Traffic {
-		v.flows = make([]backend.TrafficLog, len(v.desks))
-		for lane := range v.desks {
-			v.desks[lane].Listen(v.flows[lane].Add)
+		v.flows = make([]backend.TrafficLog, len(v.workspaces))
+		for lane := range v.workspaces {
+			v.workspaces[lane].Listen(v.flows[lane].Add)
 		}
 	}
 	v.ranks = sim.Table[virtualRank](v.Size())
 	for rank := range v.ranks {
-		v.ranks[rank].Init(v.group, rank, v.devices(rank), &v.desks[v.world.Node(rank).Partition().Lane()])
+		v.ranks[rank].Init(v.group, rank, v.devices(rank), &v.workspaces[v.world.Node(rank).Partition().Lane()])
 	}
 }
 
@@ -316,8 +316,8 @@ func (v *simulation) runPrograms(ctx context.Context, program func(rank int) hos
 }
 
 func (v *simulation) messages() (count int64) {
-	for i := range v.desks {
-		count += v.desks[i].Messages()
+	for i := range v.workspaces {
+		count += v.workspaces[i].Messages()
 	}
 	return count
 }

@@ -43,8 +43,8 @@ func of(op schedule.Op, algorithms []*schedule.Algorithm) []*schedule.Algorithm 
 	return algorithms
 }
 
-// cursor finds the stage that a round belongs to. It starts as the round's number,
-// and each stage in turn uses up its own rounds.
+// cursor finds the part of an algorithm that a round belongs to. It starts as the round's number,
+// and each part in turn uses up its own rounds.
 type cursor int
 
 // within reports whether the round is among the next n, and which of them.
@@ -143,7 +143,7 @@ func exchangeMessages(n int, radices []int) int64 {
 	x := pattern.NewExchange(n, radices)
 	total := 2 * int64(x.Surplus)
 	for i := range x.Rounds {
-		total += int64(x.Seats) * int64(x.Circle(0, i).Size-1)
+		total += int64(x.VRanks) * int64(x.Peers(0, i).Size-1)
 	}
 	return total
 }

@@ -201,7 +201,7 @@ func TestEachReductionCanKeepOrder(t *testing.T) {
 	}
 }
 
-func TestFallbacks(t *testing.T) {
+func TestAnUnfitAlgorithmNamesItsFallback(t *testing.T) {
 	for _, c := range []struct {
 		op, name string
 		ranks    int

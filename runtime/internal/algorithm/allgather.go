@@ -99,9 +99,9 @@ func neighborAllgather(c *call, i int, r *round) bool {
 
 func exchangeAllgather(c *call, radices []int, i int, r *round) bool {
 	x, w, at := pattern.NewExchange(c.Size, radices), outRow(c), cursor(i)
-	seat, mate := x.Seat(c.Rank)
+	vrank, mate := x.VRank(c.Rank)
 	if mate >= 0 && mate < c.Rank {
-		return sitOut(x, mate, c.In(), w.all(), i, r)
+		return delegate(x, mate, c.In(), w.all(), i, r)
 	}
 	if i == 0 {
 		move(r, c.OutBlock(c.Rank), c.In())
@@ -113,17 +113,17 @@ func exchangeAllgather(c *call, radices []int, i int, r *round) bool {
 	step, meeting := at.within(x.Rounds)
 	switch {
 	case meeting:
-		circle := x.Circle(seat, step)
-		offset := seat % circle.Stride
+		peers := x.Peers(vrank, step)
+		offset := vrank % peers.Stride
 		known := func(member int) region {
-			first := circle.Member(member) - offset
-			return w.span(x.First(first), x.First(first+circle.Stride))
+			first := peers.Member(member) - offset
+			return w.span(x.First(first), x.First(first+peers.Stride))
 		}
-		for d := 1; d < circle.Size; d++ {
-			member := circle.After(-d)
-			r.Recv(x.First(circle.Member(member)), known(member))
+		for d := 1; d < peers.Size; d++ {
+			member := peers.After(-d)
+			r.Recv(x.First(peers.Member(member)), known(member))
 		}
-		sendRound(x, circle, known(circle.Own), r)
+		sendRound(x, peers, known(peers.Own), r)
 	case mate >= 0 && at.here():
 		r.Send(mate, w.all())
 	default:

@@ -28,7 +28,7 @@ func allreduces() []*schedule.Algorithm {
 		},
 		{
 			Name: "rabenseifner", Summary: "a recursive-halving reduce-scatter, then a recursive-doubling allgather",
-			Round: rabenseifnerAllreduce, Scratch: oneBuffer, Fallback: fewerElementsThanSeats,
+			Round: rabenseifnerAllreduce, Scratch: oneBuffer, Fallback: fewerElementsThanVRanks,
 			Messages: func(c *call) int64 { return 2 * doublingMessages(c) },
 		},
 		treeAllreduce("kary", "up one k-ary heap and down another", pattern.Heap),
@@ -79,13 +79,13 @@ func doublingAllreduce(c *call, i int, r *round) bool {
 		return alone(c, i, r)
 	}
 	x := pattern.NewExchange(c.Size, pattern.Binary())
-	seat, mate := x.Seat(c.Rank)
+	vrank, mate := x.VRank(c.Rank)
 	sum, spare := c.Scratch(0), c.Out()
 	if i == 0 {
 		move(r, sum, c.In())
 	}
 	if mate > c.Rank {
-		return sitOut(x, mate, sum, c.Out(), i, r)
+		return delegate(x, mate, sum, c.Out(), i, r)
 	}
 	step := i
 	if mate >= 0 {
@@ -98,7 +98,7 @@ func doublingAllreduce(c *call, i int, r *round) bool {
 	if step > x.Rounds {
 		return false
 	}
-	if bits.OnesCount(uint(^seat&(1<<step-1)))%2 == 1 {
+	if bits.OnesCount(uint(^vrank&(1<<step-1)))%2 == 1 {
 		sum, spare = spare, sum
 	}
 	if i > 0 {
@@ -106,7 +106,7 @@ func doublingAllreduce(c *call, i int, r *round) bool {
 	}
 	r.Phase = phaseOf(x, step)
 	if step < x.Rounds {
-		swap(r, x.Last(seat^1<<step), sum, spare)
+		swap(r, x.Last(vrank^1<<step), sum, spare)
 		return true
 	}
 	if mate >= 0 {
@@ -119,7 +119,7 @@ func doublingAllreduce(c *call, i int, r *round) bool {
 func exchangeScratch(c *call) int64 {
 	x, widest := pattern.NewExchange(c.Size, c.Radix), 1
 	for step := range min(x.Rounds, len(c.Radix)) {
-		widest = max(widest, x.Circle(0, step).Size)
+		widest = max(widest, x.Peers(0, step).Size)
 	}
 	return int64(widest-1) * c.Bytes
 }
@@ -129,9 +129,9 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 		return alone(c, i, r)
 	}
 	x := pattern.NewExchange(c.Size, c.Radix)
-	seat, mate := x.Seat(c.Rank)
+	vrank, mate := x.VRank(c.Rank)
 	if mate >= 0 && mate < c.Rank {
-		return sitOut(x, mate, c.In(), c.Out(), i, r)
+		return delegate(x, mate, c.In(), c.Out(), i, r)
 	}
 	step, own := i, c.Out()
 	if mate >= 0 {
@@ -147,7 +147,7 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 	case step > x.Rounds:
 		return false
 	case step > 0:
-		foldCircle(c, x.Circle(seat, step-1), own, r)
+		foldCircle(c, x.Peers(vrank, step-1), own, r)
 	case mate >= 0:
 		combine(r, c.Out(), own, c.Scratch(0))
 	}
@@ -156,36 +156,36 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 	}
 	r.Phase = phaseOf(x, step)
 	if step < x.Rounds {
-		circle := x.Circle(seat, step)
-		for d := 1; d < circle.Size; d++ {
-			member := circle.After(-d)
-			r.Recv(x.First(circle.Member(member)), memberLanding(c, circle, member))
+		peers := x.Peers(vrank, step)
+		for d := 1; d < peers.Size; d++ {
+			member := peers.After(-d)
+			r.Recv(x.First(peers.Member(member)), memberLanding(c, peers, member))
 		}
-		sendRound(x, circle, own, r)
+		sendRound(x, peers, own, r)
 	} else if mate >= 0 {
 		r.Send(mate, own)
 	}
 	return true
 }
 
-func memberLanding(c *call, circle pattern.Circle, member int) region {
-	if member > circle.Own {
+func memberLanding(c *call, peers pattern.Peers, member int) region {
+	if member > peers.Own {
 		member--
 	}
 	return c.Scratch(member)
 }
 
 // foldCircle folds the members' sums into Out from left to right, as they all do.
-func foldCircle(c *call, circle pattern.Circle, own region, r *round) {
+func foldCircle(c *call, peers pattern.Peers, own region, r *round) {
 	sum := c.Scratch(0)
-	if circle.Own == 0 {
+	if peers.Own == 0 {
 		sum = own
 	}
-	for member := 1; member < circle.Size; member++ {
-		dst, operand := c.Out(), memberLanding(c, circle, member)
-		if member < circle.Own {
+	for member := 1; member < peers.Size; member++ {
+		dst, operand := c.Out(), memberLanding(c, peers, member)
+		if member < peers.Own {
 			dst = sum
-		} else if member == circle.Own {
+		} else if member == peers.Own {
 			operand = own
 		}
 		combine(r, dst, sum, operand)

@@ -90,9 +90,9 @@ func exchangePhases(n int, radices []int) int {
 func doublingPhases(c *call) int      { return exchangePhases(c.Size, pattern.Binary()) }
 func radixExchangePhases(c *call) int { return exchangePhases(c.Size, c.Radix) }
 
-// sitOut is the whole part of a surplus rank: it hands its data to its mate, and is
+// delegate is the whole part of a surplus rank: it hands its data to its mate, and is
 // given the result.
-func sitOut(x *pattern.Exchange, mate int, give, take region, i int, r *round) bool {
+func delegate(x *pattern.Exchange, mate int, give, take region, i int, r *round) bool {
 	switch i {
 	case 0:
 		r.Send(mate, give)
@@ -105,12 +105,12 @@ func sitOut(x *pattern.Exchange, mate int, give, take region, i int, r *round) b
 
 func doublingBarrier(c *call, i int, r *round) bool {
 	x, at := pattern.NewExchange(c.Size, pattern.Binary()), cursor(i)
-	if c.Rank >= x.Seats {
-		return sitOut(x, c.Rank-x.Seats, region{}, region{}, i, r)
+	if c.Rank >= x.VRanks {
+		return delegate(x, c.Rank-x.VRanks, region{}, region{}, i, r)
 	}
 	proxy := c.Rank < x.Surplus
 	if proxy && at.here() {
-		r.Recv(c.Rank+x.Seats, region{})
+		r.Recv(c.Rank+x.VRanks, region{})
 		return true
 	}
 	step, meeting := at.within(x.Rounds)
@@ -119,7 +119,7 @@ func doublingBarrier(c *call, i int, r *round) bool {
 	case meeting:
 		swap(r, c.Rank^1<<step, region{}, region{})
 	case proxy && at.here():
-		r.SyncSend(c.Rank+x.Seats, region{})
+		r.SyncSend(c.Rank+x.VRanks, region{})
 	default:
 		return false
 	}
@@ -128,9 +128,9 @@ func doublingBarrier(c *call, i int, r *round) bool {
 
 func exchangeBarrier(c *call, i int, r *round) bool {
 	x, at := pattern.NewExchange(c.Size, c.Radix), cursor(i)
-	seat, mate := x.Seat(c.Rank)
+	vrank, mate := x.VRank(c.Rank)
 	if mate == c.Rank-1 && mate >= 0 {
-		return sitOut(x, mate, region{}, region{}, i, r)
+		return delegate(x, mate, region{}, region{}, i, r)
 	}
 	if mate >= 0 && at.here() {
 		r.Recv(mate, region{})
@@ -140,11 +140,11 @@ func exchangeBarrier(c *call, i int, r *round) bool {
 	r.Phase = phaseOf(x, step)
 	switch {
 	case meeting:
-		circle := x.Circle(seat, step)
-		for d := 1; d < circle.Size; d++ {
-			r.Recv(x.First(circle.Member(circle.After(-d))), region{})
+		peers := x.Peers(vrank, step)
+		for d := 1; d < peers.Size; d++ {
+			r.Recv(x.First(peers.Member(peers.After(-d))), region{})
 		}
-		sendRound(x, circle, region{}, r)
+		sendRound(x, peers, region{}, r)
 	case mate >= 0 && at.here():
 		r.Send(mate, region{})
 	default:
@@ -153,10 +153,10 @@ func exchangeBarrier(c *call, i int, r *round) bool {
 	return true
 }
 
-// sendRound sends to the rest of a circle. Each member starts with its own
+// sendRound sends to the rest of a set of peers. Each member starts with its own
 // neighbour, so that none is everybody's first.
-func sendRound(x *pattern.Exchange, circle pattern.Circle, data region, r *round) {
-	for d := 1; d < circle.Size; d++ {
-		r.Send(x.First(circle.Member(circle.After(d))), data)
+func sendRound(x *pattern.Exchange, peers pattern.Peers, data region, r *round) {
+	for d := 1; d < peers.Size; d++ {
+		r.Send(x.First(peers.Member(peers.After(d))), data)
 	}
 }

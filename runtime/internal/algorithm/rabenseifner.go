@@ -2,36 +2,36 @@ package algorithm
 
 import "github.com/simrun/simrun/runtime/internal/pattern"
 
-func fewerElementsThanSeats(c *call) (name, why string) {
-	if elements(c) < int64(pattern.NewExchange(c.Size, pattern.Binary()).Seats) {
+func fewerElementsThanVRanks(c *call) (name, why string) {
+	if elements(c) < int64(pattern.NewExchange(c.Size, pattern.Binary()).VRanks) {
 		return "linear", "there are fewer elements than the largest power of two within the ranks"
 	}
 	return "", ""
 }
 
 // halving is the reduce-scatter that opens Rabenseifner's algorithms. Of two ranks in
-// one seat, the lower goes on.
+// one virtual rank, the lower goes on.
 type halving struct {
 	pattern.Exchange
-	seat, mate int
-	sum        region
+	vrank, mate int
+	sum         region
 }
 
 func newHalving(c *call, sum region) halving {
 	h := halving{Exchange: *pattern.NewExchange(c.Size, pattern.Binary()), sum: sum}
-	h.seat, h.mate = h.Seat(c.Rank)
+	h.vrank, h.mate = h.VRank(c.Rank)
 	return h
 }
 
 func (h *halving) surplus(c *call) bool { return h.mate >= 0 && h.mate < c.Rank }
 
-// split returns the part of sum that a seat keeps in a step, and the part it gives away.
-func (h *halving) split(c *call, seat, step int) (keep, give region) {
+// split returns the part of sum that a virtual rank keeps in a step, and the part it gives away.
+func (h *halving) split(c *call, vrank, step int) (keep, give region) {
 	start, n := int64(0), elements(c)
 	for s := 0; s <= step; s++ {
 		lower := h.sum.Slice(start*c.Elem, n/2*c.Elem)
 		upper := h.sum.Slice((start+n/2)*c.Elem, (n-n/2)*c.Elem)
-		if seat>>s&1 == 0 {
+		if vrank>>s&1 == 0 {
 			keep, give, n = lower, upper, n/2
 		} else {
 			keep, give, start, n = upper, lower, start+n/2, n-n/2
@@ -60,17 +60,17 @@ func (h *halving) round(c *call, at *cursor, r *round) bool {
 	}
 	step, ok := at.within(h.Rounds)
 	if step > 0 && step <= h.Rounds {
-		keep, _ := h.split(c, h.seat, step-1)
+		keep, _ := h.split(c, h.vrank, step-1)
 		combine(r, keep, h.landing(keep), keep)
 	}
 	if ok {
-		keep, give := h.split(c, h.seat, step)
-		swap(r, h.First(h.seat^1<<step), give, h.landing(keep))
+		keep, give := h.split(c, h.vrank, step)
+		swap(r, h.First(h.vrank^1<<step), give, h.landing(keep))
 	}
 	return ok
 }
 
-// mergeMates has each rank of a seat reduce one half, and the lower collect both.
+// mergeMates has each of two mates reduce one half, and the lower collect both.
 func (h *halving) mergeMates(c *call, i int, r *round) {
 	keep, give := h.split(c, c.Rank%2, 0)
 	if i == 0 {
@@ -96,8 +96,8 @@ func rabenseifnerAllreduce(c *call, i int, r *round) bool {
 	if !h.surplus(c) {
 		if j, ok := at.within(h.Rounds); ok {
 			step := h.Rounds - 1 - j
-			keep, give := h.split(c, h.seat, step)
-			swap(r, h.First(h.seat^1<<step), keep, give)
+			keep, give := h.split(c, h.vrank, step)
+			swap(r, h.First(h.vrank^1<<step), keep, give)
 			return true
 		}
 	}
@@ -123,14 +123,14 @@ func rabenseifnerReduce(c *call, i int, r *round) bool {
 	if h.round(c, &at, r) {
 		return true
 	}
-	rootSeat, rootMate := h.Seat(c.Root)
+	rootVRank, rootMate := h.VRank(c.Root)
 	if rootMate >= 0 && rootMate < c.Root {
-		// A root that sat out takes over the seat of rank 0.
-		rootSeat = 0
+		// A root that delegated its part takes over the virtual rank of rank 0.
+		rootVRank = 0
 		if c.Rank == 0 || c.Rank == c.Root {
-			h.seat = 0
+			h.vrank = 0
 			if keep, _ := h.split(c, 0, h.Rounds-1); !at.here() {
-				return c.Rank == c.Root && h.gather(c, rootSeat, int(at), r)
+				return c.Rank == c.Root && h.gather(c, rootVRank, int(at), r)
 			} else if c.Rank == 0 {
 				r.Send(c.Root, keep)
 			} else {
@@ -139,20 +139,20 @@ func rabenseifnerReduce(c *call, i int, r *round) bool {
 			return true
 		}
 	}
-	return !h.surplus(c) && h.gather(c, rootSeat, int(at), r)
+	return !h.surplus(c) && h.gather(c, rootVRank, int(at), r)
 }
 
-// gather undoes the halving towards the root's seat.
-func (h *halving) gather(c *call, rootSeat, i int, r *round) bool {
+// gather undoes the halving towards the root's virtual rank.
+func (h *halving) gather(c *call, rootVRank, i int, r *round) bool {
 	step := h.Rounds - 1 - i
-	if step < 0 || h.seat>>(step+1) != rootSeat>>(step+1) {
+	if step < 0 || h.vrank>>(step+1) != rootVRank>>(step+1) {
 		return false
 	}
-	keep, give := h.split(c, h.seat, step)
-	switch partner := h.seat ^ 1<<step; {
-	case h.seat>>step == rootSeat>>step:
+	keep, give := h.split(c, h.vrank, step)
+	switch partner := h.vrank ^ 1<<step; {
+	case h.vrank>>step == rootVRank>>step:
 		r.Recv(h.First(partner), give)
-	case partner == rootSeat:
+	case partner == rootVRank:
 		r.Send(c.Root, keep)
 	default:
 		r.Send(h.First(partner), keep)

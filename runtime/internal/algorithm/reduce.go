@@ -31,7 +31,7 @@ func reduces() []*schedule.Algorithm {
 		},
 		{
 			Name: "rabenseifner", Summary: "a recursive-halving reduce-scatter, then a binomial gather",
-			Round: rabenseifnerReduce, Fallback: fewerElementsThanSeats,
+			Round: rabenseifnerReduce, Fallback: fewerElementsThanVRanks,
 			Scratch: func(c *call) int64 {
 				if c.Rank == c.Root {
 					return oneBuffer(c)

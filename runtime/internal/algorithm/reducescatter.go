@@ -41,10 +41,10 @@ func sumsRow(c *call) row {
 // behind is the place of some blocks in a second such row.
 func (w row) behind(blocks region) region { return blocks.Slice(w.start(w.n), blocks.Len) }
 
-// halvingReduceScatter lets the higher rank of a seat go on, and sends nothing empty.
+// halvingReduceScatter lets the higher of two mates go on, and sends nothing empty.
 func halvingReduceScatter(c *call, i int, r *round) bool {
 	x, w, at := pattern.NewExchange(c.Size, pattern.Binary()), sumsRow(c), cursor(i)
-	seat, mate := x.Seat(c.Rank)
+	vrank, mate := x.VRank(c.Rank)
 	if w.all().Len == 0 {
 		return false
 	}
@@ -52,7 +52,7 @@ func halvingReduceScatter(c *call, i int, r *round) bool {
 		move(r, w.all(), inRow(c).all())
 	}
 	if mate > c.Rank {
-		return (i == 0 || c.Bytes > 0) && sitOut(x, mate, w.all(), c.Out(), i, r)
+		return (i == 0 || c.Bytes > 0) && delegate(x, mate, w.all(), c.Out(), i, r)
 	}
 	if mate >= 0 && at.here() {
 		r.Recv(mate, w.behind(w.all()))
@@ -62,19 +62,19 @@ func halvingReduceScatter(c *call, i int, r *round) bool {
 	if step > x.Rounds {
 		return false
 	}
-	// part is the blocks of the aligned run of seats that holds the given one.
-	part := func(seat, width int) region {
-		first := seat &^ (width - 1)
+	// part is the blocks of the aligned run of virtual ranks that holds the given one.
+	part := func(vrank, width int) region {
+		first := vrank &^ (width - 1)
 		return w.span(x.First(first), x.First(first+width))
 	}
-	width := x.Seats >> step
-	if kept := part(seat, width); i > 0 {
+	width := x.VRanks >> step
+	if kept := part(vrank, width); i > 0 {
 		combine(r, kept, w.behind(kept), kept)
 	}
 	if width /= 2; width > 0 {
-		partner := x.Last(seat ^ width)
-		recvAny(r, partner, w.behind(part(seat, width)))
-		sendAny(r, partner, part(seat^width, width))
+		partner := x.Last(vrank ^ width)
+		recvAny(r, partner, w.behind(part(vrank, width)))
+		sendAny(r, partner, part(vrank^width, width))
 		return true
 	}
 	move(r, c.Out(), w.span(c.Rank, c.Rank+1))

@@ -18,7 +18,7 @@ func fanOut(c *call, node *pattern.Node, root int, data region, i int, r *round)
 		return false
 	}
 	for j := range node.Children {
-		r.Send(pattern.Wrap(node.Heir(j)+root, c.Size), data)
+		r.Send(pattern.Wrap(node.FanOutChild(j)+root, c.Size), data)
 	}
 	return true
 }

@@ -41,8 +41,8 @@ func (b *Banks) Capacity(ring int) int64 {
 	return b.ControlSize - header
 }
 
-// Circle is what the members of a group share of one ring.
-type Circle struct {
+// RingLayout is what the members of a group share of one ring.
+type RingLayout struct {
 	Banks *Banks
 	// Ranks are the members' world ranks.
 	Ranks []int32
@@ -55,10 +55,10 @@ type Circle struct {
 }
 
 // Ring is one rank's state in a ring. Every phase of every fragment takes the next
-// ticket, and so the next buffer: all ranks agree on it without talking. One stage
+// ticket, and so the next buffer: all ranks agree on it without talking. One subcollective
 // uses a ring at a time, in the same order on all ranks.
 type Ring struct {
-	*Circle
+	*RingLayout
 
 	nextRecycling *Ring
 	ticket        uint64 // the rank has done with all before it
@@ -82,7 +82,7 @@ type Ring struct {
 }
 
 // Join returns the state of member me.
-func (c *Circle) Join(me int) Ring { return Ring{Circle: c, me: uint16(me)} }
+func (c *RingLayout) Join(me int) Ring { return Ring{RingLayout: c, me: uint16(me)} }
 
 // stamp returns the least value of a flag that has counted to n. Below the count
 // there is room for a signature.
@@ -151,7 +151,7 @@ func (r *Rank) recycle() (moved bool) {
 }
 
 // Rewind skips to the start of the next lap, with all banks free. All members must do so
-// at once, when none has a stage or a barrier under way.
+// at once, when none has a subcollective or a barrier under way.
 func (g *Ring) Rewind() {
 	last := uint64(g.Banks.ring() - 1)
 	g.ticket = (g.ticket + last) &^ last

@@ -16,18 +16,18 @@ type Rank struct {
 	Host     host.Host
 	Endpoint host.Endpoint
 	// Memory is nil if the rank shares none.
-	Memory shm.Memory
-	Desk   *Desk
-	ID     int32
+	Memory    shm.Memory
+	Workspace *Workspace
+	ID        int32
 
 	released  bool  // a bank, since its barrier was last advanced
 	recycling *Ring // those with a bank's barrier under way
 }
 
-// Desk is the working space of one thread. The ranks that it runs use it in turn,
+// Workspace is the scratch state of one thread. The ranks that it runs use it in turn,
 // and leave nothing on it, which keeps each of them small.
-type Desk struct {
-	Stage Stage
+type Workspace struct {
+	Subcollective Subcollective
 	// Completion is room for what the endpoint reports.
 	Completion host.Completion
 	// Sent, if set, hears of each counted message. Ranks are world ranks.
@@ -41,16 +41,16 @@ type Desk struct {
 }
 
 // Count records a message.
-func (d *Desk) Count(from, to int, bytes int64, published bool) {
+func (d *Workspace) Count(from, to int, bytes int64, published bool) {
 	d.Messages++
 	if d.Sent != nil {
 		d.Sent(from, to, bytes, published)
 	}
 }
 
-// Stage is one algorithm run in one group. It is described afresh each time that
+// Subcollective is one algorithm run in one group. It is described afresh each time that
 // its task can go on, and must be the same each time.
-type Stage struct {
+type Subcollective struct {
 	Algorithm *schedule.Algorithm
 	Call      schedule.Call
 	// Template, if set, is the call that Call copies but for the rank's own part.
@@ -62,10 +62,10 @@ type Stage struct {
 	Reducer        *datatype.Reducer
 	// Piece, unless 0, is the longest message; longer steps are cut.
 	Piece int64
-	// Ring, if set, runs the stage in shared memory.
+	// Ring, if set, runs the subcollective in shared memory.
 	Ring *Ring
 
-	// Request names the stage's sends and receives. Its lowest bit must be clear.
+	// Request names the subcollective's sends and receives. Its lowest bit must be clear.
 	Request host.RequestID
 	// Tag is that of the rank's own messages; its context holds Signature.
 	Tag       host.Tag
@@ -80,7 +80,7 @@ type Stage struct {
 	Mode host.SendMode
 }
 
-func (s *Stage) world(peer int) int {
+func (s *Subcollective) world(peer int) int {
 	if s.Members != nil {
 		peer = int(s.Members[peer])
 	}
@@ -90,8 +90,8 @@ func (s *Stage) world(peer int) int {
 	return peer
 }
 
-// Fellow returns the world rank of another of the Members, if the stage is that rank's.
-func (s *Stage) Fellow(rank int) (peer int, ok bool) {
+// GroupPeer returns the world rank of another of the Members, if the subcollective is that rank's.
+func (s *Subcollective) GroupPeer(rank int) (peer int, ok bool) {
 	if len(s.Members) < 2 || int(s.Tag.Source) != rank {
 		return 0, false
 	}
@@ -101,7 +101,7 @@ func (s *Stage) Fellow(rank int) (peer int, ok bool) {
 	return peer, true
 }
 
-// Task is how far a rank has come in a stage. The zero Task is at the start.
+// Task is how far a rank has come in a subcollective. The zero Task is at the start.
 type Task struct {
 	scratch host.Buffer
 	ring    *Ring // on which it waits
@@ -117,41 +117,41 @@ func (r *Rank) Ready(t *Task) bool {
 	return t.Idle() && (t.ring == nil || t.ring.ready(r))
 }
 
-// Advance runs the stage on the desk as far as it can go. When it is done, the task
+// Advance runs the subcollective in the workspace as far as it can go. When it is done, the task
 // is at the start again.
 func (r *Rank) Advance(t *Task) (done bool, err error) {
-	s := &r.Desk.Stage
+	s := &r.Workspace.Subcollective
 	if s.Ring != nil {
 		done, err = s.Ring.advance(r, t, s)
 	} else {
 		done, err = r.exchange(t, s)
 	}
 	if done {
-		r.Desk.Return(t.scratch)
+		r.Workspace.Return(t.scratch)
 		*t = Task{}
 	}
 	return done, err
 }
 
-// fitScratch makes the task's scratch space large enough for the stage's call.
-func (r *Rank) fitScratch(t *Task, s *Stage) {
+// fitScratch makes the task's scratch space large enough for the subcollective's call.
+func (r *Rank) fitScratch(t *Task, s *Subcollective) {
 	if s.Algorithm.Scratch == nil {
 		return
 	}
 	if size := s.Algorithm.Scratch(&s.Call); size > t.scratch.Len() {
-		r.Desk.Return(t.scratch)
+		r.Workspace.Return(t.scratch)
 		t.scratch = r.Borrow(size, s.SizesOnly)
 	}
 }
 
-func (t *Task) buffer(s *Stage, region *schedule.Region) host.Buffer {
+func (t *Task) buffer(s *Subcollective, region *schedule.Region) host.Buffer {
 	if s.SizesOnly || region.Len == 0 {
 		return host.Sized(region.Len)
 	}
 	return t.memory(s, region)
 }
 
-func (t *Task) memory(s *Stage, region *schedule.Region) host.Buffer {
+func (t *Task) memory(s *Subcollective, region *schedule.Region) host.Buffer {
 	space := t.scratch
 	switch region.Space {
 	case schedule.In:
@@ -164,7 +164,7 @@ func (t *Task) memory(s *Stage, region *schedule.Region) host.Buffer {
 }
 
 // compute runs a copy or a reduction.
-func (r *Rank) compute(t *Task, s *Stage, step *schedule.Step) {
+func (r *Rank) compute(t *Task, s *Subcollective, step *schedule.Step) {
 	if step.Data.Len == 0 {
 		return
 	}
@@ -184,10 +184,10 @@ func (r *Rank) compute(t *Task, s *Stage, step *schedule.Step) {
 	r.Host.Charge(host.Copy, host.NoPeer, step.Data.Len)
 }
 
-func (s *Stage) copiesOntoItself(step *schedule.Step) bool {
+func (s *Subcollective) copiesOntoItself(step *schedule.Step) bool {
 	return s.Aliased && step.Kind == schedule.CopyStep && step.Data.Off == step.Left.Off && max(step.Data.Space, step.Left.Space) != schedule.Scratch
 }
 
-func badPeer(s *Stage, peer int) error {
+func badPeer(s *Subcollective, peer int) error {
 	return fmt.Errorf("%s algorithm %s has rank %d of %d talk to rank %d", s.Algorithm.Op, s.Algorithm.Name, s.Call.Rank, s.Call.Size, peer)
 }

@@ -15,7 +15,7 @@ const (
 func (b *Banks) lap() int64 { return max(b.ring(), 16) }
 
 // Fragments returns about how many fragments of a message are run.
-func (c *Circle) Fragments(bytes int64, skipLaps bool) int64 {
+func (c *RingLayout) Fragments(bytes int64, skipLaps bool) int64 {
 	count := max(bytes/c.Banks.Capacity(int(c.Index)), 1)
 	switch {
 	case c.UserBuffers:

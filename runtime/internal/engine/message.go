@@ -9,11 +9,11 @@ import (
 const receiving host.RequestID = 1
 
 // exchange is the message engine: it starts rounds until one has to be waited for.
-func (r *Rank) exchange(t *Task, s *Stage) (bool, error) {
+func (r *Rank) exchange(t *Task, s *Subcollective) (bool, error) {
 	if t.round == 0 {
 		r.fitScratch(t, s)
 	}
-	round := &r.Desk.round
+	round := &r.Workspace.round
 	for t.pending == 0 {
 		round.Reset()
 		if !s.Algorithm.Round(&s.Call, int(t.round), round) {
@@ -33,7 +33,7 @@ func (r *Rank) exchange(t *Task, s *Stage) (bool, error) {
 }
 
 // post starts a send or a receive.
-func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
+func (r *Rank) post(t *Task, s *Subcollective, step *schedule.Step) error {
 	if uint(step.Peer) >= uint(s.Call.Size) {
 		return badPeer(s, step.Peer)
 	}
@@ -51,7 +51,7 @@ func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
 		return r.Endpoint.Recv(s.Request|receiving, tag, anySignature(), buf)
 	}
 	if s.Counted {
-		r.Desk.Count(int(r.ID), peer, buf.Len(), false)
+		r.Workspace.Count(int(r.ID), peer, buf.Len(), false)
 	}
 	mode := s.Mode
 	if step.Kind == schedule.SyncSendStep {
@@ -64,7 +64,7 @@ func (r *Rank) post(t *Task, s *Stage, step *schedule.Step) error {
 	return err
 }
 
-func (r *Rank) postPieces(t *Task, s *Stage, step schedule.Step) error {
+func (r *Rank) postPieces(t *Task, s *Subcollective, step schedule.Step) error {
 	whole := step.Data
 	for at := int64(0); at < whole.Len; at += s.Piece {
 		step.Data = whole.Slice(at, min(s.Piece, whole.Len-at))

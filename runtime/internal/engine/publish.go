@@ -22,8 +22,8 @@ func isSend(step schedule.Step) bool { return step.Kind < schedule.RecvStep }
 
 // rounds runs one fragment of a message of total bytes. A round's steps are not kept
 // while it waits: the algorithm gives them again.
-func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) (bool, error) {
-	round := &r.Desk.round
+func (g *Ring) rounds(r *Rank, t *Task, s *Subcollective, total int64, singleCopy bool) (bool, error) {
+	round := &r.Workspace.round
 	for ; ; t.round++ {
 		round.Reset()
 		if !s.Algorithm.Round(&s.Call, int(t.round), round) {
@@ -63,7 +63,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Stage, total int64, singleCopy bool) 
 
 // begin runs all of a round that needs no waiting. However many ranks it sends to,
 // the data is published once.
-func (g *Ring) begin(r *Rank, t *Task, s *Stage, steps []schedule.Step, total int64, singleCopy bool) error {
+func (g *Ring) begin(r *Rank, t *Task, s *Subcollective, steps []schedule.Step, total int64, singleCopy bool) error {
 	published := false
 	for i := range steps {
 		step := &steps[i]
@@ -75,7 +75,7 @@ func (g *Ring) begin(r *Rank, t *Task, s *Stage, steps []schedule.Step, total in
 		case isSend(*step):
 			peer := int(g.Ranks[step.Peer])
 			if s.Counted && g.fragment == 0 {
-				r.Desk.Count(int(r.ID), peer, min(step.Data.Len, 1)*total, true)
+				r.Workspace.Count(int(r.ID), peer, min(step.Data.Len, 1)*total, true)
 			}
 			if !published {
 				published = true
@@ -86,10 +86,10 @@ func (g *Ring) begin(r *Rank, t *Task, s *Stage, steps []schedule.Step, total in
 	return nil
 }
 
-func (g *Ring) publish(r *Rank, s *Stage, peer int, buf host.Buffer, singleCopy bool) {
+func (g *Ring) publish(r *Rank, s *Subcollective, peer int, buf host.Buffer, singleCopy bool) {
 	if singleCopy {
 		g.mark = uint64(r.Memory.Expose(buf))
-		buf = host.Bytes(binary.NativeEndian.AppendUint64(r.Desk.word[:0], g.mark))
+		buf = host.Bytes(binary.NativeEndian.AppendUint64(r.Workspace.word[:0], g.mark))
 	}
 	if buf.Len() > 0 {
 		r.Memory.Write(g.data(g.me, buf.Len()), buf)
@@ -99,7 +99,7 @@ func (g *Ring) publish(r *Rank, s *Stage, peer int, buf host.Buffer, singleCopy 
 	r.Memory.Store(g.published(g.me), g.stamp(g.ticket+1)|uint64(s.Signature))
 }
 
-func (g *Ring) collect(r *Rank, s *Stage, member uint16, buf host.Buffer, singleCopy bool) error {
+func (g *Ring) collect(r *Rank, s *Subcollective, member uint16, buf host.Buffer, singleCopy bool) error {
 	peer := int(g.Ranks[member])
 	if theirs := Signature(g.held % (1 << signatureBits)); theirs != s.Signature {
 		return s.Signature.differ(theirs, peer)
@@ -112,7 +112,7 @@ func (g *Ring) collect(r *Rank, s *Stage, member uint16, buf host.Buffer, single
 		return nil
 	}
 	g.owing = true
-	word := r.Desk.word[:]
+	word := r.Workspace.word[:]
 	r.Memory.Read(host.Bytes(word), g.data(member, int64(len(word))))
 	r.Host.Charge(host.Collect, peer, int64(len(word)))
 	r.Host.Charge(host.Rendezvous, peer, buf.Len())

@@ -12,21 +12,21 @@ const (
 	MaxRecordedBytes = 4 << 10
 )
 
-// Recording is the rounds of a short stage on the message engine, with its peers worked out,
+// Recording is the rounds of a short subcollective on the message engine, with its peers worked out,
 // for a rank that makes the same call again. A replay posts and charges just what the engine
 // would, so it changes no virtual time. One task replays it at a time.
 type Recording struct {
 	// Call is set before each replay.
 	Call ReplayedCall
 
-	steps   []recordedStep
+	steps            []recordedStep
 	in, out, scratch host.Buffer
-	context uint32
-	reducer *datatype.Reducer
-	spinner host.SpinReceiver // nil if the endpoint is none
+	context          uint32
+	reducer          *datatype.Reducer
+	spinner          host.SpinReceiver // nil if the endpoint is none
 }
 
-// ReplayedCall is what differs from one replay to the next. The fields are those of [Stage].
+// ReplayedCall is what differs from one replay to the next. The fields are those of [Subcollective].
 type ReplayedCall struct {
 	Request host.RequestID
 	UserTag uint32
@@ -40,14 +40,14 @@ type recordedStep struct {
 	schedule.Step // whose Peer is a world rank
 
 	data, left, right []byte // its regions, in the buffers last bound
-	opensRound bool
+	opensRound        bool
 	// awaited marks the only receive of a round, if no more than one send follows it.
 	awaited, beforeSend bool
 }
 
-// Record records the stage on the desk, and reports false if it does not fit.
+// Record records the subcollective in the workspace, and reports false if it does not fit.
 func (r *Rank) Record(rec *Recording) bool {
-	s, round := &r.Desk.Stage, &r.Desk.round
+	s, round := &r.Workspace.Subcollective, &r.Workspace.round
 	*rec = Recording{steps: rec.steps[:0], context: s.Tag.Context, reducer: s.Reducer}
 	rec.spinner, _ = r.Endpoint.(host.SpinReceiver)
 	for i := range maxRecordedSteps {
@@ -66,7 +66,7 @@ func (r *Rank) Record(rec *Recording) bool {
 	return false
 }
 
-func (rec *Recording) addRound(s *Stage, steps []schedule.Step) bool {
+func (rec *Recording) addRound(s *Subcollective, steps []schedule.Step) bool {
 	first, receives, lastReceive := len(rec.steps), 0, 0
 	for _, step := range steps {
 		switch {
@@ -143,7 +143,7 @@ func (r *Rank) Replay(t *Task, rec *Recording) (done bool, err error) {
 func (r *Rank) replaySend(t *Task, rec *Recording, step *recordedStep) error {
 	call := &rec.Call
 	if call.Counted {
-		r.Desk.Count(int(r.ID), step.Peer, step.Data.Len, false)
+		r.Workspace.Count(int(r.ID), step.Peer, step.Data.Len, false)
 	}
 	mode := call.Mode
 	if step.Kind == schedule.SyncSendStep {
@@ -168,7 +168,7 @@ func (r *Rank) replayReceive(t *Task, rec *Recording, step *recordedStep) error 
 		}
 	}
 	tag := host.Tag{User: rec.Call.UserTag, Source: uint32(step.Peer), Context: rec.context}
-	buf, c := host.Bytes(step.data), &r.Desk.Completion
+	buf, c := host.Bytes(step.data), &r.Workspace.Completion
 	if spins && rec.spinner.SpinRecv(tag, anySignature(), buf, c) {
 		return signatureIn(rec.context).check(c)
 	}

@@ -16,7 +16,7 @@ func (r *Rank) Borrow(size int64, sizesOnly bool) host.Buffer {
 		return host.Sized(size)
 	}
 	class := bits.Len64(uint64(max(size, 64) - 1))
-	spare := &r.Desk.spares[class]
+	spare := &r.Workspace.spares[class]
 	if last := len(*spare) - 1; last >= 0 {
 		b := (*spare)[last]
 		*spare = (*spare)[:last]
@@ -26,7 +26,7 @@ func (r *Rank) Borrow(size int64, sizesOnly bool) host.Buffer {
 }
 
 // Return takes back what Borrow gave.
-func (d *Desk) Return(b host.Buffer) {
+func (d *Workspace) Return(b host.Buffer) {
 	if b.Carried() {
 		class := bits.Len64(uint64(b.Len() - 1))
 		d.spares[class] = append(d.spares[class], b)

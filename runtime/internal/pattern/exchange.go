@@ -2,14 +2,14 @@ package pattern
 
 import "math/bits"
 
-// Exchange is a recursive exchange among any number of ranks. It has as many seats
-// as the product of its rounds' radices. A surplus rank shares the seat of its left
-// neighbour, so seats keep the order of ranks.
+// Exchange is a recursive exchange among any number of ranks. It has as many virtual ranks
+// as the product of its rounds' radices. A surplus rank shares that of its left neighbour,
+// its mate, so virtual ranks keep the order of the real ones.
 //
-//	n=8, k=3: 4 sits with 3, 6 with 5; then {0,1,2} {3,5,7}; then {0,3} {1,5} {2,7}
+//	n=8, k=3: 4 joins 3, and 6 joins 5; then {0,1,2} {3,5,7}; then {0,3} {1,5} {2,7}
 type Exchange struct {
-	Seats, Rounds int
-	// Surplus counts the seats that two ranks share.
+	VRanks, Rounds int
+	// Surplus counts the virtual ranks that two ranks share.
 	Surplus int
 
 	firstShared int
@@ -27,24 +27,24 @@ func NewExchange(n int, radices []int) *Exchange {
 func (x *Exchange) layOut(n int, radices []int) {
 	if len(radices) == 1 && radices[0] == 2 {
 		x.Rounds = bits.Len(uint(n)) - 1
-		x.Seats = 1 << (x.Rounds & 63)
-		x.Surplus = n - x.Seats
+		x.VRanks = 1 << (x.Rounds & 63)
+		x.Surplus = n - x.VRanks
 		return
 	}
-	x.Seats = 1
-	for ; 2*x.Seats <= n; x.Rounds++ {
+	x.VRanks = 1
+	for ; 2*x.VRanks <= n; x.Rounds++ {
 		k := radixAt(radices, x.Rounds, n)
-		if x.Seats*k > n {
-			k = quotient(n, x.Seats)
-			x.firstShared = x.Seats * (k - 1)
+		if x.VRanks*k > n {
+			k = quotient(n, x.VRanks)
+			x.firstShared = x.VRanks * (k - 1)
 		}
-		x.Seats *= k
+		x.VRanks *= k
 	}
-	x.Surplus = n - x.Seats
+	x.Surplus = n - x.VRanks
 }
 
-// Seat returns a rank's seat, and the rank that shares it or -1.
-func (x *Exchange) Seat(rank int) (seat, mate int) {
+// VRank returns a rank's virtual rank, and the rank that shares it or -1.
+func (x *Exchange) VRank(rank int) (vrank, mate int) {
 	switch offset := rank - x.firstShared; {
 	case offset < 0:
 		return rank, -1
@@ -55,39 +55,39 @@ func (x *Exchange) Seat(rank int) (seat, mate int) {
 	}
 }
 
-// First returns the lower rank in a seat. First(Seats) is the number of ranks.
-func (x *Exchange) First(seat int) int { return seat + max(0, min(seat-x.firstShared, x.Surplus)) }
+// First returns the lower rank in a virtual rank. First(VRanks) is the number of ranks.
+func (x *Exchange) First(vrank int) int { return vrank + max(0, min(vrank-x.firstShared, x.Surplus)) }
 
-// Last returns the higher rank in a seat.
-func (x *Exchange) Last(seat int) int { return x.First(seat+1) - 1 }
+// Last returns the higher rank in a virtual rank.
+func (x *Exchange) Last(vrank int) int { return x.First(vrank+1) - 1 }
 
-// Circle is the seats that meet in one round: those that differ only in one digit.
-type Circle struct {
+// Peers is the virtual ranks that meet in one round: those that differ only in one digit.
+type Peers struct {
 	// Size is the round's radix, and Own the caller's index.
 	Size, Own int
-	// Stride is the distance between members, and so the number of seats that each
+	// Stride is the distance between members, and so the number of virtual ranks that each
 	// has heard from before.
 	Stride int
 
 	first int
 }
 
-// Circle returns those whom a seat meets in a round.
-func (x *Exchange) Circle(seat, round int) Circle {
-	stride := product(x.radices, round, x.Seats)
-	k := radixAt(x.radices, round, x.Seats)
-	if stride*k > x.Seats {
-		k = quotient(x.Seats, stride)
+// Peers returns those whom a virtual rank meets in a round.
+func (x *Exchange) Peers(vrank, round int) Peers {
+	stride := product(x.radices, round, x.VRanks)
+	k := radixAt(x.radices, round, x.VRanks)
+	if stride*k > x.VRanks {
+		k = quotient(x.VRanks, stride)
 	}
-	own := remainder(quotient(seat, stride), k)
-	return Circle{Size: k, Own: own, Stride: stride, first: seat - own*stride}
+	own := remainder(quotient(vrank, stride), k)
+	return Peers{Size: k, Own: own, Stride: stride, first: vrank - own*stride}
 }
 
-// Member returns the seat of member i.
-func (c Circle) Member(i int) int { return c.first + i*c.Stride }
+// Member returns the virtual rank of member i.
+func (c Peers) Member(i int) int { return c.first + i*c.Stride }
 
 // After returns the index of the member d places after the caller, going round.
-func (c Circle) After(d int) int { return Wrap(c.Own+d, c.Size) }
+func (c Peers) After(d int) int { return Wrap(c.Own+d, c.Size) }
 
 // Stride returns the distance between a rank and its nearest partner in a round of a
 // dissemination among n ranks, and the round's radix, lowered to what fits. The

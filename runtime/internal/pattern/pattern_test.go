@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-func heirs(node Node) []int {
+func fanOutOrder(node Node) []int {
 	var list []int
 	for i := range node.Children {
-		list = append(list, node.Heir(i))
+		list = append(list, node.FanOutChild(i))
 	}
 	return list
 }
 
-func TestShapes(t *testing.T) {
+func TestTreesHaveTheirDocumentedShapes(t *testing.T) {
 	for _, c := range []struct {
 		tree    Tree
 		n       int
@@ -38,7 +38,7 @@ func TestShapes(t *testing.T) {
 		var got []string
 		for v := range c.n {
 			if node := c.tree(v, c.n, c.radices); node.Children > 0 {
-				got = append(got, fmt.Sprintf("%d%v", v, heirs(node)))
+				got = append(got, fmt.Sprintf("%d%v", v, fanOutOrder(node)))
 			}
 		}
 		if strings.Join(got, " ") != c.want {
@@ -54,7 +54,7 @@ func TestParentsAndChildrenAgree(t *testing.T) {
 				edges := 0
 				for v := range n {
 					node := tree(v, n, radices)
-					all := heirs(node)
+					all := fanOutOrder(node)
 					for i := range node.Children {
 						if child := node.Child(i); child >= n || tree(child, n, radices).Parent != v || !slices.Contains(all, child) {
 							t.Fatalf("tree %d of %d, radices %v: %d is no child of %d", which, n, radices, child, v)
@@ -74,16 +74,16 @@ func TestExchangeFoldsSurplusRanksAsBasesmumaDoes(t *testing.T) {
 	x := NewExchange(8, []int{3})
 	var got []string
 	for rank := range 8 {
-		if _, mate := x.Seat(rank); mate >= 0 && mate < rank {
+		if _, mate := x.VRank(rank); mate >= 0 && mate < rank {
 			got = append(got, fmt.Sprintf("%d>%d", rank, mate))
 		}
 	}
 	for round := range x.Rounds {
-		for seat := range x.Seats {
-			if circle := x.Circle(seat, round); circle.Own == 0 {
+		for vrank := range x.VRanks {
+			if peers := x.Peers(vrank, round); peers.Own == 0 {
 				var ranks []int
-				for i := range circle.Size {
-					ranks = append(ranks, x.First(circle.Member(i)))
+				for i := range peers.Size {
+					ranks = append(ranks, x.First(peers.Member(i)))
 				}
 				got = append(got, fmt.Sprint(ranks))
 			}

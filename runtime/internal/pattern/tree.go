@@ -44,8 +44,8 @@ func (n *Node) Child(i int) int {
 	return n.first + (i-lo+1)*step
 }
 
-// Heir returns child i in the order of a fan-out, which starts with the largest subtree.
-func (n *Node) Heir(i int) int {
+// FanOutChild returns child i in the order of a fan-out, which starts with the largest subtree.
+func (n *Node) FanOutChild(i int) int {
 	if !n.largestLast {
 		return n.Child(i)
 	}

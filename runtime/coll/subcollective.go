@@ -6,13 +6,13 @@ import (
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// describe puts a task's current stage on the desk, or reports that it has none left.
+// describe puts the subcollective of a task's stage in the workspace, or reports that it has none left.
 func (o *Operation) describe(t *task, segment int64, slot int) bool {
 	p, c := o.plan, o.comm
 	if p.layers == nil && t.stage > 0 {
 		return false
 	}
-	s := &c.rank.engine.Desk.Stage
+	s := &c.rank.engine.Workspace.Subcollective
 	p.describe(s)
 	o.sign(s, segment, slot)
 	bytes := p.segment
@@ -37,8 +37,8 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 }
 
 // describeWhole is describe for a flat collective in one piece. Ranks that take turns at a
-// desk are mostly in the same one, and find most of it there.
-func (o *Operation) describeWhole(s *engine.Stage) {
+// workspace are mostly in the same one, and find most of it there.
+func (o *Operation) describeWhole(s *engine.Subcollective) {
 	if choice := &o.plan.flat[1]; s.Template != &choice.call {
 		o.plan.describe(s)
 		s.Algorithm, s.Members, s.Call, s.Template = choice.algorithm, nil, choice.call, &choice.call
@@ -48,53 +48,53 @@ func (o *Operation) describeWhole(s *engine.Stage) {
 }
 
 // describe fills in what all stages of a plan have in common.
-func (p *Plan) describe(s *engine.Stage) {
+func (p *Plan) describe(s *engine.Subcollective) {
 	s.Ranks, s.Reducer, s.Piece, s.Ring, s.Template = p.group.ranks, p.request.Reducer, p.piece, nil, nil
 	s.Tag.Context = uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1
 	s.Signature, s.SizesOnly, s.SkipLaps = p.signature, p.request.SizesOnly, p.skipsLaps()
 }
 
 // sign fills in what is the rank's own.
-func (o *Operation) sign(s *engine.Stage, segment int64, slot int) {
+func (o *Operation) sign(s *engine.Subcollective, segment int64, slot int) {
 	s.Request = o.request(slot)
 	s.Tag.User, s.Tag.Source = o.userTag(segment), uint32(o.comm.rank.engine.ID)
 	s.In, s.Out, s.Aliased, s.Counted, s.Mode = o.in, o.out, o.inPlace, o.counted, o.mode
 }
 
-// seat is a rank's place in one of its groups.
-type seat struct {
+// membership is a rank's place in one of its groups.
+type membership struct {
 	*subgroup.Group
 
 	index int
 }
 
-// maxSeats is more than the groupers can give one rank.
-const maxSeats = 12
+// maxMemberships is more than the groupers can give one rank.
+const maxMemberships = 12
 
-// seats appends the groups of a rank from the lowest: it leads all but the last.
-func (t *tree) seats(rank int, seats []seat) []seat {
+// memberships appends the groups of a rank from the lowest: it leads all but the last.
+func (t *tree) memberships(rank int, memberships []membership) []membership {
 	for sub, index := t.Lowest(rank); sub != nil; sub, index = sub.Up, sub.UpIndex {
-		if seats = append(seats, seat{sub, index}); index != 0 {
+		if memberships = append(memberships, membership{sub, index}); index != 0 {
 			break
 		}
 	}
-	return seats
+	return memberships
 }
 
 // describeLevel is describe for a hierarchy. Stages 1 to n go up through the rank's n
 // groups and the next n come down; the first and the last put blocks in order.
-func (o *Operation) describeLevel(s *engine.Stage, t *task, bytes int64, slot int) bool {
+func (o *Operation) describeLevel(s *engine.Subcollective, t *task, bytes int64, slot int) bool {
 	p := o.plan
-	var room [maxSeats]seat
-	seats := p.tree.seats(int(o.comm.index), room[:0])
-	op, n := p.request.Op, len(seats)
+	var room [maxMemberships]membership
+	memberships := p.tree.memberships(int(o.comm.index), room[:0])
+	op, n := p.request.Op, len(memberships)
 	if op == schedule.Bcast || op == schedule.Reduce {
-		p.towardsRoot(seats)
+		p.towardsRoot(memberships)
 	}
 	for ; int(t.stage) <= 2*n+1; t.stage++ {
 		stage := int(t.stage)
 		if stage == 0 || stage == 2*n+1 {
-			if o.describeEnd(s, seats, stage == 0, bytes) {
+			if o.describeEnd(s, memberships, stage == 0, bytes) {
 				return true
 			}
 			continue
@@ -103,7 +103,7 @@ func (o *Operation) describeLevel(s *engine.Stage, t *task, bytes int64, slot in
 		if stage > n {
 			direction, step = down, 2*n-stage
 		}
-		at := seats[step]
+		at := memberships[step]
 		choice := p.at(at.Group)[direction]
 		if choice.algorithm == nil {
 			continue
@@ -112,12 +112,12 @@ func (o *Operation) describeLevel(s *engine.Stage, t *task, bytes int64, slot in
 		p.settle(&choice, &s.Call)
 		s.Algorithm, s.Members = choice.algorithm, at.Members
 		if op.Blockwise() {
-			o.placeBlocks(s, seats, step)
+			o.placeBlocks(s, memberships, step)
 		} else if direction == up {
 			o.placeOperands(s, step, slot)
 		}
 		if s.Algorithm.Phases != nil && p.sharesMemory(at.Level) {
-			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.Circle, &s.Call) {
+			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.RingLayout, &s.Call) {
 				s.Ring = ring
 			}
 		}
@@ -127,11 +127,11 @@ func (o *Operation) describeLevel(s *engine.Stage, t *task, bytes int64, slot in
 }
 
 // towardsRoot puts last the one group in which the root is reached through another member.
-func (p *Plan) towardsRoot(seats []seat) {
-	for i, at := range seats {
+func (p *Plan) towardsRoot(memberships []membership) {
+	for i, at := range memberships {
 		if p.source(at.Group) != at.index {
-			copy(seats[i:], seats[i+1:])
-			seats[len(seats)-1] = at
+			copy(memberships[i:], memberships[i+1:])
+			memberships[len(memberships)-1] = at
 			return
 		}
 	}
@@ -156,13 +156,13 @@ func (p *Plan) levelCall(call *schedule.Call, kind schedule.Op, sub *subgroup.Gr
 }
 
 // fits reports whether a ring has room for a call, or for fragments of it.
-func (p *Plan) fits(c *engine.Circle, call *schedule.Call) bool {
+func (p *Plan) fits(c *engine.RingLayout, call *schedule.Call) bool {
 	room := c.Banks.Capacity(int(c.Index))
 	return call.Bytes <= room || int64(c.Index) < c.Banks.PayloadRings && p.elem <= room
 }
 
 // placeOperands gives a reduction's step up its buffers: each folds what the last left.
-func (o *Operation) placeOperands(s *engine.Stage, step, slot int) {
+func (o *Operation) placeOperands(s *engine.Subcollective, step, slot int) {
 	p := o.plan
 	leads := s.Call.Rank == s.Call.Root
 	if p.request.Op == schedule.Reduce && int(o.comm.index) != p.request.Root && (leads || step > 0) {
@@ -175,19 +175,19 @@ func (o *Operation) placeOperands(s *engine.Stage, step, slot int) {
 }
 
 // describeEnd describes what a rank does before or after its groups, if anything.
-func (o *Operation) describeEnd(s *engine.Stage, seats []seat, first bool, bytes int64) bool {
+func (o *Operation) describeEnd(s *engine.Subcollective, memberships []membership, first bool, bytes int64) bool {
 	p := o.plan
 	op := p.request.Op
 	s.Members, s.Call = nil, p.flatCall(int(o.comm.index), bytes)
 	switch {
-	case len(seats) == 0:
+	case len(memberships) == 0:
 		s.Algorithm = &alone
 		return first && op != schedule.Barrier && op != schedule.Bcast
 	case !op.Blockwise() || first != (op == schedule.Scatter):
 		return false
 	}
 	s.Algorithm = p.reorder.algorithm
-	return o.placeReorder(s, seats)
+	return o.placeReorder(s, memberships)
 }
 
 // alone is any collective on one rank.
