@@ -167,10 +167,12 @@ var contract = map[string]func(s side){
 	"a segment outlives its creator's close": func(s side) {
 		s.Write(s.mine, host.Bytes(noise(s.Self, 100)))
 		s.Fence()
-		if s.Meet(); s.Self == 0 {
+		s.Meet()
+		if s.Self == 0 {
 			s.Must(s.Close())
 		}
-		if s.Meet(); s.Self == 1 && !bytes.Equal(s.read(s.theirs, 100), noise(0, 100)) {
+		s.Meet()
+		if s.Self == 1 && !bytes.Equal(s.read(s.theirs, 100), noise(0, 100)) {
 			s.Error("its data is gone")
 		}
 	},

@@ -47,7 +47,8 @@ func (o *Operation) placeBlocks(s *engine.Subcollective, memberships []membershi
 	if r.Op == schedule.Scatter {
 		own, all = all, own
 	}
-	if *all = (host.Buffer{}); holdsAll {
+	*all = (host.Buffer{})
+	if holdsAll {
 		*all = stretch(0, len(at.Members))
 	}
 	if step > 0 {

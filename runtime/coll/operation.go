@@ -170,7 +170,8 @@ func (o *Operation) advance() error {
 		if err := o.run(t, segment, int(segment%depth), ahead); err != nil {
 			return err
 		}
-		if ahead = min(ahead, t.stage); t.stage == finished && segment == m.oldest {
+		ahead = min(ahead, t.stage)
+		if t.stage == finished && segment == m.oldest {
 			*t = task{}
 			m.oldest++
 		}

@@ -85,7 +85,8 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 			if err := o.advance(); err != nil {
 				return false, err
 			}
-			if r.fresh = !o.active; r.fresh {
+			r.fresh = !o.active
+			if r.fresh {
 				r.active = nil
 				return true, nil
 			}
@@ -106,7 +107,8 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 		if o == nil {
 			return false, fmt.Errorf("request %#x completed, which no collective has made", c.ID)
 		}
-		if look, err = o.complete(c); err != nil {
+		look, err = o.complete(c)
+		if err != nil {
 			return false, err
 		}
 	}

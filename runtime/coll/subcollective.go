@@ -74,7 +74,8 @@ const maxMemberships = 12
 // memberships appends the groups of a rank from the lowest: it leads all but the last.
 func (t *tree) memberships(rank int, memberships []membership) []membership {
 	for sub, index := t.Lowest(rank); sub != nil; sub, index = sub.Up, sub.UpIndex {
-		if memberships = append(memberships, membership{sub, index}); index != 0 {
+		memberships = append(memberships, membership{sub, index})
+		if index != 0 {
 			break
 		}
 	}

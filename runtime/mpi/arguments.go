@@ -97,14 +97,16 @@ func (k *collective) checkSizes(rank, ranks int) (err error) {
 		k.bytes = k.out.Len()
 		k.inBlocks, err = k.allBlocks("in", k.in, k.inLayout, rank, ranks)
 	case k.op == schedule.Alltoall && k.unequal():
-		if k.inBlocks, err = k.inLayout.blocks(k.in, ranks); err == nil {
+		k.inBlocks, err = k.inLayout.blocks(k.in, ranks)
+		if err == nil {
 			k.bytes = k.inBlocks.Sizes[rank]
 			k.outBlocks, err = k.allBlocks("out", k.out, k.outLayout, rank, ranks)
 		}
 	case k.in.Len() != k.out.Len():
 		err = fmt.Errorf("in has %d elements, but out has %d", k.in.count(), k.out.count())
 	case k.op == schedule.Alltoall:
-		if k.bytes /= int64(ranks); k.in.count()%int64(ranks) != 0 {
+		k.bytes /= int64(ranks)
+		if k.in.count()%int64(ranks) != 0 {
 			err = fmt.Errorf("%d elements do not make equal blocks for %d ranks", k.in.count(), ranks)
 		}
 	}

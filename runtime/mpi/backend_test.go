@@ -108,7 +108,8 @@ workload: [{op: program, name: %s}]`, on, nodes, program))
 		}
 		t.Run(on, func(t *testing.T) {
 			toured := run(1, "tour")
-			if expect(t, toured, result.OutcomeOK, ""); len(toured.Rows) == 1 {
+			expect(t, toured, result.OutcomeOK, "")
+			if len(toured.Rows) == 1 {
 				messages[on] = toured.Rows[0].Messages
 			}
 			if on != "real" {

@@ -60,7 +60,8 @@ func TestField22AnOperatorThatDoesNotCommute(t *testing.T) {
 		for _, n := range []int{1, 9000} {
 			in, out := series(n, func(i int) affine { return affineOf(c.Rank(), i) }), make([]affine, n)
 			want := series(n, func(i int) affine { return composed(ranks, i) })
-			if must(mpi.Reduce(c, in, out, op, 4)); c.Rank() == 4 {
+			must(mpi.Reduce(c, in, out, op, 4))
+			if c.Rank() == 4 {
 				same(out, want...)
 			}
 			must(mpi.Allreduce(c, in, out, op))
@@ -106,7 +107,8 @@ func TestField24JunkForRootOnlyArguments(t *testing.T) {
 		must(mpi.Gatherv(c, mine, all, layout, 3))
 		same(mine, 4-c.Rank())
 		must(mpi.Scatter(c, all, mine, 3))
-		if same(mine, c.Rank()); root {
+		same(mine, c.Rank())
+		if root {
 			same(sum, 10)
 		} else {
 			same(sum, 7, 7, 7)

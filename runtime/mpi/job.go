@@ -60,7 +60,8 @@ func (t *Task) Begin(rank *coll.Rank, counted bool) {
 // Progress is [host.Program.Progress] for a rank that has begun, until it is done. Its
 // error is a [*Failure].
 func (t *Task) Progress(rank *coll.Rank) (done bool, err error) {
-	if done, err = t.Job.processes[rank.ID()].progress(); err != nil {
+	done, err = t.Job.processes[rank.ID()].progress()
+	if err != nil {
 		return false, &Failure{Program: t.Name, At: rank.Host().Now(), Err: err}
 	}
 	return done, nil

@@ -83,7 +83,8 @@ func Iprobe(c *Comm, from, tag int) (found bool, s Status, err error) {
 		p.enter()
 		return false, Status{}, fmt.Errorf("probe: %w", err)
 	}
-	if p.filter = c.filter(from, tag); !p.poll(aMessage) {
+	p.filter = c.filter(from, tag)
+	if !p.poll(aMessage) {
 		return false, Status{}, nil
 	}
 	return true, c.probed(), nil
@@ -156,7 +157,8 @@ func (c *communicator) send(r *Request, buf buffer, to, tag int, mode host.SendM
 	}
 	label := host.Tag{User: uint32(tag), Source: uint32(p.rank.ID()), Context: c.group.Context()}
 	done, err := p.rank.Endpoint().Send(id, peer, label, buf.Buffer, mode)
-	if p.fail(err); done {
+	p.fail(err)
+	if done {
 		p.requests.complete(&host.Completion{ID: id})
 	}
 	return r

@@ -99,7 +99,8 @@ func (e exercise) run(world *mpi.Comm) {
 	for repeat := range e.repeats {
 		request, out, want := e.start(world.Using(e.choice), repeat)
 		checks = append(checks, func() {
-			if got(request.Wait()); !slices.Equal(out, want) {
+			got(request.Wait())
+			if !slices.Equal(out, want) {
 				panic(fmt.Sprintf("%+v, repeat %d: got %v, want %v", e, repeat, out, want))
 			}
 		})
@@ -246,7 +247,8 @@ func checkAlgorithms(t *testing.T, algorithms []*schedule.Algorithm, perJob int)
 				c = got(c.Split(0, c.Rank()*7%5))
 			}
 			for _, e := range exercises {
-				if e.run(c); e.op == schedule.Barrier {
+				e.run(c)
+				if e.op == schedule.Barrier {
 					checkBarrier(c.Using(e.choice), e.root)
 				}
 			}

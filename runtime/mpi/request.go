@@ -46,7 +46,8 @@ func (r *Request) outcome() (Status, error) {
 
 // Wait returns once the request is done. Only a receive has a Status.
 func (r *Request) Wait() (Status, error) {
-	if p := r.comm.process; !r.done() {
+	p := r.comm.process
+	if !r.done() {
 		p.awaited = append(p.awaited[:0], r)
 		p.block(anyRequest)
 	} else {
@@ -63,7 +64,8 @@ func finish(r *Request) error {
 // Test is [Request.Wait] if the request is done, and else returns false.
 func (r *Request) Test() (done bool, s Status, err error) {
 	p := r.comm.process
-	if p.awaited = append(p.awaited[:0], r); r.reported {
+	p.awaited = append(p.awaited[:0], r)
+	if r.reported {
 		p.takeTurns()
 	} else if !p.poll(anyRequest) {
 		return false, Status{}, nil
@@ -131,7 +133,8 @@ func (t *requestTable) complete(c *host.Completion) {
 	if !r.receives {
 		return
 	}
-	if r.status = r.comm.status(c.Envelope); c.Size > c.Room {
+	r.status = r.comm.status(c.Envelope)
+	if c.Size > c.Room {
 		t.refuse(r, fmt.Errorf("%w: rank %d sent %d bytes with tag %d, and there was room for %d",
 			ErrTruncated, r.status.Source, c.Size, r.status.Tag, c.Room))
 	}

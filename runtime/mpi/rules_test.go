@@ -36,7 +36,8 @@ func TestProgramsFollowRulesOnEveryBackend(t *testing.T) {
 		for _, f := range run.Traffic {
 			sent = append(sent, fmt.Sprint(f.Src, f.Dst, f.Messages))
 		}
-		if slices.Sort(sent); !slices.Equal(sent, want) {
+		slices.Sort(sent)
+		if !slices.Equal(sent, want) {
 			t.Errorf("%s sent %q, want %q", on, sent, want)
 		}
 	}

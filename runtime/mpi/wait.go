@@ -81,7 +81,8 @@ func (p *process) finds(f filter) bool {
 func (p *process) step() (moved bool) {
 	var c host.Completion
 	moved, err := p.rank.Step(&c)
-	if p.fail(err); c.ID != 0 {
+	p.fail(err)
+	if c.ID != 0 {
 		p.requests.complete(&c)
 	}
 	if moved {
@@ -92,7 +93,8 @@ func (p *process) step() (moved bool) {
 
 // block returns once the condition holds.
 func (p *process) block(until condition) {
-	if p.until = until; !p.drive() {
+	p.until = until
+	if !p.drive() {
 		p.suspend()
 	}
 	p.fruitless = 0
@@ -101,9 +103,11 @@ func (p *process) block(until condition) {
 // poll reports whether the condition holds. If not, it lets the other ranks move.
 func (p *process) poll(until condition) bool {
 	p.enter()
-	if p.until = until; !p.drive() {
+	p.until = until
+	if !p.drive() {
 		p.rest()
-		if p.until = until; !p.drive() {
+		p.until = until
+		if !p.drive() {
 			return false
 		}
 	}
@@ -146,7 +150,8 @@ func (p *process) enter() {
 }
 
 func (p *process) takeTurns() {
-	if p.calls++; p.calls >= callsPerTurn || p.err != nil {
+	p.calls++
+	if p.calls >= callsPerTurn || p.err != nil {
 		p.catchUp()
 	}
 }
@@ -165,7 +170,8 @@ func (p *process) waits() []host.Wait {
 // Now returns the rank's clock: virtual time, except on the real backend.
 func (c *Comm) Now() Time {
 	p := c.process
-	if p.calls++; p.calls >= callsPerTurn {
+	p.calls++
+	if p.calls >= callsPerTurn {
 		c.Compute(Nanosecond) // or a loop that watches the clock would never see it move
 	}
 	return p.host.Now()

@@ -69,7 +69,8 @@ func (d *dataset) putOperand(element []byte, bits uint64) {
 		} else if op != datatype.Sum {
 			value = float64(bits % (1 << 24))
 		}
-		if bits = math.Float64bits(value); len(element) == 4 {
+		bits = math.Float64bits(value)
+		if len(element) == 4 {
 			bits = uint64(math.Float32bits(float32(value)))
 		}
 	case op == datatype.Prod:

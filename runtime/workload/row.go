@@ -113,7 +113,8 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	request.Elem = spec.Type.Size()
 	var err error
 	if spec.Kind == Collective && request.Op.Reduces() {
-		if request.Reducer, err = datatype.NewReducer(spec.Type, spec.Operator); err != nil {
+		request.Reducer, err = datatype.NewReducer(spec.Type, spec.Operator)
+		if err != nil {
 			return nil, &coll.RequestError{Field: "reduce", Cause: err.Error()}
 		}
 	}

@@ -26,7 +26,8 @@ type Part interface {
 }
 
 func (r *Runner) makePart() {
-	if row, id := r.row, r.rank.ID(); id < len(row.parts) {
+	row, id := r.row, r.rank.ID()
+	if id < len(row.parts) {
 		row.parts[id] = row.spec.Script.Part(r.rank, !row.spec.Request.SizesOnly)
 	}
 }

@@ -55,7 +55,8 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 		core.Scratch(bytes)
 	case host.Send:
 		d := h.path(peer)
-		if core.Send(d, bytes); d != model.Network {
+		core.Send(d, bytes)
+		if d != model.Network {
 			core.Enqueue(h.coreOf(peer))
 		}
 	case host.Receive:
@@ -87,7 +88,8 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 func (h *Host) ChargeRemoteSend(peer int, bytes int64) {
 	from := h.Core.Now
 	h.Core.Send(model.Network, bytes)
-	if h.saturate(); h.world.recording != nil {
+	h.saturate()
+	if h.world.recording != nil {
 		h.note(host.Send, from, peer, bytes)
 	}
 }
@@ -96,7 +98,8 @@ func (h *Host) ChargeRemoteSend(peer int, bytes int64) {
 func (h *Host) ChargeRemoteReceive(peer int, bytes int64) {
 	from := h.Core.Now
 	h.Core.Receive(model.Network, bytes)
-	if h.saturate(); h.world.recording != nil {
+	h.saturate()
+	if h.world.recording != nil {
 		h.note(host.Receive, from, peer, bytes)
 	}
 }
@@ -140,7 +143,8 @@ func (h *Host) Alarm(t host.Time) {
 // the rank's own node may call it, unless the kernel is serial.
 func (h *Host) Wake(t sim.Time) {
 	node := h.Core.Node()
-	if t = max(t, node.Partition().Now()); t != h.alarm {
+	t = max(t, node.Partition().Now())
+	if t != h.alarm {
 		h.alarm = t
 		node.At(t, (*wakeUp)(h))
 	}
@@ -196,7 +200,8 @@ func (h *Host) Fail(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	f := Failure{Rank: int(h.rank), At: max(h.Core.Now, h.Core.Node().Partition().Now()), Err: err}
-	if w.failures = append(w.failures, f); w.OnFailure != nil {
+	w.failures = append(w.failures, f)
+	if w.OnFailure != nil {
 		w.OnFailure(f)
 	}
 }

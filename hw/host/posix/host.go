@@ -67,7 +67,8 @@ func (h *Host) Compute(d host.Time) {
 
 // Charge implements [host.Host].
 func (h *Host) Charge(host.Work, int, int64) {
-	if h.work++; h.work%1024 == 0 {
+	h.work++
+	if h.work%1024 == 0 {
 		h.pulse.Add(1)
 	}
 }

@@ -52,7 +52,8 @@ func New(w *hostemu.World) *Shared {
 	}
 	for rank := range s.memories {
 		m, i := &s.memories[rank], w.NodeIndex(rank)
-		if m.host = w.Host(rank); counts[i] == 1 {
+		m.host = w.Host(rank)
+		if counts[i] == 1 {
 			continue
 		}
 		if nodes[i] == nil {

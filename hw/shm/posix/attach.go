@@ -44,7 +44,8 @@ func (m *Memory) Attach(rank int, s shm.Segment, encoded shm.Handle) error {
 	file, procErr := h.openThroughProc()
 	if procErr != nil {
 		var err error
-		if file, pid, err = borrow(h.Lender, h.Secret); err != nil {
+		file, pid, err = borrow(h.Lender, h.Secret)
+		if err != nil {
 			return fmt.Errorf("cannot attach the segment of rank %d through /proc (%w) or by descriptor passing (%w)", rank, procErr, err)
 		}
 		if !m.warned && m.config.Warn != nil {

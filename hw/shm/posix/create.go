@@ -71,7 +71,8 @@ func unnamedFile(dir string) (*os.File, error) {
 		return file, err
 	}
 	// This file system has no O_TMPFILE, so the file has a name until the next call.
-	if file, err = os.CreateTemp(dir, "simrun"); err != nil {
+	file, err = os.CreateTemp(dir, "simrun")
+	if err != nil {
 		return nil, err
 	}
 	if err := os.Remove(file.Name()); err != nil {

@@ -115,7 +115,8 @@ func (m *Memory) Edit(line shm.Addr) *shm.Line {
 func (m *Memory) Peek(line shm.Addr, least uint64, probes int) *shm.Line {
 	at := m.views[line.Owner][line.Segment].line(line.Offset)
 	for atomic.LoadUint64((*uint64)(at)) < least {
-		if probes--; probes <= 0 {
+		probes--
+		if probes <= 0 {
 			if (m.watching || m.exposed > 0) && m.lookAgain(line, least) {
 				break
 			}
@@ -147,10 +148,12 @@ func (m *Memory) Await(flag shm.Addr, least uint64, probes int) (value uint64, o
 	v := &m.views[flag.Owner][flag.Segment]
 	word := v.flag(flag.Offset)
 	for {
-		if value = atomic.LoadUint64(word); value >= least {
+		value = atomic.LoadUint64(word)
+		if value >= least {
 			return value, true
 		}
-		if probes--; probes <= 0 {
+		probes--
+		if probes <= 0 {
 			break
 		}
 	}

@@ -110,7 +110,8 @@ func TestSeparateUserNamespaces(t *testing.T) {
 		}
 	}
 	probe := exec.Command("true")
-	if isolate(0, probe); probe.Run() != nil {
+	isolate(0, probe)
+	if probe.Run() != nil {
 		t.Skip("this host allows no user namespaces")
 	}
 	duet.Real(t, isolate, func(r *duet.Rank) {
@@ -144,7 +145,8 @@ func TestStoreEndsASleep(t *testing.T) {
 		})
 		start := time.Now()
 		sleeper.Sleep(20 * time.Second)
-		if <-stored; time.Since(start) > 10*time.Second {
+		<-stored
+		if time.Since(start) > 10*time.Second {
 			t.Errorf("with %d flags, the sleep ran to its limit", flags)
 		}
 	}

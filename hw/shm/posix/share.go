@@ -69,7 +69,8 @@ func (o *owner) readWithHelp(fetcher int, dst []byte, src uint64) (err error) {
 	f.unclaimed.Store(theirs << 32)
 	var done uint64
 	for offset, length, ok := f.claim(fromFront); ok; offset, length, ok = f.claim(fromFront) {
-		if theirs, done = theirs-1, offset+length; err == nil {
+		theirs, done = theirs-1, offset+length
+		if err == nil {
 			err = o.read(dst[offset:done], src+offset)
 		}
 	}

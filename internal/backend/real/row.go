@@ -61,7 +61,8 @@ func (p *process) runTask(t backend.Task) error {
 			spec.Warmup = min(int(warmTime/each)+1, mostIterations)
 		}
 	}
-	if row, err = workload.NewRow(p.group, spec); err != nil {
+	row, err = workload.NewRow(p.group, spec)
+	if err != nil {
 		return err
 	}
 	if p.id == 0 {

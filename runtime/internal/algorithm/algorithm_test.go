@@ -71,7 +71,8 @@ func drawTrial(t *rapid.T, a *schedule.Algorithm) *trial {
 	if quadratic := a.Op.Blockwise() || strings.HasSuffix(a.Name, "ring"); quadratic && rapid.Uint64().Draw(t, "rarity")%11 != 7 {
 		c.Size = 1 + (c.Size-1)%33
 	}
-	if c.Radix = radices.Draw(t, "radix"); a.Radix == schedule.Chains {
+	c.Radix = radices.Draw(t, "radix")
+	if a.Radix == schedule.Chains {
 		c.Radix = []int{c.Radix[0] - 1}
 	}
 	if a.Op.Rooted() {
@@ -246,7 +247,8 @@ func TestRoundsAtScale(t *testing.T) {
 		c := call{Rank: 3 << 17, Size: 1_000_000, Root: 5, Bytes: 1 << 40, Elem: elem, Radix: []int{3, 4}}
 		allocations := testing.AllocsPerRun(1, func() {
 			for i := range 100 {
-				if r.Reset(); !a.Round(&c, i, &r) {
+				r.Reset()
+				if !a.Round(&c, i, &r) {
 					break
 				}
 				for _, s := range r.Steps {

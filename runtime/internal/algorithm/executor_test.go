@@ -119,12 +119,14 @@ func (e *execution) phased(k *rank) bool {
 
 func (e *execution) startRound(k *rank, r *schedule.Round) {
 	r.Reset()
-	if k.done = !e.algorithm.Round(&k.call, k.next, r); k.done {
+	k.done = !e.algorithm.Round(&k.call, k.next, r)
+	if k.done {
 		require(len(r.Steps) == 0, "rank %d has steps after its last round", k.call.Rank)
 		return
 	}
 	k.next++
-	if k.idle++; len(r.Steps) > 0 {
+	k.idle++
+	if len(r.Steps) > 0 {
 		k.idle = 0
 	}
 	require(k.idle <= 2 || k.call.InBlocks != nil || k.call.Bytes < int64(k.call.Size)*elem,

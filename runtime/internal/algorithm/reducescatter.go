@@ -71,7 +71,8 @@ func halvingReduceScatter(c *call, i int, r *round) bool {
 	if kept := part(vrank, width); i > 0 {
 		combine(r, kept, w.behind(kept), kept)
 	}
-	if width /= 2; width > 0 {
+	width /= 2
+	if width > 0 {
 		partner := x.Last(vrank ^ width)
 		recvAny(r, partner, w.behind(part(vrank, width)))
 		sendAny(r, partner, part(vrank^width, width))

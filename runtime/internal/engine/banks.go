@@ -141,7 +141,8 @@ func (r *Rank) recycle() (moved bool) {
 			g.recycled++
 			moved = true
 		}
-		if g.listed = g.bank() > g.recycled; g.listed {
+		g.listed = g.bank() > g.recycled
+		if g.listed {
 			link = &g.nextRecycling
 		} else {
 			*link = g.nextRecycling

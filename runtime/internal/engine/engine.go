@@ -95,7 +95,8 @@ func (s *Subcollective) GroupPeer(rank int) (peer int, ok bool) {
 	if len(s.Members) < 2 || int(s.Tag.Source) != rank {
 		return 0, false
 	}
-	if peer = s.world(0); peer == rank {
+	peer = s.world(0)
+	if peer == rank {
 		peer = s.world(1)
 	}
 	return peer, true

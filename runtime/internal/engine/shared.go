@@ -30,7 +30,8 @@ func (g *Ring) advance(r *Rank, t *Task, s *Subcollective) (done bool, err error
 		if t.round == 0 {
 			r.fitScratch(t, s)
 		}
-		if done, err = g.rounds(r, t, s, total, singleCopy); !done {
+		done, err = g.rounds(r, t, s, total, singleCopy)
+		if !done {
 			return false, err
 		}
 		g.fragment++

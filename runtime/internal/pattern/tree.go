@@ -84,7 +84,8 @@ func (n *Node) tierOf(child int) (lo, hi, step int) {
 	step = n.step
 	for t := 0; ; t++ {
 		k := radixAt(n.digits, t, n.Children+2)
-		if hi = lo + k - 1; child < hi {
+		hi = lo + k - 1
+		if child < hi {
 			return lo, min(hi, n.Children), step
 		}
 		lo, step = hi, step*k
@@ -115,7 +116,8 @@ func Heap(v, n int, radices []int) Node {
 	var first int
 	parent, k := -1, radixAt(radices, 0, n)
 	if len(radices) == 1 {
-		if first = v*k + 1; v > 0 {
+		first = v*k + 1
+		if v > 0 {
 			parent = quotient(v-1, k)
 		}
 	} else {
@@ -233,7 +235,8 @@ func fork(v, end, k int) Node {
 
 // runOf returns the index of the run of a fork that holds v.
 func (n *Node) runOf(v int) int {
-	if v -= n.first; v < n.longer*(n.step+1) {
+	v -= n.first
+	if v < n.longer*(n.step+1) {
 		return quotient(v, n.step+1)
 	}
 	return quotient(v-n.longer, n.step)
@@ -250,7 +253,8 @@ func InOrder(v, n int, _ []int) Node {
 		if v == top {
 			return Node{Parent: parent, Children: min(2, top-lo), first: top - 1, step: lowTop - (top - 1)}
 		}
-		if parent = top; v <= lowTop {
+		parent = top
+		if v <= lowTop {
 			top = lowTop
 		} else {
 			lo, top = lowTop+1, top-1
