@@ -258,9 +258,14 @@ func dropLine(text string, i int) string {
 	return strings.Join(lines[:i], "") + strings.Join(lines[i+1:], "")
 }
 
-// Whatever is imported must be a valid scenario.
-func FuzzImport(f *testing.F) {
-	for _, name := range fixtures {
+func FuzzImport(f *testing.F)     { fuzzImport(f, fixtures...) }
+func FuzzIblinkinfo(f *testing.F) { fuzzImport(f, "linkinfo.txt", "linkinfo-line.txt") }
+func FuzzOpareport(f *testing.F)  { fuzzImport(f, "opa-links.txt", "opa-topology.xml") }
+func FuzzSlurm(f *testing.F)      { fuzzImport(f, "topology.conf", "topology.yaml") }
+
+// fuzzImport checks that whatever is imported is a valid scenario.
+func fuzzImport(f *testing.F, seeds ...string) {
+	for _, name := range seeds {
 		f.Add(fixture(f, name).text, false)
 		f.Add(fixture(f, name).text, true)
 	}
