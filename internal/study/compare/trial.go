@@ -111,16 +111,17 @@ func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, 
 		Op: row.Op, Radix: row.Radix, Segment: row.Segment,
 		Window: cmp.Or(row.Window, 64), Bidirectional: row.Bidirectional,
 	}
-	if i := row.Step; i != nil && *i >= 0 && *i < len(s.Workload) && s.Workload[*i].Op == row.Op {
+	switch i := row.Step; {
+	case i != nil && *i >= 0 && *i < len(s.Workload) && s.Workload[*i].Op == row.Op:
 		step = s.Workload[*i]
-	} else if i != nil && row.PointToPoint() {
+	case i != nil && row.PointToPoint():
 		step.Pairs = [][2]int{{0, 1}}
-	} else if row.PointToPoint() {
+	case row.PointToPoint():
 		if row.Ranks%2 != 0 {
 			return step, fmt.Errorf("%d ranks do not make pairs", row.Ranks)
 		}
 		step.Pairs = pairs(row)
-	} else if ring {
+	case ring:
 		schedule, err := ringSchedule(row, ranks)
 		if err != nil {
 			return step, err
