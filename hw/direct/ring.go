@@ -12,7 +12,8 @@ import (
 // ring delays the completion of a send and not its message.
 type ring struct {
 	sender *Endpoint
-	next   *ring // of the same sender
+	next   *ring           // of the same sender
+	index  map[int32]*ring // in the first of many: all of them, by peer
 	held   []host.RequestID
 	// vacated holds when the sender can see each slot free that the receiver has given back.
 	vacated     []sim.Time
@@ -21,13 +22,33 @@ type ring struct {
 	peer        int32
 }
 
+// fewRings is how many of a sender's rings are quicker to walk than to index.
+const fewRings = 16
+
 func (e *Endpoint) ringTo(peer int) *ring {
-	for r := e.rings; r != nil; r = r.next {
+	var index map[int32]*ring
+	if e.rings != nil {
+		index = e.rings.index
+	}
+	if r := index[int32(peer)]; r != nil {
+		return r
+	}
+	walked := 0
+	for r := e.rings; r != nil && index == nil; r = r.next {
 		if int(r.peer) == peer {
 			return r
 		}
+		walked++
 	}
-	e.rings = &ring{sender: e, next: e.rings, peer: int32(peer)}
+	e.rings = &ring{sender: e, next: e.rings, index: index, peer: int32(peer)}
+	if index != nil {
+		index[int32(peer)] = e.rings
+	} else if walked >= fewRings {
+		e.rings.index = map[int32]*ring{}
+		for r := e.rings; r != nil; r = r.next {
+			e.rings.index[r.peer] = r
+		}
+	}
 	return e.rings
 }
 
