@@ -37,7 +37,7 @@ func (s *Study) RadixCurves(ctx context.Context, runner *sweep.Runner) ([]RadixC
 	var all []RadixCurves
 	var answers []*entry
 	var runs []*run
-	for _, v := range slices.Concat(slices.Concat(s.series...)...) {
+	for _, v := range slices.Concat(mapped(slices.Concat(s.series...), series.asked)...) {
 		if v.winner == nil {
 			continue
 		}

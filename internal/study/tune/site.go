@@ -133,8 +133,9 @@ func (at *site) series() (all []series, warnings []string) {
 			}
 		}
 	}
-	for _, s := range all {
+	for i, s := range all {
 		sortBy(s, func(v *verdict) float64 { return float64(v.bytes) })
+		all[i] = s.filled()
 	}
 	return all, warnings
 }

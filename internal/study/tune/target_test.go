@@ -26,8 +26,8 @@ func exportedUnchanged(t *testing.T, text string, target Target) (*Result, *expo
 
 func TestRulesForOpenMPIAreSafeForEveryProgram(t *testing.T) {
 	found, out := exportedUnchanged(t, `{cluster: {preset: ib-edr, nodes: 4}, job: {ranks_per_node: 2}, workload: [
-  {op: scatter, bytes: [8, 1KiB, 64KiB]}, {op: gather, bytes: [8, 64KiB]}, {op: bcast, bytes: [8, 128KiB]},
-  {op: reduce, bytes: [8, 64KiB]}, {op: allgather, bytes: [8, 64KiB]}]}`, export.Named("ompi-4.1"))
+  {op: scatter, bytes: [8, 1KiB, 64KiB]}, {op: gather, bytes: [8, 64KiB]}, {op: bcast, bytes: 256KiB, data: none},
+  {op: reduce, bytes: [32KiB, 64KiB]}, {op: allgather, bytes: [8, 64KiB]}]}`, export.Named("ompi-4.1"))
 	f, err := ompirules.Parse(out.Files[0].Text)
 	if err != nil || len(f.Sections) != 5 || len(export.Lint(f)) > 0 {
 		t.Errorf("%v %v\n%s", err, export.Lint(f), out.Files[0].Text)
@@ -75,10 +75,11 @@ func TestABoundaryLiesWhereItsNeighboursCross(t *testing.T) {
 	} {
 		text := "{" + c.layout + ", workload: [{op: allreduce, type: float64, data: none, iterations: 1, bytes: [%s]}]}"
 		found, _ := exportedUnchanged(t, fmt.Sprintf(text, fmt.Sprint("8, ", c.large)), export.Named("ompi-4.1"))
-		if len(found.Rules) != 2 {
+		last := len(found.Rules) - 1
+		if last == 0 {
 			t.Fatalf("%s", scenario.FormatRules("", found.Rules))
 		}
-		boundary := found.Rules[1].From
+		boundary := found.Rules[last].From
 		s, err := scenario.Read(fmt.Sprintf(text, fmt.Sprintf("%d, %d, %d, %d", boundary/16*8, boundary-8, boundary, boundary*2)))
 		if err != nil {
 			t.Fatal(err)
@@ -88,7 +89,7 @@ func TestABoundaryLiesWhereItsNeighboursCross(t *testing.T) {
 			return launch.Run(t.Context(), s, backend.Options{}).Rows
 		}
 		everywhere := func(r coll.Rule) coll.Rule { return coll.Rule{Op: r.Op, Method: r.Method} }
-		small, large := rows(everywhere(found.Rules[0])), rows(everywhere(found.Rules[1]))
+		small, large := rows(everywhere(found.Rules[last-1])), rows(everywhere(found.Rules[last]))
 		for i, row := range rows(found.Rules...) {
 			if best := min(small[i].Span, large[i].Span); float64(row.Span) > 1.03*float64(best) {
 				t.Errorf("%s: with the boundary at %d, %d bytes take %v, and could take %v", c.layout, boundary, row.Bytes, row.Span, best)

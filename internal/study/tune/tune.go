@@ -220,7 +220,7 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll
 	}
 	warnings := s.warnings
 	for _, all := range s.series {
-		cases := slices.Concat(all...)
+		cases := slices.Concat(mapped(all, series.asked)...)
 		sortBy(cases, func(v *verdict) float64 { return float64(v.index) })
 		for _, v := range cases {
 			v.chosen = v.withStep(v.chosen)

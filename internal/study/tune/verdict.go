@@ -23,6 +23,8 @@ const (
 type verdict struct {
 	*search
 
+	// filler says that the size is none of the scenario's, but lies between two.
+	filler bool
 	// finalists are the winner, and then the others from the fastest.
 	finalists       []*entry
 	fastestFinalist *entry

@@ -1,0 +1,96 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"github.com/simrun/simrun/internal/study/export"
+	"github.com/simrun/simrun/runtime/coll"
+)
+
+// agreement is the values that a library's settings have been given so far.
+type agreement []export.Setting
+
+// demands returns the settings that a method would give a value.
+func (v *verdict) demands(m coll.Method) []export.Setting { return v.target.Settings(v.ruleOf(m)) }
+
+func (g agreement) has(s export.Setting) bool {
+	return slices.ContainsFunc(g, func(agreed export.Setting) bool { return agreed.Name == s.Name })
+}
+
+// tolerates returns a filter for the methods that contradict nothing agreed.
+func (g agreement) tolerates(v *verdict) func(coll.Method) bool {
+	return func(m coll.Method) bool {
+		return !slices.ContainsFunc(v.demands(m), func(s export.Setting) bool { return slices.ContainsFunc(g, s.Contradicts) })
+	}
+}
+
+// allows reports whether a method needs only what is agreed.
+func (g agreement) allows(v *verdict, m coll.Method) bool {
+	return v.target == nil || g.tolerates(v)(m) && !slices.ContainsFunc(v.demands(m), func(s export.Setting) bool { return !g.has(s) })
+}
+
+// best returns the fastest entry of a case that contradicts nothing agreed, or nil.
+func (g agreement) best(v *verdict) *entry {
+	ranked := v.ranked()
+	if i := slices.IndexFunc(ranked, func(e *entry) bool { return g.tolerates(v)(e.method) }); i >= 0 {
+		return ranked[i]
+	}
+	return nil
+}
+
+// agree gives each setting that a library holds only once the value at which all cases together lose least.
+func agree(a ask, target Target, cases []*verdict) (g agreement) {
+	if target == nil {
+		return nil
+	}
+	// What the library does by itself is always among the values, even if it is nowhere the best.
+	var usual []export.Setting
+	for i, own := range each(a, cases, func(a ask, v *verdict) *entry { return v.timeOwn(a) }) {
+		if own != nil {
+			usual = append(usual, cases[i].demands(own.method)...)
+		}
+	}
+	for {
+		var open []export.Setting
+		for _, v := range cases {
+			if e := g.best(v); e != nil {
+				open = append(open, slices.DeleteFunc(v.demands(e.method), g.has)...)
+			}
+		}
+		disputed := slices.IndexFunc(open, func(s export.Setting) bool { return slices.ContainsFunc(open, s.Contradicts) })
+		if disputed < 0 {
+			return append(g, open...)
+		}
+		var values []export.Setting
+		for _, s := range slices.Concat(usual, open) {
+			if s.Name == open[disputed].Name && !slices.ContainsFunc(values, func(known export.Setting) bool { return known.Value == s.Value }) {
+				values = append(values, s)
+			}
+		}
+		losses := mapped(values, func(s export.Setting) (loss float64) {
+			for _, time := range each(a, cases, func(a ask, v *verdict) float64 { return v.timeWith(a, g, s) }) {
+				loss += math.Log(max(time, 1))
+			}
+			return loss
+		})
+		g = append(g, values[slices.Index(losses, slices.Min(losses))])
+	}
+}
+
+// timeWith returns the best time of a case if one more setting is agreed.
+func (v *verdict) timeWith(a ask, g agreement, s export.Setting) float64 {
+	with := append(slices.Clone(g), s)
+	before := g.best(v)
+	if before == nil || with.tolerates(v)(before.method) {
+		return before.time()
+	}
+	m := before.method
+	for _, agreed := range with {
+		m = v.target.Fit(v.ruleOf(m), agreed)
+	}
+	v.timeMethod(a, m)
+	v.idle = 0
+	v.settle(a, with.tolerates(v))
+	return with.best(v).time()
+}
