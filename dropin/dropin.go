@@ -34,11 +34,18 @@ type Library struct {
 	common []string // those that it shares with others
 }
 
-// Verbs stands in for libibverbs.
-var Verbs = &Library{File: "libibverbs.so.1", Needs: "libibverbs-dev (rdma-core-devel)", folder: "libibverbs", common: []string{"channel.c"}}
+var (
+	// Verbs stands in for libibverbs.
+	Verbs = &Library{File: "libibverbs.so.1", Needs: "libibverbs-dev (rdma-core-devel)", folder: "libibverbs", common: []string{"channel.c"}}
+	// MPI is preloaded into an MPI program. It has the rank's clock, its launcher and its tagged endpoint.
+	MPI = &Library{File: "mpi/libsimrun-mpi.so", folder: "libsimrun-mpi", common: []string{"channel.c", "view.c"}}
+	// PSM2 and Provider, which is libfabric's, lead an MPI library to that endpoint.
+	PSM2     = &Library{File: "mpi/libpsm2.so.2", Needs: "libpsm2-dev (libpsm2-devel)", folder: "libpsm2"}
+	Provider = &Library{File: "mpi/libsimrun-fi.so", Needs: "libfabric-dev (libfabric-devel)", folder: "libsimrun-fi"}
 
-// All lists the libraries.
-var All = []*Library{Verbs}
+	// All lists the libraries.
+	All = []*Library{Verbs, MPI, PSM2, Provider}
+)
 
 // version is a hash of all sources. Each library holds it, so none can meet another build of simrun.
 var version = sync.OnceValue(func() string {

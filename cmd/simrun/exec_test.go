@@ -31,6 +31,8 @@ func TestExec(t *testing.T) {
 		{"traffic and trace", (*user).record},
 		{"without process_vm_readv", (*user).runConfined},
 		{"ranks", (*user).startRanks},
+		{"a crash is no expected error", (*user).judgeExits},
+		{"as a step", (*user).runExecStep},
 		{"nothing is left", (*user).leaveNothing},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(u, t) })
@@ -154,7 +156,10 @@ func (u *user) injectFaults(t *testing.T) {
 	shows(t, output, 1, `^error: rank 1: ibv_rc_pingpong exited with status 1; RETRY_EXC_ERR .*link .* down since`)
 
 	const expect = "expect: {outcome: error, error: RETRY_EXC_ERR}\n"
-	shows(t, u.exec(t, 0, cut+expect, pair("ibv_rc_pingpong", "--grace", "0.2")...), 1, "failed as expected")
+	// The server polls for ever, which passes only if the scenario says so.
+	shows(t, u.exec(t, 1, cut+expect, pair("ibv_rc_pingpong", "--grace", "0.2")...), 1, "^unmet: .*rank 0: had to be ended")
+	const ending = "expect: {outcome: error, error: RETRY_EXC_ERR, exit: [1, sigterm]}\n"
+	shows(t, u.exec(t, 0, cut+ending, pair("ibv_rc_pingpong", "--grace", "0.2")...), 1, "failed as expected")
 	shows(t, u.exec(t, 1, expect, pair("ibv_rc_pingpong -n 10")...), 1, "^unmet: .*expect.outcome")
 
 	// An outage that is shorter than the retries costs only time.

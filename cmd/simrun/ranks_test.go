@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,4 +94,35 @@ func (u *user) leaveNothing(t *testing.T) {
 			t.Errorf("%s: the processes %v are left, and the files %v", ending.name, left, names())
 		}
 	}
+}
+
+func (u *user) judgeExits(t *testing.T) {
+	for _, c := range []struct {
+		expect, script string
+		status         int
+		shown          string
+	}{
+		{"outcome: error", "exit 3", 0, "failed as expected"},
+		{"outcome: error", "kill -ABRT $$", 1, "rank 0: died of SIGABRT; if that is right, add SIGABRT"},
+		{"outcome: error", "sh -c 'kill -SEGV $$'; exit $?", 1, "rank 0: exited with status 139; if"},
+		{"outcome: error, exit: [0, abrt]", "kill -ABRT $$", 0, "failed as expected"},
+		{"outcome: error, exit: [0, 1]", "exit 2", 1, "rank 0: exited with status 2; if"},
+		{"exit: [0, 1]", "exit 1", 0, "failed as expected"},
+		{"exit: [1]", "exit 1", 1, "rank 1: exited with status 0; if"},
+	} {
+		shows(t, u.exec(t, c.status, "expect: {"+c.expect+"}", "--", "sh", "-c", c.script, ":", "true"), 1, c.shown)
+	}
+	// A refusal that the program has got over is not blamed, and one that it has stopped at is.
+	shows(t, u.exec(t, 1, "", "--", u.probe, "probes_and_fails", ":", "true"), 0, "refused")
+	shows(t, u.exec(t, 1, "", "--", u.probe, "is_refused", ":", "true"), 1, "the last call refused was ibv_create_cq")
+}
+
+func (u *user) runExecStep(t *testing.T) {
+	const pingpong = `workload: [{op: exec, command: [ibv_rc_pingpong, -n, 10, -p, "{port}", ":", ibv_rc_pingpong, -n, 10, -p, "{port}", localhost]}]`
+	output := u.run(t, 0, u.simrun, "test", u.scenario(pingpong+"\nexpect: {metrics: [{messages: 20}]}"), "--seeds", "3", "--junit", "exec.xml")
+	shows(t, output, 1, `\Aok .*3 runs\nPASS\n\z`)
+	shows(t, string(must(os.ReadFile(filepath.Join(u.home, "exec.xml")))), 3, "<testcase ")
+	shows(t, u.run(t, 0, u.simrun, "run", u.scenario(pingpong), "--format", "json"), 1, `"algorithm": ?"ibv_rc_pingpong"`)
+	output = u.run(t, 1, u.simrun, "test", u.scenario(`workload: [{op: exec, command: [sh, -c, "echo no luck; exit 1", ":", "true"]}]`))
+	shows(t, output, 1, `rank 0: sh exited with status 1\n +output: no luck\n +replay: `)
 }

@@ -8,10 +8,32 @@ enum {
 	TEXT_SIZE = 128,
 	MOST_POLLED = 256,
 	BOARD_QUEUES = 1022,
+	INLINE_LIMIT = 8192,
+	ANY_RANK = -1,
+	COMPUTING = 0,
+	SLEEPING = 1,
+	CALLING = 2,
+	REDUCING = 3,
+	COPYING = 4,
+	UNTIL_CHARGED = 0,
+	UNTIL_LOOKED = 1,
+	UNTIL_COMPLETED = 2,
+	UNTIL_FENCED = 3,
+	UNTIL_NEVER = 4,
 };
 
 enum {
 	OP_HELLO,
+	OP_START,
+	OP_CHARGE,
+	OP_SEND,
+	OP_RECEIVE,
+	OP_CANCEL,
+	OP_PUBLISH,
+	OP_LOOKUP,
+	OP_WARN,
+	OP_ABORT,
+	OP_YIELD,
 	OP_UNSUPPORTED,
 	OP_DEVICES,
 	OP_OPEN,
@@ -51,9 +73,53 @@ enum {
 struct board { _Atomic uint32_t news; _Atomic uint32_t asleep; _Atomic uint32_t completions[1022]; };
 _Static_assert(sizeof(struct board) == 4096, "as in Go");
 
+struct mailbox { _Atomic uint32_t full; _Atomic uint32_t bell; _Atomic uint32_t listening; _Atomic uint32_t waiting; _Atomic uint32_t length; uint8_t data[65536]; };
+_Static_assert(sizeof(struct mailbox) == 65556, "as in Go");
+
 struct ticket { uint8_t secret[16]; int64_t rank; };
 static inline struct ticket *begin_hello(struct ticket request) { return begin(OP_HELLO, &request, sizeof request); }
 static inline int call_hello(struct ticket request) { begin(OP_HELLO, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct setup { int64_t rank; int64_t size; int64_t eager_limit; int64_t poll_limit; };
+static inline int call_start(struct setup *reply) { begin(OP_START, NULL, 0); return end(call(reply, sizeof *reply)); }
+
+struct work { int64_t kind; int64_t amount; };
+static inline struct work *begin_charge(struct work request) { return begin(OP_CHARGE, &request, sizeof request); }
+static inline int call_charge(struct work request) { begin(OP_CHARGE, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct outgoing { uint64_t id; int64_t to; uint64_t tag; uint64_t immediate; uint64_t synchronous; uint64_t address; int64_t size; uint64_t inline_count; };
+static inline struct outgoing *begin_send(struct outgoing request) { return begin(OP_SEND, &request, sizeof request); }
+static inline int call_send(struct outgoing request) { begin(OP_SEND, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct pattern { int64_t from; uint64_t tag; uint64_t mask; int64_t sender; };
+struct incoming { uint64_t id; struct pattern pattern; uint64_t address; int64_t size; uint64_t standing; };
+static inline struct incoming *begin_receive(struct incoming request) { return begin(OP_RECEIVE, &request, sizeof request); }
+static inline int call_receive(struct incoming request) { begin(OP_RECEIVE, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct request { uint64_t id; };
+static inline struct request *begin_cancel(struct request request) { return begin(OP_CANCEL, &request, sizeof request); }
+struct cancelled { uint64_t done; };
+static inline int call_cancel(struct request request, struct cancelled *reply) { begin(OP_CANCEL, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct key { int64_t rank; char name[TEXT_SIZE]; };
+struct value { int64_t type; uint64_t number; uint64_t bytes_count; };
+struct entry { struct key key; struct value value; };
+static inline struct entry *begin_publish(struct entry request) { return begin(OP_PUBLISH, &request, sizeof request); }
+static inline int call_publish(struct entry request) { begin(OP_PUBLISH, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct key *begin_lookup(struct key request) { return begin(OP_LOOKUP, &request, sizeof request); }
+static inline int call_lookup(struct key request, struct value *reply) { begin(OP_LOOKUP, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct remark { int64_t status; uint64_t text_count; };
+static inline struct remark *begin_warn(struct remark request) { return begin(OP_WARN, &request, sizeof request); }
+static inline int call_warn(struct remark request) { begin(OP_WARN, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct remark *begin_abort(struct remark request) { return begin(OP_ABORT, &request, sizeof request); }
+static inline int call_abort(struct remark request) { begin(OP_ABORT, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct pause { int64_t until; int64_t spun; uint64_t probing; struct pattern probe; char call[TEXT_SIZE]; uint64_t collective; };
+static inline struct pause *begin_yield(struct pause request) { return begin(OP_YIELD, &request, sizeof request); }
+static inline int call_yield(struct pause request) { begin(OP_YIELD, &request, sizeof request); return end(call(NULL, 0)); }
 
 struct feature { char name[TEXT_SIZE]; };
 static inline struct feature *begin_unsupported(struct feature request) { return begin(OP_UNSUPPORTED, &request, sizeof request); }
@@ -204,3 +270,6 @@ static inline int call_create_xrc_srq(struct new_xrcsrq request, struct created_
 struct xrc_pair { uint64_t xrcd; uint64_t cookie; uint64_t create; uint64_t number; };
 static inline struct xrc_pair *begin_open_xrc_qp(struct xrc_pair request) { return begin(OP_OPEN_XRC_QP, &request, sizeof request); }
 static inline int call_open_xrc_qp(struct xrc_pair request, struct created_qp *reply) { begin(OP_OPEN_XRC_QP, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+struct envelope { int64_t from; uint64_t tag; uint64_t immediate; int64_t size; };
+struct completion { uint64_t id; struct envelope envelope; uint64_t inline_count; };
+struct news { int64_t now; uint64_t unexpected; uint64_t found; struct envelope probed; uint64_t more; uint64_t completions_count; };

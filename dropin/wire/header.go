@@ -16,8 +16,14 @@ type constant struct {
 
 // What C needs besides the calls. A page is memory that a process shares with simrun.
 var (
-	constants = []constant{{"PACKET_SIZE", PacketSize}, {"TEXT_SIZE", TextSize}, {"MOST_POLLED", MostPolled}, {"BOARD_QUEUES", BoardQueues}}
-	pages     = []reflect.Type{reflect.TypeFor[Board]()}
+	constants = []constant{
+		{"PACKET_SIZE", PacketSize}, {"TEXT_SIZE", TextSize}, {"MOST_POLLED", MostPolled}, {"BOARD_QUEUES", BoardQueues},
+		{"INLINE_LIMIT", InlineLimit}, {"ANY_RANK", AnyRank},
+		{"COMPUTING", int(Computing)}, {"SLEEPING", int(Sleeping)}, {"CALLING", int(Calling)}, {"REDUCING", int(Reducing)}, {"COPYING", int(Copying)},
+		{"UNTIL_CHARGED", int(Charged)}, {"UNTIL_LOOKED", int(Looked)}, {"UNTIL_COMPLETED", int(Completed)},
+		{"UNTIL_FENCED", int(Fenced)}, {"UNTIL_NEVER", int(Never)},
+	}
+	pages = []reflect.Type{reflect.TypeFor[Board](), reflect.TypeFor[Mailbox]()}
 )
 
 // header is common/calls.h in the making.
@@ -46,6 +52,7 @@ func Header() string {
 	for _, c := range calls {
 		h.call(c)
 	}
+	h.declare(reflect.TypeFor[News]())
 	return h.String()
 }
 

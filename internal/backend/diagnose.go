@@ -48,6 +48,8 @@ type Waiter struct {
 	Rank    int
 	Pending []coll.Pending
 	Waits   []host.Wait
+	// Call is the MPI function that the rank of an unmodified program is in.
+	Call string
 	// Doing says what a real rank was at, if it could not be asked or did not wait.
 	Doing string
 }
@@ -97,6 +99,8 @@ func (w *Waiter) describe(stuck map[int]bool) string {
 	}
 	if len(w.Pending) > 0 {
 		text += ", in " + w.Pending[0].Call + ","
+	} else if w.Call != "" {
+		text += ", in " + w.Call + ","
 	}
 	var things []string
 	waits := slices.Compact(slices.Clone(w.Waits))

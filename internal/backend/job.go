@@ -23,6 +23,8 @@ type Job struct {
 	Placement scenario.Placement
 	Settings  *coll.Settings
 	Programs  *mpi.Job // nil unless a step runs one
+	// Guest is the processes of an mpirun step, once they are under way.
+	Guest workload.Application
 	// TransportOf names what carries the messages of two ranks, once start-up has chosen.
 	TransportOf func(from, to int) string
 }
@@ -96,6 +98,8 @@ func (j *Job) Spec(t Task, ranks int) workload.Spec {
 		spec.Kind = workload.Bandwidth
 	case scenario.Program:
 		spec.Kind, spec.Application = workload.Program, j.application(t, ranks)
+	case scenario.MPIRun, scenario.Exec:
+		spec.Kind, spec.Application = workload.Program, j.Guest
 	case scenario.Compute:
 		spec.Kind = workload.Compute
 	default:
@@ -148,7 +152,7 @@ func Report(t Task, row *workload.Row, s workload.Summary, nodes, ranks int, mes
 	if plan := row.Plan(); plan != nil {
 		r.Algorithm = plan.Algorithm()
 	} else if spec.Kind == workload.Program {
-		r.Algorithm = t.Name
+		r.Algorithm = t.Program()
 	}
 	if spec.Kind == workload.Bandwidth && s.Span > 0 {
 		r.MBPerSecond = float64(t.Bytes) * float64(spec.Window*spec.Streams()) / s.Span.Micros()

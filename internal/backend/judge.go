@@ -31,13 +31,3 @@ func (j *Job) CutShort(run *result.Run, why error) {
 		run.Unmet = append(run.Unmet, "the run was cut short")
 	}
 }
-
-// MergeError gives one error for all the ranks that failed alike.
-func MergeError(errs []result.Error, e result.Error) []result.Error {
-	i := slices.IndexFunc(errs, func(known result.Error) bool { return known.Message == e.Message })
-	if i < 0 {
-		return append(errs, e)
-	}
-	errs[i].Ranks = slices.Compact(slices.Sorted(slices.Values(append(errs[i].Ranks, e.Ranks...))))
-	return errs
-}

@@ -4,6 +4,7 @@
 package backend
 
 import (
+	"os"
 	"time"
 
 	"github.com/simrun/simrun/runtime/mpi"
@@ -28,6 +29,24 @@ type Options struct {
 	Recorder *Recorder
 	// Probe, if set, bounds a simulation without faults, and is told its cost. It serves one run.
 	Probe *Probe
+
+	// The rest concerns the steps exec and mpirun.
+	Streams Streams
+	// Grace is how long the other ranks may go on once one has failed; 0 is [DefaultGrace].
+	Grace time.Duration
+	// Profile, if set, is given the collectives of a program under mpirun, as a workload.
+	Profile func(workload []byte)
+}
+
+// DefaultGrace lets peers of a failed rank report what they saw.
+const DefaultGrace = 2 * time.Second
+
+// Streams connects the ranks' processes to the user.
+type Streams struct {
+	// Rank 0 reads In, where nil is empty. Without Out and Err, the result gets the end of what the ranks write.
+	In, Out, Err *os.File
+	// Warn, if set, is told of each warning that must not wait for the result, which has it too.
+	Warn func(string)
 }
 
 // Probe is for a caller that only wants a time if it is short enough.

@@ -4,15 +4,18 @@ package guest
 
 import (
 	"context"
-	"errors"
 	"runtime"
 
 	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 )
 
-// Exec needs Linux.
-func Exec(context.Context, *scenario.Scenario, Programs, backend.Options) (*result.Run, error) {
-	return nil, errors.New("exec needs Linux, and this is " + runtime.GOOS)
+// Check refuses every job.
+func Check(_ context.Context, j *backend.Job) error {
+	return j.Errorf("workload.0.op", "%s needs Linux, and this is %s", j.CommandStep().Op, runtime.GOOS)
+}
+
+// Run fails as [Check] does.
+func Run(ctx context.Context, j *backend.Job) *result.Run {
+	return backend.Fail(&result.Run{Seed: j.Seed}, Check(ctx, j))
 }

@@ -3,15 +3,16 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/guest/procgroup"
 	"github.com/simrun/simrun/internal/scenario/result"
 )
@@ -30,29 +31,33 @@ type supervisor struct {
 	running map[int]bool
 	dead    map[int]bool // killed by a fault, which reports them itself
 	started int          // the ranks below have been started, or skipped as dead
+	ends    []result.Time
 	errors  []result.Error
 	outcome result.Outcome
 	// portDue and graceOver are nil unless they are waited for.
 	portDue, graceOver <-chan time.Time
 }
 
-// supervise returns when every process has gone, and the server has stopped.
-func (e *execution) supervise(ctx context.Context, timeout time.Duration) {
+// supervise returns when every process has gone and the server has stopped, with each rank's time.
+func (e *execution) supervise(ctx context.Context) []result.Time {
 	served := make(chan error, 1)
 	go func() {
 		served <- e.server.Serve()
 		close(served)
 	}()
-	s := &supervisor{execution: e, running: map[int]bool{}, dead: map[int]bool{}, outcome: result.OutcomeOK}
-	s.watch(ctx, timeout, served)
+	s := &supervisor{execution: e, running: map[int]bool{}, dead: map[int]bool{}, outcome: result.OutcomeOK, ends: make([]result.Time, e.Size())}
+	s.watch(ctx, e.Options.Timeout, served)
 	s.terminate()
-	e.processes.Close()
+	e.processes.Kill()
 	e.server.Stop()
 	if err := <-served; err != nil {
-		s.fail(err.Error())
+		s.cutShort(err)
 	}
 	e.run.Outcome, e.run.Errors = s.outcome, s.errors
+	return s.ends
 }
+
+func (g *job) grace() time.Duration { return cmp.Or(g.Options.Grace, backend.DefaultGrace) }
 
 // watch returns when all ranks have ended, or the rest must be.
 func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-chan error) {
@@ -60,8 +65,8 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 	if timeout > 0 {
 		timedOut = time.After(timeout)
 	}
-	size := s.stage.World.Size()
-	if s.Port != 0 && size > 1 {
+	size := s.Size()
+	if s.port != 0 && size > 1 {
 		s.portDue = time.After(portCheck)
 		s.startUpTo(1)
 	} else {
@@ -76,7 +81,7 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 		case <-s.portDue:
 			s.checkPort()
 		case <-s.graceOver:
-			s.abandon(fmt.Sprintf("ended, %v after the first failure", s.Grace))
+			s.abandon(fmt.Sprintf("ended, %v after the first failure", s.grace()))
 			return
 		case <-timedOut:
 			if s.outcome == result.OutcomeOK {
@@ -85,10 +90,10 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 			s.abandon(fmt.Sprintf("still running at the timeout of %v", timeout))
 			return
 		case err := <-served:
-			s.fail(err.Error())
+			s.cutShort(err)
 			return
 		case <-ctx.Done():
-			s.fail(context.Cause(ctx).Error())
+			s.cutShort(context.Cause(ctx))
 			return
 		}
 	}
@@ -100,7 +105,7 @@ func (s *supervisor) startUpTo(end int) {
 			continue
 		}
 		s.recordStart(s.started)
-		if err := s.processes.Start(s.started, s.command(s.started)); err != nil {
+		if err := s.processes.Start(s.started, s.process(s.started)); err != nil {
 			s.fail("cannot start: "+err.Error(), s.started)
 			return
 		}
@@ -110,27 +115,29 @@ func (s *supervisor) startUpTo(end int) {
 
 func (s *supervisor) checkPort() {
 	s.portDue = nil
-	switch listening, err := procgroup.Listening(s.Port); {
+	switch listening, err := procgroup.Listening(s.port); {
 	case err != nil:
-		s.fail(fmt.Sprintf("cannot tell whether rank 0 listens on TCP port %d: %v", s.Port, err))
+		s.fail(fmt.Sprintf("cannot tell whether rank 0 listens on TCP port %d: %v", s.port, err))
 	case listening:
-		s.startUpTo(s.stage.World.Size())
+		s.startUpTo(s.Size())
 	default:
 		s.portDue = time.After(portCheck)
 	}
 }
 
-func (s *supervisor) ended(e procgroup.Ending) {
+func (s *supervisor) ended(exit result.Exit) {
 	// This also waits for the server, which kills a fault's victim before it names it.
-	facts := s.server.Diagnosis(e.ID)
+	facts := s.server.Diagnosis(exit.Rank)
 	for len(s.killed) > 0 {
 		s.bury(<-s.killed)
 	}
-	s.recordEnd(e.ID)
-	delete(s.running, e.ID)
-	if e.Failure != "" && !s.dead[e.ID] {
-		name := filepath.Base(s.arguments(e.ID)[0])
-		s.fail(strings.Join(append([]string{name + " " + e.Failure}, facts...), "; "), e.ID)
+	s.ends[exit.Rank] = s.recordEnd(exit.Rank)
+	delete(s.running, exit.Rank)
+	if !s.dead[exit.Rank] {
+		s.run.Exits = append(s.run.Exits, exit)
+		if exit.Failed() {
+			s.fail(strings.Join(append([]string{fmt.Sprint(s.programOf(exit.Rank), " ", exit)}, facts...), "; "), exit.Rank)
+		}
 	}
 	if s.portDue != nil {
 		s.checkPort() // it may have left a server behind
@@ -141,7 +148,7 @@ func (s *supervisor) ended(e procgroup.Ending) {
 func (s *supervisor) giveUpOnPort() {
 	if s.portDue != nil {
 		s.portDue = nil
-		s.fail(fmt.Sprintf("the other ranks were not started: rank 0 never listened on TCP port %d", s.Port))
+		s.fail(fmt.Sprintf("the other ranks were not started: rank 0 never listened on TCP port %d", s.port))
 	}
 }
 
@@ -154,16 +161,20 @@ func (s *supervisor) bury(rank int) {
 // fail notes an error. Ranks that fail alike share one.
 func (s *supervisor) fail(message string, ranks ...int) {
 	s.startGrace()
-	if i := slices.IndexFunc(s.errors, func(e result.Error) bool { return e.Message == message }); i >= 0 {
-		s.errors[i].Ranks = append(s.errors[i].Ranks, ranks...)
-		return
+	s.errors = result.MergeError(s.errors, result.Error{Message: message, Ranks: ranks})
+}
+
+// cutShort notes an error of simrun's own, which no expectation can be met by.
+func (s *supervisor) cutShort(why error) {
+	s.fail(why.Error())
+	if s.Expect != nil {
+		s.run.Unmet = append(s.run.Unmet, "the run was cut short")
 	}
-	s.errors = append(s.errors, result.Error{Message: message, Ranks: ranks})
 }
 
 func (s *supervisor) startGrace() {
 	if s.outcome == result.OutcomeOK {
-		s.outcome, s.graceOver = result.OutcomeError, time.After(s.Grace)
+		s.outcome, s.graceOver = result.OutcomeError, time.After(s.grace())
 	}
 }
 
@@ -172,6 +183,9 @@ func (s *supervisor) abandon(why string) {
 	for _, rank := range slices.Sorted(maps.Keys(s.running)) {
 		if !s.dead[rank] {
 			s.fail(strings.Join(append([]string{why}, s.server.Diagnosis(rank)...), "; "), rank)
+			if s.outcome == result.OutcomeError {
+				s.run.Exits = append(s.run.Exits, result.Exit{Rank: rank, Signal: "SIGTERM", Forced: true})
+			}
 		}
 	}
 	s.giveUpOnPort()
@@ -185,7 +199,7 @@ func (s *supervisor) terminate() {
 	for over := time.After(lastWords); len(s.running) > 0; {
 		select {
 		case ending := <-s.processes.Ended:
-			delete(s.running, ending.ID)
+			delete(s.running, ending.Rank)
 		case <-over:
 			return
 		}

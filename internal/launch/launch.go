@@ -9,6 +9,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/internal/backend/virtual"
+	"github.com/simrun/simrun/internal/guest"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
@@ -22,7 +23,10 @@ func Run(ctx context.Context, s *scenario.Scenario, o backend.Options) *result.R
 		return backend.Fail(&result.Run{Seed: s.Seed}, err)
 	}
 	runOn := virtual.Run
-	if s.Backend == scenario.Real {
+	switch {
+	case s.CommandStep() != nil:
+		runOn = guest.Run
+	case s.Backend == scenario.Real:
 		runOn = real.Run
 	}
 	run := runOn(ctx, j)
@@ -42,6 +46,9 @@ func Check(s *scenario.Scenario, o backend.Options) (err error) {
 	j, err := backend.NewJob(s, o)
 	if err != nil {
 		return err
+	}
+	if s.CommandStep() != nil {
+		return errors.Join(virtual.CheckFaults(j), guest.Check(context.Background(), j))
 	}
 	if s.Backend == scenario.Real {
 		if err := real.Check(j); err != nil {

@@ -26,6 +26,8 @@ func (r *reader) check(s *Scenario) {
 		ranks = MaxRanks
 	}
 	r.Add(s.checkContainers(ranks))
+	s.chooseBackend()
+	s.warnOfCommandKeys()
 	r.checkLogGP(s)
 	s.warnOfIdleKeys()
 	r.checkFaults(s)
@@ -36,6 +38,7 @@ func (r *reader) check(s *Scenario) {
 		c.checkKeys()
 		c.checkData()
 		c.checkRanks(ranks)
+		c.checkCommand(ranks)
 	}
 }
 
@@ -98,6 +101,8 @@ func (c stepCheck) checkKeys() {
 		{"time", step.Op == Compute, true, step.Time != 0},
 		{"file", step.Op == Goal, true, step.File != ""},
 		{"name", step.Op == Program, true, step.Name != ""},
+		{"command", step.Op.StartsProcesses(), true, step.Command != nil},
+		{"wait_port", step.Op == Exec, false, step.WaitPort != 0},
 		{"bytes", step.Op.movesData(), false, slices.ContainsFunc(step.Bytes, func(n int64) bool { return n > 0 })},
 		{"algorithm", collective, false, step.Algorithm != Auto},
 		{"radix", collective, false, step.Radix != nil},
@@ -105,7 +110,7 @@ func (c stepCheck) checkKeys() {
 		{"root", collective && op.Rooted(), false, step.Root != 0},
 		{"reduce", collective && op.Reduces(), false, step.Reduce != datatype.Sum},
 		{"type", step.Op.movesData(), false, step.Type != nil},
-		{"data", step.Op != Compute, false, step.Data != ""},
+		{"data", step.Op != Compute && !step.Op.StartsProcesses(), false, step.Data != ""},
 		{"pairs", paired, false, step.Pairs != nil},
 		{"window", step.Op == Bandwidth, false, c.has("window")},
 		{"bidirectional", step.Op == Bandwidth, false, c.has("bidirectional")},

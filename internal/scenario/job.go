@@ -16,6 +16,8 @@ type Job struct {
 	Hostfile     string            `yaml:"hostfile" path:"true" help:"The same from a file with a host on each line. slots=N, :N or repeating a host gives its slots."`
 	Env          map[string]string `yaml:"env" help:"The ranks' environment."`
 	Containers   []Container       `yaml:"containers" maxlen:"4096" help:"Each entry is one container on each node that it touches."`
+	Compute      Charging          `yaml:"compute" choices:"measured,none" default:"measured" help:"Under mpirun, whether the program's own computation takes its CPU time, or none. With none a run replays exactly, so that is the default of simrun test."`
+	ComputeScale float64           `yaml:"compute_scale" min:"0.000001" max:"1000000" default:"1" help:"What measured computation is multiplied by: 0.5 for cores twice as fast as this machine's."`
 
 	// Members is the nodes that the keys above leave the job. Nil means every node.
 	Members []Member `yaml:"-"`

@@ -29,7 +29,7 @@ var enums = sync.OnceValue(func() map[reflect.Type]*bind.Scalar {
 		ops = append(ops, Op(op.String()))
 	}
 	return map[reflect.Type]*bind.Scalar{
-		reflect.TypeFor[Op]():                bind.Enum(append(ops, Pingpong, Bandwidth, Compute, Goal, Program)),
+		reflect.TypeFor[Op]():                bind.Enum(append(ops, Pingpong, Bandwidth, Compute, Goal, Program, Exec, MPIRun)),
 		reflect.TypeFor[fault.Kind]():        bind.Enum(fault.Kinds()),
 		reflect.TypeFor[datatype.Type]():     bind.Enum(datatype.Types()),
 		reflect.TypeFor[datatype.Operator](): bind.Enum(datatype.Operators()),

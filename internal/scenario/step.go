@@ -9,7 +9,7 @@ import (
 // Step is one entry of the workload. It gives a row of results for each size.
 // A key whose default depends on the backend or the size is nil, 0 or "" when unset.
 type Step struct {
-	Op            Op                `yaml:"op" required:"true" help:"A collective, or pingpong (half a round trip), bandwidth, compute, goal or program."`
+	Op            Op                `yaml:"op" required:"true" help:"A collective, or pingpong (half a round trip), bandwidth, compute, goal, program, exec or mpirun."`
 	Bytes         []int64           `yaml:"bytes" unit:"size" max:"1TiB" help:"The whole buffer for bcast, reduce, allreduce and the scans; one rank's block for the others. A range such as 1KiB..1MiB doubles. By default 8, or 0 where no data moves."`
 	Algorithm     string            `yaml:"algorithm" default:"auto" help:"The collective's algorithm: a name, hierarchical, or auto."`
 	Radix         []int             `yaml:"radix" maxlen:"64" min:"1" max:"16777216" help:"The radix, from 2, or the number of chains, from 1. A list gives one per round. By default the parameters decide."`
@@ -27,6 +27,11 @@ type Step struct {
 	Time          host.Time         `yaml:"time" help:"How long compute takes."`
 	File          string            `yaml:"file" path:"true" help:"The GOAL schedule that goal replays."`
 	Name          string            `yaml:"name" help:"The registered rank function that program runs."`
+	Command       []string          `yaml:"command" help:"What exec or mpirun runs, in the scenario's folder: a program and its arguments. Commands separated by \":\" go to rank 0, rank 1 and so on, and the last to all further ranks."`
+	WaitPort      int               `yaml:"wait_port" max:"65535" help:"Under exec, the other ranks start once rank 0 listens on this TCP port."`
+
+	// Dir is the folder in which Command runs.
+	Dir string `yaml:"-"`
 }
 
 // Op is what a step does: the name of a collective, or one of the constants.
@@ -39,6 +44,8 @@ const (
 	Compute   Op = "compute"
 	Goal      Op = "goal"
 	Program   Op = "program"
+	Exec      Op = "exec"
+	MPIRun    Op = "mpirun"
 )
 
 // Collective returns the collective that o names, if it names one.

@@ -20,6 +20,9 @@ var pollLimit = param.Int{
 // Params returns the declarations of the parameters of users' programs.
 func Params() []param.Decl { return []param.Decl{pollLimit} }
 
+// PollLimit returns the value of program.poll_limit.
+func PollLimit(values *param.Values) int64 { return int64(pollLimit.Get(values)) }
+
 // Job is the ranks that one process runs programs on. It is for launchers; programs
 // have no use for it. Different ranks may be driven from different threads.
 type Job struct {

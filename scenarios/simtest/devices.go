@@ -29,23 +29,45 @@ func RunDevices(t T, source string, code func(r *Rank) error) *result.Run {
 func runDevices(t T, source string, code func(r *Rank) error, patience time.Duration) *result.Run {
 	t.Helper()
 	return each(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
-		if len(s.Workload) > 0 {
-			return nil, s.Errorf("workload", "RunDevices runs its own code; remove the workload, or call Run")
+		if err := checkForDevices(s); err != nil {
+			return nil, err
 		}
-		stage, err := virtual.NewStage(s, backend.Options{Counters: true})
+		launched, err := backend.NewJob(s, backend.Options{Counters: true})
 		if err != nil {
 			return nil, err
 		}
-		j := &job{stage: stage, code: code}
-		return j.watch(ctx, patience)
+		devices, err := virtual.NewDevices(launched)
+		if err != nil {
+			return nil, err
+		}
+		run, err := (&job{devices: devices, code: code}).watch(ctx, patience)
+		if err == nil {
+			launched.Judge(run)
+		}
+		return run, err
 	})
+}
+
+func checkForDevices(s *scenario.Scenario) error {
+	if len(s.Workload) > 0 {
+		return s.Errorf("workload", "RunDevices runs its own code; remove the workload, or call Run")
+	}
+	if s.Backend != scenario.Emu {
+		return s.Errorf("backend", "code that uses devices itself runs on emu, not %s; set backend: emu", s.Backend)
+	}
+	for _, key := range [...]string{"expect.metrics", "expect.transports"} {
+		if s.Has(key) {
+			return s.Errorf(key, "code that uses devices itself has no rows and no transports; remove the key")
+		}
+	}
+	return nil
 }
 
 // job is the ranks of one run.
 type job struct {
-	stage *virtual.Stage
-	code  func(*Rank) error
-	ranks []*Rank
+	devices *virtual.Devices
+	code    func(*Rank) error
+	ranks   []*Rank
 	// meeting is the exchange that ranks are arriving at.
 	meeting *meeting
 	// turn is the latest resumption of a rank, for the watchdog.
@@ -80,13 +102,13 @@ func (j *job) watch(ctx context.Context, patience time.Duration) (*result.Run, e
 }
 
 func (j *job) run(ctx context.Context) *result.Run {
-	world := j.stage.World
+	world := j.devices.World
 	for id := range world.Size() {
 		j.ranks = append(j.ranks, j.newRank(id))
 	}
 	world.Start(func(id int) host.Program { return (*program)(j.ranks[id]) })
 	run := &result.Run{Outcome: result.OutcomeOK}
-	if err := j.stage.Run(ctx); err != nil {
+	if err := j.devices.Run(ctx); err != nil {
 		message := fmt.Sprintf("at %v: %v", world.Now(), err)
 		run.Outcome, run.Errors, run.Unmet = result.OutcomeError, []result.Error{{Message: message, Ranks: world.Unfinished()}}, []string{"the run was cut short"}
 	} else if stuck := world.Unfinished(); len(stuck) > 0 && len(world.Failures()) == 0 {
@@ -99,7 +121,7 @@ func (j *job) run(ctx context.Context) *result.Run {
 		aside.Wait()
 	}
 	j.turn.Store(nil)
-	j.stage.Finish(run)
+	j.devices.Finish(run)
 	return run
 }
 

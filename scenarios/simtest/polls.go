@@ -40,7 +40,7 @@ func (c verbsContext) NextEvent() (verbs.AsyncEvent, bool) {
 }
 
 func (r *Rank) loadPSM2() (hfi1.Library, error) {
-	l, err := r.job.stage.PSM2.Loader(r.ID)()
+	l, err := r.job.devices.PSM2.Loader(r.ID)()
 	if err != nil {
 		return nil, err
 	}

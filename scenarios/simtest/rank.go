@@ -43,8 +43,8 @@ type Rank struct {
 }
 
 func (j *job) newRank(id int) *Rank {
-	r := &Rank{ID: id, Size: j.stage.World.Size(), job: j, host: j.stage.World.Host(id)}
-	r.library = j.stage.Attach(id, verbsemu.Owner{
+	r := &Rank{ID: id, Size: j.devices.World.Size(), job: j, host: j.devices.World.Host(id)}
+	r.library = j.devices.Attach(id, verbsemu.Owner{
 		Core: &r.host.Core, Notify: func(verbsemu.Notice) { r.host.Wake(0) }, Idle: r.Yield, Sleep: r.idle,
 	})
 	r.Verbs, r.PSM2 = verbsLibrary{r.library, r}, r.loadPSM2

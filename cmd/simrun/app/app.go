@@ -47,7 +47,7 @@ func (a *app) commands() []*cobra.Command {
 		a.testCommand(),
 		a.initCommand(),
 		a.infoCommand(),
-		a.execCommand(),
+		a.execCommand(), a.mpirunCommand(),
 		a.importCommand(),
 		a.calibrateCommand(),
 		a.compareCommand(),

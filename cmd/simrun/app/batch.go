@@ -84,7 +84,7 @@ func (a *app) newRunner(f *batchFlags, s study) (*sweep.Runner, error) {
 	runner := &sweep.Runner{Jobs: f.jobs, Serial: s.onHardware, Log: a.stderr}
 	switch {
 	case s.onHardware && (f.slurm || f.state != ""):
-		return nil, errors.New("--slurm and --state are for sim and emu: on real, runs take turns in one allocation; start simrun under srun")
+		return nil, errors.New("--slurm and --state are for simulations: runs on real, and those of exec and mpirun, take turns in one allocation; start simrun under srun")
 	case s.onHardware, s.single && !f.slurm:
 		return runner, nil
 	}

@@ -4,31 +4,49 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/guest"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/sweep"
-	"github.com/simrun/simrun/internal/study/trace"
+	"github.com/simrun/simrun/internal/words"
 )
 
-type execFlags struct {
-	scenario       scenarioFlags
-	launch         backend.Options
-	programs       guest.Programs
-	port           uint16
-	traffic, trace string
+// commandFlags are those of exec and mpirun, which run a scenario with one step of their own.
+type commandFlags struct {
+	runFlags
+
+	step             scenario.Step
+	compute, profile string
+}
+
+func (f *commandFlags) add(a *app, cmd *cobra.Command) {
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
+			return usageError(cmd, fmt.Errorf("%s needs a scenario, then --, then a command", f.step.Op))
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		f.step.Command = args[1:]
+		return a.runPrograms(cmd.Context(), args[0], f)
+	}
+	f.scenario.add(cmd)
+	f.launch.Grace = backend.DefaultGrace
+	cmd.Flags().Var((*timeout)(&f.launch.Grace), "grace", "once a rank has failed, end the others after this long")
+	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	addTraceFlag(cmd, &f.trace)
+	addLimitFlags(cmd, &f.launch)
 }
 
 func (a *app) execCommand() *cobra.Command {
-	f := &execFlags{programs: guest.Programs{Grace: 2 * time.Second}}
+	f := &commandFlags{step: scenario.Step{Op: scenario.Exec}}
 	cmd := &cobra.Command{
 		Use:   "exec FILE -- COMMAND... [: COMMAND...]",
 		Short: "Run an unmodified verbs program on the emulated fabric",
@@ -41,76 +59,105 @@ ranks then start only once rank 0 listens on it.`,
 		Example: `  simrun exec two-nodes -- ibv_devinfo -v
   simrun exec two-nodes -- ibv_rc_pingpong -p {port} : ibv_rc_pingpong -p {port} localhost
   simrun exec two-nodes --wait-port 18515 -- ib_write_bw : ib_write_bw localhost`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
-				return usageError(cmd, errors.New("exec needs a scenario, then --, then a command"))
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			f.programs.Commands = splitCommands(args[1:])
-			return a.execPrograms(cmd.Context(), args[0], f)
-		},
 	}
-	f.scenario.add(cmd)
+	f.add(a, cmd)
 	cmd.Flag("backend").Hidden = true
-	cmd.Flags().Uint16Var(&f.port, "wait-port", 0, "start the other ranks once rank 0 listens on this TCP `PORT`")
-	cmd.Flags().Var((*timeout)(&f.programs.Grace), "grace", "once a rank has failed, end the others after this long")
-	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
-	addTraceFlag(cmd, &f.trace)
-	addLimitFlags(cmd, &f.launch)
+	cmd.Flags().IntVar(&f.step.WaitPort, "wait-port", 0, "start the other ranks once rank 0 listens on this TCP `PORT`")
 	return cmd
 }
 
-func splitCommands(args []string) (commands [][]string) {
-	for i := slices.Index(args, ":"); i >= 0; i = slices.Index(args, ":") {
-		commands, args = append(commands, args[:i]), args[i+1:]
+func (a *app) mpirunCommand() *cobra.Command {
+	f := &commandFlags{step: scenario.Step{Op: scenario.MPIRun}}
+	cmd := &cobra.Command{
+		Use:   "mpirun FILE -- PROGRAM... [: PROGRAM...]",
+		Short: "Run an unmodified MPI program in virtual time",
+		Long: `Run a program that uses Open MPI or MPICH on the scenario's cluster, a process for each rank.
+Its own MPI library runs, on the model's fabric, and its clocks show virtual time.
+
+The ranks inherit the environment, so the env.sh of 'simrun export' applies.`,
+		Example: `  simrun mpirun site.yaml -- ./solver input.dat
+  simrun mpirun site.yaml --compute none --trace solver.json -- ./solver
+  simrun mpirun site.yaml --profile calls.yaml -- python3 solver.py`,
 	}
-	return append(commands, args)
+	f.add(a, cmd)
+	choiceFlag(cmd, &f.compute, "compute", "charge the program's own CPU time, or none, so that a run replays exactly",
+		string(scenario.ComputeMeasured), string(scenario.ComputeNone))
+	cmd.Flags().StringVar(&f.profile, "profile", "", "write the program's collectives to `FILE`, as a workload for tune")
+	addReportFlag(cmd, &f.report)
+	return cmd
 }
 
-// emulated reads the scenario for emu, whatever backend its file names.
-func (f *execFlags) emulated(name string) (*scenario.Document, error) {
-	if f.scenario.backend != "" && f.scenario.backend != string(scenario.Emu) {
-		return nil, errors.New("exec always runs on emu; leave out --backend")
+// openForCommand reads a scenario, and puts the command in place of its workload and its sweep.
+func (a *app) openForCommand(name string, f *commandFlags) (*scenario.Document, error) {
+	if f.step.Op == scenario.Exec {
+		if f.scenario.backend != "" && f.scenario.backend != string(scenario.Emu) {
+			return nil, errors.New("exec always runs on emu; leave out --backend")
+		}
+		f.scenario.backend = string(scenario.Emu)
 	}
-	f.scenario.backend = string(scenario.Emu)
-	return f.scenario.open(name)
+	doc, err := f.scenario.open(name)
+	if err == nil && doc.Len() > 1 {
+		a.warnf("%s runs once, and leaves out the scenario's sweep", f.step.Op)
+	}
+	if err == nil {
+		doc, err = doc.Delete("sweep")
+	}
+	if err == nil && f.compute != "" {
+		doc, err = doc.SetFlag("--compute", "job.compute", f.compute)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return doc.Put("workload", []scenario.Step{f.step})
 }
 
-func (a *app) execPrograms(ctx context.Context, name string, f *execFlags) error {
-	doc, err := f.emulated(name)
+func (a *app) runPrograms(ctx context.Context, name string, f *commandFlags) error {
+	doc, err := a.openForCommand(name, f)
 	if err != nil {
 		return err
 	}
-	s, err := doc.Scenario()
+	var told []string
+	var profile []byte
+	f.launch.Traffic = f.traffic != ""
+	f.launch.Streams = backend.Streams{In: os.Stdin, Out: a.stdout.file, Err: a.stderr, Warn: func(text string) {
+		told = append(told, text)
+		a.warnf("%s", text)
+	}}
+	if f.profile != "" {
+		f.launch.Profile = func(workload []byte) { profile = workload }
+	}
+	closeUp, err := newCloseUp(doc, &f.runFlags)
 	if err != nil {
 		return err
 	}
-	if doc.Len() > 1 {
-		a.warnf("exec runs once, and leaves out the scenario's sweep")
-	}
-	if err := checkOutputs(append(s.Files(), name), output{trafficOutput, f.traffic}, output{traceOutput, f.trace}); err != nil {
+	plan, err := sweep.NewPlan(ctx, doc, f.launch)
+	if err != nil {
 		return err
 	}
-	if f.launch.Traffic = f.traffic != ""; f.trace != "" {
-		f.launch.Recorder = &backend.Recorder{Limit: trace.Limit}
+	traffic, calls := output{trafficOutput, f.traffic}, output{profileOutput, f.profile}
+	if err := checkOutputs(append(plan.Files(), name), traffic, calls, output{traceOutput, f.trace}, output{reportOutput, f.report}); err != nil {
+		return err
 	}
-	p, told := f.programs, 0
-	p.Port, p.Stdin, p.Stdout, p.Stderr = int(f.port), os.Stdin, a.stdout.file, a.stderr
-	p.Warn = func(text string) { told++; a.warnf("%s", text) }
-	run, err := guest.Exec(ctx, s, p, f.launch)
-	if err != nil || ctx.Err() != nil {
-		return errors.Join(err, ctx.Err())
+	found, err := plan.Run(ctx, &sweep.Runner{Serial: true})
+	if err != nil {
+		return failed(err)
 	}
-	run.Warnings = run.Warnings[told:]
-	a.printProblems(run)
-	var trafficErr, traceErr error
+	untold := *found.All
+	untold.Warnings = slices.DeleteFunc(slices.Clone(untold.Warnings), func(text string) bool { return slices.Contains(told, text) })
+	a.printProblems(&untold)
+	if rows := found.All.Rows; len(rows) > 0 && f.step.Op == scenario.MPIRun {
+		fmt.Fprintf(a.stderr, "simrun: %s took %v µs on %s of %s, in virtual time\n",
+			rows[0].Algorithm, rows[0].Span, words.Count(rows[0].Ranks, "rank"), words.Count(rows[0].Nodes, "node"))
+	}
+	var trafficErr, profileErr error
 	if f.traffic != "" {
-		trafficErr = output{trafficOutput, f.traffic}.write(func(w io.Writer) error { return result.WriteTraffic(w, run) })
+		trafficErr = traffic.write(func(w io.Writer) error { return result.WriteTraffic(w, found.Points...) })
 	}
-	if f.trace != "" {
-		traceErr = a.writeTrace(f.trace, s.Name, f.launch.Recorder, run)
+	if profile != nil {
+		profileErr = calls.write(func(w io.Writer) error {
+			_, err := w.Write(profile)
+			return err
+		})
 	}
-	return cmp.Or(trafficErr, traceErr, verdict(&sweep.Results{All: run, Points: []*result.Run{run}}))
+	return cmp.Or(trafficErr, profileErr, a.writeCloseUp(ctx, closeUp, plan, found), verdict(found))
 }

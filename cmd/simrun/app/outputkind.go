@@ -24,6 +24,7 @@ var (
 	traceOutput   = outputKind{"a trace", marked(`^\{"displayTimeUnit":"ns","otherData":\{"version":\d+,"title":`)}
 	junitOutput   = outputKind{"a JUnit report", marked(`^<\?xml .*\n<testsuites name="simrun" `)}
 	rulesOutput   = outputKind{"a file of tuned rules", marked(`^# Tuned on .* for the least `)}
+	profileOutput = outputKind{"a profile", marked(`^# Profiled by simrun`)}
 	exportOutput  = outputKind{"an export", exported}
 	reportOutput  = outputKind{"a report", marked(`^<!DOCTYPE html>\n(.*\n){0,8}<meta name="generator" content="simrun ` +
 		`|^<svg .* role="img" .*\n<rect width="100%" height="100%" rx="6" ` + // the first release's SVG

@@ -64,6 +64,10 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 		a.warnf("--per-rank shows only with --format json")
 		f.launch.PerRank = false
 	}
+	f.launch.Streams = backend.Streams{Out: a.stderr, Err: a.stderr}
+	if f.format == formatTable {
+		f.launch.Streams.Out = a.stdout.file
+	}
 	f.launch.Traffic = f.traffic != ""
 	a.chooseCounters(doc, f)
 	closeUp, err := newCloseUp(doc, f)
@@ -85,7 +89,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 	}
 
 	var found *sweep.Results
-	err = a.withRunner(&f.batch, study{onHardware: plan.OnHardware(), single: doc.Len() == 1}, func(runner *sweep.Runner) error {
+	err = a.withRunner(&f.batch, study{onHardware: plan.StartsProcesses(), single: doc.Len() == 1}, func(runner *sweep.Runner) error {
 		if found, err = plan.Run(ctx, runner); err != nil {
 			return failed(err)
 		}

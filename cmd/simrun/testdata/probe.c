@@ -243,6 +243,13 @@ static void forks(void) {
 	CHECK(!execlp("sh", "sh", "-c", "sleep 0.1; echo survived", NULL));
 }
 
+static void is_refused(void) { CHECK(ibv_create_cq(context, -1, NULL, NULL, 0)); }
+
+static void probes_and_fails(void) {
+	CHECK(!ibv_create_cq(context, -1, NULL, NULL, 0) && ibv_create_cq(context, 1, NULL, NULL, 0));
+	exit(1);
+}
+
 static void names(void) {
 	for (int i = -1; i < 25; i++)
 		printf("%s|%s|%s|%s|%d|%d\n", ibv_wc_status_str(i), ibv_event_type_str(i), ibv_node_type_str(i), ibv_port_state_str(i),
@@ -272,5 +279,6 @@ int main(int argc, char **argv) {
 #define RUN(check) if (!strcmp(argv[1], #check)) return check(), puts("passed") < 0;
 	RUN(threads) RUN(lists) RUN(channel) RUN(port_events) RUN(pointers) RUN(unsupported) RUN(forks)
 	RUN(stale) RUN(early_reuse) RUN(timely_reuse) RUN(handles)
+	RUN(is_refused) RUN(probes_and_fails)
 	return 2;
 }

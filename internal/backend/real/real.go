@@ -217,7 +217,7 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 			busy = busy || last.Idle < min(j.Options.Timeout/4, time.Second)
 		}
 		for _, e := range last.Errors {
-			run.Errors = backend.MergeError(run.Errors, e)
+			run.Errors = result.MergeError(run.Errors, e)
 		}
 		for _, warning := range last.Warnings {
 			if !slices.Contains(run.Warnings, warning) {

@@ -1,9 +1,10 @@
 package virtual
 
 import (
+	"cmp"
+
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/model/timeline"
@@ -83,10 +84,7 @@ func (v *simulation) lastClock() (last sim.Time) {
 }
 
 func rowName(t backend.Task, row *workload.Row) string {
-	name := string(t.Op)
-	if t.Op == scenario.Program {
-		name = t.Name
-	}
+	name := cmp.Or(t.Program(), string(t.Op))
 	if row.Spec().HasPayload() {
 		name += " " + result.Size(t.Bytes)
 	}

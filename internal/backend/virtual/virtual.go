@@ -171,7 +171,7 @@ func lanes(ranks, threads int) int {
 func (v *simulation) build() error {
 	slots := v.Placement.Slots
 	config := model.Config{
-		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0,
+		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0 && v.Guest == nil,
 		Threads:  min(v.Options.Threads, len(slots)/ranksPerThread),
 		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.records(),
 	}

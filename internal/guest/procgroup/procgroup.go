@@ -7,10 +7,13 @@
 package procgroup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -20,40 +23,47 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/simrun/simrun/internal/scenario/result"
 )
 
 // Group is the processes of one job. While it is open, this process must start no others.
 type Group struct {
 	// Ended gives each member's ending once.
-	Ended chan Ending
+	Ended chan result.Exit
 
 	members   map[int]member
 	strangers []int // the children that this process had before
 	watchers  sync.WaitGroup
+	killed    bool
+	// janitor removes the scratch folder once its lifeline is closed.
+	janitor member
 }
 
 type member struct {
 	cmd      *exec.Cmd
-	lifeline *os.File
+	lifeline io.Closer
 }
 
-// Ending is how a member ended.
-type Ending struct {
-	ID int
-	// Failure is empty for success, and otherwise reads like "exited with status 1".
-	Failure string
-}
+// turn is held by the group that is open: each would take the other's members for strays.
+var turn sync.Mutex
 
-// New returns an empty brood with room for so many members.
+// New returns an empty group with room for so many members, once no other is open.
 func New(size int) (*Group, error) {
+	turn.Lock()
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		turn.Unlock()
 		return nil, fmt.Errorf("cannot adopt orphans: %w", err)
 	}
-	return &Group{Ended: make(chan Ending, size), members: map[int]member{}, strangers: children()}, nil
+	return &Group{Ended: make(chan result.Exit, size), members: map[int]member{}, strangers: children()}, nil
 }
 
-// lifelineFD is above the descriptors that shell scripts use.
-const lifelineFD = 40
+const (
+	// lifelineFD is above the descriptors that shell scripts use.
+	lifelineFD = 40
+	// FirstExtraFD is the descriptor of a member's first extra file.
+	FirstExtraFD = lifelineFD + 1
+)
 
 // Start starts cmd, whose standard streams must be files or nil, as the member id.
 func (g *Group) Start(id int, cmd *exec.Cmd) error {
@@ -62,7 +72,7 @@ func (g *Group) Start(id int, cmd *exec.Cmd) error {
 		return err
 	}
 	defer theirs.Close()
-	cmd.ExtraFiles = append(make([]*os.File, lifelineFD-3, lifelineFD), theirs)
+	cmd.ExtraFiles = slices.Concat(make([]*os.File, lifelineFD-3), []*os.File{theirs}, cmd.ExtraFiles)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)
 	g.watchers.Go(func() {
@@ -70,8 +80,9 @@ func (g *Group) Start(id int, cmd *exec.Cmd) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
-			g.Ended <- Ending{id, await(cmd.Process.Pid)}
+		started <- err
+		if err == nil {
+			g.Ended <- await(id, cmd.Process.Pid)
 		}
 	})
 	if err := <-started; err != nil {
@@ -88,11 +99,11 @@ func (g *Group) Start(id int, cmd *exec.Cmd) error {
 
 // await says how a child ended. It leaves the child unreaped, so that the number of its
 // process group cannot pass to a stranger.
-func await(pid int) string {
+func await(id, pid int) result.Exit {
 	var info unix.Siginfo
 	for errors.Is(unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 	}
-	return describe(&info)
+	return exitOf(id, &info)
 }
 
 // Signal signals a member's process group, if it has been started.
@@ -102,8 +113,43 @@ func (g *Group) Signal(id int, signal syscall.Signal) {
 	}
 }
 
-// Close kills all that is left, and waits for it.
+// Close kills all that is left, waits for it, and removes the scratch folder.
 func (g *Group) Close() {
+	g.Kill()
+	if g.janitor.cmd != nil {
+		_ = g.janitor.lifeline.Close()
+		_ = g.janitor.cmd.Wait() // what it cannot remove, nor could we
+	}
+	turn.Unlock()
+}
+
+// Scratch makes a private folder that is removed with the group, even if this process is killed.
+func (g *Group) Scratch() (string, error) {
+	dir, err := os.MkdirTemp("", "simrun")
+	if err != nil {
+		return "", err
+	}
+	// Members that are being killed may still write there, hence the second try.
+	cmd := exec.Command("/bin/sh", "-c", `read _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }`, dir)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	lifeline, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return "", errors.Join(err, os.Remove(dir))
+	}
+	g.janitor, g.strangers = member{cmd, lifeline}, append(g.strangers, cmd.Process.Pid)
+	return filepath.Abs(dir)
+}
+
+// Kill ends all that is left of the members and their offspring, and waits for it. Ended is then closed.
+func (g *Group) Kill() {
+	if g.killed {
+		return
+	}
+	g.killed = true
+	defer close(g.Ended)
 	for id := range g.members {
 		g.Signal(id, unix.SIGKILL)
 	}
@@ -153,19 +199,17 @@ func children() (pids []int) {
 	return pids
 }
 
-// describe reads the status out of a siginfo_t, whose union x/sys leaves opaque.
-func describe(info *unix.Siginfo) string {
+// exitOf reads the status out of a siginfo_t, whose union x/sys leaves opaque.
+func exitOf(rank int, info *unix.Siginfo) result.Exit {
 	const exited = 1 // CLD_EXITED
 	child := (*struct {
 		_                [3]int32
 		_                [0]uintptr
 		pid, uid, status int32
 	})(unsafe.Pointer(info))
-	switch signal := syscall.Signal(child.status); {
-	case info.Code != exited:
-		return fmt.Sprintf("died of %s (%v)", unix.SignalName(signal), signal)
-	case child.status != 0:
-		return fmt.Sprint("exited with status ", child.status)
+	if info.Code == exited {
+		return result.Exit{Rank: rank, Status: int(child.status)}
 	}
-	return ""
+	signal := syscall.Signal(child.status)
+	return result.Exit{Rank: rank, Signal: cmp.Or(unix.SignalName(signal), signal.String())}
 }

@@ -68,12 +68,18 @@ func (c *session) poll(q *wire.PollCQ, r *wire.Polled) error {
 	}
 	r.Drained, r.Count, r.Completions = !emu.Notice{CQ: cq}.Stands(), c.completionCount(o).Load(), c.completions[:n]
 	for i := range n {
-		wc := &c.completions[i]
-		if wc.Status != verbs.Success && wc.Status != verbs.WRFlushErr && c.ranks[c.rank].failure == "" {
-			c.ranks[c.rank].failure = c.explain(o.context, wc)
-		}
+		c.noteOutcome(o.context, &c.completions[i])
 	}
 	return nil
+}
+
+func (c *session) noteOutcome(context *object, wc *verbs.WC) {
+	switch r := &c.ranks[c.rank]; {
+	case wc.Status == verbs.Success && wc.QPNum == r.failedQP:
+		r.failure = ""
+	case wc.Status != verbs.Success && wc.Status != verbs.WRFlushErr && r.failure == "":
+		r.failure, r.failedQP = c.explain(context, wc), wc.QPNum
+	}
 }
 
 func (c *session) explain(context *object, wc *verbs.WC) string {

@@ -62,8 +62,11 @@ type Server struct {
 // rank is what outlives a rank's processes.
 type rank struct {
 	killed bool
-	// failure is its first failed completion, and refusal its last refused call.
-	failure, refusal string
+	// failure is its first failed completion, on failedQP, unless that pair has worked again since.
+	failure  string
+	failedQP uint32
+	// refusal is a refused call after which it has done nothing but clean up.
+	refusal string
 }
 
 // Listen returns a server that processes can already join.

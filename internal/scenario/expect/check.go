@@ -34,16 +34,19 @@ func (c *checker) miss(key, format string, args ...any) {
 func (s *Spec) Check(run *result.Run, transport func(from, to int) string) []Miss {
 	c := &checker{Spec: s, run: run}
 	want := s.Outcome
-	if want == "" {
-		if want = result.OutcomeOK; s.ofError() {
-			want = result.OutcomeError
-		}
+	switch {
+	case want != "":
+	case s.ofError(), run.Outcome == result.OutcomeError && s.Exit != nil && slices.ContainsFunc(run.Exits, result.Exit.Failed):
+		want = result.OutcomeError
+	default:
+		want = result.OutcomeOK
 	}
 	if run.Outcome != want {
 		c.miss("outcome", "expected %s, got %s", want, run.Outcome)
 		return c.misses // the rest would only follow from it
 	}
 	c.checkError()
+	c.checkExits()
 	c.checkWarnings()
 	for i, t := range s.Transports {
 		key := fmt.Sprint("transports.", i)

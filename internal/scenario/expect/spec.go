@@ -13,6 +13,7 @@ type Spec struct {
 	Outcome    result.Outcome   `yaml:"outcome" choices:"ok,error,stall" help:"How the run ends. By default ok, or error if the keys error or rank are given."`
 	Error      []string         `yaml:"error" help:"Text that an error must contain. Each text of a list must be in one and the same error."`
 	Rank       *int             `yaml:"rank" help:"A rank that this error must be about. With no text, the first error, which is the root cause."`
+	Exit       []Ending         `yaml:"exit" help:"Under exec and mpirun, the statuses and signals that a rank may end with, as in [0, 1, SIGABRT]. By default any status, and no signal. A rank that has to be ended counts as SIGTERM."`
 	Warnings   []string         `yaml:"warnings" help:"Texts, each of which some warning must contain. An empty list allows no warning."`
 	Transports []Transport      `yaml:"transports" help:"What carries the messages between ranks."`
 	Metrics    []Metric         `yaml:"metrics" help:"Bounds on rows of the results. Each entry must select a row, and hold for all that it selects."`

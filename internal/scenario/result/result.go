@@ -37,6 +37,11 @@ type Run struct {
 	// Counters is nil unless they were asked for.
 	Counters *Counters
 	Faults   []Fault
+	// Exits is how the ranks' processes ended, under exec and mpirun. Ranks that a fault killed, or
+	// that were ended in the usual course of a failure, are left out.
+	Exits []Exit
+	// Output is the last lines that those processes wrote, if nobody was shown them.
+	Output []string
 	// Expects says that the scenario has expectations. Unmet lists those that failed,
 	// and whatever else fails a run however it was expected to end.
 	Expects bool
@@ -56,6 +61,9 @@ func (r *Run) Problems() []string {
 	}
 	for _, warning := range r.Warnings {
 		lines = append(lines, "warning: "+warning)
+	}
+	for _, line := range r.Output {
+		lines = append(lines, "output: "+line)
 	}
 	return lines
 }
@@ -168,4 +176,14 @@ func rankRanges(ranks []int) string {
 		ranges, ranks = append(ranges, text), ranks[n:]
 	}
 	return strings.Join(ranges, ",")
+}
+
+// MergeError gives one error for all the ranks that failed alike.
+func MergeError(errs []Error, e Error) []Error {
+	i := slices.IndexFunc(errs, func(known Error) bool { return known.Message == e.Message })
+	if i < 0 {
+		return append(errs, e)
+	}
+	errs[i].Ranks = slices.Compact(slices.Sorted(slices.Values(append(errs[i].Ranks, e.Ranks...))))
+	return errs
 }

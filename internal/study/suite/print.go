@@ -75,6 +75,9 @@ func (s *Suite) replay(path string, sc *scenario.Scenario, reseeded bool) string
 		}
 		args = append(args, "--set", setting.Key+"="+setting.Value)
 	}
+	if step := sc.CommandStep(); step != nil && step.Op == scenario.MPIRun {
+		args = append(args, "--set", "job.compute="+string(sc.Job.Compute))
+	}
 	if reseeded {
 		args = append(args, "--set", fmt.Sprint("seed=", sc.Seed), "--set", fmt.Sprint("shuffle=", sc.Shuffle))
 	}

@@ -43,9 +43,9 @@ type File struct {
 	Err   error
 	Cases []Case
 
-	doc        *scenario.Document
-	onHardware bool
-	running    int
+	doc     *scenario.Document
+	alone   bool
+	running int
 }
 
 // Case is one run.
@@ -69,14 +69,14 @@ func (f *File) Failures() (count int) {
 	return count
 }
 
-// Run runs the scenarios at paths. Those on real hardware come last, one run at a time.
+// Run runs the scenarios at paths. Those that start processes come last, one run at a time.
 func (s *Suite) Run(ctx context.Context, paths []string) ([]*File, error) {
-	var virtual, onHardware []*File
+	var virtual, alone []*File
 	for _, path := range paths {
 		f := &File{Path: path}
 		f.Err = s.load(ctx, f)
-		if f.onHardware {
-			onHardware = append(onHardware, f)
+		if f.alone {
+			alone = append(alone, f)
 		} else {
 			virtual = append(virtual, f)
 		}
@@ -84,7 +84,7 @@ func (s *Suite) Run(ctx context.Context, paths []string) ([]*File, error) {
 	if err := s.runAll(ctx, virtual, &sweep.Runner{Jobs: s.Jobs}); err != nil {
 		return nil, err
 	}
-	return slices.Concat(virtual, onHardware), s.runAll(ctx, onHardware, &sweep.Runner{Serial: true})
+	return slices.Concat(virtual, alone), s.runAll(ctx, alone, &sweep.Runner{Serial: true})
 }
 
 func (s *Suite) load(ctx context.Context, f *File) (err error) {
@@ -101,7 +101,7 @@ func (s *Suite) load(ctx context.Context, f *File) (err error) {
 	if f.doc.Len()*s.Seeds > maxRuns {
 		return fmt.Errorf("%s: %d points with %d seeds are more than the limit of %d runs; use fewer", f.Path, f.doc.Len(), s.Seeds, maxRuns)
 	}
-	f.Cases, f.onHardware = make([]Case, f.doc.Len()*s.Seeds), plan.OnHardware()
+	f.Cases, f.alone = make([]Case, f.doc.Len()*s.Seeds), plan.StartsProcesses()
 	return nil
 }
 
@@ -157,6 +157,9 @@ func (s *Suite) runCase(ctx context.Context, f *File, point, round, threads int)
 	if round > 0 {
 		sc.Seed += uint64(round)
 		sc.Shuffle = sc.Backend != scenario.Real
+	}
+	if !sc.Has("job.compute") {
+		sc.Job.Compute = scenario.ComputeNone // so that a failure replays
 	}
 	options := s.Options
 	options.Threads = threads

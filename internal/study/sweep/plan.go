@@ -112,9 +112,9 @@ func (p *Plan) String() string {
 	return text
 }
 
-// OnHardware reports whether any point runs on the real backend.
-func (p *Plan) OnHardware() bool {
-	return slices.ContainsFunc(p.points, func(at point) bool { return at.backend == scenario.Real })
+// StartsProcesses reports whether any point runs on the real backend, or other people's programs.
+func (p *Plan) StartsProcesses() bool {
+	return slices.ContainsFunc(p.points, func(at point) bool { return at.alone })
 }
 
 // Files returns the files that the points refer to.

@@ -21,14 +21,17 @@ type point struct {
 	steps    int
 	files    []string
 	checked  bool
+	// alone says that the run needs the machine to itself.
+	alone bool
 }
 
-func newPoint(scenario func() (*scenario.Scenario, error)) (point, error) {
-	s, err := scenario()
+func newPoint(decode func() (*scenario.Scenario, error)) (point, error) {
+	s, err := decode()
 	if err != nil {
 		return point{}, err
 	}
-	at := point{scenario: scenario, backend: s.Backend, steps: len(s.Workload), files: s.Files()}
+	at := point{scenario: decode, backend: s.Backend, steps: len(s.Workload), files: s.Files()}
+	at.alone = s.Backend == scenario.Real || s.CommandStep() != nil
 	for _, setting := range s.Swept {
 		at.swept = append(at.swept, result.Setting(setting))
 	}

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/simrun/simrun/internal/backend"
 )
 
 // Unit is one piece of work. Its result must survive encoding/gob.
@@ -114,7 +116,7 @@ func (b *batch[T]) run(ctx context.Context, pending []int) error {
 		cores = runtime.GOMAXPROCS(0)
 	}
 	if budget == 0 {
-		budget = memoryLimit() / 2
+		budget = backend.HostMemory() / 2
 	}
 	workers := min(cores, len(pending))
 	if b.Serial {

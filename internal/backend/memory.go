@@ -1,4 +1,4 @@
-package sweep
+package backend
 
 import (
 	"io/fs"
@@ -9,8 +9,8 @@ import (
 	"strconv"
 )
 
-// memoryLimit returns the bytes that this process may use.
-func memoryLimit() int64 { return min(debug.SetMemoryLimit(-1), hostMemory(os.DirFS("/"))) }
+// HostMemory returns the bytes that this process may use.
+func HostMemory() int64 { return min(debug.SetMemoryLimit(-1), hostMemory(os.DirFS("/"))) }
 
 // hostMemory returns the least of the available memory and the limits of the
 // process's control groups, which is how Slurm and containers confine it.
