@@ -156,3 +156,44 @@ int PMIx_Job_control_nb(const struct proc *targets, size_t count, const void *di
 		callback(SUCCESS, NULL, 0, data, NULL, NULL);
 	return SUCCESS;
 }
+
+// Open MPI 5 packs ranks' names for an intercommunicator, which a libpmix with no server refuses
+// to do. Both ends are ours, so the bytes are as in memory.
+struct data_buffer {
+	char *base, *pack_at, *unpack_at;
+	size_t allocated, used;
+};
+
+static size_t size_of(uint16_t type) {
+	enum { TYPE_SIZE = 4, TYPE_INT32 = 9, TYPE_UINT32 = 14, TYPE_PROC = 22 };
+	return type == TYPE_PROC ? sizeof(struct proc) : type == TYPE_SIZE ? sizeof(size_t) : type == TYPE_INT32 || type == TYPE_UINT32 ? 4 : 0;
+}
+
+int PMIx_Data_pack(const struct proc *target, struct data_buffer *buffer, void *from, int32_t count, uint16_t type) {
+	OR_ELSE(PMIx_Data_pack, target, buffer, from, count, type);
+	size_t size = count * size_of(type);
+	if (type == TYPE_STRING && count == 1) {
+		from = *(char **)from ? *(char **)from : "";
+		size = strlen(from) + 1;
+	}
+	char *base = size ? realloc(buffer->base, buffer->used + size) : NULL;
+	if (!base)
+		return ERR_NOT_SUPPORTED;
+	memmove(base + buffer->used, from, size);
+	size += buffer->used;
+	*buffer = (struct data_buffer){base, base + size, base, size, size};
+	return SUCCESS;
+}
+
+int PMIx_Data_unpack(const struct proc *source, struct data_buffer *buffer, void *to, int32_t *count, uint16_t type) {
+	OR_ELSE(PMIx_Data_unpack, source, buffer, to, count, type);
+	size_t left = buffer->base + buffer->used - buffer->unpack_at;
+	size_t size = type == TYPE_STRING && *count == 1 ? strnlen(buffer->unpack_at, left) + 1 : *count * size_of(type);
+	if (size == 0 || size > left)
+		return ERR_NOT_SUPPORTED;
+	if (type == TYPE_STRING)
+		to = *(char **)to = simrun_allocate(size);
+	memmove(to, buffer->unpack_at, size);
+	buffer->unpack_at += size;
+	return SUCCESS;
+}

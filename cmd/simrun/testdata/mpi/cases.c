@@ -1,0 +1,103 @@
+// Programs that misbehave, or that look at the clock. The argument names one.
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "check.h"
+
+static int value, flag;
+
+static void deadlock(void) { MPI_Recv(&value, 1, MPI_INT, (rank + 1) % size, 7, WORLD, MPI_STATUS_IGNORE); }
+
+static void skips_barrier(void) { rank == 1 ? deadlock() : (void)MPI_Barrier(WORLD); }
+
+static void spins(void) {
+	while (rank == 1 && !flag)
+		MPI_Iprobe(0, 9, WORLD, &flag, MPI_STATUS_IGNORE);
+}
+
+static void aborts(void) { rank == 2 ? MPI_Abort(WORLD, 3) : MPI_Barrier(WORLD); }
+
+static void crashes(void) { rank == 2 ? raise(SIGSEGV) : MPI_Barrier(WORLD); }
+
+static void crashes_beside_endless_work(void) {
+	for (volatile bool working = rank == 0; working;) {}
+	crashes();
+}
+
+static void forgets_finalize(void) { rank == 2 ? exit(0) : (void)MPI_Barrier(WORLD); }
+
+static void hangs(void) {
+	printf("%d\n", (int)getpid());
+	MPI_Barrier(WORLD);
+	if (rank == size - 1)
+		pause();
+}
+
+static void shares_window(void) { MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, WORLD, &(void *){0}, &(MPI_Win){0}); }
+
+static void sums(void) {
+	static double block[1 << 14];
+	for (int i = 0; i < 20; i++)
+		MPI_Allreduce(MPI_IN_PLACE, block, sizeof block / sizeof *block, MPI_DOUBLE, MPI_SUM, WORLD);
+	printf("rank %d at %.9f\n", rank, MPI_Wtime());
+}
+
+static double seconds(clockid_t id) {
+	struct timespec now;
+	clock_gettime(id, &now);
+	return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+// waits has rank 1 test for a message that rank 0 sends after sleeping for an hour.
+static void waits(void) {
+	double start = MPI_Wtime(), uptime = seconds(CLOCK_MONOTONIC);
+	MPI_Request r;
+	if (rank == 0) {
+		for (int i = 0; i < 100000; i++)
+			MPI_Iprobe(1, 0, WORLD, &flag, MPI_STATUS_IGNORE);
+		printf("probes took %.1f ms\n", (MPI_Wtime() - start) * 1e3);
+		while (MPI_Wtime() < start + 0.01) {}
+		usleep(1990000);
+		MPI_Send(&value, 1, MPI_INT, 1, 0, WORLD);
+		sleep(3600);
+		printf("slept for %.3f s\n", seconds(CLOCK_MONOTONIC) - uptime);
+	} else if (rank == 1) {
+		for (MPI_Irecv(&value, 1, MPI_INT, 0, 0, WORLD, &r); !flag;)
+			MPI_Test(&r, &flag, MPI_STATUS_IGNORE);
+		printf("tested for %.4f s\n", MPI_Wtime() - start);
+	}
+}
+
+// works uses 20 ms of real CPU time. A clock's id for this very thread is beyond simrun's reach.
+static void works(void) {
+	clockid_t real_cpu;
+	clock_getcpuclockid(getpid(), &real_cpu);
+	double start = MPI_Wtime();
+	for (double from = seconds(real_cpu); seconds(real_cpu) < from + 0.02;) {}
+	printf("worked for %.0f ms\n", (MPI_Wtime() - start) * 1e3);
+}
+
+static void mixes(void) {
+	static int block[4096];
+	MPI_Comm half;
+	MPI_Comm_split(WORLD, rank % 2, 0, &half);
+	for (int i = 0; i < 3; i++) {
+		MPI_Bcast(block, 1024, MPI_INT, 0, WORLD);
+		MPI_Allreduce(MPI_IN_PLACE, block, 2, MPI_DOUBLE, MPI_SUM, half);
+	}
+	MPI_Gather(rank ? block : MPI_IN_PLACE, rank ? 5 : 0, rank ? MPI_INT : MPI_DATATYPE_NULL, block, 5, MPI_INT, 0, WORLD);
+	MPI_Barrier(WORLD);
+	MPI_Request r;
+	MPI_Ibarrier(WORLD, &r);
+	MPI_Wait(&r, MPI_STATUS_IGNORE);
+}
+
+int main(int argc, char **argv) {
+	MPI_Init(&argc, &argv);
+	know_place();
+#define CASE(name) if (!strcmp(argv[1], #name)) name();
+	CASE(deadlock) CASE(skips_barrier) CASE(spins) CASE(aborts) CASE(crashes) CASE(crashes_beside_endless_work) CASE(forgets_finalize)
+	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(works) CASE(mixes)
+	return MPI_Finalize();
+}
