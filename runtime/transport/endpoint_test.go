@@ -80,8 +80,8 @@ func TestEagerLimitDecidesWhetherASendWaits(t *testing.T) {
 			c := build(t, "%s", test.scenario).start()
 			scripts, err := c.attempt([]message{{To: 1, Size: size}}, func(s *script) { s.lateUntil = late })
 			must(t, err)
-			if waited := scripts[0].finished > late; waited != (size > test.limit) || c.Plan.EagerLimit(0, 1) != int64(test.limit) {
-				t.Errorf("%s\n%d bytes: waited is %t, and the plan's limit %d", test.scenario, size, waited, c.Plan.EagerLimit(0, 1))
+			if waited := scripts[0].finished > late; waited != (size > test.limit) {
+				t.Errorf("%s\n%d bytes: waited is %t", test.scenario, size, waited)
 			}
 		}
 	}

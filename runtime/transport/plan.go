@@ -117,19 +117,6 @@ func (s *assignment) shares(other *assignment) bool {
 	return s.domain == other.domain && s.domain != noDomain
 }
 
-// EagerLimit returns the largest message between two ranks that does not wait for its receive.
-func (p *Plan) EagerLimit(a, b int) int64 {
-	switch k := p.Transport(a, b); {
-	case k == Verbs:
-		return p.settings.Verbs.EagerLimit
-	case k != PSM2:
-		return p.settings.Shm.EagerLimit
-	case p.Card(a).Shm == p.Card(b).Shm && p.Card(a).node() == p.Card(b).node():
-		return p.settings.PSM2.ShmEagerLimit
-	}
-	return p.settings.PSM2.EagerLimit
-}
-
 // RingSlots returns how many eager messages of a size shm can have on their way to one peer.
 func (p *Plan) RingSlots(size int64) int {
 	return sm.NewLayout(0, p.settings.Shm.EagerLimit).Slots(size)

@@ -101,7 +101,7 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 func TestDefaultsAreLoweredToTheDevice(t *testing.T) {
 	c := build(t, withAdapters, "{name: a0, max_cqe: 15, max_srq_wr: 6, max_qp_rd_atom: 1, max_qp_wr: 4, ports: [{mtu: 512}]}", "").start()
 	c.carry(append(c.everyPair(), repeat(100, message{To: 1, Size: 500})...))
-	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 4096 to max_srq_wr 6", "from 16 to max_qp_rd_atom 1", "from 512 to max_qp_wr 4")
+	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 16384 to max_srq_wr 6", "from 16 to max_qp_rd_atom 1", "from 512 to max_qp_wr 4")
 	if mtu := c.Plan.Rails(0, 1)[0].MTU; mtu != 512 || len(c.Warnings()) > 0 {
 		t.Errorf("MTU %d, warnings %q", mtu, c.Warnings())
 	}

@@ -82,7 +82,7 @@ var (
 		Help: "Entries of each connection's receive queue, when there is no shared one."}
 	useSRQ = param.Bool{Key: "verbs.use_srq", Default: true, Env: []string{"MV2_USE_SRQ"},
 		Help: "Gives each adapter one shared receive queue, in place of buffers for each peer."}
-	srqMax = param.Int{Key: "verbs.srq_max_size", Default: 4096, Min: 1, Env: []string{"MV2_SRQ_MAX_SIZE"},
+	srqMax = param.Int{Key: "verbs.srq_max_size", Default: 16384, Min: 1, Env: []string{"MV2_SRQ_MAX_SIZE"},
 		Help: "Entries of the shared receive queue."}
 	srqSize = param.Int{Key: "verbs.srq_size", Default: 256, Min: 1, Env: []string{"MV2_SRQ_SIZE"},
 		Help: "Buffers on the shared receive queue at first. It grows with the peers that send, and doubles whenever it runs low."}
