@@ -71,3 +71,11 @@ func (c *classifier) check() error {
 	}
 	return nil
 }
+
+// busy returns how long a packet that takes wire to send keeps the link. An acknowledgement takes none.
+func (c *linkClass) busy(wire sim.Time) sim.Time {
+	if wire == 0 {
+		return 0
+	}
+	return max(wire, c.gap)
+}

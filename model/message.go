@@ -23,6 +23,9 @@ type Transfer struct {
 	Stream uint64
 	// Next promises that no later call sends from the port at an earlier time.
 	Next bool
+	// Ack marks an acknowledgement, which waits its turn and may be lost, but takes no time on a
+	// link. Adapters coalesce them, and their measured rates include what is left.
+	Ack bool
 }
 
 // Message is the state of a transfer on its way. Embed it in the Receiver, so that
@@ -64,6 +67,9 @@ func (n *Node) Send(msg *Message, r Receiver, tr *Transfer, t sim.Time) {
 	msg.machine, msg.receiver, msg.key, msg.stream = m, r, n.source.Next(), tr.Stream
 	header := int64(m.cluster.Link.Header)
 	wire := max(tr.Bytes+packets*header, 1)
+	if tr.Ack {
+		wire = 0
+	}
 	msg.tail, msg.via, msg.wire, msg.lane = 0, noLink, uint16(wire), 0
 	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
 	m.track(msg, 1)

@@ -18,7 +18,7 @@ func (pk *packet) Fire(p *sim.Partition) {
 		return
 	}
 	start, wire := max(p.Now(), l.freeAt), class.perByte.Of(int64(msg.wire))
-	l.freeAt = start + max(wire, class.gap)
+	l.freeAt = start + class.busy(wire)
 	pk.cross(p, id, start, wire, class.latency)
 }
 
@@ -58,7 +58,7 @@ func (m *Machine) admit(p *sim.Partition, msg *Message, id int32) {
 	l.queued = l.queued && !m.outputs[id].idle(now)
 	lane := m.laneOn(id, msg, msg.via, msg.lane)
 	start, wire := max(now, l.freeAt), class.perByte.Of(int64(msg.wire))
-	busy := max(wire, class.gap)
+	busy := class.busy(wire)
 	switch {
 	case !l.queued && l.freeAt-now <= class.shortWait:
 		l.freeAt = start + busy
@@ -83,7 +83,7 @@ func (m *Machine) admit(p *sim.Partition, msg *Message, id int32) {
 func (o *output) sendPacket(p *sim.Partition, t *train, start sim.Time) {
 	m, msg, class := o.machine, t.msg, o.machine.class(o.link)
 	wire := class.perByte.Of(t.bytes)
-	o.state.freeAt = start + max(wire, class.gap)
+	o.state.freeAt = start + class.busy(wire)
 	if m.counters != nil {
 		m.countPacket(o.link, msg, o.state.freeAt-start, start-t.since)
 	}

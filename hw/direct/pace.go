@@ -7,13 +7,13 @@ import (
 
 // pace counts a [host.Paced] message against the buffers that it takes, and reports whether
 // its send must wait. One that waits for a receipt has no need to wait for a slot too.
-func (e *Endpoint) pace(env *envelope, id host.RequestID, to int, route *Route) (held bool) {
+func (e *Endpoint) pace(env *envelope, id host.RequestID, to int, mode host.SendMode, route *Route) (held bool) {
 	if r := e.window.Count(int(e.rank), to); r != 0 {
 		if env.transfer == nil {
 			env.transfer = e.keep(nil)
 		}
 		env.transfer.receipt = r
-		held = e.window.Hold(to, r, id)
+		held = e.window.Hold(to, r, mode, id)
 	}
 	if held || route.RingSlots == nil {
 		return held

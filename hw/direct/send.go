@@ -37,7 +37,7 @@ func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	if route.Credits > 0 && mode == host.Standard {
 		e.spendCredit(env, to, route)
 	}
-	waits := mode == host.Paced && e.pace(env, id, to, route)
+	waits := wire.Paced(mode) && e.pace(env, id, to, mode, route)
 	switch {
 	case len(route.Rails) == 0:
 		e.host.Charge(host.Send, to, size)

@@ -29,6 +29,8 @@ const (
 	// Paced is Standard, but may wait until the peer has matched earlier Paced messages,
 	// which hold its buffers. It bounds how far a sender runs ahead.
 	Paced
+	// Incast is Paced, to a peer that shares its buffers among very many senders.
+	Incast
 )
 
 // Envelope describes a message.

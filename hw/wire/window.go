@@ -3,6 +3,8 @@ package wire
 import (
 	"maps"
 	"slices"
+
+	"github.com/simrun/simrun/hw/host"
 )
 
 // A sender may have about window unmatched messages at each peer. One in every batch asks
@@ -12,7 +14,13 @@ const (
 	batch  = 16
 	// MaxLead bounds the [host.Paced] messages that a peer has not matched, with those before the first receipt.
 	MaxLead = window + 3*batch
+	// MaxWindows is how many full windows a receiver has buffers for. Where more ranks send
+	// to it, they do so as [host.Incast], with one batch each.
+	MaxWindows = 90
 )
+
+// Paced reports whether the eager messages of a mode count against a [Window].
+func Paced(mode host.SendMode) bool { return mode == host.Paced || mode == host.Incast }
 
 // A Receipt numbers a message whose receiver reports that it has matched it. 0 is none.
 type Receipt uint32
@@ -63,10 +71,10 @@ func (w *Window[T]) Count(from, to int) Receipt {
 }
 
 // Hold reports whether the peer's buffers are full. If so it keeps send until Release returns it.
-func (w *Window[T]) Hold(to int, r Receipt, send T) bool {
+func (w *Window[T]) Hold(to int, r Receipt, mode host.SendMode, send T) bool {
 	a := w.accounts[to]
 	a.awaited++
-	if a.awaited <= window/batch {
+	if a.awaited <= window/batch && mode != host.Incast {
 		return false
 	}
 	a.held = append(a.held, heldSend[T]{r, send})

@@ -46,6 +46,8 @@ func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
 		"gather beyond 256 ranks": {"nodes: 600", 1, "op: gather, algorithm: linear, bytes: 8, warmup: 2"},
 		"first messages":          {"nodes: 300", 1, "op: bcast, algorithm: binomial, bytes: 8"},
 		"incast":                  {"nodes: 16", 1, "op: reduce, algorithm: linear, bytes: 8, sync: none, iterations: 128"},
+		"wide incast":             {"nodes: 130", 1, "op: reduce, algorithm: linear, bytes: 8, sync: none, iterations: 150"},
+		"at the message rate":     {"nodes: 3, preset: ib-fdr", 24, "op: alltoall, algorithm: linear, bytes: 128"},
 		"a full ring":             {"nodes: 1", 12, "op: gather, algorithm: linear, bytes: 16, sync: none, iterations: 40"},
 		"reads on a long cable":   {"nodes: 2, link: {latency: 5us}", 1, "op: bandwidth, bytes: 16KiB"},
 		"reads on a longer one":   {"nodes: 2, link: {latency: 100us}", 1, "op: bandwidth, bytes: 16KiB"},

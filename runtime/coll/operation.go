@@ -69,7 +69,7 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) error {
 	r.started++
 	o.task, o.comm, o.plan, o.next, o.replayed = task{}, c, p, nil, nil
 	o.in, o.out, o.inPlace, o.counted = a.In, a.Out, a.InPlace, a.Counted
-	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, sendMode(p.request.Op)
+	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, p.mode
 	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
 		m := o.extend()
 		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
@@ -110,14 +110,6 @@ func (o *Operation) request(slot int) host.RequestID {
 
 func (o *Operation) userTag(segment int64) uint32 {
 	return o.sequence<<segmentBits | uint32(segment)%(1<<segmentBits)
-}
-
-// sendMode paces the collectives in which a rank can run ahead.
-func sendMode(op schedule.Op) host.SendMode {
-	if op.OneWay() {
-		return host.Paced
-	}
-	return host.Standard
 }
 
 // Done reports whether the operation has ended.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/simrun/simrun/hw/host"
+
 	"github.com/simrun/simrun/runtime/datatype"
 	"github.com/simrun/simrun/runtime/internal/engine"
 	"github.com/simrun/simrun/runtime/param"
@@ -67,6 +69,7 @@ type Plan struct {
 	request   Request
 	elem      int64
 	signature engine.Signature
+	mode      host.SendMode
 
 	segment, segments int64 // the size of all but the last, and their number
 	piece             int64 // of the messages of a blockwise op
@@ -120,6 +123,7 @@ func (g *Group) Plan(r Request) (*Plan, error) {
 	if err := p.planAlgorithm(); err != nil {
 		return nil, err
 	}
+	p.mode = p.sendMode()
 	return p, nil
 }
 

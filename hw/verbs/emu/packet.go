@@ -172,6 +172,7 @@ func (n *node) reply(pk *packet, v verdict) {
 	if v == succeeded() && pk.fetches() {
 		tr.Bytes = int64(pk.length)
 	} else {
+		tr.Ack = v == succeeded()
 		pk.unload()
 	}
 	pk.verdict = v

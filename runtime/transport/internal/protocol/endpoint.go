@@ -38,6 +38,7 @@ type entry = match.Entry[request]
 type request struct {
 	number uint32 // index in Endpoint.entries
 	stage  stage
+	mode   host.SendMode // of a send that asks for a receipt
 	id     host.RequestID
 	peer   int
 	link   Link // nil for the rank itself
@@ -113,8 +114,8 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	switch {
 	case wire.Rendezvous(size, link.EagerLimit(), mode):
 		return false, e.offer(e.newSend(id, to, link, tag, data))
-	case mode == host.Paced:
-		return e.sendPaced(id, to, link, tag, data)
+	case wire.Paced(mode):
+		return e.sendPaced(id, to, link, tag, data, mode)
 	}
 	e.out = Header{Kind: Eager, Tag: tag, Size: size}
 	return e.sendEager(id, to, link, data)

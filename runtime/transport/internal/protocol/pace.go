@@ -9,7 +9,7 @@ import (
 // peer's unexpected messages. The window of [host.Paced] messages does.
 
 // sendPaced sends an eager message that counts against the window.
-func (e *Endpoint) sendPaced(id host.RequestID, to int, link Link, tag host.Tag, data []byte) (bool, error) {
+func (e *Endpoint) sendPaced(id host.RequestID, to int, link Link, tag host.Tag, data []byte, mode host.SendMode) (bool, error) {
 	receipt := e.window.Count(e.rank, to)
 	if receipt == 0 && e.sendExpress(to, tag, data) {
 		return true, nil
@@ -19,14 +19,14 @@ func (e *Endpoint) sendPaced(id host.RequestID, to int, link Link, tag host.Tag,
 		return e.sendEager(id, to, link, data)
 	}
 	send := e.newSend(id, to, link, tag, data)
-	send.Value.next = e.out
+	send.Value.next, send.Value.mode = e.out, mode
 	return false, e.dispatch(send)
 }
 
 // held reports whether a send whose packet has gone must wait for a receipt.
 func (e *Endpoint) held(send *entry) bool {
 	r := &send.Value
-	return r.next.Transfer != 0 && e.window.Hold(r.peer, wire.Receipt(r.next.Transfer), send)
+	return r.next.Transfer != 0 && e.window.Hold(r.peer, wire.Receipt(r.next.Transfer), r.mode, send)
 }
 
 // sendReceipt tells the sender of a message that a receive has taken it, if it has asked.

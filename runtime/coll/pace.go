@@ -1,0 +1,49 @@
+package coll
+
+import (
+	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// sendMode paces the collectives that some rank may finish before another has begun them.
+// In the others no rank can run ahead.
+func (p *Plan) sendMode() host.SendMode {
+	switch op := p.request.Op; {
+	case (op == schedule.Reduce || op == schedule.Gather) && p.hasIncast():
+		return host.Incast
+	case op.Rooted() || op == schedule.Scan || op == schedule.Exscan:
+		return host.Paced
+	}
+	return host.Standard
+}
+
+// hasIncast reports whether some root takes in more messages than it has windows for.
+func (p *Plan) hasIncast() bool {
+	if p.group.Size() <= wire.MaxWindows {
+		return false
+	}
+	var round schedule.Round
+	for part := range p.Parts {
+		if part.Call.Size <= wire.MaxWindows || part.Shared {
+			continue
+		}
+		call, senders := part.Call, map[int]bool{}
+		call.Rank = call.Root
+		for i := 0; i < call.Size; i++ {
+			round.Reset()
+			if !part.Algorithm.Round(&call, i, &round) {
+				break
+			}
+			for _, step := range round.Steps {
+				if step.Kind == schedule.RecvStep {
+					senders[step.Peer] = true
+				}
+				if len(senders) > wire.MaxWindows {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
