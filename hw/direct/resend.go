@@ -51,7 +51,12 @@ func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at si
 		s = &stream{resender: r, sender: from, receiver: env.to}
 		r.streams[tr.Stream] = s
 	}
-	s.undelivered = append(s.undelivered, s.launch(env, tr, at))
+	// A read that has waited leaves before what its rank, running ahead, has posted for later.
+	place := len(s.undelivered)
+	for place > 0 && env.kind == readRequest && s.undelivered[place-1].ready > at {
+		place--
+	}
+	s.undelivered = slices.Insert(s.undelivered, place, s.launch(env, tr, at))
 }
 
 func (s *stream) launch(env *envelope, tr *model.Transfer, at sim.Time) *attempt {

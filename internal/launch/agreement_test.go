@@ -64,6 +64,14 @@ func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
 	}
 }
 
+func TestAFaultElsewhereChangesNoTime(t *testing.T) {
+	const text = "cluster: {nodes: 3}\njob: {ranks_per_node: 1}\nworkload: [{op: bandwidth, bytes: 24000, window: 120}]\nfaults: [%s]"
+	healthy := simulate(t, backend.Options{}, text, "").Rows[0].Span
+	if span := simulate(t, backend.Options{}, text, "{kind: link_down, node: 2}").Rows[0].Span; span != healthy {
+		t.Errorf("the span is %v, and %v without the fault", span, healthy)
+	}
+}
+
 // spansOverSeeds returns the sorted spans of a scenario of one row.
 func spansOverSeeds(t *testing.T, on, text string, seeds int) []result.Time {
 	t.Helper()

@@ -6,13 +6,12 @@ import (
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
-// sendMode paces the collectives that some rank may finish before another has begun them.
-// In the others no rank can run ahead.
+// sendMode paces the collectives in which a rank can run ahead.
 func (p *Plan) sendMode() host.SendMode {
 	switch op := p.request.Op; {
 	case (op == schedule.Reduce || op == schedule.Gather) && p.hasIncast():
 		return host.Incast
-	case op.Rooted() || op == schedule.Scan || op == schedule.Exscan:
+	case op.OneWay():
 		return host.Paced
 	}
 	return host.Standard
