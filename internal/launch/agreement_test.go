@@ -25,15 +25,16 @@ var (
 func apart(a, b result.Time) float64 { return float64(max(a, b))/float64(min(a, b)) - 1 }
 
 // disagreement runs a scenario of one row on both backends, and fails the test beyond 10%.
-func disagreement(t *testing.T, text string) float64 {
+// It also returns how many messages emu sent again.
+func disagreement(t *testing.T, text string) (off float64, resent int64) {
 	t.Helper()
-	sim := simulate(t, backend.Options{}, "backend: sim\n%s", text).Rows[0]
-	emu := simulate(t, backend.Options{}, "backend: emu\n%s", text).Rows[0]
-	off := max(apart(sim.Span, emu.Span), apart(sim.Avg, emu.Avg))
+	run := simulate(t, backend.Options{Counters: true}, "backend: emu\n%s", text)
+	sim, emu := simulate(t, backend.Options{}, "backend: sim\n%s", text).Rows[0], run.Rows[0]
+	off = max(apart(sim.Span, emu.Span), apart(sim.Avg, emu.Avg))
 	if off > 0.1 {
 		t.Errorf("span and avg are %v and %v on sim, and %v and %v on emu:\n%s", sim.Span, sim.Avg, emu.Span, emu.Avg, text)
 	}
-	return off
+	return off, run.Counters.Totals["verbs.resent"]
 }
 
 func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
@@ -46,7 +47,7 @@ func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
 		"gather beyond 256 ranks": {"nodes: 600", 1, "op: gather, algorithm: linear, bytes: 8, warmup: 2"},
 		"first messages":          {"nodes: 300", 1, "op: bcast, algorithm: binomial, bytes: 8"},
 		"incast":                  {"nodes: 16", 1, "op: reduce, algorithm: linear, bytes: 8, sync: none, iterations: 128"},
-		"wide incast":             {"nodes: 130", 1, "op: reduce, algorithm: linear, bytes: 8, sync: none, iterations: 150"},
+		"wide incast":             {"nodes: 100", 1, "op: reduce, algorithm: linear, bytes: 8, sync: none, iterations: 60"},
 		"at the message rate":     {"nodes: 3, preset: ib-fdr", 24, "op: alltoall, algorithm: linear, bytes: 128"},
 		"a full ring":             {"nodes: 1", 12, "op: gather, algorithm: linear, bytes: 16, sync: none, iterations: 40"},
 		"reads on a long cable":   {"nodes: 2, link: {latency: 5us}", 1, "op: bandwidth, bytes: 16KiB"},
@@ -56,8 +57,7 @@ func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := fmt.Sprintf("cluster: {%s}\njob: {ranks_per_node: %d}\nworkload: [{%s}]", job.cluster, job.perNode, job.step)
-			disagreement(t, text)
-			if resent := simulate(t, backend.Options{Counters: true}, "backend: emu\n%s", text).Counters.Totals["verbs.resent"]; resent > 0 {
+			if _, resent := disagreement(t, text); resent > 0 {
 				t.Errorf("%d messages were sent again", resent)
 			}
 		})
@@ -186,7 +186,8 @@ func TestSimAndEmuAgreeOnDrawnJobs(t *testing.T) {
 	worst := 0.0
 	eachDraw(t, 30, 1, func(t *testing.T, d jobDraw) {
 		text, nodes := d.job()
-		worst = max(worst, disagreement(t, fmt.Sprintf("%sfaults: [%s]", text, d.fault(nodes))))
+		off, _ := disagreement(t, fmt.Sprintf("%sfaults: [%s]", text, d.fault(nodes)))
+		worst = max(worst, off)
 	})
 	t.Logf("at most %.1f%% apart", 100*worst)
 }

@@ -26,7 +26,7 @@ type connection struct {
 	numbered, expected uint16   // of the next packet out and in
 	unsent             [][]byte // the packets of a lost path that wait for room
 	stripes            []stripe // that wait for room
-	streams            bool     // the shared queue has buffers for its paced messages
+	reserved           int      // buffers of the shared queue, for its paced packets
 	refused            bool     // a Writable packet is due
 	waiting            uint8    // the bits of the adapters on whose lists it is
 }

@@ -111,9 +111,8 @@ func (l *Link) unpack(a arrival, p *protocol.Packet) (arrived bool, err error) {
 	}
 	p.Decode(b)
 	p.Peer, p.Length = c.peer, int64(len(b)-wire.HeaderSize)
-	if p.Kind == protocol.Paced && c.owed > 0 && !c.streams {
-		c.streams = true
-		l.reserve(a.adapter, min(wire.MaxLead, l.address.Window))
+	if p.Kind == protocol.Paced {
+		l.expectMore(c, a.adapter)
 	}
 	return true, nil
 }

@@ -1,12 +1,32 @@
 package ib
 
-import "github.com/simrun/simrun/hw/verbs"
+import (
+	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/hw/wire"
+)
 
 // A shared receive queue that runs empty makes senders try again, and its low-water event
 // comes too late for a burst, which arrives faster than a core takes it in. So the queue
-// also grows ahead of need: by buffersPerPeer for each connection, and by a whole window
-// for a peer that sends paced messages in a row.
-const buffersPerPeer = 2
+// also grows ahead of need, by so many buffers for each peer.
+const (
+	buffersPerPeer = 2
+	// buffersPerSender is more than arrive while a core takes one packet in.
+	buffersPerSender = 16
+)
+
+// expectMore makes room for what may follow a paced packet: a whole window, if it is not the
+// first in a row.
+func (l *Link) expectMore(c *connection, a *adapter) {
+	want := buffersPerSender
+	if c.owed > 0 {
+		want = wire.MaxLead
+	}
+	want = min(want, l.address.Window)
+	if want > c.reserved {
+		l.reserve(a, want-c.reserved)
+		c.reserved = want
+	}
+}
 
 // reserve expects n more buffers of an adapter's shared queue to be filled at once.
 func (l *Link) reserve(a *adapter, n int) {
