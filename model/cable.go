@@ -18,14 +18,36 @@ type Cable struct {
 	// Port is the adapter's port at the other end, or NoPort.
 	Port PortID
 	// Links leads out of the switch, and into it.
-	Links [2]LinkID
+	Links     [2]LinkID
+	Bandwidth Bandwidth
 }
 
 // PortCable returns the cable of an adapter's port.
 func (m *Machine) PortCable(id PortID) Cable {
-	c := Cable{Port: id, Links: [2]LinkID{LinkID(m.downlink(id)), LinkID(m.uplink(id))}}
+	c := Cable{Port: id, Links: [2]LinkID{LinkID(m.downlink(id)), LinkID(m.uplink(id))}, Bandwidth: m.PortInfo(id).Bandwidth}
 	c.Name, c.Peer = m.ends(m.downlink(id))
 	return c
+}
+
+func (m *Machine) switchCable(id int32) Cable {
+	l := m.shape.Link(id)
+	c := Cable{Port: NoPort, Links: [2]LinkID{LinkID(id), LinkID(l.Reverse)}, Bandwidth: cmp.Or(Bandwidth(l.BytesPerSecond), m.cluster.Link.Bandwidth)}
+	c.Name, c.Peer = m.ends(id)
+	return c
+}
+
+// Cables yields each cable once: those of the adapters, then those between switches.
+func (m *Machine) Cables(yield func(Cable) bool) {
+	for id := range PortID(len(m.ports)) {
+		if !yield(m.PortCable(id)) {
+			return
+		}
+	}
+	for id := range m.portLinks {
+		if id < m.shape.Link(id).Reverse && !yield(m.switchCable(id)) {
+			return
+		}
+	}
 }
 
 // SwitchNames returns the names of all switches, by their numbers.
@@ -46,10 +68,8 @@ func (m *Machine) SwitchCables(sw int) []Cable {
 		}
 	}
 	for id := range m.portLinks {
-		if l := m.shape.Link(id); int(l.From) == sw {
-			c := Cable{Port: NoPort, Links: [2]LinkID{LinkID(id), LinkID(l.Reverse)}}
-			c.Name, c.Peer = m.ends(id)
-			cables = append(cables, c)
+		if int(m.shape.Link(id).From) == sw {
+			cables = append(cables, m.switchCable(id))
 		}
 	}
 	slices.SortFunc(cables, func(a, b Cable) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })

@@ -97,7 +97,7 @@ func (o *output) release(p *sim.Partition, t *train, at sim.Time) {
 func (o *output) notify(p *sim.Partition, t *train, bytes int32, at sim.Time) {
 	m := o.machine
 	c := m.credits.Get(p.Lane())
-	*c = credit{machine: m, link: t.via, lane: t.viaLane, bytes: bytes}
+	*c = credit{machine: m, link: t.via, from: o.link, lane: t.viaLane, bytes: bytes}
 	p.Send(m.cellOf(t.via), at+m.healthy(t.via).latency, o.keys.Next(), c)
 }
 
@@ -105,6 +105,7 @@ func (o *output) notify(p *sim.Partition, t *train, bytes int32, at sim.Time) {
 type credit struct {
 	machine *Machine
 	link    int32
+	from    int32 // the link that the train waits for, or has left by
 	bytes   int32
 	lane    uint8
 }
@@ -112,18 +113,36 @@ type credit struct {
 func (c *credit) Fire(p *sim.Partition) {
 	o := c.machine.output(c.link)
 	o.owe(p, c.lane, c.bytes)
+	holder := c.from
 	o.machine.credits.Put(p.Lane(), c)
 	if o.stalled {
+		o.countStall(p.Now(), holder)
 		o.serve(p)
 	}
 }
 
-// noteStall counts the time for which the link waits for credit.
+// noteStall notes whether all that waits for the link is in stopped lanes.
 func (o *output) noteStall(now sim.Time, stalled bool) {
-	if o.stalled && o.machine.counters != nil {
-		o.machine.counters[o.link].CreditWait += now - o.stalledSince
+	switch {
+	case !o.stalled:
+		o.stalledSince = now
+	case !stalled && o.machine.counters != nil:
+		o.machine.counters[o.link].CreditWait += now - o.stalledSince // until a packet came for another lane
 	}
-	o.stalled, o.stalledSince = stalled, now
+	o.stalled = stalled
+}
+
+// countStall books the time since the link was last found stalled, and which link it waited for.
+func (o *output) countStall(now sim.Time, holder int32) {
+	if counters := o.machine.counters; counters != nil {
+		load := &counters[o.link]
+		if load.WaitsFor == nil {
+			load.WaitsFor = map[LinkID]sim.Time{}
+		}
+		load.CreditWait += now - o.stalledSince
+		load.WaitsFor[LinkID(holder)] += now - o.stalledSince
+	}
+	o.stalledSince = now
 }
 
 // backlog returns the time that the link needs for what waits at it and in the buffers ahead,

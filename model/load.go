@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/simrun/simrun/sim"
@@ -17,6 +18,8 @@ type LinkLoad struct {
 	Busy, Delay sim.Time
 	// CreditWait is the time in which it had packets to send, and the buffer ahead no room for them.
 	CreditWait sim.Time
+	// WaitsFor splits that by the link out of the next switch which then made room.
+	WaitsFor map[LinkID]sim.Time
 }
 
 func (m *Machine) countPacket(id int32, msg *Message, busy, delay sim.Time) {
@@ -46,15 +49,32 @@ func (l *LinkLoad) add(bytes int64, busy, delay sim.Time) {
 	l.Delay += delay
 }
 
-// LinkLoad returns what a link has carried. It needs [Config.Counters].
-func (m *Machine) LinkLoad(id LinkID) LinkLoad {
-	load := m.counters[id]
-	load.From, load.To = m.ends(int32(id))
-	return load
+// Loads returns a copy of each cable's counts, by [LinkID] and without the names. It needs [Config.Counters].
+func (m *Machine) Loads() []LinkLoad {
+	loads := slices.Clone(m.counters[:m.Links()])
+	for i := range loads {
+		loads[i].WaitsFor = maps.Clone(loads[i].WaitsFor)
+	}
+	return loads
 }
 
-// Loads returns a copy of each cable's counts, by [LinkID] and without the names. It needs [Config.Counters].
-func (m *Machine) Loads() []LinkLoad { return slices.Clone(m.counters[:m.Links()]) }
+// LoadSince returns what a link has carried since it had an earlier load, and names the port
+// that it mostly waited for, if it waited. It needs [Config.Counters].
+func (m *Machine) LoadSince(id LinkID, was *LinkLoad) (load LinkLoad, waitsFor string) {
+	load = m.counters[id]
+	load.From, load.To = m.ends(int32(id))
+	load.Messages, load.Bytes, load.Dropped = load.Messages-was.Messages, load.Bytes-was.Bytes, load.Dropped-was.Dropped
+	load.Busy, load.Delay, load.CreditWait = load.Busy-was.Busy, load.Delay-was.Delay, load.CreditWait-was.CreditWait
+	var longest sim.Time
+	for _, holder := range slices.Sorted(maps.Keys(load.WaitsFor)) {
+		if wait := load.WaitsFor[holder] - was.WaitsFor[holder]; wait > longest && int(holder) < m.Links() {
+			longest = wait
+			waitsFor, _ = m.ends(int32(holder))
+		}
+	}
+	load.WaitsFor = nil
+	return load, waitsFor
+}
 
 func (m *Machine) ends(id int32) (from, to string) {
 	if id < m.portLinks {

@@ -171,7 +171,7 @@ func TestNoTransferBeatsItsPathOrACut(t *testing.T) {
 					t.Fatalf("%d bytes crossed link %d from %v to %v, in which it carries %.0f", bytes, id, p.at, last, most)
 				}
 			}
-			if load := m.LinkLoad(id); load.Bytes != wire || load.Messages != int64(len(probes)) || load.Dropped > 0 {
+			if load := m.Loads()[id]; load.Bytes != wire || load.Messages != int64(len(probes)) || load.Dropped > 0 {
 				t.Fatalf("%d messages of %d bytes took a link that counts %+v", len(probes), wire, load)
 			}
 		}

@@ -21,7 +21,7 @@ func (j *Job) Judge(run *result.Run) {
 func trimCounters(c *result.Counters) {
 	if c != nil {
 		c.Ports = slices.DeleteFunc(c.Ports, func(p result.Port) bool { return p == result.Port{Name: p.Name} })
-		c.Links = slices.DeleteFunc(c.Links, func(l result.Link) bool { return l.Messages+l.Dropped == 0 })
+		c.Links = slices.DeleteFunc(c.Links, func(l result.Link) bool { return l.Bytes+l.Dropped == 0 })
 	}
 }
 

@@ -138,8 +138,7 @@ func TestAccuracyOfTheTrendOnLeonardo(t *testing.T) {
 			t.Logf("%s victims: %.0f µs alone, and %.0f beside the %s; measured %s", row[0], alone, beside, row[1], row[3])
 		}
 	}
-	// The buffers on the way hold nearly all of an incast from 3 or 7 senders, so those two are alike.
-	if incasts := slowdowns["incast"]; incasts[0] > 1.1 || !slices.IsSorted(incasts[1:]) || slices.Max(incasts) < 2 || slices.Max(slowdowns["alltoall"]) > 1.2 {
+	if incasts := slowdowns["incast"]; !slices.IsSorted(incasts) || slices.Max(incasts) < 2 || slices.Max(slowdowns["alltoall"]) > 1.2 {
 		t.Errorf("want an incast to hurt more and more, and an alltoall hardly; got %.2f and %.2f", incasts, slowdowns["alltoall"])
 	}
 }

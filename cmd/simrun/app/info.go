@@ -16,6 +16,7 @@ import (
 
 func (a *app) infoCommand() *cobra.Command {
 	var flags scenarioFlags
+	var cables bool
 	cmd := &cobra.Command{
 		Use:   "info [FILE]",
 		Short: "Show devices, transports and parameters, of a scenario or this host",
@@ -27,6 +28,9 @@ parameter. Without FILE, show this host and what this binary was built with.`,
   simrun info mine.yaml --set verbs.num_ports=2`,
 		Args: arguments(0, 1, ""),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && cables {
+				return usageError(cmd, errors.New("--cables needs a scenario"))
+			}
 			if len(args) == 0 {
 				return a.describeHost(cmd, &flags)
 			}
@@ -41,10 +45,14 @@ parameter. Without FILE, show this host and what this binary was built with.`,
 			if err != nil {
 				return err
 			}
+			if cables {
+				return launch.DescribeCables(a.stdout, s)
+			}
 			return launch.Describe(a.stdout, s, backend.Options{})
 		},
 	}
 	flags.add(cmd)
+	cmd.Flags().BoolVar(&cables, "cables", false, "list the cluster's cables instead, by the names that faults and counters use")
 	return cmd
 }
 

@@ -18,11 +18,9 @@ func (v *simulation) reportCounters() {
 	m, c := v.world.Machine(), &result.Counters{Totals: map[string]int64{}}
 	var sent, received, dropped int64
 	for id := range model.LinkID(m.Links()) {
-		l := m.LinkLoad(id)
+		l := linkSince(m, id, &model.LinkLoad{})
 		dropped += l.Dropped
-		c.Links = append(c.Links, result.Link{
-			From: l.From, To: l.To, Messages: l.Messages, Bytes: l.Bytes, Dropped: l.Dropped, Busy: result.Time(l.Busy), Delay: result.Time(l.Delay),
-		})
+		c.Links = append(c.Links, l)
 	}
 	for id := range model.PortID(m.Ports()) {
 		cable := m.PortCable(id)
@@ -30,7 +28,7 @@ func (v *simulation) reportCounters() {
 		sent, received = sent+out.Bytes, received+in.Bytes
 		c.Ports = append(c.Ports, result.Port{
 			Name: cable.Peer, SentMessages: out.Messages, SentBytes: out.Bytes,
-			ReceivedMessages: in.Messages, ReceivedBytes: in.Bytes, Dropped: in.Dropped + out.Dropped,
+			ReceivedMessages: in.Messages, ReceivedBytes: in.Bytes, Dropped: in.Dropped + out.Dropped, CreditWait: out.CreditWait,
 		})
 	}
 	c.Totals["fabric.sent_bytes"], c.Totals["fabric.received_bytes"], c.Totals["fabric.dropped"] = sent, received, dropped
@@ -45,6 +43,15 @@ func (v *simulation) reportCounters() {
 		}
 	}
 	v.run.Counters = c
+}
+
+// linkSince returns what a link has carried since it had an earlier load.
+func linkSince(m *model.Machine, id model.LinkID, was *model.LinkLoad) result.Link {
+	l, waitsFor := m.LoadSince(id, was)
+	return result.Link{
+		From: l.From, To: l.To, Messages: l.Messages, Bytes: l.Bytes, Dropped: l.Dropped,
+		Busy: result.Time(l.Busy), Delay: result.Time(l.Delay), CreditWait: result.Time(l.CreditWait), WaitsFor: waitsFor,
+	}
 }
 
 func countVerbs(totals map[string]int64, c verbsemu.Counters) {

@@ -94,12 +94,8 @@ func rowName(t backend.Task, row *workload.Row) string {
 func (v *simulation) linksSince(before []model.LinkLoad) (links []result.Link) {
 	m := v.world.Machine()
 	for id, now := range m.Loads() {
-		if was := before[id]; now.Messages > was.Messages {
-			l := m.LinkLoad(model.LinkID(id))
-			links = append(links, result.Link{
-				From: l.From, To: l.To, Messages: l.Messages - was.Messages, Bytes: l.Bytes - was.Bytes, Dropped: l.Dropped - was.Dropped,
-				Busy: result.Time(l.Busy - was.Busy), Delay: result.Time(l.Delay - was.Delay),
-			})
+		if now.Bytes > before[id].Bytes {
+			links = append(links, linkSince(m, model.LinkID(id), &before[id]))
 		}
 	}
 	return links

@@ -171,7 +171,8 @@ func (c *checker) checkCounters(got *result.Counters) {
 			c.bound(key, "",
 				figure{"messages", want.Messages, float64(l.Messages)}, figure{"bytes", want.Bytes, float64(l.Bytes)},
 				figure{"dropped", want.Dropped, float64(l.Dropped)},
-				figure{"busy_us", want.Busy, l.Busy.Micros()}, figure{"delay_us", want.Delay, l.Delay.Micros()})
+				figure{"busy_us", want.Busy, l.Busy.Micros()}, figure{"delay_us", want.Delay, l.Delay.Micros()},
+				figure{"credit_wait_us", want.CreditWait, l.CreditWait.Micros()})
 		}
 	}
 }

@@ -58,12 +58,13 @@ type Port struct {
 
 // Link bounds the counters of one direction of a cable.
 type Link struct {
-	From     string `yaml:"from" required:"true" help:"The port that it leaves, as in leaf1:7."`
-	Messages Bound  `yaml:"messages" help:"A bound."`
-	Bytes    Bound  `yaml:"bytes" help:"A bound."`
-	Dropped  Bound  `yaml:"dropped" help:"A bound."`
-	Busy     Bound  `yaml:"busy_us" help:"A bound."`
-	Delay    Bound  `yaml:"delay_us" help:"A bound."`
+	From       string `yaml:"from" required:"true" help:"The port that it leaves, as in leaf1:7."`
+	Messages   Bound  `yaml:"messages" help:"A bound."`
+	Bytes      Bound  `yaml:"bytes" help:"A bound."`
+	Dropped    Bound  `yaml:"dropped" help:"A bound."`
+	Busy       Bound  `yaml:"busy_us" help:"A bound."`
+	Delay      Bound  `yaml:"delay_us" help:"A bound."`
+	CreditWait Bound  `yaml:"credit_wait_us" help:"A bound."`
 }
 
 // Validate refuses what no run could meet, or any would.

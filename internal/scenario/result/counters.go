@@ -18,6 +18,8 @@ type Port struct {
 	ReceivedBytes    int64  `json:"received_bytes"`
 	// Dropped counts the messages lost on its cable, either way.
 	Dropped int64 `json:"dropped"`
+	// CreditWait is that of its link to the switch.
+	CreditWait Time `json:"credit_wait_us,omitzero"`
 }
 
 // Link is the traffic of one direction of a cable.
@@ -30,6 +32,10 @@ type Link struct {
 	// Busy is the time spent sending. Delay sums what the messages lost to others.
 	Busy  Time `json:"busy_us"`
 	Delay Time `json:"delay_us"`
+	// CreditWait is the time in which it had packets to send and no credit, or was paused.
+	// WaitsFor is the port of the next switch that mostly held it up.
+	CreditWait Time   `json:"credit_wait_us,omitzero"`
+	WaitsFor   string `json:"waits_for,omitempty"`
 }
 
 // Fault is what became of one of a scenario's faults.

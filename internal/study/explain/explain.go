@@ -43,6 +43,8 @@ type Row struct {
 	// which includes the warm-up and the barriers between iterations.
 	Links   []result.Link
 	Elapsed result.Time
+	// Congestion lists where it starts, the widest first.
+	Congestion []Congestion
 }
 
 // Run runs a scenario that has passed [backend.CheckRecording].
@@ -71,6 +73,7 @@ func (e *Explanation) Add(r *backend.RecordedRow) {
 	slices.SortStableFunc(row.Links, func(a, b result.Link) int {
 		return cmp.Or(cmp.Compare(b.Busy, a.Busy), cmp.Compare(b.Delay, a.Delay))
 	})
+	row.Congestion = congestionOf(row.Links, row.Elapsed)
 	if r.Timeline.Full {
 		row.Unexplained = fmt.Sprintf("it takes more than %d records; give it fewer iterations, ranks or bytes", r.Timeline.Limit())
 	} else {

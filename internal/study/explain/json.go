@@ -46,6 +46,7 @@ type rowObject struct {
 	Tree         []Level                        `json:"tree,omitempty"`
 	Elapsed      result.Time                    `json:"elapsed_us"`
 	Links        []result.Link                  `json:"links,omitempty"`
+	Congestion   []Congestion                   `json:"congestion,omitempty"`
 }
 
 type partObject struct {
@@ -86,6 +87,7 @@ func newRowObject(r *Row) rowObject {
 		Span: r.Span, Unexplained: r.Unexplained, ByLevel: map[timeline.Level]result.Time{}, ByCause: map[Cause]result.Time{},
 		Parts: []partObject{}, Extrapolated: r.Extrapolated, Path: r.Path, Tree: r.Levels,
 		Elapsed: r.Elapsed, Links: r.Links[:min(len(r.Links), listedLinks)],
+		Congestion: r.Congestion[:min(len(r.Congestion), listedLinks)],
 	}
 	for _, setting := range r.Swept {
 		o.Swept[setting.Key] = setting.Value

@@ -153,8 +153,9 @@ func (s *sheet) links(title string, r *Row) {
 	for _, l := range r.Links[:min(len(r.Links), most)] {
 		lines = append(lines, []table.Cell{
 			table.Left(l.From, table.Plain), table.Left(l.To, table.Plain), table.Right(fmt.Sprintf("%.1f%%", 100*r.Load(&l)), table.Bold), table.Right(fmt.Sprint(l.Messages), table.Plain),
-			table.Right(fmt.Sprint(l.Bytes), table.Plain), table.Right(result.Micros(l.Delay/result.Time(l.Messages))+" µs", table.Plain),
+			table.Right(fmt.Sprint(l.Bytes), table.Plain), table.Right(result.Micros(l.Delay/result.Time(max(l.Messages, 1)))+" µs", table.Plain),
 		})
 	}
 	s.Table(indent, lines...)
+	s.congestion(r)
 }

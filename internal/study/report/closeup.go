@@ -47,6 +47,7 @@ func (p *Page) addCloseUp(u *CloseUp) {
 		if last && len(row.Links) > 0 {
 			p.addFigure("Link load", fmt.Sprintf("%s%s: the share of the row's %s µs in which a link was sending. Each direction of a cable is a link.",
 				sentence(row.Title()), which, figure.Number(row.Elapsed.Micros())), busiest(row), loadCurve(row))
+			p.addCongestion(row, which)
 		}
 	}
 }
