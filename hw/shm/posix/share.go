@@ -12,11 +12,9 @@ import (
 // fetch is cut into parts. The fetcher reads them from the front, while the buffer's owner,
 // each time that it looks at a flag in vain, writes one from the back.
 
-const (
-	smallestPart, largestPart = 64 << 10, 1 << 20
-	// usualParts is enough for the two to finish at about the same time.
-	usualParts = 8
-)
+// Up to largestPart, the parts are halves. With more, the two would meet at another place each time,
+// and the lines between would have to change caches, which is slow where the cores share none.
+const smallestPart, largestPart = 64 << 10, 1 << 20
 
 // sharedFetch stands in the header of a segment of the buffer's owner.
 type sharedFetch struct {
@@ -62,7 +60,7 @@ func (o *owner) readWithHelp(fetcher int, dst []byte, src uint64) (err error) {
 	}
 	defer f.taken.Store(false)
 	f.fetcher, f.from, f.to, f.size = int32(fetcher), src, uint64(uintptr(unsafe.Pointer(&dst[0]))), size
-	f.part = min(max(size/usualParts/smallestPart*smallestPart, smallestPart), largestPart)
+	f.part = min((size+1)/2, largestPart)
 	f.written.Store(0)
 	f.failed.Store(false)
 	theirs := (size + f.part - 1) / f.part
