@@ -19,14 +19,15 @@ func TestMisuseIsHarmless(t *testing.T) {
 		if rapid.IntRange(0, 4).Draw(t, "alone") == 0 {
 			ends[1] = ends[0]
 		}
-		service := rapid.SampledFrom([]verbs.QPType{verbs.RC, verbs.RC, verbs.UD}).Draw(t, "service")
-		memory, queues := map[*process][]byte{}, map[*process]verbs.SRQ{}
+		service := rapid.SampledFrom([]verbs.QPType{verbs.RC, verbs.RC, verbs.UC, verbs.UD}).Draw(t, "service")
+		memory, queues, windows := map[*process][]byte{}, map[*process]verbs.SRQ{}, map[*process]verbs.MW{}
 		for _, p := range ends {
 			memory[p] = make([]byte, guard+size+guard)
 			for i := range size {
 				memory[p][guard+i] = 0xff
 			}
-			p.mr = made(p.pd.RegMR(memory[p][guard:][:size], verbs.AccessAll))
+			p.mr = made(p.pd.RegMR(memory[p][guard:][:size], verbs.AccessAll|verbs.AccessMWBind))
+			windows[p] = made(p.pd.(verbs.PDEx).AllocMW(verbs.MWType(rapid.IntRange(1, 2).Draw(t, "window"))))
 			shape := p.shape()
 			shape.Type = service
 			if rapid.Bool().Draw(t, "shared") {
@@ -50,6 +51,9 @@ func TestMisuseIsHarmless(t *testing.T) {
 			if service == verbs.UD {
 				masks = []verbs.QPMask{verbs.MaskState, verbs.MaskUDInit, verbs.MaskUDRTR, verbs.MaskUDRTS}
 			}
+			if service == verbs.UC {
+				masks[2], masks[3] = verbs.MaskUCRTR, verbs.MaskUCRTS
+			}
 			for state, mask := range masks {
 				attr := attrs[p]
 				attr.State = verbs.QPState(state)
@@ -68,9 +72,11 @@ func TestMisuseIsHarmless(t *testing.T) {
 			switch call := rapid.IntRange(0, 99).Draw(t, "call"); {
 			case call < 35:
 				_, _ = p.qp.PostSend([]verbs.SendWR{{
-					Opcode: verbs.Opcode(rapid.IntRange(-1, 7).Draw(t, "opcode")), Flags: verbs.SendFlags(rapid.IntRange(0, 15).Draw(t, "flags")),
-					SGEs: []verbs.SGE{span(p)}, Inline: []byte{1}, RemoteAddr: span(p.peer).Addr, RKey: p.peer.mr.RKey(), CompareAdd: 1,
-					AH: handles[p], RemoteQPN: p.peer.qp.Num(),
+					Opcode: verbs.Opcode(rapid.IntRange(-1, 10).Draw(t, "opcode")), Flags: verbs.SendFlags(rapid.IntRange(0, 15).Draw(t, "flags")),
+					SGEs: []verbs.SGE{span(p)}, Inline: []byte{1}, RemoteAddr: span(p.peer).Addr, CompareAdd: 1,
+					RKey: rapid.SampledFrom([]uint32{p.peer.mr.RKey(), p.peer.mr.RKey(), windows[p].RKey(), windows[p.peer].RKey()}).Draw(t, "key"),
+					Bind: verbs.Bind{MW: windows[p], MR: p.mr, Addr: span(p).Addr, Length: uint64(span(p).Length), Access: verbs.AccessAll},
+					AH:   handles[p], RemoteQPN: p.peer.qp.Num(),
 				}})
 			case call < 50:
 				wrs := []verbs.RecvWR{{SGEs: []verbs.SGE{span(p)}}}
@@ -93,7 +99,7 @@ func TestMisuseIsHarmless(t *testing.T) {
 			case call < 97:
 				p.cut(b.now(), b.now()+us)
 			default:
-				_ = rapid.SampledFrom([]func() error{p.mr.Close, p.qp.Close, p.cq.Close, p.pd.Close, p.context.Close, handles[p].Close}).Draw(t, "close")()
+				_ = rapid.SampledFrom([]func() error{p.mr.Close, p.qp.Close, p.cq.Close, p.pd.Close, p.context.Close, handles[p].Close, windows[p].Close}).Draw(t, "close")()
 			}
 		}
 		b.run()

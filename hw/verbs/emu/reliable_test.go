@@ -228,16 +228,18 @@ func TestLaterReplyStandsInForALostOne(t *testing.T) {
 	}
 }
 
-// A long packet takes the slow spine, and the short one behind it overtakes on the fast one.
+// unequalSpines has a long packet take the slow spine, and the short one behind it overtake on the fast one.
+func unequalSpines(c *model.Cluster) {
+	c.Topology = topology.Spec{
+		Kind: "graph", Routing: "adaptive", Switches: []string{"left", "right", "fast", "slow"},
+		Cables: []string{"left:2 fast:1 50Gb/s", "left:3 slow:1 50Gb/s", "right:2 fast:2", "right:3 slow:2 1Gb/s"},
+		Hosts:  []topology.Host{{Name: "x", Ports: []string{"left:1"}}, {Name: "y", Ports: []string{"right:1"}}},
+	}
+}
+
 func TestAdaptiveRoutingKeepsTheOrder(t *testing.T) {
 	const sends = 60
-	b := newTestbed(t, "ib-edr", func(c *model.Cluster) {
-		c.Topology = topology.Spec{
-			Kind: "graph", Routing: "adaptive", Switches: []string{"left", "right", "fast", "slow"},
-			Cables: []string{"left:2 fast:1 50Gb/s", "left:3 slow:1 50Gb/s", "right:2 fast:2", "right:3 slow:2 1Gb/s"},
-			Hosts:  []topology.Host{{Name: "x", Ports: []string{"left:1"}}, {Name: "y", Ports: []string{"right:1"}}},
-		}
-	})
+	b := newTestbed(t, "ib-edr", unequalSpines)
 	x, y := b.pair()
 	for i := range sends {
 		wr := x.request(verbs.OpSendImm, []int{4096, 4096, 8}[i%3])

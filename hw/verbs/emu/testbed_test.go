@@ -102,6 +102,8 @@ type process struct {
 	qp      verbs.QP
 	mr      verbs.MR
 	peer    *process
+	// unreliable says that qp is UC.
+	unreliable bool
 	// completed is when the latest completion came.
 	completed sim.Time
 	notices   []emu.Notice
@@ -146,7 +148,11 @@ func (p *process) connect(peer *process, tunings ...tuning) {
 	for _, tune := range tunings {
 		tune(p, &attr)
 	}
-	for state, mask := range []verbs.QPMask{verbs.MaskState, verbs.MaskRCInit, verbs.MaskRCRTR, verbs.MaskRCRTS} {
+	masks := []verbs.QPMask{verbs.MaskState, verbs.MaskRCInit, verbs.MaskRCRTR, verbs.MaskRCRTS}
+	if p.unreliable {
+		masks[2], masks[3] = verbs.MaskUCRTR, verbs.MaskUCRTS
+	}
+	for state, mask := range masks {
 		attr.State = verbs.QPState(state)
 		made(0, p.qp.Modify(attr, mask))
 	}

@@ -7,15 +7,18 @@ import "github.com/simrun/simrun/hw/verbs/internal/verbstest"
 // softRoCEDepartures lists where rdma_rxe of Linux 6.1, with rdma-core 44, differs from adapters.
 func softRoCEDepartures() []verbstest.Departure {
 	const (
-		google  = "google/rdma-unit-test, unit/"
-		nvidia  = "NVIDIA's RDMA Aware Programming manual, Events: "
-		slots   = "rdma-core, providers/mlx5: mlx5_wq_overflow counts from a tail that only polling a completion moves"
-		keys    = google + "async_event_test.cc: WriteRKeyViolation and ReadRKeyViolation"
-		small   = google + "rc_test.cc: SendWithTooSmallRecv"
-		atomic  = google + "rc_test.cc: FetchAddUnaligned; " + nvidia + "QP_ACCESS_ERR"
-		tooBig  = "Linux, the UD receive paths of hfi1 and qib, which drop the packet and reuse the receive"
-		noEvent = "A[REM_ACCESS_ERR] B[WR_FLUSH_ERR] ERR/ERR"
-		opErr   = "A[REM_OP_ERR] B[LOC_QP_OP_ERR WR_FLUSH_ERR] ERR/ERR"
+		google           = "google/rdma-unit-test, unit/"
+		nvidia           = "NVIDIA's RDMA Aware Programming manual, Events: "
+		slots            = "rdma-core, providers/mlx5: mlx5_wq_overflow counts from a tail that only polling a completion moves"
+		keys             = google + "async_event_test.cc: WriteRKeyViolation and ReadRKeyViolation"
+		small            = google + "rc_test.cc: SendWithTooSmallRecv"
+		atomic           = google + "rc_test.cc: FetchAddUnaligned; " + nvidia + "QP_ACCESS_ERR"
+		tooBig           = "Linux, the UD receive paths of hfi1 and qib, which drop the packet and reuse the receive"
+		noEvent          = "A[REM_ACCESS_ERR] B[WR_FLUSH_ERR] ERR/ERR"
+		noEventOrReceive = "A[REM_ACCESS_ERR] B[] ERR/ERR"
+		bounds           = google + "buffer_test.cc: BufferMwTest.WriteExceedRear"
+		members          = "ibv_attach_mcast(3); on one host, Soft-RoCE gives its members nothing"
+		opErr            = "A[REM_OP_ERR] B[LOC_QP_OP_ERR WR_FLUSH_ERR] ERR/ERR"
 	)
 	var list []verbstest.Departure
 	add := func(number int, observation, instead, source string) {
@@ -52,6 +55,23 @@ func softRoCEDepartures() []verbstest.Departure {
 	add(47, "one that fits", "A[SUCCESS] B[] RTS/ERR", tooBig)
 	add(49, "outcome", "A[LOC_QP_OP_ERR] B[] ERR/RTS",
 		"Linux, IPoIB, which recovers its UD pair from SQE; the status is by analogy with "+google+"rc_test.cc: SendInvalidLkey")
+	add(51, "already queued", "0", "UCX, whose verbs transports arm and sleep with no second poll")
 	add(53, "first", "A[SUCCESS] B[SUCCESS] RTS/RTR", "ibv_get_async_event(3); InfiniBand Network Architecture, Affiliated Asynchronous Events")
+	add(54, "region in use", "EINVAL", google+"mw_test.cc: DeregMrWhenBound")
+	add(54, "old key", noEventOrReceive, keys+", by analogy")
+	add(55, "past the end", "A[SUCCESS] B[] RTS/RTS", bounds)
+	add(55, "past the end: target untouched", "false", bounds)
+	add(55, "read", noEventOrReceive, keys+", by analogy")
+	add(56, "afterwards", noEventOrReceive, keys+", by analogy")
+	add(57, "the completion names the key", "false", "ibv_poll_cq(3): IBV_WC_WITH_INV")
+	add(57, "afterwards", noEventOrReceive, keys+", by analogy")
+	add(59, "read", "1 ok", "ibv_post_send(3), whose table gives UC no reads")
+	add(61, "both attached", "A[] B[] RTS/RTS", members)
+	add(61, "payload", "false", members)
+	add(61, "B detached", "A[] B[] RTS/RTS", members)
+	add(62, "domain", "ENOTSUP", "ibv_open_xrcd(3)")
+	add(65, "other memory", "ENOTSUP", "ibv_rereg_mr(3)")
+	add(66, "queue", "ENOTSUP", "ibv_create_cq_ex(3)")
+	add(67, "outcome", "A[LOC_QP_OP_ERR] B[] ERR/RTS", "as for case 49")
 	return list
 }
