@@ -124,9 +124,9 @@ func (m *mappings) readEvent() {
 	if n, _ := unix.Read(m.fd, buffer); n != len(buffer) {
 		return
 	}
-	gone := extent{event.start, event.end}
 	for _, r := range m.regions {
-		if r.overlaps(gone) && !slices.Contains(r.stale, gone) {
+		gone := extent{max(event.start, r.start), min(event.end, r.end)}
+		if gone.start < gone.end && !slices.Contains(r.stale, gone) {
 			r.stale = append(r.stale, gone)
 		}
 	}
