@@ -16,6 +16,7 @@ import (
 	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/calibrate"
+	"github.com/simrun/simrun/internal/study/confirm"
 	"github.com/simrun/simrun/internal/study/export"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/internal/study/tune"
@@ -28,6 +29,7 @@ type tuneFlags struct {
 	options             tune.Options
 	format, out, target string
 	assume              assumptions
+	confirm             bool
 	report, tolerance   string
 	vary                []string
 }
@@ -59,6 +61,7 @@ A tune uses all cores. If it is interrupted or killed, the same command resumes 
 	cmd.Flags().StringVar(&f.out, "out", "", "save the rules in `FILE`, for coll.rules and export")
 	choiceFlag(cmd, &f.target, "for", "search only what this library can run", export.Names()...)
 	f.assume.add(cmd)
+	cmd.Flags().BoolVar(&f.confirm, "confirm", false, "run the installed library with and without the export, and keep the rules that pay")
 	cmd.Flags().StringVar(&f.tolerance, "tolerance", param.FormatFraction(tune.DefaultTolerance), "take the simplest setting within this `SHARE` of the fastest")
 	cmd.Flags().StringArrayVar(&f.vary, "vary", nil, "tune for all values of an uncertain figure: `KEY=VALUES` (repeatable), or none to ignore a calibration's")
 	completeKeys(cmd, "vary")
@@ -77,8 +80,8 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	}
 	if f.target != "" {
 		f.options.Target = export.Named(f.target, f.assume...)
-	} else if len(f.assume) > 0 {
-		return errors.New("--assume is about a library's rules; add --for, or leave it out")
+	} else if len(f.assume) > 0 || f.confirm {
+		return errors.New("--assume and --confirm are about a library's rules; add --for, or leave them out")
 	}
 	if err := f.readUncertainties(name, doc); err != nil {
 		return err
@@ -91,6 +94,16 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	}
 	if err := checkOutputs(append(search.Files(), name), output{rulesOutput, f.out}, output{reportOutput, f.report}); err != nil {
 		return err
+	}
+	var library *confirm.Library
+	if f.confirm {
+		if search.OnHardware() {
+			return errors.New("--confirm runs the library on the simulated cluster; leave it out on the backend real")
+		}
+		if library, err = confirm.Open(ctx, f.options.Target); err != nil {
+			return err
+		}
+		defer library.Close()
 	}
 	// These failures would come again, so no run is kept for a second try.
 	var hopeless error
@@ -107,12 +120,22 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		if runner.Store != nil && runner.Store.Found() > 0 && !f.batch.slurm {
 			fmt.Fprintf(a.stderr, "resumed: %d of %d runs were already done\n", min(runner.Store.Found(), found.Runs()), found.Runs())
 		}
-		if f.out != "" && len(found.Rules) == 0 {
+		var confirmed *confirm.Result
+		if library != nil && len(found.Rules) > 0 {
+			confirmed, err = library.Run(ctx, found.Scenarios, found.Rules, confirm.Options{Objective: found.Objective, Launch: f.options.Launch})
+			if err != nil {
+				return failed(err)
+			}
+			found.Rules = confirmed.Rules
+		}
+		if f.out != "" && len(found.Rules) == 0 && confirmed != nil {
+			hopeless = failed(fmt.Errorf("%s is not written: no rule beats the library's own choice", f.out))
+		} else if f.out != "" && len(found.Rules) == 0 {
 			hopeless = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
 		} else if !found.Run.Passed() {
 			hopeless = failed(errors.New("the scenario did not go as expected with the rules"))
 		}
-		return cmp.Or(a.writeTuned(found, f), a.reportTune(ctx, f, doc, search, found, runner))
+		return cmp.Or(a.writeTuned(found, f), a.printConfirmed(confirmed, f.format), a.reportTune(ctx, f, doc, search, found, runner))
 	})
 	return cmp.Or(err, hopeless)
 }
@@ -174,6 +197,17 @@ func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
 		})
 	}
 	return cmp.Or(saveErr, printErr)
+}
+
+// printConfirmed keeps the table out of output that is for programs.
+func (a *app) printConfirmed(confirmed *confirm.Result, format string) error {
+	switch {
+	case confirmed == nil:
+		return nil
+	case format == formatTable:
+		return confirmed.Write(a.stdout)
+	}
+	return confirmed.Write(a.stderr)
 }
 
 // tuneProgress counts runs on a terminal. A search does not know how many are to come.

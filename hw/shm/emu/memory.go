@@ -38,9 +38,8 @@ type node struct {
 type Memory struct {
 	host     *hostemu.Host
 	node     *node
-	reminder sim.Time // when it is next woken to see a store that is on its way
-	created  uint32   // a bit for each segment
-	local    uint16   // index in node.ranks
+	created  uint32 // a bit for each segment
+	local    uint16 // index in node.ranks
 	unfenced bool
 }
 
