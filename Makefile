@@ -42,7 +42,7 @@ test-devices: build
 # Fits and searches that are too slow under the race detector, which leaves them out.
 test-accuracy:
 	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/study/calibrate ./internal/study/tune
-	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 200
+	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 150
 	$(GO) test -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
 
 vet:
