@@ -62,8 +62,9 @@ type LinkSpec struct {
 
 // SwitchSpec describes a switch.
 type SwitchSpec struct {
-	Latency sim.Time `yaml:"latency" help:"Time from a packet's head entering to its leaving."`
-	Buffer  Bytes    `yaml:"buffer" min:"4096" help:"What each port can hold for each virtual lane, beyond what covers its cable's round trip, or unlimited. A full buffer stops the link that feeds it."`
+	Latency     sim.Time        `yaml:"latency" help:"Time from a packet's head entering to its leaving."`
+	Buffer      Bytes           `yaml:"buffer" min:"4096" help:"What each port can hold for each virtual lane, beyond what covers its cable's round trip, or unlimited. A full buffer stops the link that feeds it."`
+	Aggregation AggregationSpec `yaml:"aggregation" help:"Reduction in the switches, for the algorithm in_switch. Given any of its keys, tune also weighs that."`
 }
 
 // Noise describes random disturbance. Each rank draws from its own stream.

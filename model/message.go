@@ -40,6 +40,7 @@ type Message struct {
 	via      int32
 	wire     uint16
 	lane     uint8
+	oneLink  bool // it ends where that does
 	from, to PortID
 	// These repeat the destination's port, which would be a cache miss at each hop.
 	sw, address int32

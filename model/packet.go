@@ -29,7 +29,7 @@ func (pk *packet) cross(p *sim.Partition, id int32, start, wire, latency sim.Tim
 	m := msg.machine
 	l, late := &m.links[id], msg.tail > start+wire
 	msg.tail, msg.via = max(msg.tail, start+wire)+latency, id
-	if l.to == atReceiver {
+	if l.to == atReceiver || msg.oneLink {
 		pk.land(p, !late && !l.queued)
 		return
 	}

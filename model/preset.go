@@ -52,7 +52,10 @@ func Preset(name string) (Cluster, bool) {
 	c := Cluster{Preset: name, Nodes: 1, Costs: xeonCosts()}
 	g := c.generation()
 	c.Link = LinkSpec{Bandwidth: g.rate, Latency: 50 * ns, Header: g.header}
-	c.Switch = SwitchSpec{Latency: g.switchLatency, Buffer: g.buffer}
+	c.Switch = SwitchSpec{Latency: g.switchLatency, Buffer: g.buffer, Aggregation: AggregationSpec{Radix: 64, Latency: 400 * ns}}
+	if slices.Contains([]string{"ib-edr", "ib-hdr", "ib-ndr"}, name) {
+		c.Switch.Aggregation.Payload = 256
+	}
 	c.Node = NodeSpec{
 		Sockets: 2, CoresPerSocket: 16,
 		ShmSize: Unlimited, Memlock: Unlimited, SingleCopy: true, PSM2Version: "11.2.185",

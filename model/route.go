@@ -38,7 +38,7 @@ func (m *Machine) laneOn(id int32, msg *Message, via int32, lane uint8) uint8 {
 	switch {
 	case via == noLink && int(id) >= m.Links():
 		return uint8(msg.from % maxAdapterPorts)
-	case id >= m.portLinks || via >= m.portLinks:
+	case via == noLink || id >= m.portLinks || via >= m.portLinks:
 		return 0
 	case !m.oneLane && lane < math.MaxUint8 && m.shape.ChangesLane(via, id):
 		return lane + 1

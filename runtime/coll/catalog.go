@@ -25,7 +25,7 @@ func newCatalog(own []*schedule.Algorithm) (c catalog, err error) {
 		switch {
 		case a == nil || a.Name == "" || a.Round == nil || int(a.Op) >= len(c):
 			return c, errors.New("an algorithm needs an Op, a Name and a Round")
-		case a.Name == Auto || a.Name == Hierarchical || c.find(a.Op, a.Name) != nil:
+		case a.Name == Auto || a.Name == Hierarchical || a.Name == InSwitch || c.find(a.Op, a.Name) != nil:
 			return c, fmt.Errorf("%s already has an algorithm named %s", a.Op, a.Name)
 		}
 		c[a.Op] = append(c[a.Op], a)
@@ -63,6 +63,9 @@ func (s *Settings) LevelAlgorithms(op schedule.Op) []string {
 
 // LevelAlgorithm returns the first algorithm that a level of op runs under a name, or nil.
 func (s *Settings) LevelAlgorithm(op schedule.Op, name string) *schedule.Algorithm {
+	if name == InSwitch {
+		return inSwitch[op]
+	}
 	c := &s.catalog
 	up := c.find(schedule.Reduce, name)
 	if op == schedule.Allgather {

@@ -63,14 +63,22 @@ func (p *Plan) planLevel(level subgroup.Level, top bool) levelPlan {
 		groups := p.tree.Groups()
 		return p.openMPILevel(len(groups[slices.IndexFunc(groups, func(g *subgroup.Group) bool { return g.Level == level })].Members))
 	}
-	if name != "" {
+	because := ""
+	if name == InSwitch {
+		because = p.switchesRefuse(level, top)
+		if layout, ok := p.group.layout.(Aggregating); ok && because == "" {
+			p.switches = layout.Switches()
+			return levelPlan{up: choice{algorithm: inSwitch[op]}}
+		}
+		because = ": " + because
+	} else if name != "" {
 		if plan, ok := p.named(name, level, top); ok {
 			return plan
 		}
 	}
 	usual := p.usual(level, top)
 	if name != "" {
-		p.notes = append(p.notes, fmt.Sprintf("%s cannot run a hierarchical %s at the %s level, so %s ran there", name, op, level, usual))
+		p.notes = append(p.notes, fmt.Sprintf("%s cannot run a hierarchical %s at the %s level, so %s ran there%s", name, op, level, usual, because))
 	}
 	plan, _ := p.named(usual, level, top)
 	return plan

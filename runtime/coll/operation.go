@@ -202,9 +202,11 @@ func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) error {
 		if r.Workspace.Subcollective.Ring != nil && t.stage >= ahead {
 			return nil
 		}
-		if done, err := r.Advance(&t.Task); err != nil {
+		done, err := o.plan.advance(r, &t.Task)
+		if err != nil {
 			return o.explain(err)
-		} else if !done {
+		}
+		if !done {
 			return nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/simrun/simrun/hw/aggregation"
 	"github.com/simrun/simrun/hw/host"
 
 	"github.com/simrun/simrun/runtime/datatype"
@@ -94,13 +95,14 @@ type flatChoice struct {
 
 // layers is the part of a plan that only a hierarchy needs.
 type layers struct {
-	tree    *tree
-	byLevel [levels]levelPlan
-	top     levelPlan
-	rootAt  int32 // in the depth-first order
-	reorder choice
-	blocks  sync.Map // of *schedule.Blocks by *subgroup.Group
-	notes   []string
+	tree     *tree
+	byLevel  [levels]levelPlan
+	top      levelPlan
+	rootAt   int32 // in the depth-first order
+	reorder  choice
+	blocks   sync.Map // of *schedule.Blocks by *subgroup.Group
+	notes    []string
+	switches aggregation.Switches // if they run the top
 }
 
 // Plan decides how to run a request. Its error is a [*RequestError] or a [*SettingError].

@@ -136,7 +136,11 @@ func (s *Settings) resolveLevels(r *rule) *RuleError {
 			}
 			continue
 		}
-		if level.Algorithm, err = param.ParseChoice(level.Algorithm, s.LevelAlgorithms(r.Op)); err != nil {
+		names := s.LevelAlgorithms(r.Op)
+		if inSwitch[r.Op] != nil {
+			names = append(names, InSwitch)
+		}
+		if level.Algorithm, err = param.ParseChoice(level.Algorithm, names); err != nil {
 			return badRule(key+"algorithm", "for a level of %s, %v", r.Op, err)
 		}
 		*at = level.Shape

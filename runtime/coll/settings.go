@@ -113,7 +113,7 @@ func (s *Settings) readLevel(v *param.Values, l *levelSettings, level string) er
 	}
 	s.tuned = true
 	var err error
-	if l.algorithm, err = param.ParseChoice(name, s.catalog.names(schedule.Ops()...)); err != nil {
+	if l.algorithm, err = param.ParseChoice(name, append(s.catalog.names(schedule.Ops()...), InSwitch)); err != nil {
 		key := "coll." + level + ".algorithm"
 		if _, own := v.Setting(key); !own {
 			key = levelAlgorithm.Key

@@ -11,6 +11,8 @@ type Reducer struct {
 	Elem int64
 	// Ordered says that the operator does not commute.
 	Ordered bool
+	// InSwitches says that switches which reduce know the operator.
+	InSwitches bool
 	// Fold sets each element of dst to left's combined with right's, in that order.
 	// The three have one length, and dst may be either operand.
 	Fold func(dst, left, right []byte)
@@ -25,7 +27,7 @@ func NewReducer(t Type, o Operator) (*Reducer, error) {
 	if f == nil {
 		return nil, fmt.Errorf("operator %s needs an integer type, not %s", o, t)
 	}
-	return &Reducer{Elem: t.Size(), Fold: f}, nil
+	return &Reducer{Elem: t.Size(), InSwitches: o != Prod, Fold: f}, nil
 }
 
 type fold = func(dst, left, right []byte)

@@ -1,6 +1,8 @@
 package virtual
 
 import (
+	"github.com/simrun/simrun/hw/aggregation"
+	aggregationemu "github.com/simrun/simrun/hw/aggregation/emu"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/subgroup"
@@ -11,8 +13,15 @@ import (
 type asAgreed struct {
 	*transport.Plan
 
-	world *hostemu.World
+	world    *hostemu.World
+	switches *aggregationemu.Switches
 }
+
+func (v *simulation) layoutOf(plan *transport.Plan) asAgreed {
+	return asAgreed{plan, v.world, aggregationemu.New(v.world, v.Lossy())}
+}
+
+func (l asAgreed) Switches() aggregation.Switches { return l.switches }
 
 func (l asAgreed) Place(rank int) subgroup.Place {
 	return subgroup.Place{
@@ -30,7 +39,7 @@ func (v *simulation) follow(plan *transport.Plan, devices func(rank int) coll.De
 		}
 	}
 	return substrate{
-		layout: asAgreed{plan, v.world}, devices: devices,
+		layout: v.layoutOf(plan), devices: devices,
 		transport: func(from, to int) string { return plan.Transport(from, to).String() },
 	}
 }

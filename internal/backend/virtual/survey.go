@@ -15,7 +15,7 @@ func Survey(j *backend.Job) (*transport.Plan, coll.Layout, error) {
 		return nil, nil, err
 	}
 	plan, err := wiring.Plan(v.world, j.Scenario.Job.Env, transport.ReadSettings(j.Params))
-	return plan, asAgreed{plan, v.world}, err
+	return plan, v.layoutOf(plan), err
 }
 
 // Layout returns where start-up would find a job's ranks.

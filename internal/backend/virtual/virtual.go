@@ -170,8 +170,9 @@ func lanes(ranks, threads int) int {
 // build makes the machine, and places the ranks on it.
 func (v *simulation) build() error {
 	slots := v.Placement.Slots
+	inSwitches := v.Settings != nil && v.Settings.NamesInSwitch()
 	config := model.Config{
-		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0 && v.Guest == nil,
+		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0 && v.Guest == nil && !inSwitches,
 		Threads:  min(v.Options.Threads, len(slots)/ranksPerThread),
 		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.records(),
 	}

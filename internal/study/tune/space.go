@@ -138,8 +138,16 @@ func (b *bench) hierarchy(groupers []subgroup.Grouper, h *subgroup.Hierarchy) *s
 			tree := a.Op != b.op
 			t.options = append(t.options, b.option(a, b.roundTrip() && (tree && a.Radix == schedule.PerRound || !tree && !t.top)))
 		}
+		if t.top && t.level == subgroup.Network && b.hasSwitchesThatReduce() {
+			t.options = append(t.options, option{name: coll.InSwitch})
+		}
 	}
 	return s
+}
+
+// hasSwitchesThatReduce needs the scenario's word for it, as many sites leave the feature off.
+func (b *bench) hasSwitchesThatReduce() bool {
+	return b.target == nil && b.scenario.Has("cluster.switch.aggregation") && b.settings.LevelAlgorithm(b.op, coll.InSwitch) != nil
 }
 
 func (b *bench) option(a *schedule.Algorithm, out bool) option {
