@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/simrun/simrun/internal/devicetest"
@@ -21,8 +22,10 @@ func TestExecNamesMisuseOfMemory(t *testing.T) {
 		return output
 	}
 	shows(t, probe("early_reuse"), 1, `^warning: rank 0: the buffer of a request \(RDMA_WRITE on QP .*\) changed between its post and its completion`)
-	shows(t, probe("timely_reuse"), 0, `changed`)
-	if regexp.MustCompile(`will go unnoticed`).MatchString(probe("timely_reuse")) {
+	shows(t, probe("on_demand"), 0, `stale`)
+	timely := probe("timely_reuse")
+	shows(t, timely, 0, `changed`)
+	if strings.Contains(timely, "will go unnoticed") {
 		devicetest.Unavailable(t, "userfaultfd is forbidden here")
 	}
 	shows(t, probe("stale"), 1, `^warning: rank 0: the registration is stale`)
@@ -31,7 +34,7 @@ func TestExecNamesMisuseOfMemory(t *testing.T) {
 func TestExecRunsStockToolsOnTheExtendedVerbs(t *testing.T) {
 	u := newUser(t)
 	for keys, gid := range map[string]string{"": "", "cluster: {preset: roce-100, nodes: 2}": " -g 3"} {
-		for _, tool := range []string{"ibv_uc_pingpong -c", "ibv_rc_pingpong -t"} {
+		for _, tool := range []string{"ibv_uc_pingpong -c", "ibv_rc_pingpong -t -o -P"} {
 			output := u.exec(t, 0, keys, pair(tool+" -n 100"+gid)...)
 			shows(t, output, 2, `^100 iters in`)
 			shows(t, output, 0, `(?i)invalid data|fail|couldn't|warning`)
@@ -48,7 +51,7 @@ func TestExecRunsStockToolsOnTheExtendedVerbs(t *testing.T) {
 
 // Most of the suite's other tests are for one vendor's library, or for hardware that is not emulated.
 func TestExecPassesTheSuiteOfRDMACore(t *testing.T) {
-	const suite, leastPassed = "/usr/share/doc/rdma-core/tests", 97
+	const suite, leastPassed = "/usr/share/doc/rdma-core/tests", 105
 	if _, err := os.Stat(suite); err != nil {
 		devicetest.Unavailable(t, "python3-pyverbs is not installed")
 	}

@@ -29,14 +29,14 @@ int ibv_dealloc_pd(struct ibv_pd *pd) {
 }
 
 // pinnable faults the pages in, as pinning does. Before Linux 5.14 it only finds holes.
-static bool pinnable(void *address, size_t length, bool writable) {
+static bool pinnable(void *address, size_t length, unsigned access) {
 	size_t slack = (uintptr_t)address % (size_t)sysconf(_SC_PAGESIZE);
 	void *page = (void *)((uintptr_t)address - slack);
-	if (length == 0)
+	if (length == 0 || access & IBV_ACCESS_ON_DEMAND)
 		return true;
 	if (madvise(page, 0, MADV_POPULATE_READ))
 		return msync(page, length + slack, MS_ASYNC) == 0;
-	return madvise(page, length + slack, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
+	return madvise(page, length + slack, access & IBV_ACCESS_LOCAL_WRITE ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
 }
 
 int check_huge_pages(const char *variable) {
@@ -62,11 +62,12 @@ static void watch_mappings(void) {
 		close(fd);
 }
 
-enum { RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND };
+enum {
+	RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+		 IBV_ACCESS_MW_BIND | IBV_ACCESS_ON_DEMAND,
+};
 
 static int check_access(unsigned access) {
-	if (access & IBV_ACCESS_ON_DEMAND)
-		return unsupported("ibv_reg_mr with IBV_ACCESS_ON_DEMAND");
 	return access & ~(RIGHTS | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE) ? errno = EINVAL : 0;
 }
 
@@ -83,6 +84,8 @@ struct mr {
 };
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
+	if (access & IBV_ACCESS_ON_DEMAND && length == SIZE_MAX)
+		return refused(unsupported("ibv_reg_mr of the whole address space"));
 	struct ibv_mr *mr = check_access(access) ? NULL : malloc(sizeof(struct mr));
 	if (!mr)
 		return NULL;
@@ -93,7 +96,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
 	*mr = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length, .handle = r.handle, .lkey = r.lkey, .rkey = r.rkey};
 	if (!made(mr, error))
 		return NULL;
-	if (pinnable(address, length, access & IBV_ACCESS_LOCAL_WRITE))
+	if (pinnable(address, length, access))
 		return mr;
 	ibv_dereg_mr(mr);
 	return refused(EFAULT);
@@ -129,7 +132,7 @@ int ibv_rereg_mr(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *addres
 		next.base.pd = pd;
 	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
 		next.access = access;
-	if (!next.base.pd || !pinnable(next.base.addr, next.base.length, next.access & IBV_ACCESS_LOCAL_WRITE)) {
+	if (!next.base.pd || !pinnable(next.base.addr, next.base.length, next.access)) {
 		errno = next.base.pd ? EFAULT : EINVAL;
 		return IBV_REREG_MR_ERR_CMD;
 	}
@@ -137,6 +140,18 @@ int ibv_rereg_mr(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *addres
 	if (check_access(next.access) || call_rereg_mr((struct mr_change){m.pd, m.start, m.length, m.iova, m.access, base->handle, moved}))
 		return IBV_REREG_MR_ERR_CMD;
 	*mr = next;
+	return 0;
+}
+
+// The emulator has no page table of its own to fill, so prefetching is only faulting the pages in.
+static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags, struct ibv_sge *spans, uint32_t count) {
+	(void)pd;
+	if (advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT || flags & ~IBV_ADVISE_MR_FLAG_FLUSH)
+		return EINVAL;
+	unsigned access = advice == IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0;
+	for (uint32_t i = 0; i < count && advice != IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT; i++)
+		if (!pinnable((void *)(uintptr_t)spans[i].addr, spans[i].length, access))
+			return EFAULT;
 	return 0;
 }
 
@@ -166,6 +181,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 }
 
 void offer_memory(struct verbs_context *verbs) {
+	verbs->advise_mr = advise_mr;
 	verbs->context.ops.alloc_mw = alloc_mw;
 	verbs->context.ops.dealloc_mw = dealloc_mw;
 	verbs->context.ops.bind_mw = bind_mw;

@@ -24,6 +24,10 @@ static int query_device(struct ibv_context *context, struct ibv_device_attr_ex *
 	};
 	memcpy(a->fw_ver, d.firmware, sizeof a->fw_ver - 1);
 	ex->device_cap_flags_ex = d.caps;
+	const uint32_t messages = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
+	const uint32_t all = messages | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | (d.atomics ? IBV_ODP_SUPPORT_ATOMIC : 0);
+	ex->odp_caps = (struct ibv_odp_caps){IBV_ODP_SUPPORT, {.rc_odp_caps = all, .ud_odp_caps = d.max_ah ? messages : 0}};
+	ex->xrc_odp_caps = d.caps & IBV_DEVICE_XRC ? all : 0;
 	ex->phys_port_cnt_ex = d.ports;
 	ex->hca_core_clock = d.clock_khz;
 	ex->completion_timestamp_mask = INT64_MAX;

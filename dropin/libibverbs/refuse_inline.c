@@ -12,7 +12,6 @@
 	NO_OBJECT(create_rwq_ind_table, create_rwq_ind_table) \
 	NO_OBJECT(create_wq, create_wq) \
 	NO_OBJECT(ibv_create_flow, create_flow) \
-	ERRNO(advise_mr, advise_mr) \
 	ERRNO(modify_qp_rate_limit, modify_qp_rate_limit) \
 	ERRNO(modify_cq, modify_cq) \
 	ERRNO(post_srq_ops, post_srq_ops)

@@ -140,6 +140,8 @@ const (
 	AccessMWBind
 	// AccessZeroBased has peers name a window's bytes by their offsets.
 	AccessZeroBased
+	// AccessOnDemand leaves a region unpinned: it locks no memory, and follows the process's mappings.
+	AccessOnDemand
 
 	// AccessAll is every kind of reading and writing.
 	AccessAll = AccessLocalWrite | AccessRemoteWrite | AccessRemoteRead | AccessRemoteAtomic

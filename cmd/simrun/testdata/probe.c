@@ -195,6 +195,14 @@ static void stale(void) {
 	CHECK(!copy(&l, l.memory + 8, l.memory, 8) && next_status(&l) == IBV_WC_SUCCESS && l.memory[8] == 'n');
 }
 
+static void on_demand(void) {
+	struct loop l = make_loop();
+	CHECK(!ibv_dereg_mr(l.mr) && (l.mr = ibv_reg_mr(pd, l.memory, SIZE, ALL | IBV_ACCESS_ON_DEMAND)));
+	remap(l.memory);
+	*l.memory = 'n';
+	CHECK(!copy(&l, l.memory + 8, l.memory, 8) && next_status(&l) == IBV_WC_SUCCESS && l.memory[8] == 'n');
+}
+
 static void reuse(bool early) {
 	struct loop l = make_loop();
 	for (int i = 0; i < 100; i++) {
@@ -278,7 +286,7 @@ int main(int argc, char **argv) {
 	open_device();
 #define RUN(check) if (!strcmp(argv[1], #check)) return check(), puts("passed") < 0;
 	RUN(threads) RUN(lists) RUN(channel) RUN(port_events) RUN(pointers) RUN(unsupported) RUN(forks)
-	RUN(stale) RUN(early_reuse) RUN(timely_reuse) RUN(handles)
+	RUN(stale) RUN(on_demand) RUN(early_reuse) RUN(timely_reuse) RUN(handles)
 	RUN(is_refused) RUN(probes_and_fails)
 	return 2;
 }

@@ -34,6 +34,7 @@ func TestQueuesAndRegionsCountAgainstMemlock(t *testing.T) {
 		}
 		b.mentions(err.Error(), "ulimit -l) is 64 KiB", "4 KiB more")
 	}
+	made(pd.AllocMR(1<<20, verbs.AccessOnDemand))
 	_, _, neighbour := open()
 	made(neighbour.AllocMR(64<<10, 0)) // the limit is each process's own
 	made(0, region.Close())

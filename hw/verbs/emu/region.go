@@ -99,13 +99,21 @@ func (p *pd) register(m *mr) (verbs.MR, error) {
 	if err := p.vet(op, m); err != nil {
 		return nil, err
 	}
-	share, err := p.context.acquire(op, kindMR, int64(m.length))
+	share, err := p.context.acquire(op, kindMR, m.pinned())
 	if err != nil {
 		return nil, err
 	}
 	m.holding, m.pd, m.key = share, p, p.context.device.keys.add(keyHolder{region: m})
 	p.users++
 	return m, nil
+}
+
+// pinned returns how many bytes the region locks.
+func (m *mr) pinned() int64 {
+	if m.access&verbs.AccessOnDemand != 0 {
+		return 0
+	}
+	return int64(m.length)
 }
 
 const opRereg = "ibv_rereg_mr"
@@ -143,13 +151,15 @@ func (m *mr) become(domain verbs.PD, next *mr) error {
 		return errClosed(opRereg)
 	case next.pd == nil || next.pd.context != m.context:
 		return refuse(opRereg, syscall.EINVAL, "the domain is another context's")
+	case (m.access^next.access)&verbs.AccessOnDemand != 0:
+		return refuse(opRereg, syscall.EINVAL, "a region cannot change between pinned and on demand")
 	case m.windows > 0:
 		return refuse(opRereg, syscall.EBUSY, "windows that are bound to it: %d", m.windows)
 	}
 	if err := next.pd.vet(opRereg, next); err != nil {
 		return err
 	}
-	if err := next.relock(opRereg, int64(next.length)); err != nil {
+	if err := next.relock(opRereg, next.pinned()); err != nil {
 		return err
 	}
 	m.retire()

@@ -95,11 +95,12 @@ func (c *context) createCQ(entries int, on verbs.Channel, vector int, stamped bo
 		err  error
 	)
 	if stamped {
-		var extended *C.struct_ibv_cq_ex
-		extended, err = C.ibv_create_cq_ex(c.c, &C.struct_ibv_cq_init_attr_ex{
+		init := &C.struct_ibv_cq_init_attr_ex{
 			cqe: C.uint32_t(entries), channel: events, comp_vector: C.uint32_t(vector),
 			wc_flags: C.IBV_WC_STANDARD_FLAGS | C.IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
-		})
+		}
+		var extended *C.struct_ibv_cq_ex
+		extended, err = C.ibv_create_cq_ex(c.c, init)
 		made = C.ibv_cq_ex_to_cq(extended)
 	} else {
 		made, err = C.call_ibv_create_cq(c.api, c.c, C.int(entries), nil, events, C.int(vector))

@@ -94,10 +94,11 @@ func (x *xrcd) OpenQP(number uint32) (verbs.QP, error) {
 	if x.c == nil {
 		return nil, closed(op)
 	}
-	made, err := C.ibv_open_qp(x.context.c, &C.struct_ibv_qp_open_attr{
+	attr := &C.struct_ibv_qp_open_attr{
 		comp_mask: C.IBV_QP_OPEN_ATTR_NUM | C.IBV_QP_OPEN_ATTR_XRCD | C.IBV_QP_OPEN_ATTR_TYPE,
 		qp_num:    C.uint32_t(number), xrcd: x.c, qp_type: C.IBV_QPT_XRC_RECV,
-	})
+	}
+	made, err := C.ibv_open_qp(x.context.c, attr)
 	if made == nil {
 		return nil, failure(op, err)
 	}

@@ -93,7 +93,7 @@ func (c *session) dropUserfault() {
 
 func (c *session) watchRegion(r *region) {
 	switch m := &c.mappings; {
-	case m.fd < 0 || r.start == r.end:
+	case m.fd < 0 || !r.pinned || r.start == r.end:
 	case len(m.regions) == mostWatched:
 		c.warn(fmt.Sprint(unwatched, "a process has more than ", mostWatched, " regions"))
 	default:

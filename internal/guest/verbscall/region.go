@@ -28,7 +28,8 @@ func (e extent) pages() extent {
 type region struct {
 	session *session
 	extent
-	stale []extent // unmapped since
+	pinned bool
+	stale  []extent // unmapped since
 }
 
 var errStale = errors.New("the registration is stale: its pages were unmapped, and an adapter would use the old ones")
@@ -81,10 +82,10 @@ func outcome(n int, err error) (int, error) {
 }
 
 func (c *session) newRegion(q *wire.NewMR) (*region, error) {
-	if q.Start+q.Length < q.Start || q.Access&^(verbs.AccessAll|verbs.AccessMWBind) != 0 {
+	if q.Start+q.Length < q.Start || q.Access&^(verbs.AccessAll|verbs.AccessMWBind|verbs.AccessOnDemand) != 0 {
 		return nil, unix.EINVAL
 	}
-	return &region{session: c, extent: extent{q.Start, q.Start + q.Length}}, nil
+	return &region{session: c, extent: extent{q.Start, q.Start + q.Length}, pinned: q.Access&verbs.AccessOnDemand == 0}, nil
 }
 
 func (c *session) regMR(q *wire.NewMR, r *wire.Registered) error {
