@@ -104,7 +104,7 @@ func (g *job) runMPI(ctx context.Context) (run *result.Run, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("the ranks have left no profile: %w", err)
 		}
-		g.Options.Profile(workload)
+		g.Options.Profile(scenario.WithProgramTime(workload, run.Rows[0].Span.Micros()))
 	}
 	return run, nil
 }

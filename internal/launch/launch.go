@@ -24,6 +24,8 @@ func Run(ctx context.Context, s *scenario.Scenario, o backend.Options) *result.R
 	}
 	runOn := virtual.Run
 	switch {
+	case s.HasCommunicators():
+		runOn = runParts
 	case s.CommandStep() != nil:
 		runOn = guest.Run
 	case s.Backend == scenario.Real:
@@ -43,6 +45,9 @@ func Check(s *scenario.Scenario, o backend.Options) (err error) {
 			err = s.Errorf("workload", "planning it panicked: %v", cause)
 		}
 	}()
+	if s.HasCommunicators() {
+		return checkParts(s, o)
+	}
 	j, err := backend.NewJob(s, o)
 	if err != nil {
 		return err

@@ -40,6 +40,7 @@ func (r *reader) check(s *Scenario) {
 		c.checkRanks(ranks)
 		c.checkCommand(ranks)
 	}
+	r.checkCommunicators(s)
 }
 
 func (s *Scenario) checkContainers(ranks int) error {
@@ -108,6 +109,7 @@ func (c stepCheck) checkKeys() {
 		{"radix", collective, false, step.Radix != nil},
 		{"segment", collective && op != schedule.Barrier, false, step.Segment != 0},
 		{"root", collective && op.Rooted(), false, step.Root != 0},
+		{"communicator", collective, false, step.Communicator != nil},
 		{"reduce", collective && op.Reduces(), false, step.Reduce != datatype.Sum},
 		{"type", step.Op.movesData(), false, step.Type != nil},
 		{"data", step.Op != Compute && !step.Op.StartsProcesses(), false, step.Data != ""},

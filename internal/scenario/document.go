@@ -25,6 +25,8 @@ type Document struct {
 	root  *tree.Node
 	axes  []axis
 	cache *clusterCache
+	// profile is nil unless the workload is one.
+	profile *Profile
 }
 
 // Open parses a file.
@@ -43,6 +45,13 @@ func Parse(name string, data []byte) (*Document, error) {
 	if err != nil {
 		return nil, &Error{File: name, Message: err.Error()}
 	}
+	if d := parseAppended(name, text); d != nil {
+		return d, nil
+	}
+	return parseText(name, text)
+}
+
+func parseText(name string, text []byte) (*Document, error) {
 	root, err := tree.Parse(name, text)
 	switch {
 	case err != nil:
@@ -53,7 +62,7 @@ func Parse(name string, data []byte) (*Document, error) {
 	if err := checkVersion(root, version); err != nil {
 		return nil, err
 	}
-	return (&Document{name: name, cache: new(clusterCache)}).with(root)
+	return (&Document{name: name, cache: new(clusterCache), profile: profileOf(text)}).with(root)
 }
 
 // Read returns the scenario that a text describes, without its sweep.

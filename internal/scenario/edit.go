@@ -76,7 +76,11 @@ func (d *Document) edit(t target, value *tree.Node) (*Document, error) {
 			}
 		}
 	}
-	return d.with(root)
+	next := *d
+	if t.key == "workload" {
+		next.profile = nil
+	}
+	return next.with(root)
 }
 
 // parseList reads a flag's list, which needs no brackets round it.

@@ -153,6 +153,9 @@ func (c stepCheck) checkForNeighbor() {
 	if _, collective := op.Collective(); !collective && op != Pingpong && op != Bandwidth && op != Compute {
 		c.refuse("op", "a neighbor cannot run %s; use a collective, pingpong, bandwidth or compute", op)
 	}
+	if c.step.Communicator != nil {
+		c.refuse("communicator", "all of a neighbor's ranks take part; remove the key, and give the shape by hosts and ranks_per_node")
+	}
 	if c.step.Data == DataVerify {
 		c.s.warnf(c.path+".data", "a neighbor moves only sizes, so this has no effect; remove it")
 	}

@@ -57,7 +57,7 @@ func (d *Document) read(root *tree.Node) (*Scenario, error) {
 	var f file
 	r.Fresh(&f, format(), root, "")
 	s := &f.Scenario
-	s.source, s.schedules = root, &d.cache.schedules
+	s.source, s.schedules, s.Profile = root, &d.cache.schedules, d.profile
 	if s.Name == "" {
 		s.Name = strings.TrimSuffix(filepath.Base(d.name), filepath.Ext(d.name))
 	}

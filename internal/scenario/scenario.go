@@ -38,6 +38,8 @@ type Scenario struct {
 	Params *param.Values `yaml:"-"`
 	// Rules are those of the file that coll.rules names.
 	Rules []coll.Rule `yaml:"-"`
+	// Profile is nil unless the workload is one.
+	Profile *Profile `yaml:"-"`
 	// Swept is the value of each swept key at this point, in the order written.
 	Swept []Setting `yaml:"-"`
 	// Warnings names each key that was given but has no effect.

@@ -15,6 +15,7 @@ type Step struct {
 	Radix         []int             `yaml:"radix" maxlen:"64" min:"1" max:"16777216" help:"The radix, from 2, or the number of chains, from 1. A list gives one per round. By default the parameters decide."`
 	Segment       int64             `yaml:"segment" unit:"size" help:"Cuts the message into pipelined pieces of this size. By default it goes whole."`
 	Root          int               `yaml:"root" default:"0" help:"The root of bcast, reduce, gather and scatter."`
+	Communicator  *Communicator     `yaml:"communicator" help:"Runs a collective on some of the ranks, as in {ranks: 8, nodes: 2}, while the others rest. By default on all."`
 	Type          *datatype.Type    `yaml:"type" help:"Type of the elements. By default int32 if that divides the size, else uint8."`
 	Reduce        datatype.Operator `yaml:"reduce" default:"sum" help:"The operator of a reduction."`
 	Iterations    int               `yaml:"iterations" min:"1" max:"1000000000" help:"Timed repetitions. By default 1; on real, enough for a stable figure."`

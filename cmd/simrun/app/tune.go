@@ -32,6 +32,7 @@ type tuneFlags struct {
 	confirm             bool
 	report, tolerance   string
 	vary                []string
+	profile             string
 }
 
 func (a *app) tuneCommand() *cobra.Command {
@@ -59,6 +60,7 @@ A tune uses all cores. If it is interrupted or killed, the same command resumes 
 	f.scenario.addSweep(cmd)
 	addObjectiveFlag(cmd, &f.options.Objective)
 	cmd.Flags().StringVar(&f.out, "out", "", "save the rules in `FILE`, for coll.rules and export")
+	cmd.Flags().StringVar(&f.profile, "profile", "", "tune the calls in `FILE`, from mpirun --profile, in place of the workload")
 	choiceFlag(cmd, &f.target, "for", "search only what this library can run", export.Names()...)
 	f.assume.add(cmd)
 	cmd.Flags().BoolVar(&f.confirm, "confirm", false, "run the installed library with and without the export, and keep the rules that pay")
@@ -75,6 +77,9 @@ A tune uses all cores. If it is interrupted or killed, the same command resumes 
 
 func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	doc, err := f.scenario.open(name)
+	if err == nil && f.profile != "" {
+		doc, err = doc.WithProfile(f.profile)
+	}
 	if err != nil {
 		return err
 	}
@@ -92,7 +97,7 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 	} else if err != nil {
 		return err
 	}
-	if err := checkOutputs(append(search.Files(), name), output{rulesOutput, f.out}, output{reportOutput, f.report}); err != nil {
+	if err := checkOutputs(append(search.Files(), name, f.profile), output{rulesOutput, f.out}, output{reportOutput, f.report}); err != nil {
 		return err
 	}
 	var library *confirm.Library
@@ -135,7 +140,7 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		} else if !found.Run.Passed() {
 			hopeless = failed(errors.New("the scenario did not go as expected with the rules"))
 		}
-		return cmp.Or(a.writeTuned(found, f), a.printConfirmed(confirmed, f.format), a.reportTune(ctx, f, doc, search, found, runner))
+		return cmp.Or(a.writeTuned(found, f), a.printConfirmed(confirmed, f.format), a.printForecasts(ctx, search, found, f.format), a.reportTune(ctx, f, doc, search, found, runner))
 	})
 	return cmp.Or(err, hopeless)
 }
@@ -208,6 +213,22 @@ func (a *app) printConfirmed(confirmed *confirm.Result, format string) error {
 		return confirmed.Write(a.stdout)
 	}
 	return confirmed.Write(a.stderr)
+}
+
+// printForecasts says what the rules should gain a profiled program, beside output that is for programs.
+func (a *app) printForecasts(ctx context.Context, search *tune.Study, found *tune.Result, format string) error {
+	forecasts, err := search.Forecasts(ctx, found.Rules)
+	if err != nil {
+		return failed(err)
+	}
+	var w io.Writer = a.stderr
+	if format == formatTable {
+		w = a.stdout
+	}
+	for i := range forecasts {
+		err = cmp.Or(err, forecasts[i].Write(w))
+	}
+	return err
 }
 
 // tuneProgress counts runs on a terminal. A search does not know how many are to come.

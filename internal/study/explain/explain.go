@@ -55,6 +55,7 @@ func Run(ctx context.Context, s *scenario.Scenario, o backend.Options) *Explanat
 	} else {
 		o.Recorder = &backend.Recorder{Limit: Limit, Forget: true, OnRow: e.Add}
 		e.Run = launch.Run(ctx, s, o)
+		slices.SortStableFunc(e.Rows, func(a, b Row) int { return a.Step - b.Step }) // communicators run by shape
 	}
 	var point result.Settings
 	for _, setting := range s.Swept {

@@ -69,8 +69,8 @@ func agree(a ask, target Target, cases []*verdict) (g agreement) {
 			}
 		}
 		losses := mapped(values, func(s export.Setting) (loss float64) {
-			for _, time := range each(a, cases, func(a ask, v *verdict) float64 { return v.timeWith(a, g, s) }) {
-				loss += math.Log(max(time, 1))
+			for i, time := range each(a, cases, func(a ask, v *verdict) float64 { return v.timeWith(a, g, s) }) {
+				loss += cases[i].weight * math.Log(max(time, 1))
 			}
 			return loss
 		})

@@ -25,6 +25,8 @@ type bench struct {
 
 	tried    []*entry
 	defaults *entry
+	// weight is its share of the time of a profile's collectives, and 1 in any other workload.
+	weight float64
 	// mostMessages bounds the cost of a run.
 	mostMessages float64
 	// allowance bounds the work of the search, of which some is spent.
@@ -85,7 +87,7 @@ const sizesOnlyUpTo = 256 << 10
 
 func newBench(at *site, index int, of *scenario.Step, bytes int64) *bench {
 	b := &bench{
-		site: at, index: index, step: of, bytes: bytes, mostMessages: never, allowance: never, mostEvents: never,
+		site: at, index: index, step: of, bytes: bytes, weight: 1, mostMessages: never, allowance: never, mostEvents: never,
 	}
 	b.op, _ = b.step.Op.Collective()
 	b.named = namedBy(b.step)

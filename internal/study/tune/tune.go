@@ -42,6 +42,7 @@ type Study struct {
 	options  Options
 	sites    []*site
 	series   [][]series // by site
+	programs []program
 	warnings []string
 }
 
@@ -59,6 +60,9 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 	}
 	for _, key := range ignored {
 		s.warnings = append(s.warnings, fmt.Sprintf("the sweep of %s is left out: tune follows only those of nodes, ranks, op and bytes", key))
+	}
+	if err := s.addPrograms(points); err != nil {
+		return nil, err
 	}
 	for _, point := range joinByLayout(points) {
 		at, err := newSite(point, &o)
@@ -89,7 +93,7 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 func joinByLayout(points []*scenario.Scenario) []*scenario.Scenario {
 	var joined []*scenario.Scenario
 	byLayout := map[[2]int]*scenario.Scenario{}
-	for _, point := range points {
+	for _, point := range jobsOf(points) {
 		placement, _ := point.Place() // the site's check reports an error
 		layout := [2]int{len(placement.Slots), placement.Nodes}
 		if first := byLayout[layout]; first != nil {
@@ -146,6 +150,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 			return nil, err
 		}
 	}
+	s.weigh(all)
 	if err := explore(ctx, cases, runner.Jobs); err != nil {
 		return nil, err
 	}
@@ -305,7 +310,7 @@ func (b *bench) failure(cause string) *RunError {
 // warnings reports what the search could not try.
 func (v *verdict) warnings() (warnings []string) {
 	work := v.title()
-	if v.tooLarge > 0 {
+	if v.tooLarge > 0 && !v.light() {
 		warnings = append(warnings, fmt.Sprintf("%s: %d settings were left out as too long to simulate; --force tries them", work, v.tooLarge))
 	}
 	for _, e := range v.tried {
