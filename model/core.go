@@ -124,7 +124,8 @@ func (c *Core) process(perByte PerByte, n int64) {
 	if costs := &c.node.machine.costs; n >= int64(costs.UncachedFrom) {
 		perByte += costs.Uncached
 	}
-	if c.wrote(n); c.plain(n) {
+	c.wrote(n)
+	if c.plain(n) {
 		c.Now += perByte.Of(n)
 		return
 	}
@@ -162,7 +163,8 @@ func (c *Core) Receive(d Distance, n int64) {
 	if c.far && d == Network {
 		fixed += c.node.machine.costs.Network.FarReceive
 	}
-	if c.wrote(n); c.plain(n) {
+	c.wrote(n)
+	if c.plain(n) {
 		c.Now += fixed + path.ReceivePerByte.Of(n)
 		return
 	}

@@ -39,18 +39,18 @@ func (m *Machine) unstoppable(id int32, now sim.Time) bool {
 	return !l.queued && l.freeAt-now <= m.classes[l.class].safeLead
 }
 
-// lane is a virtual lane of an output.
-type lane struct {
+// virtualLane is one of an output's virtual lanes, or VLs.
+type virtualLane struct {
 	line    line
 	owed    int64 // bytes in the buffer ahead
 	stopped bool
 }
 
-func (o *output) lane(i uint8) *lane {
-	for int(i) >= len(o.lanes) {
-		o.lanes = append(o.lanes, lane{})
+func (o *output) vl(i uint8) *virtualLane {
+	for int(i) >= len(o.vls) {
+		o.vls = append(o.vls, virtualLane{})
 	}
-	return &o.lanes[i]
+	return &o.vls[i]
 }
 
 // weight returns what a train is debited. A long one stands for packets that would have been
@@ -67,7 +67,7 @@ func (o *output) weight(t *train) int32 {
 
 // owe changes a lane's account.
 func (o *output) owe(p *sim.Partition, i uint8, bytes int32) {
-	l := o.lane(i)
+	l := o.vl(i)
 	l.owed += int64(bytes)
 	l.stopped = l.owed >= o.class.stop || l.stopped && l.owed >= o.class.resume
 	if l.stopped {
@@ -97,7 +97,7 @@ func (o *output) release(p *sim.Partition, t *train, at sim.Time) {
 func (o *output) notify(p *sim.Partition, t *train, bytes int32, at sim.Time) {
 	m := o.machine
 	c := m.credits.Get(p.Lane())
-	*c = credit{machine: m, link: t.via, from: o.link, lane: t.viaLane, bytes: bytes}
+	*c = credit{machine: m, link: t.via, from: o.link, vl: t.viaVL, bytes: bytes}
 	p.Send(m.cellOf(t.via), at+m.healthy(t.via).latency, o.keys.Next(), c)
 }
 
@@ -107,12 +107,12 @@ type credit struct {
 	link    int32
 	from    int32 // the link that the train waits for, or has left by
 	bytes   int32
-	lane    uint8
+	vl      uint8
 }
 
 func (c *credit) Fire(p *sim.Partition) {
 	o := c.machine.output(c.link)
-	o.owe(p, c.lane, c.bytes)
+	o.owe(p, c.vl, c.bytes)
 	holder := c.from
 	o.machine.credits.Put(p.Lane(), c)
 	if o.stalled {
@@ -149,8 +149,8 @@ func (o *output) countStall(now sim.Time, holder int32) {
 // which is all that a switch can know of congestion. An open train counts as a full buffer.
 func (o *output) backlog() sim.Time {
 	bytes := o.waiting
-	for i := range o.lanes {
-		bytes += o.lanes[i].owed
+	for i := range o.vls {
+		bytes += o.vls[i].owed
 	}
 	if o.opening.train != nil {
 		bytes += min(o.class.buffer, 64<<10)

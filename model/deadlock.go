@@ -29,8 +29,8 @@ func (m *Machine) Deadlock(since sim.Time) error {
 		if !stuck(o) {
 			continue
 		}
-		for i := range o.lanes {
-			for _, turn := range o.lanes[i].line {
+		for i := range o.vls {
+			for _, turn := range o.vls[i].line {
 				awaits[turn.train.via] = o.link
 			}
 		}

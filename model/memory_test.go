@@ -23,7 +23,8 @@ func socket(t *testing.T, n int) ([]model.Core, *model.Costs) {
 func takes(t *testing.T, what string, c *model.Core, want sim.Time, work func()) {
 	t.Helper()
 	before := c.Now
-	if work(); math.Abs(float64(c.Now-before-want)) > 2 {
+	work()
+	if math.Abs(float64(c.Now-before-want)) > 2 {
 		t.Errorf("%s takes %v, want %v", what, c.Now-before, want)
 	}
 }

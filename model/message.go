@@ -33,13 +33,13 @@ type Transfer struct {
 type Message struct {
 	machine *Machine
 	key     sim.Key
-	// From tail to lane serves a lone packet. The trains of a longer message have their own.
+	// From tail to vl serves a lone packet. The trains of a longer message have their own.
 	tail sim.Time // when the last byte reaches at
 	at   place
 	// These three are the link that it came by, its bytes with the header, and its virtual lane.
 	via      int32
 	wire     uint16
-	lane     uint8
+	vl       uint8
 	oneLink  bool // it ends where that does
 	from, to PortID
 	// These repeat the destination's port, which would be a cache miss at each hop.
@@ -71,7 +71,7 @@ func (n *Node) Send(msg *Message, r Receiver, tr *Transfer, t sim.Time) {
 	if tr.Ack {
 		wire = 0
 	}
-	msg.tail, msg.via, msg.wire, msg.lane = 0, noLink, uint16(wire), 0
+	msg.tail, msg.via, msg.wire, msg.vl = 0, noLink, uint16(wire), 0
 	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
 	m.track(msg, 1)
 	if m.recorder != nil {

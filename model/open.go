@@ -37,7 +37,7 @@ func (o *output) open(p *sim.Partition, t *train, start sim.Time) {
 	o.sending = sending{t.flow, t.msg.stream, t.flow.packet, start, Never}
 	if o.state.to != atReceiver {
 		ahead := o.machine.trains.Get(p.Lane())
-		*ahead = train{msg: t.msg, flow: t.flow, lane: t.lane, open: true}
+		*ahead = train{msg: t.msg, flow: t.flow, vl: t.vl, open: true}
 		o.opening.ahead, o.opening.aheadCell = ahead, o.forward(p, ahead, start)
 	}
 	switch {

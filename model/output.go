@@ -14,7 +14,7 @@ type output struct {
 	keys    sim.Source
 
 	inputs  inputTable
-	lanes   []lane
+	vls     []virtualLane
 	waiting int64 // bytes
 	// round is the bytes that an input which always had some would have sent, and turns counts the turns given.
 	round, turns int64
@@ -27,7 +27,7 @@ type output struct {
 	stalled      bool     // all that waits is in stopped lanes
 	stalledSince sim.Time
 
-	firstLane [1]lane
+	firstVL [1]virtualLane
 }
 
 // sending is the latest train to start on a link. Its flow is valid until it ends.
@@ -46,7 +46,7 @@ func (m *Machine) output(id int32) *output {
 			machine: m, state: &m.links[id], class: m.healthy(id), link: id, cell: m.cellOf(id),
 			keys: m.Kernel.Source(m.sourceOf(id) % sim.MaxSources),
 		}
-		o.lanes, m.outputs[id] = o.firstLane[:], o
+		o.vls, m.outputs[id] = o.firstVL[:], o
 	}
 	return m.outputs[id]
 }
@@ -63,14 +63,14 @@ func (m *Machine) sourceOf(id int32) int {
 }
 
 // clear reports whether what comes now need not queue, and can be told its start at once.
-func (o *output) clear(now sim.Time, lane uint8) bool {
-	return o.inputs.count == 0 && o.opening.train == nil && o.state.freeAt-now <= o.class.shortWait && !o.lane(lane).stopped
+func (o *output) clear(now sim.Time, vl uint8) bool {
+	return o.inputs.count == 0 && o.opening.train == nil && o.state.freeAt-now <= o.class.shortWait && !o.vl(vl).stopped
 }
 
 // idle reports whether the output has no bearing on a lone packet.
 func (o *output) idle(now sim.Time) bool {
-	for i := range o.lanes {
-		if o.lanes[i].owed != 0 {
+	for i := range o.vls {
+		if o.vls[i].owed != 0 {
 			return false
 		}
 	}
@@ -78,14 +78,14 @@ func (o *output) idle(now sim.Time) bool {
 }
 
 // inputOf names the queue in which a message waits for a link.
-func inputOf(msg *Message, via int32, lane uint8) uint64 {
+func inputOf(msg *Message, via int32, vl uint8) uint64 {
 	if via == noLink {
 		return msg.stream
 	}
-	return uint64(via)<<8 | uint64(lane)
+	return uint64(via)<<8 | uint64(vl)
 }
 
-func (t *train) input() uint64 { return inputOf(t.msg, t.via, t.lane) }
+func (t *train) input() uint64 { return inputOf(t.msg, t.via, t.vl) }
 
 // enqueue has a train wait for its turn.
 func (o *output) enqueue(p *sim.Partition, t *train) {
@@ -111,7 +111,7 @@ func (o *output) giveTurn(t *train, now sim.Time) {
 		length = t.flow.grain
 	}
 	o.turns++
-	o.lane(t.lane).line.push(turn{o.round + length, o.turns, t})
+	o.vl(t.vl).line.push(turn{o.round + length, o.turns, t})
 }
 
 // serve sends the next train if the link can, and otherwise sees to it that it is called again.
@@ -151,8 +151,8 @@ func (o *output) serve(p *sim.Partition) {
 // nextLine returns the line whose turn it is, or nil if none may send. A link that is down
 // discards what waits, and needs no credit for that.
 func (o *output) nextLine(down bool) (next *line) {
-	for i := range o.lanes {
-		l := &o.lanes[i]
+	for i := range o.vls {
+		l := &o.vls[i]
 		if len(l.line) > 0 && (down || !l.stopped) && (next == nil || l.line[0].before(&(*next)[0])) {
 			next = &l.line
 		}

@@ -9,7 +9,7 @@ func (pk *packet) Fire(p *sim.Partition) {
 	msg := (*Message)(pk)
 	m, id := msg.machine, int32(msg.at-onLink)
 	if msg.at < onLink {
-		id = m.route(p, msg, msg.at, msg.via, msg.lane)
+		id = m.route(p, msg, msg.at, msg.via, msg.vl)
 	}
 	l := &m.links[id]
 	class := &m.classes[l.class]
@@ -56,26 +56,26 @@ func (m *Machine) admit(p *sim.Partition, msg *Message, id int32) {
 		return
 	}
 	l.queued = l.queued && !m.outputs[id].idle(now)
-	lane := m.laneOn(id, msg, msg.via, msg.lane)
+	vl := m.vlOn(id, msg, msg.via, msg.vl)
 	start, wire := max(now, l.freeAt), class.perByte.Of(int64(msg.wire))
 	busy := class.busy(wire)
 	switch {
 	case !l.queued && l.freeAt-now <= class.shortWait:
 		l.freeAt = start + busy
-	case m.output(id).maySlip(now, msg, lane):
+	case m.output(id).maySlip(now, msg, vl):
 		start = m.outputs[id].slip(p, busy)
-	case m.outputs[id].clear(now, lane):
+	case m.outputs[id].clear(now, vl):
 		l.freeAt, m.outputs[id].sending.until = start+busy, 0
 	default:
 		t := m.trains.Get(p.Lane())
-		*t = train{msg: msg, bytes: int64(msg.wire), since: now, via: msg.via, link: id, viaLane: msg.lane, lane: lane, first: true}
+		*t = train{msg: msg, bytes: int64(msg.wire), since: now, via: msg.via, link: id, viaVL: msg.vl, vl: vl, first: true}
 		m.outputs[id].enqueue(p, t)
 		return
 	}
 	if m.counters != nil {
 		m.countPacket(id, msg, busy, start-now)
 	}
-	msg.lane = lane
+	msg.vl = vl
 	(*packet)(msg).cross(p, id, start, wire, class.latency)
 }
 
@@ -88,17 +88,17 @@ func (o *output) sendPacket(p *sim.Partition, t *train, start sim.Time) {
 		m.countPacket(o.link, msg, o.state.freeAt-start, start-t.since)
 	}
 	o.release(p, t, start+wire)
-	msg.lane = t.lane
+	msg.vl = t.vl
 	m.trains.Put(p.Lane(), t)
 	(*packet)(msg).cross(p, o.link, start, wire, class.latency)
 }
 
 // maySlip reports whether a lone packet may go between two packets of the train that the link
 // is sending. One that would overtake its input, or that follows another closely, must queue.
-func (o *output) maySlip(now sim.Time, msg *Message, lane uint8) bool {
+func (o *output) maySlip(now sim.Time, msg *Message, vl uint8) bool {
 	s := &o.sending
 	return now >= o.nextSlip && now < s.until && o.slipStart(now) < s.until && s.stream != msg.stream &&
-		!o.lane(lane).stopped && o.inputs.last(inputOf(msg, msg.via, lane)) == nil
+		!o.vl(vl).stopped && o.inputs.last(inputOf(msg, msg.via, vl)) == nil
 }
 
 // slipStart has a lone packet wait out half of one of the train's.

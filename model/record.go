@@ -152,7 +152,8 @@ func (r *recorder) land(p *sim.Partition, msg *Message, lost bool) {
 	delete(r.flights, msg)
 	m := &r.Messages[f.id]
 	m.Arrived, m.Ideal, m.Lost = p.Now(), min(f.latency+f.slowest, p.Now()-m.Launched), lost
-	if r.landing = f.id; !lost {
+	r.landing = f.id
+	if !lost {
 		r.landedOn = &msg.machine.nodes[msg.machine.ports[msg.to].node]
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // route returns the link that msg takes from a place, to which it has come by the link via, in a lane.
-func (m *Machine) route(p *sim.Partition, msg *Message, at place, via int32, lane uint8) int32 {
+func (m *Machine) route(p *sim.Partition, msg *Message, at place, via int32, vl uint8) int32 {
 	if at >= onLink {
 		return int32(at - onLink)
 	}
@@ -20,7 +20,7 @@ func (m *Machine) route(p *sim.Partition, msg *Message, at place, via int32, lan
 		return m.ports[msg.to].bus + 1
 	}
 	if m.adaptive || m.rerouting != nil {
-		return m.choose(p, int32(at), msg, via, lane)
+		return m.choose(p, int32(at), msg, via, vl)
 	}
 	return m.shape.Next(int32(at), msg.address)
 }
@@ -32,25 +32,25 @@ func (m *Machine) firstLink(from PortID) int32 {
 	return m.uplink(from)
 }
 
-// laneOn returns the virtual lane that msg takes on a link, after that lane of the link via.
+// vlOn returns the virtual lane that msg takes on a link, after that lane of the link via.
 // On a bus each port has its own, so that none holds up another.
-func (m *Machine) laneOn(id int32, msg *Message, via int32, lane uint8) uint8 {
+func (m *Machine) vlOn(id int32, msg *Message, via int32, vl uint8) uint8 {
 	switch {
 	case via == noLink && int(id) >= m.Links():
 		return uint8(msg.from % maxAdapterPorts)
 	case via == noLink || id >= m.portLinks || via >= m.portLinks:
 		return 0
-	case !m.oneLane && lane < math.MaxUint8 && m.shape.ChangesLane(via, id):
-		return lane + 1
+	case !m.oneLane && vl < math.MaxUint8 && m.shape.ChangesLane(via, id):
+		return vl + 1
 	}
-	return lane
+	return vl
 }
 
 // maxAdapterPorts is the limit on [AdapterSpec.Ports].
 const maxAdapterPorts = 8
 
 // choose routes where the static route may not be the one to take.
-func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message, via int32, lane uint8) int32 {
+func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message, via int32, vl uint8) int32 {
 	choices := m.choices[p.Lane()][:0]
 	if m.rerouting != nil {
 		choices = m.reroute(sw, msg, choices)
@@ -64,7 +64,7 @@ func (m *Machine) choose(p *sim.Partition, sw int32, msg *Message, via int32, la
 	best, backlog := m.leastBusy(p.Now(), choices)
 	// A detour takes twice the global cables, so it must have under half the backlog (UGAL: Singh, 2005).
 	worth := (backlog - m.healthy(best).shortWait) / 2
-	if m.detourer == nil || m.rerouting != nil || lane > 0 || worth <= 0 {
+	if m.detourer == nil || m.rerouting != nil || vl > 0 || worth <= 0 {
 		return best
 	}
 	if via >= m.portLinks {

@@ -12,12 +12,12 @@ type train struct {
 	tail  sim.Time // when its last byte reaches at
 	since sim.Time // when it began to wait
 	at    place
-	// via is the link that it came by, in the lane viaLane, and owed what it holds of that link's credits.
-	via, owed     int32
-	link          int32 // the one that it is on, in lane
-	viaLane, lane uint8
-	first, last   bool // it has its message's first byte, and its last
-	open          bool // its length is not known yet
+	// via is the link that it came by, in the lane viaVL, and owed what it holds of that link's credits.
+	via, owed   int32
+	link        int32 // the one that it is on, in the lane vl
+	viaVL, vl   uint8
+	first, last bool // it has its message's first byte, and its last
+	open        bool // its length is not known yet
 }
 
 // A train is a small part of its message, so that messages which share a link end together,
@@ -58,10 +58,10 @@ func (o *output) nextLength(t *train, now sim.Time) int64 {
 
 func (t *train) Fire(p *sim.Partition) {
 	m := t.msg.machine
-	t.link = m.route(p, t.msg, t.at, t.via, t.viaLane)
-	t.lane, t.since = m.laneOn(t.link, t.msg, t.via, t.viaLane), p.Now()
+	t.link = m.route(p, t.msg, t.at, t.via, t.viaVL)
+	t.vl, t.since = m.vlOn(t.link, t.msg, t.via, t.viaVL), p.Now()
 	o := m.output(t.link)
-	if t.via == noLink || m.lossy(t.link) || !t.open && m.ratesVary || !o.clear(p.Now(), t.lane) {
+	if t.via == noLink || m.lossy(t.link) || !t.open && m.ratesVary || !o.clear(p.Now(), t.vl) {
 		o.enqueue(p, t)
 		return
 	}
@@ -109,14 +109,14 @@ func (o *output) pass(p *sim.Partition, t *train, start, wire sim.Time) bool {
 	}
 	if !class.pauses {
 		t.owed = o.weight(t)
-		o.owe(p, t.lane, t.owed)
+		o.owe(p, t.vl, t.owed)
 	}
 	return true
 }
 
 // forward has the head of a train, which starts on the link then, come to the next.
 func (o *output) forward(p *sim.Partition, t *train, start sim.Time) (cell sim.Cell) {
-	t.via, t.viaLane, t.next = o.link, t.lane, nil
+	t.via, t.viaVL, t.next = o.link, t.vl, nil
 	t.at, cell = o.machine.ahead(p, t.msg, o.state.to)
 	p.Send(cell, start+o.class.latency, o.keys.Next(), t)
 	return cell

@@ -87,7 +87,8 @@ func (a *agenda) gather(filled, word, lane int) int {
 		bit := bits.TrailingZeros64(cells) % 64
 		last := item{heads[bit], base + Cell(bit<<laneBits)}
 		heads[bit], a.order[filled] = 0, last
-		if filled++; a.previous[last.number] != 0 {
+		filled++
+		if a.previous[last.number] != 0 {
 			filled = a.gatherRest(filled)
 		}
 	}
@@ -116,7 +117,8 @@ func (a *agenda) sort(items []item) {
 			items[j] = items[j-1]
 		}
 		items[j] = it
-		if budget -= i - j; budget < 0 {
+		budget -= i - j
+		if budget < 0 {
 			slices.SortFunc(items, func(x, y item) int { return a.event(x).compare(a.event(y)) })
 			return
 		}

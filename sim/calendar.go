@@ -9,11 +9,11 @@ type calendar struct {
 	today int64 // the window in hand
 	near  wheel // a page for each window from today on
 	// far has a page for each season of windows. When one begins, its events move to near.
-	far      wheel
-	firstFar Time
-	distant  queue // beyond the wheels
-	spare    *chunk
-	mint     *mint
+	far       wheel
+	firstFar  Time
+	distant   queue // beyond the wheels
+	spare     *chunk
+	allocator *allocator
 }
 
 const (
@@ -91,7 +91,7 @@ func (c *calendar) append(p *page, cell Cell, e event) {
 func (c *calendar) extend(p *page) {
 	fresh := c.spare
 	if fresh == nil {
-		fresh = c.mint.chunk()
+		fresh = c.allocator.chunk()
 	}
 	c.spare, fresh.next = fresh.next, nil
 	if p.first == nil {

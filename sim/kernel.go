@@ -38,7 +38,7 @@ type Kernel struct {
 	unsettled  int  // sets that may not be empty
 	cold       bool // the entities do not fit the cache
 	background queue
-	mint       mint
+	allocator  allocator
 	pools      []interface{ trim() }
 	// done is that of the run's context, and abandoned says that it has cut a window short.
 	done      <-chan struct{}
@@ -60,7 +60,7 @@ func New(c Config) *Kernel {
 	}
 	for lane := range min(max(c.Lanes, len(k.agendas)), maxLanes) {
 		k.partitions = append(k.partitions, &Partition{
-			kernel: k, lane: lane, cell: Cell(lane), posted: never, calendar: calendar{shift: k.shift, firstFar: never, mint: &k.mint},
+			kernel: k, lane: lane, cell: Cell(lane), posted: never, calendar: calendar{shift: k.shift, firstFar: never, allocator: &k.allocator},
 		})
 	}
 	return k
@@ -107,7 +107,7 @@ func (k *Kernel) Trim() {
 	for _, p := range k.partitions {
 		p.calendar.spare, p.imminent = nil, queue{}
 	}
-	k.mint.slab = slab[chunk]{}
+	k.allocator.slab = slab[chunk]{}
 	for _, a := range k.agendas {
 		a.order, a.previous, a.chunks = nil, nil, nil
 	}
@@ -179,11 +179,11 @@ const (
 // RunUntil is Run, but leaves the events after limit for later.
 func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 	k.done = ctx.Done()
-	var workers *crew // made by the first busy window, so that a short run allocates nothing
+	var pool *workers // made by the first busy window, so that a short run allocates nothing
 	defer k.settle()
 	defer func() {
-		if workers != nil {
-			workers.dismiss()
+		if pool != nil {
+			pool.stop()
 		}
 	}()
 	fired, checked, busy := k.Fired(), k.Fired(), false
@@ -200,10 +200,10 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 		window := int64(next) >> k.shift
 		end := min(Time(window+1)<<k.shift, limit+1, k.background.earliest())
 		if busy && len(k.agendas) > 1 {
-			if workers == nil {
-				workers = &crew{kernel: k}
+			if pool == nil {
+				pool = &workers{kernel: k}
 			}
-			workers.run(window, end)
+			pool.run(window, end)
 		} else {
 			k.settle()
 			for _, p := range k.partitions {

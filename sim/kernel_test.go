@@ -58,7 +58,8 @@ const lookahead = 10
 func (r *rumour) Fire(p *sim.Partition) {
 	g := r.to
 	g.history = g.history*31 + r.from*7 + uint64(p.Now())
-	if g.left--; g.left < 0 {
+	g.left--
+	if g.left < 0 {
 		return
 	}
 	next, delay := &g.all[g.random.Uint64()%uint64(len(g.all))], sim.Time(g.random.Uint64()%25)
@@ -199,7 +200,8 @@ func TestCancellingCutsALongWindowShort(t *testing.T) {
 				k.Partition(0).Send(k.Cell(i%16, i%16), 1, source.Next(), sim.HandlerFunc(func(*sim.Partition) { cancel() }))
 			}
 			err := k.Run(ctx)
-			if cancel(); !errors.Is(err, context.Canceled) || k.Fired() > int64(before+200) {
+			cancel()
+			if !errors.Is(err, context.Canceled) || k.Fired() > int64(before+200) {
 				t.Errorf("%d threads, after %d events: %d fired in all, with error %v", threads, before, k.Fired(), err)
 			}
 		}

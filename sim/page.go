@@ -39,14 +39,14 @@ func (p *page) chunks(yield func(*chunk, uint) bool) {
 	}
 }
 
-// mint makes the chunks of all calendars, in tables.
-type mint struct {
+// allocator makes the chunks of all calendars, in tables.
+type allocator struct {
 	mu sync.Mutex
 	slab[chunk]
 }
 
-func (m *mint) chunk() *chunk {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return &m.take(1)[0]
+func (a *allocator) chunk() *chunk {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return &a.take(1)[0]
 }

@@ -95,7 +95,8 @@ func (p *Partition) run(a *agenda, window int64, end Time) {
 		return
 	}
 	p.end, p.running = end, true
-	if a.arrange(page, p.lane, p.kernel.cold); p.kernel.cold && page.used > warmBatch {
+	a.arrange(page, p.lane, p.kernel.cold)
+	if p.kernel.cold && page.used > warmBatch {
 		p.fireCold(a)
 	} else {
 		p.fireWarm(a)

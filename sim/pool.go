@@ -10,7 +10,7 @@ import (
 type Pool[T any] struct {
 	stocks []Stock[T]
 
-	// Lanes trade whole trays, so that traffic which flows one way does not pile up on
+	// Lanes trade whole batches, so that traffic which flows one way does not pile up on
 	// one lane while another allocates.
 	mu          sync.Mutex
 	full, empty [][]*T
@@ -20,13 +20,13 @@ type Pool[T any] struct {
 // Stock is one lane's part of a pool.
 type Stock[T any] struct {
 	last    *T // put back: most are taken again at once
-	tray    []*T
+	batch   []*T
 	reserve []*T // full or empty, so that a lane on the edge does not trade each time
 	pool    *Pool[T]
 	_       [64]byte
 }
 
-const traySize = 512
+const batchSize = 512
 
 // NewPool returns a pool for the lanes of k.
 func NewPool[T any](k *Kernel) *Pool[T] {
@@ -47,7 +47,8 @@ func (p *Pool[T]) Put(lane int, v *T) { p.stocks[lane].Put(v) }
 
 // Get returns a value as it was put back, or a zero one.
 func (s *Stock[T]) Get() (v *T) {
-	if v, s.last = s.last, nil; v == nil {
+	v, s.last = s.last, nil
+	if v == nil {
 		v = s.unstack()
 	}
 	return v
@@ -62,54 +63,55 @@ func (s *Stock[T]) Put(v *T) {
 }
 
 func (s *Stock[T]) unstack() *T {
-	if len(s.tray) == 0 {
+	if len(s.batch) == 0 {
 		s.refill()
 	}
-	top := len(s.tray) - 1
-	v := s.tray[top]
-	s.tray = s.tray[:top]
+	top := len(s.batch) - 1
+	v := s.batch[top]
+	s.batch = s.batch[:top]
 	return v
 }
 
 func (s *Stock[T]) stack() {
-	if len(s.tray) == traySize {
+	if len(s.batch) == batchSize {
 		s.makeRoom()
 	}
-	s.tray = append(s.tray, s.last)
+	s.batch = append(s.batch, s.last)
 }
 
 func (s *Stock[T]) refill() {
 	if len(s.reserve) > 0 {
-		s.tray, s.reserve = s.reserve, s.tray
+		s.batch, s.reserve = s.reserve, s.batch
 		return
 	}
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if top := len(p.full) - 1; top >= 0 {
-		p.empty = append(p.empty, s.tray)
-		s.tray, p.full = p.full[top], p.full[:top]
+		p.empty = append(p.empty, s.batch)
+		s.batch, p.full = p.full[top], p.full[:top]
 		return
 	}
-	fresh := p.fresh.take(traySize)
-	s.tray = slices.Grow(s.tray, len(fresh))
+	fresh := p.fresh.take(batchSize)
+	s.batch = slices.Grow(s.batch, len(fresh))
 	for i := len(fresh) - 1; i >= 0; i-- {
-		s.tray = append(s.tray, &fresh[i])
+		s.batch = append(s.batch, &fresh[i])
 	}
 }
 
 func (s *Stock[T]) makeRoom() {
-	if s.tray, s.reserve = s.reserve, s.tray; len(s.tray) == 0 {
+	s.batch, s.reserve = s.reserve, s.batch
+	if len(s.batch) == 0 {
 		return
 	}
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.full = append(p.full, s.tray)
+	p.full = append(p.full, s.batch)
 	if top := len(p.empty) - 1; top >= 0 {
-		s.tray, p.empty = p.empty[top], p.empty[:top]
+		s.batch, p.empty = p.empty[top], p.empty[:top]
 	} else {
-		s.tray = make([]*T, 0, traySize)
+		s.batch = make([]*T, 0, batchSize)
 	}
 }
 

@@ -101,7 +101,8 @@ func TestACountHitsTheNextSend(t *testing.T) {
 	for _, on := range []string{"sim", "emu"} {
 		for _, perNode := range []int{1, 2} {
 			r := run(t, pingpong, on, perNode, "{kind: kill, rank: 0, after: {sends: 4}}")
-			if wantProblem(t, r, "error: rank 0 (node0) was killed at"); len(r.Rows) > 0 {
+			wantProblem(t, r, "error: rank 0 (node0) was killed at")
+			if len(r.Rows) > 0 {
 				t.Errorf("%s: the fifth send arrived", on)
 			}
 			r = run(t, pingpong, on, perNode, "{kind: kill, rank: 0, after: {sends: 5}}")
@@ -117,7 +118,8 @@ func TestACountHitsTheNextSend(t *testing.T) {
 func TestAFaultThatNeverFiresFailsWhateverIsExpected(t *testing.T) {
 	for _, expect := range []string{"", "\nexpect: {outcome: error}", "\nexpect: {error: never fired}"} {
 		r := run(t, pingpong+expect, "emu", 1, "{kind: link_down, node: 0, at: 1s}")
-		if wantProblem(t, r, "it starts at 1 s, and the run ended at"); r.Passed() || r.Outcome != result.OutcomeError {
+		wantProblem(t, r, "it starts at 1 s, and the run ended at")
+		if r.Passed() || r.Outcome != result.OutcomeError {
 			t.Errorf("with %q: passed %t, outcome %s", expect, r.Passed(), r.Outcome)
 		}
 	}
@@ -240,7 +242,8 @@ func TestOutsideLinkCutPasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := run(t, "%s", text)
-	if wantProblem(t, r, "RETRY_EXC_ERR; link switch0:4 down since"); !r.Passed() {
+	wantProblem(t, r, "RETRY_EXC_ERR; link switch0:4 down since")
+	if !r.Passed() {
 		t.Error(r.Problems())
 	}
 }

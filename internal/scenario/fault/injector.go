@@ -94,7 +94,8 @@ func (f *fault) countSends() {
 			if !network && !all {
 				return
 			}
-			if f.sends++; f.sends-1 == f.After.Sends {
+			f.sends++
+			if f.sends-1 == f.After.Sends {
 				// The send takes its key from the same node, and later, so the fault comes first.
 				f.foresee(max(core.Now, core.Node().Partition().Now()))
 				core.Node().At(f.Start, sim.HandlerFunc(func(*sim.Partition) { f.begin() }))
@@ -104,7 +105,8 @@ func (f *fault) countSends() {
 }
 
 func (f *fault) foresee(start sim.Time) {
-	if f.Start = start; f.For != nil {
+	f.Start = start
+	if f.For != nil {
 		f.End = later(start, *f.For)
 	}
 	if f.effect.foresee != nil {
@@ -113,11 +115,13 @@ func (f *fault) foresee(start sim.Time) {
 }
 
 func (f *fault) begin() {
-	if f.Fired = true; f.effect.begin != nil {
+	f.Fired = true
+	if f.effect.begin != nil {
 		f.effect.begin()
 	}
 	f.schedule(f.End, func() {
-		if f.Ended = true; f.effect.end != nil {
+		f.Ended = true
+		if f.effect.end != nil {
 			f.effect.end()
 		}
 	})
@@ -151,7 +155,8 @@ func (in *Injector) countPortsDown(cables []model.Cable, change int) {
 			continue
 		}
 		state := model.PortDown
-		if in.portsDown[c.Port] += change; in.portsDown[c.Port] == 0 {
+		in.portsDown[c.Port] += change
+		if in.portsDown[c.Port] == 0 {
 			state = in.machine.PortInfo(c.Port).Spec.State
 		}
 		in.devices.SetPortState(c.Port, state)
@@ -186,7 +191,8 @@ func (in *Injector) advance() bool {
 func (in *Injector) Records() []Record {
 	records := make([]Record, len(in.faults))
 	for i, f := range in.faults {
-		switch records[i] = f.Record; {
+		records[i] = f.Record
+		switch {
 		case f.Fired:
 			records[i].Hits = f.tally()
 		case f.After != nil:
