@@ -71,6 +71,7 @@ func (o *output) owe(p *sim.Partition, i uint8, bytes int32) {
 	l.owed += int64(bytes)
 	l.stopped = l.owed >= o.class.stop || l.stopped && l.owed >= o.class.resume
 	if l.stopped {
+		o.steady = 0
 		o.interrupt(p)
 	}
 }

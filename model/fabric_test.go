@@ -189,3 +189,13 @@ func TestSizeDoesNotChangeTheNumberOfEvents(t *testing.T) {
 		t.Errorf("%d events for 1 MiB and %d for 64 GiB", small, large)
 	}
 }
+
+func TestHugeMessagesThatShareOnlyTheirPortTakeFewEvents(t *testing.T) {
+	c, probes := edr(3, topology.Spec{}), []*probe{{to: 1, bytes: 64 * gib}, {to: 2, bytes: 64 * gib}}
+	if events := run(t, c, probes...); events > 50_000 {
+		t.Errorf("%d events for 33 million packets", events)
+	}
+	for _, p := range probes {
+		near(t, "half the port", p.took(), 2*alone(t, c, 1, 64*gib), 0.001)
+	}
+}

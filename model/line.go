@@ -1,5 +1,11 @@
 package model
 
+import (
+	"unsafe"
+
+	"github.com/simrun/simrun/sim"
+)
+
 // turn is an input's place in the line for a link.
 type turn struct {
 	due, number int64 // the round in which its train ends, and the order in which turns were given
@@ -14,6 +20,18 @@ func (t *turn) before(other *turn) bool {
 type line []turn
 
 func (l *line) first() *train { return (*l)[0].train }
+
+// warm fetches what the next turns will touch. In an alltoall it has left the cache since their last.
+func (l *line) warm() {
+	turns := *l
+	for i := 1; i < min(len(turns), 3); i++ {
+		sim.Prefetch(unsafe.Pointer(turns[i].train), unsafe.Sizeof(train{}))
+	}
+	if len(turns) > 0 {
+		sim.Prefetch(unsafe.Pointer(turns[0].train.flow), unsafe.Sizeof(flow{}))
+		sim.Prefetch(unsafe.Pointer(turns[0].train.msg), unsafe.Sizeof(Message{}))
+	}
+}
 
 func (l *line) push(t turn) {
 	*l = append(*l, t)

@@ -16,6 +16,7 @@ type output struct {
 	inputs  inputTable
 	vls     []virtualLane
 	waiting int64 // bytes
+	steady  int64 // bytes sent since an input joined or a lane stopped
 	// round is the bytes that an input which always had some would have sent, and turns counts the turns given.
 	round, turns int64
 
@@ -98,6 +99,7 @@ func (o *output) enqueue(p *sim.Partition, t *train) {
 	if before != nil {
 		before.next = t
 	} else {
+		o.steady = 0
 		o.giveTurn(t, p.Now())
 		o.interrupt(p)
 	}
@@ -131,6 +133,7 @@ func (o *output) serve(p *sim.Partition) {
 		next := line.pop()
 		o.round = max(o.round, next.due)
 		t := next.train
+		line.warm()
 		if o.mayOpen(t) {
 			o.open(p, t, now)
 			return
@@ -164,6 +167,9 @@ func (o *output) nextLine(down bool) (next *line) {
 func (o *output) cut(p *sim.Partition, t *train, bytes int64, start sim.Time) *train {
 	m := o.machine
 	o.waiting -= bytes
+	if o.opening.train == nil {
+		o.steady += bytes
+	}
 	front, rest := t, t.next
 	if bytes < t.bytes {
 		front, rest = m.trains.Get(p.Lane()), t

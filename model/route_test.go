@@ -45,20 +45,22 @@ func TestAdaptiveRoutesDetourOnlyUnderLoad(t *testing.T) {
 	}
 }
 
+// Two nodes of each switch send two hops on, so traffic enters each link faster than it can leave the next.
 func TestARingDeadlocksOnlyWithImportedTables(t *testing.T) {
 	ring := topology.Spec{Kind: "graph", Switches: []string{"s[0-4]"}}
 	var clockwise []topology.Table
 	for i := range 5 {
 		name := fmt.Sprint("s", i)
 		ring.Cables = append(ring.Cables, fmt.Sprintf("%s:2 s%d:3", name, (i+1)%5))
-		ring.Hosts = append(ring.Hosts, topology.Host{Name: fmt.Sprint("n", i), Ports: []string{name + ":1"}})
-		clockwise = append(clockwise, topology.Table{Switch: name, Forward: []string{fmt.Sprintf("2 n%d", (i+2)%5)}})
+		ring.Hosts = append(ring.Hosts,
+			topology.Host{Name: fmt.Sprint("n", i), Ports: []string{name + ":1"}}, topology.Host{Name: fmt.Sprint("m", i), Ports: []string{name + ":4"}})
+		clockwise = append(clockwise, topology.Table{Switch: name, Forward: []string{fmt.Sprintf("2 n%d,m%[1]d", (i+2)%5)}})
 	}
 	imported := ring
 	imported.Routes = clockwise
-	for _, shape := range []topology.Spec{ring, {Kind: "torus", Dims: []int{5}}, imported} {
-		c := edr(5, shape)
-		m, probes := build(t, c, model.Config{}), shifted(5, 2, 5, 4*mib)
+	for _, shape := range []topology.Spec{ring, {Kind: "torus", Dims: []int{5}, NodesPerSwitch: 2}, imported} {
+		c := edr(10, shape)
+		m, probes := build(t, c, model.Config{}), shifted(10, 4, 10, 4*mib)
 		send(m, probes...)
 		if err := m.Kernel.Run(t.Context()); err != nil {
 			t.Fatal(err)

@@ -29,6 +29,8 @@ const (
 	longestTrain     = 16 // grains
 	// trainsPerBuffer is the fewest that a buffer takes.
 	trainsPerBuffer = 4
+	// A sender that only its own port has held back for long may send longer trains, of this part of that run.
+	trainsPerSteadyRun = 256
 )
 
 // nextLength returns how many bytes of a waiting train the link sends in a turn that starts now.
@@ -45,6 +47,9 @@ func (o *output) nextLength(t *train, now sim.Time) int64 {
 			streams = 1
 		}
 		grains = min(grains, o.class.buffer/trainsPerBuffer/leastGrain*min(streams, longestTrain))
+		if !m.ratesVary {
+			grains = max(grains, min(f.wire, o.steady, o.waiting)/trainsPerSteadyRun/f.grain)
+		}
 		length = min(length, max(grains, 1)*f.grain)
 	}
 	if m.ratesVary {

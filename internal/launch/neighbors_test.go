@@ -75,7 +75,7 @@ func TestACreditLoopEndsAsAStallThatNamesIt(t *testing.T) {
 	run := mustRun(t, fmt.Sprintf(`
 cluster: {topology: {kind: graph, switches: ['s[0-4]'], cables: ['s[0-3]:2 s[1-4]:3', 's4:2 s0:3'], hosts: [%s], routes: [%s]}}
 job: {ranks_per_node: 1}
-workload: [{op: bandwidth, bytes: 1MiB, window: 4, data: none, pairs: [[0, 5], [2, 7], [4, 9], [6, 1], [8, 3]]}]`,
+workload: [{op: alltoall, algorithm: linear, bytes: 4MiB, data: none}]`,
 		strings.Join(hosts, ", "), strings.Join(routes, ", ")))
 	if run.Outcome != result.OutcomeStall || !strings.Contains(run.Errors[0].Message, "s0:2, s1:2, s2:2, s3:2, s4:2 waits for credit") {
 		t.Errorf("got %s: %v", run.Outcome, run.Errors)
