@@ -23,7 +23,7 @@ var (
 		"internal/launch", "internal/study", "scenarios", "cmd", "examples", "internal/bench", "internal/devicetest", "internal/floors",
 	}
 	// seams are the interfaces in hw, all that the runtime may know of it.
-	seams = []string{"hw/host", "hw/verbs", "hw/hfi1", "hw/shm"}
+	seams = []string{"hw/host", "hw/verbs", "hw/hfi1", "hw/shm", "hw/aggregation"}
 	// wallClock is what package time offers beyond arithmetic.
 	wallClock = []string{"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker"}
 )
