@@ -16,6 +16,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -32,11 +33,18 @@ type Library struct {
 
 	folder string   // its sources, and the version script exports.map
 	common []string // those that it shares with others
+	flags  []string // after all others
 }
 
 var (
 	// Verbs stands in for libibverbs.
 	Verbs = &Library{File: "libibverbs.so.1", Needs: "libibverbs-dev (rdma-core-devel)", folder: "libibverbs", common: []string{"channel.c"}}
+	// Exec is preloaded beside it. It has the rank's view of its node, its addresses, and the kernel's side of librdmacm.
+	// Its run path keeps a program's own out of its search for libibverbs.so.
+	Exec = &Library{
+		File: "libsimrun-exec.so", folder: "libsimrun-exec", common: []string{"channel.c", "view.c"},
+		flags: []string{"-U_FORTIFY_SOURCE", "-U_FILE_OFFSET_BITS", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"},
+	}
 	// MPI is preloaded into an MPI program. It has the rank's clock, its launcher and its tagged endpoint.
 	MPI = &Library{File: "mpi/libsimrun-mpi.so", folder: "libsimrun-mpi", common: []string{"channel.c", "view.c"}}
 	// PSM2 and Provider, which is libfabric's, lead an MPI library to that endpoint.
@@ -44,7 +52,7 @@ var (
 	Provider = &Library{File: "mpi/libsimrun-fi.so", Needs: "libfabric-dev (libfabric-devel)", folder: "libsimrun-fi"}
 
 	// All lists the libraries.
-	All = []*Library{Verbs, MPI, PSM2, Provider}
+	All = []*Library{Verbs, Exec, MPI, PSM2, Provider}
 )
 
 // version is a hash of all sources. Each library holds it, so none can meet another build of simrun.
@@ -107,7 +115,7 @@ func (l *Library) Build(ctx context.Context, dir string, flags ...string) error 
 	if err := os.CopyFS(work, source); err != nil {
 		return err
 	}
-	args := append(strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")), append(l.arguments(), flags...)...)
+	args := append(strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")), slices.Concat(l.arguments(), flags, l.flags)...)
 	compiler := exec.CommandContext(ctx, args[0], args[1:]...)
 	compiler.Dir = work
 	if output, err := compiler.CombinedOutput(); err != nil {

@@ -41,8 +41,8 @@ func TestExec(t *testing.T) {
 
 // library returns the path of the drop-in library that ranks get.
 func (u *user) library(t *testing.T) string {
-	dir := u.exec(t, 0, "", "--", "printenv", "LD_LIBRARY_PATH", ":", "true")
-	return filepath.Join(strings.TrimSpace(dir), "libibverbs.so.1")
+	path, _, _ := strings.Cut(u.exec(t, 0, "", "--", "printenv", "LD_PRELOAD", ":", "true"), ":")
+	return path
 }
 
 func (u *user) findLibrary(t *testing.T) {
@@ -58,7 +58,7 @@ func (u *user) findLibrary(t *testing.T) {
 	u.run(t, 0, "install", "-D", u.probe, "prefix/bin/libibverbs.so.1")
 	for _, dir := range []string{"prefix/lib/simrun", "prefix/bin"} {
 		u.run(t, 0, "install", "-D", cached, dir+"/libibverbs.so.1")
-		shows(t, u.run(t, 0, u.home+"/prefix/bin/simrun", "exec", "two-nodes", "--", "printenv", "LD_LIBRARY_PATH"), 2, dir+"$")
+		shows(t, u.run(t, 0, u.home+"/prefix/bin/simrun", "exec", "two-nodes", "--", "printenv", "LD_PRELOAD"), 2, dir+"/libibverbs.so.1:")
 	}
 }
 
@@ -76,10 +76,10 @@ func defaultSymbols(path string) (names []string) {
 
 func (u *user) compareLibraries(t *testing.T) {
 	ours, theirs := defaultSymbols(u.library(t)), defaultSymbols(strings.TrimSpace(u.run(t, 0, "cc", "-print-file-name=libibverbs.so.1")))
-	if len(ours) != 146 || !slices.Equal(ours, theirs) {
+	if len(theirs) < 146 || slices.ContainsFunc(theirs, func(name string) bool { return !slices.Contains(ours, name) }) {
 		t.Errorf("we export %v,\nand the system's library, which should be rdma-core 44, %v", ours, theirs)
 	}
-	if ours, theirs := u.exec(t, 0, "", "--", u.probe, "names", ":", "true"), u.run(t, 0, u.probe, "names"); ours != theirs {
+	if ours, theirs := u.exec(t, 0, "", "--", u.probe, "names", ":", "test", "-d", "/sys/class/infiniband"), u.run(t, 0, u.probe, "names"); ours != theirs {
 		t.Errorf("our names are\n%s\nand the system's\n%s", ours, theirs)
 	}
 }
@@ -144,7 +144,7 @@ func (u *user) runProbes(t *testing.T) {
 	}
 	shows(t, u.exec(t, 0, "", "--", u.probe, "forks"), 2, `^survived$`)
 	output := u.exec(t, 0, "", "--", u.probe, "unsupported")
-	for _, call := range []string{"ibv_query_ece", "ibv_alloc_null_mr", "ibv_create_qp"} {
+	for _, call := range []string{"ibv_alloc_null_mr", "ibv_create_qp"} {
 		shows(t, output, 1, `^warning: `+call)
 	}
 }

@@ -124,5 +124,5 @@ func (u *user) runExecStep(t *testing.T) {
 	shows(t, string(must(os.ReadFile(filepath.Join(u.home, "exec.xml")))), 3, "<testcase ")
 	shows(t, u.run(t, 0, u.simrun, "run", u.scenario(pingpong), "--format", "json"), 1, `"algorithm": ?"ibv_rc_pingpong"`)
 	output = u.run(t, 1, u.simrun, "test", u.scenario(`workload: [{op: exec, command: [sh, -c, "echo no luck; exit 1", ":", "true"]}]`))
-	shows(t, output, 1, `rank 0: sh exited with status 1\n +output: no luck\n +replay: `)
+	shows(t, output, 1, `rank 0: sh exited with status 1\n +warning: no rank reached .*\n +output: no luck\n +replay: `)
 }

@@ -24,6 +24,26 @@ enum {
 
 enum {
 	OP_HELLO,
+	OP_DRAW_VIEW,
+	OP_OPEN_CM,
+	OP_CLOSE_CM,
+	OP_NEXT_CM_EVENT,
+	OP_CREATE_ID,
+	OP_MIGRATE_ID,
+	OP_SET_OPTION,
+	OP_BIND_ADDR,
+	OP_LISTEN,
+	OP_RESOLVE_ADDR,
+	OP_RESOLVE_ROUTE,
+	OP_QUERY_ROUTE,
+	OP_INIT_QP_ATTR,
+	OP_CONNECT,
+	OP_ACCEPT,
+	OP_REJECT,
+	OP_ESTABLISH,
+	OP_NOTIFY_ID,
+	OP_DISCONNECT,
+	OP_JOIN_GROUP,
 	OP_START,
 	OP_CHARGE,
 	OP_SEND,
@@ -79,6 +99,80 @@ _Static_assert(sizeof(struct mailbox) == 65556, "as in Go");
 struct ticket { uint8_t secret[16]; int64_t rank; };
 static inline struct ticket *begin_hello(struct ticket request) { return begin(OP_HELLO, &request, sizeof request); }
 static inline int call_hello(struct ticket request) { begin(OP_HELLO, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline int call_draw_view(void) { begin(OP_DRAW_VIEW, NULL, 0); return end(call(NULL, 0)); }
+
+struct object { uint64_t handle; };
+static inline int call_open_cm(struct object *reply) { begin(OP_OPEN_CM, NULL, 0); return end(call(reply, sizeof *reply)); }
+
+static inline struct object *begin_close_cm(struct object request) { return begin(OP_CLOSE_CM, &request, sizeof request); }
+struct closed { uint64_t async_events; uint64_t completion_events; };
+static inline int call_close_cm(struct object request, struct closed *reply) { begin(OP_CLOSE_CM, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+static inline struct object *begin_next_cm_event(struct object request) { return begin(OP_NEXT_CM_EVENT, &request, sizeof request); }
+struct ah_attr { int64_t port; uint64_t dlid; uint64_t sl; uint64_t global; uint8_t dgid[16]; int64_t sgid_index; uint64_t hop_limit; uint64_t traffic_class; uint64_t flow_label; };
+struct conn_param { uint64_t qpn; uint64_t qkey; uint64_t responder_resources; uint64_t initiator_depth; uint64_t retry_count; uint64_t rnr_retry_count; uint64_t flow_control; uint64_t srq; uint64_t private_data_count; };
+struct cm_event { int64_t type; int64_t status; uint64_t cookie; uint64_t handle; uint64_t datagram; struct ah_attr path; struct conn_param param; };
+static inline int call_next_cm_event(struct object request, struct cm_event *reply) { begin(OP_NEXT_CM_EVENT, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct new_id { uint64_t channel; uint64_t cookie; uint64_t space; int64_t type; };
+static inline struct new_id *begin_create_id(struct new_id request) { return begin(OP_CREATE_ID, &request, sizeof request); }
+static inline int call_create_id(struct new_id request, struct object *reply) { begin(OP_CREATE_ID, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct migration { uint64_t id; uint64_t channel; };
+static inline struct migration *begin_migrate_id(struct migration request) { return begin(OP_MIGRATE_ID, &request, sizeof request); }
+static inline int call_migrate_id(struct migration request, struct closed *reply) { begin(OP_MIGRATE_ID, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct id_option { uint64_t id; int64_t level; int64_t name; int64_t value; };
+static inline struct id_option *begin_set_option(struct id_option request) { return begin(OP_SET_OPTION, &request, sizeof request); }
+static inline int call_set_option(struct id_option request) { begin(OP_SET_OPTION, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct socket_address { uint64_t family; uint64_t port; uint8_t ip[16]; };
+struct id_addresses { uint64_t id; struct socket_address source; struct socket_address destination; };
+static inline struct id_addresses *begin_bind_addr(struct id_addresses request) { return begin(OP_BIND_ADDR, &request, sizeof request); }
+static inline int call_bind_addr(struct id_addresses request) { begin(OP_BIND_ADDR, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct id_number { uint64_t id; int64_t number; };
+static inline struct id_number *begin_listen(struct id_number request) { return begin(OP_LISTEN, &request, sizeof request); }
+static inline int call_listen(struct id_number request) { begin(OP_LISTEN, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct id_addresses *begin_resolve_addr(struct id_addresses request) { return begin(OP_RESOLVE_ADDR, &request, sizeof request); }
+static inline int call_resolve_addr(struct id_addresses request) { begin(OP_RESOLVE_ADDR, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct object *begin_resolve_route(struct object request) { return begin(OP_RESOLVE_ROUTE, &request, sizeof request); }
+static inline int call_resolve_route(struct object request) { begin(OP_RESOLVE_ROUTE, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct object *begin_query_route(struct object request) { return begin(OP_QUERY_ROUTE, &request, sizeof request); }
+struct route { uint64_t guid; int64_t port; uint8_t sgid[16]; uint8_t dgid[16]; uint64_t slid; uint64_t dlid; uint64_t pkey; int64_t mtu; struct socket_address source; struct socket_address destination; };
+static inline int call_query_route(struct object request, struct route *reply) { begin(OP_QUERY_ROUTE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+static inline struct id_number *begin_init_qp_attr(struct id_number request) { return begin(OP_INIT_QP_ATTR, &request, sizeof request); }
+struct qp_attr { int64_t state; int64_t cur_state; uint64_t notify_drained; uint64_t access; uint64_t pkey_index; int64_t port; uint64_t qkey; struct ah_attr ah; int64_t path_mtu; uint64_t dest_qpn; uint64_t rqpsn; uint64_t sqpsn; uint64_t max_rd_atomic; uint64_t max_dest_rd_atomic; uint64_t min_rnr_timer; uint64_t timeout; uint64_t retry_count; uint64_t rnr_retry; };
+struct qp_change { uint64_t qp; uint64_t mask; struct qp_attr attr; };
+static inline int call_init_qp_attr(struct id_number request, struct qp_change *reply) { begin(OP_INIT_QP_ATTR, &request, sizeof request); return end(call(reply, sizeof *reply)); }
+
+struct handshake { uint64_t id; uint64_t cookie; struct conn_param param; };
+static inline struct handshake *begin_connect(struct handshake request) { return begin(OP_CONNECT, &request, sizeof request); }
+static inline int call_connect(struct handshake request) { begin(OP_CONNECT, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct handshake *begin_accept(struct handshake request) { return begin(OP_ACCEPT, &request, sizeof request); }
+static inline int call_accept(struct handshake request) { begin(OP_ACCEPT, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct handshake *begin_reject(struct handshake request) { return begin(OP_REJECT, &request, sizeof request); }
+static inline int call_reject(struct handshake request) { begin(OP_REJECT, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct object *begin_establish(struct object request) { return begin(OP_ESTABLISH, &request, sizeof request); }
+static inline int call_establish(struct object request) { begin(OP_ESTABLISH, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct object *begin_notify_id(struct object request) { return begin(OP_NOTIFY_ID, &request, sizeof request); }
+static inline int call_notify_id(struct object request) { begin(OP_NOTIFY_ID, &request, sizeof request); return end(call(NULL, 0)); }
+
+static inline struct object *begin_disconnect(struct object request) { return begin(OP_DISCONNECT, &request, sizeof request); }
+static inline int call_disconnect(struct object request) { begin(OP_DISCONNECT, &request, sizeof request); return end(call(NULL, 0)); }
+
+struct new_membership { uint64_t id; uint64_t cookie; struct socket_address group; };
+static inline struct new_membership *begin_join_group(struct new_membership request) { return begin(OP_JOIN_GROUP, &request, sizeof request); }
+static inline int call_join_group(struct new_membership request, struct object *reply) { begin(OP_JOIN_GROUP, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct setup { int64_t rank; int64_t size; int64_t eager_limit; int64_t poll_limit; };
 static inline int call_start(struct setup *reply) { begin(OP_START, NULL, 0); return end(call(reply, sizeof *reply)); }
@@ -136,10 +230,8 @@ static inline int call_open(struct device_name request, struct opened *reply) { 
 
 struct owned { uint64_t context; uint64_t handle; };
 static inline struct owned *begin_close(struct owned request) { return begin(OP_CLOSE, &request, sizeof request); }
-struct closed { uint64_t async_events; uint64_t completion_events; };
 static inline int call_close(struct owned request, struct closed *reply) { begin(OP_CLOSE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
-struct object { uint64_t handle; };
 static inline struct object *begin_query_device(struct object request) { return begin(OP_QUERY_DEVICE, &request, sizeof request); }
 struct device_attr { char firmware[TEXT_SIZE]; uint64_t guid; uint64_t vendor_id; uint64_t vendor_part_id; uint64_t caps; uint64_t atomics; int64_t ports; int64_t comp_vectors; uint64_t max_mr_size; int64_t max_qp; int64_t max_qpwr; int64_t max_sge; int64_t max_cq; int64_t max_cqe; int64_t max_mr; int64_t max_pd; int64_t max_ah; int64_t max_qp_rd_atom; int64_t max_qp_init_rd_atom; int64_t max_srq; int64_t max_srqwr; int64_t max_srqsge; int64_t max_mw; int64_t max_mcast_groups; uint64_t clock_khz; };
 static inline int call_query_device(struct object request, struct device_attr *reply) { begin(OP_QUERY_DEVICE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
@@ -170,7 +262,6 @@ static inline struct new_mr *begin_reg_mr(struct new_mr request) { return begin(
 struct registered { uint64_t handle; uint64_t lkey; uint64_t rkey; };
 static inline int call_reg_mr(struct new_mr request, struct registered *reply) { begin(OP_REG_MR, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
-struct ah_attr { int64_t port; uint64_t dlid; uint64_t sl; uint64_t global; uint8_t dgid[16]; int64_t sgid_index; uint64_t hop_limit; uint64_t traffic_class; uint64_t flow_label; };
 struct new_ah { uint64_t pd; struct ah_attr path; };
 static inline struct new_ah *begin_create_ah(struct new_ah request) { return begin(OP_CREATE_AH, &request, sizeof request); }
 static inline int call_create_ah(struct new_ah request, struct object *reply) { begin(OP_CREATE_AH, &request, sizeof request); return end(call(reply, sizeof *reply)); }
@@ -215,8 +306,6 @@ static inline struct new_qp *begin_create_qp(struct new_qp request) { return beg
 struct created_qp { uint64_t handle; uint64_t number; struct qp_cap cap; };
 static inline int call_create_qp(struct new_qp request, struct created_qp *reply) { begin(OP_CREATE_QP, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
-struct qp_attr { int64_t state; int64_t cur_state; uint64_t notify_drained; uint64_t access; uint64_t pkey_index; int64_t port; uint64_t qkey; struct ah_attr ah; int64_t path_mtu; uint64_t dest_qpn; uint64_t rqpsn; uint64_t sqpsn; uint64_t max_rd_atomic; uint64_t max_dest_rd_atomic; uint64_t min_rnr_timer; uint64_t timeout; uint64_t retry_count; uint64_t rnr_retry; };
-struct qp_change { uint64_t qp; uint64_t mask; struct qp_attr attr; };
 static inline struct qp_change *begin_modify_qp(struct qp_change request) { return begin(OP_MODIFY_QP, &request, sizeof request); }
 static inline int call_modify_qp(struct qp_change request) { begin(OP_MODIFY_QP, &request, sizeof request); return end(call(NULL, 0)); }
 

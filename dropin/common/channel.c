@@ -73,7 +73,7 @@ static int exchange(int given, int *wanted, size_t count) {
 	return error ? error : receive(wanted, count);
 }
 
-static void leave(void) {
+void hang_up(void) {
 	if (emulator >= 0)
 		close(emulator);
 	if (lifeline >= 0)
@@ -151,7 +151,7 @@ bool join(void) {
 		error = greet(&ticket);
 	if (!error)
 		return true;
-	leave();
+	hang_up();
 	if (!complained)
 		fprintf(stderr, "simrun's library cannot reach the emulator by %s: %s\n", ticket_variable, strerror(error));
 	complained = true;
@@ -163,7 +163,7 @@ static void unlock(void) { pthread_mutex_unlock(&turn); }
 
 // A forked child is a process of its own. The emulator refuses the handles that it inherits.
 static void start_afresh(void) {
-	leave();
+	hang_up();
 	unlock();
 }
 

@@ -1,29 +1,31 @@
-// What a rank sees of its node: its name, and its devices' files, which simrun keeps in the folder SIMRUN_VIEW.
-#include <dlfcn.h>
+#include "view.h"
+
 #include <errno.h>
 #include <glob.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
-
-// in_view returns the path by which the view's file of that name is reached.
-static const char *in_view(const char *path, char room[PATH_MAX]) {
-	static const char *const roots[] = {"/dev/hfi1_", "/sys/class/infiniband"};
-	const char *view = getenv("SIMRUN_VIEW");
-	for (size_t i = 0; view && i < sizeof roots / sizeof *roots; i++)
-		if (!strncmp(path, roots[i], strlen(roots[i])) && snprintf(room, PATH_MAX, "%s%s", view, path) < PATH_MAX)
-			return room;
+const char *in_view(const char *path, char room[PATH_MAX]) {
+	// The view has no ibacm, a service that would look for emulated addresses on a real fabric.
+	static const char *const roots[] = {
+		"/dev/hfi1_", "/dev/infiniband", "/sys/class/infiniband", "/sys/class/misc/rdma_cm", "/run/ibacm", "/var/run/ibacm",
+	};
+	for (size_t i = 0; path && i < sizeof roots / sizeof *roots; i++) {
+		const char *view = strncmp(path, roots[i], strlen(roots[i])) ? NULL : getenv("SIMRUN_VIEW");
+		if (!view || snprintf(room, PATH_MAX, "%s%s", view, path) >= PATH_MAX)
+			continue;
+		if (draw_view)
+			draw_view();
+		return room;
+	}
 	return path;
 }
 
 int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found) {
-	char room[PATH_MAX];
-	return NEXT(glob)(in_view(pattern, room), flags, on_error, found);
+	return NEXT(glob)(VIEWED(pattern), flags, on_error, found);
 }
 
 int uname(struct utsname *system) {

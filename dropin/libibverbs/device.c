@@ -40,9 +40,8 @@ static int learn_devices(void) {
 		d->base.node_type = d->base.transport_type == IBV_TRANSPORT_IWARP ? IBV_NODE_RNIC : IBV_NODE_CA;
 		strcpy(d->base.name, name);
 		snprintf(d->base.dev_name, sizeof d->base.dev_name, "uverbs%d", d->index);
-		// These lead nowhere, so that a real adapter of the same name is not taken for this one.
-		snprintf(d->base.dev_path, sizeof d->base.dev_path, "/sys/class/simrun_verbs/uverbs%d", d->index);
-		snprintf(d->base.ibdev_path, sizeof d->base.ibdev_path, "/sys/class/simrun/%s", name);
+		snprintf(d->base.dev_path, sizeof d->base.dev_path, "/sys/class/infiniband_verbs/uverbs%d", d->index);
+		snprintf(d->base.ibdev_path, sizeof d->base.ibdev_path, "/sys/class/infiniband/%s", name);
 	}
 	return 0;
 }

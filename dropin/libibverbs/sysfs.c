@@ -1,4 +1,4 @@
-// The file helpers that tools and vendors' libraries expect. Emulated devices have no files.
+// The file helpers that tools and vendors' libraries expect. The preloaded library leads them to the rank's view.
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>

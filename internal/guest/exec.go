@@ -3,8 +3,10 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -39,16 +41,55 @@ func (g *job) checkExec(ctx context.Context) error {
 			return fmt.Errorf("something already listens on TCP port %d; leave the choice to simrun, by writing %s in the commands", g.port, portWord)
 		}
 	}
-	_, err := locate(ctx, dropin.Verbs)
+	_, err := locateExec(ctx)
 	return err
 }
+
+// locateExec returns the paths of the libraries that ranks preload. The first is libibverbs.
+func locateExec(ctx context.Context) (paths []string, err error) {
+	for _, library := range []*dropin.Library{dropin.Verbs, dropin.Exec} {
+		path, err := locate(ctx, library)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// preload returns the entries of the environment that put simrun's libraries ahead of those on
+// a program's run path. It links to them from a folder, under each name that a program may ask for.
+func (g *job) preload(ctx context.Context, folder string) ([]string, error) {
+	paths, err := locateExec(ctx)
+	if err != nil {
+		return nil, err
+	}
+	errs := []error{os.Mkdir(folder, 0o755)}
+	for _, name := range []string{"libibverbs.so", "libibverbs.so.1"} {
+		errs = append(errs, os.Symlink(paths[0], filepath.Join(folder, name)))
+	}
+	for i, path := range paths {
+		if strings.Contains(path, " ") { // which would part two entries
+			paths[i] = "simrun-" + filepath.Base(path)
+			errs = append(errs, os.Symlink(path, filepath.Join(folder, paths[i])))
+		}
+	}
+	return []string{
+		g.prepend("LD_LIBRARY_PATH", folder), g.prepend("LD_PRELOAD", strings.Join(paths, ":")),
+		g.prepend("ASAN_OPTIONS", "verify_asan_link_order=0"), // or it would refuse to come after them
+	}, cmp.Or(errs...)
+}
+
+// ucxDefaults keeps UCX from asking this machine's kernel for routes between emulated ports.
+// Releases that lack the setting would warn of it in the environment, but not in a file.
+const ucxDefaults = "UCX_IB_ROCE_REACHABILITY_MODE=local_subnet\n"
 
 // execution is a job whose libibverbs is the emulated devices of each rank's node.
 type execution struct {
 	*job
 
 	devices *virtual.Devices
-	library string
+	env     []string // what all ranks get
 	server  *verbscall.Server
 	killed  chan int // the ranks that faults have killed
 	// The server adds to these, and to the run's warnings, until it is stopped.
@@ -64,20 +105,36 @@ func (g *job) runExec(ctx context.Context) (_ *result.Run, err error) {
 			return nil, err
 		}
 	}
-	if e.library, err = locate(ctx, dropin.Verbs); err != nil {
+	scratch, err := g.processes.Scratch()
+	if err != nil {
 		return nil, err
+	}
+	if e.env, err = g.preload(ctx, filepath.Join(scratch, "lib")); err != nil {
+		return nil, err
+	}
+	if g.getenv("UCX_CONFIG_DIR") == "" {
+		e.env = append(e.env, "UCX_CONFIG_DIR="+scratch)
+		if err := os.WriteFile(filepath.Join(scratch, "ucx.conf"), []byte(ucxDefaults), 0o400); err != nil {
+			return nil, err
+		}
 	}
 	if e.devices, err = virtual.NewDevices(g.Job); err != nil {
 		return nil, err
 	}
 	defer e.devices.Verbs.Close()
-	e.server, err = verbscall.Listen(verbscall.Config{World: e.devices.World, Fabric: e.devices.Verbs, Warn: e.warn, Delivered: e.count})
+	e.server, err = verbscall.Listen(verbscall.Config{World: e.devices.World, Fabric: e.devices.Verbs, Scratch: scratch, Warn: e.warn, Delivered: e.count})
 	if err != nil {
 		return nil, err
 	}
 	defer e.server.Close()
+	if err := e.server.ListAddresses(); err != nil {
+		return nil, err
+	}
 	e.devices.OnKill = e.kill
 	ends := e.supervise(ctx)
+	if !e.server.Reached() {
+		e.warn("no rank reached the emulated adapters: the program uses no verbs, or is static or set-uid, or was started without LD_PRELOAD")
+	}
 	if e.run.Outcome == result.OutcomeOK {
 		e.run.Rows = []result.Row{e.row(ends)}
 	}
@@ -148,5 +205,5 @@ func (e *execution) recordEnd(rank int) (end result.Time) {
 }
 
 func (e *execution) process(rank int) *exec.Cmd {
-	return e.command(rank, e.devices.World.Node(rank).Name(), e.prepend("LD_LIBRARY_PATH", filepath.Dir(e.library)), e.server.Ticket(rank))
+	return e.command(rank, e.devices.World.Node(rank).Name(), slices.Concat(e.env, e.server.View(rank), []string{e.server.Ticket(rank)})...)
 }

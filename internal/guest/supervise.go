@@ -118,7 +118,7 @@ func (s *supervisor) checkPort() {
 	switch listening, err := procgroup.Listening(s.port); {
 	case err != nil:
 		s.fail(fmt.Sprintf("cannot tell whether rank 0 listens on TCP port %d: %v", s.port, err))
-	case listening:
+	case listening || s.server.Listening(s.port):
 		s.startUpTo(s.Size())
 	default:
 		s.portDue = time.After(portCheck)

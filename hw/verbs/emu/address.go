@@ -70,7 +70,7 @@ func (plan *addressPlan) add(adapter *model.AdapterSpec, spec *model.PortSpec) e
 	}
 	network := slices.Index(plan.networks, spec.Network)
 	local := netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfe, 0x80}), 64)
-	ipv4 := netip.PrefixFrom(netip.AddrFrom4([4]byte{byte(10 + network/16), byte(network << 4)}), 12)
+	ipv4 := ipv4Subnet(network)
 	if spec.LinkLayer != model.Ethernet && network > 0 {
 		local = netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfe, 0xc0, 6: byte(network >> 8), 7: byte(network)}), 64)
 	}
@@ -105,7 +105,7 @@ func (plan *addressPlan) add(adapter *model.AdapterSpec, spec *model.PortSpec) e
 		table = append(table, entry)
 	}
 	plan.tables[spec] = table
-	for _, entry := range table {
+	for _, entry := range append(slices.Clip(table), verbs.GIDEntry{Subnet: ipv4}) {
 		plan.members[entry.Subnet] = sync.OnceValue(func() []model.PortID { return plan.findMembers(entry.Subnet) })
 	}
 	return nil

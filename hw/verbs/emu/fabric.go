@@ -32,7 +32,8 @@ type Fabric struct {
 	requests *sim.Pool[request]
 	packets  *sim.Pool[packet]
 	// groups stands in for the switches' multicast tables. It stays empty on a machine that is split.
-	groups map[address][]*qp
+	groups    map[address][]*qp
+	directory directory
 }
 
 // Delivery is a request that has taken effect.

@@ -13,13 +13,14 @@ import (
 
 // Library is one process's view of its node's devices. It implements [verbs.Library].
 type Library struct {
-	fabric   *Fabric
-	owner    Owner
-	node     *model.Node
-	contexts []*context
-	locked   int64
-	killed   bool
-	watch    sourceWatch
+	fabric        *Fabric
+	owner         Owner
+	node          *model.Node
+	contexts      []*context
+	eventChannels []*EventChannel
+	locked        int64
+	killed        bool
+	watch         sourceWatch
 }
 
 // Devices lists the node's adapters.
@@ -59,6 +60,9 @@ func (l *Library) Kill(cause string) {
 	l.killed = true
 	for len(l.contexts) > 0 {
 		l.contexts[0].release(cause)
+	}
+	for len(l.eventChannels) > 0 {
+		_ = l.eventChannels[0].Close() // it cannot fail
 	}
 }
 

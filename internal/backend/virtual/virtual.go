@@ -174,7 +174,7 @@ func (v *simulation) build() error {
 	config := model.Config{
 		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0 && v.Guest == nil && !inSwitches,
 		Threads:  min(v.Options.Threads, len(slots)/ranksPerThread),
-		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.records(),
+		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.oneCell || v.records(),
 	}
 	if v.records() {
 		config.Threads = 1

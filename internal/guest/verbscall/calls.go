@@ -48,6 +48,8 @@ func newTable() *wire.Table[*session] {
 	wire.Serve(t, wire.OpenXRCD, (*session).openXRCD)
 	wire.Serve(t, wire.CreateXRCSRQ, (*session).createXRCSRQ)
 	wire.Serve(t, wire.OpenXRCQP, (*session).openXRCQP)
+	wire.Serve(t, wire.DrawView, (*session).drawView)
+	serveCM(t)
 	return t
 }
 

@@ -74,6 +74,7 @@ func (c *session) keep(o *object, parent *object, withBell bool) (_ wire.Handle,
 func (c *session) forget(o *object) {
 	if o.bell != nil {
 		channel.CloseAll(o.bell.ours, o.bell.theirs)
+		o.bell = nil
 	}
 	c.mappings.forget(o.region)
 	delete(c.objects, o.handle)
@@ -82,7 +83,11 @@ func (c *session) forget(o *object) {
 
 // ring makes the descriptor of a context or channel show whether an event waits. o may be nil.
 func (o *object) ring() {
-	if o == nil {
+	if o == nil || o.bell == nil {
+		return
+	}
+	if events, ok := o.value.(*emu.EventChannel); ok {
+		o.bell.set(events.Ready())
 		return
 	}
 	var n emu.Notice

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"testing/fstest"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +28,8 @@ import (
 type Config struct {
 	World  *hostemu.World
 	Fabric *emu.Fabric
+	// Scratch is a private folder, for the ranks' views of their nodes.
+	Scratch string
 	// Warn is called once for each different warning.
 	Warn func(string)
 	// Delivered, if set, is told of each request that takes effect, with the two ranks.
@@ -51,6 +54,7 @@ type Server struct {
 	stirred    []*session    // those with news since they were last woken
 	spared     []unix.PollFd // the lifelines of processes that have hung up
 	warned     map[string]bool
+	views      map[string]fstest.MapFS // what each node's folder holds
 
 	// Room for the request in hand and its reply.
 	packet, reply []byte
@@ -67,6 +71,8 @@ type rank struct {
 	failedQP uint32
 	// refusal is a refused call after which it has done nothing but clean up.
 	refusal string
+	// connection is its latest failure to connect or to stay connected.
+	connection string
 }
 
 // Listen returns a server that processes can already join.
@@ -91,7 +97,7 @@ func newServer(c Config) *Server {
 	s := &Server{
 		config: c, poller: -1, calls: newTable(), stop: -1, clock: clock{machine: c.World.Machine()},
 		sessions: map[int]*session{}, userfaults: map[int]*session{}, rankOf: map[*emu.Library]int{}, ranks: make([]rank, c.World.Size()),
-		warned: map[string]bool{}, packet: make([]byte, wire.PacketSize+1),
+		warned: map[string]bool{}, views: map[string]fstest.MapFS{}, packet: make([]byte, wire.PacketSize+1),
 	}
 	if c.Delivered != nil {
 		c.Fabric.Observe = func(d emu.Delivery) { c.Delivered(s.rankOf[d.From], s.rankOf[d.To], d) }
@@ -235,6 +241,9 @@ func (s *Server) Diagnosis(rank int) (facts []string) {
 		facts = append(facts, r.failure)
 	} else if r.refusal != "" {
 		facts = append(facts, "the last call refused was "+r.refusal)
+	}
+	if text := s.ranks[rank].connection; text != "" {
+		facts = append(facts, text)
 	}
 	for _, c := range s.inOrder() {
 		if c.rank == rank {

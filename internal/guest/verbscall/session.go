@@ -116,7 +116,7 @@ func (c *session) answer(packet []byte) (err error) {
 	}
 	if err != nil {
 		binary.NativeEndian.PutUint64(c.reply, uint64(c.errno(err)))
-	} else if wire.Op(binary.NativeEndian.Uint64(packet)) != wire.Close.Op {
+	} else if op := wire.Op(binary.NativeEndian.Uint64(packet)); op != wire.Close.Op && op != wire.CloseCM.Op {
 		c.ranks[c.rank].refusal = "" // the program has gone on, so that was a probe
 	}
 	return nil

@@ -30,7 +30,7 @@ func must[T any](value T, err error) T {
 func oneRank() Config {
 	cluster, _ := model.Preset("ib-edr")
 	cluster.Nodes = 1
-	machine := must(model.New(&cluster, model.Config{}))
+	machine := must(model.New(&cluster, model.Config{Counters: true}))
 	world := hostemu.NewWorld(machine, hostemu.Config{Ranks: 1, Place: func(int) hostemu.Place { return hostemu.Place{} }})
 	return Config{World: world, Fabric: must(emu.New(machine)), Warn: func(string) {}}
 }
