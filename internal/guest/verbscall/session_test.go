@@ -32,7 +32,7 @@ func oneRank() Config {
 	cluster.Nodes = 1
 	machine := must(model.New(&cluster, model.Config{Counters: true}))
 	world := hostemu.NewWorld(machine, hostemu.Config{Ranks: 1, Place: func(int) hostemu.Place { return hostemu.Place{} }})
-	return Config{World: world, Fabric: must(emu.New(machine)), Warn: func(string) {}}
+	return Config{World: world, Fabric: must(emu.New(machine)), Scratch: scratch, Warn: func(string) {}}
 }
 
 func packetOf(words ...uint64) []byte { return must(binary.Append(nil, binary.NativeEndian, words)) }
@@ -228,8 +228,11 @@ func survive(t *testing.T, requests [][]uint64) {
 
 func TestDamagedScripts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1500 {
+	for n := range 2500 {
 		requests := script()
+		if n >= 1500 {
+			requests = cmScript()
+		}
 		for range 1 + random.IntN(3) {
 			i, j := random.IntN(len(requests)), random.IntN(len(requests))
 			switch words := requests[i]; random.IntN(5) {
@@ -249,13 +252,15 @@ func TestDamagedScripts(t *testing.T) {
 
 // FuzzRequests reads varints: the length of a request, then its words.
 func FuzzRequests(f *testing.F) {
-	var seed []byte
-	for _, words := range script() {
-		for _, w := range append([]uint64{uint64(len(words))}, words...) {
-			seed = binary.AppendUvarint(seed, w)
+	for _, requests := range [][][]uint64{script(), cmScript()} {
+		var seed []byte
+		for _, words := range requests {
+			for _, w := range append([]uint64{uint64(len(words))}, words...) {
+				seed = binary.AppendUvarint(seed, w)
+			}
 		}
+		f.Add(seed)
 	}
-	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var requests [][]uint64
 		for in := bytes.NewReader(data); in.Len() > 0 && len(requests) < 200; {
