@@ -18,7 +18,7 @@ RACE = $(if $(CGO),$(shell $(GO) list -race runtime/race >/dev/null 2>&1 && echo
 ARCHIVE  = simrun-$(or $(VERSION),dev)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 ROOT     = $(DESTDIR)$(PREFIX)
 
-.PHONY: build dropin test test-devices test-accuracy vet lint bench profile generate install dist clean
+.PHONY: build dropin test test-devices test-accuracy vet lint bench profile generate auto-table install dist clean
 
 build: dropin
 	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
@@ -41,7 +41,7 @@ test-devices: build
 
 # Fits and searches that are too slow under the race detector, which leaves them out.
 test-accuracy:
-	$(GO) test -run 'Accuracy|WithinOnePercent' ./internal/study/calibrate ./internal/study/tune
+	$(GO) test -run 'Accuracy|WithinOnePercent|OfALargeJob' ./internal/study/calibrate ./internal/study/tune
 	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 150
 	$(GO) test -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
 
@@ -63,6 +63,10 @@ profile:
 
 generate:
 	$(GO) generate ./...
+
+# The table behind the algorithm auto. Derive it again when the model's times have moved.
+auto-table:
+	$(GO) run ./internal/study/tune/autotable
 
 install: build
 	install -D -m 755 bin/simrun '$(ROOT)/bin/simrun'

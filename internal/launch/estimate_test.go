@@ -16,7 +16,7 @@ func TestWorkThatCannotFinishIsRefusedWithItsEstimate(t *testing.T) {
 	for text, want := range map[string]string{
 		million + "workload: [{op: allgather, algorithm: ring}]":                                                                 "1.1e+12 messages and would take about 6 days",
 		"cluster: {nodes: 32768, loggp: {}}\nworkload: [{op: alltoall, algorithm: pairwise}]":                                    "1.1e+12 messages",
-		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1GiB, segment: 8}]":                                                 "2.7e+11 messages",
+		"cluster: {nodes: 64}\nworkload: [{op: bcast, algorithm: hierarchical, bytes: 1GiB, segment: 8}]":                        "2.7e+11 messages",
 		"cluster: {nodes: 64}\nworkload: [{op: bcast, bytes: 1MiB, sync: none, iterations: 100000}]":                             "hours",
 		"cluster: {nodes: 2}\nworkload: [{op: allreduce, bytes: 32MiB, data: verify, iterations: 2000}]":                         "its payloads",
 		"cluster: {nodes: 2}\nworkload: [{op: gather, algorithm: linear, bytes: 8MiB, segment: 1}]":                              "under way at once",

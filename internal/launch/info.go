@@ -22,7 +22,6 @@ func DescribeHost(w io.Writer, values *param.Values) error {
 	p := new(page)
 	p.build()
 	p.host(values)
-	p.autoTable()
 	p.parameters(values)
 	return p.writeTo(w)
 }
@@ -42,10 +41,10 @@ func Describe(w io.Writer, s *scenario.Scenario, o backend.Options) error {
 	if s.Backend == scenario.Real {
 		p.build()
 		p.host(s.Params)
+		p.autoTable(coll.NewWorld(j.Settings, backend.AsPlaced(j.Placement.Slots)))
 	} else if err := p.cluster(j); err != nil {
 		return err
 	}
-	p.autoTable()
 	p.parameters(s.Params)
 	return p.writeTo(w)
 }
@@ -94,11 +93,13 @@ func (p *page) cluster(j *backend.Job) error {
 	if domains != j.Placement.Nodes {
 		p.row(fmt.Sprintf("Sets of ranks that share memory: %d. Nodes: %d.", domains, j.Placement.Nodes))
 	}
-	if h, err := coll.NewWorld(j.Settings, layout).Hierarchy(); err != nil {
+	world := coll.NewWorld(j.Settings, layout)
+	if h, err := world.Hierarchy(); err != nil {
 		p.row(err)
 	} else {
 		p.hierarchy(h.Groups())
 	}
+	p.autoTable(world)
 	return nil
 }
 
@@ -170,21 +171,17 @@ func (p *page) hierarchy(groups []*subgroup.Group) {
 	}
 }
 
-func (p *page) autoTable() {
-	p.heading("Auto algorithms (the first row that fits)")
-	p.row("op", "layout", "bytes", "ranks", "algorithm")
-	for _, rule := range coll.AutoTable() {
-		layout, bytes, ranks := "any", "any", "any"
-		if rule.Layered {
-			layout = "layered"
+func (p *page) autoTable(world *coll.Group) {
+	p.heading("What auto runs on this layout, unless a radix or a hierarchy is set")
+	p.row("op", "bytes", "setting")
+	for _, rule := range world.AutoRules() {
+		bytes := "any"
+		if rule.Below > 0 {
+			bytes = "<= " + param.FormatSize(rule.Below-1)
+		} else if rule.From > 0 {
+			bytes = "larger"
 		}
-		if rule.MaxBytes > 0 {
-			bytes = "<= " + param.FormatSize(rule.MaxBytes)
-		}
-		if rule.MaxRanks > 0 {
-			ranks = fmt.Sprint("<= ", rule.MaxRanks)
-		}
-		p.row(rule.Op, layout, bytes, ranks, rule.Algorithm)
+		p.row(rule.Op, bytes, rule.Method)
 	}
 }
 

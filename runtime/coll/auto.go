@@ -1,105 +1,144 @@
 package coll
 
 import (
+	"slices"
+
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// AutoRule is a row of the table behind [Auto]. The first row that fits a call, and
-// whose algorithm can serve it, is taken. A bound of 0 is none.
-type AutoRule struct {
-	Op       schedule.Op
-	MaxBytes int64
-	MaxRanks int
-	// Layered rows are for more than two ranks of which some share a node, and for any
-	// job whose radices, levels' algorithms or groupers have been set.
-	Layered   bool
-	Algorithm string
+// autoClass is a row of the table behind [Auto]. The first of an op that fits a group serves it.
+type autoClass struct {
+	// most bounds each trait. A bound of 0 is none.
+	most  Traits
+	sizes []autoSize
 }
 
-// AutoTable returns the rules of [Auto].
-func AutoTable() []AutoRule { return append([]AutoRule(nil), autoTable[:]...) }
-
-var autoTable = [...]AutoRule{
-	{Op: schedule.Barrier, Layered: true, Algorithm: Hierarchical},
-	{Op: schedule.Barrier, Algorithm: "recursive_doubling"},
-
-	{Op: schedule.Bcast, Layered: true, Algorithm: Hierarchical},
-	{Op: schedule.Bcast, MaxRanks: 2, Algorithm: "linear"},
-	{Op: schedule.Bcast, MaxBytes: 8 << 10, Algorithm: "knomial"},
-	{Op: schedule.Bcast, MaxBytes: 128 << 10, MaxRanks: 16, Algorithm: "knomial"},
-	{Op: schedule.Bcast, Algorithm: scatterAllgather},
-	{Op: schedule.Bcast, Algorithm: "binomial"},
-
-	{Op: schedule.Reduce, Layered: true, Algorithm: Hierarchical},
-	{Op: schedule.Reduce, MaxBytes: 4 << 10, Algorithm: "binomial"},
-	{Op: schedule.Reduce, MaxBytes: 64 << 10, MaxRanks: 16, Algorithm: "binomial"},
-	{Op: schedule.Reduce, Algorithm: "rabenseifner"},
-	{Op: schedule.Reduce, Algorithm: "in_order_binary"},
-
-	{Op: schedule.Allreduce, Layered: true, Algorithm: Hierarchical},
-	{Op: schedule.Allreduce, MaxBytes: 4 << 10, Algorithm: "recursive_doubling"},
-	{Op: schedule.Allreduce, MaxBytes: 32 << 10, MaxRanks: 16, Algorithm: "recursive_doubling"},
-	{Op: schedule.Allreduce, Algorithm: "rabenseifner"},
-	{Op: schedule.Allreduce, Algorithm: "recursive_doubling"},
-
-	{Op: schedule.Allgather, Layered: true, MaxBytes: 8 << 10, Algorithm: Hierarchical},
-	{Op: schedule.Allgather, MaxBytes: 256 << 10, Algorithm: "recursive_doubling"},
-	{Op: schedule.Allgather, MaxBytes: 16 << 10, Algorithm: "bruck"},
-	{Op: schedule.Allgather, Algorithm: "ring"},
-
-	{Op: schedule.Alltoall, MaxRanks: 8, Algorithm: "linear"},
-	{Op: schedule.Alltoall, MaxBytes: 256, Algorithm: "bruck"},
-	{Op: schedule.Alltoall, MaxBytes: 8 << 10, MaxRanks: 512, Algorithm: "linear"},
-	{Op: schedule.Alltoall, Algorithm: "pairwise"},
-
-	{Op: schedule.Gather, Layered: true, MaxBytes: 8 << 10, Algorithm: Hierarchical},
-	{Op: schedule.Gather, MaxBytes: 8 << 10, Algorithm: "binomial"},
-	{Op: schedule.Gather, MaxRanks: 32, Algorithm: "linear"},
-	{Op: schedule.Gather, MaxBytes: 64 << 10, Algorithm: "binomial"},
-	{Op: schedule.Gather, Algorithm: "linear"},
-
-	{Op: schedule.Scatter, Layered: true, MaxBytes: 64 << 10, Algorithm: Hierarchical},
-	{Op: schedule.Scatter, MaxBytes: 64 << 10, Algorithm: "binomial"},
-	{Op: schedule.Scatter, Algorithm: "linear"},
-
-	{Op: schedule.ReduceScatter, MaxBytes: 64 << 10, Algorithm: "recursive_halving"},
-	{Op: schedule.ReduceScatter, Algorithm: "ring"},
-
-	{Op: schedule.Scan, Algorithm: "recursive_doubling"},
-	{Op: schedule.Exscan, Algorithm: "recursive_doubling"},
+// autoSize is how a class runs the calls up to a size, which is 0 for the last.
+type autoSize struct {
+	most   int64
+	method *rule
 }
 
-// Method returns what a rule must say for a call to run as this plan does.
-func (p *Plan) Method() Method {
-	if p.rule != nil {
-		return p.rule.Method
+// flat and layered make the methods of the table, which all use the usual groupers.
+func flat(s Shape, segment int64) *rule {
+	r := &rule{Rule: Rule{Method: Method{Shape: s, Segment: segment}}}
+	r.shapes[subgroup.Network] = s
+	return r
+}
+
+func layered(socket, node, network Shape, segment int64) *rule {
+	r := flat(Shape{Algorithm: Hierarchical}, segment)
+	r.shapes[subgroup.Socket], r.shapes[subgroup.Node], r.shapes[subgroup.Network] = socket, node, network
+	for _, level := range [...]subgroup.Level{subgroup.Socket, subgroup.Node, subgroup.Network} {
+		r.Levels = append(r.Levels, Level{Grouper: level.String(), Shape: r.shapes[level]})
 	}
-	return Method{Shape: Shape{Algorithm: p.Algorithm()}}
+	return r
 }
+
+// autoSizes are a group's rows of the table, by op.
+type autoSizes [schedule.Exscan + 1][]autoSize
+
+func (g *Group) lookUpAuto() *autoSizes {
+	var found autoSizes
+	traits := g.Traits()
+	for op, classes := range autoTable {
+		if i := slices.IndexFunc(classes, func(c autoClass) bool { return traits.Within(c.most) }); i >= 0 {
+			found[op] = classes[i].sizes
+		}
+	}
+	return &found
+}
+
+// AutoRules returns what [Auto] runs on the group, unless a radix or a hierarchy is set.
+func (g *Group) AutoRules() (rules []Rule) {
+	for op, sizes := range g.auto() {
+		var from int64
+		for _, size := range sizes {
+			r := Rule{Op: schedule.Op(op), From: from, Method: size.method.Method}
+			if size.most > 0 {
+				r.Below = size.most + 1
+			}
+			rules, from = append(rules, r), r.Below
+		}
+	}
+	return rules
+}
+
+// general names the algorithms for the calls that the table knows nothing of: those with
+// unequal blocks, or an operator that does not commute. The first that can serve is taken.
+var general = [schedule.Exscan + 1][]string{
+	schedule.Barrier:       {"recursive_doubling"},
+	schedule.Bcast:         {"binomial"},
+	schedule.Reduce:        {"binomial", "in_order_binary"},
+	schedule.Allreduce:     {"recursive_doubling"},
+	schedule.Allgather:     {"ring"},
+	schedule.Alltoall:      {"pairwise"},
+	schedule.Gather:        {"linear"},
+	schedule.Scatter:       {"linear"},
+	schedule.ReduceScatter: {"ring", "pairwise"},
+	schedule.Scan:          {"recursive_doubling"},
+	schedule.Exscan:        {"recursive_doubling"},
+}
+
+// Larger blocks than these cost a hierarchy more in copies than any radix can save.
+var largestLayeredBlock = map[schedule.Op]int64{schedule.Allgather: 8 << 10, schedule.Gather: 8 << 10, schedule.Scatter: 64 << 10}
 
 // auto returns the name of the algorithm for a plan's request, or "" if none can serve it.
+// It gives the plan the table's radices and segment, unless the user has shaped the trees.
 func (p *Plan) auto() string {
 	g, r := p.group, &p.request
-	for i := range autoTable {
-		rule := &autoTable[i]
-		if rule.Op != r.Op || rule.MaxRanks > 0 && g.size > rule.MaxRanks || rule.MaxBytes > 0 && (r.Unequal || r.Bytes > rule.MaxBytes) {
-			continue
-		}
-		if rule.Layered {
-			if r.unsuitedHierarchy() == "" && g.layered(len(r.Radix) > 0) {
-				return rule.Algorithm
-			}
-		} else if p.serves(g.settings.catalog.find(r.Op, rule.Algorithm)) {
-			return rule.Algorithm
-		}
+	shaped := g.settings.tuned || len(r.Radix) > 0
+	if shaped && HasHierarchy(r.Op) && r.unsuitedHierarchy() == "" && (!r.Op.Blockwise() || r.Bytes <= largestLayeredBlock[r.Op]) {
+		return Hierarchical
 	}
-	for _, a := range g.settings.catalog[r.Op] {
-		if p.serves(a) {
-			return a.Name
+	if m := p.tabled(); m != nil {
+		if !shaped {
+			p.rule = m
+		}
+		if !shaped && r.Segment == 0 {
+			p.divide(m.segmentFor(r.Bytes))
+		}
+		return m.Algorithm
+	}
+	for _, name := range general[r.Op] {
+		if p.serves(g.settings.catalog.find(r.Op, name)) {
+			return name
 		}
 	}
 	return ""
+}
+
+// LargestTabled is the largest size that the table was derived on.
+const LargestTabled = 4 << 20
+
+// segmentFor returns the segment of a method of the table. Beyond the table's sizes, segments
+// grow with the message, as more of them would gain nothing.
+func (m *rule) segmentFor(bytes int64) int64 { return m.Segment * max(bytes/LargestTabled, 1) }
+
+// tabled returns the table's method for the request, or nil.
+func (p *Plan) tabled() *rule {
+	r := &p.request
+	// Each rank of a call with unequal blocks has its own size, so they could disagree.
+	if r.Unequal {
+		return nil
+	}
+	sizes := p.group.auto()[r.Op]
+	i := slices.IndexFunc(sizes, func(s autoSize) bool { return s.most == 0 || r.Bytes <= s.most })
+	// A message of too few elements to be scattered goes as a smaller one would.
+	for ; i >= 0; i-- {
+		m := sizes[i].method
+		a := p.group.settings.catalog.find(r.Op, m.Algorithm)
+		switch {
+		case a == nil && r.unsuitedHierarchy() == "":
+			return m
+		case a == nil || r.unsuited(a) != "":
+			return nil
+		case r.Op.Blockwise() || p.serves(a):
+			return m
+		}
+	}
+	return nil
 }
 
 func (p *Plan) serves(a *schedule.Algorithm) bool {
@@ -111,13 +150,17 @@ func (p *Plan) serves(a *schedule.Algorithm) bool {
 	return p.settle(&c, &call) == ""
 }
 
-func (g *Group) layered(hasRadix bool) bool {
-	if g.settings.tuned || hasRadix {
-		return true
+// fromTable reports whether the table chose the levels' algorithms, so that the user has asked for none.
+func (p *Plan) fromTable() bool { return p.automatic && p.rule != nil }
+
+// Method returns what a rule must say for a call to run as this plan does.
+func (p *Plan) Method() Method {
+	if p.rule == nil {
+		return Method{Shape: Shape{Algorithm: p.Algorithm()}}
 	}
-	if g.size <= 2 {
-		return false
+	m := p.rule.Method
+	if p.automatic {
+		m.Segment = p.rule.segmentFor(p.request.Bytes)
 	}
-	t, err := g.tree()
-	return err != nil || t.has[subgroup.Socket] || t.has[subgroup.Node] // the error is then reported
+	return m
 }

@@ -11,7 +11,7 @@ import (
 
 // The two names that stand for no single algorithm.
 const (
-	// Auto leaves the choice to [AutoTable].
+	// Auto leaves the choice to a table; see [Group.AutoRules].
 	Auto = "auto"
 	// Hierarchical runs one algorithm at each level of the hierarchy.
 	Hierarchical = "hierarchical"

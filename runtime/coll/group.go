@@ -29,6 +29,7 @@ type Group struct {
 
 	trees []func() (*tree, error) // one for each of the settings' hierarchies
 	nodes func() int
+	auto  func() *autoSizes
 }
 
 // NewWorld returns the group of all ranks. Its context is 0.
@@ -41,7 +42,7 @@ func (g *Group) prepare() *Group {
 	for _, h := range g.settings.hierarchies {
 		g.trees = append(g.trees, sync.OnceValues(func() (*tree, error) { return g.buildTree(h) }))
 	}
-	g.nodes = sync.OnceValue(g.countNodes)
+	g.nodes, g.auto = sync.OnceValue(g.countNodes), sync.OnceValue(g.lookUpAuto)
 	return g
 }
 

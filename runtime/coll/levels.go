@@ -77,7 +77,7 @@ func (p *Plan) planLevel(level subgroup.Level, top bool) levelPlan {
 		}
 	}
 	usual := p.usual(level, top)
-	if name != "" {
+	if name != "" && !p.fromTable() {
 		p.notes = append(p.notes, fmt.Sprintf("%s cannot run a hierarchical %s at the %s level, so %s ran there%s", name, op, level, usual, because))
 	}
 	plan, _ := p.named(usual, level, top)

@@ -214,7 +214,7 @@ func (p *Plan) planFlat(a *schedule.Algorithm) error {
 	for i, segment := range [...]int64{0, p.segments - 1} {
 		_, bytes := p.cut(segment)
 		p.flat[i] = flatChoice{p.choose(a, subgroup.Network), p.flatCall(0, bytes)}
-		if why := p.settle(&p.flat[i].choice, &p.flat[i].call); why != "" && (i == 0 || p.flat[0].algorithm == a) {
+		if why := p.settle(&p.flat[i].choice, &p.flat[i].call); why != "" && !p.automatic && (i == 0 || p.flat[0].algorithm == a) {
 			p.note = fmt.Sprintf("%s of %d bytes on %d ranks ran %s in place of %s: %s", r.Op, bytes, p.group.size, p.flat[i].algorithm.Name, a.Name, why)
 		}
 	}

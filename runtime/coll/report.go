@@ -79,7 +79,7 @@ func (p *Plan) departures() []string {
 	}
 	for part := range p.Parts {
 		level, a := part.Group.Level, part.Algorithm
-		if part.why != "" {
+		if part.why != "" && !p.fromTable() {
 			warn("a hierarchical %s ran %s in place of %s at the %s level: %s", p, a.Name, part.asked.Name, level, part.why)
 		}
 		if p.bypassesRadix(part) {

@@ -76,7 +76,7 @@ func (p *Plan) follow(name string) {
 	}
 }
 
-// ruleWarnings reports a call that the rules left to [AutoTable], or served from another layout.
+// ruleWarnings reports a call that the rules left to the table of [Auto], or served from another layout.
 func (p *Plan) ruleWarnings() []string {
 	g, r := p.group, &p.request
 	switch {
@@ -84,7 +84,7 @@ func (p *Plan) ruleWarnings() []string {
 		return nil
 	case p.declined != nil:
 		return []string{fmt.Sprintf("%s: the rule for %s names %s, which cannot serve the %s, so auto's own table chose", rulesParam.Key, p.declined.Rule, p.declined.Algorithm, p)}
-	case p.rule == nil && p.automatic:
+	case p.automatic:
 		return []string{fmt.Sprintf("%s has no rule for the %s on %s, so auto's own table chose", rulesParam.Key, p, layoutText(g.size, g.nodes()))}
 	case p.rule != nil && p.rule.Ranks > 0 && p.rule.distance(g) > 0:
 		return []string{fmt.Sprintf("%s: %s on %s follows rules that were tuned on %s", rulesParam.Key, r.Op, layoutText(g.size, g.nodes()), layoutText(p.rule.Ranks, p.rule.Nodes))}

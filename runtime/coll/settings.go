@@ -23,7 +23,7 @@ const (
 type Settings struct {
 	catalog       catalog
 	levels        [levels]levelSettings
-	tuned         bool     // the user has chosen a radix, a level's algorithm or the groupers
+	tuned         bool     // the user has chosen a radix, a level's algorithm, the groupers or where large messages begin
 	idle          []string // warnings of parameters for levels that the groupers do not make
 	rules         []*rule
 	hierarchies   []hierarchy // that of the parameters, then those of the rules
@@ -65,7 +65,7 @@ func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error)
 	s := &Settings{
 		groupPriority: groupPriority.Get(v), largeMessage: largeMessage.Get(v), depth: pipelineDepth.Get(v),
 		verbose: verbosity.Get(v) > 0, shared: sharedPriority.Get(v) >= messagePriority,
-		userBuffers: userBuffers.Get(v), groups: groupsSupported.Get(v), tuned: hierarchyParam.IsSet(v),
+		userBuffers: userBuffers.Get(v), groups: groupsSupported.Get(v), tuned: hierarchyParam.IsSet(v) || largeMessage.IsSet(v),
 	}
 	var err error
 	if s.catalog, err = newCatalog(own); err != nil {

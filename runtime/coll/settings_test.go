@@ -93,16 +93,3 @@ func TestOneGroupTooManyIsAnError(t *testing.T) {
 		}
 	}
 }
-
-func TestEveryAutoRuleNamesAnAlgorithm(t *testing.T) {
-	s, _ := settings()
-	for _, rule := range coll.AutoTable() {
-		known := rule.Algorithm == coll.Hierarchical && coll.HasHierarchy(rule.Op)
-		for _, a := range s.Algorithms(rule.Op) {
-			known = known || a.Name == rule.Algorithm
-		}
-		if !known {
-			t.Errorf("%+v", rule)
-		}
-	}
-}

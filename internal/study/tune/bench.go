@@ -148,6 +148,9 @@ func (b *bench) timeDefaults(a ask) {
 
 // admit returns the plan of a method if it is open to the search, and else nil.
 func (b *bench) admit(m coll.Method) *coll.Plan {
+	if b.only != nil && !b.only(m) {
+		return nil
+	}
 	if b.target != nil && !b.target.Runs(b.ruleOf(m), b.bytes) {
 		return nil
 	}

@@ -28,7 +28,7 @@ const (
 func (b *bench) setBudget(defaults *coll.Plan) {
 	b.mostMessages = max(affordable, affordablePerRank*float64(b.layout.Size()), affordableFactor*defaults.Messages())
 	b.allowance = max(allowance, leastRuns*defaults.Messages())
-	b.mostEvents = max(leastEvents, eventsPerRank*float64(b.layout.Size()), 2*b.allowance)
+	b.mostEvents = b.effort * max(leastEvents, eventsPerRank*float64(b.layout.Size()), 2*b.allowance)
 	if b.light() {
 		b.allowance, b.mostEvents = b.allowance*b.weight/fullWeight, b.mostEvents*b.weight/fullWeight
 	}

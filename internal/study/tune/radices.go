@@ -24,8 +24,8 @@ type RadixCurves struct {
 type RadixCurve struct {
 	// Level is empty for a flat algorithm. Way is "fan-in" or "fan-out", or empty if one radix serves both.
 	Level, Algorithm, Way string
-	Radices    []int
-	Trials     []Trial
+	Radices               []int
+	Trials                []Trial
 	// Chosen is the radix that gives the answer, or 0.
 	Chosen int
 

@@ -83,7 +83,7 @@ func (t *Trial) Ties(other *Trial) bool {
 	for i := range differences {
 		differences[i] = float64(t.Samples[i] - other.Samples[i])
 	}
-	return math.Abs(stat.Mean(differences, nil)) <= margin(differences)
+	return math.Abs(stat.Mean(differences, nil)) <= result.Margin(differences)
 }
 
 // Gain returns how many times faster t is than another.

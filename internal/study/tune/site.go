@@ -27,13 +27,14 @@ type site struct {
 	// fingerprint stands for the scenario in the keys of kept runs.
 	fingerprint func() ([]byte, error)
 
-	launch    backend.Options
-	objective result.Objective
-	target    Target
-	tolerance float64
+	launch            backend.Options
+	objective         result.Objective
+	target            Target
+	tolerance, effort float64
 	// variants are the site with other figures, and varied says that the settings are chosen for them too.
 	variants []variant
 	varied   bool
+	only     func(coll.Method) bool
 	// repeats are the seeds or repeats that judge a finalist, and searchRepeats those of any other setting.
 	repeats, searchRepeats int
 	// resolution is the least gain, as a share, that the search takes for more than noise.
@@ -51,6 +52,7 @@ func newSite(s *scenario.Scenario, o *Options) (*site, error) {
 		return nil, err
 	}
 	at := &site{scenario: s, launch: o.Launch, objective: o.Objective, target: o.Target, repeats: 1, searchRepeats: 1}
+	at.only, at.effort = o.Only, cmp.Or(o.Effort, 1)
 	at.tolerance, at.varied = o.Tolerance, len(o.Vary) > 0
 	switch noise := &s.Cluster.Noise; {
 	case s.Backend == scenario.Real:

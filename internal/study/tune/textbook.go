@@ -20,15 +20,7 @@ func (s *search) considerDefaults(defaults *coll.Plan) {
 // considerTextbook simulates each flat algorithm as a step that names it would run, whatever
 // the budget, until it ends or has lost. Only what a run would refuse is left out.
 func (s *search) considerTextbook() {
-	var plans []*coll.Plan
-	for _, a := range s.settings.Algorithms(s.op) {
-		if plan := s.planSafely(coll.Method{Shape: coll.Shape{Algorithm: a.Name}}); plan != nil && s.allows(a.Name) {
-			plans = append(plans, plan)
-		}
-	}
-	// The short ones set a time for the long ones to beat.
-	sortBy(plans, (*coll.Plan).Messages)
-	for _, plan := range plans {
+	for _, plan := range s.textbookPlans() {
 		at, ok := s.settingOf(plan)
 		if !ok {
 			continue
@@ -42,6 +34,17 @@ func (s *search) considerTextbook() {
 			s.textbook, s.best = append(s.textbook, c), better(s.best, point{at, c.estimate})
 		}
 	}
+}
+
+// textbookPlans returns those of the flat algorithms. The short ones come first, to set a time for the others to beat.
+func (b *bench) textbookPlans() (plans []*coll.Plan) {
+	for _, a := range b.settings.Algorithms(b.op) {
+		if plan := b.planSafely(coll.Method{Shape: coll.Shape{Algorithm: a.Name}}); plan != nil && b.allows(a.Name) {
+			plans = append(plans, plan)
+		}
+	}
+	sortBy(plans, (*coll.Plan).Messages)
+	return plans
 }
 
 // planSafely returns the plan of a method, or nil if it cannot run. The search reports a user's

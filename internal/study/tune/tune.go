@@ -22,11 +22,15 @@ type Options struct {
 	Objective result.Objective
 	// Target, if set, narrows the search to what a library can run.
 	Target Target
+	// Effort, unless 0, is the share of their usual budget that the estimates get.
+	Effort float64
 	// Tolerance is the share of the best time that a setting may lose for being simpler, or for sharing a rule.
 	Tolerance float64
 	// Vary are figures for all of whose values, one figure at a time, the settings are chosen. If there
 	// are none, Doubts only have their risks reported.
 	Vary, Doubts []scenario.Axis
+	// Only, if set, narrows it to the methods that pass.
+	Only func(coll.Method) bool
 	// Repeats is how many seeds, or runs on real hardware, judge a finalist; 0 is the usual number.
 	Repeats int
 	Launch  backend.Options

@@ -4,17 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
 const (
-	confidence = 0.95
-	finalists  = 5
+	finalists = 5
 	// leastTolerance is what a size may always lose, without noise, to share a rule with its neighbours.
 	leastTolerance = 0.002
 )
@@ -171,27 +167,11 @@ func samples(runs []*run) []float64 {
 	return times
 }
 
-// margin returns half the width of the confidence interval of a mean, by Student's t.
-func margin(samples []float64) float64 {
-	n := float64(len(samples))
-	if n < 2 {
-		return 0
-	}
-	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile((1 + confidence) / 2)
-	return t * stat.StdErr(stat.StdDev(samples, nil), n)
-}
-
-// tied reports whether the interval of the paired differences holds zero.
-func tied(a, b *entry) bool {
-	differences := samples(a.final)
-	for i, r := range b.final {
-		differences[i] -= float64(r.Time)
-	}
-	return math.Abs(stat.Mean(differences, nil)) <= margin(differences)
-}
+// tied reports whether noise leaves it open which of two finalists is the faster.
+func tied(a, b *entry) bool { return new(trial(a.method, a.final)).Ties(new(trial(b.method, b.final))) }
 
 func trial(m coll.Method, runs []*run) Trial {
-	t := Trial{Method: m, Time: result.Time(math.Round(mean(runs))), Margin: result.Time(math.Round(margin(samples(runs))))}
+	t := Trial{Method: m, Time: result.Time(math.Round(mean(runs))), Margin: result.Time(math.Round(result.Margin(samples(runs))))}
 	for _, r := range runs {
 		t.Samples = append(t.Samples, r.Time)
 	}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/study/tune"
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+const largest = coll.LargestTabled
+
+// sizesOf returns the sizes that are estimated. They double, but for the smallest, whose times differ little.
+func sizesOf(op schedule.Op) []int64 {
+	if op == schedule.Barrier {
+		return []int64{0}
+	}
+	sizes := []int64{8, 64}
+	for size := int64(256); size <= largest; size *= 2 {
+		sizes = append(sizes, size)
+	}
+	return sizes
+}
+
+// survey is the times of all methods at all sizes on one layout.
+type survey struct {
+	traits coll.Traits
+	// times are logarithms, by size and then method. That of a method which has lost by far is infinite.
+	times [][]float64
+	// best and flat are the least of all methods, and of the textbook ones.
+	best, flat []float64
+	events     float64
+}
+
+// An estimate is given up once it is so many times slower than the best textbook algorithm.
+const hopeless = 1.5
+
+func newSurvey(ctx context.Context, op schedule.Op, l layout, methods []method) (*survey, error) {
+	sizes := sizesOf(op)
+	study, err := l.study(op, tune.Options{Launch: backend.Options{Force: true}}, sizes...)
+	if err != nil {
+		return nil, err
+	}
+	estimators, err := study.Estimators(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{traits: estimators[0].Traits()}
+	// least is a time that each method cannot beat, since more bytes take no less.
+	least, history := make([]float64, len(methods)), make([][2]float64, len(methods))
+	order := make([]int, len(methods))
+	for i := range order {
+		order[i] = i
+	}
+	for i, e := range estimators {
+		times, best, flat := make([]float64, len(methods)), math.Inf(1), math.Inf(1)
+		for _, j := range order {
+			m, time := &methods[j], math.Inf(1)
+			limit := min(hopeless*flat, 2*best)
+			switch before := history[j]; {
+			case !m.suits(l, sizes[i]) || least[j] > limit:
+			case m.steady(op, l, sizes[i]) && !math.IsInf(before[0]+before[1], 0) && before[0] > 0:
+				time = before[1] + 2*(before[1]-before[0])
+			default:
+				if time, err = e.Time(m.Method, limit); err != nil {
+					return nil, err
+				}
+				least[j] = 0.9 * min(time, limit)
+			}
+			times[j], history[j], best = math.Log(time), [2]float64{history[j][1], time}, min(best, time)
+			if m.textbook {
+				flat = min(flat, time)
+			}
+		}
+		// The winners of one size set the limit early at the next.
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
+		s.times, s.best, s.flat = append(s.times, times), append(s.best, math.Log(best)), append(s.flat, math.Log(flat))
+		s.events += e.Events()
+	}
+	return s, nil
+}
+
+// suits reports whether a method is tried on a layout at a size. Two ranks have no use for levels.
+func (m *method) suits(l layout, bytes int64) bool {
+	return m.from <= bytes && bytes <= m.to && (m.Levels == nil || l.ranks() > 2 && l.perNode > 1)
+}
+
+// steady reports whether a method's time has become linear in the size, so that it need not be
+// simulated: at a quarter of it, it already had many segments or fragments, or no eager message.
+func (m *method) steady(op schedule.Op, l layout, bytes int64) bool {
+	switch {
+	case op == schedule.Allgather && m.Levels != nil:
+		return bytes*int64(l.ranks()) >= 512<<10 && bytes >= 1<<10
+	case op.Blockwise():
+		return bytes >= 256<<10 || m.Segment > 0 && bytes >= 16*m.Segment
+	case m.Segment > 0:
+		return bytes >= 32*m.Segment
+	}
+	return bytes >= 1<<20 && (m.Levels != nil || bytes >= int64(l.ranks())<<15)
+}
