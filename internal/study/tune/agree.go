@@ -21,6 +21,9 @@ func (g agreement) has(s export.Setting) bool {
 // tolerates returns a filter for the methods that contradict nothing agreed.
 func (g agreement) tolerates(v *verdict) func(coll.Method) bool {
 	return func(m coll.Method) bool {
+		if v.flat && !isFlat(m) {
+			return false
+		}
 		return !slices.ContainsFunc(v.demands(m), func(s export.Setting) bool { return slices.ContainsFunc(g, s.Contradicts) })
 	}
 }

@@ -23,6 +23,11 @@ type Forecast struct {
 	Profile scenario.Profile
 	// Totals has one for each op and shape, from the longest.
 	Totals []Total
+	// Apart is their sum, in which each call starts on idle ranks. In BackToBack each follows one like it.
+	// A profile does not say which is nearer.
+	Apart, BackToBack Total
+	// SetUp is the microseconds that the rules cost the library once.
+	SetUp float64
 	// Empty counts the calls of 0 bytes, which are left out.
 	Empty float64
 	// OwnDefaults is as in [Result].
@@ -34,43 +39,78 @@ type Total struct {
 	Op                   string
 	Shape                scenario.Communicator
 	Calls, Before, After float64
+
+	bytes int64 // if they are of one size
 }
 
 // Forecasts simulates every size of a profile with and without some rules. There are none for other workloads.
 func (s *Study) Forecasts(ctx context.Context, rules []coll.Rule) (forecasts []Forecast, err error) {
 	for _, p := range s.programs {
 		f := Forecast{Job: shapeOf(p.once), Profile: *p.once.Profile, Empty: p.empty, OwnDefaults: s.options.Target != nil && s.options.Target.Own() != ""}
-		parts, err := p.once.Parts()
+		apart, err := s.timeSizes(ctx, p, rules, false)
 		if err != nil {
 			return nil, err
 		}
-		for _, part := range parts {
-			before, err := s.rowsWith(ctx, *part.Scenario, nil)
-			if err != nil {
-				return nil, err
-			}
-			after, err := s.rowsWith(ctx, *part.Scenario, rules)
-			if err != nil {
-				return nil, err
-			}
-			for i := range before {
-				f.add(&before[i], &after[i], p.calls[before[i].Step], s.options.Objective)
-			}
+		backToBack, err := s.timeSizes(ctx, p, rules, true)
+		if err != nil {
+			return nil, err
+		}
+		f.Apart, f.BackToBack = sum(apart), sum(backToBack)
+		for _, sizes := range result.GroupBy(apart, func(t Total) Total { return Total{Op: t.Op, Shape: t.Shape} }) {
+			t := sum(sizes)
+			t.Op, t.Shape = sizes[0].Op, sizes[0].Shape
+			f.Totals = append(f.Totals, t)
 		}
 		sortBy(f.Totals, func(t Total) float64 { return -t.Before })
+		for _, part := range p.parts {
+			cost, err := s.setUpOf(ctx, *part.Scenario)
+			if err != nil {
+				return nil, err
+			}
+			f.SetUp += cost.under(rules, shapeOf(part.Scenario))
+		}
 		forecasts = append(forecasts, f)
 	}
 	return forecasts, nil
 }
 
-func (s *Study) rowsWith(ctx context.Context, job scenario.Scenario, rules []coll.Rule) ([]result.Row, error) {
+// timeSizes returns a total for each step and size.
+func (s *Study) timeSizes(ctx context.Context, p program, rules []coll.Rule, backToBack bool) (sizes []Total, err error) {
+	for _, part := range p.parts {
+		before, err := s.rowsWith(ctx, *part.Scenario, nil, backToBack)
+		if err != nil {
+			return nil, err
+		}
+		after, err := s.rowsWith(ctx, *part.Scenario, rules, backToBack)
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range before {
+			calls, time := p.calls[row.Step], s.options.Objective.Of
+			sizes = append(sizes, Total{
+				Op: row.Op, Shape: scenario.Communicator{Ranks: row.Ranks, Nodes: row.Nodes}, bytes: row.Bytes,
+				Calls: calls, Before: calls * time(&row).Micros(), After: calls * time(&after[i]).Micros(),
+			})
+		}
+	}
+	return sizes, nil
+}
+
+// overlapping is how many calls stand for any number that run back to back.
+const overlapping = 16
+
+func (s *Study) rowsWith(ctx context.Context, job scenario.Scenario, rules []coll.Rule, backToBack bool) ([]result.Row, error) {
 	job.Rules, job.Workload = rules, slices.Clone(job.Workload)
 	if s.options.Target != nil {
 		job.Rules = followed(s.options.Target, rules, &job)
 	}
 	for i := range job.Workload {
+		step := &job.Workload[i]
 		if job.Backend == scenario.Sim {
-			job.Workload[i].Data = scenario.DataNone
+			step.Data = scenario.DataNone
+		}
+		if backToBack {
+			step.Sync, step.Iterations = scenario.SyncNone, overlapping
 		}
 	}
 	options := s.options.Launch
@@ -82,45 +122,11 @@ func (s *Study) rowsWith(ctx context.Context, job scenario.Scenario, rules []col
 	return run.Rows, nil
 }
 
-// followed returns a rule for each call of a job, as a library would choose: it knows a communicator
-// only by its ranks, and has its own choice where no rule is.
-func followed(target Target, rules []coll.Rule, job *scenario.Scenario) (each []coll.Rule) {
-	ranks := shapeOf(job).Ranks
-	for _, step := range job.Workload {
-		op, _ := step.Op.Collective()
-		for _, bytes := range step.Bytes {
-			serves := func(r coll.Rule) bool { return r.Op == op && r.Covers(bytes) && (r.Ranks == ranks || r.Ranks == 0) }
-			rule := coll.Rule{Op: op, From: bytes, Below: bytes + 1}
-			rule.Algorithm = target.Own()
-			if i := slices.IndexFunc(rules, serves); i >= 0 {
-				rule.Method, rule.Named = rules[i].Method, rules[i].Named
-			}
-			if rule.Algorithm != "" && !slices.ContainsFunc(each, serves) {
-				each = append(each, rule)
-			}
-		}
+func sum(totals []Total) (all Total) {
+	for _, t := range totals {
+		all.Calls, all.Before, all.After = all.Calls+t.Calls, all.Before+t.Before, all.After+t.After
 	}
-	return each
-}
-
-func (f *Forecast) add(before, after *result.Row, calls float64, objective result.Objective) {
-	shape := scenario.Communicator{Ranks: before.Ranks, Nodes: before.Nodes}
-	i := slices.IndexFunc(f.Totals, func(t Total) bool { return t.Op == before.Op && t.Shape == shape })
-	if i < 0 {
-		i, f.Totals = len(f.Totals), append(f.Totals, Total{Op: before.Op, Shape: shape})
-	}
-	t := &f.Totals[i]
-	t.Calls += calls
-	t.Before += calls * objective.Of(before).Micros()
-	t.After += calls * objective.Of(after).Micros()
-}
-
-// Sum returns the total of all ops and shapes.
-func (f *Forecast) Sum() (sum Total) {
-	for _, t := range f.Totals {
-		sum.Calls, sum.Before, sum.After = sum.Calls+t.Calls, sum.Before+t.Before, sum.After+t.After
-	}
-	return sum
+	return all
 }
 
 // Gain returns how many times faster the rules make the calls.
@@ -131,19 +137,17 @@ func (t Total) Gain() float64 {
 	return t.Before / t.After
 }
 
-// Program returns the microseconds of the whole program, of its collectives, and of the whole with
-// the rules. Calls that overlap can add up to more than the program took, and then count as all of it.
-func (f *Forecast) Program() (before, collectives, after float64) {
-	sum := f.Sum()
-	before = f.Profile.Time.Micros()
-	collectives = min(sum.Before, before)
-	return before, collectives, before - collectives + collectives/sum.Gain()
+// Program returns the microseconds of the whole program with the rules, if its calls take a total.
+// Calls that add up to more than the program took count as all of it.
+func (f *Forecast) Program(calls Total) float64 {
+	before := f.Profile.Time.Micros()
+	return before - min(calls.Before, before)*(1-1/calls.Gain()) + f.SetUp
 }
 
 // Write writes the forecast for people to read.
 func (f *Forecast) Write(w io.Writer) error {
 	rows := [][]table.Cell{nil, table.Row(table.Left, "op", "nodes", "ranks", "calls", "defaults_us", "rules_us", "gain")}
-	for _, t := range append(slices.Clone(f.Totals), f.Sum()) {
+	for _, t := range append(slices.Clone(f.Totals), f.Apart) {
 		shape := cmp.Or(t.Shape, f.Job)
 		rows = append(rows, table.Row(table.Left, cmp.Or(t.Op, "all"), fmt.Sprint(shape.Nodes), fmt.Sprint(shape.Ranks),
 			fmt.Sprintf("%.0f", t.Calls), fmt.Sprintf("%.1f", t.Before), fmt.Sprintf("%.1f", t.After), fmt.Sprintf("%.2fx", t.Gain())))
@@ -154,14 +158,20 @@ func (f *Forecast) Write(w io.Writer) error {
 	if f.Empty > 0 {
 		fmt.Fprintf(&text, "Calls of 0 bytes are left out, as libraries return from them at once: %.0f.\n", f.Empty)
 	}
-	switch before, collectives, after := f.Program(); {
+	if f.SetUp > 0 {
+		fmt.Fprintf(&text, "Two levels also cost the library about %.0f µs once, to set them up.\n", f.SetUp)
+	}
+	switch before := f.Profile.Time.Micros(); {
 	case before == 0:
 		fmt.Fprintln(&text, "The profile does not say how long the program took; one from simrun mpirun gives the whole program's gain.")
 	case f.Profile.Ranks != f.Job.Ranks || f.Profile.Nodes != f.Job.Nodes:
 		fmt.Fprintf(&text, "The program was timed on %s of %s; profile it on this job for the whole program's gain.\n",
 			words.Count(f.Profile.Ranks, "rank"), words.Count(f.Profile.Nodes, "node"))
 	default:
-		fmt.Fprintf(&text, "The program took %.1f µs, %.0f%% of it in these calls. With the rules, expect %.1f µs: %.2fx.\n", before, 100*collectives/before, after, before/after)
+		apart, backToBack := f.Program(f.Apart), f.Program(f.BackToBack)
+		fmt.Fprintf(&text, "The program took %.0f µs, up to %.0f%% of it in these calls.\n", before, 100*min(f.Apart.Before/before, 1))
+		fmt.Fprintf(&text, "With the rules, expect %.0f µs (%.2fx) if its calls lie apart, and %.0f µs (%.2fx) if they run back to back.\n",
+			apart, before/apart, backToBack, before/backToBack)
 		if !f.OwnDefaults {
 			fmt.Fprintln(&text, "That holds if its library is now as fast as simrun's defaults.")
 		}

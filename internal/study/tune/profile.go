@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -17,6 +18,7 @@ type program struct {
 	// once makes each of its calls one time, and calls says how often the program does, by step.
 	once  *scenario.Scenario
 	calls []float64
+	parts []scenario.Part // of once
 	// empty counts the calls without data, which once leaves out: libraries return from them at once.
 	empty float64
 }
@@ -118,10 +120,16 @@ func (s *Study) addPrograms(points []*scenario.Scenario) error {
 		if point.Profile == nil {
 			continue
 		}
+		for i, step := range point.Workload {
+			if !isSearched(step) && len(s.programs) == 0 {
+				s.warnings = append(s.warnings, fmt.Sprintf("step %d is left out: of a profile only the collectives count, and it is %s", i, step.Op))
+			}
+		}
 		p := newProgram(point)
 		if err := launch.Check(p.once, s.options.Launch); err != nil {
 			return err
 		}
+		p.parts, _ = p.once.Parts() // which have been checked
 		s.programs = append(s.programs, p)
 	}
 	return nil
@@ -144,13 +152,16 @@ func (s *Study) weigh(all []series) {
 	}
 	time := func(cases ...*verdict) (sum float64) {
 		for _, v := range cases {
-			if !v.filler {
-				sum += calls[bandOf(v.step, v.bytes, scenario.Communicator{Ranks: v.layout.Size(), Nodes: v.nodes})] * v.defaults.time()
-			}
+			sum += v.calls * v.defaults.time()
 		}
 		return sum
 	}
 	cases := slices.Concat(all...)
+	for _, v := range cases {
+		if !v.filler {
+			v.calls = calls[bandOf(v.step, v.bytes, scenario.Communicator{Ranks: v.layout.Size(), Nodes: v.nodes})]
+		}
+	}
 	total := max(time(cases...), 1)
 	for _, v := range cases {
 		v.weight = max(time(v)/total, leastWeight)

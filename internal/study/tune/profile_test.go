@@ -68,7 +68,7 @@ func TestTheForecastIsWhatRunningTheProfileGives(t *testing.T) {
 			s.Workload[i].Algorithm = target.Own()
 		}
 		want := 10000 - total(nil) + after
-		if _, _, got := forecasts[0].Program(); math.Abs(got-want) > 1 || got > 10000 || forecasts[0].Empty != 1 {
+		if got := forecasts[0].Program(forecasts[0].Apart) - forecasts[0].SetUp; math.Abs(got-want) > 1 || got > 10000 || forecasts[0].Empty != 1 {
 			t.Errorf("the forecast is %.1f µs with %v empty calls, and the runs give %.1f", got, forecasts[0].Empty, want)
 		}
 	}
@@ -86,5 +86,37 @@ workload: [{op: barrier, iterations: %d}, {op: allreduce, iterations: %d}]`, bar
 	}
 	if light, heavy := effort(1000, 1), effort(1, 1000); 10*light > heavy {
 		t.Errorf("a rare allreduce may simulate %d events, and a frequent one %d", light, heavy)
+	}
+}
+
+func TestTwoLevelsAreOnlyForCallsThatRepayTheirSetUp(t *testing.T) {
+	for calls, want := range map[int]bool{3: false, 3000: true} {
+		found := tuned(t, fmt.Sprintf(`cluster: {preset: ib-edr, nodes: 4}
+job: {ranks_per_node: 4}
+# Profiled by simrun on 16 ranks of 4 nodes.
+workload: [{op: reduce, iterations: %d}]`, calls), Options{Target: export.Named("ompi-4.1")})
+		if got := found.Rules[0].Method; isFlat(got) == want {
+			t.Errorf("%d calls get %s", calls, got)
+		}
+	}
+}
+
+func TestShapesThatALibraryConfusesNeverLoseTogether(t *testing.T) {
+	search := study(t, `cluster: {preset: ib-edr, nodes: 8}
+job: {ranks_per_node: 8}
+# Profiled by simrun on 64 ranks of 8 nodes.
+workload:
+  - {op: alltoall, bytes: 16, iterations: 20, communicator: {ranks: 8, nodes: 1}}
+  - {op: alltoall, bytes: 16, iterations: 10, communicator: {ranks: 8, nodes: 8}}`, Options{Target: export.Named("ompi-4.1")})
+	found, err := search.Run(t.Context(), &sweep.Runner{}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	forecasts, err := search.Forecasts(t.Context(), found.Rules)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if gain := forecasts[0].Apart.Gain(); gain < 1 || len(found.Run.Warnings) != 1 {
+		t.Errorf("the rules gain %.2fx, with the warnings %q", gain, found.Run.Warnings)
 	}
 }

@@ -159,6 +159,9 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 		return nil, err
 	}
 	each(a, all, func(a ask, s series) bool { s.settle(a); return true })
+	if err := s.keepFlat(ctx, a); err != nil {
+		return nil, err
+	}
 	agreed := agree(a, s.options.Target, cases)
 	each(a, cases, func(a ask, v *verdict) bool {
 		v.judge(a, func(m coll.Method) bool { return agreed.allows(v, m) })
@@ -169,7 +172,11 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	if err != nil {
 		return nil, err
 	}
-	return s.conclude(ctx, runner, slices.Concat(rules...))
+	kept, err := s.withoutLosers(ctx, slices.Concat(rules...))
+	if err != nil {
+		return nil, err
+	}
+	return s.conclude(ctx, runner, kept)
 }
 
 func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run) error {

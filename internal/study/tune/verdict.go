@@ -21,6 +21,9 @@ type verdict struct {
 
 	// filler says that the size is none of the scenario's, but lies between two.
 	filler bool
+	// calls are those of a profile that the case stands for, and flat says that they are too few for two levels.
+	calls float64
+	flat  bool
 	// finalists are the winner, and then the others from the fastest.
 	finalists       []*entry
 	fastestFinalist *entry
