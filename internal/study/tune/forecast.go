@@ -30,8 +30,8 @@ type Forecast struct {
 	SetUp float64
 	// Empty counts the calls of 0 bytes, which are left out.
 	Empty float64
-	// OwnDefaults is as in [Result].
-	OwnDefaults bool
+	// Target is nil if the rules are for simrun.
+	Target Target
 }
 
 // Total is all calls of an op on a shape, and their microseconds without and with the rules.
@@ -46,7 +46,7 @@ type Total struct {
 // Forecasts simulates every size of a profile with and without some rules. There are none for other workloads.
 func (s *Study) Forecasts(ctx context.Context, rules []coll.Rule) (forecasts []Forecast, err error) {
 	for _, p := range s.programs {
-		f := Forecast{Job: shapeOf(p.once), Profile: *p.once.Profile, Empty: p.empty, OwnDefaults: s.options.Target != nil && s.options.Target.Own() != ""}
+		f := Forecast{Job: shapeOf(p.once), Profile: *p.once.Profile, Empty: p.empty, Target: s.options.Target}
 		apart, err := s.timeSizes(ctx, p, rules, false)
 		if err != nil {
 			return nil, err
@@ -167,12 +167,14 @@ func (f *Forecast) Write(w io.Writer) error {
 	case f.Profile.Ranks != f.Job.Ranks || f.Profile.Nodes != f.Job.Nodes:
 		fmt.Fprintf(&text, "The program was timed on %s of %s; profile it on this job for the whole program's gain.\n",
 			words.Count(f.Profile.Ranks, "rank"), words.Count(f.Profile.Nodes, "node"))
+	case f.Target != nil && f.Target.Own() == "":
+		fmt.Fprintf(&text, "The program took %.0f µs. Its gain depends on %s's own choices, which simrun does not model; run it again with the export.\n", before, f.Target.Name())
 	default:
 		apart, backToBack := f.Program(f.Apart), f.Program(f.BackToBack)
 		fmt.Fprintf(&text, "The program took %.0f µs, up to %.0f%% of it in these calls.\n", before, 100*min(f.Apart.Before/before, 1))
 		fmt.Fprintf(&text, "With the rules, expect %.0f µs (%.2fx) if its calls lie apart, and %.0f µs (%.2fx) if they run back to back.\n",
 			apart, before/apart, backToBack, before/backToBack)
-		if !f.OwnDefaults {
+		if f.Target == nil {
 			fmt.Fprintln(&text, "That holds if its library is now as fast as simrun's defaults.")
 		}
 	}
