@@ -17,8 +17,8 @@ func checkParts(s *scenario.Scenario, o backend.Options) error {
 	if err != nil {
 		return err
 	}
-	if len(parts) > 1 && (o.Counters || o.Recorder != nil && !o.Recorder.Forget) {
-		return s.Errorf("workload", "a trace and counters are of one job, and each shape of communicator runs as its own; keep the steps of one shape")
+	if len(parts) > 1 && o.Recorder != nil && !o.Recorder.Forget {
+		return s.Errorf("workload", "a trace is of one job, and each shape of communicator runs as its own; keep the steps of one shape")
 	}
 	var errs []error
 	for _, part := range parts {
@@ -35,6 +35,7 @@ func runParts(ctx context.Context, j *backend.Job) *result.Run {
 	if err != nil {
 		return backend.Fail(all, err)
 	}
+	o.Counters = o.Counters && len(parts) == 1 // they are of one machine
 	if o.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, o.Timeout, errors.New("the simulation did not end within the timeout of "+o.Timeout.String()))

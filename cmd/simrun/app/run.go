@@ -110,6 +110,11 @@ func (a *app) chooseCounters(doc *scenario.Document, f *runFlags) {
 		}
 		f.launch.Counters = false
 	} else if s, err := doc.Point(0); err == nil { // the plan reports any error
+		if f.launch.Counters && s.HasCommunicators() {
+			if parts, _ := s.Parts(); len(parts) > 1 {
+				a.warnf("--counters shows only if all steps have one shape of communicator")
+			}
+		}
 		ranks, _ := s.Ranks()
 		f.launch.Counters = f.launch.Counters || ranks <= smallJob && s.Cluster.Nodes <= smallCluster
 	}
