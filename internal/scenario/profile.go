@@ -20,7 +20,7 @@ type Profile struct {
 	Time         host.Time
 }
 
-var profileHeader = regexp.MustCompile(`\x{FEFF}?# Profiled by simrun on (\d{1,8}) ranks of (\d{1,8}) nodes.*(?:\n\s*# The program took (\d{1,12}(?:\.\d+)?) us)?`)
+var profileHeader = regexp.MustCompile(`\x{FEFF}?# Profiled by simrun on (\d{1,8}) ranks of (\d{1,8}) nodes[^\r\n]*(?:\s*# The program took (\d{1,12}(?:\.\d+)?) us)?`)
 
 // WithProgramTime adds the time to the header of a profile's text.
 func WithProgramTime(profile []byte, micros float64) []byte {

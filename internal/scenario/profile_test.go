@@ -18,7 +18,7 @@ const (
 
 func TestAProfileReplacesTheWorkloadWhetherNamedOrAppended(t *testing.T) {
 	timed := string(scenario.WithProgramTime([]byte(calls), 12.5))
-	for _, profile := range []string{timed, strings.ReplaceAll(timed, "\n", "\r\n"), "\ufeff" + timed} {
+	for _, profile := range []string{timed, strings.ReplaceAll(timed, "\n", "\r\n"), strings.ReplaceAll(timed, "\n", "\r"), "\ufeff" + timed} {
 		path := filepath.Join(t.TempDir(), "calls.yaml")
 		if err := os.WriteFile(path, []byte(profile), 0o600); err != nil {
 			t.Fatal(err)
