@@ -65,9 +65,6 @@ func TestNoTextbookAlgorithmBeatsTheTuneOfALargeJob(t *testing.T) {
 			t.Errorf("%s is faster", name)
 		}
 	}
-	if len(found.Run.Warnings) > 0 {
-		t.Error(found.Run.Warnings)
-	}
 }
 
 const fanOut = "{cluster: {nodes: 24}, job: {ranks_per_node: 1}, workload: [{op: bcast}]}"

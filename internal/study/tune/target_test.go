@@ -88,8 +88,13 @@ func TestABoundaryLiesWhereItsNeighboursCross(t *testing.T) {
 			s.Rules = rules
 			return launch.Run(t.Context(), s, backend.Options{}).Rows
 		}
-		everywhere := func(r coll.Rule) coll.Rule { return coll.Rule{Op: r.Op, Method: r.Method} }
-		small, large := rows(everywhere(found.Rules[last-1])), rows(everywhere(found.Rules[last]))
+		// The step names the algorithm, so that it falls back as the library's does, and not to auto.
+		everywhere := func(r coll.Rule) []result.Row {
+			s.Workload[0].Algorithm = r.Algorithm
+			defer func() { s.Workload[0].Algorithm = coll.Auto }()
+			return rows(coll.Rule{Op: r.Op, Named: true, Method: r.Method})
+		}
+		small, large := everywhere(found.Rules[last-1]), everywhere(found.Rules[last])
 		for i, row := range rows(found.Rules...) {
 			if best := min(small[i].Span, large[i].Span); float64(row.Span) > 1.03*float64(best) {
 				t.Errorf("%s: with the boundary at %d, %d bytes take %v, and could take %v", c.layout, boundary, row.Bytes, row.Span, best)
