@@ -14,11 +14,11 @@ func markedFile(t testing.TB) []byte {
 	t.Helper()
 	marks := map[string]string{}
 	for key, f := range map[string]Figure{
-		"cluster.link.latency":        {Status: Fitted, Uncertainty: math.Log(1.245)},
-		"cluster.link.bandwidth":      {Status: Loose, Uncertainty: math.Log(1.6)},
-		"cluster.link.header":         {Status: Unseen},
-		"cluster.switch.latency":      {Status: Held, Reason: "kept"},
-		"params.verbs.eager_limit":    {Status: Fitted},
+		"cluster.link.latency":     {Status: Fitted, Uncertainty: math.Log(1.245)},
+		"cluster.link.bandwidth":   {Status: Loose, Uncertainty: math.Log(1.6)},
+		"cluster.link.header":      {Status: Unseen},
+		"cluster.switch.latency":   {Status: Held, Reason: "kept"},
+		"params.verbs.eager_limit": {Status: Fitted},
 	} {
 		marks[key] = f.mark()
 	}

@@ -33,7 +33,7 @@ func (at *site) simulatedJob() (*backend.Job, error) {
 
 // impose gives a scenario this layout, and room for it.
 func (l blocks) impose(s *scenario.Scenario) {
-	perNode := make([]int, l.nodes)
+	perNode := make([]int, max(l.nodes, s.Cluster.Nodes))
 	for rank := range l.ranks {
 		perNode[l.Place(rank).Node]++
 	}
@@ -42,5 +42,5 @@ func (l blocks) impose(s *scenario.Scenario) {
 		c.Nodes, c.Topology = l.nodes, topology.Spec{}
 	}
 	c.Overrides, c.Node.Sockets, c.Node.CoresPerSocket = nil, 1, max(c.Node.CoresPerSocket, perNode[0])
-	s.Job = scenario.Job{RanksPerNode: append(perNode, make([]int, c.Nodes-l.nodes)...), MapBy: scenario.ByCore, Env: s.Job.Env}
+	s.Job = scenario.Job{RanksPerNode: perNode, MapBy: scenario.ByCore, Env: s.Job.Env}
 }
