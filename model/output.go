@@ -17,8 +17,9 @@ type output struct {
 	vls     []virtualLane
 	waiting int64 // bytes
 	steady  int64 // bytes sent since an input joined or a lane stopped
-	// round is the bytes that an input which always had some would have sent, and turns counts the turns given.
-	round, turns int64
+	// round is the bytes that an input which always had some would have sent, and due the same of the
+	// input whose turn it is. turns counts the turns given.
+	round, due, turns int64
 
 	sending      sending
 	opening      opening
@@ -100,20 +101,20 @@ func (o *output) enqueue(p *sim.Partition, t *train) {
 		before.next = t
 	} else {
 		o.steady = 0
-		o.giveTurn(t, p.Now())
+		o.giveTurn(t, o.round, p.Now())
 		o.interrupt(p)
 	}
 	o.serve(p)
 }
 
-// giveTurn puts the first train of an input in line, by self-clocked fair queueing (Golestani, 1994).
-func (o *output) giveTurn(t *train, now sim.Time) {
+// giveTurn puts the first train of an input in line from a round on, by self-clocked fair queueing (Golestani, 1994).
+func (o *output) giveTurn(t *train, round int64, now sim.Time) {
 	length := o.nextLength(t, now)
 	if t.open {
 		length = t.flow.grain
 	}
 	o.turns++
-	o.vl(t.vl).line.push(turn{o.round + length, o.turns, t})
+	o.vl(t.vl).line.push(turn{round + length, o.turns, t})
 }
 
 // serve sends the next train if the link can, and otherwise sees to it that it is called again.
@@ -131,7 +132,7 @@ func (o *output) serve(p *sim.Partition) {
 			return // until credit comes, or the closing
 		}
 		next := line.pop()
-		o.round = max(o.round, next.due)
+		o.due = next.due
 		t := next.train
 		line.warm()
 		if o.mayOpen(t) {
@@ -167,6 +168,12 @@ func (o *output) nextLine(down bool) (next *line) {
 func (o *output) cut(p *sim.Partition, t *train, bytes int64, start sim.Time) *train {
 	m := o.machine
 	o.waiting -= bytes
+	// Packet by packet, an input that joins now would take turns with all of this train but its start.
+	ahead := int64(0)
+	if t.flow != nil && o.opening.train == nil {
+		ahead = max(bytes-t.flow.grain, 0)
+	}
+	o.round = max(o.round, o.due-ahead)
 	if o.opening.train == nil {
 		o.steady += bytes
 	}
@@ -185,7 +192,7 @@ func (o *output) cut(p *sim.Partition, t *train, bytes int64, start sim.Time) *t
 		// To wait behind its own bytes costs a message nothing.
 		rest.since = max(rest.since, start+m.class(o.link).perByte.Of(bytes))
 	}
-	o.giveTurn(rest, p.Now())
+	o.giveTurn(rest, max(o.due, o.round), p.Now())
 	return front
 }
 
