@@ -67,16 +67,21 @@ func TestAJobFailsThoughItsNeighborsGoOn(t *testing.T) {
 
 func TestACreditLoopEndsAsAStallThatNamesIt(t *testing.T) {
 	t.Parallel()
-	var hosts, routes []string
+	var hosts, routes, pairs []string
 	for i := range 5 {
-		hosts = append(hosts, fmt.Sprintf("{name: n%d, ports: 's%d:1'}", i, i), fmt.Sprintf("{name: m%d, ports: 's%d:4'}", i, i))
-		routes = append(routes, fmt.Sprintf("{switch: s%d, forward: '2 n%d,m%[2]d'}", i, (i+2)%5))
+		for port := range 4 {
+			hosts = append(hosts, fmt.Sprintf("{name: n%d%d, ports: 's%d:%d'}", i, port, i, 4+port))
+		}
+		// Two nodes of each switch send two hops on, so traffic enters each link faster than it can leave the next.
+		far := (i + 2) % 5
+		routes = append(routes, fmt.Sprintf("{switch: s%d, forward: '2 n%d[0-3]'}", i, far))
+		pairs = append(pairs, fmt.Sprintf("[%d, %d], [%d, %d]", 4*i, 4*far+2, 4*i+1, 4*far+3))
 	}
 	run := mustRun(t, fmt.Sprintf(`
 cluster: {topology: {kind: graph, switches: ['s[0-4]'], cables: ['s[0-3]:2 s[1-4]:3', 's4:2 s0:3'], hosts: [%s], routes: [%s]}}
 job: {ranks_per_node: 1}
-workload: [{op: alltoall, algorithm: linear, bytes: 4MiB, data: none}]`,
-		strings.Join(hosts, ", "), strings.Join(routes, ", ")))
+workload: [{op: bandwidth, bytes: 4MiB, window: 1, data: none, pairs: [%s]}]`,
+		strings.Join(hosts, ", "), strings.Join(routes, ", "), strings.Join(pairs, ", ")))
 	if run.Outcome != result.OutcomeStall || !strings.Contains(run.Errors[0].Message, "s0:2, s1:2, s2:2, s3:2, s4:2 waits for credit") {
 		t.Errorf("got %s: %v", run.Outcome, run.Errors)
 	}
