@@ -45,6 +45,8 @@ var (
 		File: "libsimrun-exec.so", folder: "libsimrun-exec", common: []string{"channel.c", "view.c"},
 		flags: []string{"-U_FORTIFY_SOURCE", "-U_FILE_OFFSET_BITS", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"},
 	}
+	// PMIx starts Open MPI beside those two.
+	PMIx = &Library{File: "libsimrun-pmix.so", folder: "libsimrun-pmix", common: []string{"channel.c", "../libsimrun-mpi/pmix.c"}}
 	// MPI is preloaded into an MPI program. It has the rank's clock, its launcher and its tagged endpoint.
 	MPI = &Library{File: "mpi/libsimrun-mpi.so", folder: "libsimrun-mpi", common: []string{"channel.c", "view.c"}}
 	// PSM2 and Provider, which is libfabric's, lead an MPI library to that endpoint.
@@ -52,7 +54,7 @@ var (
 	Provider = &Library{File: "mpi/libsimrun-fi.so", Needs: "libfabric-dev (libfabric-devel)", folder: "libsimrun-fi"}
 
 	// All lists the libraries.
-	All = []*Library{Verbs, Exec, MPI, PSM2, Provider}
+	All = []*Library{Verbs, Exec, PMIx, MPI, PSM2, Provider}
 )
 
 // version is a hash of all sources. Each library holds it, so none can meet another build of simrun.

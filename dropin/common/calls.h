@@ -25,6 +25,7 @@ enum {
 enum {
 	OP_HELLO,
 	OP_DRAW_VIEW,
+	OP_FENCE,
 	OP_OPEN_CM,
 	OP_CLOSE_CM,
 	OP_NEXT_CM_EVENT,
@@ -101,6 +102,10 @@ static inline struct ticket *begin_hello(struct ticket request) { return begin(O
 static inline int call_hello(struct ticket request) { begin(OP_HELLO, &request, sizeof request); return end(call(NULL, 0)); }
 
 static inline int call_draw_view(void) { begin(OP_DRAW_VIEW, NULL, 0); return end(call(NULL, 0)); }
+
+struct fence { int64_t number; };
+static inline struct fence *begin_fence(struct fence request) { return begin(OP_FENCE, &request, sizeof request); }
+static inline int call_fence(struct fence request, struct fence *reply) { begin(OP_FENCE, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
 struct object { uint64_t handle; };
 static inline int call_open_cm(struct object *reply) { begin(OP_OPEN_CM, NULL, 0); return end(call(reply, sizeof *reply)); }

@@ -12,6 +12,7 @@ const char *in_view(const char *path, char room[PATH_MAX]) {
 	// The view has no ibacm, a service that would look for emulated addresses on a real fabric.
 	static const char *const roots[] = {
 		"/dev/hfi1_", "/dev/infiniband", "/sys/class/infiniband", "/sys/class/misc/rdma_cm", "/run/ibacm", "/var/run/ibacm",
+		"/proc/sys/kernel/random/boot_id", // by which libraries tell whether two ranks share memory
 	};
 	for (size_t i = 0; path && i < sizeof roots / sizeof *roots; i++) {
 		const char *view = strncmp(path, roots[i], strlen(roots[i])) ? NULL : getenv("SIMRUN_VIEW");

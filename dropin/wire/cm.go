@@ -8,6 +8,13 @@ import (
 // DrawView brings the files that a rank sees of its node up to date.
 var DrawView = define[None, None]("draw_view")
 
+// AwaitFence serves a rank of MPI on verbs, with [Publish] and [Lookup]. The request says which
+// fence it has come to, and the reply which all ranks have.
+var AwaitFence = define[Fence, Fence]("fence")
+
+// Fence numbers a rank's fences from 1.
+type Fence struct{ Number int }
+
 // The calls behind /dev/infiniband/rdma_cm, to which librdmacm writes its commands. The reply of
 // OpenCM brings a descriptor that is readable while an event waits.
 var (

@@ -17,9 +17,12 @@ import (
 	verbsemu "github.com/simrun/simrun/hw/verbs/emu"
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/virtual"
+	"github.com/simrun/simrun/internal/guest/mpicall"
 	"github.com/simrun/simrun/internal/guest/procgroup"
 	"github.com/simrun/simrun/internal/guest/verbscall"
+	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -41,13 +44,17 @@ func (g *job) checkExec(ctx context.Context) error {
 			return fmt.Errorf("something already listens on TCP port %d; leave the choice to simrun, by writing %s in the commands", g.port, portWord)
 		}
 	}
-	_, err := locateExec(ctx)
+	_, err := g.locateExec(ctx)
 	return err
 }
 
 // locateExec returns the paths of the libraries that ranks preload. The first is libibverbs.
-func locateExec(ctx context.Context) (paths []string, err error) {
-	for _, library := range []*dropin.Library{dropin.Verbs, dropin.Exec} {
+func (g *job) locateExec(ctx context.Context) (paths []string, err error) {
+	libraries := []*dropin.Library{dropin.Verbs, dropin.Exec}
+	if g.step.Op == scenario.MPIRun {
+		libraries = append(libraries, dropin.PMIx)
+	}
+	for _, library := range libraries {
 		path, err := locate(ctx, library)
 		if err != nil {
 			return nil, err
@@ -60,7 +67,7 @@ func locateExec(ctx context.Context) (paths []string, err error) {
 // preload returns the entries of the environment that put simrun's libraries ahead of those on
 // a program's run path. It links to them from a folder, under each name that a program may ask for.
 func (g *job) preload(ctx context.Context, folder string) ([]string, error) {
-	paths, err := locateExec(ctx)
+	paths, err := g.locateExec(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +87,6 @@ func (g *job) preload(ctx context.Context, folder string) ([]string, error) {
 	}, cmp.Or(errs...)
 }
 
-// ucxDefaults keeps UCX from asking this machine's kernel for routes between emulated ports.
-// Releases that lack the setting would warn of it in the environment, but not in a file.
-const ucxDefaults = "UCX_IB_ROCE_REACHABILITY_MODE=local_subnet\n"
-
 // execution is a job whose libibverbs is the emulated devices of each rank's node.
 type execution struct {
 	*job
@@ -91,7 +94,8 @@ type execution struct {
 	devices *virtual.Devices
 	env     []string // what all ranks get
 	server  *verbscall.Server
-	killed  chan int // the ranks that faults have killed
+	keys    *mpicall.Keys // under mpirun
+	killed  chan int      // the ranks that faults have killed
 	// The server adds to these, and to the run's warnings, until it is stopped.
 	traffic  backend.TrafficLog
 	messages int64
@@ -112,17 +116,19 @@ func (g *job) runExec(ctx context.Context) (_ *result.Run, err error) {
 	if e.env, err = g.preload(ctx, filepath.Join(scratch, "lib")); err != nil {
 		return nil, err
 	}
-	if g.getenv("UCX_CONFIG_DIR") == "" {
-		e.env = append(e.env, "UCX_CONFIG_DIR="+scratch)
-		if err := os.WriteFile(filepath.Join(scratch, "ucx.conf"), []byte(ucxDefaults), 0o400); err != nil {
-			return nil, err
-		}
-	}
 	if e.devices, err = virtual.NewDevices(g.Job); err != nil {
 		return nil, err
 	}
 	defer e.devices.Verbs.Close()
-	e.server, err = verbscall.Listen(verbscall.Config{World: e.devices.World, Fabric: e.devices.Verbs, Scratch: scratch, Warn: e.warn, Delivered: e.count})
+	if err := e.configureUCX(scratch); err != nil {
+		return nil, err
+	}
+	config := verbscall.Config{World: e.devices.World, Fabric: e.devices.Verbs, Scratch: scratch, Warn: e.warn, Delivered: e.count}
+	if g.step.Op == scenario.MPIRun {
+		e.keys = mpicall.NewKeys(g.Placement.Slots, scratch, e.devices.World)
+		config.Keys = e.keys
+	}
+	e.server, err = verbscall.Listen(config)
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +138,9 @@ func (g *job) runExec(ctx context.Context) (_ *result.Run, err error) {
 	}
 	e.devices.OnKill = e.kill
 	ends := e.supervise(ctx)
+	if e.keys != nil {
+		e.checkJoined()
+	}
 	if !e.server.Reached() {
 		e.warn("no rank reached the emulated adapters: the program uses no verbs, or is static or set-uid, or was started without LD_PRELOAD")
 	}
@@ -141,6 +150,20 @@ func (g *job) runExec(ctx context.Context) (_ *result.Run, err error) {
 	e.run.Traffic = e.traffic.AppendTo(nil, func(int, int) string { return "verbs" })
 	e.devices.Finish(e.run)
 	return e.run, nil
+}
+
+// configureUCX keeps UCX from asking this machine's kernel for routes between RoCE ports. It takes
+// a file, since releases that lack the setting would warn of it. All would warn of the file's variable.
+func (e *execution) configureUCX(folder string) error {
+	const settings = "UCX_IB_ROCE_REACHABILITY_MODE=local_subnet\nUCX_WARN_UNUSED_ENV_VARS=n\n"
+	machine := e.devices.World.Machine()
+	for id := range model.PortID(machine.Ports()) {
+		if machine.PortInfo(id).Spec.LinkLayer == model.Ethernet && e.getenv("UCX_CONFIG_DIR") == "" {
+			e.env = append(e.env, "UCX_CONFIG_DIR="+folder)
+			return os.WriteFile(filepath.Join(folder, "ucx.conf"), []byte(settings), 0o400)
+		}
+	}
+	return nil
 }
 
 func (e *execution) warn(text string) {
@@ -205,5 +228,9 @@ func (e *execution) recordEnd(rank int) (end result.Time) {
 }
 
 func (e *execution) process(rank int) *exec.Cmd {
-	return e.command(rank, e.devices.World.Node(rank).Name(), slices.Concat(e.env, e.server.View(rank), []string{e.server.Ticket(rank)})...)
+	env := slices.Concat(e.env, e.server.View(rank), []string{e.server.Ticket(rank)})
+	if e.keys != nil {
+		env = append(env, e.launcherEnv(rank)...)
+	}
+	return e.command(rank, e.devices.World.Node(rank).Name(), env...)
 }

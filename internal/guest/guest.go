@@ -51,7 +51,7 @@ func Check(ctx context.Context, j *backend.Job) error {
 	if err != nil {
 		return err
 	}
-	if g.step.Op == scenario.MPIRun {
+	if !g.step.OnWallClock() {
 		return g.checkMPI(ctx, programs)
 	}
 	return g.checkExec(ctx)
@@ -90,7 +90,7 @@ func (g *job) run(ctx context.Context) (run *result.Run, err error) {
 			}
 		}()
 	}
-	if g.step.Op == scenario.MPIRun {
+	if !g.step.OnWallClock() {
 		return g.runMPI(ctx)
 	}
 	return g.runExec(ctx)

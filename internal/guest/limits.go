@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/scenario"
 )
 
 // What a rank takes of the machine, beside its program's own data and threads.
@@ -29,8 +28,8 @@ func (g *job) checkSize() error {
 	const mend = "set job.ranks lower, or run it anyway with --force"
 	ranks := int64(g.Size())
 	switch memory, tasks, files := backend.HostMemory(), taskLimit(), rlimit(unix.RLIMIT_NOFILE); {
-	case g.step.Op == scenario.Exec && ranks > mostOnWallClock:
-		return g.Errorf("job.ranks", "exec would start %d processes; set job.ranks to at most %d, or give --force", ranks, mostOnWallClock)
+	case g.step.OnWallClock() && ranks > mostOnWallClock:
+		return g.Errorf("job.ranks", "%s would start %d processes; set job.ranks to at most %d, or give --force", g.step.Op, ranks, mostOnWallClock)
 	case ranks*memoryPerRank > memory:
 		return g.Errorf("job.ranks", "%d processes need about %.1f GiB, and %.1f GiB are available; %s",
 			ranks, float64(ranks*memoryPerRank)/(1<<30), float64(memory)/(1<<30), mend)

@@ -104,6 +104,7 @@ func (c stepCheck) checkKeys() {
 		{"name", step.Op == Program, true, step.Name != ""},
 		{"command", step.Op.StartsProcesses(), true, step.Command != nil},
 		{"wait_port", step.Op == Exec, false, step.WaitPort != 0},
+		{"verbs", step.Op == MPIRun, false, step.Verbs},
 		{"bytes", step.Op.movesData(), false, slices.ContainsFunc(step.Bytes, func(n int64) bool { return n > 0 })},
 		{"algorithm", collective, false, step.Algorithm != Auto},
 		{"radix", collective, false, step.Radix != nil},

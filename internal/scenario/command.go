@@ -28,6 +28,9 @@ func (s *Scenario) CommandStep() *Step {
 	return nil
 }
 
+// OnWallClock reports whether the step's programs use the emulated verbs devices, and so follow the wall clock.
+func (s *Step) OnWallClock() bool { return s.Op == Exec || s.Op == MPIRun && s.Verbs }
+
 // Commands returns the arguments of rank 0, rank 1 and so on. The last serves all further ranks.
 func (s *Step) Commands() (commands [][]string) {
 	args := s.Command
@@ -50,7 +53,7 @@ func (s *Step) Program() string {
 
 // chooseBackend puts exec on emu, the only backend with devices for its programs.
 func (s *Scenario) chooseBackend() {
-	if step := s.CommandStep(); step != nil && step.Op == Exec && !s.Has("backend") {
+	if step := s.CommandStep(); step != nil && step.OnWallClock() && !s.Has("backend") {
 		s.Backend = Emu
 	}
 }
@@ -72,7 +75,7 @@ func (c stepCheck) checkCommand(ranks int) {
 		c.r.Add(s.Errorf("job.ranks", "there are %d commands, and the job's ranks are only %d", len(commands), ranks))
 	case s.Cluster.LogGP != nil:
 		c.r.Add(s.Errorf("cluster.loggp", "%s needs adapters, which LogGP has not; remove the key", step.Op))
-	case s.Backend == Real, s.Backend == Sim && step.Op == Exec:
+	case s.Backend == Real, s.Backend == Sim && step.OnWallClock():
 		c.r.Add(s.Errorf("backend", "%s does not run on %s; remove the key", step.Op, s.Backend))
 	case step.Iterations > 1, step.Warmup != nil && *step.Warmup > 0:
 		c.refuse("op", "%s runs its program once; remove iterations and warmup, and repeat it with a sweep over seed", step.Op)

@@ -29,7 +29,8 @@ type Step struct {
 	File          string            `yaml:"file" path:"true" help:"The GOAL schedule that goal replays."`
 	Name          string            `yaml:"name" help:"The registered rank function that program runs."`
 	Command       []string          `yaml:"command" help:"What exec or mpirun runs, in the scenario's folder: a program and its arguments. Commands separated by \":\" go to rank 0, rank 1 and so on, and the last to all further ranks."`
-	WaitPort      int               `yaml:"wait_port" max:"65535" help:"Under exec, the other ranks start once rank 0 listens on this TCP port."`
+	WaitPort      int               `yaml:"wait_port" max:"65535" help:"Under exec, the other ranks start once rank 0 listens on this port, of TCP or of librdmacm."`
+	Verbs         bool              `yaml:"verbs" help:"Under mpirun, put Open MPI on UCX and the emulated verbs devices. The job then follows the wall clock, as under exec, and job.compute plays no part."`
 
 	// Dir is the folder in which Command runs.
 	Dir string `yaml:"-"`

@@ -50,11 +50,11 @@ func (a *app) execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec FILE -- COMMAND... [: COMMAND...]",
 		Short: "Run an unmodified verbs program on the emulated fabric",
-		Long: `Run a command once for each rank, with a libibverbs that shows it the emulated
-adapters of its node. SIMRUN_RANK, SIMRUN_SIZE and SIMRUN_NODE are set.
+		Long: `Run a command once for each rank, and show it the emulated adapters of its node,
+through libibverbs, librdmacm and /sys. SIMRUN_RANK, SIMRUN_SIZE and SIMRUN_NODE are set.
 
 Commands separated by ':' go to rank 0, rank 1 and so on, and the last to all further ranks.
-{rank} in an argument becomes the rank. {port} becomes a free TCP port, and the other
+{rank} in an argument becomes the rank. {port} becomes a free port, and the other
 ranks then start only once rank 0 listens on it.`,
 		Example: `  simrun exec two-nodes -- ibv_devinfo -v
   simrun exec two-nodes -- ibv_rc_pingpong -p {port} : ibv_rc_pingpong -p {port} localhost
@@ -62,7 +62,7 @@ ranks then start only once rank 0 listens on it.`,
 	}
 	f.add(a, cmd)
 	cmd.Flag("backend").Hidden = true
-	cmd.Flags().IntVar(&f.step.WaitPort, "wait-port", 0, "start the other ranks once rank 0 listens on this TCP `PORT`")
+	cmd.Flags().IntVar(&f.step.WaitPort, "wait-port", 0, "start the other ranks once rank 0 listens on this `PORT`, of TCP or of librdmacm")
 	return cmd
 }
 
@@ -83,15 +83,18 @@ The ranks inherit the environment, so the env.sh of 'simrun export' applies.`,
 	choiceFlag(cmd, &f.compute, "compute", "charge the program's own CPU time, or none, so that a run replays exactly",
 		string(scenario.ComputeMeasured), string(scenario.ComputeNone))
 	cmd.Flags().StringVar(&f.profile, "profile", "", "write the program's collectives to `FILE`, as a workload for tune")
+	cmd.Flags().BoolVar(&f.step.Verbs, "verbs", false, "put Open MPI on UCX and the emulated verbs devices, on the wall clock")
+	cmd.MarkFlagsMutuallyExclusive("verbs", "compute")
+	cmd.MarkFlagsMutuallyExclusive("verbs", "profile")
 	addReportFlag(cmd, &f.report)
 	return cmd
 }
 
 // openForCommand reads a scenario, and puts the command in place of its workload and its sweep.
 func (a *app) openForCommand(name string, f *commandFlags) (*scenario.Document, error) {
-	if f.step.Op == scenario.Exec {
+	if f.step.OnWallClock() {
 		if f.scenario.backend != "" && f.scenario.backend != string(scenario.Emu) {
-			return nil, errors.New("exec always runs on emu; leave out --backend")
+			return nil, errors.New("exec always runs on emu, as does mpirun --verbs; leave out --backend")
 		}
 		f.scenario.backend = string(scenario.Emu)
 	}
@@ -145,7 +148,7 @@ func (a *app) runPrograms(ctx context.Context, name string, f *commandFlags) err
 	untold := *found.All
 	untold.Warnings = slices.DeleteFunc(slices.Clone(untold.Warnings), func(text string) bool { return slices.Contains(told, text) })
 	a.printProblems(&untold)
-	if rows := found.All.Rows; len(rows) > 0 && f.step.Op == scenario.MPIRun {
+	if rows := found.All.Rows; len(rows) > 0 && !f.step.OnWallClock() {
 		fmt.Fprintf(a.stderr, "simrun: %s took %v µs on %s of %s, in virtual time\n",
 			rows[0].Algorithm, rows[0].Span, words.Count(rows[0].Ranks, "rank"), words.Count(rows[0].Nodes, "node"))
 	}

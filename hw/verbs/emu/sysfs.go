@@ -25,14 +25,14 @@ func (t fileTree) add(folder string, texts attributes) {
 	}
 }
 
-// Files returns the host's sys/class/infiniband as it is now, with what the verbs drivers add
-// to it, to sys/class and to dev. The machine must keep counters.
+// Files returns the host's plain files, with what the verbs drivers add to sys and dev, as
+// they are now. The machine must keep counters.
 func (f *Fabric) Files(h *hostemu.Host) fstest.MapFS {
 	const class, device = "sys/class/infiniband", fs.ModeDevice | fs.ModeCharDevice
 	t, own := fileTree{class: {Mode: fs.ModeDir}, "dev/infiniband/rdma_cm": {Mode: device | 0o666}}, h.Files()
-	_ = fs.WalkDir(own, class, func(name string, entry fs.DirEntry, err error) error { // a node may have no adapter
-		if err == nil && !entry.IsDir() {
-			data, _ := fs.ReadFile(own, name) // it is in memory
+	_ = fs.WalkDir(own, ".", func(name string, entry fs.DirEntry, err error) error { // it is in memory
+		if err == nil && entry.Type().IsRegular() {
+			data, _ := fs.ReadFile(own, name)
 			t[name] = &fstest.MapFile{Data: data, Mode: 0o444}
 		}
 		return err

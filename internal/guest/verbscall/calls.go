@@ -49,6 +49,9 @@ func newTable() *wire.Table[*session] {
 	wire.Serve(t, wire.CreateXRCSRQ, (*session).createXRCSRQ)
 	wire.Serve(t, wire.OpenXRCQP, (*session).openXRCQP)
 	wire.Serve(t, wire.DrawView, (*session).drawView)
+	wire.Serve(t, wire.Publish, (*session).publish)
+	wire.Serve(t, wire.Lookup, (*session).lookup)
+	wire.Serve(t, wire.AwaitFence, (*session).fence)
 	serveCM(t)
 	return t
 }
@@ -62,6 +65,7 @@ func (c *session) unsupported(q *wire.Feature, _ *wire.None) error {
 }
 
 func (c *session) devices(_ *wire.None, r *wire.DeviceList) (err error) {
+	c.reached = true
 	r.Devices, err = c.library.Devices()
 	return err
 }

@@ -30,6 +30,8 @@ type Config struct {
 	Fabric *emu.Fabric
 	// Scratch is a private folder, for the ranks' views of their nodes.
 	Scratch string
+	// Keys is set for a job of MPI.
+	Keys Keys
 	// Warn is called once for each different warning.
 	Warn func(string)
 	// Delivered, if set, is told of each request that takes effect, with the two ranks.
@@ -53,6 +55,7 @@ type Server struct {
 	lastHandle wire.Handle
 	stirred    []*session    // those with news since they were last woken
 	spared     []unix.PollFd // the lifelines of processes that have hung up
+	reached    bool          // a process has looked for devices
 	warned     map[string]bool
 	views      map[string]fstest.MapFS // what each node's folder holds
 
@@ -66,6 +69,7 @@ type Server struct {
 // rank is what outlives a rank's processes.
 type rank struct {
 	killed bool
+	fences int
 	// failure is its first failed completion, on failedQP, unless that pair has worked again since.
 	failure  string
 	failedQP uint32

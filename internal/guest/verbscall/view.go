@@ -37,6 +37,7 @@ func (s *Server) ListAddresses() error {
 
 // drawView writes those of the node's files that have changed since it was last called.
 func (c *session) drawView(_, _ *wire.None) error {
+	c.reached = true
 	folder, files := c.viewOf(c.rank), c.config.Fabric.Files(c.config.World.Host(c.rank))
 	for name, file := range files {
 		if old := c.views[folder][name]; !fs.ValidPath(name) || old != nil && bytes.Equal(old.Data, file.Data) {
@@ -76,5 +77,5 @@ func (s *Server) draw(path string, file *fstest.MapFile) (err error) {
 func (s *Server) Reached() bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return len(s.rankOf) > 0
+	return s.reached
 }

@@ -75,7 +75,7 @@ func (s *Suite) replay(path string, sc *scenario.Scenario, reseeded bool) string
 		}
 		args = append(args, "--set", setting.Key+"="+setting.Value)
 	}
-	if step := sc.CommandStep(); step != nil && step.Op == scenario.MPIRun {
+	if step := sc.CommandStep(); step != nil && !step.OnWallClock() {
 		args = append(args, "--set", "job.compute="+string(sc.Job.Compute))
 	}
 	if reseeded {
