@@ -52,6 +52,13 @@ func (q *qp) address(pk *packet, h *ah) {
 	}
 	if !q.from.ethernet() {
 		wc.SLID, wc.SL = q.node.fabric.plan.lid(q.from.id, q.from.spec), h.attr.SL&0xf
+	} else if h.source.Type == verbs.GIDTypeRoCEv2 {
+		// ConnectX gives the kind of header there, and UCX goes by it.
+		const overIPv6, overIPv4 = 1, 2
+		wc.SL = overIPv6
+		if h.source.GID.Addr().Is4() {
+			wc.SL = overIPv4
+		}
 	}
 	clear(grh[:])
 	if h.attr.Global {
