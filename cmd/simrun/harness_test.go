@@ -33,7 +33,10 @@ func must[T any](value T, err error) T {
 }
 
 // user is somebody other than root, with simrun in their home and no library installed.
-type user struct{ home, simrun, probe string }
+type user struct {
+	home, simrun, probe string
+	isOwner             bool // it is whoever runs the tests after all
+}
 
 func newUser(t *testing.T) *user {
 	devicetest.Need(t, "cc", "ibv_rc_pingpong", "ib_write_bw")
@@ -61,7 +64,7 @@ func (u *user) command(t *testing.T, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.WaitDelay = u.home, 5*time.Second
 	cmd.Env = []string{"HOME=" + u.home, "TMPDIR=" + u.home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && !u.isOwner {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
 	return cmd
