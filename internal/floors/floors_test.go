@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -163,6 +164,23 @@ func TestEachRuleCanFail(t *testing.T) {
 		found, err := violations(c.dir+"/a.go", []byte("package p; "+c.source))
 		if err != nil || len(found) != 1 || !strings.Contains(found[0], c.want) {
 			t.Errorf("%s in %s: got %q, %v; want %q", c.source, c.dir, found, err, c.want)
+		}
+	}
+}
+
+func TestArchitectureNamesOnlyFilesThatExist(t *testing.T) {
+	root := os.DirFS("../..")
+	page, err := fs.ReadFile(root, "docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := regexp.MustCompile("`(\\w+/[\\w./-]+)`").FindAllSubmatch(page, -1)
+	if len(names) == 0 {
+		t.Fatal("the page names no file")
+	}
+	for _, name := range names {
+		if _, err := fs.Stat(root, string(name[1])); err != nil {
+			t.Error(err)
 		}
 	}
 }
