@@ -15,7 +15,6 @@ type flag struct {
 	freeAt   sim.Time // when the line can serve its next reader
 	watchers watchers
 	writer   int32
-	reminded int32 // 1 + a polling rank that is due to be woken when the last store arrives
 }
 
 // Store sets a flag.
@@ -41,7 +40,6 @@ func (m *Memory) store(f *flag, value uint64) {
 	}
 	machine := h.Core.Node().Machine()
 	f.value, f.storedAt, f.writer = value, max(f.storedAt, h.Core.Now), int32(h.Rank())
-	f.reminded = 0
 	m.node.takeWatchers(f, func(watcher *hostemu.Host) {
 		watcher.Wake(h.Core.Now + machine.StoreLatency(watcher.Distance(h.Rank())))
 	})
@@ -71,10 +69,7 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 			return 0, true
 		}
 		core.Probe(probes)
-		if reader := int32(h.Rank() + 1); probes > 0 || f.reminded != reader {
-			f.reminded = reader
-			h.Wake(visible)
-		}
+		m.remind(visible)
 		return 0, false
 	}
 	h.NoteLocal(timeline.Flag, int(f.writer), f.storedAt, visible, 0)
@@ -88,6 +83,15 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 		f.freeAt = core.Now + service
 	}
 	return f.value, true
+}
+
+// remind wakes the rank to look at its flags again, unless it is due to by then. A wake for each
+// look would multiply, as a rank that waits for several flags looks at all on each.
+func (m *Memory) remind(t sim.Time) {
+	if now := m.host.Core.Node().Partition().Now(); m.reminder <= now || t < m.reminder {
+		m.reminder = t
+		m.host.Wake(t)
+	}
 }
 
 func (m *Memory) flag(at shm.Addr) *flag {

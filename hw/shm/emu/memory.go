@@ -38,8 +38,9 @@ type node struct {
 type Memory struct {
 	host     *hostemu.Host
 	node     *node
-	created  uint32 // a bit for each segment
-	local    uint16 // index in node.ranks
+	reminder sim.Time // when it is next woken to see a store that is on its way
+	created  uint32   // a bit for each segment
+	local    uint16   // index in node.ranks
 	unfenced bool
 }
 
