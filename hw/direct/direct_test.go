@@ -14,7 +14,7 @@ import (
 	"github.com/simrun/simrun/hw/direct"
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
@@ -225,11 +225,11 @@ func TestEachRoundTripCarriesAsManySendsAsThereAreCreditsInABatch(t *testing.T) 
 }
 
 func TestAFullWindowHoldsASendUntilItsMessageIsMatched(t *testing.T) {
-	messages := repeat(2*wire.MaxLead, message{size: 8, mode: host.Paced, receiveAt: -1})
+	messages := repeat(2*messaging.MaxLead, message{size: 8, mode: host.Paced, receiveAt: -1})
 	p := newPair(t, overNetwork(), longCable)
 	p.carry(messages)
 	held := slices.Index(p.sent, -1)
-	if held < 128 || held > wire.MaxLead || len(p.Endpoint(0).Waits()) != 1 {
+	if held < 128 || held > messaging.MaxLead || len(p.Endpoint(0).Waits()) != 1 {
 		t.Fatalf("the first send to wait is number %d, for %v", held, p.Endpoint(0).Waits())
 	}
 

@@ -4,7 +4,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/match"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // Endpoint is one rank's [host.Endpoint]. A tag's Source must be the sender's rank.
@@ -17,7 +17,7 @@ type Endpoint struct {
 	waitingReads  int32 // in lane.reads
 	starved       bool  // it has sends in lane.queued
 	rings         *ring
-	window        wire.Window[host.RequestID]
+	window        messaging.Window[host.RequestID]
 
 	completed  match.Queue[request]
 	posted     match.Queue[request]
@@ -156,7 +156,7 @@ func (e *Endpoint) handle(env *envelope) {
 	case credits:
 		e.takeCredits(from)
 	case receipt:
-		e.takeReceipt(from, wire.Receipt(env.size))
+		e.takeReceipt(from, messaging.Receipt(env.size))
 	default:
 		e.continueRendezvous(env, from)
 	}

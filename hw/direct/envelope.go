@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
@@ -58,7 +58,7 @@ func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	env.remote = len(route.Rails) > 0
 	if env.remote {
 		if ready := core.Doorbell(payload); !core.Halted() {
-			e.transmit(env, to, route, wire.HeaderSize+payload, ready)
+			e.transmit(env, to, route, messaging.HeaderSize+payload, ready)
 		}
 	} else if !core.Halted() {
 		node := core.Node()

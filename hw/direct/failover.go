@@ -3,7 +3,7 @@ package direct
 import (
 	"math/bits"
 
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // A connection of several rails outlives the loss of all but one. What a lost rail would have
@@ -47,7 +47,7 @@ func (s *stream) abandon(a *attempt) bool {
 	}
 	s.lostRails[c] = lost
 	if s.Warn != nil {
-		s.Warn(wire.RailLost(s.Status, a.cause))
+		s.Warn(messaging.RailLost(s.Status, a.cause))
 	}
 	return true
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/match"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -117,7 +117,7 @@ type request struct {
 // the state of its rendezvous.
 type transfer struct {
 	payload []byte
-	receipt wire.Receipt
+	receipt messaging.Receipt
 
 	rendezvous bool
 	data       host.Buffer // the sender's

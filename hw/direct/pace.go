@@ -2,7 +2,7 @@ package direct
 
 import (
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // pace counts a [host.Paced] message against the buffers that it takes, and reports whether
@@ -24,11 +24,11 @@ func (e *Endpoint) pace(env *envelope, id host.RequestID, to int, mode host.Send
 
 // sendReceipt tells a sender that its message has been matched. Like a link's credit, a
 // receipt is neither a request nor matched, and costs only its doorbell.
-func (e *Endpoint) sendReceipt(to int, r wire.Receipt) {
+func (e *Endpoint) sendReceipt(to int, r messaging.Receipt) {
 	e.post(e.newEnvelope(receipt, to, int64(r), nil), to, e.lane.router.Route(int(e.rank), to), 0)
 }
 
-func (e *Endpoint) takeReceipt(from int, r wire.Receipt) {
+func (e *Endpoint) takeReceipt(from int, r messaging.Receipt) {
 	if id, ok := e.window.Release(from, r); ok {
 		e.completeSend(id)
 	}
@@ -42,7 +42,7 @@ func (e *Endpoint) completeSend(id host.RequestID) {
 func (n *Network) Rest() {
 	for i := range n.endpoints {
 		e := &n.endpoints[i]
-		e.window, e.rings = wire.Window[host.RequestID]{}, nil
+		e.window, e.rings = messaging.Window[host.RequestID]{}, nil
 		e.heardFrom(int(e.burst.peer))
 	}
 }

@@ -1,7 +1,7 @@
 package direct
 
 import (
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -31,7 +31,7 @@ func (e *Endpoint) read(t *transfer, from int, size int64, route *Route) {
 	}
 	t.parts = 0
 	for i := range rails {
-		length := wire.Stripe(size, i, rails, rate)
+		length := messaging.Stripe(size, i, rails, rate)
 		if length == 0 {
 			continue
 		}
@@ -40,7 +40,7 @@ func (e *Endpoint) read(t *transfer, from int, size int64, route *Route) {
 		env.rail, env.remote = uint8(i), true
 		ready := e.host.Core.Doorbell(0)
 		if !e.host.Core.Halted() && e.admitRead(env, from, route, ready) {
-			e.transmit(env, from, route, wire.HeaderSize, ready)
+			e.transmit(env, from, route, messaging.HeaderSize, ready)
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (e *Endpoint) endRead(env *envelope, now sim.Time) {
 		next := r.waiting[0]
 		e.waitingReads--
 		e.lane.reads[key] = reads{r.inFlight, r.waiting[1:]}
-		e.transmit(next.request, from, e.lane.router.Route(int(e.rank), from), wire.HeaderSize, max(now, next.ready))
+		e.transmit(next.request, from, e.lane.router.Route(int(e.rank), from), messaging.HeaderSize, max(now, next.ready))
 	case r.inFlight > 1:
 		e.lane.reads[key] = reads{inFlight: r.inFlight - 1}
 	default:

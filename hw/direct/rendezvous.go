@@ -2,7 +2,7 @@ package direct
 
 import (
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // maxBatches bounds the events of a copy through shared memory.
@@ -55,7 +55,7 @@ func (e *Endpoint) continueRendezvous(env *envelope, from int) {
 		count := pieceCount(env.size, route)
 		batches, left := int(min(count, maxBatches)), env.size
 		for batch := range batches {
-			size := min(share(count, batches, batch)*wire.PieceSize(route.EagerLimit), left)
+			size := min(share(count, batches, batch)*messaging.PieceSize(route.EagerLimit), left)
 			left -= size
 			e.chargePieces(host.Send, from, size, route)
 			e.post(e.newEnvelope(pieces, from, size, t), from, route, 0)
@@ -104,7 +104,7 @@ func (e *Endpoint) release(t *transfer) {
 }
 
 func pieceCount(size int64, route *Route) int64 {
-	return (size + wire.PieceSize(route.EagerLimit) - 1) / wire.PieceSize(route.EagerLimit)
+	return (size + messaging.PieceSize(route.EagerLimit) - 1) / messaging.PieceSize(route.EagerLimit)
 }
 
 // share returns the i-th of n nearly equal parts of total.

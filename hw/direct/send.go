@@ -2,7 +2,7 @@ package direct
 
 import (
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // Send starts a message, eagerly or with a rendezvous.
@@ -20,7 +20,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 
 func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode, route *Route) (done bool) {
 	size := buf.Len()
-	if wire.Rendezvous(size, route.EagerLimit, mode) {
+	if messaging.Rendezvous(size, route.EagerLimit, mode) {
 		env := e.newEnvelope(readyToSend, to, size, e.offer(id, to, buf))
 		env.tag = tag
 		e.host.Charge(host.Lend, to, size)
@@ -37,7 +37,7 @@ func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	if route.Credits > 0 && mode == host.Standard {
 		e.spendCredit(env, to, route)
 	}
-	waits := wire.Paced(mode) && e.pace(env, id, to, mode, route)
+	waits := messaging.Paced(mode) && e.pace(env, id, to, mode, route)
 	switch {
 	case len(route.Rails) == 0:
 		e.host.Charge(host.Send, to, size)

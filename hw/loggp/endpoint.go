@@ -4,7 +4,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/match"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	rule "github.com/simrun/simrun/model/loggp"
 	"github.com/simrun/simrun/sim"
 )
@@ -26,7 +26,7 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	n := e.net
 	r := request{
 		id: id, buf: buf, size: buf.Len(), from: int32(e.host.Rank()), to: int32(to),
-		rendezvous: wire.Rendezvous(buf.Len(), int64(n.params.EagerLimit), mode),
+		rendezvous: messaging.Rendezvous(buf.Len(), int64(n.params.EagerLimit), mode),
 	}
 	if r.rendezvous {
 		e.unmatched.Push(n.newEntry(host.Tag{Source: uint32(to)}, host.Exact(), request{}))

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/transport"
@@ -58,7 +58,7 @@ func (j *Job) checkPayload(t Task, row *workload.Row) error {
 
 // checkMemory refuses a row whose messages, temporary buffers or queue pairs do not fit.
 func (j *Job) checkMemory(t Task, row *workload.Row, s sample) error {
-	eager := !wire.Rendezvous(s.longest, j.eagerLimit(), host.Standard)
+	eager := !messaging.Rendezvous(s.longest, j.eagerLimit(), host.Standard)
 	messages, each := s.widest*j.backlog(row, eager), float64(bytesPerMessage)
 	if eager && row.Verifies() {
 		each += float64(s.longest)
@@ -122,7 +122,7 @@ func (j *Job) backlog(row *workload.Row, eager bool) float64 {
 		return lead
 	}
 	if plan.Piece() > 0 {
-		return min(lead, max(wire.MaxLead*float64(plan.Piece())/float64(spec.Request.Bytes), 1))
+		return min(lead, max(messaging.MaxLead*float64(plan.Piece())/float64(spec.Request.Bytes), 1))
 	}
-	return min(lead, wire.MaxLead)
+	return min(lead, messaging.MaxLead)
 }

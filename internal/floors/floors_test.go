@@ -39,7 +39,7 @@ func floor(dir string) int {
 
 // simulated tells whether all that dir does must follow from the scenario and seed.
 func simulated(dir string) bool {
-	return under(dir, "sim", "model", "runtime", "hw/direct", "hw/match", "hw/wire") || under(dir, "hw") && slices.Contains(strings.Split(dir, "/"), "emu")
+	return under(dir, "sim", "model", "runtime", "hw/direct", "hw/match", "hw/messaging") || under(dir, "hw") && slices.Contains(strings.Split(dir, "/"), "emu")
 }
 
 // checkImport says why dir may not import target. Both are relative to the module.
@@ -47,7 +47,7 @@ func checkImport(dir, target string) string {
 	switch {
 	case floor(target) > floor(dir):
 		return "imports " + target + " from a floor above"
-	case under(dir, "runtime") && (under(target, "sim", "model") || under(target, "hw") && !slices.Contains(seams, target) && !under(target, "hw/match", "hw/wire")):
+	case under(dir, "runtime") && (under(target, "sim", "model") || under(target, "hw") && !slices.Contains(seams, target) && !under(target, "hw/match", "hw/messaging")):
 		return "imports " + target + ", but the runtime knows only the interfaces in hw"
 	case slices.Contains(seams, dir) && !slices.Contains(seams, target):
 		return "imports " + target + ", but an interface in hw knows neither of its sides"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
@@ -46,13 +46,13 @@ func TestIterationsAddNoMemory(t *testing.T) {
 
 // The root of a gather takes in every message itself, so its time is known from a short row.
 func TestFullBuffersHoldSendersBackAndKeepTheReceiverBusy(t *testing.T) {
-	const step, many = "op: gather, algorithm: linear, sync: none", 20 * wire.MaxLead
+	const step, many = "op: gather, algorithm: linear, sync: none", 20 * messaging.MaxLead
 	free := simulate(t, backend.Options{}, backToBack, step, 100).Rows[0]
 	held := simulate(t, backend.Options{}, backToBack, step, many).Rows[0]
 	if ratio := float64(held.Span) / float64(free.Span); ratio < 0.97 || ratio > 1.03 {
 		t.Errorf("a gather takes %v in a long row and %v in a short one", held.Span, free.Span)
 	}
-	if lead := float64(held.Max-held.Min) * many / float64(held.Max); lead > wire.MaxLead || free.Min > free.Max/4 {
+	if lead := float64(held.Max-held.Min) * many / float64(held.Max); lead > messaging.MaxLead || free.Min > free.Max/4 {
 		t.Errorf("the first sender ends %.0f iterations before the root, and in a short row takes %v of its %v", lead, free.Min, free.Max)
 	}
 }

@@ -2,7 +2,7 @@ package coll
 
 import (
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
@@ -19,12 +19,12 @@ func (p *Plan) sendMode() host.SendMode {
 
 // hasIncast reports whether some root takes in more messages than it has windows for.
 func (p *Plan) hasIncast() bool {
-	if p.group.Size() <= wire.MaxWindows {
+	if p.group.Size() <= messaging.MaxWindows {
 		return false
 	}
 	var round schedule.Round
 	for part := range p.Parts {
-		if part.Call.Size <= wire.MaxWindows || part.Shared {
+		if part.Call.Size <= messaging.MaxWindows || part.Shared {
 			continue
 		}
 		call, senders := part.Call, map[int]bool{}
@@ -38,7 +38,7 @@ func (p *Plan) hasIncast() bool {
 				if step.Kind == schedule.RecvStep {
 					senders[step.Peer] = true
 				}
-				if len(senders) > wire.MaxWindows {
+				if len(senders) > messaging.MaxWindows {
 					return true
 				}
 			}

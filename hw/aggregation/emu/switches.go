@@ -10,7 +10,7 @@ import (
 	"github.com/simrun/simrun/hw/aggregation"
 	"github.com/simrun/simrun/hw/host"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
@@ -110,7 +110,7 @@ func (s *Switches) Reduce(c *aggregation.Call) (done bool) {
 	if member.host == nil {
 		member.host, member.data = s.world.Host(c.WorldRank(c.Index)), slices.Clone(c.In.Bytes())
 		member.host.ChargeRemoteSend(host.NoPeer, r.bytes)
-		if ready := member.host.Core.Doorbell(wire.HeaderSize + r.bytes); !member.host.Core.Halted() {
+		if ready := member.host.Core.Doorbell(messaging.HeaderSize + r.bytes); !member.host.Core.Halted() {
 			member.send(member.Up, ready)
 		}
 	}
@@ -127,7 +127,7 @@ func (s *Switches) Reduce(c *aggregation.Call) (done bool) {
 }
 
 func (v *vertex) send(link model.LinkID, at sim.Time) {
-	v.reduction.world.Machine().SendOver(link, &v.message, v, v.Port, wire.HeaderSize+v.reduction.bytes, at)
+	v.reduction.world.Machine().SendOver(link, &v.message, v, v.Port, messaging.HeaderSize+v.reduction.bytes, at)
 }
 
 // Deliver ends the vertex's message, on its way up or down.

@@ -4,7 +4,7 @@ import (
 	"github.com/simrun/simrun/hw/direct"
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // queue adds the library's checks and counters to a direct endpoint.
@@ -50,7 +50,7 @@ func (q *queue) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, m
 		if e.sharesMemory(peer) {
 			s.TxShmNum++
 		}
-		if wire.Rendezvous(size, e.route(peer).EagerLimit, mode) {
+		if messaging.Rendezvous(size, e.route(peer).EagerLimit, mode) {
 			s.TxRndvNum++
 			s.TxRndvBytes += uint64(size)
 		} else {
@@ -93,7 +93,7 @@ func (f *Fabric) arrived(rank, from int, size int64, expected bool) {
 	}
 	s.RxSysNum++
 	s.RxSysBytes += uint64(size)
-	if !wire.Rendezvous(size, sender.route(e).EagerLimit, host.Standard) {
+	if !messaging.Rendezvous(size, sender.route(e).EagerLimit, host.Standard) {
 		s.RxSysbufNum++
 		s.RxSysbufBytes += uint64(size)
 	}

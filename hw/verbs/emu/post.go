@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -130,7 +130,7 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	if r.fetches() {
 		sent = 0
 	}
-	r.posted = l.owner.Core.Doorbell(max(sent-wire.HeaderSize, 0))
+	r.posted = l.owner.Core.Doorbell(max(sent-messaging.HeaderSize, 0))
 	r.remote = verbs.SGE{Addr: wr.RemoteAddr, Length: r.length, LKey: wr.RKey}
 	if h, ok := wr.AH.(*ah); ok && !h.closed && h.pd == q.pd {
 		r.ah, r.destQPN, r.qkey = h, wr.RemoteQPN, wr.RemoteQKey

@@ -21,11 +21,11 @@ type emulation struct {
 	session *transport.Session
 }
 
-// wireEmu starts the runtime's own transports on emulated devices.
-func wireEmu(v *simulation) (substrate, error) {
+// openEmu starts the runtime's own transports on emulated devices.
+func (v *simulation) openEmu() error {
 	devices, err := wiring.NewDevices(v.world)
 	if err != nil {
-		return substrate{}, err
+		return err
 	}
 	shared := shmemu.New(v.world)
 	start := transport.Job{Settings: transport.ReadSettings(v.Params), Segments: v.Segments(), Local: make([]transport.Hardware, v.Size())}
@@ -37,26 +37,26 @@ func wireEmu(v *simulation) (substrate, error) {
 	}
 	session, err := transport.Start(&start)
 	if err != nil {
-		return substrate{}, err
+		return err
 	}
 	v.emulation = &emulation{devices, session}
 	v.world.OnFailure = v.emulation.exit
 	v.warn(session.Warnings()...)
 	wiring.ShareMemory(v.world, session.Plan)
-	w := v.follow(session.Plan, func(rank int) coll.Devices {
+	v.follow(session.Plan, func(rank int) coll.Devices {
 		return coll.Devices{Host: v.world.Host(rank), Endpoint: session.Ranks[rank].Endpoint, Memory: shared.Memory(rank)}
 	})
-	w.rest = func() {
+	v.rest = func() {
 		session.Rest()
 		devices.PSM2.Rest()
 	}
-	w.finish = v.emulation.audit
-	w.release = func() error {
+	v.finish = v.emulation.audit
+	v.release = func() error {
 		defer devices.Verbs.Close()
 		v.warn(session.Warnings()...)
 		return session.Close()
 	}
-	return w, nil
+	return nil
 }
 
 // exit releases the devices of a rank whose path has failed, as the end of its process would.

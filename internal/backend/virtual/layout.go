@@ -4,7 +4,6 @@ import (
 	"github.com/simrun/simrun/hw/aggregation"
 	aggregationemu "github.com/simrun/simrun/hw/aggregation/emu"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
-	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/subgroup"
 	"github.com/simrun/simrun/runtime/transport"
 )
@@ -27,19 +26,5 @@ func (l asAgreed) Place(rank int) subgroup.Place {
 	return subgroup.Place{
 		Domain: int32(l.Domain(rank)), Socket: int32(l.world.Host(rank).Socket()),
 		Switch: int32(l.world.Machine().Leaf(l.world.NodeIndex(rank))), Node: int32(l.world.NodeIndex(rank)),
-	}
-}
-
-// follow returns the substrate of devices that follow a plan.
-func (v *simulation) follow(plan *transport.Plan, devices func(rank int) coll.Devices) substrate {
-	for rank := range v.Size() {
-		// The first rail carries every message but the stripes of large ones.
-		if rails := plan.Rails(rank, rank); len(rails) > 0 {
-			v.world.Host(rank).Core.UseAdapter(rails[0].From.Device)
-		}
-	}
-	return substrate{
-		layout: v.layoutOf(plan), devices: devices,
-		transport: func(from, to int) string { return plan.Transport(from, to).String() },
 	}
 }

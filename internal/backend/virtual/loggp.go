@@ -22,17 +22,17 @@ func freeMachine(c *model.Cluster, config model.Config) (*model.Cluster, model.C
 	return &free, model.Config{Seed: config.Seed}
 }
 
-// wireLogGP puts endpoints on the LogGP rule beneath the runtime, and no shared memory.
-func wireLogGP(v *simulation) (substrate, error) {
+// openLogGP puts endpoints on the LogGP rule beneath the runtime, and no shared memory.
+func (v *simulation) openLogGP() {
 	network := loggp.NewNetwork(v.world, v.Cluster.LogGP)
-	return substrate{
+	v.substrate = substrate{
 		layout: equidistant(v.Placement.Slots),
 		devices: func(rank int) coll.Devices {
 			return coll.Devices{Host: v.world.Host(rank), Endpoint: network.Endpoint(rank)}
 		},
 		transport: func(_, _ int) string { return "loggp" },
 		rest:      network.Rest,
-	}, nil
+	}
 }
 
 // equidistant is the layout of ranks that share nothing.

@@ -70,7 +70,7 @@ func (v *simulation) newNeighbor(i int) (*neighbor, error) {
 	}
 	n := &neighbor{simulation: &simulation{Job: job, run: &result.Run{}}}
 	n.place(v.world.Machine())
-	if n.substrate, err = wireSim(n.simulation); err != nil {
+	if err := n.openSim(); err != nil {
 		return nil, v.Errorf(scenario.NeighborKey(i), "it cannot start: %v", err)
 	}
 	n.initRanks()

@@ -40,16 +40,12 @@ func rehearse(ctx context.Context, j *backend.Job, sent func(from, to int)) {
 	short := *j
 	short.Scenario, short.Options = &s, backend.Options{Threads: 1}
 	v := &simulation{Job: &short, run: &result.Run{Outcome: result.OutcomeOK}}
-	if v.build() != nil {
+	if v.build() != nil || v.openSim() != nil {
 		return
 	}
-	onSim, err := wireSim(v)
-	if err != nil {
-		return
-	}
-	v.substrate = onSim
+	untapped := v.devices
 	v.devices = func(rank int) coll.Devices {
-		d := onSim.devices(rank)
+		d := untapped(rank)
 		d.Endpoint = tappedEndpoint{d.Endpoint, rank, sent}
 		return d
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/simrun/simrun/runtime/transport"
 )
 
-// wireSim puts direct endpoints and emulated shared memory beneath the runtime. They
+// openSim puts direct endpoints and emulated shared memory beneath the runtime. They
 // follow the plan that the transports would.
-func wireSim(v *simulation) (substrate, error) {
+func (v *simulation) openSim() error {
 	plan, err := wiring.Plan(v.world, v.Scenario.Job.Env, transport.ReadSettings(v.Params))
 	if err != nil {
-		return substrate{}, err
+		return err
 	}
 	v.warn(plan.Warnings()...)
 	network, shared := direct.NewNetwork(v.world, wiring.NewRouter(v.world, plan)), shmemu.New(v.world)
@@ -25,11 +25,11 @@ func wireSim(v *simulation) (substrate, error) {
 		network.Resend(policy)
 	}
 	if err := wiring.Reserve(shared, plan, v.Segments()); err != nil {
-		return substrate{}, err
+		return err
 	}
-	w := v.follow(plan, func(rank int) coll.Devices {
+	v.follow(plan, func(rank int) coll.Devices {
 		return coll.Devices{Host: v.world.Host(rank), Endpoint: network.Endpoint(rank), Memory: shared.Memory(rank)}
 	})
-	w.rest = network.Rest
-	return w, nil
+	v.rest = network.Rest
+	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/match"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/model/loggp"
 	"github.com/simrun/simrun/sim"
@@ -136,7 +136,7 @@ func (r *replay) run(t task, at sim.Time) {
 }
 
 func (r *replay) eager(o *op) bool {
-	return !wire.Rendezvous(o.size, int64(r.params.EagerLimit), host.Standard)
+	return !messaging.Rendezvous(o.size, int64(r.params.EagerLimit), host.Standard)
 }
 
 func (r *replay) arrive(message task, at sim.Time) {

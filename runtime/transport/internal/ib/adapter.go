@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 )
 
 // adapter is an open device with its one completion queue.
@@ -44,7 +44,7 @@ type adapter struct {
 
 const (
 	// wantedInline covers the header and a cache line.
-	wantedInline  = wire.HeaderSize + 64
+	wantedInline  = messaging.HeaderSize + 64
 	firstOutgoing = 8
 	mostOutgoing  = 4096
 )

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 )
 
 // A connection of several paths outlives the loss of all but one. When a queue pair runs out
@@ -82,7 +82,7 @@ func (l *Link) abandon(c *connection, path int) bool {
 		}
 	}
 	c.unsent, q.journal = append(packets, c.unsent...), nil
-	l.Warn(wire.RailLost(verbs.RetryExcErr.String(), cmp.Or(q.qp.Cause(), "no answer through "+l.Choice.Rails[c.paths[path].From].String())))
+	l.Warn(messaging.RailLost(verbs.RetryExcErr.String(), cmp.Or(q.qp.Cause(), "no answer through "+l.Choice.Rails[c.paths[path].From].String())))
 	return true
 }
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -84,7 +84,7 @@ func Start(c *Config) (*Link, error) {
 
 func (l *Link) start() error {
 	l.address.ReadDepth = uint8(l.Choice.ReadDepth())
-	packetSize := (wire.HeaderSize + int(wire.PieceSize(l.Settings.EagerLimit)) + 63) &^ 63
+	packetSize := (messaging.HeaderSize + int(messaging.PieceSize(l.Settings.EagerLimit)) + 63) &^ 63
 	for i := range l.adapters {
 		a := &l.adapters[i]
 		a.Adapter, a.bit = l.Choice.Adapters[i], 1<<i

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -74,7 +74,7 @@ func (l *Link) Pull(peer int, transfer uint32, dst []byte, w *protocol.Window) (
 		paths = 1
 	}
 	for i := range paths {
-		for left := int(wire.Stripe(int64(len(dst)), i, paths, c.rate)); left > 0; p.stripes++ {
+		for left := int(messaging.Stripe(int64(len(dst)), i, paths, c.rate)); left > 0; p.stripes++ {
 			n := min(left, maxRead)
 			c.stripes = append(c.stripes, stripe{pull: index, path: i, length: uint32(n), local: verbs.Address(dst[at:]), remote: w.Addr + uint64(at)})
 			at, left = at+n, left-n

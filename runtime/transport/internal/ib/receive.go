@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -110,7 +110,7 @@ func (l *Link) unpack(a arrival, p *protocol.Packet) (arrived bool, err error) {
 		return false, l.repost()
 	}
 	p.Decode(b)
-	p.Peer, p.Length = c.peer, int64(len(b)-wire.HeaderSize)
+	p.Peer, p.Length = c.peer, int64(len(b)-messaging.HeaderSize)
 	if p.Kind == protocol.Paced {
 		l.expectMore(c, a.adapter)
 	}
@@ -119,7 +119,7 @@ func (l *Link) unpack(a arrival, p *protocol.Packet) (arrived bool, err error) {
 
 // Take implements [protocol.Link].
 func (l *Link) Take(dst []byte) error {
-	copy(dst, l.current.bytes[wire.HeaderSize:])
+	copy(dst, l.current.bytes[messaging.HeaderSize:])
 	l.current.from.owed++
 	l.current.from.received++
 	return l.repost()

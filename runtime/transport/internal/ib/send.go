@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
 // On the wire the protocol's header is followed by these fields, and the payload starts at
-// [wire.HeaderSize].
+// [messaging.HeaderSize].
 const (
 	creditsAt = protocol.HeaderSize
 	numberAt  = creditsAt + 2
@@ -48,13 +48,13 @@ func (l *Link) Post(peer int, h *protocol.Header, payload []byte) error {
 	c.sent++
 	b := l.packet(c, len(payload), 0)
 	h.Encode(b)
-	copy(b[wire.HeaderSize:], payload)
+	copy(b[messaging.HeaderSize:], payload)
 	return l.submitPacket(c, b)
 }
 
 // packet composes a packet that carries back every credit owed.
 func (l *Link) packet(c *connection, payload int, flags uint16) []byte {
-	b := l.compose(&c.queues[c.main], sentPacket.withPath(c.peer, c.main), wire.HeaderSize+payload)
+	b := l.compose(&c.queues[c.main], sentPacket.withPath(c.peer, c.main), messaging.HeaderSize+payload)
 	binary.LittleEndian.PutUint16(b[creditsAt:], uint16(c.owed)|flags)
 	binary.LittleEndian.PutUint32(b[senderAt:], uint32(l.Rank)<<8)
 	binary.LittleEndian.PutUint16(b[numberAt:], c.numbered)

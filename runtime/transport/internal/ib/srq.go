@@ -1,8 +1,8 @@
 package ib
 
 import (
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/hw/wire"
 )
 
 // A shared receive queue that runs empty makes senders try again, and its low-water event
@@ -19,7 +19,7 @@ const (
 func (l *Link) expectMore(c *connection, a *adapter) {
 	want := buffersPerSender
 	if c.owed > 0 {
-		want = wire.MaxLead
+		want = messaging.MaxLead
 	}
 	want = min(want, l.address.Window)
 	if want > c.reserved {

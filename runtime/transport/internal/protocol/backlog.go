@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // dispatch sends an entry's next packet, now if that overtakes nothing.
@@ -60,7 +60,7 @@ func (e *Endpoint) transmit(r *request) (sent bool, err error) {
 		return e.post(r, e.control[:4], 0)
 	case Piece:
 		for r.moved < r.next.Size {
-			n := min(r.next.Size-r.moved, wire.PieceSize(r.link.EagerLimit()))
+			n := min(r.next.Size-r.moved, messaging.PieceSize(r.link.EagerLimit()))
 			if sent, err := e.post(r, r.buf[r.moved:][:n], n); !sent {
 				return false, err
 			}

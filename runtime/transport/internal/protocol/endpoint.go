@@ -5,7 +5,7 @@ import (
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/match"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // Endpoint is a [host.Endpoint] over links.
@@ -20,7 +20,7 @@ type Endpoint struct {
 	posted, unexpected, completed match.Queue[request]
 	// backlog holds packets that their link was not ready for. Tag.Source is the peer.
 	backlog match.Queue[request]
-	window  wire.Window[*entry]
+	window  messaging.Window[*entry]
 
 	entries []*entry // by transfer number
 	free    []*entry
@@ -112,9 +112,9 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	}
 	link, size := e.linkTo(to), int64(len(data))
 	switch {
-	case wire.Rendezvous(size, link.EagerLimit(), mode):
+	case messaging.Rendezvous(size, link.EagerLimit(), mode):
 		return false, e.offer(e.newSend(id, to, link, tag, data))
-	case wire.Paced(mode):
+	case messaging.Paced(mode):
 		return e.sendPaced(id, to, link, tag, data, mode)
 	}
 	e.out = Header{Kind: Eager, Tag: tag, Size: size}

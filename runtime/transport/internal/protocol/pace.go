@@ -2,7 +2,7 @@ package protocol
 
 import (
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 // A link's credits come back as packets are taken in, matched or not, so they do not bound a
@@ -26,7 +26,7 @@ func (e *Endpoint) sendPaced(id host.RequestID, to int, link Link, tag host.Tag,
 // held reports whether a send whose packet has gone must wait for a receipt.
 func (e *Endpoint) held(send *entry) bool {
 	r := &send.Value
-	return r.next.Transfer != 0 && e.window.Hold(r.peer, wire.Receipt(r.next.Transfer), r.mode, send)
+	return r.next.Transfer != 0 && e.window.Hold(r.peer, messaging.Receipt(r.next.Transfer), r.mode, send)
 }
 
 // sendReceipt tells the sender of a message that a receive has taken it, if it has asked.
@@ -40,11 +40,11 @@ func (e *Endpoint) sendReceipt(receive *request) error {
 }
 
 func (e *Endpoint) takeReceipt(link Link, p *Packet) error {
-	if send, ok := e.window.Release(p.Peer, wire.Receipt(p.Transfer)); ok {
+	if send, ok := e.window.Release(p.Peer, messaging.Receipt(p.Transfer)); ok {
 		e.completeSend(send)
 	}
 	return link.Take(nil)
 }
 
 // Rest makes the endpoint start its count afresh. No message may be under way.
-func (e *Endpoint) Rest() { e.window = wire.Window[*entry]{} }
+func (e *Endpoint) Rest() { e.window = messaging.Window[*entry]{} }

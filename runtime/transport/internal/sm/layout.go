@@ -1,8 +1,8 @@
 package sm
 
 import (
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/shm"
-	"github.com/simrun/simrun/hw/wire"
 	"github.com/simrun/simrun/runtime/transport/internal/protocol"
 )
 
@@ -56,7 +56,7 @@ func NewLayout(ranks int, eagerLimit int64) Layout {
 	rings := roundUp(roundUp(int64(ranks), 64)/8, linePair)
 	return Layout{
 		ringsAt: rings, poolAt: rings + int64(ranks)*ringSize,
-		chunkSize: roundUp(wire.PieceSize(eagerLimit), chunksPerPiece*linePair) / chunksPerPiece,
+		chunkSize: roundUp(messaging.PieceSize(eagerLimit), chunksPerPiece*linePair) / chunksPerPiece,
 	}
 }
 

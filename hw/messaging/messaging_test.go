@@ -1,4 +1,4 @@
-package wire_test
+package messaging_test
 
 import (
 	"math"
@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/simrun/simrun/hw/wire"
+	"github.com/simrun/simrun/hw/messaging"
 )
 
 func TestStripesCoverAMessageInProportionToTheRates(t *testing.T) {
@@ -17,7 +17,7 @@ func TestStripesCoverAMessageInProportionToTheRates(t *testing.T) {
 			total += rate
 		}
 		for i, rate := range rates {
-			stripe := wire.Stripe(size, i, len(rates), func(rail int) int64 { return rates[rail] })
+			stripe := messaging.Stripe(size, i, len(rates), func(rail int) int64 { return rates[rail] })
 			if exact := float64(size) * float64(rate) / float64(total); math.Abs(float64(stripe)-exact) > 1.01 {
 				t.Fatalf("stripe %d has %d bytes, want %f", i, stripe, exact)
 			}

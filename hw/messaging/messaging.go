@@ -1,7 +1,7 @@
-// Package wire holds the rules of messaging that every endpoint follows, whether it drives
+// Package messaging holds the rules that every endpoint follows, whether it drives
 // a device or only the model: which protocol a message takes, how it is cut up, and how far
 // a sender may run ahead. Sharing them is what makes the backends send the same messages.
-package wire
+package messaging
 
 import "github.com/simrun/simrun/hw/host"
 
