@@ -125,7 +125,7 @@ int getifaddrs(struct ifaddrs **list) {
 	return 0;
 }
 
-// What they carry passes through the loopback device, so the kernel is asked about that.
+// What they carry passes through the loopback device, so the kernel is asked about that, as by ip addr.
 unsigned if_nametoindex(const char *name) {
 	for (const struct ifaddrs *own = own_interfaces(); own; own = own->ifa_next)
 		if (!strcmp(name, own->ifa_name))

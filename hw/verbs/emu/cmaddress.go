@@ -42,9 +42,13 @@ func (id *ID) Bind(at netip.AddrPort) error {
 		return id.errState(op)
 	}
 	var near *Interface
-	if !anywhere(at.Addr()) {
+	if !at.Addr().IsUnspecified() {
 		own := id.fabric.Interfaces(id.node())
 		i := slices.IndexFunc(own, func(i Interface) bool { return i.Address.Addr() == at.Addr() })
+		if i < 0 && at.Addr().IsLoopback() && len(own) > 0 {
+			// Programs expect a device of a bound ID, so loopback gets the first that is active, or the first of all.
+			i = max(0, slices.IndexFunc(own, func(i Interface) bool { return id.fabric.port(i.port).state == verbs.PortActive }))
+		}
 		if i < 0 {
 			return refuse(op, syscall.ENODEV, "no port of %s has the address %v", id.node().Name(), at.Addr())
 		}

@@ -17,6 +17,9 @@ const (
 	// A message is tried so often, so far apart. Linux would go on for a minute.
 	madTries   = 4
 	madTimeout = 250 * sim.Millisecond
+	// Programs such as perftest count on their server to listen again before the client is
+	// back, which on a busy machine it may not. So a request may be held back this long.
+	listenerPatience = 500 * sim.Millisecond
 )
 
 // The reasons for a rejection, and the statuses of a datagram's look-up.
@@ -124,12 +127,27 @@ func (id *ID) Connect(param ConnParam) (err error) {
 	if param.PrivateData, err = id.fit(op, param.PrivateData, 56, 180); err != nil {
 		return err
 	}
-	if l := id.listener(); l != nil && anywhere(id.remote.Addr()) && !id.choosePorts(id.fabric.Interfaces(l.node())) {
-		return refuse(op, syscall.ENETUNREACH, "%v reaches no port of %s, which listens on %v", id.port(), l.node().Name(), id.remote)
-	}
 	id.own, id.psn, id.state = param, id.fabric.directory.nextPSN(), idRequesting
-	id.send(id.offer)
+	id.request(listenerPatience)
 	return nil
+}
+
+// request sends the ID's request once something listens, or its patience has run out.
+func (id *ID) request(patience sim.Time) {
+	const interval = 10 * sim.Millisecond
+	switch l := id.listener(); {
+	case id.state != idRequesting:
+	case l == nil && patience > 0:
+		id.after(interval, func() { id.request(patience - interval) })
+	case l != nil && anywhere(id.remote.Addr()) && !id.choosePorts(id.fabric.Interfaces(l.node())):
+		id.giveUp(fmt.Sprintf("%v reaches no port of %s", id.port(), l.node().Name()))
+	default:
+		id.send(id.offer)
+	}
+}
+
+func (id *ID) after(delay sim.Time, f func()) {
+	id.node().At(id.node().Partition().Now()+delay, sim.HandlerFunc(func(*sim.Partition) { f() }))
 }
 
 // offer is the arrival of the ID's request.
@@ -142,7 +160,7 @@ func (id *ID) offer() {
 		f.sendMAD(id.far, id.near, func() { id.takeRejection(rejectedNoListener, nil, cause) }, id.giveUp)
 	case l.backlog == 0:
 		// Linux drops the request, and it is repeated.
-		l.node().At(l.node().Partition().Now()+madTimeout, sim.HandlerFunc(func(*sim.Partition) { id.send(id.offer) }))
+		id.after(madTimeout, func() { id.request(0) })
 	default:
 		l.backlog--
 		id.peer = &ID{
