@@ -97,7 +97,7 @@ func (p *Plan) auto() string {
 			p.rule = m
 		}
 		if !shaped && r.Segment == 0 {
-			p.divide(m.segmentFor(r.Bytes))
+			p.divide(p.tabledSegment(m))
 		}
 		return m.Algorithm
 	}
@@ -112,9 +112,11 @@ func (p *Plan) auto() string {
 // LargestTabled is the largest size that the table was derived on.
 const LargestTabled = 4 << 20
 
-// segmentFor returns the segment of a method of the table. Beyond the table's sizes, segments
+// tabledSegment returns the segment of a method of the table. Beyond the table's sizes, segments
 // grow with the message, as more of them would gain nothing.
-func (m *rule) segmentFor(bytes int64) int64 { return m.Segment * max(bytes/LargestTabled, 1) }
+func (p *Plan) tabledSegment(m *rule) int64 {
+	return p.fitSegment(m, m.Segment*max(p.request.Bytes/LargestTabled, 1))
+}
 
 // tabled returns the table's method for the request, or nil.
 func (p *Plan) tabled() *rule {
@@ -130,11 +132,9 @@ func (p *Plan) tabled() *rule {
 		m := sizes[i].method
 		a := p.group.settings.catalog.find(r.Op, m.Algorithm)
 		switch {
-		case a == nil && r.unsuitedHierarchy() == "":
-			return m
-		case a == nil || r.unsuited(a) != "":
+		case a == nil && r.unsuitedHierarchy() != "", a != nil && r.unsuited(a) != "":
 			return nil
-		case r.Op.Blockwise() || p.serves(a):
+		case r.Op.Blockwise() || (a == nil || p.serves(a)) && !p.tooShort(m, p.lastPiece()):
 			return m
 		}
 	}
@@ -160,7 +160,7 @@ func (p *Plan) Method() Method {
 	}
 	m := p.rule.Method
 	if p.automatic {
-		m.Segment = p.rule.segmentFor(p.request.Bytes)
+		m.Segment = p.tabledSegment(p.rule)
 	}
 	return m
 }

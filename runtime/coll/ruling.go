@@ -68,8 +68,12 @@ func (p *Plan) follow(name string) {
 	}
 	if r.Segment == 0 {
 		p.divide(p.rule.Segment)
+		if !p.tooShort(p.rule, p.segment) {
+			p.divide(p.fitSegment(p.rule, p.rule.Segment))
+		}
 	}
-	suits := p.rule.Algorithm == OpenMPI || p.rule.Algorithm == Hierarchical && r.unsuitedHierarchy() == "" || p.serves(g.settings.catalog.find(r.Op, p.rule.Algorithm))
+	suits := p.rule.Algorithm == OpenMPI || p.rule.Algorithm == Hierarchical && r.unsuitedHierarchy() == "" ||
+		p.serves(g.settings.catalog.find(r.Op, p.rule.Algorithm)) && !p.tooShort(p.rule, p.lastPiece())
 	if !suits && name == Auto {
 		p.rule, p.declined = nil, p.rule
 		p.divide(r.Segment)
