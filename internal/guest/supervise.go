@@ -148,7 +148,7 @@ func (s *supervisor) ended(exit result.Exit) {
 func (s *supervisor) giveUpOnPort() {
 	if s.portDue != nil {
 		s.portDue = nil
-		s.fail(fmt.Sprintf("the other ranks were not started: rank 0 never listened on TCP port %d", s.port))
+		s.fail(fmt.Sprintf("the other ranks were not started: rank 0 never listened on port %d", s.port))
 	}
 }
 
