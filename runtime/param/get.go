@@ -7,14 +7,8 @@ import "github.com/simrun/simrun/hw/host"
 // Get returns the value.
 func (d Int) Get(v *Values) int { return get(v, d.Key, "", d.Default) }
 
-// At returns the level's own value, or else the general one.
-func (d Int) At(v *Values, level string) int { return get(v, d.Key, level, d.Default) }
-
 // IsSet reports whether the user gave the value.
 func (d Int) IsSet(v *Values) bool { return v.find(d.Key, "") != nil }
-
-// IsSetAt reports whether the user gave the value that At returns.
-func (d Int) IsSetAt(v *Values, level string) bool { return v.find(d.Key, level) != nil }
 
 // Get returns the value.
 func (d Ints) Get(v *Values) []int { return get(v, d.Key, "", d.Default) }

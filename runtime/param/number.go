@@ -17,12 +17,12 @@ type Int struct {
 	Default, Min, Max int
 	Unset             string
 	Help              string
-	Env, Levels       []string
+	Env               []string
 }
 
 // Describe implements [Decl].
 func (d Int) Describe() Description {
-	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindInt, Unset: d.Unset, Help: d.Help, Env: d.Env, Levels: d.Levels})
+	return d.bounds().describe(d.Default, Description{Key: d.Key, Kind: KindInt, Unset: d.Unset, Help: d.Help, Env: d.Env})
 }
 
 func (d Int) bounds() bounds[int] { return bounds[int]{d.Min, d.Max, strconv.Itoa} }
@@ -45,8 +45,8 @@ type Ints struct {
 
 // Describe implements [Decl].
 func (d Ints) Describe() Description {
-	out := Int{Key: d.Key, Min: d.Min, Max: d.Max, Help: d.Help, Env: d.Env, Levels: d.Levels}.Describe()
-	out.Kind, out.Default = KindInts, format(d.Default)
+	out := Int{Key: d.Key, Min: d.Min, Max: d.Max, Help: d.Help, Env: d.Env}.Describe()
+	out.Kind, out.Default, out.Levels = KindInts, format(d.Default), d.Levels
 	return out
 }
 

@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	radix   = param.Int{Key: "coll.radix", Default: 2, Min: 2, Env: []string{"RADIX", "OLD_RADIX"}, Levels: []string{"node", "network"}}
-	rounds  = param.Ints{Key: "coll.rounds", Min: 2}
+	radix   = param.Int{Key: "coll.radix", Default: 2, Min: 2, Env: []string{"RADIX", "OLD_RADIX"}}
+	rounds  = param.Ints{Key: "coll.rounds", Default: []int{2}, Min: 2, Levels: []string{"node", "network"}}
 	port    = param.Int{Key: "verbs.port", Default: -1, Min: 1, Unset: "-1", Env: []string{"PORT"}}
 	mtu     = param.Bytes{Key: "verbs.mtu", Prefix: "IBV_MTU_", Choices: []int64{256, 4096}, Env: []string{"MTU"}}
 	srq     = param.Bool{Key: "verbs.srq", Default: true, Env: []string{"SRQ"}}
@@ -41,12 +41,12 @@ func TestC3EachSourceBeatsThoseBefore(t *testing.T) {
 }
 
 func TestALevelFallsBackOnTheGeneralKey(t *testing.T) {
-	v := param.Must(param.New(decls, param.Set("coll.network.radix", 8)))
-	if radix.At(v, "network") != 8 || radix.At(v, "node") != 2 || !radix.IsSetAt(v, "network") || radix.IsSetAt(v, "node") {
+	v := param.Must(param.New(decls, param.Set("coll.network.rounds", 8)))
+	if rounds.At(v, "network")[0] != 8 || rounds.At(v, "node")[0] != 2 || !rounds.IsSetAt(v, "network") || rounds.IsSetAt(v, "node") {
 		t.Errorf("one level set: %+v", v.All())
 	}
-	v = param.Must(v.With(param.Set("coll.radix", 4)))
-	if radix.At(v, "network") != 8 || radix.At(v, "node") != 4 || radix.At(nil, "node") != 2 {
+	v = param.Must(v.With(param.Set("coll.rounds", 4)))
+	if rounds.At(v, "network")[0] != 8 || rounds.At(v, "node")[0] != 4 || rounds.At(nil, "node")[0] != 2 {
 		t.Errorf("both set: %+v", v.All())
 	}
 }

@@ -29,9 +29,7 @@ type Text struct {
 	Key     string
 	Default string
 	// Path says that the text names a file, which a scenario gives from its own folder.
-	Path bool
-	// Check, if not nil, refuses a bad value.
-	Check       func(string) error
+	Path        bool
 	Help        string
 	Env, Levels []string
 }
@@ -45,12 +43,7 @@ func (d Text) Describe() Description {
 	return Description{Key: d.Key, Kind: kind, Default: d.Default, Help: d.Help, Env: d.Env, Levels: d.Levels}
 }
 
-func (d Text) parse(text string, _ Source) (any, error) {
-	if d.Check != nil {
-		return text, d.Check(text)
-	}
-	return text, nil
-}
+func (d Text) parse(text string, _ Source) (any, error) { return text, nil }
 
 // List declares several words, written as a list or with commas between them.
 type List struct {

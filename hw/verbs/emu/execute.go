@@ -217,6 +217,6 @@ func (q *qp) store(pk *packet, target piece, value uint64) *copyFault {
 
 func (q *qp) observe(pk *packet) {
 	if tell := q.node.fabric.Observe; tell != nil {
-		tell(Delivery{From: pk.library, To: q.recipient(), Opcode: pk.opcode, Bytes: int64(pk.length), Posted: pk.posted, Arrived: q.node.now()})
+		tell(Delivery{From: pk.library, To: q.recipient(), Opcode: pk.opcode, Bytes: int64(pk.length)})
 	}
 }

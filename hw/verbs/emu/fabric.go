@@ -38,10 +38,9 @@ type Fabric struct {
 
 // Delivery is a request that has taken effect.
 type Delivery struct {
-	From, To        *Library
-	Opcode          verbs.Opcode
-	Bytes           int64
-	Posted, Arrived sim.Time
+	From, To *Library
+	Opcode   verbs.Opcode
+	Bytes    int64
 }
 
 // Counters is what all the devices have done.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/words"
 )
 
@@ -21,7 +22,7 @@ func (r *Result) warn(ran []*Row) {
 		}
 		return ""
 	}
-	for _, rows := range groupBy(ran, func(row *Row) string { return row.File + "\n" + cause(row) }) {
+	for _, rows := range result.GroupBy(ran, func(row *Row) string { return row.File + "\n" + cause(row) }) {
 		if text := cause(rows[0]); text != "" {
 			r.Warnings = append(r.Warnings, place(rows)+": "+text)
 		}
@@ -37,7 +38,7 @@ func (r *Result) Refusals() []string {
 		}
 	}
 	var lines []string
-	for _, rows := range groupBy(refused, func(row *Row) string { return row.File + "\n" + row.Predicted.Refusal }) {
+	for _, rows := range result.GroupBy(refused, func(row *Row) string { return row.File + "\n" + row.Predicted.Refusal }) {
 		lines = append(lines, place(rows)+": not run: "+rows[0].Predicted.Refusal)
 	}
 	return lines
@@ -52,7 +53,7 @@ func (r *Result) Outliers(factor float64) []string {
 		}
 	}
 	var places []string
-	for _, rows := range groupBy(far, func(row *Row) string { return row.File }) {
+	for _, rows := range result.GroupBy(far, func(row *Row) string { return row.File }) {
 		places = append(places, place(rows))
 	}
 	return places

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 )
 
 // Choice is the model's pick among the algorithms that were measured in one case.
@@ -24,9 +25,9 @@ type Choice struct {
 // than once counts with its median, and of two that the model ties, the slower is picked.
 func choices(ran []*Row) []Choice {
 	var list []Choice
-	for _, rows := range groupBy(ran, func(r *Row) string { return fmt.Sprint(r.Op, r.Layout, r.Bytes, r.Statistic) }) {
+	for _, rows := range result.GroupBy(ran, func(r *Row) string { return fmt.Sprint(r.Op, r.Layout, r.Bytes, r.Statistic) }) {
 		first := rows[0]
-		candidates := groupBy(rows, candidate)
+		candidates := result.GroupBy(rows, candidate)
 		if first.PointToPoint() || len(candidates) < 2 {
 			continue
 		}

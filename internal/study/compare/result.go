@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/measure"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
@@ -106,12 +107,12 @@ func (b *Bench) Compare(ctx context.Context, runner *sweep.Runner, edit func(*sc
 	r.warn(ran)
 	r.Choices = choices(ran)
 	r.Overall = summarise(ran, r.Choices)
-	for _, ofOp := range groupBy(ran, func(row *Row) string { return string(row.Op) }) {
+	for _, ofOp := range result.GroupBy(ran, func(row *Row) string { return string(row.Op) }) {
 		op := ofOp[0].Op
 		s := summarise(ofOp, slices.DeleteFunc(slices.Clone(r.Choices), func(c Choice) bool { return c.Op != op }))
 		s.Op = string(op)
 		r.Ops = append(r.Ops, s)
-		for _, rows := range groupBy(ofOp, (*Row).Variant) {
+		for _, rows := range result.GroupBy(ofOp, (*Row).Variant) {
 			s := summarise(rows, nil)
 			s.Op, s.Algorithm = string(op), rows[0].Variant()
 			r.Algorithms = append(r.Algorithms, s)
@@ -141,18 +142,4 @@ func summarise(rows []*Row, choices []Choice) Summary {
 func median(values []float64) float64 {
 	slices.SortFunc(values, cmp.Compare)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
-// groupBy returns the rows that share a key, in the order in which the keys first come.
-func groupBy(rows []*Row, key func(*Row) string) [][]*Row {
-	var groups [][]*Row
-	index := map[string]int{}
-	for _, row := range rows {
-		k := key(row)
-		if _, known := index[k]; !known {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], row)
-	}
-	return groups
 }

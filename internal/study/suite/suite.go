@@ -13,7 +13,6 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
-	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
 
@@ -52,7 +51,6 @@ type File struct {
 type Case struct {
 	Name    string
 	Passed  bool
-	Outcome result.Outcome
 	Elapsed time.Duration
 	// Problems and Replay are kept only for a failure.
 	Problems []string
@@ -152,7 +150,7 @@ func (s *Suite) runCase(ctx context.Context, f *File, point, round, threads int)
 	began := time.Now()
 	sc, err := f.doc.Point(point)
 	if err != nil {
-		return Case{Name: f.Path, Outcome: result.OutcomeError, Problems: []string{err.Error()}}
+		return Case{Name: f.Path, Problems: []string{err.Error()}}
 	}
 	if round > 0 {
 		sc.Seed += uint64(round)
@@ -163,13 +161,13 @@ func (s *Suite) runCase(ctx context.Context, f *File, point, round, threads int)
 	}
 	options := s.Options
 	options.Threads = threads
-	c := Case{Name: s.caseName(sc), Outcome: result.OutcomeError}
+	c := Case{Name: s.caseName(sc)}
 	// The plan checks only some points of a large sweep, and bad input is no expected error.
 	if err := launch.Check(sc, options); err != nil {
 		c.Problems = []string{err.Error()}
 	} else {
 		run := launch.Run(ctx, sc, options)
-		c.Passed, c.Outcome = run.Passed(), run.Outcome
+		c.Passed = run.Passed()
 		if !c.Passed {
 			c.Problems = run.Problems()
 		}

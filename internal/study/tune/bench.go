@@ -34,7 +34,7 @@ type bench struct {
 	// mostEvents bounds those of its estimates.
 	mostEvents float64
 
-	runs, pruned, tooLarge int
+	runs, tooLarge int
 }
 
 // entry is a setting that has run, or is about to.

@@ -66,10 +66,7 @@ func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*co
 	}()
 	plan := s.admit(m)
 	switch {
-	case plan == nil:
-		return c
-	case s.lowerBound(plan, m.Segment) > toBeat:
-		s.pruned++
+	case plan == nil, s.lowerBound(plan, m.Segment) > toBeat:
 		return c
 	case !affordable(plan):
 		s.unestimated[text] = true
@@ -79,8 +76,7 @@ func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*co
 	switch {
 	case err != nil:
 		s.fail(m, err.Error())
-	case e.time == never:
-		s.pruned++
+	case e.time == never: // given up at the limit
 	case s.byIdentity[e.identity] != nil:
 		c = s.byIdentity[e.identity]
 		c.names = append(c.names, at)

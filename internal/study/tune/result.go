@@ -50,9 +50,6 @@ type Case struct {
 	Ties []Trial
 	// Runs counts all runs, repeats included.
 	Runs int
-	// Pruned counts the settings that a lower bound ruled out, and TooLarge those that
-	// were left out as too long to simulate.
-	Pruned, TooLarge int
 }
 
 // Risk is a figure at another value, the best method then, and the share by which the chosen one is slower.

@@ -184,7 +184,7 @@ func trial(m coll.Method, runs []*run) Trial {
 func (v *verdict) report() Case {
 	c := Case{
 		Work: result.Work{Step: v.index, Op: v.op.String(), Bytes: v.bytes, Nodes: v.nodes, Ranks: v.layout.Size()},
-		Runs: v.runs, Pruned: v.pruned, TooLarge: v.tooLarge,
+		Runs: v.runs,
 	}
 	c.Default = trial(coll.Method{Shape: coll.Shape{Algorithm: v.step.Algorithm}}, v.defaults.final)
 	c.Best, c.Fastest = c.Default, c.Default
