@@ -33,18 +33,18 @@ type request struct {
 	buf      host.Buffer
 	size     int64 // of the message
 	from, to int32
-	stage    stage
+	state    state
 	// rendezvous says that the send is done only once it has been matched.
 	rendezvous bool
 	// kept holds an eager payload, whose sender may reuse its buffer.
 	kept []byte
 }
 
-// stage is what a queued message does next.
-type stage uint8
+// state is what a queued message does next.
+type state uint8
 
 const (
-	leaving stage = iota
+	leaving state = iota
 	arriving
 	releasing // its sender
 )
@@ -76,8 +76,8 @@ func (n *Network) Rest() {
 	}
 }
 
-func (n *Network) schedule(at sim.Time, line *rule.Line[*entry], message *entry, next stage) {
-	message.Value.stage = next
+func (n *Network) schedule(at sim.Time, line *rule.Line[*entry], message *entry, next state) {
+	message.Value.state = next
 	n.queue.Push(at, line, message)
 	n.arm()
 }
@@ -111,7 +111,7 @@ func (t *tick) Fire(p *sim.Partition) {
 func (n *Network) advance(p *sim.Partition, message *entry, at sim.Time) {
 	m := &message.Value
 	from, to := &n.endpoints[m.from], &n.endpoints[m.to]
-	switch m.stage {
+	switch m.state {
 	case leaving:
 		n.schedule(from.out.Send(n.params, at, m.size), &to.in, message, arriving)
 		if m.rendezvous {

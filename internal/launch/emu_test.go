@@ -174,7 +174,7 @@ func TestEveryAlgorithmIsRightOverEveryTransport(t *testing.T) {
 	}
 }
 
-func TestS3BandwidthIsTheRateOfACopy(t *testing.T) {
+func TestShmBandwidthIsTheRateOfACopy(t *testing.T) {
 	const scenario = "cluster: {nodes: 1}\njob: {ranks: 1, env: {%s}}\nworkload: [{op: allgather, bytes: 4MiB}]"
 	for env, rate := range map[string]float64{"": 12179 << 20, "UCX_SM_BW: 1000MBs": 1000 << 20} {
 		got, want := simulate(t, backend.Options{}, scenario, env).Rows[0].Avg, 4<<20/rate*1e12

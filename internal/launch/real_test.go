@@ -47,7 +47,7 @@ func trafficOf(t *testing.T, run *result.Run) string {
 }
 
 // carriesEveryCollective runs each algorithm with checked data over one transport. Of
-// three iterations the second records a tape, and the third plays it again.
+// three iterations the second is recorded, and the third replays it.
 func carriesEveryCollective(t *testing.T, transport string, ranks int, params, sizes string) *result.Run {
 	t.Helper()
 	settings, err := coll.NewSettings(onReal(t, "job: {ranks: 1}").Params)

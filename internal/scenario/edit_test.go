@@ -69,7 +69,7 @@ func TestEveryValueOfALargeSweepIsChecked(t *testing.T) {
 	wantError(t, check("cluster: {nodes: 2}\nsweep: {seed: 1..100, job.ranks: 1..65}"), "s.yaml:2: job.ranks: 65 ranks")
 }
 
-func TestC3ScenarioEnvironmentAndFlagLayer(t *testing.T) {
+func TestAFlagBeatsTheEnvironmentWhichBeatsTheScenario(t *testing.T) {
 	d := must(parse(swept))
 	for want, d := range map[string]*scenario.Document{
 		"1GBs scenario":    must(d.Delete("job.env")),

@@ -41,7 +41,7 @@ func TestTheReferenceExampleIsValid(t *testing.T) {
 	}
 }
 
-func TestC3EveryDefaultIsAValidSetting(t *testing.T) {
+func TestEveryDefaultIsAValidSetting(t *testing.T) {
 	d := must(parse("cluster: {nodes: 1}"))
 	for _, decl := range scenario.Params() {
 		p := decl.Describe()

@@ -80,7 +80,7 @@ const reorderBatch = 1024
 // reorder returns the algorithm that turns depth-first order into rank order, or back
 // for a scatter, and carries the blocks between rank 0 and a root that is not.
 func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
-	batches, staged := (len(t.Order)+reorderBatch-1)/reorderBatch, root != 0 && !t.inOrder
+	batches, buffered := (len(t.Order)+reorderBatch-1)/reorderBatch, root != 0 && !t.inOrder
 	stagingSpace, callerSpace, carryRound, firstBatch := schedule.In, schedule.Out, 0, 1
 	if op == schedule.Scatter {
 		stagingSpace, callerSpace, carryRound, firstBatch = schedule.Out, schedule.In, batches, 0
@@ -88,7 +88,7 @@ func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
 	return &schedule.Algorithm{
 		Op: op, Name: "reorder",
 		Scratch: func(c *schedule.Call) int64 {
-			if staged && c.Rank == root {
+			if buffered && c.Rank == root {
 				return c.Bytes * int64(c.Size)
 			}
 			return 0
@@ -96,7 +96,7 @@ func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
 		Round: func(c *schedule.Call, i int, r *schedule.Round) bool {
 			remote := root != 0 && c.Rank == root
 			staging := schedule.Region{Space: stagingSpace, Len: c.Bytes * int64(c.Size)}
-			if remote && staged {
+			if remote && buffered {
 				staging.Space = schedule.Scratch
 			} else if remote {
 				staging.Space = callerSpace

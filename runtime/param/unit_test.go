@@ -35,7 +35,7 @@ func TestUnits(t *testing.T) {
 	checkParser(t, param.ParseFraction, map[string]float64{"5%": 0.05, "5 %": 0.05, "0.05": 0.05, "1": 1}, "5", "-1%", "5ns")
 }
 
-func TestS3UCXBandwidth(t *testing.T) {
+func TestBandwidthIsReadInUCXUnits(t *testing.T) {
 	checkParser(t, param.ParseUCXBandwidth, map[string]float64{"12179MBs": 12_770_607_104, "8Gbps": 1 << 30, "1KB/s": 1024}, "12179", "1mBs", "1MB")
 }
 

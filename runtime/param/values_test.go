@@ -26,7 +26,7 @@ func env(vars map[string]string) func(string) (string, bool) {
 	return func(name string) (string, bool) { text, ok := vars[name]; return text, ok }
 }
 
-func TestC3EachSourceBeatsThoseBefore(t *testing.T) {
+func TestEachSourceBeatsThoseBefore(t *testing.T) {
 	defaults := param.Must(param.New(decls))
 	written := param.Setting{Key: "coll.radix", Value: "3", Source: param.Scenario}
 	vars := env(map[string]string{"RADIX": "4", "OLD_RADIX": "9"})
@@ -51,7 +51,7 @@ func TestALevelFallsBackOnTheGeneralKey(t *testing.T) {
 	}
 }
 
-func TestC3UpstreamSpellings(t *testing.T) {
+func TestUpstreamSpellingsAreUnderstood(t *testing.T) {
 	v := param.Must(param.New(decls, param.Setting{Key: "verbs.port", Value: "2", Source: param.Scenario},
 		param.Set("coll.rounds", []int{4, 6}), param.Set("transports", "SHM, self")))
 	v = param.Must(v.WithEnv(env(map[string]string{"PORT": "-1", "MTU": "IBV_MTU_4096", "SRQ": "0", "TIMEOUT": "180", "BW": "8Gbps"})))

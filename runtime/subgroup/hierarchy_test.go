@@ -47,13 +47,13 @@ func TestGroupersPartitionTheRanks(t *testing.T) {
 		priority       int
 		want           string
 	}{
-		{"G1 G4 leaders go up", "socket node network", dealt, 90,
+		{"leaders go up", "socket node network", dealt, 90,
 			"socket [0 3]; node [0 5]; node [1 4]; network [0 1 2]; [0 3 5 1 4 2]"},
-		{"G1 switch", "node switch network", dealt, 90, "switch [0 1]; network [0 2];"},
-		{"G2 key", "node network:verbs network", dealt, 90, "network [0 2]; network [0 1]; [0 3 5 2 1 4]"},
-		{"G2 unreached", "node network:verbs", dealt, 90, "ran out with 2 ranks still apart, among them 0 and 1"},
-		{"G2 priority", "node network", dealt, -1, "declined, as its priority is -1"},
-		{"G3 unbound or without shared memory", "socket node switch network", apart, 0, "node [0 1]; network [0 2 3]; [0 1 2 3]"},
+		{"switch", "node switch network", dealt, 90, "switch [0 1]; network [0 2];"},
+		{"key", "node network:verbs network", dealt, 90, "network [0 2]; network [0 1]; [0 3 5 2 1 4]"},
+		{"unreached", "node network:verbs", dealt, 90, "ran out with 2 ranks still apart, among them 0 and 1"},
+		{"priority", "node network", dealt, -1, "declined, as its priority is -1"},
+		{"unbound or without shared memory", "socket node switch network", apart, 0, "node [0 1]; network [0 2 3]; [0 1 2 3]"},
 		{"one rank", "socket", testLayout{places: []Place{{}}}, 90, "[0]"},
 		{"unknown", "rack", dealt, 90, `unknown grouper "rack"`},
 		{"twice", "node Node", dealt, 90, "named twice"},

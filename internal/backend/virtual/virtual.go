@@ -116,7 +116,7 @@ func Run(ctx context.Context, j *backend.Job) (run *result.Run) {
 	return run
 }
 
-// From hugeJob ranks on, what one row held is freed for the next, which may need other things.
+// hugeJob is the ranks from which what one row held is freed for the next, which may need other things.
 const hugeJob = 1 << 19
 
 // initRanks gives each rank its runtime.

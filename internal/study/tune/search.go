@@ -9,7 +9,7 @@ import (
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// How many times slower than its best rival a choice may be and still get the next stage.
+// How many times slower than its best rival a choice may be and still be explored further.
 const (
 	worthStarting = 2.0  // a structure, before any level of its own has been searched
 	worthLadder   = 1.75 // an algorithm, at a guessed radix
@@ -92,7 +92,7 @@ func (s *search) explore(defaults *coll.Plan) {
 				at.shapes = append(at.shapes, s.firstShape(&shape.tiers[i], defaults))
 			}
 			switch {
-			case s.dear(shape):
+			case s.tooCostly(shape):
 			case shape.flat:
 				flat = append(flat, at)
 			default:
@@ -147,9 +147,9 @@ func (b *bench) large() bool {
 	return !b.launch.Force && (ranks > mostSurveyed || pages > mostPages/ranks)
 }
 
-// dear reports whether a structure is too dear to survey: it sends messages among all ranks of a
+// tooCostly reports whether a structure costs too much to survey: it sends messages among all ranks of a
 // large job, where another has them share memory.
-func (s *search) dear(shape *structure) bool {
+func (s *search) tooCostly(shape *structure) bool {
 	local := func(shape *structure) bool { return shape.tiers[0].level <= subgroup.Node }
 	return s.layout.Size() > mostSurveyed && s.large() && !local(shape) && slices.ContainsFunc(s.structures, local)
 }

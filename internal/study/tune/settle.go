@@ -130,7 +130,7 @@ func (s *search) scout(c *candidate) {
 	for _, other := range s.candidates {
 		s.best = better(s.best, point{other.setting, s.belief.expect(other)})
 	}
-	if at.time/worthRetrying <= s.best.time && !s.dear(c.structure) {
+	if at.time/worthRetrying <= s.best.time && !s.tooCostly(c.structure) {
 		s.measure(mapped(s.segments(), c.cut)...)
 		s.descend(at)
 	}
@@ -140,7 +140,7 @@ func (s *search) scout(c *candidate) {
 func (s *search) learnFrom(a ask, winner coll.Method) {
 	c, best := s.considerMethod(winner), s.fastest(anyMethod)
 	if c != nil && best != nil && !c.closed && s.belief.outlook(c).hope(fairLuck)/worthRetrying < best.entry.time() {
-		if !s.dear(c.structure) {
+		if !s.tooCostly(c.structure) {
 			s.descend(s.measure(c.setting)[0])
 		}
 		s.idle = min(s.idle, patienceFor(c)/2)

@@ -99,7 +99,7 @@ func (v *verdict) considerSimpler(m coll.Method) {
 	}
 	// These few are estimated whatever the budget, but for where each would be a long run.
 	events := v.mostEvents
-	if !v.dear(at.structure) {
+	if !v.tooCostly(at.structure) {
 		v.mostEvents = never
 	}
 	v.measure(simpler...)

@@ -111,7 +111,7 @@ func (w *wire) Rank() int { return w.rank }
 
 func (w *wire) Size() int { return w.size }
 
-// All ranks share one space, so a key carries its rank.
+// Put adds the rank to the key, as all ranks share one space.
 func (w *wire) Put(key, value string) error {
 	_, err := w.ask(fmt.Sprintf("put kvsname=%s key=%s-%d value=%s", w.space, key, w.rank, value), "put_result", "")
 	return err

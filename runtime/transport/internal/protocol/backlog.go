@@ -29,7 +29,7 @@ func (e *Endpoint) oldestFor(peer int) *entry {
 }
 
 func (e *Endpoint) postpone(en *entry) {
-	en.Tag, en.Mask, en.Value.stage = host.Tag{Source: uint32(en.Value.peer)}, host.Exact(), awaitingRoom
+	en.Tag, en.Mask, en.Value.state = host.Tag{Source: uint32(en.Value.peer)}, host.Exact(), awaitingRoom
 	e.backlog.Push(en)
 }
 
@@ -88,7 +88,7 @@ func (e *Endpoint) advance(en *entry) {
 	case Eager:
 		e.completeSend(en)
 	case Paced:
-		r.stage = awaitingMatch
+		r.state = awaitingMatch
 		if !e.held(en) {
 			e.completeSend(en)
 		}
@@ -97,8 +97,8 @@ func (e *Endpoint) advance(en *entry) {
 	case Finished:
 		e.complete(en)
 	case Proceed:
-		r.stage = awaitingData
+		r.state = awaitingData
 	default:
-		r.stage = awaitingMatch
+		r.state = awaitingMatch
 	}
 }

@@ -37,7 +37,7 @@ type entry = match.Entry[request]
 
 type request struct {
 	number uint32 // index in Endpoint.entries
-	stage  stage
+	state  state
 	mode   host.SendMode // of a send that asks for a receipt
 	id     host.RequestID
 	peer   int
@@ -54,11 +54,11 @@ type request struct {
 	copied []byte // the payload of an unexpected message
 }
 
-// stage says what an entry waits for.
-type stage uint8
+// state says what an entry waits for.
+type state uint8
 
 const (
-	idle stage = iota
+	idle state = iota
 	awaitingMessage
 	awaitingRoom
 	awaitingMatch
@@ -85,7 +85,7 @@ func (e *Endpoint) newEntry(id host.RequestID, buf []byte) *entry {
 }
 
 func (e *Endpoint) release(en *entry) {
-	en.Value.stage, en.Value.buf = idle, nil
+	en.Value.state, en.Value.buf = idle, nil
 	e.free = append(e.free, en)
 }
 
@@ -155,7 +155,7 @@ func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, data []byte, mode
 	message := Header{Kind: Eager, Tag: tag, Size: int64(len(data))}
 	if mode == host.Synchronous {
 		send := e.newSend(id, e.rank, nil, tag, data)
-		send.Value.stage = awaitingMatch
+		send.Value.state = awaitingMatch
 		message.Kind, message.Transfer = Offer, send.Value.number
 		if en, matched := e.admit(&message, e.rank, nil); matched {
 			return false, e.pull(en)
@@ -197,7 +197,7 @@ func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) 
 	en := e.unexpected.Take(tag, mask)
 	if en == nil {
 		en = e.newEntry(id, data)
-		en.Tag, en.Mask, en.Value.stage = tag, mask, awaitingMessage
+		en.Tag, en.Mask, en.Value.state = tag, mask, awaitingMessage
 		e.posted.Push(en)
 		return nil
 	}
@@ -212,7 +212,7 @@ func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) 
 }
 
 func (e *Endpoint) complete(en *entry) {
-	en.Value.stage = idle
+	en.Value.state = idle
 	e.completed.Push(en)
 }
 
@@ -248,13 +248,13 @@ func (e *Endpoint) Waits() []host.Wait {
 	var waits []host.Wait
 	for _, en := range e.entries {
 		switch r := &en.Value; {
-		case r.stage == idle:
-		case r.stage != awaitingMessage:
-			waits = append(waits, host.Wait{Peer: r.peer, What: what[r.stage]})
+		case r.state == idle:
+		case r.state != awaitingMessage:
+			waits = append(waits, host.Wait{Peer: r.peer, What: what[r.state]})
 		case en.Mask.Source == 0:
-			waits = append(waits, host.Wait{Peer: host.NoPeer, What: what[r.stage]})
+			waits = append(waits, host.Wait{Peer: host.NoPeer, What: what[r.state]})
 		default:
-			waits = append(waits, host.Wait{Peer: int(en.Tag.Source), What: what[r.stage]})
+			waits = append(waits, host.Wait{Peer: int(en.Tag.Source), What: what[r.state]})
 		}
 	}
 	return waits

@@ -41,7 +41,7 @@ func (e *Endpoint) pull(recv *entry) error {
 		case err != nil:
 			return err
 		case pulling == Begun:
-			r.stage = awaitingData
+			r.state = awaitingData
 			return nil
 		case pulling == Done:
 			e.host.Charge(host.Fetch, r.peer, size)
