@@ -17,7 +17,8 @@ type queueWriter struct {
 // Enqueue takes the head of another core's queue, whose line is with its last writer.
 func (c *Core) Enqueue(to *Core) {
 	last := to.queue
-	if to.queue = (queueWriter{c.index, c.socket, true}); last.some && last.index != c.index {
+	to.queue = queueWriter{c.index, c.socket, true}
+	if last.some && last.index != c.index {
 		c.Spend(c.node.machine.costs.local(c.distance(last.socket)).Handover)
 	}
 }
@@ -85,7 +86,8 @@ func (c *Core) Reclaim(from *Core) {
 	own := &c.node.memory.lending[c.index]
 	if i := own.find(from); i >= 0 {
 		c.node.memory.lending[from.index].borrowed--
-		if own.loans[i].count--; own.loans[i].count == 0 {
+		own.loans[i].count--
+		if own.loans[i].count == 0 {
 			own.loans = slices.Delete(own.loans, i, i+1)
 		}
 	}

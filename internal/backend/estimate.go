@@ -9,7 +9,7 @@ import (
 	"github.com/simrun/simrun/runtime/workload"
 )
 
-// Beyond the work of so many messages a run is refused, unless it is forced.
+// maxMessages is the work, in messages, beyond which a run is refused unless it is forced.
 const maxMessages = 4e9
 
 // What a simulation takes, roughly, for the estimate that a refusal gives.

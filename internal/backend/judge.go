@@ -9,7 +9,8 @@ import (
 // Judge holds a finished run against the scenario's expectations.
 func (j *Job) Judge(run *result.Run) {
 	run.Warnings = append(run.Warnings, j.Warnings...)
-	if run.Expects = j.Expect != nil; run.Expects {
+	run.Expects = j.Expect != nil
+	if run.Expects {
 		for _, miss := range j.Expect.Check(run, j.TransportOf) {
 			run.Unmet = append(run.Unmet, j.Errorf("expect."+miss.Key, "%s", miss.Message).Error())
 		}
@@ -27,7 +28,8 @@ func trimCounters(c *result.Counters) {
 
 // CutShort ends a run with an error that no expectation can be met by.
 func (j *Job) CutShort(run *result.Run, why error) {
-	if Fail(run, why); j.Expect != nil {
+	Fail(run, why)
+	if j.Expect != nil {
 		run.Unmet = append(run.Unmet, "the run was cut short")
 	}
 }

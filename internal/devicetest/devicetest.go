@@ -56,7 +56,8 @@ func InGuest(t *testing.T) bool {
 	cmd := exec.CommandContext(t.Context(), Script("guest.sh"), self, "-test.v", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
 	cmd.Env = append(os.Environ(), "GUEST_TIMEOUT=540", "GUEST_LIBS=/usr/lib/x86_64-linux-gnu/libpsm2.so.2")
 	output, err := cmd.CombinedOutput()
-	if t.Logf("%s", output); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()+" ") {
+	t.Logf("%s", output)
+	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()+" ") {
 		t.Errorf("in the guest: %v", err)
 	}
 	return false

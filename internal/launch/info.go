@@ -82,7 +82,8 @@ func (p *page) cluster(j *backend.Job) error {
 	if plan == nil {
 		return err
 	}
-	if p.plan(plan, err); err != nil {
+	p.plan(plan, err)
+	if err != nil {
 		return nil //nolint:nilerr // the page has told of it
 	}
 	p.heading("Hierarchy")

@@ -237,7 +237,8 @@ func TestUnderSrun(t *testing.T) {
 	cmd := exec.Command(devicetest.Script("slurm.sh"), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run=^TestUnderSrun$")
 	cmd.Env = append(os.Environ(), inCluster+"=1", binaryVariable+"="+buildSimrun(t))
 	output, err := cmd.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
+	t.Logf("%s", output)
+	if err != nil {
 		t.Error(err)
 	}
 }

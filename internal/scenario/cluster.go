@@ -44,7 +44,8 @@ func (r *reader) readCluster(c *model.Cluster, shape *bind.Shape, n *tree.Node) 
 	}
 
 	before := r.Len()
-	if r.Over(c, shape, n, "cluster"); r.Len() > before {
+	r.Over(c, shape, n, "cluster")
+	if r.Len() > before {
 		return
 	}
 	r.checkNode(&c.Node, n, "node")

@@ -50,7 +50,8 @@ func parseHostfile(s *Scenario, name, text string) ([]Member, error) {
 	m := newMembership(s)
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		pos := tree.Pos{File: name, Line: i + 1}
@@ -103,7 +104,8 @@ func (m *membership) add(list string, slots int) error {
 		node, known := m.find(name)
 		if !known {
 			short, _, _ := strings.Cut(name, ".") // without its domain
-			if node, known = m.find(short); !known {
+			node, known = m.find(short)
+			if !known {
 				return fmt.Errorf("the cluster has no host %q; its hosts go from %s to %s", name, m.s.hostName(0), m.s.hostName(m.s.Cluster.Nodes-1))
 			}
 		}
@@ -113,7 +115,8 @@ func (m *membership) add(list string, slots int) error {
 		} else {
 			m.order = append(m.order, node)
 		}
-		if count.slots += slots; slots == 0 {
+		count.slots += slots
+		if slots == 0 {
 			count.bare++
 		}
 		m.mentions[node] = count

@@ -36,7 +36,8 @@ func (r *reader) readOverrides(shape *bind.Shape, list *tree.Node) []model.Overr
 				continue
 			}
 			if derived[old.spec] == nil {
-				if decoded++; decoded > 4*maxOverrideSpans {
+				decoded++
+				if decoded > 4*maxOverrideSpans {
 					r.refuse(whole, path, "the overrides overlap in more than %d ways; name each node in fewer of them", 4*maxOverrideSpans)
 					return nil
 				}
@@ -71,7 +72,8 @@ func (r *reader) overriddenSets(shape *bind.Shape, list *tree.Node) []model.Set 
 		if last := lastOf(set); last >= r.cluster.Nodes {
 			r.Add(nodes.Pos.Errorf(path+".nodes", "there is no node %d; the nodes are 0 to %d", last, r.cluster.Nodes-1))
 		}
-		if spans += len(set); spans > maxOverrideSpans {
+		spans += len(set)
+		if spans > maxOverrideSpans {
 			r.Add(nodes.Pos.Errorf(path+".nodes", "more than the limit of %d ranges of nodes; join some", maxOverrideSpans))
 			break
 		}

@@ -112,7 +112,8 @@ func (s *Scenario) decodeOwnRules(name string, text []byte) error {
 	}
 	var f rulesFile
 	var d bind.Decoder
-	if d.Fresh(&f, rulesFormat(), root, ""); d.Len() == 0 && len(f.Rules) == 0 {
+	d.Fresh(&f, rulesFormat(), root, "")
+	if d.Len() == 0 && len(f.Rules) == 0 {
 		return root.Pos.Errorf("rules", "there are none; `simrun tune --out` writes some")
 	}
 	s.Rules, s.rulesSource = f.Rules, root

@@ -37,7 +37,8 @@ func readAxes(sweep *tree.Node) ([]axis, error) {
 	points := 1
 	for _, f := range sweep.Fields {
 		a, err := readAxis(f)
-		if report.Add(err); report.Full() {
+		report.Add(err)
+		if report.Full() {
 			break
 		} else if err != nil {
 			continue

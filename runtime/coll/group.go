@@ -123,7 +123,8 @@ func (g *Group) buildTree(of hierarchy) (*tree, error) {
 		if local && !t.has[sub.Level] {
 			t.slots++
 		}
-		if t.has[sub.Level] = true; local {
+		t.has[sub.Level] = true
+		if local {
 			t.ringLayouts[sub] = g.ringLayoutsOf(sub, (g.firstSlot+t.slots-1)*s.lanes+of.lane)
 		}
 	}

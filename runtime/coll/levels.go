@@ -133,7 +133,8 @@ func (p *Plan) named(name string, level subgroup.Level, top bool) (plan levelPla
 			return plan, true
 		}
 		// Anything else leaves the result with all members, which is enough only at the top.
-		if plan = (levelPlan{up: pick(op, name)}); !top {
+		plan = levelPlan{up: pick(op, name)}
+		if !top {
 			plan[down] = pick(schedule.Bcast, "kary")
 		}
 	default:

@@ -185,13 +185,16 @@ func (p *Plan) name() (string, error) {
 			return "", refuse("algorithm", "for %s, %v", r.Op, err)
 		}
 	}
-	if p.follow(name); p.rule != nil {
+	p.follow(name)
+	if p.rule != nil {
 		return p.rule.Algorithm, nil
 	}
-	if p.automatic = name == Auto; !p.automatic {
+	p.automatic = name == Auto
+	if !p.automatic {
 		return name, nil
 	}
-	if name = p.auto(); name == "" {
+	name = p.auto()
+	if name == "" {
 		return "", refuse("algorithm", "no %s algorithm can serve this call", r.Op)
 	}
 	return name, nil
@@ -265,7 +268,8 @@ func (p *Plan) settle(c *choice, call *schedule.Call) (why string) {
 		if next == nil {
 			panic(fmt.Sprintf("%s algorithm %s falls back to %s, which does not exist", c.algorithm.Op, c.algorithm.Name, name))
 		}
-		if *c = p.choose(next, subgroup.Network); why == "" {
+		*c = p.choose(next, subgroup.Network)
+		if why == "" {
 			why = reason
 		}
 	}

@@ -44,7 +44,8 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 				part.Shared = p.fits(&ringLayouts[direction], &part.Call)
 				part.crowdedOut = !part.Shared
 			}
-			if part.Algorithm = c.algorithm; !yield(part) {
+			part.Algorithm = c.algorithm
+			if !yield(part) {
 				return
 			}
 		}

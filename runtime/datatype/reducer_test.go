@@ -41,7 +41,8 @@ func TestEveryOperatorOnEveryType(t *testing.T) {
 			want := encode(t, typ, results[op.String()])
 			for dst := range 3 {
 				b := [][]byte{encode(t, typ, left), encode(t, typ, right), make([]byte, 4*r.Elem)}
-				if r.Fold(b[dst], b[0], b[1]); !bytes.Equal(b[dst], want) {
+				r.Fold(b[dst], b[0], b[1])
+				if !bytes.Equal(b[dst], want) {
 					t.Errorf("%s on %s into buffer %d: got %v, want %v", op, typ, dst, b[dst], want)
 				}
 			}
@@ -53,7 +54,8 @@ func TestMinHeedsTheSign(t *testing.T) {
 	for typ, want := range map[Type]int{Int16: -1, Uint16: 1, Float64: -1} {
 		r, _ := NewReducer(typ, Min)
 		got := encode(t, typ, []int{-1})
-		if r.Fold(got, got, encode(t, typ, []int{1})); !bytes.Equal(got, encode(t, typ, []int{want})) {
+		r.Fold(got, got, encode(t, typ, []int{1}))
+		if !bytes.Equal(got, encode(t, typ, []int{want})) {
 			t.Errorf("%s: min(-1, 1) = %v", typ, got)
 		}
 	}

@@ -84,7 +84,8 @@ func (k *collective) checkElements() (*datatype.Reducer, error) {
 }
 
 func (k *collective) checkSizes(rank, ranks int) (err error) {
-	switch k.bytes = k.in.Len(); {
+	k.bytes = k.in.Len()
+	switch {
 	case k.op == schedule.Bcast:
 		k.bytes = k.out.Len()
 	case rank != k.root && k.op == schedule.Scatter:

@@ -47,7 +47,8 @@ func TestCampaign(t *testing.T) {
 		if err != nil {
 			t.Errorf("trial %d, after %v: %v\n\n%s\nreplay: go test ./scenarios/failures -run Campaign -first %d -trials 1",
 				seed-*firstSeed+1, time.Since(began).Round(time.Millisecond), err, text, seed)
-			if failures++; failures == *mostFailures {
+			failures++
+			if failures == *mostFailures {
 				break
 			}
 		}

@@ -102,7 +102,8 @@ func TestRaw13AnOverrunQueueFailsItsPairs(t *testing.T) {
 	for entries, want := range map[int]string{2: "CQ_ERR QP_FATAL ERR", 16: "RTS"} {
 		raw(t, twoNodes, entries, 7, want, func(e *end) {
 			e.post(8)
-			if e.Sleep(host.Millisecond); e.ID == 1 {
+			e.Sleep(host.Millisecond)
+			if e.ID == 1 {
 				for event, ok := e.device.NextEvent(); ok; event, ok = e.device.NextEvent() {
 					e.note(event.Type)
 				}

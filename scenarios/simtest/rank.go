@@ -75,7 +75,8 @@ func ownFrames(stack string) string {
 	lines := strings.Split(stack, "\n")
 	var own []string
 	for i := len(lines) - 2; i > 0 && !strings.HasPrefix(lines[i-1], "panic("); i -= 2 {
-		if own = append([]string{"\t" + strings.Fields(lines[i])[0]}, own...); strings.Contains(lines[i-1], "simtest.(*Rank).run(") {
+		own = append([]string{"\t" + strings.Fields(lines[i])[0]}, own...)
+		if strings.Contains(lines[i-1], "simtest.(*Rank).run(") {
 			own = nil
 		}
 	}
@@ -116,7 +117,8 @@ const forever = sim.Horizon + 1
 
 // pause lets the others run until a deadline or, unless the rank is deaf, until a device wakes it.
 func (r *Rank) pause(deadline sim.Time, deaf bool) {
-	if r.deaf = deaf; deadline == forever {
+	r.deaf = deaf
+	if deadline == forever {
 		r.deadline = forever
 	} else {
 		r.setAlarm(deadline)
@@ -160,7 +162,8 @@ func (r *Rank) idle(limit sim.Time) {
 	}
 	r.waitsFor = "has polled in vain"
 	d := min(max(limit, leastPause, r.idled>>pauseShift), sim.Horizon)
-	if r.idled += d; r.idled-d >= pollLimit || r.host.Core.Now+d >= sim.Horizon {
+	r.idled += d
+	if r.idled-d >= pollLimit || r.host.Core.Now+d >= sim.Horizon {
 		r.pause(forever, false)
 	} else {
 		r.pause(r.host.Core.Now+d, false)
@@ -196,7 +199,8 @@ func Exchange[V any](r *Rank, mine V) []V {
 	all := make([]V, r.Size)
 	for id, value := range m.values {
 		var same bool
-		if all[id], same = value.(V); !same && value != nil {
+		all[id], same = value.(V)
+		if !same && value != nil {
 			panic(fmt.Sprintf("in Exchange, rank %d gave a %T and rank %d a %T", r.ID, mine, id, value))
 		}
 	}

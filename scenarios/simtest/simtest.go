@@ -74,7 +74,8 @@ func each(t T, source string, runPoint func(context.Context, *scenario.Scenario)
 	for i := 0; err == nil && i < doc.Len(); i++ {
 		var s *scenario.Scenario
 		var run *result.Run
-		if s, err = doc.Point(i); err == nil {
+		s, err = doc.Point(i)
+		if err == nil {
 			run, err = runPoint(ctx, s)
 		}
 		if err != nil {
@@ -85,7 +86,8 @@ func each(t T, source string, runPoint func(context.Context, *scenario.Scenario)
 			swept = append(swept, result.Setting(setting))
 		}
 		run.Label(swept)
-		if points = append(points, run); !run.Passed() {
+		points = append(points, run)
+		if !run.Passed() {
 			err = errors.New(strings.Join(result.Merge([]*result.Run{run}).Problems(), "\n"))
 		}
 	}

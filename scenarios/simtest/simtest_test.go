@@ -52,7 +52,8 @@ func TestARankFunctionThatGoesWrongFailsWithRankAndTime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var r recorder
 			simtest.Run(&r, pair, func(comm *mpi.Comm) error {
-				if comm.Compute(3 * mpi.Microsecond); comm.Rank() == 0 {
+				comm.Compute(3 * mpi.Microsecond)
+				if comm.Rank() == 0 {
 					return nil
 				}
 				return c.misstep(comm)
@@ -90,7 +91,8 @@ func TestDeviceCodeThatGoesWrongFailsWithRankAndTime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var rec recorder
 			simtest.RunDevices(&rec, pair, func(r *simtest.Rank) error {
-				if r.Sleep(3 * host.Microsecond); r.ID == 1 {
+				r.Sleep(3 * host.Microsecond)
+				if r.ID == 1 {
 					c.misstep(r)
 				}
 				return nil

@@ -59,7 +59,8 @@ func checkRecording(doc *scenario.Document, what string) error {
 	err := doc.Check()
 	for i := 0; i < doc.Len() && err == nil; i++ {
 		var s *scenario.Scenario
-		if s, err = doc.Point(i); err == nil {
+		s, err = doc.Point(i)
+		if err == nil {
 			err = backend.CheckRecording(s, what)
 		}
 	}

@@ -57,7 +57,7 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("no %s came", args[0])
 }
 
-// json FILE checks that a file, or stdout, is JSON.
+// validJSON is the command "json FILE", which checks that a file, or stdout, is JSON.
 func validJSON(ts *testscript.TestScript, _ bool, args []string) {
 	if !json.Valid([]byte(ts.ReadFile(args[0]))) {
 		ts.Fatalf("%s is not JSON", args[0])

@@ -148,13 +148,15 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 // readUncertainties reads --tolerance and --vary, or else the marks that calibrate left in the file.
 func (f *tuneFlags) readUncertainties(name string, doc *scenario.Document) (err error) {
 	o := &f.options
-	if o.Tolerance, err = param.ParseFraction(f.tolerance); err != nil || o.Tolerance < 0 || o.Tolerance >= 1 {
+	o.Tolerance, err = param.ParseFraction(f.tolerance)
+	if err != nil || o.Tolerance < 0 || o.Tolerance >= 1 {
 		return fmt.Errorf("--tolerance %s: give a share from 0 to below 100%%, as in 5%%", f.tolerance)
 	}
 	if slices.Equal(f.vary, []string{"none"}) {
 		return nil
 	}
-	if o.Vary, err = varied(f.vary); err != nil || len(o.Vary) > 0 {
+	o.Vary, err = varied(f.vary)
+	if err != nil || len(o.Vary) > 0 {
 		return err
 	}
 	// A shipped scenario has no file and no marks, and a pipe cannot be read again.

@@ -65,7 +65,8 @@ func (q *qp) judge(r *request, v verdict) {
 func (q *qp) collect(r *request, pk *packet) verdict {
 	n := q.node
 	var why string
-	if n.to, why = q.local(n.to, r); why != "" {
+	n.to, why = q.local(n.to, r)
+	if why != "" {
 		return failed(verbs.LocProtErr, why)
 	}
 	switch v := pk.cutShort(n); v.kind {

@@ -162,7 +162,8 @@ func (q *qp) inspect(r *request) verdict {
 		return verdict{} // its memory is checked when the reply comes
 	}
 	var why string
-	if q.node.from, why = q.local(q.node.from, r); why != "" {
+	q.node.from, why = q.local(q.node.from, r)
+	if why != "" {
 		return failed(verbs.LocProtErr, why)
 	}
 	return verdict{}

@@ -34,7 +34,8 @@ func (v *simulation) injectFaults(devices fault.Devices) (err error) {
 	if v.emulation != nil {
 		v.emulation.PSM2.Resend()
 	}
-	if v.faults, err = fault.Inject(v.Faults, v.Seed, v.began, v.world, devices); err == nil {
+	v.faults, err = fault.Inject(v.Faults, v.Seed, v.began, v.world, devices)
+	if err == nil {
 		return nil
 	}
 	errs := bind.Split(err)
@@ -113,7 +114,8 @@ func (v *simulation) reportFaults() {
 			v.run.Unmet = append(v.run.Unmet, v.Errorf(key, "%s never fired: the job did not start", f.Kind).Error())
 		case !r.Fired:
 			err := v.Errorf(key, "%s never fired: %s", f.Kind, r.Missed)
-			if v.run.Unmet = append(v.run.Unmet, err.Error()); v.run.Outcome == result.OutcomeOK {
+			v.run.Unmet = append(v.run.Unmet, err.Error())
+			if v.run.Outcome == result.OutcomeOK {
 				backend.Fail(v.run, err)
 			}
 		case r.Hits == 0:

@@ -71,7 +71,8 @@ func (v *simulation) container(rank int) (c hostemu.Container) {
 		return c
 	}
 	spec := &v.Scenario.Job.Containers[i]
-	if c.BootID = spec.BootID; spec.IPCNS == scenario.PrivateNamespace {
+	c.BootID = spec.BootID
+	if spec.IPCNS == scenario.PrivateNamespace {
 		c.IPC = i + 1
 	}
 	if spec.UserNS == scenario.PrivateNamespace {

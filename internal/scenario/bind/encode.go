@@ -17,7 +17,8 @@ func Encode(v reflect.Value, s *Shape, pos tree.Pos) *tree.Node {
 	add := func(key string, value reflect.Value, shape *Shape) {
 		n.Fields = append(n.Fields, tree.Field{Key: tree.Text(key, pos), Value: Encode(value, shape, pos)})
 	}
-	switch v = reflect.Indirect(v); {
+	v = reflect.Indirect(v)
+	switch {
 	case !v.IsValid():
 		n.Kind = tree.Null
 	case s.Kind == Leaf:

@@ -181,7 +181,8 @@ func (c *checker) checkCounters(got *result.Counters) {
 func find[T any](c *checker, key, name string, all []T, nameOf func(T) string) *T {
 	names := make([]string, len(all))
 	for i := range all {
-		if names[i] = nameOf(all[i]); strings.EqualFold(names[i], name) {
+		names[i] = nameOf(all[i])
+		if strings.EqualFold(names[i], name) {
 			return &all[i]
 		}
 	}

@@ -185,7 +185,8 @@ faults: [{%s, at: 1us, reroute_after: %s}]`
 			}
 		}
 		r := run(t, alltoall, c[0], "static", c[1], "1ms")
-		if wantProblem(t, r, "RETRY_EXC_ERR; "+c[2]); len(r.Errors) != 1 {
+		wantProblem(t, r, "RETRY_EXC_ERR; "+c[2])
+		if len(r.Errors) != 1 {
 			t.Errorf("%s: one cause gave %v", c[1], r.Errors)
 		}
 	}

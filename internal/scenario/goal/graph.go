@@ -72,7 +72,8 @@ func (p *parser) dependency(waiter []byte, m moment) error {
 	}
 	d := dependency{line: int32(p.line), moment: m}
 	for end, label := range [...][]byte{waiter, awaited} {
-		if d.ends[end], ok = p.find(label); !ok {
+		d.ends[end], ok = p.find(label)
+		if !ok {
 			p.forward = append(p.forward, forwardLabel{string(label), len(p.dependencies), end})
 		}
 	}
@@ -85,7 +86,8 @@ func (p *parser) closeBlock() error {
 	for _, f := range p.forward {
 		d := &p.dependencies[f.dependency]
 		var ok bool
-		if d.ends[f.end], ok = p.find([]byte(f.label)); !ok {
+		d.ends[f.end], ok = p.find([]byte(f.label))
+		if !ok {
 			return p.errorf(int(d.line), "this rank has no operation labelled %.40s; add it, or mend the label", f.label)
 		}
 	}

@@ -52,7 +52,8 @@ func (l *lexer) advance() {
 	for len(l.rest) > 0 {
 		if l.comment != 0 {
 			var closed bool
-			if _, l.rest, closed = bytes.Cut(l.rest, []byte("*/")); closed {
+			_, l.rest, closed = bytes.Cut(l.rest, []byte("*/"))
+			if closed {
 				l.comment = 0
 			}
 			continue

@@ -136,7 +136,8 @@ func leaf(name, least, most string, choices []string) *schema {
 	switch name {
 	case string(param.KindInt), bind.Number:
 		s := quantity("-?" + number)
-		if s.Maximum = json.Number(most); least != "" {
+		s.Maximum = json.Number(most)
+		if least != "" {
 			s.Minimum = json.Number(least)
 		}
 		return s

@@ -105,7 +105,8 @@ func (l *loader) load(y *yaml.Node, above int) (*Node, int, error) {
 			return nil, 0, pos.Errorf("", "the alias *%s is inside its own anchor; move it out", y.Value)
 		}
 	}
-	switch l.values += a.values; {
+	l.values += a.values
+	switch {
 	case l.values > MaxValues:
 		return nil, 0, tooMany(pos)
 	case above+a.depth > MaxDepth:

@@ -91,7 +91,8 @@ func TestAccuracyOfThePreset(t *testing.T) {
 	for _, row := range replay(t, scenario, measured(t, "measured/orfeo-fit.csv")...).Rows {
 		if row.Op == "pingpong" && (row.Bytes == 8 || row.Bytes == 1<<20) {
 			t.Logf("%s, %d bytes: %+.0f%%", row.MapBy, row.Bytes, 100*row.Deviation())
-			if checked++; math.Abs(row.Deviation()) > 0.25 {
+			checked++
+			if math.Abs(row.Deviation()) > 0.25 {
 				t.Errorf("line %d is off by more than 25%%", row.Line)
 			}
 		}

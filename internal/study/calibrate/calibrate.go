@@ -107,7 +107,8 @@ func (f *fit) hold(keep []string) error {
 		if g.start == 0 && g.held == "" {
 			g.held = "turned off in the scenario"
 		}
-		if f.values = append(f.values, g.start); g.held == "" && !g.threshold() {
+		f.values = append(f.values, g.start)
+		if g.held == "" && !g.threshold() {
 			f.free = append(f.free, i)
 		}
 	}

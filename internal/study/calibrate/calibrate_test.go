@@ -94,7 +94,8 @@ func TestKnownCostsComeBack(t *testing.T) {
 		if value, known := want[f.Key]; known && (f.Status != Fitted || math.Abs(f.Value/value-1) > 0.1) {
 			t.Errorf("%s is %s (%s), want %g", f.Key, f.Text, f.mark(), value)
 		}
-		if delete(want, f.Key); strings.Contains(f.Key, ".cross.") && f.Status != Unseen {
+		delete(want, f.Key)
+		if strings.Contains(f.Key, ".cross.") && f.Status != Unseen {
 			t.Errorf("%s is %s, but no message crossed sockets", f.Key, f.mark())
 		}
 	}

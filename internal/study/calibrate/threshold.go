@@ -32,7 +32,8 @@ func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err erro
 				continue
 			}
 			gain := f.cost(f.values, f.residuals) - f.cost(there.values, there.residuals)
-			if seen = seen || math.Abs(gain) > convincing; gain < -convincing {
+			seen = seen || math.Abs(gain) > convincing
+			if gain < -convincing {
 				break
 			} else if gain > convincing {
 				f.point, moved, misses = *there, true, 0

@@ -74,7 +74,8 @@ func (r *Result) Scenario() ([]byte, error) {
 			continue
 		}
 		for _, key := range pathsOf(s, f.Key) {
-			if marks[key] = f.mark(); swept(doc, key) || f.Status == Held && s.Has(key) {
+			marks[key] = f.mark()
+			if swept(doc, key) || f.Status == Held && s.Has(key) {
 				continue
 			}
 			if doc, err = doc.Set(key, f.Text); err != nil {

@@ -76,7 +76,10 @@ func (e *exporter) contenders(op schedule.Op) ([]*choice, map[*choice]reach) {
 		parts := slices.DeleteFunc(slices.Clone(c.parts), func(p *choice) bool { return p.Op != op || p.native == nil })
 		if c.Op != op {
 			others = append(others, parts...)
-		} else if own = append(own, parts...); c.Ranks > 0 || len(parts) == 0 {
+			continue
+		}
+		own = append(own, parts...)
+		if c.Ranks > 0 || len(parts) == 0 {
 			whole = append(whole, c)
 		}
 	}

@@ -184,7 +184,10 @@ func (c *choice) treeRadix(w way, node *coll.Level) int {
 	given, radix := w.radix(node.Shape), usualRadix
 	if len(given) == 0 {
 		c.change("the rule gives no radix for the node")
-	} else if radix = max(given[0], 2); slices.ContainsFunc(given, func(k int) bool { return k != radix }) {
+	} else {
+		radix = max(given[0], 2)
+	}
+	if slices.ContainsFunc(given, func(k int) bool { return k != radix }) {
 		c.change("the library has one radix for each way through a node")
 	}
 	w.put(&node.Shape, []int{radix})

@@ -155,7 +155,8 @@ func (r *Row) read(column, text string, isTime bool, mark byte) (plain string, e
 
 // opNamed returns the op of a name as benchmarks and people write it.
 func opNamed(name string) scenario.Op {
-	switch name = strings.TrimPrefix(fold(name), "mpi_"); name {
+	name = strings.TrimPrefix(fold(name), "mpi_")
+	switch name {
 	case "broadcast":
 		return "bcast"
 	case "ping_pong":

@@ -72,7 +72,8 @@ func (w *writer) emit(e *event) {
 		return
 	}
 	var text []byte
-	if text, w.err = json.Marshal(e); w.err == nil {
+	text, w.err = json.Marshal(e)
+	if w.err == nil {
 		_, w.err = w.w.Write(text)
 	}
 }

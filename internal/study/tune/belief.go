@@ -51,7 +51,8 @@ func newBelief(seen []*candidate, common, noise float64) belief {
 	if !factored.Factorize(covariance) || factored.SolveVecTo(&b.weights, errors) != nil {
 		return belief{}
 	}
-	if factored.LTo(&b.whitener); b.whitener.InverseTri(&b.whitener) != nil {
+	factored.LTo(&b.whitener)
+	if b.whitener.InverseTri(&b.whitener) != nil {
 		return belief{}
 	}
 	b.excess = max(math.Sqrt((priorRuns+mat.Dot(errors, &b.weights))/(priorRuns+float64(n)))-1, leastExcess)

@@ -108,7 +108,8 @@ func crossing(a ask, low, high *verdict) int64 {
 	least, grain := high.leastSize(low.bytes), high.grain()
 	left, right := duel{bytes: least}, duel{bytes: high.bytes}
 	if least > low.bytes {
-		if left = fight(least); left.above <= left.below {
+		left = fight(least)
+		if left.above <= left.below {
 			return least
 		}
 	}

@@ -47,7 +47,8 @@ func draw(t *testing.T, seed uint64, i int) drawn {
 		d.bench = study(t, d.text, d.options).series[0][0][0].bench
 		if all := everything(d.bench, 2*mostSettings); all != nil {
 			var work float64
-			if d.space, work = distinct(d.bench, all); len(d.space) <= mostSettings && work <= mostWork {
+			d.space, work = distinct(d.bench, all)
+			if len(d.space) <= mostSettings && work <= mostWork {
 				return d
 			}
 		}

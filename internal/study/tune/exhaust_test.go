@@ -13,7 +13,8 @@ import (
 func allLists(n int, first []int, product int) (lists [][]int) {
 	for k := 2; k <= max(n, 2); k++ {
 		list := append(slices.Clone(first), k)
-		if lists = append(lists, list); product*k < n {
+		lists = append(lists, list)
+		if product*k < n {
 			lists = append(lists, allLists(n, list, product*k)...)
 		}
 	}
@@ -81,7 +82,8 @@ func allShapes(b *bench, base setting, i int) (shapes []coll.Shape) {
 			continue
 		}
 		for j, list := range lists {
-			if outs = append(outs, coll.Shape{Algorithm: o.name, Radix: ins[0].Radix, RadixOut: list}); j < len(ins) {
+			outs = append(outs, coll.Shape{Algorithm: o.name, Radix: ins[0].Radix, RadixOut: list})
+			if j < len(ins) {
 				ins[j].RadixOut = lists[0]
 			}
 		}

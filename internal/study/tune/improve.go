@@ -106,7 +106,8 @@ func (s *search) walk(p point, line []setting, from int) point {
 		best := p
 		for i := from + step; i >= 0 && i < len(line); i += step {
 			next := s.measure(line[i])[0]
-			if best = better(best, next); next.time != never && next.time > best.time*s.slack() {
+			best = better(best, next)
+			if next.time != never && next.time > best.time*s.slack() {
 				break
 			}
 		}

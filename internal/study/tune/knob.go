@@ -46,7 +46,8 @@ func firstOf(list, otherwise []int) []int {
 }
 
 func twoWay(s coll.Shape, in, out []int) coll.Shape {
-	if s.Radix, s.RadixOut = in, out; slices.Equal(in, out) {
+	s.Radix, s.RadixOut = in, out
+	if slices.Equal(in, out) {
 		s.RadixOut = nil
 	}
 	return s

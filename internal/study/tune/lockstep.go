@@ -22,7 +22,8 @@ func together(outer ask, tasks ...func(ask)) {
 				batch, waiting = append(batch, runs...), append(waiting, next)
 			}
 		}
-		if active = waiting; len(active) == 0 || !outer(batch) {
+		active = waiting
+		if len(active) == 0 || !outer(batch) {
 			return
 		}
 	}

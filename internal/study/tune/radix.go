@@ -22,7 +22,8 @@ func (s span) rounds(list []int) []int {
 	var rounds []int
 	for reach, width := 1, 1; reach < s.n; {
 		k := min(list[min(len(rounds), len(list)-1)], s.n)
-		if rounds, width = append(rounds, k), width*k; s.heap {
+		rounds, width = append(rounds, k), width*k
+		if s.heap {
 			reach += width
 		} else {
 			reach = width
@@ -166,8 +167,10 @@ func (s span) neighbours(list []int) [][]int {
 	for i, k := range rounds[:last] {
 		for _, step := range []int{-1, 1, -k / 4, k / 3} {
 			moved := slices.Clone(rounds)
-			if moved[i] += step; moved[i] >= 2 && step != 0 {
-				if add(s.finish(moved[:last])); s.heap {
+			moved[i] += step
+			if moved[i] >= 2 && step != 0 {
+				add(s.finish(moved[:last]))
+				if s.heap {
 					add(moved)
 				}
 			}

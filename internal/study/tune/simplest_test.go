@@ -61,7 +61,8 @@ func TestNoTextbookAlgorithmBeatsTheTuneOfALargeJob(t *testing.T) {
 	best := found.Cases[0].Best
 	for _, name := range []string{"rabenseifner", "recursive_doubling"} {
 		flat := spanOfRun(t, text, &coll.Method{Shape: coll.Shape{Algorithm: name}})
-		if t.Logf("%s takes %v, and %s %.0f ps", best.Method, best.Time, name, flat); float64(best.Time) > flat {
+		t.Logf("%s takes %v, and %s %.0f ps", best.Method, best.Time, name, flat)
+		if float64(best.Time) > flat {
 			t.Errorf("%s is faster", name)
 		}
 	}

@@ -129,7 +129,8 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	a := func(runs []*run) bool {
 		if err == nil && len(runs) > 0 {
 			err = doRuns(ctx, runner, runs)
-			if done += len(runs); err == nil && progress != nil {
+			done += len(runs)
+			if err == nil && progress != nil {
 				progress(done)
 			}
 		}

@@ -50,7 +50,8 @@ func (s *Study) addVariant(doc *scenario.Document, figure scenario.Setting, doub
 		}
 		other := *at
 		other.scenario, other.variants = points[i], nil
-		if other.settings, err = points[i].Collectives(at.algorithms()...); err == nil && !doubt {
+		other.settings, err = points[i].Collectives(at.algorithms()...)
+		if err == nil && !doubt {
 			err = launch.Check(points[i], at.launch)
 		}
 		if err != nil {

@@ -102,7 +102,8 @@ func (t *trial) setUpReduction(op schedule.Op) {
 		if i > 0 {
 			t.op.fold(prefixes[i], prefixes[i-1], in)
 		}
-		switch k.buffers[schedule.In] = in; {
+		k.buffers[schedule.In] = in
+		switch {
 		case op == schedule.Reduce && i != t.common.Root:
 		case t.common.InPlace:
 			k.buffers[schedule.Out] = in

@@ -70,7 +70,8 @@ func (r *Router) sortNodes() (samples []int) {
 			for _, a := range node.Spec().Adapters {
 				looks += fmt.Sprintf(" %s/%d", a.Name, len(a.Ports))
 			}
-			if kind, ok = byLooks[looks]; !ok {
+			kind, ok = byLooks[looks]
+			if !ok {
 				kind, samples = int32(len(samples)), append(samples, rank)
 			}
 			bySpec[node.Spec()], byLooks[looks] = kind, kind

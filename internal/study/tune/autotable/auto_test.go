@@ -123,7 +123,8 @@ func TestAutoAllgatherIsNearTheBestFlatAlgorithm(t *testing.T) {
 		l := layout{preset: "ib-edr", nodes: c.nodes, perNode: 32, perSocket: 16}
 		times := spans(t, l.text(schedule.Allgather, c.bytes, 2*c.bytes))
 		m, flat := bestFlat(t, l, schedule.Allgather, c.bytes, times[0])
-		if t.Logf("%d nodes: %.0f µs; the best flat algorithm takes %.0f", c.nodes, times, flat); times[0] > 1.1*flat || times[1] < times[0] {
+		t.Logf("%d nodes: %.0f µs; the best flat algorithm takes %.0f", c.nodes, times, flat)
+		if times[0] > 1.1*flat || times[1] < times[0] {
 			t.Errorf("%s is faster, or twice the bytes are", m)
 		}
 	}
@@ -137,7 +138,8 @@ func TestAutoBeatsRecursiveDoublingOnManyFullNodes(t *testing.T) {
 	times := spans(t, fmt.Sprintf(`{cluster: {preset: ib-hdr, nodes: %d, node: {sockets: 2, cores_per_socket: 64, adapters: [{name: mlx5_0}, {name: mlx5_1}]},
   topology: {kind: fat-tree, down: [16, 16], up: [16]}}, params: {verbs.num_hcas: 2},
   workload: [{op: barrier}, {op: barrier, algorithm: recursive_doubling}]}`, nodes))
-	if t.Logf("%.1f µs", times); times[0] > times[1] {
+	t.Logf("%.1f µs", times)
+	if times[0] > times[1] {
 		t.Error("auto is slower")
 	}
 }
