@@ -25,7 +25,7 @@ var (
 	junitOutput   = outputKind{"a JUnit report", marked(`^<\?xml .*\n<testsuites name="simrun" `)}
 	rulesOutput   = outputKind{"a file of tuned rules", marked(`^# Tuned on .* for the least `)}
 	profileOutput = outputKind{"a profile", marked(`^# Profiled by simrun`)}
-	exportOutput  = outputKind{"an export", exported}
+	exportOutput  = outputKind{"an unedited export", exported}
 	reportOutput  = outputKind{"a report", marked(`^<!DOCTYPE html>\n(.*\n){0,8}<meta name="generator" content="simrun ` +
 		`|^<svg .* role="img" .*\n<rect width="100%" height="100%" rx="6" ` + // the first release's SVG
 		`|^<!-- ` + figure.Signature + `|Software\x00` + figure.Signature + `|% ` + figure.Signature + `\nstartxref`)}
@@ -36,11 +36,15 @@ func marked(pattern string) func(path string) bool {
 	return func(path string) bool { return regexp.MustCompile(pattern).Match(fileEnds(path)) }
 }
 
-// exported recognises the files of an export by their first line. JSON has
-// no comments, so it counts if the export's env.sh beside it names it.
+// exported recognises the files of an export by their first line. Users add to an env.sh, so that
+// must hold nothing else. JSON has no comments, so it counts if the export's env.sh beside it names it.
 func exported(path string) bool {
-	signed := marked(`^#.*, from simrun export\.`)
-	if filepath.Ext(path) != ".json" {
+	const signature = `^#.*, from simrun export\.`
+	signed := marked(signature)
+	switch {
+	case filepath.Base(path) == "env.sh":
+		return marked(signature + `.*\n(# Only for programs .*\n)*(export \w+='.*'\n)*$`)(path)
+	case filepath.Ext(path) != ".json":
 		return signed(path)
 	}
 	script := filepath.Join(filepath.Dir(path), "env.sh")
