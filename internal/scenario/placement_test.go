@@ -24,7 +24,7 @@ func layout(s *scenario.Scenario) string {
 	return strings.Join(slots, " ")
 }
 
-func TestPlacement(t *testing.T) {
+func TestRanksAreDealtAsTheJobSays(t *testing.T) {
 	for job, want := range map[string]string{
 		"":                                  "000 001 012 013 100 101 102 200 201 212 213",
 		"ranks: 6, map_by: socket":          "000 012 001 013 100 101",
@@ -40,7 +40,7 @@ func TestPlacement(t *testing.T) {
 	}
 }
 
-func TestHostfiles(t *testing.T) {
+func TestAHostfilePlacesRanksHoweverItIsSaved(t *testing.T) {
 	dir := t.TempDir()
 	path := write(t, filepath.Join(dir, "s.yaml"), uneven+"job: {hostfile: hosts}")
 	for text, want := range map[string]string{

@@ -200,7 +200,7 @@ func TestSeveralMistakesComeAtOnceInOrder(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
+func TestInputBeyondALimitIsRefused(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := 1; i < 30; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i, i-1)

@@ -24,7 +24,7 @@ func checkParser[T comparable](t *testing.T, parse func(string) (T, error), good
 	}
 }
 
-func TestUnits(t *testing.T) {
+func TestQuantitiesAreReadAsPeopleTypeThem(t *testing.T) {
 	checkParser(t, param.ParseInt, map[string]int{"010": 10, "1_000": 1000, "1e3": 1000, "-4": -4, "2.0": 2, "0x80Ff": 0x80ff}, "0x", "0x-1", "2.5", "4k", "1e30")
 	checkParser(t, param.ParseSize, map[string]int64{"8": 8, "4k": 4096, "4 KIB": 4096, "4kB": 4000, "1.5M": 3 << 19, "2 bytes": 2,
 		"1mb": 1e6, "8GiB": 8 << 30, "010": 10, "9223372036854775807": math.MaxInt64}, "-1", "0.5", "1Gb/s", "4ns", "1Mbit", "9000PiB")

@@ -36,7 +36,7 @@ l2 irequires l1
 }
 `
 
-func TestParse(t *testing.T) {
+func TestAScheduleIsReadWithAllItsFields(t *testing.T) {
 	want := &Schedule{
 		File: "f", sends: 1, CPUs: 2, NICs: 3,
 		ranks: []rank{{end: 2, line: 2, largest: 8}, {first: 2, end: 4, line: 7, largest: 8}},

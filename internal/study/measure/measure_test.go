@@ -56,7 +56,7 @@ func describe(f *File) (rows []string) {
 	return rows
 }
 
-func TestFormats(t *testing.T) {
+func TestEachFormatGivesItsRows(t *testing.T) {
 	for name, want := range map[string][]string{
 		"job.log": {
 			"pingpong 2x2 0B 1.1us avg",

@@ -18,7 +18,7 @@ func TestIblinkinfoOfSwitchesAlone(t *testing.T) {
 	im.says("4 hosts, 4 switches and 4 cables", "lists only switches")
 }
 
-func TestOpareport(t *testing.T) {
+func TestOpareportsTextAndXMLGiveTheSameFabric(t *testing.T) {
 	for _, name := range []string{"opa-links.txt", "opa-topology.xml"} {
 		im := mustImport(t, fixture(t, name))
 		check(t, name, []string{im.Preset, im.node(0), im.node(2), im.route(0, 2)},

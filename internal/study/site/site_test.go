@@ -144,7 +144,7 @@ func TestHostsThatShareANameStayApart(t *testing.T) {
 	im.says("several hosts call themselves n9")
 }
 
-func TestSlurm(t *testing.T) {
+func TestSlurmsTopologyBecomesCables(t *testing.T) {
 	im := mustImport(t, fixture(t, "topology.conf"))
 	check(t, "nodes", im.Nodes, 7)
 	check(t, "route", regexp.MustCompile(`:\d+`).ReplaceAllString(im.route(1, 6), ""), "a1 a assumed-root b")

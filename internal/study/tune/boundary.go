@@ -78,8 +78,8 @@ func (v *verdict) leastSize(from int64) int64 {
 	return min(high*grain, v.bytes)
 }
 
-// duel is the times at one size of the methods of the tuned sizes below and above it.
-type duel struct {
+// comparison is the times at one size of the methods of the tuned sizes below and above it.
+type comparison struct {
 	bytes        int64
 	below, above float64
 }
@@ -87,7 +87,7 @@ type duel struct {
 // crossing returns the size from which the method of high takes over from that of low.
 func crossing(a ask, low, high *verdict) int64 {
 	var messages float64
-	fight := func(bytes int64) duel {
+	compareAt := func(bytes int64) comparison {
 		b := high.at(bytes)
 		var entries [2]*entry
 		var runs []*run
@@ -102,13 +102,13 @@ func crossing(a ask, low, high *verdict) int64 {
 		}
 		a(runs)
 		high.runs += len(runs)
-		return duel{bytes, entries[0].time(), entries[1].time()}
+		return comparison{bytes, entries[0].time(), entries[1].time()}
 	}
-	// Both methods run at every size from least, and a duel with no times has not been fought.
+	// Both methods run at every size from least, and a comparison with no times has not been made.
 	least, grain := high.leastSize(low.bytes), high.grain()
-	left, right := duel{bytes: least}, duel{bytes: high.bytes}
+	left, right := comparison{bytes: least}, comparison{bytes: high.bytes}
 	if least > low.bytes {
-		left = fight(least)
+		left = compareAt(least)
 		if left.above <= left.below {
 			return least
 		}
@@ -121,7 +121,7 @@ func crossing(a ask, low, high *verdict) int64 {
 		case messages > max(leastBoundary, boundaryMessages*float64(high.layout.Size())) && !high.launch.Force:
 			return next
 		}
-		d := fight(next)
+		d := compareAt(next)
 		switch {
 		case max(d.below, d.above)/(nearlyEqual+high.resolution) <= min(d.below, d.above):
 			return next
@@ -135,7 +135,7 @@ func crossing(a ask, low, high *verdict) int64 {
 
 // guessCrossing returns a round size between two duels. Times are mostly linear in the size,
 // but as they can also jump, it keeps away from both ends.
-func guessCrossing(left, right duel, grain int64) int64 {
+func guessCrossing(left, right comparison, grain int64) int64 {
 	low, high := float64(max(left.bytes, 1)), float64(right.bytes)
 	guess := math.Sqrt(low * high)
 	if lead, lag := left.above-left.below, right.below-right.above; left.above > 0 && right.below > 0 && max(left.above, right.below) < never {

@@ -1,20 +1,15 @@
 package tune
 
 import (
-	"cmp"
 	"context"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/runtime/coll"
-	"github.com/simrun/simrun/runtime/schedule"
 )
 
 // Options say what to search for.
@@ -178,163 +173,4 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 		return nil, err
 	}
 	return s.conclude(ctx, runner, kept)
-}
-
-func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run) error {
-	units := make([]sweep.Unit[outcome], len(runs))
-	for i, r := range runs {
-		b := r.bench
-		units[i] = sweep.Unit[outcome]{
-			Name:   fmt.Sprintf("%s of %d bytes with %s", b.op, b.bytes, cmp.Or(r.method.String(), "the defaults")),
-			Memory: sweep.Footprint(b.scenario.Backend, b.layout.Size()),
-			Input: func(w io.Writer) error {
-				scenario, err := b.fingerprint()
-				fmt.Fprintln(w, "trial", hex.EncodeToString(scenario), b.objective, b.launch.Timeout, b.layout.Size(), b.scenario.Job.RanksPerNode, b.target != nil, b.index, b.bytes, b.named, b.step.Radix, b.step.Segment, r.method, r.seed)
-				return err
-			},
-			Run: r.execute,
-		}
-	}
-	// A batch is a small part of the whole, so its bar and notices would only flicker.
-	quiet := *runner
-	if quiet.Array == nil {
-		quiet.Log = nil
-	}
-	outcomes, err := sweep.Do(ctx, &quiet, units)
-	if err != nil {
-		return err
-	}
-	for i, r := range runs {
-		r.outcome, r.done = outcomes[i], true
-	}
-	return nil
-}
-
-func (r *run) execute(ctx context.Context, threads int) outcome {
-	b := r.bench
-	s, options := *b.alone, b.launch
-	s.Seed, s.Rules, options.Threads, options.PerRank = r.seed, b.rules(r.method), threads, false
-	found := launch.Run(ctx, &s, options)
-	if len(found.Errors) > 0 || len(found.Rows) == 0 {
-		return outcome{Failure: failureOf(found)}
-	}
-	row := &found.Rows[0]
-	return outcome{Time: b.objective.Of(row), Nodes: row.Nodes, Ranks: row.Ranks}
-}
-
-func failureOf(run *result.Run) string {
-	if len(run.Errors) > 0 {
-		return run.Errors[0].Error()
-	}
-	return "the run ended without a result"
-}
-
-// conclude runs each scenario as a user would with the rules, so that its rows are theirs too.
-func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll.Rule) (*Result, error) {
-	found := &Result{Objective: s.options.Objective, Rules: rules, Tolerance: s.options.Tolerance, Varied: len(s.options.Vary) > 0}
-	if s.options.Target != nil {
-		found.Target, found.OwnDefaults = s.options.Target.Name(), s.options.Target.Own() != ""
-	}
-	warnings := s.warnings
-	for _, all := range s.series {
-		cases := slices.Concat(mapped(all, series.asked)...)
-		sortBy(cases, func(v *verdict) float64 { return float64(v.index) })
-		for _, v := range cases {
-			v.chosen = v.withStep(v.chosen)
-			found.Cases, warnings = append(found.Cases, v.report()), append(warnings, v.warnings()...)
-		}
-	}
-	var units []sweep.Unit[*result.Run]
-	for _, at := range s.sites {
-		tuned := *at.scenario
-		tuned.Rules = found.Rules
-		found.Scenarios = append(found.Scenarios, &tuned)
-		units = append(units, sweep.Unit[*result.Run]{
-			Name: "the tuned scenario", Memory: sweep.Footprint(tuned.Backend, at.layout.Size()),
-			Input: func(w io.Writer) error {
-				fmt.Fprintln(w, "tuned", at.launch.PerRank, at.launch.Timeout)
-				return tuned.Fingerprint(w)
-			},
-			Run: func(ctx context.Context, threads int) *result.Run {
-				options := at.launch
-				options.Threads = threads
-				return launch.Run(ctx, &tuned, options)
-			},
-		})
-	}
-	runs, err := sweep.Do(ctx, runner, units)
-	if err != nil {
-		return nil, err
-	}
-	for i, run := range runs {
-		if len(runs) > 1 {
-			run.Swept = result.Settings{{Key: "ranks", Value: fmt.Sprint(s.sites[i].layout.Size())}}
-		}
-	}
-	found.Run = result.Merge(runs)
-	found.Run.Warnings = append(warnings, found.Run.Warnings...)
-	return found, nil
-}
-
-// withStep returns a method with the radix and segment that the step insists on. A rule
-// needs them for the calls of programs and libraries, which do not come from that step.
-func (b *bench) withStep(m coll.Method) coll.Method {
-	if b.step.Segment > 0 && b.op != schedule.Barrier {
-		m.Segment = b.step.Segment
-	}
-	if len(b.step.Radix) == 0 {
-		return m
-	}
-	// Each shape takes the radix unless its algorithm has no use for one.
-	try := func(next coll.Method) {
-		if _, err := b.settings.WithRules(b.rules(&next)); err == nil {
-			m = next
-		}
-	}
-	flat := m
-	flat.Radix = b.step.Radix
-	try(flat)
-	for i := range m.Levels {
-		next := m
-		next.Levels = slices.Clone(m.Levels)
-		next.Levels[i].Radix = b.step.Radix
-		try(next)
-	}
-	return m
-}
-
-func (b *bench) title() string {
-	work := b.op.String()
-	if b.op != schedule.Barrier {
-		work += fmt.Sprintf(" of %d bytes", b.bytes)
-	}
-	return work + fmt.Sprintf(" on %d ranks", b.layout.Size())
-}
-
-// failure is the error for defaults that fail. A fault that fires in the whole scenario may never do so in one case.
-func (b *bench) failure(cause string) *RunError {
-	if whole := b.scenario; len(whole.Faults) > 0 && (len(whole.Workload) > 1 || len(b.step.Bytes) > 1) {
-		cause += fmt.Sprintf(" (%s is timed alone, and faults count from its start)", b.title())
-	}
-	return &RunError{cause}
-}
-
-// warnings reports what the search could not try.
-func (v *verdict) warnings() (warnings []string) {
-	work := v.title()
-	if v.tooLarge > 0 && !v.light() {
-		warnings = append(warnings, fmt.Sprintf("%s: %d settings were left out as too long to simulate; --force tries them", work, v.tooLarge))
-	}
-	for _, e := range v.tried {
-		if i := slices.IndexFunc(e.search, func(r *run) bool { return r.Failure != "" }); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: settings that failed are left out, first %s: %s", work, e.method, e.search[i].Failure))
-			break
-		}
-	}
-	if v.winner == nil && v.target != nil {
-		warnings = append(warnings, fmt.Sprintf("%s gets no rule: %s has no setting for it that is safe for every program; --assume may allow one", work, v.target.Name()))
-	} else if v.winner == nil {
-		warnings = append(warnings, work+" gets no rule: no setting that is open to the search can run it")
-	}
-	return warnings
 }
