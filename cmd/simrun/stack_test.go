@@ -109,6 +109,11 @@ func (s *stack) cutConnections(t *testing.T) {
 	output = s.line(t, 1, "faults: [{kind: kill, rank: 1, after: {sends: 20}}]", "--grace 30"+rping+"node0")
 	shows(t, output, 1, `^server DISCONNECT EVENT`)
 
+	const removal = "faults: [{kind: adapter_removed, node: 1, after: {sends: 20}}]"
+	output = s.exec(t, 1, s.cluster+removal, "--grace", "30", "--", "rping", "-s", "-p", "{port}", ":",
+		"sh", "-c", "rping -c -a node0 -p {port}; echo left: $(ls /sys/class/infiniband) $(ibv_devices | grep mlx); exit 1")
+	shows(t, output, 3, `^server DISCONNECT EVENT|^left:$|^warning: rank 0 got .*: adapter node1 mlx5_0 removed at`)
+
 	shows(t, s.line(t, 1, "", "-- true : rping -c -a node0"), 1, `^error: rank 1: .*REJECTED: nothing listens on 10.0.0.1:7174`)
 	shows(t, s.line(t, 1, "", "-- true : rping -c -a 10.0.0.9"), 1, `^error: rank 1: .*ADDR_ERROR: no port that node1 reaches`)
 }

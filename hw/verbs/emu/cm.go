@@ -37,6 +37,7 @@ const (
 	Rejected        CMEventType = 8
 	Established     CMEventType = 9
 	Disconnected    CMEventType = 10
+	DeviceRemoval   CMEventType = 11
 	MulticastJoin   CMEventType = 12
 )
 
@@ -87,8 +88,16 @@ func (l *Library) NewEventChannel(notify func()) (*EventChannel, error) {
 		return nil, refuse("rdma_create_event_channel", syscall.EOPNOTSUPP, "connections span nodes, so they need a machine that is not split")
 	}
 	h := &EventChannel{library: l, notify: notify}
-	l.eventChannels = append(l.eventChannels, h)
+	l.fabric.directory.channels = append(l.fabric.directory.channels, h)
 	return h, nil
+}
+
+func (l *Library) closeEventChannels() {
+	for _, h := range slices.Clone(l.fabric.directory.channels) {
+		if h.library == l {
+			_ = h.Close() // it cannot fail
+		}
+	}
 }
 
 // Ready reports whether an event waits.
@@ -125,7 +134,8 @@ func (h *EventChannel) Close() error {
 	for len(h.ids) > 0 {
 		_ = h.ids[0].Close() // it cannot fail
 	}
-	h.library.eventChannels = without(h.library.eventChannels, h)
+	d := &h.library.fabric.directory
+	d.channels = without(d.channels, h)
 	return nil
 }
 
@@ -205,17 +215,18 @@ func (id *ID) raise(e CMEvent) {
 // Migrate moves the ID and its events to another channel.
 func (id *ID) Migrate(to *EventChannel) {
 	events := id.channel.extract(func(e CMEvent) bool { return e.ID == id })
-	move := func(id *ID) {
-		id.channel.ids, id.channel = without(id.channel.ids, id), to
-		to.ids = append(to.ids, id)
-	}
-	move(id)
+	id.moveTo(to)
 	for _, e := range events {
 		if e.Request != nil {
-			move(e.Request)
+			e.Request.moveTo(to)
 		}
 		id.raise(e)
 	}
+}
+
+func (id *ID) moveTo(h *EventChannel) {
+	id.channel.ids = without(id.channel.ids, id)
+	id.channel, h.ids = h, append(h.ids, id)
 }
 
 // Close ends the ID's connection, and rejects the requests that wait for it.

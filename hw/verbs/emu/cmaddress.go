@@ -22,6 +22,7 @@ type service struct {
 
 // directory is what the connection managers of all nodes know.
 type directory struct {
+	channels  []*EventChannel
 	bound     map[service][]*ID
 	holders   map[netip.Addr][]Interface // made on first use
 	ephemeral int

@@ -25,6 +25,7 @@ type device struct {
 	spec     *model.AdapterSpec
 	guid     uint64
 	iwarp    bool
+	removed  bool
 	ports    []*port
 	contexts []*context
 	objects  [kinds]int

@@ -13,20 +13,19 @@ import (
 
 // Library is one process's view of its node's devices. It implements [verbs.Library].
 type Library struct {
-	fabric        *Fabric
-	owner         Owner
-	node          *model.Node
-	contexts      []*context
-	eventChannels []*EventChannel
-	locked        int64
-	killed        bool
-	watch         sourceWatch
+	fabric   *Fabric
+	owner    Owner
+	node     *model.Node
+	contexts []*context
+	locked   int64
+	killed   bool
+	watch    sourceWatch
 }
 
 // Devices lists the node's adapters.
 func (l *Library) Devices() ([]verbs.Device, error) {
 	var list []verbs.Device
-	for _, d := range l.fabric.node(l.node).devices {
+	for _, d := range l.fabric.node(l.node).present() {
 		entry := verbs.Device{Name: d.spec.Name, GUID: d.guid}
 		if d.iwarp {
 			entry.Transport = verbs.TransportIWARP
@@ -39,7 +38,7 @@ func (l *Library) Devices() ([]verbs.Device, error) {
 // Open opens one of the node's adapters.
 func (l *Library) Open(name string) (verbs.Context, error) {
 	const op = "ibv_open_device"
-	devices := l.fabric.node(l.node).devices
+	devices := l.fabric.node(l.node).present()
 	i := slices.IndexFunc(devices, func(d *device) bool { return d.spec.Name == name })
 	switch {
 	case l.killed:
@@ -61,9 +60,7 @@ func (l *Library) Kill(cause string) {
 	for len(l.contexts) > 0 {
 		l.contexts[0].release(cause)
 	}
-	for len(l.eventChannels) > 0 {
-		_ = l.eventChannels[0].Close() // it cannot fail
-	}
+	l.closeEventChannels()
 }
 
 // Locked returns how many bytes count against the locked-memory limit.

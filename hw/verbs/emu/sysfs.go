@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -42,6 +43,10 @@ func (f *Fabric) Files(h *hostemu.Host) fstest.MapFS {
 	interfaces := f.Interfaces(n.Node)
 	for i, d := range n.devices {
 		c, folder, file := &context{library: &Library{fabric: f}, device: d}, class+"/"+d.spec.Name, fmt.Sprint("uverbs", i)
+		if d.removed {
+			maps.DeleteFunc(t, func(name string, _ *fstest.MapFile) bool { return strings.HasPrefix(name, folder+"/") })
+			continue
+		}
 		t["dev/infiniband/"+file] = &fstest.MapFile{Mode: device}
 		if d.spec.Openable {
 			t["dev/infiniband/"+file].Mode |= 0o666

@@ -60,6 +60,7 @@ type noDevices struct{}
 
 func (noDevices) Disturb()                                   {}
 func (noDevices) SetPortState(model.PortID, model.PortState) {}
+func (noDevices) RemoveAdapter(model.PortID, string)         {}
 func (noDevices) Kill(int, string)                           {}
 
 type emulatedDevices struct{ *wiring.Devices }
@@ -70,6 +71,10 @@ func (d emulatedDevices) SetPortState(id model.PortID, state model.PortState) {
 	if !d.World.Machine().PortInfo(id).Adapter.OmniPath() {
 		d.Verbs.SetPortState(id, state)
 	}
+}
+
+func (d emulatedDevices) RemoveAdapter(id model.PortID, cause string) {
+	d.Verbs.RemoveAdapter(id, cause)
 }
 
 func (d emulatedDevices) Kill(rank int, cause string) { d.Libraries[rank].Kill(cause) }

@@ -112,6 +112,22 @@ func TestConnectionsRaiseTheirEventsInOrder(t *testing.T) {
 	}
 }
 
+func TestRemovalOfTheAdapterEndsItsIDs(t *testing.T) {
+	b := newBench()
+	defer b.close("")
+	for _, words := range cmScript()[:6] { // up to the listening
+		b.call(words)
+	}
+	b.config.Fabric.RemoveAdapter(0, "unplugged")
+	reply := b.call(request(wire.NextCMEvent, wire.Object{Handle: hEvents}))
+	if facts := b.Diagnosis(0); reply[1] != uint64(emu.DeviceRemoval) || !slices.Equal(facts, []string{"RDMA_CM_EVENT_DEVICE_REMOVAL: unplugged"}) {
+		t.Errorf("got %v, and the diagnosis %q", reply, facts)
+	}
+	if reply := b.call(request(wire.Open, wire.DeviceName{Name: "mlx5_0"})); reply[0] != uint64(unix.ENODEV) || b.config.Fabric.Listening(7) {
+		t.Errorf("opening gives %v, or the ID still listens", reply)
+	}
+}
+
 func TestViewFollowsThePort(t *testing.T) {
 	b := newBench()
 	defer b.close("")

@@ -39,6 +39,13 @@ func (s *Server) ListAddresses() error {
 func (c *session) drawView(_, _ *wire.None) error {
 	c.reached = true
 	folder, files := c.viewOf(c.rank), c.config.Fabric.Files(c.config.World.Host(c.rank))
+	for name := range c.views[folder] {
+		if files[name] == nil { // an adapter has gone, and all is drawn anew
+			delete(c.views, folder)
+			_ = os.RemoveAll(folder) // what stays is replaced
+			break
+		}
+	}
 	for name, file := range files {
 		if old := c.views[folder][name]; !fs.ValidPath(name) || old != nil && bytes.Equal(old.Data, file.Data) {
 			continue

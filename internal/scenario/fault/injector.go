@@ -17,6 +17,8 @@ type Devices interface {
 	Disturb()
 	// SetPortState changes what a port reports.
 	SetPortState(id model.PortID, state model.PortState)
+	// RemoveAdapter takes away the adapter that has a port.
+	RemoveAdapter(id model.PortID, cause string)
 	// Kill releases what a rank holds.
 	Kill(rank int, cause string)
 }

@@ -43,6 +43,7 @@ func kinds() []rules {
 		{name: "link_down", targets: cables, takes: cabling("reroute_after"), loses: true, prepare: linkDown},
 		{name: "port_down", targets: cables, takes: cabling("reroute_after"), loses: true, prepare: portDown},
 		{name: "switch_down", targets: []string{"switch"}, takes: []string{"for", "reroute_after"}, loses: true, prepare: switchDown},
+		{name: "adapter_removed", targets: ranks, takes: []string{"adapter", "reroute_after"}, loses: true, prepare: removeAdapter},
 		{name: "link_degraded", targets: cables, takes: cabling(), needs: "bandwidth", example: "25Gb/s", prepare: degrade},
 		{name: "packet_loss", targets: cables, anywhere: true, takes: cabling(), needs: "rate", example: "0.1%", loses: true, prepare: losePackets},
 		{name: "background_traffic", targets: cables, anywhere: true, takes: cabling("to"), needs: "load", example: "50%", prepare: addTraffic},
@@ -86,6 +87,22 @@ func switchDown(f *fault) (effect, error) {
 	return f.withPortsDown(f.cut(func(c model.Cable) string {
 		return fmt.Sprintf("switch %s down since %v", c.Name[:strings.LastIndex(c.Name, ":")], f.Start)
 	})), nil
+}
+
+func removeAdapter(f *fault) (effect, error) {
+	cause := func(c model.Cable) string {
+		port := f.machine.PortInfo(c.Port)
+		return fmt.Sprintf("adapter %s %s removed at %v", port.Node.Name(), port.Adapter.Name, f.Start)
+	}
+	e := f.withPortsDown(f.cut(cause))
+	cut := e.begin
+	e.begin = func() {
+		cut()
+		for _, c := range f.cables {
+			f.devices.RemoveAdapter(c.Port, cause(c))
+		}
+	}
+	return e, nil
 }
 
 // cut takes the fault's cables down, and has routes go round them after the delay.

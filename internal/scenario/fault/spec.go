@@ -26,7 +26,7 @@ type Spec struct {
 	After *Count    `yaml:"after" help:"Starts it by a count instead of a time."`
 	For   *sim.Time `yaml:"for" min:"1" help:"How long it lasts. By default for good."`
 
-	RerouteAfter *sim.Time       `yaml:"reroute_after" help:"link_down, port_down and switch_down: the time until routes go round it, where another path exists. By default 100ms."`
+	RerouteAfter *sim.Time       `yaml:"reroute_after" help:"link_down, port_down, switch_down and adapter_removed: the time until routes go round it, where another path exists. By default 100ms."`
 	Bandwidth    model.Bandwidth `yaml:"bandwidth" min:"1" help:"link_degraded: the rate that is left."`
 	Rate         model.Fraction  `yaml:"rate" max:"1" help:"packet_loss: the share of packets lost on each link, in each direction."`
 	Factor       float64         `yaml:"factor" min:"1" max:"1000000" help:"slow: how many times as long all work takes."`
