@@ -2,6 +2,7 @@
 // while an event waits, so poll, epoll and O_NONBLOCK work on it.
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "exec.h"
@@ -66,7 +67,7 @@ int close(int fd) {
 // librdmacm checks that it has opened a character device.
 #define AS_DEVICE(name, parameters, arguments) \
 	int name parameters { \
-		int result = NEXT(name) arguments; \
+		int result = NEXT(name) ? NEXT(name) arguments : syscall(SYS_fstat, fd, status); \
 		if (result == 0 && channel_of(fd)) \
 			status->st_mode = S_IFCHR | 0666; \
 		return result; \

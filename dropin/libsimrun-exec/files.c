@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -59,15 +60,22 @@ int __openat64_2(int dir, const char *path, int flags) { return openat64(dir, pa
 		return NEXT(name) arguments; \
 	}
 
-// Each of these has a twin for large files. Programs built for glibc before 2.33 call the __xstat family.
+// Programs built for glibc before 2.33 call the __xstat family, and a glibc may let dlsym find only one of the two.
+#define STAT(name, parameters, arguments, dir, flags) \
+	int name parameters { \
+		path = VIEWED(path); \
+		return NEXT(name) ? NEXT(name) arguments : syscall(SYS_newfstatat, dir, path, s, flags); \
+	}
+
+// Each of these has a twin for large files.
 #define TWINS(suffix) \
 	REDIRECT(FILE *, fopen##suffix, (const char *path, const char *mode), (path, mode)) \
-	REDIRECT(int, stat##suffix, (const char *path, struct stat##suffix *s), (path, s)) \
-	REDIRECT(int, lstat##suffix, (const char *path, struct stat##suffix *s), (path, s)) \
-	REDIRECT(int, fstatat##suffix, (int dir, const char *path, struct stat##suffix *s, int flags), (dir, path, s, flags)) \
-	REDIRECT(int, __xstat##suffix, (int v, const char *path, struct stat##suffix *s), (v, path, s)) \
-	REDIRECT(int, __lxstat##suffix, (int v, const char *path, struct stat##suffix *s), (v, path, s)) \
-	REDIRECT(int, __fxstatat##suffix, (int v, int dir, const char *path, struct stat##suffix *s, int flags), (v, dir, path, s, flags)) \
+	STAT(stat##suffix, (const char *path, struct stat##suffix *s), (path, s), AT_FDCWD, 0) \
+	STAT(lstat##suffix, (const char *path, struct stat##suffix *s), (path, s), AT_FDCWD, AT_SYMLINK_NOFOLLOW) \
+	STAT(fstatat##suffix, (int dir, const char *path, struct stat##suffix *s, int flags), (dir, path, s, flags), dir, flags) \
+	STAT(__xstat##suffix, (int v, const char *path, struct stat##suffix *s), (v, path, s), AT_FDCWD, 0) \
+	STAT(__lxstat##suffix, (int v, const char *path, struct stat##suffix *s), (v, path, s), AT_FDCWD, AT_SYMLINK_NOFOLLOW) \
+	STAT(__fxstatat##suffix, (int v, int dir, const char *path, struct stat##suffix *s, int flags), (v, dir, path, s, flags), dir, flags) \
 	REDIRECT(int, scandir##suffix, \
 		 (const char *path, struct dirent##suffix ***list, int (*filter)(const struct dirent##suffix *), \
 		  int (*order)(const struct dirent##suffix **, const struct dirent##suffix **)), \
@@ -84,7 +92,12 @@ REDIRECT(int, faccessat, (int dir, const char *path, int mode, int flags), (dir,
 REDIRECT(int, chdir, (const char *path), (path))
 REDIRECT(ssize_t, readlink, (const char *path, char *text, size_t size), (path, text, size))
 REDIRECT(ssize_t, readlinkat, (int dir, const char *path, char *text, size_t size), (dir, path, text, size))
-REDIRECT(char *, realpath, (const char *path, char *resolved), (path, resolved))
 REDIRECT(char *, __realpath_chk, (const char *path, char *resolved, size_t size), (path, resolved, size))
 REDIRECT(ssize_t, getxattr, (const char *path, const char *name, void *value, size_t size), (path, name, value, size))
 REDIRECT(ssize_t, lgetxattr, (const char *path, const char *name, void *value, size_t size), (path, name, value, size))
+
+// Before glibc 2.36, dlsym finds the oldest realpath, which allocates nothing.
+char *realpath(const char *path, char *resolved) {
+	path = VIEWED(path);
+	return resolved ? NEXT(realpath)(path, resolved) : canonicalize_file_name(path);
+}
