@@ -3,6 +3,7 @@
 package mpicall
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -91,7 +92,8 @@ func (r *rank) collect() error {
 		return r.refuse("its MPI library has started without simrun's: " + bypassCauses)
 	case got.leaveBarrier != nil:
 		r.leaveBarrier = got.leaveBarrier
-		r.enterFence()
+		r.state = fenced
+		return r.server.countFenced()
 	default:
 		return r.runBatch()
 	}
@@ -132,8 +134,12 @@ func (r *rank) runBatch() (err error) {
 			err = wire.ErrMalformed
 		}
 	}
+	if r.state == fenced {
+		return r.server.countFenced()
+	}
 	if r.state == paused && r.pause.Until == wire.Never {
 		r.state, r.inMPI = running, false
+		r.host.Wake(r.due)
 		r.abandonTransfers()
 		box.Full.Store(0)
 	}
@@ -148,7 +154,7 @@ func (r *rank) yield(q *wire.Pause, _ *wire.None) error {
 	r.finalized = r.finalized || q.Until == wire.Charged && q.Call == "MPI_Finalize"
 	switch q.Until {
 	case wire.Fenced:
-		r.enterFence()
+		r.state = fenced
 	case wire.Looked:
 		r.host.Wake(r.due)
 	case wire.Completed:
@@ -206,25 +212,25 @@ func (r *rank) answerWith(news *wire.News) error {
 	return nil
 }
 
-// enterFence lets all ranks go on, at no cost, once the last has come.
-func (r *rank) enterFence() {
-	s := r.server
-	r.state = fenced
+// countFenced lets all ranks go on, at no cost, once the last has come to the fence.
+func (s *Server) countFenced() (err error) {
 	s.fenced++
 	if s.fenced < len(s.ranks) {
-		return
+		return nil
 	}
 	s.fenced = 0
 	now := s.world.Now()
 	for id := range s.ranks {
-		other := &s.ranks[id]
-		other.host.Core.Now = now
-		if other.leaveBarrier == nil {
-			other.state, other.pause.Until = paused, wire.Charged
-			other.host.Wake(now)
-		} else if other.release() {
-			other.leaveBarrier()
+		r := &s.ranks[id]
+		r.host.Core.Now = now
+		switch {
+		case !r.release():
+		case r.leaveBarrier != nil:
+			r.leaveBarrier()
+			r.leaveBarrier = nil
+		default:
+			err = cmp.Or(err, r.answerWith(new(wire.News)))
 		}
-		other.leaveBarrier = nil
 	}
+	return err
 }

@@ -24,7 +24,8 @@ program tour
   call MPI_Win_fence(0, win, error)
   call MPI_Win_free(win, error)
   call sleep(100)
-  if (got /= mod(rank + ranks - 1, ranks) .or. exposed /= got .or. total /= ranks * (ranks - 1) / 2) call MPI_Abort(MPI_COMM_WORLD, 1, error)
+  if (got /= mod(rank + ranks - 1, ranks) .or. exposed /= got) error stop
+  if (total /= ranks * (ranks - 1) / 2) error stop
   print '(a, i0, a, f0.2)', 'rank ', rank, ' passed after ', MPI_Wtime() - start
   call MPI_Finalize(error)
 end program
