@@ -5,12 +5,11 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"runtime/debug"
 	"strconv"
 )
 
-// HostMemory returns the bytes that this process may use.
-func HostMemory() int64 { return min(debug.SetMemoryLimit(-1), hostMemory(os.DirFS("/"))) }
+// HostMemory returns the bytes that this process and its children may use.
+func HostMemory() int64 { return hostMemory(os.DirFS("/")) }
 
 // hostMemory returns the least of the available memory and the limits of the
 // process's control groups, which is how Slurm and containers confine it.

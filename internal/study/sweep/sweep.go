@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -116,7 +117,7 @@ func (b *batch[T]) run(ctx context.Context, pending []int) error {
 		cores = runtime.GOMAXPROCS(0)
 	}
 	if budget == 0 {
-		budget = backend.HostMemory() / 2
+		budget = min(debug.SetMemoryLimit(-1), backend.HostMemory()) / 2
 	}
 	workers := min(cores, len(pending))
 	if b.Serial {
