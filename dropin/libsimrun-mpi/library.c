@@ -81,6 +81,7 @@ static void configure_open_mpi(void) {
 	require("OMPI_MCA_coll_hcoll_enable", "0");
 	setenv("OMPI_MCA_coll_ucc_enable", "0", true);
 	prefer("OMPI_MCA_mpi_yield_when_idle", "0");
+	prefer("OMPI_MCA_mpi_event_tick_rate", "0"); // it has no socket to look at
 	prefer("OMPI_MCA_sharedfp", "^sm"); // its file in /tmp would outlive a failure
 	if (library.major >= 5) {
 		use_libfabric();

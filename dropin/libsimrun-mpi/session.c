@@ -1,5 +1,6 @@
 // A rank's life, from the start of its process to the end.
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 
 #include "rank.h"
@@ -45,6 +46,8 @@ static void join_job(void) {
 	if (!join())
 		_Exit(EXIT_FAILURE);
 	joined = true;
+	// A rank that is woken then waits its turn, so that simrun can wake many in one of its own.
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 	append(OP_START, "", 0, 0);
 	setup = *(const struct setup *)yield((struct pause){.until = UNTIL_CHARGED});
 	start_clock();

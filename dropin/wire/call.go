@@ -10,8 +10,10 @@
 package wire
 
 import (
+	"encoding/binary"
 	"errors"
 	"reflect"
+	"unsafe"
 )
 
 //go:generate go test -run TestHeaderIsCurrent . -update
@@ -78,22 +80,23 @@ func Serve[S, Request, Reply any](t *Table[S], c Call[Request, Reply], answer fu
 	}
 	var request Request
 	var reply, empty Reply
+	asked, answered := layoutOf(calls[c.Op].request), layoutOf(calls[c.Op].reply)
 	t.handlers[c.Op] = func(server S, in *Reader, out []byte) ([]byte, error) {
-		if !Read(in, &request) || len(in.Rest) > 0 && !in.Batch {
+		if !asked.read(in, unsafe.Pointer(&request)) || len(in.Rest) > 0 && !in.Batch {
 			return out, ErrMalformed
 		}
 		reply = empty
 		err := answer(server, &request, &reply)
-		return Append(out, &reply), err
+		return answered.append(out, unsafe.Pointer(&reply)), err
 	}
 }
 
 // Answer carries out the next request, and appends the message of its reply to out.
 func (t *Table[S]) Answer(server S, in *Reader, out []byte) ([]byte, error) {
-	op, ok := in.word()
-	answer := t.handlers[Op(op)]
-	if !ok || answer == nil {
-		return out, ErrMalformed
+	if op, ok := in.take(WordSize); ok {
+		if answer := t.handlers[Op(binary.NativeEndian.Uint64(op))]; answer != nil {
+			return answer(server, in, out)
+		}
 	}
-	return answer(server, in, out)
+	return out, ErrMalformed
 }

@@ -6,13 +6,25 @@ import (
 	"math"
 	"reflect"
 	"sync"
+	"unsafe"
 )
 
 // layout is how a type travels: its fields in order, with nested structures taken apart.
+// It goes by their offsets, as reflection would cost a rank more than the rest of a call.
 type layout struct {
-	fields [][]int // paths for FieldByIndex; one empty path if the type is no structure
-	slices [][]int // those of the fields that are slices
-	size   int     // without the slices' elements
+	fields []field
+	size   int     // in a packet, without the slices' elements
+	stride uintptr // in memory
+}
+
+type field struct {
+	offset uintptr
+	kind   reflect.Kind
+	width  int // in memory
+	size   int // in a packet
+	// For a slice of anything but bytes.
+	list    reflect.Type
+	element *layout
 }
 
 var layouts sync.Map // by reflect.Type
@@ -21,24 +33,24 @@ func layoutOf(t reflect.Type) *layout {
 	if l, ok := layouts.Load(t); ok {
 		return l.(*layout)
 	}
-	l := new(layout)
-	l.add(t, nil)
+	l := &layout{stride: t.Size()}
+	l.add(t, 0)
 	layouts.Store(t, l)
 	return l
 }
 
-func (l *layout) add(t reflect.Type, path []int) {
+func (l *layout) add(t reflect.Type, offset uintptr) {
 	if t.Kind() == reflect.Struct {
 		for _, f := range travelling(t) {
-			l.add(f.Type, append(path[:len(path):len(path)], f.Index...))
+			l.add(f.Type, offset+f.Offset)
 		}
 		return
 	}
-	l.fields = append(l.fields, path)
-	l.size += fieldSize(t)
-	if t.Kind() == reflect.Slice {
-		l.slices = append(l.slices, path)
+	f := field{offset: offset, kind: t.Kind(), width: int(t.Size()), size: fieldSize(t)}
+	if f.kind == reflect.Slice && !holdsBytes(t) {
+		f.list, f.element = t, layoutOf(t.Elem())
 	}
+	l.fields, l.size = append(l.fields, f), l.size+f.size
 }
 
 func travelling(t reflect.Type) (fields []reflect.StructField) {
@@ -63,13 +75,6 @@ func fieldSize(t reflect.Type) int {
 
 func padded(n int) int { return (n + WordSize - 1) &^ (WordSize - 1) }
 
-func fieldOf(v reflect.Value, path []int) reflect.Value {
-	for _, i := range path {
-		v = v.Field(i)
-	}
-	return v
-}
-
 func holdsBytes(t reflect.Type) bool { return t.Elem().Kind() == reflect.Uint8 }
 
 // Size returns the bytes that a message of type T takes, without the elements of its slices.
@@ -77,46 +82,77 @@ func Size[T any]() int { return layoutOf(reflect.TypeFor[T]()).size }
 
 // Append adds a message to a packet.
 func Append[T any](packet []byte, message *T) []byte {
-	return appendValue(packet, reflect.ValueOf(message).Elem())
+	return layoutOf(reflect.TypeFor[T]()).append(packet, unsafe.Pointer(message))
 }
 
-func appendValue(packet []byte, v reflect.Value) []byte {
-	l := layoutOf(v.Type())
-	for _, path := range l.fields {
-		packet = appendField(packet, fieldOf(v, path))
-	}
-	for _, path := range l.slices {
-		list := fieldOf(v, path)
-		if holdsBytes(list.Type()) {
-			packet = appendPadded(packet, list.Bytes(), padded(list.Len()))
-			continue
+func (l *layout) append(packet []byte, message unsafe.Pointer) []byte {
+	for i := range l.fields {
+		f := &l.fields[i]
+		switch at := unsafe.Add(message, f.offset); f.kind {
+		case reflect.String:
+			text := *(*string)(at)
+			packet = appendPadded(packet, []byte(text)[:min(len(text), TextSize-1)], f.size)
+		case reflect.Array:
+			packet = appendPadded(packet, unsafe.Slice((*byte)(at), f.width), f.size)
+		default:
+			packet = binary.NativeEndian.AppendUint64(packet, f.load(at))
 		}
-		for i := range list.Len() {
-			packet = appendValue(packet, list.Index(i))
+	}
+	for i := range l.fields {
+		if f := &l.fields[i]; f.kind == reflect.Slice {
+			packet = f.appendElements(packet, *(*[]byte)(unsafe.Add(message, f.offset)))
 		}
 	}
 	return packet
 }
 
-func appendField(packet []byte, f reflect.Value) []byte {
-	var word uint64
-	switch kind := f.Kind(); {
-	case kind == reflect.String:
-		return appendPadded(packet, []byte(f.String())[:min(f.Len(), TextSize-1)], TextSize)
-	case kind == reflect.Array:
-		return appendPadded(packet, f.Bytes(), padded(f.Len()))
-	case kind == reflect.Slice:
-		word = uint64(f.Len())
-	case kind == reflect.Int:
-		word = uint64(min(f.Int(), math.MaxInt32))
-	case f.CanInt():
-		word = uint64(f.Int())
-	case f.CanUint():
-		word = f.Uint()
-	case f.Bool():
-		word = 1
+// appendElements takes a slice of any type for one of bytes, which has the same start and length.
+func (f *field) appendElements(packet, list []byte) []byte {
+	if f.element == nil {
+		return appendPadded(packet, list, padded(len(list)))
 	}
-	return binary.NativeEndian.AppendUint64(packet, word)
+	for i := range uintptr(len(list)) {
+		packet = f.element.append(packet, unsafe.Add(unsafe.Pointer(unsafe.SliceData(list)), i*f.element.stride))
+	}
+	return packet
+}
+
+func (f *field) load(at unsafe.Pointer) uint64 {
+	switch {
+	case f.kind == reflect.Slice:
+		return uint64(len(*(*[]byte)(at)))
+	case f.kind == reflect.Int:
+		return uint64(min(*(*int)(at), math.MaxInt32))
+	case f.kind == reflect.Int32:
+		return uint64(*(*int32)(at))
+	case f.width == 1:
+		return uint64(*(*uint8)(at))
+	case f.width == 2:
+		return uint64(*(*uint16)(at))
+	case f.width == 4:
+		return uint64(*(*uint32)(at))
+	}
+	return *(*uint64)(at)
+}
+
+func (f *field) store(at unsafe.Pointer, word uint64) {
+	// What is out of range stays so, where a conversion would wrap it.
+	switch clamped := min(max(int64(word), -1), math.MaxInt32); {
+	case f.kind == reflect.Int:
+		*(*int)(at) = int(clamped)
+	case f.kind == reflect.Int32:
+		*(*int32)(at) = int32(clamped)
+	case f.kind == reflect.Bool:
+		*(*bool)(at) = word != 0
+	case f.width == 1:
+		*(*uint8)(at) = uint8(word)
+	case f.width == 2:
+		*(*uint16)(at) = uint16(word)
+	case f.width == 4:
+		*(*uint32)(at) = uint32(word)
+	default:
+		*(*uint64)(at) = word
+	}
 }
 
 func appendPadded(packet, b []byte, size int) []byte {
@@ -138,72 +174,47 @@ func (r *Reader) take(n int) (b []byte, ok bool) {
 	return b, true
 }
 
-func (r *Reader) word() (uint64, bool) {
-	b, ok := r.take(WordSize)
-	if !ok {
-		return 0, false
-	}
-	return binary.NativeEndian.Uint64(b), true
-}
-
 // Read fills in a message, and reports whether the packet held one. It reuses the message's
 // slices, but those of bytes become parts of the packet.
-func Read[T any](r *Reader, message *T) bool { return r.value(reflect.ValueOf(message).Elem()) }
+func Read[T any](r *Reader, message *T) bool {
+	return layoutOf(reflect.TypeFor[T]()).read(r, unsafe.Pointer(message))
+}
 
-func (r *Reader) value(v reflect.Value) bool {
-	l := layoutOf(v.Type())
+func (l *layout) read(r *Reader, message unsafe.Pointer) bool {
 	fixed, ok := r.take(l.size)
-	if !ok {
-		return false
-	}
-	for _, path := range l.fields {
-		f := fieldOf(v, path)
-		size := fieldSize(f.Type())
-		if !r.field(f, fixed[:size]) {
-			return false
+	for i := 0; ok && i < len(l.fields); i++ {
+		f := &l.fields[i]
+		switch at, word := unsafe.Add(message, f.offset), binary.NativeEndian.Uint64(fixed); f.kind {
+		case reflect.String:
+			if text, _, _ := bytes.Cut(fixed[:f.size], []byte{0}); string(text) != *(*string)(at) {
+				*(*string)(at) = string(text)
+			}
+		case reflect.Array:
+			copy(unsafe.Slice((*byte)(at), f.width), fixed)
+		case reflect.Slice:
+			ok = word <= uint64(len(r.Rest)) && f.readElements(r, at, int(word))
+		default:
+			f.store(at, word)
 		}
-		fixed = fixed[size:]
+		fixed = fixed[f.size:]
 	}
-	return true
+	return ok
 }
 
-func (r *Reader) field(f reflect.Value, b []byte) bool {
-	word := binary.NativeEndian.Uint64(b)
-	switch kind := f.Kind(); {
-	case kind == reflect.String:
-		text, _, _ := bytes.Cut(b, []byte{0})
-		f.SetString(string(text))
-	case kind == reflect.Array:
-		copy(f.Bytes(), b)
-	case kind == reflect.Slice:
-		return word <= uint64(len(r.Rest)) && r.elements(f, int(word))
-	case kind == reflect.Int64:
-		f.SetInt(int64(word))
-	case f.CanInt():
-		// What is out of range stays so, where a conversion would wrap it.
-		f.SetInt(min(max(int64(word), -1), math.MaxInt32))
-	case f.CanUint():
-		f.SetUint(word)
-	default:
-		f.SetBool(word != 0)
-	}
-	return true
-}
-
-func (r *Reader) elements(list reflect.Value, count int) bool {
-	if holdsBytes(list.Type()) {
-		b, ok := r.take(count)
-		list.SetBytes(b)
+func (f *field) readElements(r *Reader, at unsafe.Pointer, count int) (ok bool) {
+	if f.element == nil {
+		*(*[]byte)(at), ok = r.take(count)
 		return ok
 	}
-	if count*layoutOf(list.Type().Elem()).size > len(r.Rest) {
+	if count*f.element.size > len(r.Rest) {
 		return false
 	}
+	list := reflect.NewAt(f.list, at).Elem()
 	list.SetLen(0)
 	list.Grow(count)
 	list.SetLen(count)
 	for i := range count {
-		if !r.value(list.Index(i)) {
+		if !f.element.read(r, list.Index(i).Addr().UnsafePointer()) {
 			return false
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"runtime/debug"
 
@@ -117,7 +118,11 @@ func (b *batch[T]) run(ctx context.Context, pending []int) error {
 		cores = runtime.GOMAXPROCS(0)
 	}
 	if budget == 0 {
-		budget = min(debug.SetMemoryLimit(-1), backend.HostMemory()) / 2
+		budget = backend.HostMemory() / 2
+		// Any other limit of the collector's only says when it first runs.
+		if os.Getenv("GOMEMLIMIT") != "" {
+			budget = min(budget, debug.SetMemoryLimit(-1)/2)
+		}
 	}
 	workers := min(cores, len(pending))
 	if b.Serial {
