@@ -46,6 +46,7 @@ enum {
 	OP_DISCONNECT,
 	OP_JOIN_GROUP,
 	OP_START,
+	OP_MARK,
 	OP_CHARGE,
 	OP_SEND,
 	OP_RECEIVE,
@@ -179,8 +180,12 @@ struct new_membership { uint64_t id; uint64_t cookie; struct socket_address grou
 static inline struct new_membership *begin_join_group(struct new_membership request) { return begin(OP_JOIN_GROUP, &request, sizeof request); }
 static inline int call_join_group(struct new_membership request, struct object *reply) { begin(OP_JOIN_GROUP, &request, sizeof request); return end(call(reply, sizeof *reply)); }
 
-struct setup { int64_t rank; int64_t size; int64_t eager_limit; int64_t poll_limit; };
+struct setup { int64_t rank; int64_t size; int64_t eager_limit; int64_t poll_limit; uint64_t traced; };
 static inline int call_start(struct setup *reply) { begin(OP_START, NULL, 0); return end(call(reply, sizeof *reply)); }
+
+struct boundary { char call[TEXT_SIZE]; };
+static inline struct boundary *begin_mark(struct boundary request) { return begin(OP_MARK, &request, sizeof request); }
+static inline int call_mark(struct boundary request) { begin(OP_MARK, &request, sizeof request); return end(call(NULL, 0)); }
 
 struct work { int64_t kind; int64_t amount; };
 static inline struct work *begin_charge(struct work request) { return begin(OP_CHARGE, &request, sizeof request); }

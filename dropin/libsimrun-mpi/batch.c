@@ -39,9 +39,11 @@ void *append(uint64_t op, const void *request, size_t size, size_t more) {
 	enum { RESERVE = 1024 }; // for what is owed, and the yield
 	if (filled + size + more + RESERVE > PACKET_SIZE)
 		yield((struct pause){.until = UNTIL_CHARGED});
-	settle_tests();
+	if (op != OP_MARK) { // which must change no time
+		settle_tests();
+		unsettled = true;
+	}
 	store_owed();
-	unsettled = true;
 	if (op == OP_START || op == OP_CANCEL)
 		reply_size = op == OP_START ? sizeof(struct setup) : sizeof(struct cancelled);
 	asks_for_value = op == OP_LOOKUP;

@@ -83,9 +83,12 @@ bool simrun_cancel(struct transfer *t) {
 
 static struct envelope probe_hit;
 static bool probe_found;
+// looked_at is when the rank last took in what had arrived.
+static int64_t looked_at;
 
 static void pause_until(int until) {
 	yield((struct pause){.until = until, .probing = probing, .probe = probe});
+	looked_at = news.now;
 	probed = probing;
 	probe_found = news.found;
 	probe_hit = news.probed;
@@ -114,7 +117,7 @@ void begin_call(void) {
 // look_is_due bounds how stale a test's answer is. Time that an arrival can cut short may run
 // far ahead, as the message is then taken in at its own time all the same.
 static bool look_is_due(void) {
-	return unsettled || news.more || own.ahead >= 200 * NANOSECOND + own.fruitless_for / 1024 ||
+	return unsettled || news.more || news.now + own.ahead - looked_at >= 200 * NANOSECOND + own.fruitless_for / 1024 ||
 	       own.spun >= 5 * MICROSECOND + own.fruitless_for / 16;
 }
 

@@ -18,16 +18,27 @@ int invoke(void *function, const word a[MOST_ARGUMENTS]) {
 		a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
 }
 
+// mark shows a call in the trace. Tests are too many, and too short.
+static void mark(const char *name) {
+	if (!joined || !setup.traced || current->kind == TEST)
+		return;
+	struct boundary boundary = {0};
+	strcpy(boundary.call, name);
+	append(OP_MARK, &boundary, sizeof boundary, 0);
+}
+
 static void enter(const struct function *f) {
 	while (!take_rank())
 		sched_yield();
 	stop_computing();
 	current = f;
+	mark(f->name);
 	if (joined)
 		begin_call();
 }
 
 static void leave(void) {
+	mark("");
 	current = NULL;
 	resume_computing();
 	release_rank();

@@ -6,6 +6,7 @@ import "sync/atomic"
 // Yield. The answer to a batch is the replies of its calls in a row, with no errno.
 var (
 	Start   = define[None, Setup]("start")
+	Mark    = define[Boundary, None]("mark")
 	Charge  = define[Work, None]("charge")
 	Send    = define[Outgoing, None]("send")
 	Receive = define[Incoming, None]("receive")
@@ -70,8 +71,12 @@ type (
 		EagerLimit int
 		// PollLimit is how many fruitless tests in a row cost no more than the first.
 		PollLimit int64
+		// Traced asks for a Mark at both ends of each MPI call.
+		Traced bool
 	}
-	Work struct {
+	// Boundary is the start of an MPI call, or with no name its end.
+	Boundary struct{ Call string }
+	Work     struct {
 		Kind   WorkKind
 		Amount int64
 	}
@@ -92,7 +97,7 @@ type (
 	Pattern struct {
 		From      int
 		Tag, Mask uint64
-		// Sender is the rank that a stall names if From is AnyRank, where the tag selects one.
+		// Sender is for a stall to name if From is AnyRank: the rank of a communicator that the tag selects.
 		Sender int
 	}
 	Incoming struct {

@@ -54,6 +54,9 @@ type Waiter struct {
 	Doing string
 }
 
+// NamedPeer is the peer of a wait whose words name one that has no known rank in the world.
+const NamedPeer = host.NoPeer - 1
+
 // How much of a stall is spelled out.
 const (
 	maxWaiters = 12
@@ -106,6 +109,8 @@ func (w *Waiter) describe(stuck map[int]bool) string {
 	waits := slices.Compact(slices.Clone(w.Waits))
 	for _, wait := range waits[:min(len(waits), maxWaits)] {
 		switch {
+		case wait.Peer == NamedPeer:
+			things = append(things, wait.What)
 		case wait.Peer == host.NoPeer:
 			things = append(things, wait.What+" from any rank")
 		case stuck[wait.Peer]:

@@ -40,8 +40,8 @@ func (b *bench) compile(ctx context.Context, compiler string) (program string, e
 	return program, execute(ctx, compiler, "-O2", source, "-o", program)
 }
 
-// simGrid does ten allreduces, with the options that make SimGrid fastest at them.
-func (b *bench) simGrid(ranks int) side {
+// simGrid does allreduces of 8 bytes, with the options that make SimGrid fastest at them.
+func (b *bench) simGrid(ranks, allreduces int) side {
 	return func(ctx context.Context) ([]contender, error) {
 		if err := need("SimGrid", "install libsimgrid-dev", "smpicc", "smpirun"); err != nil {
 			return nil, err
@@ -58,23 +58,28 @@ func (b *bench) simGrid(ranks int) side {
 			"--cfg=smpi/simulate-computation:no", "--cfg=contexts/factory:raw", "--cfg=contexts/stack-size:64",
 			"--cfg=contexts/guard-size:0", "--cfg=network/model:CM02", "--cfg=network/crosstraffic:0",
 			"--cfg=network/optim:Full", "--cfg=smpi/send-is-detached-thresh:0", "--cfg=smpi/allreduce:rdb",
-			"--log=root.thres:error", program, "allreduce", "8", "10",
+			"--log=root.thres:error", program, "allreduce", "8", strconv.Itoa(allreduces),
 		}}}, err
 	}
+}
+
+func (b *bench) compileForOpenMPI(ctx context.Context) (program, launcher string, err error) {
+	// These are Debian's names, which cannot be another MPI's.
+	compiler, launcher := "mpicc.openmpi", "mpirun.openmpi"
+	if _, err := exec.LookPath(launcher); err != nil {
+		compiler, launcher = "mpicc", "mpirun"
+	}
+	if err := need("Open MPI", "install openmpi-bin and libopenmpi-dev", compiler, launcher); err != nil {
+		return "", "", err
+	}
+	program, err = b.compile(ctx, compiler)
+	return program, launcher, err
 }
 
 // openMPI runs two ranks over shared memory, with and without a single copy.
 func (b *bench) openMPI(op string, bytes, iterations int) side {
 	return func(ctx context.Context) ([]contender, error) {
-		// These are Debian's names, which cannot be another MPI's.
-		compiler, launcher := "mpicc.openmpi", "mpirun.openmpi"
-		if _, err := exec.LookPath(launcher); err != nil {
-			compiler, launcher = "mpicc", "mpirun"
-		}
-		if err := need("Open MPI", "install openmpi-bin and libopenmpi-dev", compiler, launcher); err != nil {
-			return nil, err
-		}
-		program, err := b.compile(ctx, compiler)
+		program, launcher, err := b.compileForOpenMPI(ctx)
 		var ways []contender
 		for _, mechanism := range []string{"none", "cma"} {
 			ways = append(ways, contender{

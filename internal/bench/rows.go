@@ -63,7 +63,7 @@ workload: [{%s, iterations: %d, sync: none}]`, nodes, nodes/1024+1, step, iterat
 	}
 	ranks1m, many := nodes1m*ranksPerNode1m, size(200_000, 200)
 	return []row{
-		{"4k", fmt.Sprintf("10 allreduces, %d ranks", nodes4k), b.simulated(speed4k, 0), b.simGrid(nodes4k)},
+		{"4k", fmt.Sprintf("10 allreduces, %d ranks", nodes4k), b.simulated(speed4k, 0), b.simGrid(nodes4k, 10)},
 		{"64k", fmt.Sprintf("barrier, %d ranks", nodes64k), b.simulated(speed64k, 0), b.logGOP("dissemination", nodes64k, 1)},
 		{"1m", fmt.Sprintf("barrier (simrun: and allreduce), %d ranks", ranks1m), b.simulated(speed1m, 0), b.logGOP("dissemination", ranks1m, 1)},
 		{"cores", "the work of 1m, on 2 cores", b.simulated(speed1m, 2), b.simulated(speed1m, 1)},
@@ -71,6 +71,7 @@ workload: [{%s, iterations: %d, sync: none}]`, nodes, nodes/1024+1, step, iterat
 		{"ranks", fmt.Sprintf("a message of a barrier, %d ranks against %d", 100*few, 10*few), spread(100*few, 4, barrier), spread(10*few, 40, barrier)},
 		{"iterations", fmt.Sprintf("a message of %d reduces against %d", 5*few, few/2), spread(few, 5*few, reduce), spread(few, few/2, reduce)},
 		{"bytes", "a message of a bcast, 1 GiB against 1 MiB", spread(few, 100, bcast+"1GiB"), spread(few, 100, bcast+"1MiB")},
+		{"mpirun", fmt.Sprintf("an unmodified program, 100 allreduces, %d ranks", size(256, 4)), b.underMpirun(size(256, 4), 100), b.simGrid(size(256, 4), 100)},
 		onHost("pingpong", "8 B ping-pong", "pingpong", 8, many),
 		onHost("barrier", "barrier", "barrier", 0, many),
 		onHost("allreduce", "8 B allreduce", "allreduce", 8, many),
@@ -92,6 +93,24 @@ func (b *bench) simulated(scenario string, cores int) side {
 		if cores > 0 {
 			c.name, c.env = fmt.Sprintf("simrun, GOMAXPROCS=%d", cores), []string{"GOMAXPROCS=" + strconv.Itoa(cores)}
 		}
+		return []contender{c}, err
+	}
+}
+
+// underMpirun runs the peers' own program, on Open MPI with the algorithm that SimGrid is given.
+func (b *bench) underMpirun(ranks, allreduces int) side {
+	return func(ctx context.Context) ([]contender, error) {
+		program, _, err := b.compileForOpenMPI(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c, err := b.run(fmt.Sprintf(`
+cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [64, 64]}}
+job:
+  ranks_per_node: 1
+  compute: none
+  env: {OMPI_MCA_coll_tuned_use_dynamic_rules: 1, OMPI_MCA_coll_tuned_allreduce_algorithm: recursive_doubling}
+workload: [{op: mpirun, command: [%q, allreduce, 8, %d]}]`, ranks, program, allreduces))
 		return []contender{c}, err
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/transport"
+	"github.com/simrun/simrun/sim"
 )
 
 // mostMPIRanks is what the drop-in libraries have room for in a tag, and in their map of the nodes.
@@ -115,12 +116,16 @@ func (m *mpiJob) serverConfig(warn func(string)) mpicall.Config {
 	// A job as a whole may make so many fruitless tests before a loop of them is hurried to its end.
 	const testsPerJob, leastPerRank = 1 << 26, 1 << 22
 	t := transport.ReadSettings(m.Params)
-	return mpicall.Config{
+	c := mpicall.Config{
 		Slots: m.Placement.Slots, Start: m.start, Program: m.programOf, Out: m.streams.Out, Err: m.streams.Err, Scratch: m.scratch,
 		EagerLimit: min(t.Shm.EagerLimit, t.Verbs.EagerLimit, t.PSM2.EagerLimit, t.PSM2.ShmEagerLimit),
 		PollLimit:  max(int64(testsPerJob/m.Size()), leastPerRank, mpi.PollLimit(m.Params)),
 		Grace:      m.grace(), Warn: warn,
 	}
+	if r := m.Options.Recorder; r != nil && !r.Forget {
+		c.Mark = func(rank int, call string, at sim.Time) { r.Timeline.Mark(rank, call, at) }
+	}
+	return c
 }
 
 // omniPathPort is what Open MPI's PSM2 component looks for. Every preset shows it, as that is the way onto the model.

@@ -92,6 +92,17 @@ func (t *Timeline) Leave(rank int, at sim.Time) {
 	}
 }
 
+// Mark records that a rank enters a region or, with no name, leaves the one that it is in.
+func (t *Timeline) Mark(rank int, name string, at sim.Time) {
+	track := &t.Ranks[rank]
+	if n := len(track.Regions); n > 0 && track.Regions[n-1].Out == Unfinished && !t.Full {
+		track.Regions[n-1].Out = at
+	}
+	if name != "" && t.room(at) {
+		track.Regions = append(track.Regions, Region{name, at, Unfinished})
+	}
+}
+
 // Label gives a level to all that has none yet. Work that was done for no peer takes the
 // level of the rank's work just before it if it reduces, and otherwise of that just after.
 func (t *Timeline) Label(between func(a, b int) Level) {

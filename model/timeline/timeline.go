@@ -35,6 +35,8 @@ type Track struct {
 	// Spells are in order and do not overlap. Between them the core is idle.
 	Spells []Spell
 	Calls  []Call
+	// Regions are the MPI calls of an unmodified program, within its one Call.
+	Regions []Region
 	// Arrivals are the messages that reached the rank, in no order.
 	Arrivals []MessageID
 
@@ -62,6 +64,12 @@ type Call struct {
 	// Out is [Unfinished] if the rank never left.
 	In, Out        sim.Time
 	Row, Iteration int32
+}
+
+// Region is a named stretch of a rank's time. Out is [Unfinished] if the rank never left.
+type Region struct {
+	Name    string
+	In, Out sim.Time
 }
 
 // Unfinished is the end of what had not ended when recording did.

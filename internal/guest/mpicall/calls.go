@@ -15,6 +15,7 @@ import (
 func newTable() *wire.Table[*rank] {
 	t := new(wire.Table[*rank])
 	wire.Serve(t, wire.Start, (*rank).setUp)
+	wire.Serve(t, wire.Mark, (*rank).mark)
 	wire.Serve(t, wire.Charge, (*rank).charge)
 	wire.Serve(t, wire.Send, (*rank).send)
 	wire.Serve(t, wire.Receive, (*rank).receive)
@@ -29,7 +30,14 @@ func newTable() *wire.Table[*rank] {
 
 func (r *rank) setUp(_ *wire.None, setup *wire.Setup) error {
 	c := &r.server.config
-	*setup = wire.Setup{Rank: r.id, Size: len(c.Slots), EagerLimit: int(min(c.EagerLimit, wire.InlineLimit)), PollLimit: c.PollLimit}
+	*setup = wire.Setup{Rank: r.id, Size: len(c.Slots), EagerLimit: int(min(c.EagerLimit, wire.InlineLimit)), PollLimit: c.PollLimit, Traced: c.Mark != nil}
+	return nil
+}
+
+func (r *rank) mark(q *wire.Boundary, _ *wire.None) error {
+	if mark := r.server.config.Mark; mark != nil {
+		mark(r.id, q.Call, r.host.Core.Now)
+	}
 	return nil
 }
 

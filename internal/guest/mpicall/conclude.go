@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/simrun/simrun/dropin/wire"
 	"github.com/simrun/simrun/hw/host"
@@ -18,13 +19,17 @@ import (
 func (s *Server) Conclude(run *result.Run) (refused bool) {
 	var waiters []backend.Waiter
 	var deaths []result.Error
+	absent := 0
+	for absent < len(s.ranks)-1 && s.ranks[absent].state == fenced {
+		absent++
+	}
 	for id := range s.ranks {
 		r := &s.ranks[id]
 		r.flushOutput()
 		if run.Outcome != result.OutcomeStall || r.state == ended {
 			continue
 		}
-		waiters = append(waiters, r.waiter())
+		waiters = append(waiters, r.waiter(absent))
 		// A process that is killed while it waits wakes nobody.
 		for len(r.signals) > 0 {
 			if exit := (<-r.signals).exit; exit != nil && exit.Failed() {
@@ -36,18 +41,23 @@ func (s *Server) Conclude(run *result.Run) (refused bool) {
 	case deaths != nil:
 		run.Outcome, run.Errors = result.OutcomeError, deaths
 	case waiters != nil:
+		// Ranks at a fence are stuck only because of the others.
+		slices.SortStableFunc(waiters, func(a, b backend.Waiter) int { return cmp.Compare(s.ranks[a.Rank].state, s.ranks[b.Rank].state) })
 		run.Outcome, run.Errors = backend.Diagnose(waiters, "at "+s.world.Now().String())
+	}
+	for _, e := range run.Errors {
+		slices.Sort(e.Ranks)
 	}
 	run.Exits = s.exits
 	return s.refused
 }
 
-// waiter names the rank's MPI call, and the peer and tag of what it waits for.
-func (r *rank) waiter() backend.Waiter {
+// waiter names the rank's MPI call, and the peer and tag of what it waits for. At a fence, that is a rank which is absent.
+func (r *rank) waiter(absent int) backend.Waiter {
 	call := cmp.Or(r.pause.Call, "MPI")
 	w := backend.Waiter{Rank: r.id, Call: call}
 	if r.state == fenced {
-		w.Doing = "is in " + call + ", where it waits for all ranks"
+		w.Waits = []host.Wait{{Peer: absent, What: "the same call"}}
 		return w
 	}
 	if r.pause.Probing {
@@ -82,5 +92,5 @@ func (r *rank) describe(what string, p *wire.Pattern) host.Wait {
 	case p.Sender == wire.AnyRank:
 		return host.Wait{Peer: host.NoPeer, What: what}
 	}
-	return host.Wait{Peer: p.Sender, What: what}
+	return host.Wait{Peer: backend.NamedPeer, What: fmt.Sprintf("%s from rank %d of its communicator", what, p.Sender)}
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/sim"
 )
 
 // Config is the job that a server runs.
@@ -44,6 +45,8 @@ type Config struct {
 	// Grace is how long a process may stay silent once another has failed.
 	Grace time.Duration
 	Warn  func(string)
+	// Mark, if set, is told when a rank enters an MPI call, and with no name when it leaves it.
+	Mark func(rank int, call string, at sim.Time)
 }
 
 // Process is what a rank's process needs from the server.

@@ -31,20 +31,32 @@ func (w *writer) ranks() {
 		w.name(at, "thread", fmt.Sprint("rank ", rank), rank)
 		spells := track.Spells
 		for _, call := range track.Calls {
-			out := call.Out
-			if out == timeline.Unfinished {
-				out = w.end
-			}
+			out := w.orEnd(call.Out)
 			spells = w.work(at, spells, call.In)
 			name := w.Rows[call.Row]
 			if call.Iteration < 0 {
 				name += " (warm-up)"
 			}
 			w.slice(at, "call", name, call.In, out, &args{Iteration: &call.Iteration, Unfinished: call.Out == timeline.Unfinished})
-			spells = w.levels(at, spells, call.In, out)
+			if track.Regions == nil {
+				spells = w.levels(at, spells, call.In, out)
+			}
+		}
+		for _, region := range track.Regions {
+			out := w.orEnd(region.Out)
+			spells = w.work(at, spells, region.In)
+			w.slice(at, "call", region.Name, region.In, out, &args{Unfinished: region.Out == timeline.Unfinished})
+			spells = w.levels(at, spells, region.In, out)
 		}
 		w.work(at, spells, w.end)
 	}
+}
+
+func (w *writer) orEnd(out sim.Time) sim.Time {
+	if out == timeline.Unfinished {
+		return w.end
+	}
+	return out
 }
 
 // levels writes the spells of a call, each run of one level beneath a slice that

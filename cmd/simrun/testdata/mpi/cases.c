@@ -69,6 +69,16 @@ static void waits(void) {
 	}
 }
 
+static void naps(void) {
+	MPI_Request r;
+	int count = 0;
+	for (MPI_Ibarrier(WORLD, &r); !flag; count++) {
+		usleep(1000);
+		MPI_Test(&r, &flag, MPI_STATUS_IGNORE);
+	}
+	printf("napped %d times\n", count);
+}
+
 // works uses 20 ms of real CPU time. A clock's id for this very thread is beyond simrun's reach.
 static void works(void) {
 	clockid_t real_cpu;
@@ -98,6 +108,6 @@ int main(int argc, char **argv) {
 	know_place();
 #define CASE(name) if (!strcmp(argv[1], #name)) name();
 	CASE(deadlock) CASE(skips_barrier) CASE(spins) CASE(aborts) CASE(crashes) CASE(crashes_beside_endless_work) CASE(forgets_finalize)
-	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(works) CASE(mixes)
+	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(naps) CASE(works) CASE(mixes)
 	return MPI_Finalize();
 }
