@@ -23,6 +23,7 @@ static struct {
 static void reduce(int slot, void *in, void *inout, int *count, word *type) {
 	int size = 0;
 	MPI(Type_size, handle_in(type), (word)&size);
+	simrun_stir();
 	charge(REDUCING, (int64_t)*count * size);
 	if (library.open_mpi)
 		MPI(Reduce_local, (word)in, (word)inout, *count, *type, slots[slot].builtin);
@@ -119,8 +120,11 @@ int create_op(void *real_create, word *arguments) {
 // The library packs, and moves blocks within a rank, by memcpy. Smaller copies are its own bookkeeping.
 void *memcpy(void *restrict to, const void *restrict from, size_t size) {
 	enum { SMALLEST_PAYLOAD = 512 };
-	if (size >= SMALLEST_PAYLOAD && depth > 0 && joined && current && current->kind != LOCAL && current->kind != WINDOW)
-		charge(COPYING, (int64_t)size);
+	if (size >= SMALLEST_PAYLOAD && depth > 0 && joined && current) {
+		simrun_stir(); // a library may copy a piece at each poll, with no traffic
+		if (current->kind != LOCAL && current->kind != WINDOW)
+			charge(COPYING, (int64_t)size);
+	}
 	static void *(*volatile move)(void *, const void *, size_t) = memmove; // or the compiler would make it memcpy again
 	return move(to, from, size);
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -333,7 +334,10 @@ func TestOutsideScenariosLoad(t *testing.T) {
 		if err == nil {
 			err = d.Check()
 		}
-		if err != nil {
+		// A socket is one domain to the model, so these two machines cannot be described yet.
+		if slices.Contains([]string{"dane.yaml", "rome.yaml"}, filepath.Base(file)) {
+			wantError(t, err, "unknown key")
+		} else if err != nil {
 			t.Error(err)
 		}
 	}
