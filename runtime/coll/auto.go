@@ -84,6 +84,10 @@ var general = [schedule.Exscan + 1][]string{
 // Larger blocks than these cost a hierarchy more in copies than any radix can save.
 var largestLayeredBlock = map[schedule.Op]int64{schedule.Allgather: 8 << 10, schedule.Gather: 8 << 10, schedule.Scatter: 64 << 10}
 
+// The table is for root 0. Any other root of a tree copies the whole buffer to rotate it, which for
+// blocks above these takes longer than a rendezvous with each rank in turn.
+var largestRotatedBlock = map[schedule.Op]int64{schedule.Gather: 48 << 10, schedule.Scatter: 96 << 10}
+
 // auto returns the name of the algorithm for a plan's request, or "" if none can serve it.
 // It gives the plan the table's radices and segment, unless the user has shaped the trees.
 func (p *Plan) auto() string {
@@ -91,6 +95,9 @@ func (p *Plan) auto() string {
 	shaped := g.settings.tuned || len(r.Radix) > 0
 	if shaped && HasHierarchy(r.Op) && r.unsuitedHierarchy() == "" && (!r.Op.Blockwise() || r.Bytes <= largestLayeredBlock[r.Op]) {
 		return Hierarchical
+	}
+	if largest, rotates := largestRotatedBlock[r.Op]; rotates && !shaped && r.Root != 0 && r.Bytes > largest {
+		return "linear"
 	}
 	if m := p.tabled(); m != nil {
 		if !shaped {

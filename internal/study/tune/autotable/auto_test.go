@@ -130,6 +130,16 @@ func TestAutoAllgatherIsNearTheBestFlatAlgorithm(t *testing.T) {
 	}
 }
 
+func TestAutoRotatesNoLargeBufferAtAnotherRoot(t *testing.T) {
+	for _, op := range []schedule.Op{schedule.Gather, schedule.Scatter} {
+		times := spans(t, fmt.Sprintf(`{cluster: {preset: ib-edr, nodes: 6}, job: {ranks_per_node: 8},
+  workload: [{op: %s, root: 5, bytes: 1MiB, data: none}, {op: %[1]s, algorithm: kary, root: 5, bytes: 1MiB, data: none}]}`, op))
+		if 2*times[0] > times[1] {
+			t.Errorf("%s: auto and a tree take %.0f µs", op, times)
+		}
+	}
+}
+
 func TestAutoBeatsRecursiveDoublingOnManyFullNodes(t *testing.T) {
 	nodes := 8
 	if *mostRanks >= 256 {
