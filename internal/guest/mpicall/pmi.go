@@ -27,11 +27,7 @@ func socketPair() (ours, theirs *os.File, err error) {
 func (r *rank) servePMI() {
 	say := func(line string) { _, _ = r.pmi.WriteString(line + "\n") } // a process that has gone is noticed elsewhere
 	for lines := bufio.NewScanner(r.pmi); lines.Scan(); {
-		fields := map[string]string{}
-		for field := range strings.FieldsSeq(lines.Text()) {
-			name, value, _ := strings.Cut(field, "=")
-			fields[name] = value
-		}
+		fields := pmiFields(lines.Text())
 		if fields["cmd"] == "barrier_in" {
 			r.tell(signal{leaveBarrier: func() { say("cmd=barrier_out") }})
 			continue
@@ -43,6 +39,15 @@ func (r *rank) servePMI() {
 		}
 		say(reply)
 	}
+}
+
+func pmiFields(line string) map[string]string {
+	fields := map[string]string{}
+	for field := range strings.FieldsSeq(line) {
+		name, value, _ := strings.Cut(field, "=")
+		fields[name] = value
+	}
+	return fields
 }
 
 func (k *keyStore) answerPMI(fields map[string]string) (string, error) {
