@@ -104,7 +104,8 @@ func (s *Shape) radices(a *schedule.Algorithm, op schedule.Op, in, out schedule.
 		}
 		return given
 	}
-	if out = pick(s.Out(), out); a.Op == schedule.Bcast && roundTrip(op) {
+	out = pick(s.Out(), out)
+	if a.Op == schedule.Bcast && roundTrip(op) {
 		return out, out
 	}
 	return pick(s.Radix, in), out

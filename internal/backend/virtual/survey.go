@@ -14,7 +14,7 @@ func Survey(j *backend.Job) (*transport.Plan, coll.Layout, error) {
 	if err := v.build(); err != nil {
 		return nil, nil, err
 	}
-	plan, err := wiring.Plan(v.world, j.Scenario.Job.Env, transport.ReadSettings(j.Params))
+	plan, err := wiring.Plan(v.world, j.Job.Env, transport.ReadSettings(j.Params))
 	return plan, v.layoutOf(plan), err
 }
 
