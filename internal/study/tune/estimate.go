@@ -80,7 +80,7 @@ func (b *bench) segment(m coll.Method) int64 {
 	return max(size-size%element, element)
 }
 
-// A long pipeline is sampled at a stride and at twice that. The stride is about so many bytes, and
+// A long pipeline is sampled at a stride and at three times that. The stride is about so many bytes, and
 // from two to four windows of segments.
 const strideBytes, leastStride, mostStride = 64 << 10, 8, 16
 
@@ -91,7 +91,7 @@ func (e *estimator) extrapolate(on *sample, m coll.Method, limit float64) (estim
 	if e.layout.Size() <= mostThorough && !e.large() {
 		stride = mostStride * segment
 	}
-	if e.bytes <= 3*stride || len(on.job.Faults) > 0 {
+	if e.bytes <= 4*stride || len(on.job.Faults) > 0 {
 		return e.simulate(on, m, e.bytes, limit)
 	}
 	strides := float64(e.bytes) / float64(stride)
@@ -99,11 +99,11 @@ func (e *estimator) extrapolate(on *sample, m coll.Method, limit float64) (estim
 	if err != nil || short.time == never {
 		return short, err
 	}
-	long, err := e.simulate(on, m, 2*stride, min(limit, short.time+limit/(strides-1)))
+	long, err := e.simulate(on, m, 3*stride, min(limit, short.time+2*limit/(strides-1)))
 	if err != nil || long.time == never {
 		return long, err
 	}
-	long.time += max(long.time-short.time, 0) * (strides - 2)
+	long.time += max(long.time-short.time, 0) / 2 * (strides - 3)
 	long.extrapolated = true
 	return long, nil
 }

@@ -17,7 +17,7 @@ import (
 
 // splitJob is just large enough for its estimates to take every shortcut.
 const splitJob = `{cluster: {preset: ib-edr, nodes: 17, node: {sockets: 2, cores_per_socket: 4}},
-  workload: [{op: allreduce, bytes: 256, data: none}, {op: allreduce, bytes: 32KiB, data: none}, {op: bcast, bytes: 448KiB, data: none}]}`
+  workload: [{op: allreduce, bytes: 256, data: none}, {op: allreduce, bytes: 32KiB, data: none}, {op: bcast, bytes: 768KiB, data: none}]}`
 
 // shortcuts has a method for each step of splitJob: composed, composed with fragments, and composed and extrapolated.
 func shortcuts() []coll.Method {

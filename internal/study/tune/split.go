@@ -75,23 +75,16 @@ func (e *estimator) newSplit(plan *coll.Plan) *split {
 }
 
 // loadedLeaders is how many leaders of a spine have followers to serve.
-const loadedLeaders = 12
+const loadedLeaders = 4
 
-// spine returns the sample that sets the pace of a pipeline: all leaders, the whole nodes of the
-// root and of the busiest other leader, and one follower at each level for the next busiest.
+// spine returns the sample that sets the pace of a pipeline: all leaders, and the whole nodes of
+// the root and of the busiest others. A node with only some of its followers keeps another pace.
 func (e *estimator) spine(s *split, plan *coll.Plan) *sample {
 	slots, root := e.whole.job.Placement.Slots, e.whole.root
 	busiest := slices.DeleteFunc(busiestNodes(plan, slots), func(node int32) bool { return node == slots[root].Node })
 	busiest = busiest[:min(len(busiest), loadedLeaders)]
-	kept := map[int]bool{}
-	for part := range plan.Parts {
-		members := part.Group.Members
-		if !s.follows[members[0]] && slices.Contains(busiest, slots[members[0]].Node) {
-			kept[int(members[1])] = true
-		}
-	}
 	return e.subset(root, func(rank int) bool {
-		return !s.follows[rank] || kept[rank] || slots[rank].Node == slots[root].Node || slots[rank].Node == busiest[0]
+		return !s.follows[rank] || slots[rank].Node == slots[root].Node || slices.Contains(busiest, slots[rank].Node)
 	})
 }
 
