@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,6 +19,9 @@ import (
 
 // maxRuns bounds the runs of one file.
 const maxRuns = 1 << 20
+
+// programTimeout ends other people's programs, which can hang where no simulation sees it.
+const programTimeout = 10 * time.Minute
 
 // Suite says how to run scenarios.
 type Suite struct {
@@ -160,6 +164,9 @@ func (s *Suite) runCase(ctx context.Context, f *File, point, round, threads int)
 		sc.Job.Compute = scenario.ComputeNone // so that a failure replays
 	}
 	options := s.Options
+	if sc.CommandStep() != nil {
+		options.Timeout = cmp.Or(options.Timeout, programTimeout)
+	}
 	options.Threads = threads
 	c := Case{Name: s.caseName(sc)}
 	// The plan checks only some points of a large sweep, and bad input is no expected error.
