@@ -85,6 +85,7 @@ func TestMpirun(t *testing.T) {
 			m := u.withMPI(t, library[0], library[1])
 			t.Run("tour", m.takeTour)
 			t.Run("clocks", m.keepVirtualTime)
+			t.Run("progress", m.makeProgress)
 			t.Run("failures", m.nameFailures)
 			t.Run("replay", m.replay)
 			t.Run("profile", m.profile)
@@ -113,6 +114,14 @@ func (m *mpiUser) keepVirtualTime(t *testing.T) {
 	shows(t, m.mpirun(t, 0, "", "cases", "works"), 4, `^worked for 0 ms$`)
 	// A busy machine can only add to the 20 ms.
 	shows(t, m.mpirun(t, 0, "job: {ranks_per_node: 1, compute_scale: 100}", "--compute=measured", "cases", "works"), 2, `^worked for (199\d|[2-9]\d\d\d) ms$`)
+}
+
+// These programs are correct, and end only if simrun moves what their calls do not.
+func (m *mpiUser) makeProgress(t *testing.T) {
+	m.mpirun(t, 0, "", "--timeout=30", "cases", "times_on_thread")
+	shows(t, m.mpirun(t, 0, "", "--timeout=30", "cases", "watches_window"), 1, `^saw 2\nsaw 3\nsaw 4$`)
+	const siteProvider = "job: {ranks_per_node: 2, env: {OMPI_MCA_mtl_ofi_provider_include: psm2}}"
+	shows(t, m.mpirun(t, 0, siteProvider, "--timeout=30", "cases", "leaves_transfers"), 1, `^passed on 7$`)
 }
 
 const cutCable = "faults: [{kind: link_down, node: 1, after: {sends: 6}}]\n"

@@ -70,6 +70,8 @@ static void spend(int kind, int64_t time) {
 	}
 }
 
+static int64_t scaled(int64_t cpu) { return (double)cpu * scale < LONGEST_STRETCH ? (int64_t)((double)cpu * scale) : LONGEST_STRETCH; }
+
 void resume_computing(void) {
 	if (!scale || !main_thread)
 		return;
@@ -89,7 +91,7 @@ void stop_computing(void) {
 	burst_cpu = cpu;
 	if (burst < SHORTEST_BURST)
 		return;
-	spend(COMPUTING, (double)burst * scale < LONGEST_STRETCH ? (int64_t)((double)burst * scale) : LONGEST_STRETCH);
+	spend(COMPUTING, scaled(burst));
 	// A loop that works for longer than it tests is no wait.
 	int64_t tests = burst / (50 * NANOSECOND);
 	own.fruitless = own.fruitless > tests ? own.fruitless - tests : 0;
@@ -122,10 +124,19 @@ static int64_t read_clock(void) {
 	return advance(SLEEPING, READ_COST);
 }
 
+// Another thread's clock runs on from the rank's by its own computation, which costs the rank nothing.
+static int64_t read_thread_clock(void) {
+	static THREAD_LOCAL int64_t now, last_cpu;
+	int64_t cpu = scale ? real_ns(CLOCK_THREAD_CPUTIME_ID) : 0, rank_now = advance(SLEEPING, 0);
+	now += READ_COST + scaled((cpu - last_cpu) * NANOSECOND);
+	last_cpu = cpu;
+	return now = now > rank_now ? now : rank_now;
+}
+
 double MPI_Wtime(void) {
 	if (!emulated)
 		return ((double (*)(void))real("PMPI_Wtime"))();
-	return (double)read_clock() / SECOND;
+	return (double)(main_thread ? read_clock() : read_thread_clock()) / SECOND;
 }
 
 double MPI_Wtick(void) { return emulated ? 1e-9 : ((double (*)(void))real("PMPI_Wtick"))(); }

@@ -11,11 +11,16 @@ static unsigned idle_polls;
 static struct pattern probe;
 static bool probing, probed;
 
+// stirred says that there was traffic since a window was last synchronised.
+static bool stirred;
+static bool polling_window;
+
 void simrun_stir(void) { idle_polls = 0; }
 
 // stir_fully is for a post or an arrival, which also ends a run of fruitless tests.
 static void stir_fully(void) {
 	simrun_stir();
+	stirred = true;
 	own.fruitless = own.fruitless_for = own.watched = 0;
 }
 
@@ -100,7 +105,7 @@ static void pause_until(int until) {
 #define LONGEST_SPIN (33 * SECOND)
 #define LONGEST_TIMED_SPIN (86400 * SECOND)
 
-static bool testing(void) { return current && current->kind == TEST; }
+static bool testing(void) { return polling_window || (current && current->kind == TEST); }
 
 void begin_call(void) {
 	idle_polls = 0;
@@ -112,6 +117,24 @@ void begin_call(void) {
 	} else if (current->kind == MESSAGE || current->kind == COLLECTIVE) {
 		charge(CALLING, 0);
 	}
+}
+
+// A rank may wait for a change in its own window by calls that the library serves without a poll.
+// Other ranks' accesses are messages here, so we poll for it. A flush or an unlock may also be
+// work that needs no other rank, and so does not count towards the poll limit.
+int sync_window(void *real_sync, word *arguments) {
+	int error = invoke(real_sync, arguments);
+	if (joined && !stirred) {
+		if (!testing()) {
+			own.spun += TEST_COST;
+			own.fruitless_for += TEST_COST;
+		}
+		polling_window = true;
+		poll_library();
+		polling_window = false;
+	}
+	stirred = false;
+	return error;
 }
 
 // look_is_due bounds how stale a test's answer is. Time that an arrival can cut short may run

@@ -79,6 +79,7 @@ static int pass(struct function *f, const char *name, word arguments[MOST_ARGUME
 #define W(name) FUNCTION(name, .kind = WINDOW) FUNCTION(name##_c, .kind = WINDOW)
 #define WAIT(name) FUNCTION(name, .kind = WAITING)
 #define INSTEAD(name, function) FUNCTION(name, .kind = LOCAL, .instead = function)
+#define SYNC(name) INSTEAD(name, sync_window)
 
 INSTEAD(Init, init) INSTEAD(Init_thread, init_thread) INSTEAD(Finalize, finalize) INSTEAD(Abort, abort_job)
 INSTEAD(Comm_split_type, split_type) INSTEAD(Comm_free, free_comm) INSTEAD(Comm_disconnect, free_comm) INSTEAD(Op_create, create_op)
@@ -89,7 +90,7 @@ INSTEAD(Comm_connect, refuse_call) INSTEAD(Comm_join, refuse_call)
 M(Send) M(Bsend) M(Ssend) M(Rsend) M(Recv) M(Mrecv) M(Sendrecv) M(Sendrecv_replace)
 M(Isend) M(Ibsend) M(Issend) M(Irsend) M(Irecv) M(Imrecv) M(Isendrecv) M(Isendrecv_replace) M(Start) M(Startall)
 WAIT(Wait) WAIT(Waitall) WAIT(Waitany) WAIT(Waitsome) WAIT(Probe) WAIT(Mprobe) WAIT(Buffer_detach) L(Cancel) L(Request_free)
-T(Test) T(Testall) T(Testany) T(Testsome) T(Iprobe) T(Improbe) T(Request_get_status) T(Win_test) T(Win_sync) T(Parrived)
+T(Test) T(Testall) T(Testany) T(Testsome) T(Iprobe) T(Improbe) T(Request_get_status) T(Win_test) T(Parrived)
 T(Request_get_status_all) T(Request_get_status_any) T(Request_get_status_some)
 
 C(Barrier) C(Bcast) C(Gather) C(Gatherv) C(Scatter) C(Scatterv) C(Allgather) C(Allgatherv) C(Alltoall) C(Alltoallv) C(Alltoallw)
@@ -104,8 +105,9 @@ L(Comm_dup) L(Comm_dup_with_info) L(Comm_idup) L(Comm_create) L(Comm_create_grou
 L(Cart_create) L(Cart_sub) L(Graph_create) L(Dist_graph_create) L(Dist_graph_create_adjacent)
 
 W(Win_create) W(Win_allocate) W(Win_create_dynamic) L(Win_free) L(Win_attach) L(Win_detach)
-L(Win_fence) L(Win_start) L(Win_complete) L(Win_post) L(Win_wait) L(Win_lock) L(Win_unlock) L(Win_lock_all) L(Win_unlock_all)
-L(Win_flush) L(Win_flush_all) L(Win_flush_local) L(Win_flush_local_all)
+L(Win_fence) L(Win_start) L(Win_complete) L(Win_post) L(Win_wait) L(Win_lock) L(Win_lock_all)
+SYNC(Win_unlock) SYNC(Win_unlock_all) SYNC(Win_flush) SYNC(Win_flush_all) SYNC(Win_flush_local) SYNC(Win_flush_local_all)
+FUNCTION(Win_sync, .kind = TEST, .instead = sync_window)
 M(Put) M(Get) M(Accumulate) M(Get_accumulate) M(Fetch_and_op) M(Compare_and_swap) M(Rput) M(Rget) M(Raccumulate) M(Rget_accumulate)
 
 #define FILE_CALLS(verb) \

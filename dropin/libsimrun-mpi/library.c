@@ -66,6 +66,14 @@ static void need(const char *why_not) {
 static void use_libfabric(void) {
 	need("SIMRUN_NO_LIBFABRIC");
 	require("FI_PROVIDER", "simrun");
+	// A site's modules often set these to its own provider.
+	static const char *const filters[] = {
+		"OMPI_MCA_mtl_ofi_provider_include", "OMPI_MCA_btl_ofi_provider_include", "OMPI_MCA_opal_common_ofi_provider_include",
+	};
+	for (size_t i = 0; library.open_mpi && i < COUNT(filters); i++) {
+		if (getenv(filters[i]))
+			require(filters[i], "simrun");
+	}
 }
 
 static bool is_set(const char *name, const char *value) { return getenv(name) && !strcmp(getenv(name), value); }
@@ -124,6 +132,13 @@ static void configure_mpich(void) {
 }
 
 void configure_library(void) { library.open_mpi ? configure_open_mpi() : configure_mpich(); }
+
+void poll_library(void) {
+	enum { MPICH_STREAM_NULL = 0x3c000000 }; // Open MPI's function takes no argument
+	static void *progress;
+	if (progress || (progress = symbol(library.open_mpi ? "opal_progress" : "PMPIX_Stream_progress")))
+		invoke(progress, (word[MOST_ARGUMENTS]){MPICH_STREAM_NULL});
+}
 
 // Open MPI 5 would serve the ranks of a node through shared memory, in a window of any kind.
 // It finds them by this function, and is told that there are none.

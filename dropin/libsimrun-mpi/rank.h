@@ -76,6 +76,8 @@ static inline bool same_handle(word a, word b) { return library.open_mpi ? a == 
 
 void recognise_library(void);
 void configure_library(void);
+// poll_library has it look at its endpoint once, and act on what has come.
+void poll_library(void);
 
 // session.c: MPI_Init to MPI_Finalize.
 
@@ -110,6 +112,7 @@ __attribute__((format(printf, 2, 3))) _Noreturn void end_job(int status, const c
 
 void take_completion(const struct completion *, const void *payload);
 void begin_call(void);
+int sync_window(void *real, word *);
 
 // clock.c: virtual time.
 

@@ -88,8 +88,18 @@ int init_thread(void *real_init, word *arguments) {
 	return error;
 }
 
+// MPICH closes its endpoint without waiting for other ranks, and only then waits for buffered
+// sends. So those end first, and receives whose requests were freed stay until all ranks are here.
+static void end_mpich_traffic(void) {
+	MPI(Buffer_detach, (word)&(void *){0}, (word)&(int){0});
+	yield((struct pause){.until = UNTIL_FENCED});
+	poll_library();
+}
+
 int finalize(void *real_finalize, word *arguments) {
 	write_profile();
+	if (joined && !library.open_mpi)
+		end_mpich_traffic();
 	int error = invoke(real_finalize, arguments);
 	if (joined)
 		yield((struct pause){.until = UNTIL_CHARGED}); // which tells simrun that it has returned

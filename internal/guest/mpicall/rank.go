@@ -59,6 +59,9 @@ func (r *rank) progress() (done bool, err error) {
 			err = r.collect()
 		case r.state == paused:
 			return false, r.resumeIfDue()
+		case r.state == fenced:
+			// Others may need its side of a transfer whose request it has freed.
+			return false, r.poll()
 		default:
 			return r.state == ended, nil
 		}

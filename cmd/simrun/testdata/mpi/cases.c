@@ -1,4 +1,5 @@
 // Programs that misbehave, or that look at the clock. The argument names one.
+#include <pthread.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
@@ -88,6 +89,72 @@ static void works(void) {
 	printf("worked for %.0f ms\n", (MPI_Wtime() - start) * 1e3);
 }
 
+static void *time_millisecond(void *unused) {
+	for (double start = MPI_Wtime(); MPI_Wtime() < start + 1e-3;) {}
+	return NULL;
+}
+
+static void times_on_thread(void) {
+	pthread_t thread;
+	pthread_create(&thread, NULL, time_millisecond, NULL);
+	pthread_join(thread, NULL);
+}
+
+// watches_window has rank 0 wait for the last rank's store in four ways, none of which sends anything.
+static void watches_window(void) {
+	volatile int *cell;
+	MPI_Win window;
+	MPI_Win_allocate(sizeof *cell, 1, MPI_INFO_NULL, WORLD, &cell, &window);
+	*cell = 0;
+	for (int way = 1; way <= 4; way++) {
+		MPI_Barrier(WORLD);
+		if (rank == size - 1) {
+			usleep(100);
+			MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+			MPI_Accumulate(&way, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_REPLACE, window);
+			MPI_Win_unlock(0, window);
+		} else if (rank == 0 && way == 1) {
+			while (value != way) {
+				MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+				value = *cell;
+				MPI_Win_unlock(0, window);
+			}
+		} else if (rank == 0) {
+			MPI_Win_lock_all(0, window);
+			while (way == 2 && *cell != way)
+				MPI_Win_sync(window);
+			while (way == 3 && *cell != way)
+				MPI_Win_flush_all(window);
+			while (way == 4 && value != way) {
+				MPI_Get(&value, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+				MPI_Win_flush(0, window);
+			}
+			MPI_Win_unlock_all(window);
+			printf("saw %d\n", *cell);
+		}
+	}
+	MPI_Win_free(&window);
+}
+
+// leaves_transfers leaves a buffered send and a freed receive for MPI_Finalize to end.
+static void leaves_transfers(void) {
+	static char block[1 << 20], attached[2 << 20];
+	MPI_Request r;
+	if (rank == 0) {
+		MPI_Buffer_attach(attached, sizeof attached);
+		block[sizeof block - 1] = 7;
+		MPI_Bsend(block, sizeof block, MPI_CHAR, 2, 0, WORLD);
+	} else if (rank == 1) {
+		MPI_Irecv(block, sizeof block, MPI_CHAR, 2, 0, WORLD, &r);
+		MPI_Request_free(&r);
+	} else if (rank == 2) {
+		usleep(100);
+		MPI_Recv(block, sizeof block, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+		MPI_Send(block, sizeof block, MPI_CHAR, 1, 0, WORLD);
+		printf("passed on %d\n", block[sizeof block - 1]);
+	}
+}
+
 static void mixes(void) {
 	static int block[4096];
 	MPI_Comm half;
@@ -109,5 +176,6 @@ int main(int argc, char **argv) {
 #define CASE(name) if (!strcmp(argv[1], #name)) name();
 	CASE(deadlock) CASE(skips_barrier) CASE(spins) CASE(aborts) CASE(crashes) CASE(crashes_beside_endless_work) CASE(forgets_finalize)
 	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(naps) CASE(works) CASE(mixes)
+	CASE(times_on_thread) CASE(watches_window) CASE(leaves_transfers)
 	return MPI_Finalize();
 }
