@@ -112,6 +112,8 @@ func (m *mpiUser) keepVirtualTime(t *testing.T) {
 	shows(t, output, 1, `^probes took 5\.0 ms\ntested for 2\.000\d s\nslept for 3602\.000 s$`)
 	shows(t, m.mpirun(t, 0, "", "cases", "naps"), 4, `^napped [1-9] times$`)
 	shows(t, m.mpirun(t, 0, "", "cases", "works"), 4, `^worked for 0 ms$`)
+	// Each of 20 allreduces waits for the latest of four ranks, which is 0.8 s late on average.
+	shows(t, m.mpirun(t, 0, "cluster: {nodes: 2, noise: {skew: 1s}}", "cases", "sums"), 4, `^rank \d at 1[3-8]\.\d+$`)
 	// A busy machine can only add to the 20 ms.
 	shows(t, m.mpirun(t, 0, "job: {ranks_per_node: 1, compute_scale: 100}", "--compute=measured", "cases", "works"), 2, `^worked for (199\d|[2-9]\d\d\d) ms$`)
 }
@@ -140,7 +142,7 @@ func (m *mpiUser) nameFailures(t *testing.T) {
 	shows(t, m.mpirun(t, 1, "", "--grace=0.2", "cases", "crashes_beside_endless_work"), 1, `^error: rank 2: cases died of SIGSEGV$`)
 	shows(t, m.mpirun(t, 1, "job: {ranks_per_node: 8}", "cases", "spins"), 1, `rank 1, in MPI_Iprobe, waits for a message with tag 9 from rank 0`)
 	output := m.mpirun(t, 0, cutCable+"expect: {error: RETRY_EXC_ERR}", "cases", "sums")
-	shows(t, output, 1, `\A(?:warning.*\n)?error: ranks? [-\d,]+: rank \d \(node\d\) to rank \d: RETRY_EXC_ERR.*link .* down since .*node1 mlx5_0:1`)
+	shows(t, output, 1, `\A(?:warning.*\n)?error: (?:ranks [-\d,]+: )?rank \d \(node\d\) to rank \d: RETRY_EXC_ERR.*link .* down since .*node1 mlx5_0:1`)
 	shows(t, m.mpirun(t, 1, "expect: {outcome: error}", "cases", "crashes"), 1, "^unmet: .*rank 2: died of SIGSEGV")
 }
 

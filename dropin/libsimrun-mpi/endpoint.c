@@ -115,6 +115,8 @@ void begin_call(void) {
 		own.spun += cost;
 		own.fruitless_for += cost;
 	} else if (current->kind == MESSAGE || current->kind == COLLECTIVE) {
+		if (current->kind == COLLECTIVE)
+			charge(ARRIVING, 0);
 		charge(CALLING, 0);
 	}
 }

@@ -19,7 +19,8 @@ var (
 	constants = []constant{
 		{"PACKET_SIZE", PacketSize}, {"TEXT_SIZE", TextSize}, {"MOST_POLLED", MostPolled}, {"BOARD_QUEUES", BoardQueues},
 		{"INLINE_LIMIT", InlineLimit}, {"ANY_RANK", AnyRank},
-		{"COMPUTING", int(Computing)}, {"SLEEPING", int(Sleeping)}, {"CALLING", int(Calling)}, {"REDUCING", int(Reducing)}, {"COPYING", int(Copying)},
+		{"COMPUTING", int(Computing)}, {"SLEEPING", int(Sleeping)}, {"CALLING", int(Calling)}, {"ARRIVING", int(Arriving)},
+		{"REDUCING", int(Reducing)}, {"COPYING", int(Copying)},
 		{"UNTIL_CHARGED", int(Charged)}, {"UNTIL_LOOKED", int(Looked)}, {"UNTIL_COMPLETED", int(Completed)},
 		{"UNTIL_FENCED", int(Fenced)}, {"UNTIL_NEVER", int(Never)},
 	}

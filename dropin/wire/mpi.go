@@ -39,6 +39,7 @@ const (
 	Computing WorkKind = iota
 	Sleeping
 	Calling
+	Arriving // at a collective, which the cluster's skew delays
 	Reducing
 	Copying
 )

@@ -52,6 +52,8 @@ func (r *rank) charge(q *wire.Work, _ *wire.None) error {
 		r.host.Core.Now += min(sim.Time(q.Amount), sim.Horizon)
 	case wire.Calling:
 		r.host.Charge(host.Call, host.NoPeer, 0)
+	case wire.Arriving:
+		r.host.Charge(host.Arrival, host.NoPeer, 0)
 	case wire.Reducing:
 		r.host.Charge(host.Reduce, host.NoPeer, min(q.Amount, largestMessage))
 	case wire.Copying:
