@@ -7,14 +7,15 @@ import (
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// autoClass is a row of the table behind [Auto]. The first of an op that fits a group serves it.
+// autoClass is a row of the table behind [Auto]. It covers one band of sizes, and an op's
+// bands ascend. The first row of each band that fits a group serves it.
 type autoClass struct {
 	// most bounds each trait. A bound of 0 is none.
 	most  Traits
 	sizes []autoSize
 }
 
-// autoSize is how a class runs the calls up to a size, which is 0 for the last.
+// autoSize is how a class runs the calls up to a size, which is 0 for the last of all.
 type autoSize struct {
 	most   int64
 	method *rule
@@ -43,11 +44,22 @@ func (g *Group) lookUpAuto() *autoSizes {
 	var found autoSizes
 	traits := g.Traits()
 	for op, classes := range autoTable {
-		if i := slices.IndexFunc(classes, func(c autoClass) bool { return traits.Within(c.most) }); i >= 0 {
-			found[op] = classes[i].sizes
+		served := int64(-1) // the end of the last band that was found
+		for _, c := range classes {
+			if end := c.sizes[len(c.sizes)-1].most; end != served && traits.Within(c.most) {
+				found[op], served = joinSizes(found[op], c.sizes), end
+			}
 		}
 	}
 	return &found
+}
+
+// joinSizes appends a band to those below it. A method on both sides of the edge gets one range.
+func joinSizes(below, band []autoSize) []autoSize {
+	if last := len(below) - 1; last >= 0 && below[last].method == band[0].method {
+		below = below[:last]
+	}
+	return append(below, band...)
 }
 
 // AutoRules returns what [Auto] runs on the group, unless a radix or a hierarchy is set.

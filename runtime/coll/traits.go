@@ -19,7 +19,7 @@ const (
 	TraitPerNode
 	// TraitSockets is 2 if the ranks of some set are on several sockets.
 	TraitSockets
-	// TraitDealt is 2 if ranks are dealt round the nodes.
+	// TraitDealt is 2 if ranks are dealt round the sockets of a node, and 3 if round the nodes.
 	TraitDealt
 	// TraitUneven is 1 if the size is a power of two, 2 if it is even, and else 3.
 	TraitUneven
@@ -72,7 +72,10 @@ func (g *Group) Traits() Traits {
 		n.ranks++
 		nodes[at.Domain], t[TraitPerNode] = n, max(t[TraitPerNode], int(n.ranks))
 	}
-	if remote == 1 && t[TraitPerNode] > 1 && t[TraitNodes] > 1 {
+	switch {
+	case remote == 1 && t[TraitPerNode] > 1 && t[TraitNodes] > 1:
+		t[TraitDealt] = 3
+	case t[TraitPerNode] > 2 && layout.Place(0).Socket != layout.Place(1).Socket:
 		t[TraitDealt] = 2
 	}
 	if agreed, ok := g.layout.(railed); ok && remote > 0 {

@@ -64,7 +64,7 @@ func bestFlat(t *testing.T, l layout, op schedule.Op, bytes int64, time float64)
 	return best, time
 }
 
-func tuned(t *testing.T, l layout, op schedule.Op, bytes int64) float64 {
+func tuned(t *testing.T, l layout, op schedule.Op, bytes int64) (coll.Method, float64) {
 	t.Helper()
 	study, err := l.study(op, tune.Options{}, bytes)
 	if err != nil {
@@ -74,7 +74,7 @@ func tuned(t *testing.T, l layout, op schedule.Op, bytes int64) float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return found.Cases[0].Fastest.Time.Micros()
+	return found.Cases[0].Fastest.Method, found.Cases[0].Fastest.Time.Micros()
 }
 
 // The whole draw takes -cases 300 -ranks 256 -tune 1. No case of it is one that the table was derived on.
@@ -104,7 +104,9 @@ func TestAutoIsNearTheBestOnDrawnCases(t *testing.T) {
 			t.Errorf("%s takes %.3f µs, and twice as many %.3f", what, times[0], twice)
 		}
 		if *tuneEvery > 0 && i%*tuneEvery == 0 {
-			overTune, tunes = overTune+math.Log(times[0]/tuned(t, l, op, bytes)), tunes+1
+			m, fastest := tuned(t, l, op, bytes)
+			overTune, tunes = overTune+math.Log(times[0]/fastest), tunes+1
+			t.Logf("%s takes %.2f times as long as the tuner's %s", what, times[0]/fastest, m)
 		}
 	}
 	overTune = math.Exp(overTune / max(tunes, 1))

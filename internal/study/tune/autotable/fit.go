@@ -17,11 +17,13 @@ type table struct {
 	classes []class
 }
 
-// class is layouts that run alike.
+// class is layouts that run alike in a band of sizes.
 type class struct {
 	most    coll.Traits
 	surveys []*survey
-	// chosen is a method for each size, and loss what the surveys lose by them.
+	// first is the index of the first size of its band.
+	first int
+	// chosen is a method for each size of the band, and loss what the surveys lose by them.
 	chosen []int
 	loss   float64
 }
@@ -33,12 +35,18 @@ const (
 	// So does taking longer than at the next size.
 	dropMargin, dropWeight = 0.02, 12
 	// lostByFar stands for a time that was not measured to its end.
-	lostByFar = 12
+	lostByFar = 6
 	// Each change of method, and each class, must gain so much.
-	switchLoss, classLoss = 0.15, 1.2
+	switchLoss, classLoss = 0.1, 0.8
 	// leastSurveys is the fewest layouts that make a class.
 	leastSurveys = 3
+	// A prior weighs as much as so many layouts, and counts no loss above its cap.
+	priorWeight, priorCap = 0.5, 3
 )
+
+// bandEnds are the sizes after which the layouts are sorted afresh: eager messages depend on
+// other traits than larger ones do.
+var bandEnds = []int64{8 << 10}
 
 func (s *survey) loss(size, method int) float64 {
 	time := s.times[size][method]
@@ -48,10 +56,10 @@ func (s *survey) loss(size, method int) float64 {
 	return time - s.best[size] + flatWeight*max(time-s.flat[size]-flatMargin, 0)
 }
 
-// dropLoss is that of running one method at the size before, and another at this one.
-func (s *survey) dropLoss(size, before, method int) float64 {
-	drop := s.times[size-1][before] - s.times[size][method]
-	if before == method || math.IsInf(drop, 0) || math.IsNaN(drop) {
+// dropLoss is that of taking one time at a size, and another at the next.
+func dropLoss(before, time float64) float64 {
+	drop := before - time
+	if math.IsInf(drop, 0) || math.IsNaN(drop) {
 		return 0
 	}
 	return dropWeight * max(drop-dropMargin, 0)
@@ -60,8 +68,26 @@ func (s *survey) dropLoss(size, before, method int) float64 {
 // contenders is how many methods of each size the choice is among.
 const contenders = 6
 
+// prior is what each method is expected to lose at each size, on a class's layouts that were not surveyed.
+type prior [][]float64
+
+// priorOf returns the prior for a part of some surveys. Of methods that do alike on the few
+// layouts of the part, it favours the one that also does well around them.
+func priorOf(surveys []*survey) prior {
+	p := make(prior, len(surveys[0].times))
+	for size := range p {
+		p[size] = make([]float64, len(surveys[0].times[size]))
+		for m := range p[size] {
+			for _, s := range surveys {
+				p[size][m] += priorWeight * min(s.loss(size, m), priorCap) / float64(len(surveys))
+			}
+		}
+	}
+	return p
+}
+
 // newClass finds the methods that lose least, by dynamic programming over the sizes.
-func newClass(most coll.Traits, surveys []*survey) class {
+func newClass(most coll.Traits, surveys []*survey, expected prior) class {
 	type path struct {
 		chosen []int
 		loss   float64
@@ -70,9 +96,12 @@ func newClass(most coll.Traits, surveys []*survey) class {
 	for size, times := range surveys[0].times {
 		next := make([]path, len(times))
 		for m := range next {
-			next[m].chosen = []int{m}
+			next[m] = path{[]int{m}, expected[size][m]}
 			for _, s := range surveys {
 				next[m].loss += s.loss(size, m)
+				if size == 0 {
+					next[m].loss += dropLoss(s.before, s.times[0][m])
+				}
 			}
 		}
 		slices.SortStableFunc(next, func(a, b path) int { return cmp.Compare(a.loss, b.loss) })
@@ -83,7 +112,7 @@ func newClass(most coll.Traits, surveys []*survey) class {
 				if size > 0 && p.chosen[size-1] != step.chosen[0] {
 					p.loss += switchLoss
 					for _, s := range surveys {
-						p.loss += s.dropLoss(size, p.chosen[size-1], step.chosen[0])
+						p.loss += dropLoss(s.times[size-1][p.chosen[size-1]], s.times[size][step.chosen[0]])
 					}
 				}
 				if p.loss < best.loss {
@@ -95,6 +124,9 @@ func newClass(most coll.Traits, surveys []*survey) class {
 		paths = next
 	}
 	best := slices.MinFunc(paths, func(a, b path) int { return cmp.Compare(a.loss, b.loss) })
+	for size, m := range best.chosen {
+		best.loss -= expected[size][m]
+	}
 	return class{most: most, surveys: surveys, chosen: best.chosen, loss: best.loss}
 }
 
@@ -115,6 +147,7 @@ func (c *class) cut(trait, bound int) (low, high []*survey, most coll.Traits) {
 // split cuts a class in two where that gains most, for as long as it gains enough.
 func (c *class) split() []class {
 	var parts []class
+	expected := priorOf(c.surveys)
 	least := c.loss - classLoss*math.Sqrt(float64(len(c.chosen))/17)
 	for trait := range c.most {
 		var values []int
@@ -128,7 +161,7 @@ func (c *class) split() []class {
 			if min(len(low), len(high)) < leastSurveys {
 				continue
 			}
-			if a, b := newClass(most, low), newClass(c.most, high); a.loss+b.loss < least {
+			if a, b := newClass(most, low, expected), newClass(c.most, high, expected); a.loss+b.loss < least {
 				parts, least = []class{a, b}, a.loss+b.loss
 			}
 		}
@@ -139,18 +172,43 @@ func (c *class) split() []class {
 	return slices.Concat(parts[0].split(), parts[1].split())
 }
 
-// fit sorts the layouts into classes. Pairs of ranks, and ranks that share no memory, have their own.
-func fit(op schedule.Op, methods []method, surveys []*survey) table {
-	t, rest := table{op: op, methods: methods}, class{surveys: surveys}
+// classify sorts layouts into classes. Pairs of ranks, and ranks that share no memory, have their own.
+func classify(op schedule.Op, surveys []*survey) (classes []class) {
+	rest := class{surveys: surveys}
 	for _, apart := range [][2]int{{coll.TraitRanks, 2}, {coll.TraitPerNode, 1}} {
 		low, high, most := rest.cut(apart[0], apart[1])
 		if len(low) > 0 && coll.HasHierarchy(op) {
-			c := newClass(most, low)
-			t.classes, rest.surveys = append(t.classes, c.split()...), high
+			c := newClass(most, low, priorOf(low))
+			classes, rest.surveys = append(classes, c.split()...), high
 		}
 	}
-	rest = newClass(rest.most, rest.surveys)
-	t.classes = append(t.classes, rest.split()...)
+	rest = newClass(rest.most, rest.surveys, priorOf(rest.surveys))
+	return append(classes, rest.split()...)
+}
+
+// fit classifies the layouts for each band of sizes in turn.
+func fit(op schedule.Op, methods []method, surveys []*survey) table {
+	t, sizes := table{op: op, methods: methods}, sizesOf(op)
+	band := make([]*survey, len(surveys))
+	for i := range band {
+		band[i] = &survey{before: math.Inf(-1)}
+	}
+	for first, end := 0, 1; first < len(sizes); end++ {
+		if end < len(sizes) && !slices.Contains(bandEnds, sizes[end-1]) {
+			continue
+		}
+		for i, s := range surveys {
+			band[i] = &survey{traits: s.traits, times: s.times[first:end], best: s.best[first:end], flat: s.flat[first:end], before: band[i].before}
+		}
+		for _, c := range classify(op, band) {
+			c.first = first
+			t.classes = append(t.classes, c)
+			for _, s := range c.surveys {
+				s.before = s.times[end-first-1][c.chosen[end-first-1]]
+			}
+		}
+		first = end
+	}
 	return t
 }
 

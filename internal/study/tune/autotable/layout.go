@@ -76,18 +76,31 @@ func allPairs(op schedule.Op) bool {
 	return op == schedule.Allgather || op == schedule.Alltoall || op == schedule.ReduceScatter
 }
 
+// smallRanks is the most ranks of a small layout.
+const smallRanks = 20
+
+// mostDrawn returns the most ranks of a drawn layout. A larger one would take much of an op's events.
+func mostDrawn(op schedule.Op) int {
+	if allPairs(op) {
+		return 96
+	}
+	return 256
+}
+
 // drawCheaply draws large layouts the more seldom, the more they cost.
-func drawCheaply(r *rand.Rand, op schedule.Op) layout {
+func drawCheaply(r *rand.Rand, op schedule.Op, mostRanks int) layout {
 	for {
 		l := draw(r)
 		chance := 40 / float64(l.ranks())
 		switch op {
-		case schedule.Allgather, schedule.Alltoall:
-			chance = math.Pow(28/float64(l.ranks()), 2)
-		case schedule.Allreduce, schedule.ReduceScatter, schedule.Scan, schedule.Exscan:
+		case schedule.Gather, schedule.Scatter:
+			chance = 1
+		case schedule.Allgather, schedule.Alltoall, schedule.ReduceScatter:
+			chance = math.Pow(32/float64(l.ranks()), 2)
+		case schedule.Allreduce:
 			chance = math.Pow(20/float64(l.ranks()), 1.5)
 		}
-		if l.ranks() <= 256 && r.Float64() < chance {
+		if l.ranks() <= mostRanks && r.Float64() < chance {
 			return l
 		}
 	}
@@ -106,6 +119,13 @@ func landmarks(op schedule.Op) []layout {
 	if allPairs(op) || op == schedule.Scan || op == schedule.Exscan {
 		return []layout{{preset: "ib-edr", nodes: 6, perNode: 24, perSocket: 16}, {preset: "ib-hdr", nodes: 64, perNode: 1, perSocket: 16}}
 	}
+	if op == schedule.Allreduce {
+		// Its ring costs the square of the ranks.
+		return []layout{
+			{preset: "ib-hdr", nodes: 256, perNode: 1, perSocket: 16}, {preset: "opa-100", nodes: 12, perNode: 32, perSocket: 16},
+			{preset: "ib-edr", nodes: 64, perNode: 4, perSocket: 16, leaf: 16, uplinks: 16}, {preset: "ib-ndr", nodes: 3, perNode: 96, perSocket: 48},
+		}
+	}
 	return []layout{
 		{preset: "ib-hdr", nodes: 256, perNode: 1, perSocket: 16},
 		{preset: "ib-edr", nodes: 150, perNode: 4, perSocket: 16, leaf: 16, uplinks: 16},
@@ -113,4 +133,22 @@ func landmarks(op schedule.Op) []layout {
 		{preset: "ib-edr", nodes: 32, perNode: 32, perSocket: 16},
 		{preset: "ib-ndr", nodes: 5, perNode: 128, perSocket: 64},
 	}
+}
+
+// corners are the slowest and the fastest rails under a few full nodes and under many thin ones.
+// Draws seldom reach them, and there an op of blocks is bound by its link or by its copies alone.
+func corners(op schedule.Op) (layouts []layout) {
+	var shapes [][2]int // nodes, and ranks on each
+	switch op {
+	case schedule.Gather, schedule.Scatter:
+		shapes = [][2]int{{3, 28}, {7, 30}, {20, 10}, {36, 3}, {56, 4}, {100, 2}}
+	case schedule.Allgather:
+		shapes = [][2]int{{2, 20}, {2, 30}, {4, 16}, {16, 4}, {7, 14}}
+	}
+	for _, preset := range []string{"ib-fdr", "ib-ndr"} {
+		for _, shape := range shapes {
+			layouts = append(layouts, layout{preset: preset, nodes: shape[0], perNode: shape[1], perSocket: 16})
+		}
+	}
+	return layouts
 }

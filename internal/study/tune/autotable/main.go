@@ -1,8 +1,8 @@
 // Command autotable derives the table behind the algorithm auto, and writes it as Go.
 //
 // The tuner proposes methods on a few layouts. All of them, and every flat algorithm, are
-// then estimated at all sizes on many drawn layouts. Those are split into classes, each
-// with one method for each range of sizes, so that they lose least to their best.
+// then estimated at all sizes on many drawn layouts. For each band of sizes those are split into
+// classes, each with one method for each range of sizes, so that they lose least to their best.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -49,16 +50,14 @@ func main() {
 // eventsFor returns what an op's drawn layouts may cost.
 func eventsFor(op schedule.Op) float64 {
 	switch op {
-	case schedule.Scan, schedule.Exscan:
-		return 10e6
-	case schedule.Allreduce, schedule.ReduceScatter, schedule.Allgather:
-		return 60e6
 	case schedule.Barrier:
-		return 4e6
-	case schedule.Gather, schedule.Scatter:
-		return 12e6
+		return 6e6
+	case schedule.Reduce, schedule.Scan, schedule.Exscan:
+		return 70e6
+	case schedule.Allgather, schedule.ReduceScatter:
+		return 140e6
 	}
-	return 28e6
+	return 100e6
 }
 
 func derive(ctx context.Context, op schedule.Op, factor float64) (table, error) {
@@ -75,15 +74,22 @@ func derive(ctx context.Context, op schedule.Op, factor float64) (table, error) 
 		}
 		return err
 	}
-	for _, l := range landmarks(op) {
+	for _, l := range slices.Concat(landmarks(op), corners(op)) {
 		if err := add(l); err != nil {
 			return table{}, err
 		}
 	}
-	random, fixed := rand.New(rand.NewPCG(trainingSeed, uint64(op))), events
-	for events-fixed < factor*eventsFor(op) {
-		if err := add(drawCheaply(random, op)); err != nil {
-			return table{}, err
+	fixed := events
+	// Small layouts differ most from each other, and cost least, so they get a draw of their own.
+	for i, d := range []struct {
+		ranks  int
+		events float64
+	}{{mostDrawn(op), eventsFor(op)}, {smallRanks, eventsFor(op) / 4}} {
+		random := rand.New(rand.NewPCG(trainingSeed, uint64(op)+uint64(i)<<32))
+		for end := events + factor*d.events; events < end; {
+			if err := add(drawCheaply(random, op, d.ranks)); err != nil {
+				return table{}, err
+			}
 		}
 	}
 	t := fit(op, methods, surveys)

@@ -45,6 +45,13 @@ func tunedOn(op schedule.Op) []layout {
 	if allPairs(op) {
 		layouts[1].nodes, layouts[4].nodes = 24, 2
 	}
+	switch op {
+	case schedule.Barrier, schedule.Gather, schedule.Scatter: // which are cheap to tune
+		layouts = append(layouts,
+			layout{preset: "ib-fdr", nodes: 64, perNode: 1, perSocket: 16}, layout{preset: "ib-ndr", nodes: 16, perNode: 8, perSocket: 16})
+	case schedule.Scan, schedule.Exscan: // whose segments are the longer, the shorter the chain
+		layouts = append(layouts, layout{preset: "ib-hdr", nodes: 3, perNode: 1, perSocket: 16})
+	}
 	if !op.Blockwise() && coll.HasHierarchy(op) {
 		layouts = append(layouts, layout{preset: "ib-edr", nodes: 27, perNode: 20, perSocket: 10})
 	}

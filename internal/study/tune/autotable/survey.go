@@ -34,6 +34,8 @@ type survey struct {
 	// best and flat are the least of all methods, and of the textbook ones.
 	best, flat []float64
 	events     float64
+	// before is the table's time at the size before the first.
+	before float64
 }
 
 // An estimate is given up once it is so many times slower than the best textbook algorithm.
@@ -62,7 +64,7 @@ func newSurvey(ctx context.Context, op schedule.Op, l layout, methods []method) 
 			m, time := &methods[j], math.Inf(1)
 			limit := min(hopeless*flat, 2*best)
 			switch before := history[j]; {
-			case !m.suits(l, sizes[i]) || least[j] > limit:
+			case !m.suits(l, sizes[i]) || m.Segment > 0 && outgrowsCache(op, l, sizes[i]) || least[j] > limit:
 			case m.steady(op, l, sizes[i]) && !math.IsInf(before[0]+before[1], 0) && before[0] > 0:
 				time = before[1] + 2*(before[1]-before[0])
 			default:
@@ -89,12 +91,25 @@ func (m *method) suits(l layout, bytes int64) bool {
 	return m.from <= bytes && bytes <= m.to && (m.Levels == nil || l.ranks() > 2 && l.perNode > 1)
 }
 
+// Up to so many ranks, whole blocks are simulated at every size.
+const mostExact = 32
+
+// outgrowsCache reports whether the blocks that a rank of a tree passes on may be too many for its cache.
+// Smaller sizes then say nothing of the time, and segments are too many to simulate.
+func outgrowsCache(op schedule.Op, l layout, bytes int64) bool {
+	return (op == schedule.Gather || op == schedule.Scatter) && l.ranks() > mostExact && bytes >= 512<<10
+}
+
 // steady reports whether a method's time has become linear in the size, so that it need not be
 // simulated: at a quarter of it, it already had many segments or fragments, or no eager message.
 func (m *method) steady(op schedule.Op, l layout, bytes int64) bool {
 	switch {
 	case op == schedule.Allgather && m.Levels != nil:
 		return bytes*int64(l.ranks()) >= 512<<10 && bytes >= 1<<10
+	case outgrowsCache(op, l, bytes):
+		return false
+	case op.Blockwise() && l.ranks() <= mostExact:
+		return m.Segment > 0 && bytes >= 64*m.Segment
 	case op.Blockwise():
 		return bytes >= 256<<10 || m.Segment > 0 && bytes >= 16*m.Segment
 	case m.Segment > 0:

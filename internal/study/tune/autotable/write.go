@@ -21,10 +21,13 @@ func goSource(tables []table) ([]byte, error) {
 			fmt.Fprintf(&rows, "{%s, []autoSize{", strings.TrimPrefix(fmt.Sprintf("%#v", c.most), "coll."))
 			for i, m := range c.chosen {
 				var most int64
-				if i+1 < len(sizes) && c.chosen[i+1] == m {
+				switch {
+				case i+1 < len(c.chosen) && c.chosen[i+1] == m:
 					continue
-				} else if i+1 < len(sizes) {
-					most = c.upTo(sizes, i)
+				case i+1 < len(c.chosen):
+					most = c.upTo(sizes[c.first:], i)
+				case c.first+i+1 < len(sizes):
+					most = sizes[c.first+i]
 				}
 				if !slices.Contains(used, m) {
 					used = append(used, m)
