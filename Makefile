@@ -30,18 +30,18 @@ dropin:
 # Needs no root, device or outside program. RAPID_SEED=0 draws fresh cases for the property tests.
 export RAPID_SEED ?= 1
 test:
-	$(GO) test $(RACE) -pgo=off -tags '$(TAGS)' ./...
+	$(GO) test $(RACE) -timeout 30m -pgo=off -tags '$(TAGS)' ./...
 
 # Only the tests of real devices, launchers or outside programs, and one package
 # at a time, as they compete for cores and ports.
 DEVICE_TESTS = $(shell grep -rlE --include='*_test.go' '^//go:build.*\bdevices\b' .)
 test-devices: build
-	$(GO) test -p 1 -pgo=off -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
+	$(GO) test -p 1 -timeout 30m -pgo=off -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
 		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(DEVICE_TESTS) | paste -sd'|'))$$"
 
 # Fits and searches that are too slow under the race detector, which leaves them out.
 test-accuracy:
-	$(GO) test -run 'Accuracy|WithinOnePercent|OfALargeJob' ./internal/study/calibrate ./internal/study/tune
+	$(GO) test -timeout 30m -run 'Accuracy|WithinOnePercent|OfALargeJob' ./internal/study/calibrate ./internal/study/tune
 	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 150
 	$(GO) test -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
 

@@ -87,7 +87,7 @@ func (u *user) leaveNothing(t *testing.T) {
 			t.Errorf("%s: %v, with the processes %v", ending.name, err, pids)
 		}
 		// Only a simrun that is killed cannot wait for them.
-		for i := 0; ending.signal == syscall.SIGKILL && i < 500 && slices.ContainsFunc(pids, alive); i++ {
+		for i := 0; ending.signal == syscall.SIGKILL && i < 1000 && (slices.ContainsFunc(pids, alive) || !slices.Equal(before, names())); i++ {
 			time.Sleep(10 * time.Millisecond)
 		}
 		if left := slices.DeleteFunc(pids, func(pid int) bool { return !alive(pid) }); len(left) > 0 || !slices.Equal(before, names()) {

@@ -29,7 +29,7 @@ func (p *Plan) hasIncast() bool {
 		}
 		call, senders := part.Call, map[int]bool{}
 		call.Rank = call.Root
-		for i := 0; i < call.Size; i++ {
+		for i := range call.Size {
 			round.Reset()
 			if !part.Algorithm.Round(&call, i, &round) {
 				break

@@ -133,11 +133,12 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 			}
 			found.Rules = confirmed.Rules
 		}
-		if f.out != "" && len(found.Rules) == 0 && confirmed != nil {
+		switch {
+		case f.out != "" && len(found.Rules) == 0 && confirmed != nil:
 			hopeless = failed(fmt.Errorf("%s is not written: no rule beats the library's own choice", f.out))
-		} else if f.out != "" && len(found.Rules) == 0 {
+		case f.out != "" && len(found.Rules) == 0:
 			hopeless = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
-		} else if !found.Run.Passed() {
+		case !found.Run.Passed():
 			hopeless = failed(errors.New("the scenario did not go as expected with the rules"))
 		}
 		return cmp.Or(a.writeTuned(found, f), a.printConfirmed(confirmed, f.format), a.printForecasts(ctx, search, found, f.format), a.reportTune(ctx, f, doc, search, found, runner))
