@@ -86,20 +86,20 @@ static bridge_event describe(psm2_error_t error, const psm2_mq_status2_t *s) {
 			      {s->msg_tag.tag0, s->msg_tag.tag1, s->msg_tag.tag2}};
 }
 
-bridge_post bridge_send(psm2_mq_t mq, uintptr_t peer, bridge_tag tag, void *data, uint32_t size, uint32_t flags, uint32_t slot) {
+bridge_post bridge_send(psm2_mq_t mq, uintptr_t peer, bridge_tag tag, uintptr_t data, uint32_t size, uint32_t flags, uint32_t slot) {
 	psm2_mq_tag_t wide = widen(tag);
 	psm2_mq_req_t request = PSM2_MQ_REQINVALID;
 	psm2_mq_status2_t status = {0};
-	psm2_error_t error = psm.mq_isend2(mq, (psm2_epaddr_t)peer, flags, &wide, data, size, (void *)(uintptr_t)slot, &request);
+	psm2_error_t error = psm.mq_isend2(mq, (psm2_epaddr_t)peer, flags, &wide, (void *)data, size, (void *)(uintptr_t)slot, &request);
 	if (!error && psm.mq_test2(&request, &status) == PSM2_OK)
 		return (bridge_post){status.error_code, 0};
 	return (bridge_post){error, (uintptr_t)request};
 }
 
-bridge_post bridge_receive(psm2_mq_t mq, bridge_tag tag, bridge_tag mask, void *data, uint32_t size, uint32_t slot) {
+bridge_post bridge_receive(psm2_mq_t mq, bridge_tag tag, bridge_tag mask, uintptr_t data, uint32_t size, uint32_t slot) {
 	psm2_mq_tag_t wide = widen(tag), selector = widen(mask);
 	psm2_mq_req_t request = PSM2_MQ_REQINVALID;
-	psm2_error_t error = psm.mq_irecv2(mq, PSM2_MQ_ANY_ADDR, &wide, &selector, 0, data, size, (void *)(uintptr_t)slot, &request);
+	psm2_error_t error = psm.mq_irecv2(mq, PSM2_MQ_ANY_ADDR, &wide, &selector, 0, (void *)data, size, (void *)(uintptr_t)slot, &request);
 	return (bridge_post){error, (uintptr_t)request};
 }
 

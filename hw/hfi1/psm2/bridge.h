@@ -42,8 +42,8 @@ psm2_error_t bridge_connect(psm2_ep_t ep, int count, const psm2_epid_t *addresse
 			    psm2_error_t *errors, uintptr_t *peers, int64_t nanoseconds);
 psm2_error_t bridge_close(psm2_ep_t ep, psm2_mq_t mq, int force, int64_t nanoseconds);
 
-bridge_post bridge_send(psm2_mq_t mq, uintptr_t peer, bridge_tag tag, void *data, uint32_t size, uint32_t flags, uint32_t slot);
-bridge_post bridge_receive(psm2_mq_t mq, bridge_tag tag, bridge_tag mask, void *data, uint32_t size, uint32_t slot);
+bridge_post bridge_send(psm2_mq_t mq, uintptr_t peer, bridge_tag tag, uintptr_t data, uint32_t size, uint32_t flags, uint32_t slot);
+bridge_post bridge_receive(psm2_mq_t mq, bridge_tag tag, bridge_tag mask, uintptr_t data, uint32_t size, uint32_t slot);
 bridge_event bridge_poll(psm2_mq_t mq);
 bridge_event bridge_probe(psm2_mq_t mq, bridge_tag tag, bridge_tag mask);
 psm2_error_t bridge_cancel(uintptr_t request);

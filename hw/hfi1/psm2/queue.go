@@ -48,8 +48,9 @@ func (q *queue) refusal(buf host.Buffer) C.psm2_error_t {
 	return C.PSM2_OK
 }
 
-// take fills a slot, and pins buf for as long as the library holds it.
-func (q *queue) take(id host.RequestID, peer int, buf host.Buffer) (C.uint32_t, *request, unsafe.Pointer) {
+// take fills a slot, and pins buf for as long as the library holds it. The address is an integer,
+// as cgo refuses a pointer into an object that holds other Go pointers, where a small payload may lie.
+func (q *queue) take(id host.RequestID, peer int, buf host.Buffer) (C.uint32_t, *request, C.uintptr_t) {
 	if len(q.free) == 0 {
 		q.free = append(q.free, C.uint32_t(len(q.slots)))
 		q.slots = append(q.slots, &request{})
@@ -62,7 +63,7 @@ func (q *queue) take(id host.RequestID, peer int, buf host.Buffer) (C.uint32_t, 
 	if data != nil {
 		r.pinner.Pin(data)
 	}
-	return slot, r, data
+	return slot, r, C.uintptr_t(uintptr(data))
 }
 
 func (q *queue) release(slot C.uint32_t) {
