@@ -69,7 +69,7 @@ type Ring struct {
 	// mark is the shm.Remote of a single copy, or the host.Time at which the timed laps of a
 	// long message began. They share a word, as a million ranks hold two rings each.
 	mark     uint64
-	taken    []bool // by step, in a round that waits for several flags
+	taken    *[]bool // by step; nil until a round waits for several flags, which most never do
 	fragment int64
 	missing  int32  // flags that the round still waits for
 	me, peer uint16 // the rank, and the member whose flag it awaits

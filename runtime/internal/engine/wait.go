@@ -66,14 +66,17 @@ func (g *Ring) await(r *Rank, w wait) bool {
 
 // expect starts to wait for the flags of a round.
 func (g *Ring) expect(steps []schedule.Step, w wait) {
-	g.missing, g.taken = 0, g.taken[:0]
+	g.missing = 0
 	for i := range steps {
 		if w.concerns(&steps[i]) {
 			g.missing++
 		}
 	}
-	if g.missing > 1 {
-		g.taken = append(g.taken, make([]bool, len(steps))...)
+	if g.missing > 1 && g.taken == nil {
+		g.taken = new([]bool)
+	}
+	if g.taken != nil {
+		*g.taken = append((*g.taken)[:0], make([]bool, len(steps))...)
 	}
 }
 
@@ -84,8 +87,8 @@ func (g *Ring) arrivals(r *Rank, steps []schedule.Step, w wait) iter.Seq[*schedu
 	return func(yield func(*schedule.Step) bool) {
 		late := -1
 		for i := range steps {
-			step, several := &steps[i], len(g.taken) > 0
-			if !w.concerns(step) || several && g.taken[i] {
+			step := &steps[i]
+			if !w.concerns(step) || g.taken != nil && (*g.taken)[i] {
 				continue
 			}
 			if !g.arrived(r, w, step.Peer) {
@@ -94,8 +97,8 @@ func (g *Ring) arrivals(r *Rank, steps []schedule.Step, w wait) iter.Seq[*schedu
 			}
 			g.wait = forNothing
 			g.missing--
-			if several {
-				g.taken[i] = true
+			if g.taken != nil {
+				(*g.taken)[i] = true
 			}
 			if !yield(step) {
 				return
