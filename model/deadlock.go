@@ -30,8 +30,8 @@ func (m *Machine) Deadlock(since sim.Time) error {
 			continue
 		}
 		for i := range o.vls {
-			for _, turn := range o.vls[i].line {
-				awaits[turn.train.via] = o.link
+			for _, turn := range o.vls[i].line.turns {
+				awaits[turn.Value.via] = o.link
 			}
 		}
 	}

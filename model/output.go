@@ -114,7 +114,7 @@ func (o *output) giveTurn(t *train, round int64, now sim.Time) {
 		length = t.flow.grain
 	}
 	o.turns++
-	o.vl(t.vl).line.push(turn{round + length, o.turns, t})
+	o.vl(t.vl).line.turns.Push(sim.Entry[*train]{Key: round + length, Order: o.turns, Value: t})
 }
 
 // serve sends the next train if the link can, and otherwise sees to it that it is called again.
@@ -131,9 +131,9 @@ func (o *output) serve(p *sim.Partition) {
 		if line == nil || line.first().open && m.lossy(o.link) {
 			return // until credit comes, or the closing
 		}
-		next := line.pop()
-		o.due = next.due
-		t := next.train
+		next := line.turns.Pop()
+		o.due = next.Key
+		t := next.Value
 		line.warm()
 		if o.mayOpen(t) {
 			o.open(p, t, now)
@@ -157,7 +157,7 @@ func (o *output) serve(p *sim.Partition) {
 func (o *output) nextLine(down bool) (next *line) {
 	for i := range o.vls {
 		l := &o.vls[i]
-		if len(l.line) > 0 && (down || !l.stopped) && (next == nil || l.line[0].before(&(*next)[0])) {
+		if len(l.line.turns) > 0 && (down || !l.stopped) && (next == nil || l.line.turns[0].Before(&next.turns[0])) {
 			next = &l.line
 		}
 	}

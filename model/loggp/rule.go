@@ -15,8 +15,8 @@ type Line[T any] struct {
 	// Adapter is the same clock as CPU for work that needs no adapter.
 	Adapter *sim.Time
 
-	leader uint64  // the earliest waiter, which alone is in the queue; 0 for none
-	parked heap[T] // the other waiters
+	leader int64             // the earliest waiter, which alone is in the queue; 0 for none
+	parked sim.Heap[item[T]] // the other waiters
 }
 
 // Free returns when both clocks allow more work.
