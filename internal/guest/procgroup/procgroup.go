@@ -14,7 +14,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +23,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/simrun/simrun/hw/host/posix"
 	"github.com/simrun/simrun/internal/scenario/result"
 )
 
@@ -74,18 +74,7 @@ func (g *Group) Start(id int, cmd *exec.Cmd) error {
 	defer theirs.Close()
 	cmd.ExtraFiles = slices.Concat(make([]*os.File, lifelineFD-3), []*os.File{theirs}, cmd.ExtraFiles)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-	started := make(chan error)
-	g.watchers.Go(func() {
-		// The child is killed when the thread that started it ends, so that thread stays ours.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			g.Ended <- await(id, cmd.Process.Pid)
-		}
-	})
-	if err := <-started; err != nil {
+	if err := posix.StartChild(cmd, &g.watchers, func() { g.Ended <- await(id, cmd.Process.Pid) }); err != nil {
 		return errors.Join(err, ours.Close())
 	}
 	g.members[id] = member{cmd, ours}

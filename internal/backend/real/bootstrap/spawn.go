@@ -7,12 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/simrun/simrun/hw/host/posix"
 )
 
 // rankVariable tells a new process that it is a rank, as in "3 of 8, early".
@@ -103,18 +104,7 @@ func (g *ProcGroup) start(cmd *exec.Cmd) (net.Conn, error) {
 		return nil, err
 	}
 	cmd.ExtraFiles = []*os.File{theirs}
-	started := make(chan error)
-	g.reaped.Go(func() {
-		// The child is killed when the thread that started it ends, so that thread stays ours.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			_ = cmd.Wait() // Ending reads the status
-		}
-	})
-	err = <-started
+	err = posix.StartChild(cmd, &g.reaped, func() { _ = cmd.Wait() }) // Ending reads the status
 	_ = theirs.Close()
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
