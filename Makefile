@@ -48,8 +48,9 @@ test-accuracy:
 vet:
 	$(GO) vet -pgo=off -tags '$(TAGS) devices' ./...
 
+# The linter's cache names files by their full paths, so checkouts cannot share one.
 lint:
-	golangci-lint run --build-tags '$(TAGS) devices'
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run --build-tags '$(TAGS) devices'
 
 # For example: make bench LOGGOPSIM=~/LogGOPSim BENCH='-rows 4k,64k -repeats 3'
 bench: build
@@ -87,4 +88,4 @@ dist:
 	rm -rf '$(DIST)/$(ARCHIVE)'
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist .cache
