@@ -39,9 +39,11 @@ test-devices: build
 	$(GO) test -p 1 -timeout 30m -pgo=off -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
 		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(DEVICE_TESTS) | paste -sd'|'))$$"
 
-# Fits and searches that are too slow under the race detector, which leaves them out.
+# The fits and searches that internal/slowtest keeps out of make test, and wider draws of some properties.
+SLOW_TESTS = $(shell grep -rlF --include='*_test.go' 'slowtest.' .)
 test-accuracy:
-	$(GO) test -timeout 30m -run 'Accuracy|WithinOnePercent|OfALargeJob' ./internal/study/calibrate ./internal/study/tune
+	SIMRUN_SLOW=1 $(GO) test -timeout 30m $(sort $(dir $(SLOW_TESTS))) \
+		-run "^($$(awk -F'[ (]' '/^func /{name=$$2} /slowtest\./{print name}' $(SLOW_TESTS) | sort -u | paste -sd'|'))$$"
 	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 150
 	$(GO) test -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
 

@@ -21,7 +21,7 @@ var (
 	// floors are the folders that hold packages, lowest first.
 	floors = []string{
 		"sim", "model", "hw", "runtime", "dropin", "internal/words", "internal/scenario", "internal/backend", "internal/guest",
-		"internal/launch", "internal/study", "scenarios", "cmd", "examples", "internal/bench", "internal/devicetest", "internal/floors",
+		"internal/launch", "internal/study", "scenarios", "cmd", "examples", "internal/bench", "internal/devicetest", "internal/slowtest", "internal/floors",
 	}
 	// seams are the interfaces in hw, all that the runtime may know of it.
 	seams = []string{"hw/host", "hw/verbs", "hw/hfi1", "hw/shm", "hw/aggregation"}

@@ -1,5 +1,3 @@
-//go:build !race
-
 package calibrate
 
 import (
@@ -9,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/internal/slowtest"
 	"github.com/simrun/simrun/internal/study/compare"
 	"github.com/simrun/simrun/internal/study/measure"
 )
@@ -45,6 +44,7 @@ func logSummary(t *testing.T, title string, r *compare.Result) {
 }
 
 func TestAccuracyOnRowsNotFitted(t *testing.T) {
+	slowtest.Need(t)
 	for _, c := range []struct {
 		machine, title      string
 		median, p90, regret float64
@@ -69,6 +69,7 @@ func TestAccuracyOnRowsNotFitted(t *testing.T) {
 }
 
 func TestAccuracyOfPointToPointCurves(t *testing.T) {
+	slowtest.Need(t)
 	for fabric, preset := range map[string]string{"csd3-ib": "ib-edr", "csd3-roce": "roce-100"} {
 		t.Run(fabric, func(t *testing.T) {
 			folder := "benchmark-output/" + fabric
@@ -86,6 +87,7 @@ func TestAccuracyOfPointToPointCurves(t *testing.T) {
 }
 
 func TestAccuracyOfThePreset(t *testing.T) {
+	slowtest.Need(t)
 	scenario := must(os.ReadFile(dataPath(t, "scenarios/orfeo.yaml")))(t)
 	checked := 0
 	for _, row := range replay(t, scenario, measured(t, "measured/orfeo-fit.csv")...).Rows {
@@ -103,6 +105,7 @@ func TestAccuracyOfThePreset(t *testing.T) {
 }
 
 func TestAccuracyOfReadingAJobLog(t *testing.T) {
+	slowtest.Need(t)
 	log := measured(t, "benchmark-output/azure-hdr-job-log.out")[0]
 	if want := 28*(24+23) + 3*19; len(log.Rows) != want || len(log.Warnings) > 0 {
 		t.Errorf("%d rows, want %d; %q", len(log.Rows), want, log.Warnings)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/slowtest"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
@@ -81,7 +82,7 @@ func costChanges(t reflect.Type, path string, index []int) map[string]func(*mode
 	return changes
 }
 
-// The race detector sees every tenth figure; make test-accuracy tries them all.
+// make test tries every tenth figure; make test-accuracy tries all.
 func TestEstimatesKeepTheirAccuracyWithEachParameterAndCost(t *testing.T) {
 	base, err := scenario.Parse("test.yaml", []byte(splitJob))
 	if err != nil {
@@ -91,7 +92,7 @@ func TestEstimatesKeepTheirAccuracyWithEachParameterAndCost(t *testing.T) {
 	var worst float64
 	check := func(what string, cases []*bench) {
 		tried++
-		if raceDetector() && tried%10 != 1 {
+		if !slowtest.Enabled() && tried%10 != 1 {
 			return
 		}
 		for i, m := range shortcuts() {

@@ -3,11 +3,11 @@ package tune
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/slowtest"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/runtime/coll"
 )
@@ -34,16 +34,9 @@ func tuned(t *testing.T, text string, o Options) *Result {
 	return found
 }
 
-func raceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 // The draw is larger or another with, say, SIMRUN_TUNE_DRAW='8 330': a seed and a count.
 func TestSearchComesWithinOnePercentOfTheBest(t *testing.T) {
-	if raceDetector() {
-		t.Skip("so many runs are too slow for the race detector; make test-accuracy runs them")
-	}
+	slowtest.Need(t)
 	seed, count := uint64(2024), 22
 	if text := os.Getenv("SIMRUN_TUNE_DRAW"); text != "" {
 		if _, err := fmt.Sscan(text, &seed, &count); err != nil {

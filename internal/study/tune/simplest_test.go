@@ -8,6 +8,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/slowtest"
 	"github.com/simrun/simrun/runtime/coll"
 )
 
@@ -52,9 +53,7 @@ func TestAToleranceGivesSimplerSettingsAndFewerRules(t *testing.T) {
 }
 
 func TestNoTextbookAlgorithmBeatsTheTuneOfALargeJob(t *testing.T) {
-	if raceDetector() {
-		t.Skip("too slow for the race detector; make test-accuracy runs it")
-	}
+	slowtest.Need(t)
 	const text = `{cluster: {preset: ib-hdr, nodes: 16, node: {sockets: 2, cores_per_socket: 64, adapters: [{name: mlx5_0}, {name: mlx5_1}]},
   topology: {kind: fat-tree, down: [8, 2], up: [8]}}, params: {verbs.num_hcas: 2}, workload: [{op: allreduce, bytes: 16KiB, data: none}]}`
 	found := tuned(t, text, Options{Tolerance: DefaultTolerance})
