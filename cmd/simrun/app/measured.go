@@ -16,7 +16,7 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/compare"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 )
 
 const measuredHelp = `MEASURED is, unedited and in any mix:
@@ -58,7 +58,7 @@ func (a *app) openBench(f *measuredFlags, args []string) (*scenario.Document, *c
 	if err != nil {
 		return nil, nil, err
 	}
-	var files []*measure.File
+	var files []*measurement.File
 	for i, name := range args[1:] {
 		file, err := readMeasured(name, setups[i])
 		if err != nil {
@@ -72,8 +72,8 @@ func (a *app) openBench(f *measuredFlags, args []string) (*scenario.Document, *c
 
 // statedSetups is what --layout says of one file.
 type statedSetups struct {
-	whole    measure.Setup
-	sections []measure.Section
+	whole    measurement.Setup
+	sections []measurement.Section
 }
 
 // layoutFlag is FILE:KEY=VALUE,... with perhaps a line or a range of them after the file.
@@ -87,7 +87,7 @@ func (f *measuredFlags) setups(files []string) ([]statedSetups, error) {
 		if m == nil {
 			return nil, fmt.Errorf("--layout %s: write FILE:KEY=VALUE, as in latency.out:nodes=1,map_by=socket", layout)
 		}
-		if _, err := measure.ParseSetup(m[4]); err != nil {
+		if _, err := measurement.ParseSetup(m[4]); err != nil {
 			return nil, fmt.Errorf("--layout %s: %w", layout, err)
 		}
 		if !slices.ContainsFunc(files, func(file string) bool { return namesFile(m[1], file) }) {
@@ -102,15 +102,15 @@ func (f *measuredFlags) setups(files []string) ([]statedSetups, error) {
 		for _, m := range layouts {
 			if namesFile(m[1], file) && m[2] == "" {
 				whole = append(whole, m[4])
-				setups[i].whole, _ = measure.ParseSetup(strings.Join(whole, ","))
+				setups[i].whole, _ = measurement.ParseSetup(strings.Join(whole, ","))
 			}
 		}
 		for _, m := range layouts {
 			if namesFile(m[1], file) && m[2] != "" {
-				var s measure.Section
+				var s measurement.Section
 				s.First, _ = strconv.Atoi(m[2])
 				s.Last, _ = strconv.Atoi(cmp.Or(m[3], m[2]))
-				s.Setup, _ = measure.ParseSetup(strings.Join(append(whole, m[4]), ","))
+				s.Setup, _ = measurement.ParseSetup(strings.Join(append(whole, m[4]), ","))
 				setups[i].sections = append(setups[i].sections, s)
 			}
 		}
@@ -122,13 +122,13 @@ func namesFile(name, file string) bool {
 	return filepath.Clean(name) == filepath.Clean(file) || filepath.Clean(name) == filepath.Base(file)
 }
 
-func readMeasured(name string, stated statedSetups) (*measure.File, error) {
+func readMeasured(name string, stated statedSetups) (*measurement.File, error) {
 	file, err := os.Open(name)
 	if bad, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, &scenario.Error{File: name, Message: bad.Err.Error() + "; name a file of measurements"}
 	}
 	defer file.Close()
-	return measure.Read(name, file, stated.whole, stated.sections...)
+	return measurement.Read(name, file, stated.whole, stated.sections...)
 }
 
 // printCaveats writes a comparison's warnings, and the rows that it could not run.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/simrun/simrun/internal/slowtest"
 	"github.com/simrun/simrun/internal/study/compare"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 )
 
 // dataPath returns a path in the folder of other people's measurements.
@@ -21,7 +21,7 @@ func dataPath(t *testing.T, path string) string {
 	return filepath.Join(root, path)
 }
 
-func measured(t *testing.T, patterns ...string) (files []*measure.File) {
+func measured(t *testing.T, patterns ...string) (files []*measurement.File) {
 	for _, pattern := range patterns {
 		paths := must(filepath.Glob(dataPath(t, "data/"+pattern)))(t)
 		if len(paths) == 0 {
@@ -29,7 +29,7 @@ func measured(t *testing.T, patterns ...string) (files []*measure.File) {
 		}
 		for _, path := range paths {
 			text := string(must(os.ReadFile(path))(t))
-			files = append(files, must(measure.Read(filepath.Base(path), strings.NewReader(text), measure.Setup{}))(t))
+			files = append(files, must(measurement.Read(filepath.Base(path), strings.NewReader(text), measurement.Setup{}))(t))
 		}
 	}
 	return files

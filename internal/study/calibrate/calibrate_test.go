@@ -12,7 +12,7 @@ import (
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/compare"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
 
@@ -26,19 +26,19 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-func benchOf(t *testing.T, source []byte, files ...*measure.File) (*scenario.Document, *compare.Bench) {
+func benchOf(t *testing.T, source []byte, files ...*measurement.File) (*scenario.Document, *compare.Bench) {
 	t.Helper()
 	doc := must(scenario.Parse("s.yaml", source))(t)
 	return doc, must(compare.NewBench(doc, files, backend.Options{}))(t)
 }
 
-func replay(t *testing.T, source []byte, files ...*measure.File) *compare.Result {
+func replay(t *testing.T, source []byte, files ...*measurement.File) *compare.Result {
 	t.Helper()
 	_, bench := benchOf(t, source, files...)
 	return must(bench.Compare(t.Context(), &sweep.Runner{}, nil))(t)
 }
 
-func calibrate(t *testing.T, source []byte, o Options, files ...*measure.File) (*Result, []byte) {
+func calibrate(t *testing.T, source []byte, o Options, files ...*measurement.File) (*Result, []byte) {
 	t.Helper()
 	doc, bench := benchOf(t, source, files...)
 	o.Progress = io.Discard
@@ -47,14 +47,14 @@ func calibrate(t *testing.T, source []byte, o Options, files ...*measure.File) (
 }
 
 // madeBy returns rows whose times are what a scenario predicts.
-func madeBy(t *testing.T, source string, sizes []int, setups ...string) *measure.File {
+func madeBy(t *testing.T, source string, sizes []int, setups ...string) *measurement.File {
 	text := "op,algorithm,nodes,ranks,window,bytes,usec\n"
 	for _, setup := range setups {
 		for _, size := range sizes {
 			text += fmt.Sprintf("%s,%d,1\n", setup, size)
 		}
 	}
-	file := must(measure.Read("made", strings.NewReader(text), measure.Setup{}))(t)
+	file := must(measurement.Read("made", strings.NewReader(text), measurement.Setup{}))(t)
 	for i, row := range replay(t, []byte(source), file).Rows {
 		file.Rows[i].Micros = row.Predicted.Micros
 	}

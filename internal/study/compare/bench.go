@@ -12,16 +12,16 @@ import (
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 // Bench holds measurements, ready to be replayed any number of times.
 type Bench struct {
 	// Rows are the measurements of all files, in order. Their layouts are filled in.
-	Rows []measure.Row
+	Rows []measurement.Row
 
-	files   []*measure.File
+	files   []*measurement.File
 	options backend.Options
 	trials  []*trial // by row; rows that differ only in their time or statistic share one
 }
@@ -53,7 +53,7 @@ type Prediction struct {
 
 // NewBench prepares the rows of files for the cluster of a scenario. They run on the
 // backend emu if the scenario names it, and otherwise on sim.
-func NewBench(doc *scenario.Document, files []*measure.File, options backend.Options) (*Bench, error) {
+func NewBench(doc *scenario.Document, files []*measurement.File, options backend.Options) (*Bench, error) {
 	if _, err := doc.Scenario(); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func NewBench(doc *scenario.Document, files []*measure.File, options backend.Opt
 	return b, nil
 }
 
-func placeJob(doc *scenario.Document, row *measure.Row) *placedJob {
+func placeJob(doc *scenario.Document, row *measurement.Row) *placedJob {
 	var err error
 	for _, setting := range row.Swept {
 		if doc, err = doc.Set(setting.Key, setting.Value); err != nil {
@@ -111,7 +111,7 @@ func placeJob(doc *scenario.Document, row *measure.Row) *placedJob {
 	return &placedJob{scenario: s, nodes: len(nodes), ranks: len(row.Order)}
 }
 
-func (b *Bench) newTrial(on *placedJob, row *measure.Row) *trial {
+func (b *Bench) newTrial(on *placedJob, row *measurement.Row) *trial {
 	t, err := &trial{job: on, refusal: row.Unusable}, on.err
 	if t.refusal != "" {
 		return t
@@ -182,13 +182,13 @@ type outcome struct {
 	refusal string
 }
 
-func (o outcome) predict(t *trial, statistic measure.Statistic) Prediction {
+func (o outcome) predict(t *trial, statistic measurement.Statistic) Prediction {
 	if o.refusal != "" {
 		return Prediction{Refusal: o.refusal}
 	}
 	time := o.row.Avg
 	// Over a long run, pairs that share a link all go at the pace of the whole.
-	if statistic == measure.Max || t.step.Op == scenario.Bandwidth {
+	if statistic == measurement.Max || t.step.Op == scenario.Bandwidth {
 		time = o.row.Max
 	}
 	each, ranks := float64(o.row.Messages), float64(o.row.Ranks)

@@ -10,7 +10,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
 
@@ -25,11 +25,11 @@ func compare(t *testing.T, source, measured string) *Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, err := measure.Read("m", strings.NewReader(measured), measure.Setup{})
+	file, err := measurement.Read("m", strings.NewReader(measured), measurement.Setup{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	bench, err := NewBench(doc, []*measure.File{file}, backend.Options{})
+	bench, err := NewBench(doc, []*measurement.File{file}, backend.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,20 +80,20 @@ func TestLayoutReplacesTheJob(t *testing.T) {
 	}
 	for _, c := range []struct {
 		op     scenario.Op
-		layout measure.Layout
+		layout measurement.Layout
 		want   string // the node of each rank
 	}{
-		{"bcast", measure.Layout{}, "012301230123"},
-		{"bcast", measure.Layout{Ranks: 5}, "01230"},
-		{"bcast", measure.Layout{Nodes: 2}, "010101"},
-		{"bcast", measure.Layout{Nodes: 2, Ranks: 10}, "0000000011"},
-		{"bcast", measure.Layout{Nodes: 3, Ranks: 7}, "0001122"},
-		{"bcast", measure.Layout{Nodes: 2, Ranks: 10, RanksPerNode: 5}, "0000011111"},
-		{"bcast", measure.Layout{Nodes: 2, Ranks: 4, MapBy: scenario.ByNode}, "0101"},
-		{"bandwidth", measure.Layout{Nodes: 2, Ranks: 10}, "0000011111"},
+		{"bcast", measurement.Layout{}, "012301230123"},
+		{"bcast", measurement.Layout{Ranks: 5}, "01230"},
+		{"bcast", measurement.Layout{Nodes: 2}, "010101"},
+		{"bcast", measurement.Layout{Nodes: 2, Ranks: 10}, "0000000011"},
+		{"bcast", measurement.Layout{Nodes: 3, Ranks: 7}, "0001122"},
+		{"bcast", measurement.Layout{Nodes: 2, Ranks: 10, RanksPerNode: 5}, "0000011111"},
+		{"bcast", measurement.Layout{Nodes: 2, Ranks: 4, MapBy: scenario.ByNode}, "0101"},
+		{"bandwidth", measurement.Layout{Nodes: 2, Ranks: 10}, "0000011111"},
 	} {
 		with := *s
-		if with.Job, err = jobFor(s, &measure.Row{Setup: measure.Setup{Op: c.op, Layout: c.layout}}); err != nil {
+		if with.Job, err = jobFor(s, &measurement.Row{Setup: measurement.Setup{Op: c.op, Layout: c.layout}}); err != nil {
 			t.Fatal(err)
 		}
 		placement, err := with.Place()

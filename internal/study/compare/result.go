@@ -11,7 +11,7 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
 
@@ -31,7 +31,7 @@ type Result struct {
 
 // Row is a measurement and its prediction.
 type Row struct {
-	measure.Row
+	measurement.Row
 
 	Predicted Prediction
 }
@@ -52,7 +52,7 @@ func (r *Row) Variant() string {
 		name = fmt.Sprint(r.Ranks/2, " pairs")
 	}
 	if len(r.Radix) > 0 {
-		name += " " + measure.FormatRadix(r.Radix)
+		name += " " + measurement.FormatRadix(r.Radix)
 	}
 	if r.Segment > 0 {
 		name += fmt.Sprint(" /", r.Segment)
@@ -61,7 +61,7 @@ func (r *Row) Variant() string {
 }
 
 // AlgorithmUnknown reports whether the row is a collective by a library's own choice of algorithm.
-func AlgorithmUnknown(row *measure.Row) bool {
+func AlgorithmUnknown(row *measurement.Row) bool {
 	_, collective := row.Op.Collective()
 	return collective && (row.Algorithm == "" || row.Algorithm == scenario.Auto)
 }

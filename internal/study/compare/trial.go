@@ -9,11 +9,11 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/goal"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 )
 
 // jobFor returns the job that a row was measured with.
-func jobFor(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
+func jobFor(s *scenario.Scenario, row *measurement.Row) (scenario.Job, error) {
 	if row.JobRanks > 0 {
 		return partOfJob(s, row)
 	}
@@ -60,8 +60,8 @@ func jobFor(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
 }
 
 // partOfJob returns the first ranks of a larger job, as far as the last that took part in a row.
-func partOfJob(s *scenario.Scenario, row *measure.Row) (scenario.Job, error) {
-	whole := measure.Row{Setup: measure.Setup{Layout: row.Layout}}
+func partOfJob(s *scenario.Scenario, row *measurement.Row) (scenario.Job, error) {
+	whole := measurement.Row{Setup: measurement.Setup{Layout: row.Layout}}
 	whole.Ranks, whole.JobRanks = row.JobRanks, 0
 	job, err := jobFor(s, &whole)
 	if err != nil {
@@ -102,8 +102,8 @@ const fewRanks = 128
 const shortWindow = 2
 
 // stepFor returns the loop of the benchmark that measured a row.
-func stepFor(s *scenario.Scenario, row *measure.Row, ranks int) (scenario.Step, error) {
-	ring := row.Op == measure.Sendrecv || row.Op == measure.Exchange
+func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.Step, error) {
+	ring := row.Op == measurement.Sendrecv || row.Op == measurement.Exchange
 	if _, collective := row.Op.Collective(); !collective && !ring && !row.PointToPoint() {
 		return scenario.Step{}, fmt.Errorf("simrun has no benchmark %s", row.Op)
 	}
@@ -165,7 +165,7 @@ func quadratic() []scenario.Op { return []scenario.Op{"alltoall", "allgather", "
 
 // pairs joins the lower half of a row's ranks to the upper. If they are dealt round two
 // nodes for the test's sake, it joins neighbours.
-func pairs(row *measure.Row) [][2]int {
+func pairs(row *measurement.Row) [][2]int {
 	list := make([][2]int, row.Ranks/2)
 	for i := range list {
 		switch {
@@ -181,13 +181,13 @@ func pairs(row *measure.Row) [][2]int {
 }
 
 // ringSchedule returns one turn of IMB's Sendrecv or Exchange.
-func ringSchedule(row *measure.Row, ranks int) (*goal.Schedule, error) {
+func ringSchedule(row *measurement.Row, ranks int) (*goal.Schedule, error) {
 	var text strings.Builder
 	fmt.Fprintln(&text, "num_ranks", ranks)
 	for rank := range ranks {
 		next, previous := (rank+1)%ranks, (rank+ranks-1)%ranks
 		fmt.Fprintf(&text, "rank %d {\nsend %[2]db to %d\nrecv %[2]db from %[4]d\n", rank, row.Bytes, next, previous)
-		if row.Op == measure.Exchange {
+		if row.Op == measurement.Exchange {
 			fmt.Fprintf(&text, "send %[1]db to %d\nrecv %[1]db from %[3]d\n", row.Bytes, previous, next)
 		}
 		text.WriteString("}\n")

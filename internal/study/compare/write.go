@@ -10,7 +10,7 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 )
 
 // version is the version of the JSON format.
@@ -31,7 +31,7 @@ func (r *Result) cells(row *Row) (columns, cells []string) {
 	}
 	columns = []string{"op", "algorithm", "radix", "nodes", "ranks", "map_by", "bytes", "usec", "statistic"}
 	cells = []string{
-		string(row.Op), row.Algorithm, measure.FormatRadix(row.Radix), stated(row.Nodes), stated(row.Ranks), string(row.MapBy),
+		string(row.Op), row.Algorithm, measurement.FormatRadix(row.Radix), stated(row.Nodes), stated(row.Ranks), string(row.MapBy),
 		strconv.FormatInt(row.Bytes, 10), decimal(row.Micros), string(row.Statistic),
 	}
 	if row.WholeBuffer {
@@ -94,23 +94,23 @@ func (r *Result) WriteCSV(w io.Writer) error {
 }
 
 type jsonRow struct {
-	File          string            `json:"file"`
-	Line          int               `json:"line"`
-	Op            scenario.Op       `json:"op"`
-	Algorithm     string            `json:"algorithm"`
-	Radix         []int             `json:"radix,omitempty"`
-	Nodes         int               `json:"nodes"`
-	Ranks         int               `json:"ranks"`
-	MapBy         scenario.MapBy    `json:"map_by"`
-	Bytes         int64             `json:"bytes"`
-	Statistic     measure.Statistic `json:"statistic"`
-	Bidirectional bool              `json:"bidirectional,omitempty"`
-	Micros        float64           `json:"usec,omitempty"`
-	Predicted     float64           `json:"predicted_us,omitempty"`
-	Rate          float64           `json:"mb_per_s,omitempty"`
-	PredictedRate float64           `json:"predicted_mb_per_s,omitempty"`
-	Error         *float64          `json:"error,omitempty"`
-	NotRun        string            `json:"not_run,omitempty"`
+	File          string                `json:"file"`
+	Line          int                   `json:"line"`
+	Op            scenario.Op           `json:"op"`
+	Algorithm     string                `json:"algorithm"`
+	Radix         []int                 `json:"radix,omitempty"`
+	Nodes         int                   `json:"nodes"`
+	Ranks         int                   `json:"ranks"`
+	MapBy         scenario.MapBy        `json:"map_by"`
+	Bytes         int64                 `json:"bytes"`
+	Statistic     measurement.Statistic `json:"statistic"`
+	Bidirectional bool                  `json:"bidirectional,omitempty"`
+	Micros        float64               `json:"usec,omitempty"`
+	Predicted     float64               `json:"predicted_us,omitempty"`
+	Rate          float64               `json:"mb_per_s,omitempty"`
+	PredictedRate float64               `json:"predicted_mb_per_s,omitempty"`
+	Error         *float64              `json:"error,omitempty"`
+	NotRun        string                `json:"not_run,omitempty"`
 }
 
 // WriteJSON writes the result as one object. Errors are shares, not percentages.

@@ -15,7 +15,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/compare"
 	"github.com/simrun/simrun/internal/study/explain"
-	"github.com/simrun/simrun/internal/study/measure"
+	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/report/figure"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/internal/study/tune"
@@ -74,8 +74,8 @@ workload: [{op: bcast, algorithm: knomial, bytes: [8, 1KiB]}]`))
 func comparePage() *Page {
 	r := &compare.Result{Overall: compare.Summary{Rows: 2}}
 	for _, bytes := range []int64{8, 1024} {
-		setup := measure.Setup{Op: "bcast", Algorithm: markup, Layout: measure.Layout{Nodes: 2, Ranks: 4}}
-		r.Rows = append(r.Rows, compare.Row{Row: measure.Row{Setup: setup, Bytes: bytes, Micros: 2}, Predicted: compare.Prediction{Micros: 3}})
+		setup := measurement.Setup{Op: "bcast", Algorithm: markup, Layout: measurement.Layout{Nodes: 2, Ranks: 4}}
+		r.Rows = append(r.Rows, compare.Row{Row: measurement.Row{Setup: setup, Bytes: bytes, Micros: 2}, Predicted: compare.Prediction{Micros: 3}})
 	}
 	return OfComparison(source, r)
 }

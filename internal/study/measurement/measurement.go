@@ -1,6 +1,6 @@
-// Package measure reads measurements of real machines: the output of the OSU and Intel
+// Package measurement reads measurements of real machines: the output of the OSU and Intel
 // MPI benchmarks and of perftest, the measurement CSV, and simrun's own results.
-package measure
+package measurement
 
 import (
 	"fmt"
