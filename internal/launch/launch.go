@@ -18,6 +18,12 @@ import (
 // Run runs a scenario that has passed [Check]. A failure is part of the result.
 func Run(ctx context.Context, s *scenario.Scenario, o backend.Options) *result.Run {
 	real.Serve(o.Library) // or a rank of a binary that forgot to would start ranks of its own
+	run := runJob(ctx, s, o)
+	run.WarnOfDisturbance() // once it is judged, since no expectation should depend on a quiet machine
+	return run
+}
+
+func runJob(ctx context.Context, s *scenario.Scenario, o backend.Options) *result.Run {
 	j, err := backend.NewJob(s, o)
 	if err != nil {
 		return backend.Fail(&result.Run{Seed: s.Seed}, err)

@@ -43,7 +43,7 @@ func runParts(ctx context.Context, j *backend.Job) *result.Run {
 	}
 	for _, part := range parts {
 		part.Warnings = nil // the whole reports them
-		run := Run(ctx, part.Scenario, o)
+		run := runJob(ctx, part.Scenario, o)
 		if part.JobRanks != nil {
 			renumber(run.Traffic, part.JobRanks)
 		}

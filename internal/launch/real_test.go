@@ -3,6 +3,7 @@ package launch_test
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -166,5 +167,19 @@ func TestRealRefusesWhatThisHostCannotRun(t *testing.T) {
 	t.Setenv("MV2_NUM_HCAS", "many")
 	if err := launch.Check(s, backend.Options{Force: true}); err == nil || !strings.Contains(err.Error(), "MV2_NUM_HCAS") {
 		t.Errorf("a bad variable: %v", err)
+	}
+}
+
+func TestRanksThatShareCoresAreFlagged(t *testing.T) {
+	s := onReal(t, "job: {ranks: 2}\nworkload: [{op: pingpong, iterations: 40}, {op: allreduce, iterations: 40}]")
+	s.Job.Ranks, s.Cluster.Node.CoresPerSocket = runtime.NumCPU()+1, runtime.NumCPU()+1
+	run := succeeds(t, s, backend.Options{Force: true})
+	for _, row := range run.Rows {
+		if s := row.Samples; s.Disturbed != result.SharedCores || s.Fastest <= 0 || s.Fastest > min(s.Median, row.Avg) {
+			t.Errorf("%+v of %+v", s, row)
+		}
+	}
+	if !strings.Contains(strings.Join(run.Warnings, "\n"), "disturbed in 2 of 2 rows (shared cores)") {
+		t.Error(run.Warnings)
 	}
 }

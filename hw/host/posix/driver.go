@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/simrun/simrun/hw/host"
 )
 
@@ -29,6 +31,8 @@ type Driver struct {
 	Polled bool
 	// Idle is, once Run has returned [ErrStopped], how long the program had only waited.
 	Idle time.Duration
+
+	slept time.Duration
 }
 
 const (
@@ -95,8 +99,18 @@ func (d *Driver) run(p host.Program) error {
 			d.Sleeper.Sleep(0)
 			return err
 		}
+		asleep := time.Now()
 		d.Sleeper.Sleep(d.sleepLimit(duration(now - idleSince)))
+		d.slept += time.Since(asleep)
 	}
+}
+
+// Lost is a clock that runs while the process neither computes nor sleeps in Run: while
+// another process, a CPU quota or the hypervisor keeps it from its CPU.
+func (d *Driver) Lost() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used) // every Linux has this clock
+	return Monotonic() - time.Duration(used.Nano()) - d.slept
 }
 
 func (d *Driver) sleepLimit(idle time.Duration) time.Duration {

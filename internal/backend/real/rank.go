@@ -34,6 +34,7 @@ type process struct {
 	id      int
 	control *bootstrap.Run
 	sites   []affinity.Site
+	crowded bool // with other ranks, on fewer CPUs
 	host    *hostposix.Host
 	driver  hostposix.Driver
 	session *transport.Session
@@ -166,6 +167,7 @@ func (p *process) bind(by scenario.MapBy) error {
 		p.warn("ranks are not pinned: " + err.Error())
 	}
 	p.host = hostposix.New()
+	p.crowded = binding.Crowded
 	p.driver.Host, p.driver.Crowded = p.host, binding.Crowded
 	p.control.Monitor(p.host.Pulse)
 	context.AfterFunc(p.control.Context, p.driver.Stop)

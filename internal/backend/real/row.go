@@ -3,6 +3,7 @@
 package real
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	hostposix "github.com/simrun/simrun/hw/host/posix"
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/real/affinity"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/schedule"
 	"github.com/simrun/simrun/runtime/workload"
@@ -33,7 +35,15 @@ type measurement struct {
 	Messages int64
 	// Calls holds when it entered and left each iteration that is not back to back, up to mostIterations.
 	Calls [][2]host.Time
+	// Samples are its mean times in stretches of iterations, if its clock counts.
+	Samples []host.Time
+	// Took is the whole row's time. For Lost of that, something else had the rank's CPU.
+	Took, Lost time.Duration
+	Crowded    bool
 }
+
+// mostAttempts is how often a disturbed row is measured, if its step gives no iterations.
+const mostAttempts = 3
 
 func (p *process) runTask(t backend.Task) error {
 	row, err := p.Plan(p.group, t)
@@ -49,7 +59,8 @@ func (p *process) runTask(t backend.Task) error {
 	if err := p.AddSchedule(&spec, t, p.group.Size()); err != nil {
 		return err
 	}
-	if spec.Kind != workload.Compute && spec.Kind != workload.Program && (t.Iterations == 0 || t.Warmup == nil) {
+	paced := spec.Kind != workload.Compute && spec.Kind != workload.Program
+	if paced && (t.Iterations == 0 || t.Warmup == nil) {
 		each, err := p.pace(spec)
 		if err != nil {
 			return err
@@ -68,20 +79,61 @@ func (p *process) runTask(t backend.Task) error {
 	if p.id == 0 {
 		p.warn(p.GoalWarnings(t, row, p.group.Size())...)
 	}
-	m, err := p.measure(row)
-	if err != nil {
-		return err
+	attempts := 1
+	// Traffic is a count of all that was sent, and a program may do more than take time.
+	if t.Iterations == 0 && paced && !p.Options.Traffic {
+		attempts = mostAttempts
 	}
-	parts, err := p.control.Submit(encode(m), p.idle)
-	if err != nil || p.id != 0 {
-		return err
+	best, err := p.measureUndisturbed(t, row, attempts)
+	if err == nil && p.id == 0 {
+		p.control.Note(encode(best))
 	}
-	all, err := decodeAll[measurement](parts)
-	if err != nil {
-		return err
+	return err
+}
+
+// measureUndisturbed measures a row until it is not disturbed, or for so many attempts.
+// Rank 0 gets the least disturbed.
+func (p *process) measureUndisturbed(t backend.Task, row *workload.Row, attempts int) (best result.Row, err error) {
+	for attempt := 1; ; attempt++ {
+		m, err := p.measure(row)
+		if err != nil {
+			return best, err
+		}
+		parts, err := p.control.Submit(encode(m), p.idle)
+		if err != nil {
+			return best, err
+		}
+		var again []byte // rank 0's answer, which is empty for no
+		if p.id == 0 {
+			all, err := decodeAll[measurement](parts)
+			if err != nil {
+				return best, err
+			}
+			measured := p.summarise(t, row, all)
+			if attempt == 1 || lessDisturbed(&measured, &best) {
+				best = measured
+			}
+			if cause := best.Samples.Disturbed; cause != "" && cause != result.SharedCores {
+				again = []byte{1}
+			}
+		}
+		if attempt == attempts {
+			return best, nil
+		}
+		answers, err := p.control.Gather(again, p.idle)
+		if err != nil || len(answers[0]) == 0 {
+			return best, err
+		}
 	}
+}
+
+func lessDisturbed(a, b *result.Row) bool {
+	return cmp.Or(cmp.Compare(a.Samples.Disturbed.Severity(), b.Samples.Disturbed.Severity()), cmp.Compare(a.Avg, b.Avg)) < 0
+}
+
+func (p *process) summarise(t backend.Task, row *workload.Row, all []measurement) result.Row {
 	summary := row.Summarise(func(rank int) workload.Timing { return all[rank].Timing }, &workload.Spans{}, p.Options.PerRank)
-	if spec.Sync != workload.BackToBack {
+	if row.Spec().Sync != workload.BackToBack {
 		var spanned []measurement
 		for rank, m := range all {
 			if row.Spanned(rank) {
@@ -94,8 +146,9 @@ func (p *process) runTask(t backend.Task) error {
 	for _, m := range all {
 		messages += m.Messages
 	}
-	p.control.Note(encode(backend.Report(t, row, summary, affinity.Hosts(p.sites), len(all), messages)))
-	return nil
+	r := backend.Report(t, row, summary, affinity.Hosts(p.sites), len(all), messages)
+	r.Samples = describeSamples(row, all, r.Avg)
+	return r
 }
 
 func meanSpan(all []measurement) (total host.Time) {
@@ -141,6 +194,7 @@ func (p *process) pace(spec workload.Spec) (time.Duration, error) {
 
 func (p *process) measure(row *workload.Row) (m measurement, err error) {
 	spec := row.Spec()
+	samples := newSampler(spec.Iterations)
 	if spec.Sync != workload.BackToBack {
 		m.Calls = make([][2]host.Time, min(spec.Iterations, mostIterations))
 		clear(m.Calls) // takes the page faults now
@@ -148,7 +202,10 @@ func (p *process) measure(row *workload.Row) (m measurement, err error) {
 			if i < len(m.Calls) {
 				m.Calls[i] = [2]host.Time{in, out}
 			}
+			samples.add(i, out-in)
 		}
+	} else if row.Spanned(p.id) && (spec.Script == nil || p.id < spec.Script.Ranks()) {
+		row.OnCall = samples.backToBack(p.host)
 	}
 	if spec.Warmup > 0 {
 		runtime.GC() // so that no collection is due in the timed part
@@ -159,10 +216,13 @@ func (p *process) measure(row *workload.Row) (m measurement, err error) {
 	if err := p.barrier(); err != nil {
 		return m, err
 	}
+	began, lost := time.Now(), p.driver.Lost()
 	m.Timing, m.Messages, err = p.runCounted(row)
 	if err != nil {
 		return m, err
 	}
+	m.Lost = p.driver.Lost() - lost
+	m.Took, m.Samples, m.Crowded = time.Since(began), samples.means, p.crowded
 	return m, p.barrier()
 }
 

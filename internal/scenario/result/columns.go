@@ -39,7 +39,26 @@ func columns(rows []Row) []column {
 	if anyRate(rows) {
 		list = append(list, column{"mb_per_s", func(r *Row) string { return rate(r, -1) }})
 	}
-	return append(list, column{"step", func(r *Row) string { return strconv.Itoa(r.Step) }})
+	list = append(list, column{"step", func(r *Row) string { return strconv.Itoa(r.Step) }})
+	if slices.ContainsFunc(rows, func(r Row) bool { return r.Samples != nil }) {
+		list = append(list, []column{
+			{"median_us", sampled(func(s *Samples) string { return s.Median.String() })},
+			{"fastest_us", sampled(func(s *Samples) string { return s.Fastest.String() })},
+			{"spread", sampled(func(s *Samples) string { return strconv.FormatFloat(s.Spread, 'f', 3, 64) })},
+			{"disturbed", sampled(func(s *Samples) string { return string(s.Disturbed) })},
+		}...)
+	}
+	return list
+}
+
+// sampled returns the text of a column that only rows of real hardware have.
+func sampled(text func(*Samples) string) func(*Row) string {
+	return func(r *Row) string {
+		if r.Samples == nil {
+			return ""
+		}
+		return text(r.Samples)
+	}
 }
 
 func anyRate(rows []Row) bool {

@@ -98,6 +98,8 @@ type Row struct {
 	MBPerSecond float64
 	// RankTimes is each rank's mean. It is empty unless it was asked for.
 	RankTimes []Time
+	// Samples is nil but on real hardware.
+	Samples *Samples
 	// PerSeed holds the rows of which this is the mean. Only [Sweep.Means] sets it.
 	PerSeed []Row
 }

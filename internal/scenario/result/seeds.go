@@ -87,6 +87,7 @@ func meanRows(rows []Row) (means []Row) {
 	for _, repeats := range GroupBy(rows, func(r Row) Work { return r.Work() }) {
 		mean := repeats[0]
 		mean.Swept, mean.PerSeed, mean.RankTimes = mean.Swept.WithoutSeed(), repeats, nil
+		mean.Samples = nil
 		for _, r := range repeats[1:] {
 			mean.Avg += r.Avg
 			mean.Min += r.Min

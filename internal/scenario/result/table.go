@@ -1,6 +1,7 @@
 package result
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/simrun/simrun/internal/words/table"
@@ -20,12 +21,15 @@ func (r *Run) WriteTable(w io.Writer, color bool) error {
 // tableColumns returns the columns of the CSV, rounded for the eye.
 func tableColumns(rows []Row) []column {
 	rounded := map[string]func(*Row) string{
-		"bytes":    func(r *Row) string { return Size(r.Bytes) },
-		"avg_us":   func(r *Row) string { return Micros(r.Avg) },
-		"min_us":   func(r *Row) string { return Micros(r.Min) },
-		"max_us":   func(r *Row) string { return Micros(r.Max) },
-		"span_us":  func(r *Row) string { return Micros(r.Span) },
-		"mb_per_s": func(r *Row) string { return rate(r, 1) },
+		"bytes":      func(r *Row) string { return Size(r.Bytes) },
+		"avg_us":     func(r *Row) string { return Micros(r.Avg) },
+		"min_us":     func(r *Row) string { return Micros(r.Min) },
+		"max_us":     func(r *Row) string { return Micros(r.Max) },
+		"span_us":    func(r *Row) string { return Micros(r.Span) },
+		"mb_per_s":   func(r *Row) string { return rate(r, 1) },
+		"median_us":  sampled(func(s *Samples) string { return Micros(s.Median) }),
+		"fastest_us": sampled(func(s *Samples) string { return Micros(s.Fastest) }),
+		"spread":     sampled(func(s *Samples) string { return fmt.Sprintf("%.0f%%", 100*s.Spread) }),
 		"verified": func(r *Row) string {
 			if r.Verified {
 				return "yes"
@@ -50,7 +54,7 @@ func rowCells(rows []Row, list []column) [][]table.Cell {
 	lines := make([][]table.Cell, 1+len(rows))
 	for _, c := range list {
 		align := table.Right
-		if c.name == "op" || c.name == "algorithm" || c.name == "verified" {
+		if c.name == "op" || c.name == "algorithm" || c.name == "verified" || c.name == "disturbed" {
 			align = table.Left
 		}
 		lines[0] = append(lines[0], align(c.name, table.Bold))

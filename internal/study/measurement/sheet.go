@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/param"
 )
 
@@ -39,6 +40,9 @@ func columnName(written string) string {
 func (s *sheet) timeColumn(given *Setup) string {
 	if slices.Contains(s.columns, "usec") || !slices.Contains(s.columns, "avg_us") {
 		return "usec"
+	}
+	if given.Statistic == "" && slices.Contains(s.columns, "median_us") {
+		return "median_us"
 	}
 	return string(cmp.Or(given.Statistic, Avg)) + "_us"
 }
@@ -90,6 +94,9 @@ func (f *File) readSheet(s *sheet, stated *statements) error {
 		if row.Op != "barrier" && r.cells[slices.Index(s.columns, "bytes")] == "" {
 			return f.errorf(r.line, "bytes: the cell is empty; give the size")
 		}
+		if i := slices.Index(s.columns, "disturbed"); i >= 0 && row.Unusable == "" {
+			row.Unusable = disturbance(result.Disturbance(strings.ToLower(r.cells[i])), timed)
+		}
 		given := stated.of(r.line, r.line)
 		if timed != "usec" { // the column has settled it
 			given.Statistic = stated.whole.Statistic
@@ -100,6 +107,15 @@ func (f *File) readSheet(s *sheet, stated *statements) error {
 		}
 	}
 	return nil
+}
+
+// disturbance says why the time in a column cannot be used, if a disturbance has spoilt it.
+func disturbance(cause result.Disturbance, timeColumn string) string {
+	isMean := timeColumn == "avg_us" || timeColumn == "max_us"
+	if cause.Severity() == 0 || !cause.SpoilsMedian() && !isMean {
+		return ""
+	}
+	return fmt.Sprintf("the measurement was disturbed (%s); repeat it on idle cores", cause)
 }
 
 // scenarioColumns returns the columns that are named after a parameter or a path, and set it for their row.
