@@ -10,6 +10,7 @@ import (
 type AdapterSpec struct {
 	Name       string     `yaml:"name" help:"The device's name, which gives its kind: mlx5_0, hfi1_0, cxgb4_0."`
 	Socket     *int       `yaml:"socket" max:"63" help:"The socket whose PCI bus it is on, from 0. By default the adapter that a job uses is on socket 0."`
+	NUMA       *int       `yaml:"numa" max:"65535" help:"The NUMA domain that it is in, counted across the node from 0. That gives its socket too."`
 	Openable   bool       `yaml:"openable" help:"False lists the device but refuses to open it."`
 	Bandwidth  Bandwidth  `yaml:"bandwidth" help:"Rate of the host bus in each direction, shared by the ports. 0 is as fast as they are."`
 	Latency    sim.Time   `yaml:"latency" help:"Time through the adapter and its bus, paid at each end."`

@@ -30,6 +30,8 @@ type Override struct {
 type NodeSpec struct {
 	Sockets        int           `yaml:"sockets" min:"1" max:"64" help:"Sockets of the node."`
 	CoresPerSocket int           `yaml:"cores_per_socket" min:"1" max:"1024" help:"Cores of each socket."`
+	NUMAPerSocket  int           `yaml:"numa_per_socket" min:"1" max:"1024" help:"NUMA domains of each socket, which share its cores equally."`
+	CoresPerCache  int           `yaml:"cores_per_cache" max:"1024" help:"Consecutive cores that share a last-level cache. 0 is the whole socket."`
 	ShmSize        Bytes         `yaml:"shm_size" help:"Free space for shared-memory segments, or unlimited."`
 	Memlock        Bytes         `yaml:"memlock" help:"Memory that each rank may lock, or unlimited."`
 	SingleCopy     bool          `yaml:"single_copy" help:"Whether the kernel lets one process read another's memory."`
@@ -48,9 +50,6 @@ func (c *Cluster) Spec(node int) *NodeSpec {
 	}
 	return &c.Node
 }
-
-// Cores returns how many cores the node has.
-func (n *NodeSpec) Cores() int { return n.Sockets * n.CoresPerSocket }
 
 // LinkSpec describes a cable.
 type LinkSpec struct {

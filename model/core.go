@@ -1,18 +1,9 @@
 package model
 
 import (
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model/timeline"
 	"github.com/simrun/simrun/sim"
-)
-
-// Distance is how far apart two ranks are, as their messages go.
-type Distance uint8
-
-// The distances.
-const (
-	SameSocket Distance = iota
-	CrossSocket
-	Network
 )
 
 // Core is a processor that does one thing at a time. Its clock runs ahead of the
@@ -140,8 +131,8 @@ func (c *Core) Scratch(n int64) {
 }
 
 // Send posts a message with n eager bytes.
-func (c *Core) Send(d Distance, n int64) {
-	if c.mood == afflicted && d != Network {
+func (c *Core) Send(d ladder.Level, n int64) {
+	if c.mood == afflicted && d != ladder.Network {
 		c.announceSend(false)
 	}
 	path := c.node.machine.costs.path(d)
@@ -157,10 +148,10 @@ func (c *Core) Send(d Distance, n int64) {
 }
 
 // Receive takes in a message with n eager bytes.
-func (c *Core) Receive(d Distance, n int64) {
+func (c *Core) Receive(d ladder.Level, n int64) {
 	path := c.node.machine.costs.path(d)
 	fixed := path.Receive + path.spill(n)
-	if c.far && d == Network {
+	if c.far && d == ladder.Network {
 		fixed += c.node.machine.costs.Network.FarReceive
 	}
 	c.wrote(n)
@@ -172,43 +163,49 @@ func (c *Core) Receive(d Distance, n int64) {
 }
 
 // Rendezvous sets up a transfer of n bytes into the rank's buffer.
-func (c *Core) Rendezvous(d Distance, n int64) {
+func (c *Core) Rendezvous(d ladder.Level, n int64) {
 	c.wrote(n)
 	c.Spend(c.node.machine.costs.path(d).Rendezvous)
 }
 
 // Publish writes n bytes and a flag where others read them. The flag's line has to
 // be taken back from its last readers.
-func (c *Core) Publish(d Distance, n int64) {
+func (c *Core) Publish(d ladder.Level, n int64) {
 	if c.mood == afflicted {
 		c.announceSend(false)
 	}
-	local := c.node.machine.costs.local(d)
+	local := c.node.machine.costs.Local(d)
 	c.move(local.Line, local.SendPerByte, n)
 }
 
 // Collect reads a flag and n bytes that another core has published.
-func (c *Core) Collect(d Distance, n int64) {
-	local := c.node.machine.costs.local(d)
+func (c *Core) Collect(d ladder.Level, n int64) {
+	local := c.node.machine.costs.Local(d)
 	c.wrote(n)
 	c.move(local.Line, local.ReceivePerByte, n)
 }
 
 // StoreLatency returns how long a store takes to become visible at a distance.
-func (m *Machine) StoreLatency(d Distance) sim.Time { return m.costs.local(d).Latency }
+func (m *Machine) StoreLatency(d ladder.Level) sim.Time { return m.costs.Local(d).Latency }
 
-func (c *Costs) local(d Distance) *LocalCosts {
-	if d == SameSocket {
+// Local returns the costs at a distance within a node.
+func (c *Costs) Local(d ladder.Level) *LocalCosts {
+	switch d {
+	case ladder.Socket:
 		return &c.Socket
+	case ladder.Cache:
+		return &c.Cache
+	case ladder.NUMA:
+		return &c.NUMA
 	}
 	return &c.Cross
 }
 
-func (c *Costs) path(d Distance) *PathCosts {
-	if d == Network {
+func (c *Costs) path(d ladder.Level) *PathCosts {
+	if d == ladder.Network {
 		return &c.Network.PathCosts
 	}
-	return &c.local(d).PathCosts
+	return &c.Local(d).PathCosts
 }
 
 func (p *PathCosts) spill(n int64) sim.Time {

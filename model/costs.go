@@ -1,6 +1,9 @@
 package model
 
-import "github.com/simrun/simrun/sim"
+import (
+	"github.com/simrun/simrun/internal/ladder"
+	"github.com/simrun/simrun/sim"
+)
 
 // Costs is what work costs on a node. None of it depends on the algorithm.
 type Costs struct {
@@ -17,7 +20,9 @@ type Costs struct {
 	SDMA            sim.Time  `yaml:"sdma" help:"The system call by which an Omni-Path adapter fetches an eager message above 16 KiB, in place of the sender's copy."`
 	LineService     sim.Time  `yaml:"line_service" help:"How long one reader holds up the next reader of a cache line."`
 
-	Socket  LocalCosts   `yaml:"socket" help:"Between cores of one socket."`
+	Cache   LocalCosts   `yaml:"cache" help:"Between cores that share a last-level cache, if a socket has several."`
+	NUMA    LocalCosts   `yaml:"numa" help:"Between other cores of one NUMA domain, if a socket has several."`
+	Socket  LocalCosts   `yaml:"socket" help:"Between other cores of one socket."`
 	Cross   LocalCosts   `yaml:"cross" help:"Between sockets of one node."`
 	Network NetworkCosts `yaml:"network" help:"Between nodes."`
 }
@@ -58,10 +63,12 @@ type NetworkCosts struct {
 
 // LeastOverheads returns the CPU time below which no message is sent, and none taken in:
 // one that must cross the network, or any.
-func (c *Costs) LeastOverheads(remote bool) (send, receive sim.Time) {
-	send, receive = c.Network.Send, c.Network.Receive
-	for d := Distance(0); d < Network && !remote; d++ {
-		send, receive = min(send, c.path(d).Send), min(receive, c.path(d).Receive)
+func (c *Cluster) LeastOverheads(remote bool) (send, receive sim.Time) {
+	send, receive = c.Costs.Network.Send, c.Costs.Network.Receive
+	for d := ladder.Cache; d <= ladder.Node && !remote; d++ {
+		if d >= ladder.Socket || c.Has(d) {
+			send, receive = min(send, c.Costs.path(d).Send), min(receive, c.Costs.path(d).Receive)
+		}
 	}
 	return send, receive
 }

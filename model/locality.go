@@ -1,6 +1,21 @@
 package model
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/simrun/simrun/internal/ladder"
+)
+
+// Home returns where one of the node's adapters is, if its description says so.
+func (n *NodeSpec) Home(a *AdapterSpec) (at ladder.Position, given bool) {
+	switch {
+	case a.NUMA != nil:
+		return n.Position(*a.NUMA * n.CoresSharing(ladder.NUMA)).Within(ladder.NUMA), true
+	case a.Socket != nil:
+		return ladder.Position{Socket: *a.Socket}, true
+	}
+	return ladder.Unbound(), false
+}
 
 // HasAdapterOn reports whether a socket has an adapter that carries a job's traffic. Ranks
 // on the other sockets pay the far costs.
@@ -14,7 +29,8 @@ func (n *NodeSpec) HasAdapterOn(socket int) bool {
 		if !carries(a) {
 			continue
 		}
-		if a.Socket == nil && home == socket || a.Socket != nil && *a.Socket == socket {
+		at, given := n.Home(&a)
+		if !given && home == socket || given && at.Socket == socket {
 			return true
 		}
 		home++
@@ -27,7 +43,8 @@ func (n *NodeSpec) HasAdapterOn(socket int) bool {
 func (c *Core) UseAdapter(name string) {
 	adapters := c.node.spec.Adapters
 	used := slices.IndexFunc(adapters, func(a AdapterSpec) bool { return a.Name == name })
-	alone := NodeSpec{Adapters: adapters[used : used+1]}
+	alone := *c.node.spec
+	alone.Adapters = adapters[used : used+1]
 	c.far = !alone.HasAdapterOn(int(c.socket))
 }
 

@@ -19,15 +19,8 @@ func (c *Core) Enqueue(to *Core) {
 	last := to.queue
 	to.queue = queueWriter{c.index, c.socket, true}
 	if last.some && last.index != c.index {
-		c.Spend(c.node.machine.costs.local(c.distance(last.socket)).Handover)
+		c.Spend(c.node.machine.costs.Local(c.distance(last.index, last.socket)).Handover)
 	}
-}
-
-func (c *Core) distance(socket uint8) Distance {
-	if socket == c.socket {
-		return SameSocket
-	}
-	return CrossSocket
 }
 
 // Rest forgets what the core has left in the caches.
@@ -98,7 +91,7 @@ func (c *Core) Reclaim(from *Core) {
 // lender. Bytes that the lender has just written must also come out of its cache, as
 // those of an eager message do.
 func (c *Core) Fetch(from *Core, n int64) {
-	local := c.node.machine.costs.local(c.distance(from.socket))
+	local := c.node.machine.costs.Local(c.Distance(from))
 	var others, fresh PerByte
 	if c.node.memory != nil {
 		all := c.node.memory.lending

@@ -57,7 +57,7 @@ func Preset(name string) (Cluster, bool) {
 		c.Switch.Aggregation.Payload = 256
 	}
 	c.Node = NodeSpec{
-		Sockets: 2, CoresPerSocket: 16,
+		Sockets: 2, CoresPerSocket: 16, NUMAPerSocket: 1,
 		ShmSize: Unlimited, Memlock: Unlimited, SingleCopy: true, PSM2Version: "11.2.185",
 		Adapters: []AdapterSpec{c.NewAdapter(g.device)},
 	}
@@ -108,7 +108,7 @@ func (c *Cluster) NewPort(adapter string) PortSpec {
 
 // xeonCosts is a two-socket Xeon Gold node. docs/model.md gives the source of each figure.
 func xeonCosts() Costs {
-	return Costs{
+	c := Costs{
 		Call: 10 * ns, Reduce: 60, Uncached: 60, UncachedFrom: 32 << 20, Fresh: 150, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
 		Probe: 1 * ns, Doorbell: 10 * ns, SDMA: 2000 * ns, LineService: 10 * ns,
 		Socket: LocalCosts{
@@ -133,4 +133,14 @@ func xeonCosts() Costs {
 			FarSend: 600 * ns, FarReceive: 70 * ns, DMA: 250 * ns, DMAPerByte: 130,
 		},
 	}
+	c.Cache, c.NUMA = c.Socket.scaled(25.0/48), c.Socket.scaled(0.9)
+	return c
+}
+
+// scaled returns the costs between cores whose cache lines take so many times as long.
+func (l LocalCosts) scaled(by float64) LocalCosts {
+	for _, t := range []*sim.Time{&l.Send, &l.Receive, &l.Spill, &l.Descriptor, &l.Latency, &l.Line, &l.Handover} {
+		*t = sim.Time(float64(*t)*by/float64(ns)+0.5) * ns
+	}
+	return l
 }

@@ -2,7 +2,11 @@
 // and the emulated side implement it, and it imports neither.
 package host
 
-import "io/fs"
+import (
+	"io/fs"
+
+	"github.com/simrun/simrun/internal/ladder"
+)
 
 // Time is an instant since the end of start-up, or a duration, in picoseconds.
 type Time int64
@@ -74,6 +78,8 @@ type Host interface {
 	Name() string
 	// Socket returns the socket that the rank is bound to, or -1 if it is unbound.
 	Socket() int
+	// Position adds its NUMA domain and its last-level cache.
+	Position() ladder.Position
 	// Files is the root of dev, sys and proc.
 	Files() fs.FS
 	// LookupEnv, Setenv and Unsetenv work on the rank's environment.

@@ -36,7 +36,7 @@ func (j *Job) CheckWorkload() (errs []error) {
 	if err := j.checkEmulatedRanks(); err != nil && !j.Options.Force {
 		return []error{err}
 	}
-	work := estimate{world: coll.NewWorld(j.Settings, AsPlaced(j.Placement.Slots))}
+	work := estimate{world: coll.NewWorld(j.Settings, AsPlaced{Placement: &j.Placement})}
 	for _, t := range j.Tasks() {
 		row, err := j.Plan(work.world, t)
 		if err == nil && !j.Options.Force {

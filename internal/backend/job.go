@@ -164,12 +164,13 @@ func Report(t Task, row *workload.Row, s workload.Summary, nodes, ranks int, mes
 }
 
 // AsPlaced is the layout that a placement promises, before any device has been probed.
-type AsPlaced []scenario.Slot
+type AsPlaced struct{ *scenario.Placement }
 
-func (l AsPlaced) Size() int { return len(l) }
+func (l AsPlaced) Size() int { return len(l.Slots) }
 
 func (l AsPlaced) Place(rank int) subgroup.Place {
-	return subgroup.Place{Node: l[rank].Node, Domain: l[rank].Node, Socket: int32(l[rank].Socket)}
+	node := l.Slots[rank].Node
+	return subgroup.Place{Node: node, Domain: node, Position: l.Position(rank)}
 }
 
 func (AsPlaced) Reaches(_, _ int, _ string) bool { return true }

@@ -20,7 +20,7 @@ const module = "github.com/simrun/simrun/"
 var (
 	// floors are the folders that hold packages, lowest first.
 	floors = []string{
-		"sim", "model", "hw", "runtime", "dropin", "internal/words", "internal/scenario", "internal/backend", "internal/guest",
+		"internal/ladder", "sim", "model", "hw", "runtime", "dropin", "internal/words", "internal/scenario", "internal/backend", "internal/guest",
 		"internal/launch", "internal/study", "scenarios", "cmd", "examples", "internal/bench", "internal/devicetest", "internal/slowtest", "internal/floors",
 	}
 	// seams are the interfaces in hw, all that the runtime may know of it.
@@ -49,7 +49,7 @@ func checkImport(dir, target string) string {
 		return "imports " + target + " from a floor above"
 	case under(dir, "runtime") && (under(target, "sim", "model") || under(target, "hw") && !slices.Contains(seams, target) && !under(target, "hw/match", "hw/messaging")):
 		return "imports " + target + ", but the runtime knows only the interfaces in hw"
-	case slices.Contains(seams, dir) && !slices.Contains(seams, target):
+	case slices.Contains(seams, dir) && !slices.Contains(seams, target) && target != "internal/ladder":
 		return "imports " + target + ", but an interface in hw knows neither of its sides"
 	}
 	return ""

@@ -41,7 +41,7 @@ func Describe(w io.Writer, s *scenario.Scenario, o backend.Options) error {
 	if s.Backend == scenario.Real {
 		p.build()
 		p.host(s.Params)
-		p.autoTable(coll.NewWorld(j.Settings, backend.AsPlaced(j.Placement.Slots)))
+		p.autoTable(coll.NewWorld(j.Settings, backend.AsPlaced{Placement: &j.Placement}))
 	} else if err := p.cluster(j); err != nil {
 		return err
 	}

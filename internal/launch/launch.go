@@ -77,7 +77,7 @@ func Layout(s *scenario.Scenario, o backend.Options) (coll.Layout, error) {
 		return nil, err
 	}
 	if s.Backend == scenario.Real {
-		return backend.AsPlaced(j.Placement.Slots), nil
+		return backend.AsPlaced{Placement: &j.Placement}, nil
 	}
 	return virtual.Layout(j)
 }

@@ -73,6 +73,9 @@ func (r *reader) refuse(cluster *tree.Node, path, format string, args ...any) {
 }
 
 func (r *reader) checkNode(spec *model.NodeSpec, cluster *tree.Node, path string) {
+	if !r.checkShape(spec, cluster, path) {
+		return
+	}
 	seen := map[string]bool{}
 	for i, a := range spec.Adapters {
 		at := path + ".adapters." + strconv.Itoa(i)
@@ -83,9 +86,7 @@ func (r *reader) checkNode(spec *model.NodeSpec, cluster *tree.Node, path string
 			r.refuse(cluster, at+".name", "two adapters are named %s; give each its own name", a.Name)
 		}
 		seen[a.Name] = true
-		if a.Socket != nil && *a.Socket >= spec.Sockets {
-			r.refuse(cluster, at+".socket", "%s is on socket %d, but the node's sockets are 0 to %d; move it, or raise sockets", a.Name, *a.Socket, spec.Sockets-1)
-		}
+		r.checkHome(spec, &a, cluster, at)
 		for p, port := range a.Ports {
 			if port.MTU > 4096 && !a.OmniPath() {
 				r.refuse(cluster, at+".ports."+strconv.Itoa(p)+".mtu", "only Omni-Path has an MTU of %d; use at most 4096", port.MTU)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/transport"
@@ -20,6 +21,12 @@ func (s *Scenario) warnOfIdleKeys() {
 	}
 	if key := "shm.directory"; s.Backend != Real && s.Has(key) {
 		s.warnf(key, "the backend %s creates no files, so this has no effect; use the backend real", s.Backend)
+	}
+	if key := "cluster.costs.cache"; s.Has(key) && !s.Cluster.Has(ladder.Cache) {
+		s.warnf(key, "no socket is divided into caches, so this has no effect; set cluster.node.cores_per_cache")
+	}
+	if key := "cluster.costs.numa"; s.Has(key) && !s.Cluster.Has(ladder.NUMA) {
+		s.warnf(key, "no socket has several NUMA domains, so this has no effect; set cluster.node.numa_per_socket")
 	}
 	if s.Backend != Sim {
 		for i, step := range s.Workload {

@@ -1,6 +1,9 @@
 package scenario
 
-import "github.com/simrun/simrun/model"
+import (
+	"github.com/simrun/simrun/internal/ladder"
+	"github.com/simrun/simrun/model"
+)
 
 // MaxRanks is the largest job.
 const MaxRanks = 1 << 24
@@ -9,7 +12,7 @@ const MaxRanks = 1 << 24
 type Job struct {
 	Ranks        int               `yaml:"ranks" min:"1" max:"16777216" help:"Number of ranks. By default one for every slot."`
 	RanksPerNode []int             `yaml:"ranks_per_node" help:"Slots: a number, or a list with one for each of the job's nodes. By default one per core."`
-	MapBy        MapBy             `yaml:"map_by" choices:"core,socket,node" default:"core" help:"core fills a socket, then the next, then the next node; socket alternates sockets until the node's slots are full; node deals ranks round the nodes, and on each alternates sockets."`
+	MapBy        MapBy             `yaml:"map_by" choices:"core,cache,numa,socket,node" default:"core" help:"core fills a socket, then the next, then the next node; socket alternates sockets until the node's slots are full, and cache and numa do so with caches and NUMA domains; node deals ranks round the nodes, and on each alternates sockets."`
 	Nodes        int               `yaml:"nodes" min:"1" max:"2097152" help:"How many nodes the job takes, of those that it may use. By default all."`
 	Allocation   Allocation        `yaml:"allocation" choices:"first,scattered" default:"first" help:"Which nodes those are: the first, or some drawn by the seed, as on a busy machine."`
 	Hosts        string            `yaml:"hosts" help:"The job's nodes in order, as a host list such as n[001-096]. Names are the topology's, else node0, node1 and so on. By default every node that no neighbor has."`
@@ -36,9 +39,25 @@ type MapBy string
 // The orders.
 const (
 	ByCore   MapBy = "core"
+	ByCache  MapBy = "cache"
+	ByNUMA   MapBy = "numa"
 	BySocket MapBy = "socket"
 	ByNode   MapBy = "node"
 )
+
+// Alternates returns the level whose parts a node's ranks take in turn, as Open MPI binds
+// them. It is the node itself if they fill its cores in order.
+func (m MapBy) Alternates() ladder.Level {
+	switch m {
+	case ByCache:
+		return ladder.Cache
+	case ByNUMA:
+		return ladder.NUMA
+	case BySocket, ByNode:
+		return ladder.Socket
+	}
+	return ladder.Node
+}
 
 // Container sets some ranks apart from the rest of their nodes.
 type Container struct {

@@ -44,7 +44,7 @@ func (r *reader) readOverrides(shape *bind.Shape, list *tree.Node) []model.Overr
 				o := model.Override{NodeSpec: *old.spec}
 				r.Over(&o, shape, n, "cluster."+path)
 				derived[old.spec] = &o.NodeSpec
-				if (n.Get("adapters") != nil || n.Get("sockets") != nil) && r.Len() == before {
+				if r.Len() == before {
 					r.checkNode(&o.NodeSpec, whole, path)
 				}
 			}

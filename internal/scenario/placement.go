@@ -1,6 +1,9 @@
 package scenario
 
-import "github.com/simrun/simrun/model"
+import (
+	"github.com/simrun/simrun/internal/ladder"
+	"github.com/simrun/simrun/model"
+)
 
 // Slot is where a rank runs.
 type Slot struct {
@@ -16,6 +19,14 @@ type Placement struct {
 	Slots []Slot
 	// Nodes is how many nodes have a rank.
 	Nodes int
+
+	layout layout
+}
+
+// Position returns where in its node a rank runs.
+func (p *Placement) Position(rank int) ladder.Position {
+	slot := p.Slots[rank]
+	return p.layout.spec(int(slot.Node)).Position(int(slot.Core))
 }
 
 // hostName returns the name of a node.
@@ -29,7 +40,7 @@ func (s *Scenario) Place() (Placement, error) {
 	if err != nil {
 		return Placement{}, err
 	}
-	p := Placement{Slots: make([]Slot, 0, ranks)}
+	p := Placement{Slots: make([]Slot, 0, ranks), layout: l}
 	var open []Member // by node: those that still have a free slot
 	for i := 0; i < l.members() && len(p.Slots) < ranks; i++ {
 		m := l.member(i)
@@ -91,8 +102,10 @@ func (l layout) spec(node int) *model.NodeSpec {
 // slot returns where the local-th rank of a node runs.
 func (l layout) slot(node, local int) Slot {
 	spec, core := l.spec(node), local
-	if l.Job.MapBy == BySocket || l.Job.MapBy == ByNode { // as Open MPI binds them
-		core = local%spec.Sockets*spec.CoresPerSocket + local/spec.Sockets
+	if level := l.Job.MapBy.Alternates(); level < ladder.Node {
+		size := spec.CoresSharing(level)
+		parts := spec.Cores() / size
+		core = local%parts*size + local/parts
 	}
 	return Slot{Node: int32(node), Socket: uint16(core / spec.CoresPerSocket), Core: uint16(core)}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -334,10 +333,7 @@ func TestOutsideScenariosLoad(t *testing.T) {
 		if err == nil {
 			err = d.Check()
 		}
-		// A socket is one domain to the model, so these two machines cannot be described yet.
-		if slices.Contains([]string{"dane.yaml", "rome.yaml"}, filepath.Base(file)) {
-			wantError(t, err, "unknown key")
-		} else if err != nil {
+		if err != nil {
 			t.Error(err)
 		}
 	}

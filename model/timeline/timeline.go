@@ -2,7 +2,10 @@
 // which messages passed between the ranks. Keeping one changes no simulated time.
 package timeline
 
-import "github.com/simrun/simrun/sim"
+import (
+	"github.com/simrun/simrun/internal/ladder"
+	"github.com/simrun/simrun/sim"
+)
 
 // Timeline is what happened on one machine, which runs on one thread.
 type Timeline struct {
@@ -167,6 +170,9 @@ type Level uint8
 // The levels. Local is for what involves no other rank.
 const (
 	Local Level = iota
+	Group
+	Cache
+	NUMA
 	Socket
 	Node
 	Switch
@@ -174,7 +180,15 @@ const (
 	Levels
 )
 
-func (l Level) String() string { return [...]string{"local", "socket", "node", "switch", "network"}[l] }
+// LevelOf returns a level of the ladder as one of these.
+func LevelOf(l ladder.Level) Level { return Group + Level(l) }
+
+func (l Level) String() string {
+	if l == Local {
+		return "local"
+	}
+	return ladder.Level(l - Group).String()
+}
 
 // MarshalText returns the level's name.
 func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }

@@ -50,7 +50,11 @@ var (
 	hierarchyParam = param.List{
 		Key: "coll.hierarchy", Default: []string{"socket", "node", "network"},
 		Check: func(names []string) error { _, err := subgroup.ParseGroupers(names); return err },
-		Help:  "The groupers, from the bottom: socket, node, switch, network, or network:TRANSPORT.",
+		Help:  "The groupers, from the bottom: group, cache, numa, socket, node, switch, network, or network:TRANSPORT.",
+	}
+	groupSize = param.Int{
+		Key: "coll.group_size", Default: 8, Min: 1, Max: maxRadix,
+		Help: "Consecutive ranks of a node that the grouper named group joins, unless it is written as group:SIZE.",
 	}
 	rulesParam = param.Text{
 		Key: RulesKey, Path: true,
@@ -131,7 +135,7 @@ var (
 func Params() []param.Decl {
 	return append(append([]param.Decl{
 		radixFanIn, radixFanOut, radixReduction, radixRead, radixKnomial, radixScatter,
-		levelAlgorithm, hierarchyParam, rulesParam, largeMessage, pipelineDepth, groupPriority,
+		levelAlgorithm, hierarchyParam, groupSize, rulesParam, largeMessage, pipelineDepth, groupPriority,
 	}, SharedMemoryParams()...), verbosity)
 }
 

@@ -3,6 +3,7 @@ package coll_test
 import (
 	"testing"
 
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/datatype"
 	"github.com/simrun/simrun/runtime/schedule"
@@ -14,7 +15,7 @@ type fullNodes struct{ nodes }
 
 func (f fullNodes) Size() int { return 128 * int(f.nodes) }
 func (fullNodes) Place(rank int) subgroup.Place {
-	return subgroup.Place{Node: int32(rank / 128), Domain: int32(rank / 128), Socket: int32(rank / 64 % 2)}
+	return subgroup.Place{Node: int32(rank / 128), Domain: int32(rank / 128), Position: ladder.Position{Socket: rank / 64 % 2}}
 }
 
 // shortestPiece returns the elements of the last segment of a plan that runs as its method says.

@@ -28,6 +28,7 @@ type Settings struct {
 	rules         []*rule
 	hierarchies   []hierarchy // that of the parameters, then those of the rules
 	groupPriority int
+	groupSize     int
 	largeMessage  int64
 	depth         int
 	verbose       bool
@@ -63,7 +64,7 @@ func (e *SettingError) Error() string { return e.Key + ": " + e.Cause }
 // NewSettings reads the parameters. Users' algorithms join the built-in ones.
 func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error) {
 	s := &Settings{
-		groupPriority: groupPriority.Get(v), largeMessage: largeMessage.Get(v), depth: pipelineDepth.Get(v),
+		groupPriority: groupPriority.Get(v), groupSize: groupSize.Get(v), largeMessage: largeMessage.Get(v), depth: pipelineDepth.Get(v),
 		verbose: verbosity.Get(v) > 0, shared: sharedPriority.Get(v) >= messagePriority,
 		userBuffers: userBuffers.Get(v), groups: groupsSupported.Get(v), tuned: hierarchyParam.IsSet(v) || largeMessage.IsSet(v),
 	}
@@ -76,6 +77,9 @@ func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error)
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
 	s.addHierarchy(groupers)
+	if groupSize.IsSet(v) && rulesParam.Get(v) == "" && !slices.Contains(groupers, subgroup.Grouper{Level: subgroup.Run}) {
+		s.idle = append(s.idle, fmt.Sprintf("%s has no effect, as %s has no group level without a size; add one there", groupSize.Key, hierarchyParam.Key))
+	}
 	for i, level := range levelNames() {
 		if err := s.readLevel(v, &s.levels[i], level); err != nil {
 			return nil, err
@@ -187,6 +191,10 @@ func (h *hierarchy) local() []subgroup.Grouper {
 
 // addHierarchy returns the index of a hierarchy, which may be known already.
 func (s *Settings) addHierarchy(groupers []subgroup.Grouper) int {
+	if i := slices.Index(groupers, subgroup.Grouper{Level: subgroup.Run}); i >= 0 {
+		groupers = slices.Clone(groupers)
+		groupers[i].Size = s.groupSize
+	}
 	if i := slices.IndexFunc(s.hierarchies, func(h hierarchy) bool { return slices.Equal(h.groupers, groupers) }); i >= 0 {
 		return i
 	}

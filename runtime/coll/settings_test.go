@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/schedule"
@@ -79,7 +80,7 @@ type nodes int
 
 func (n nodes) Size() int { return 4 * int(n) }
 func (nodes) Place(rank int) subgroup.Place {
-	return subgroup.Place{Domain: int32(rank / 4), Socket: int32(rank / 2 % 2)}
+	return subgroup.Place{Domain: int32(rank / 4), Position: ladder.Position{Socket: rank / 2 % 2}}
 }
 func (nodes) Reaches(_, _ int, _ string) bool { return true }
 func (nodes) SingleCopy(int) bool             { return true }

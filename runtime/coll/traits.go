@@ -49,7 +49,10 @@ func (g *Group) Traits() Traits {
 	if bits.OnesCount(uint(g.size)) > 1 {
 		t[TraitUneven] = 2 + g.size%2
 	}
-	type node struct{ ranks, socket int32 }
+	type node struct {
+		ranks  int32
+		socket int
+	}
 	nodes, layout := map[int32]node{}, members{g}
 	remote := 0 // the first rank on another node
 	for rank := range g.size {

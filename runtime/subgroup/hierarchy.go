@@ -1,5 +1,5 @@
-// Package subgroup arranges a communicator's ranks in a tree of groups: by socket,
-// node, switch and network. One read-only [Hierarchy] serves all ranks of a process.
+// Package subgroup arranges a communicator's ranks in a tree of groups: by cache, NUMA domain,
+// socket, node, switch and network. One read-only [Hierarchy] serves all ranks of a process.
 package subgroup
 
 import (
@@ -47,12 +47,12 @@ func Build(groupers []Grouper, l Layout, p2pPriority int) (*Hierarchy, error) {
 		b.candidates[rank] = int32(rank)
 	}
 	declined := ""
-	for _, g := range groupers {
+	for i, g := range groupers {
 		if g.Level == Network && p2pPriority < 0 {
 			declined = fmt.Sprintf("; the network grouper declined, as its priority is %d", p2pPriority)
 			continue
 		}
-		b.addLevel(g.Level, g.partition(b.candidates, l))
+		b.addLevel(g.Level, g.partition(b.candidates, l, groupers[i+1:]))
 	}
 	if left := b.candidates; len(left) > 1 {
 		return nil, fmt.Errorf("the groupers %v ran out with %d ranks still apart, among them %d and %d%s",

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/model/timeline"
 	"github.com/simrun/simrun/sim"
@@ -56,7 +57,7 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	case host.Send:
 		d := h.path(peer)
 		core.Send(d, bytes)
-		if d != model.Network {
+		if d != ladder.Network {
 			core.Enqueue(h.coreOf(peer))
 		}
 	case host.Receive:
@@ -64,11 +65,11 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	case host.Rendezvous:
 		core.Rendezvous(h.path(peer), bytes)
 	case host.Lend:
-		if h.path(peer) != model.Network {
+		if h.path(peer) != ladder.Network {
 			core.Lend(h.coreOf(peer), bytes)
 		}
 	case host.Reclaim:
-		if h.path(peer) != model.Network {
+		if h.path(peer) != ladder.Network {
 			core.Reclaim(h.coreOf(peer))
 		}
 	case host.Fetch:
@@ -87,7 +88,7 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 // ChargeRemoteSend is Charge for a [host.Send] that is known to go through an adapter.
 func (h *Host) ChargeRemoteSend(peer int, bytes int64) {
 	from := h.Core.Now
-	h.Core.Send(model.Network, bytes)
+	h.Core.Send(ladder.Network, bytes)
 	h.saturate()
 	if h.world.recording != nil {
 		h.note(host.Send, from, peer, bytes)
@@ -97,7 +98,7 @@ func (h *Host) ChargeRemoteSend(peer int, bytes int64) {
 // ChargeRemoteReceive is the same for a [host.Receive].
 func (h *Host) ChargeRemoteReceive(peer int, bytes int64) {
 	from := h.Core.Now
-	h.Core.Receive(model.Network, bytes)
+	h.Core.Receive(ladder.Network, bytes)
 	h.saturate()
 	if h.world.recording != nil {
 		h.note(host.Receive, from, peer, bytes)
@@ -112,21 +113,23 @@ func (h *Host) saturate() { h.Core.Now = min(h.Core.Now, sim.Horizon+1) }
 func (h *Host) coreOf(peer int) *model.Core { return &h.world.hosts[peer].Core }
 
 // Distance returns how far away another rank's core is.
-func (h *Host) Distance(peer int) model.Distance {
+func (h *Host) Distance(peer int) ladder.Level {
 	switch w := h.world; {
 	case w.NodeIndex(peer) != h.Core.Node().Index():
-		return model.Network
+		return ladder.Network
 	case int(w.sockets[peer]) != h.Core.Socket():
-		return model.CrossSocket
+		return ladder.Node
+	case h.Core.Node().Spec().Uniform():
+		return ladder.Socket
 	}
-	return model.SameSocket
+	return h.Core.Distance(h.coreOf(peer))
 }
 
 // path returns the distance that messages to a peer travel.
-func (h *Host) path(peer int) model.Distance {
+func (h *Host) path(peer int) ladder.Level {
 	d := h.Distance(peer)
-	if shares := h.world.SharesMemory; d != model.Network && shares != nil && !shares(int(h.rank), peer) {
-		return model.Network
+	if shares := h.world.SharesMemory; d != ladder.Network && shares != nil && !shares(int(h.rank), peer) {
+		return ladder.Network
 	}
 	return d
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing/fstest"
 
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
@@ -24,6 +25,9 @@ func (h *Host) Name() string { return h.Core.Node().Name() }
 
 // Socket returns the rank's socket: emulated ranks are always bound.
 func (h *Host) Socket() int { return h.Core.Socket() }
+
+// Position returns that of the rank's core.
+func (h *Host) Position() ladder.Position { return h.Core.Position() }
 
 // Container returns what sets the rank apart from its node.
 func (h *Host) Container() Container { return h.world.Container(int(h.rank)) }

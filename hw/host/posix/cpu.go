@@ -1,25 +1,24 @@
 package posix
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/simrun/simrun/internal/ladder"
 )
 
 // CPU is a hardware thread.
 type CPU struct {
-	ID, Socket int
-	Thread     int // how many of the listed CPUs come before it on its core
+	ID int
+	ladder.Position
+	Thread int // how many of the listed CPUs come before it on its core
 }
 
-// Allowed lists the CPUs that the process may run on, socket by socket: the first
+// Allowed lists the CPUs that the process may run on, socket by socket and cache by cache: the first
 // thread of every core, and only then the second.
 func Allowed() ([]CPU, error) {
 	var set unix.CPUSet
@@ -33,26 +32,6 @@ func Allowed() ([]CPU, error) {
 		}
 	}
 	return describe(os.DirFS("/"), ids), nil
-}
-
-func describe(root fs.FS, ids []int) []CPU {
-	read := func(id int, name string, otherwise int) int {
-		text, _ := fs.ReadFile(root, fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/%s", id, name))
-		if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && n >= 0 {
-			return n
-		}
-		return otherwise
-	}
-	cpus := make([]CPU, len(ids))
-	threads := map[[2]int]int{}
-	for i, id := range ids {
-		socket := read(id, "physical_package_id", 0)
-		core := [2]int{socket, read(id, "core_id", id)}
-		cpus[i] = CPU{ID: id, Socket: socket, Thread: threads[core]}
-		threads[core]++
-	}
-	slices.SortStableFunc(cpus, func(a, b CPU) int { return cmp.Or(a.Thread-b.Thread, a.Socket-b.Socket) })
-	return cpus
 }
 
 // Pin binds every thread of the process to one CPU. Later threads inherit the binding.

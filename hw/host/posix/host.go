@@ -11,25 +11,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/internal/ladder"
 )
 
 // Host is this process's [host.Host].
 type Host struct {
-	epoch   time.Time
-	work    uint64 // counts what the rank has done, by which a driver tells work from waiting
-	pulse   atomic.Uint64
-	stopped atomic.Bool
-	alarms  []host.Time
-	socket  int
+	epoch    time.Time
+	work     uint64 // counts what the rank has done, by which a driver tells work from waiting
+	pulse    atomic.Uint64
+	stopped  atomic.Bool
+	alarms   []host.Time
+	position ladder.Position
 }
 
 var _ host.Host = (*Host)(nil)
 
 // New returns the host as the process sees it, with its present binding. The clock starts now.
 func New() *Host {
-	h := &Host{epoch: time.Now(), socket: -1}
-	if cpus, err := Allowed(); err == nil && !slices.ContainsFunc(cpus, func(c CPU) bool { return c.Socket != cpus[0].Socket }) {
-		h.socket = cpus[0].Socket
+	h := &Host{epoch: time.Now(), position: ladder.Unbound()}
+	if cpus, err := Allowed(); err == nil {
+		h.position = common(cpus)
 	}
 	return h
 }
@@ -94,7 +95,10 @@ func (h *Host) Name() string {
 }
 
 // Socket implements [host.Host].
-func (h *Host) Socket() int { return h.socket }
+func (h *Host) Socket() int { return h.position.Socket }
+
+// Position implements [host.Host].
+func (h *Host) Position() ladder.Position { return h.position }
 
 // Files implements [host.Host].
 func (h *Host) Files() fs.FS { return os.DirFS("/") }

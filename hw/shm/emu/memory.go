@@ -11,7 +11,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/shm"
-	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/sim"
 )
 
@@ -117,7 +117,7 @@ func (m *Memory) Attach(owner int, s shm.Segment, h shm.Handle) error {
 	}
 	mine, theirs := m.host.Container(), m.host.World().Host(owner).Container()
 	switch {
-	case m.host.Distance(owner) == model.Network || mine.IPC != theirs.IPC:
+	case m.host.Distance(owner) == ladder.Network || mine.IPC != theirs.IPC:
 		return fmt.Errorf("attach a segment of rank %d: %w", owner, syscall.ENOENT)
 	case mine.User != theirs.User:
 		return fmt.Errorf("attach a segment of rank %d, which is in another user namespace: %w", owner, syscall.EACCES)

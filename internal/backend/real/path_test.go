@@ -11,6 +11,7 @@ import (
 	shmposix "github.com/simrun/simrun/hw/shm/posix"
 	"github.com/simrun/simrun/hw/verbs/ibv"
 	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/mpi"
@@ -40,7 +41,7 @@ func inTurns(t testing.TB, step string) func(iterations int) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = session.Close() })
-	group := coll.NewWorld(j.Settings, realLayout{session.Plan, []int32{0, 0}, []int32{0, 0}})
+	group := coll.NewWorld(j.Settings, realLayout{session.Plan, make([]ladder.Position, 2), []int32{0, 0}})
 	var ranks [2]coll.Rank
 	for rank, hw := range part.Local {
 		ranks[rank].Init(group, rank, coll.Devices{Host: hw.Host, Endpoint: session.Ranks[rank].Endpoint, Memory: hw.Memory}, &coll.Workspace{})

@@ -19,6 +19,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/real/affinity"
 	"github.com/simrun/simrun/internal/backend/real/bootstrap"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
@@ -160,7 +161,7 @@ func (p *process) bind(by scenario.MapBy) error {
 	if p.sites, err = gather(p, own); err != nil {
 		return err
 	}
-	binding := affinity.Bind(p.sites, p.id, by == scenario.BySocket || by == scenario.ByNode)
+	binding := affinity.Bind(p.sites, p.id, by.Alternates())
 	if binding.Crowded {
 		p.warn(fmt.Sprintf("%d ranks take turns on %d CPUs, so the times show the scheduler more than the hardware", binding.Ranks, binding.CPUs))
 	} else if err := hostposix.Pin(binding.CPU); err != nil {
@@ -185,8 +186,8 @@ func (p *process) warn(warnings ...string) {
 // start brings up the transports and the runtime above them.
 func (p *process) start(key [16]byte, again bool) error {
 	type place struct {
-		Socket int32
-		Now    time.Duration
+		At  ladder.Position
+		Now time.Duration
 	}
 	settings, omniPath := transport.ReadSettings(p.Params), &realPSM2{keep: again}
 	memory := shmposix.New(shmposix.Config{Rank: p.id, Dir: settings.Shm.Directory, Warn: func(text string) { p.warn(text) }})
@@ -195,7 +196,7 @@ func (p *process) start(key [16]byte, again bool) error {
 		Local:    []transport.Hardware{{Host: p.host, Memory: memory, Verbs: ibv.Load, PSM2: omniPath.load}},
 		Exchange: func(mine []byte) ([][]byte, error) { return p.control.Gather(mine, omniPath.answer) },
 	}
-	places, err := gather(p, place{int32(p.host.Socket()), hostposix.Monotonic()})
+	places, err := gather(p, place{p.host.Position(), hostposix.Monotonic()})
 	if err != nil {
 		return err
 	}
@@ -204,7 +205,7 @@ func (p *process) start(key [16]byte, again bool) error {
 	}
 	layout, devices := realLayout{Plan: p.session.Plan}, coll.Devices{Host: p.host, Endpoint: p.session.Ranks[0].Endpoint}
 	for _, at := range places {
-		layout.sockets = append(layout.sockets, at.Socket)
+		layout.positions = append(layout.positions, at.At)
 	}
 	hosts := map[string]int32{}
 	for _, at := range p.sites {
@@ -232,9 +233,10 @@ func (p *process) start(key [16]byte, again bool) error {
 type realLayout struct {
 	*transport.Plan
 
-	sockets, nodes []int32
+	positions []ladder.Position
+	nodes     []int32
 }
 
 func (l realLayout) Place(rank int) subgroup.Place {
-	return subgroup.Place{Domain: int32(l.Domain(rank)), Socket: l.sockets[rank], Switch: -1, Node: l.nodes[rank]}
+	return subgroup.Place{Domain: int32(l.Domain(rank)), Position: l.positions[rank], Switch: -1, Node: l.nodes[rank]}
 }

@@ -24,7 +24,7 @@ func (l asAgreed) Switches() aggregation.Switches { return l.switches }
 
 func (l asAgreed) Place(rank int) subgroup.Place {
 	return subgroup.Place{
-		Domain: int32(l.Domain(rank)), Socket: int32(l.world.Host(rank).Socket()),
+		Domain: int32(l.Domain(rank)), Position: l.world.Host(rank).Position(),
 		Switch: int32(l.world.Machine().Leaf(l.world.NodeIndex(rank))), Node: int32(l.world.NodeIndex(rank)),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/loggp"
 	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/goal"
 	"github.com/simrun/simrun/model"
@@ -41,7 +42,7 @@ type equidistant []scenario.Slot
 func (l equidistant) Size() int { return len(l) }
 
 func (l equidistant) Place(rank int) subgroup.Place {
-	return subgroup.Place{Domain: -1, Socket: -1, Switch: -1, Node: l[rank].Node}
+	return subgroup.Place{Domain: -1, Position: ladder.Unbound(), Switch: -1, Node: l[rank].Node}
 }
 
 func (equidistant) Reaches(_, _ int, _ string) bool { return true }

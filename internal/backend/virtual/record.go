@@ -5,6 +5,7 @@ import (
 
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/model/timeline"
@@ -116,7 +117,7 @@ func (v *simulation) levels(plan *coll.Plan) func(a, b int) timeline.Level {
 	return func(a, b int) timeline.Level {
 		low, high := min(a, b), max(a, b)
 		if g := member[high]; g != nil && low != high && (g == member[low] || int(g.Members[0]) == low) {
-			return timeline.Socket + timeline.Level(g.Level)
+			return timeline.LevelOf(g.Level)
 		}
 		return distance(a, b)
 	}
@@ -133,10 +134,8 @@ func (v *simulation) distances() func(a, b int) timeline.Level {
 		switch d := v.world.Host(a).Distance(b); {
 		case a == b:
 			return timeline.Local
-		case d == model.SameSocket:
-			return timeline.Socket
-		case d == model.CrossSocket:
-			return timeline.Node
+		case d <= ladder.Node:
+			return timeline.LevelOf(d)
 		case several && leaf(a) == leaf(b):
 			return timeline.Switch
 		}

@@ -12,7 +12,7 @@ import (
 // leastCosts returns the CPU time, in picoseconds, below which no message is sent, and
 // none taken in: one that must cross the network, or any. Nothing is known of real hardware.
 func leastCosts(s *scenario.Scenario, remote bool) (send, receive float64) {
-	c, lucky := &s.Cluster.Costs, 1-float64(s.Cluster.Noise.Jitter)
+	c, lucky := &s.Cluster, 1-float64(s.Cluster.Noise.Jitter)
 	switch {
 	case s.Backend == scenario.Real:
 		return 0, 0

@@ -42,5 +42,6 @@ func (l blocks) impose(s *scenario.Scenario) {
 		c.Nodes, c.Topology = l.nodes, topology.Spec{}
 	}
 	c.Overrides, c.Node.Sockets, c.Node.CoresPerSocket = nil, 1, max(c.Node.CoresPerSocket, perNode[0])
+	c.Node.NUMAPerSocket, c.Node.CoresPerCache = 1, 0
 	s.Job = scenario.Job{RanksPerNode: perNode, MapBy: scenario.ByCore, Env: s.Job.Env}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
@@ -108,7 +109,7 @@ func (l blocks) Size() int { return l.ranks }
 
 func (l blocks) Place(rank int) subgroup.Place {
 	node := int32(rank * l.nodes / l.ranks)
-	return subgroup.Place{Node: node, Domain: node, Socket: -1, Switch: -1}
+	return subgroup.Place{Node: node, Domain: node, Position: ladder.Unbound(), Switch: -1}
 }
 
 func (blocks) Reaches(_, _ int, _ string) bool { return true }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/hw/host/posix"
+	"github.com/simrun/simrun/internal/ladder"
 )
 
 // Site is where a rank finds itself.
@@ -47,9 +48,9 @@ type Binding struct {
 }
 
 // Bind deals the CPUs that some ranks of a host have in common to those ranks, in
-// order: filling each socket, or alternating between them. So a rank stays within
+// order: filling the host, or alternating between its sockets, domains or caches. So a rank stays within
 // whatever a launcher has bound it to.
-func Bind(sites []Site, rank int, alternate bool) Binding {
+func Bind(sites []Site, rank int, alternate ladder.Level) Binding {
 	own, turn, sharers := sites[rank], 0, 0
 	for other, s := range sites {
 		if s.Host == own.Host && slices.Equal(s.CPUs, own.CPUs) {
@@ -61,20 +62,16 @@ func Bind(sites []Site, rank int, alternate bool) Binding {
 	}
 	b := Binding{Crowded: sharers > len(own.CPUs), Ranks: sharers, CPUs: len(own.CPUs)}
 	if !b.Crowded {
-		cpus := own.CPUs
-		if alternate {
-			cpus = acrossSockets(cpus)
-		}
-		b.CPU = cpus[turn].ID
+		b.CPU = across(own.CPUs, alternate)[turn].ID
 	}
 	return b
 }
 
-func acrossSockets(cpus []posix.CPU) []posix.CPU {
-	place, taken := map[int]int{}, map[int]int{}
+func across(cpus []posix.CPU, level ladder.Level) []posix.CPU {
+	place, taken := map[int]int{}, map[ladder.Position]int{}
 	for _, c := range cpus {
-		place[c.ID] = taken[c.Socket]
-		taken[c.Socket]++
+		place[c.ID] = taken[c.Within(level)]
+		taken[c.Within(level)]++
 	}
 	return slices.SortedStableFunc(slices.Values(cpus), func(a, b posix.CPU) int { return place[a.ID] - place[b.ID] })
 }

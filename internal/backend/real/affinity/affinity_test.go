@@ -9,23 +9,34 @@ import (
 	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/host/posix"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 )
 
 func TestRanksAreBoundToCoresBeforeThreads(t *testing.T) {
-	all := []posix.CPU{{ID: 0}, {ID: 1}, {ID: 2, Socket: 1}, {ID: 3, Socket: 1}}
+	var all, chiplets []posix.CPU
+	for id := range 8 {
+		chiplets = append(chiplets, posix.CPU{ID: id, Position: ladder.Position{NUMA: 1 + id/4, Cache: 1 + id/2}})
+	}
+	for id := range 4 {
+		all = append(all, posix.CPU{ID: id, Position: ladder.Position{Socket: id / 2}})
+	}
+	wide := slices.Repeat([]Site{{CPUs: chiplets}}, 5)
 	a, b := Site{Host: "a", CPUs: all}, Site{Host: "b", CPUs: all}
 	first, second := Site{Host: "a", CPUs: all[:2]}, Site{Host: "a", CPUs: all[2:]}
 	for name, c := range map[string]struct {
 		sites     []Site
-		alternate bool
+		alternate ladder.Level
 		want      []int // -1 is crowded
 	}{
-		"by core":                {[]Site{a, a, a}, false, []int{0, 1, 2}},
-		"by socket":              {[]Site{a, a, a}, true, []int{0, 2, 1}},
-		"dealt round two hosts":  {[]Site{a, b, a, b}, false, []int{0, 0, 1, 1}},
-		"bound to sockets":       {[]Site{second, first, second}, false, []int{2, 0, 3}},
-		"too many on one socket": {[]Site{first, first, first, second}, false, []int{-1, -1, -1, 2}},
+		"by core":                {[]Site{a, a, a}, ladder.Node, []int{0, 1, 2}},
+		"by socket":              {[]Site{a, a, a}, ladder.Socket, []int{0, 2, 1}},
+		"by cache":               {wide, ladder.Cache, []int{0, 2, 4, 6, 1}},
+		"by NUMA domain":         {wide, ladder.NUMA, []int{0, 4, 1, 5, 2}},
+		"by a level it lacks":    {[]Site{a, a, a}, ladder.Cache, []int{0, 2, 1}},
+		"dealt round two hosts":  {[]Site{a, b, a, b}, ladder.Node, []int{0, 0, 1, 1}},
+		"bound to sockets":       {[]Site{second, first, second}, ladder.Node, []int{2, 0, 3}},
+		"too many on one socket": {[]Site{first, first, first, second}, ladder.Node, []int{-1, -1, -1, 2}},
 	} {
 		var got []int
 		for rank := range c.sites {

@@ -1,0 +1,72 @@
+package launch
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/simrun/simrun/internal/backend"
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
+)
+
+func longestTimes(t *testing.T, format string, args ...any) (times []result.Time) {
+	t.Helper()
+	s, err := scenario.Read(fmt.Sprintf(format, args...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := Run(t.Context(), s, backend.Options{})
+	if len(run.Rows) == 0 {
+		t.Fatalf("no rows: %+v", run)
+	}
+	for _, row := range run.Rows {
+		times = append(times, row.Max)
+	}
+	return times
+}
+
+func TestEachDistanceHasItsOwnCosts(t *testing.T) {
+	const source = `
+backend: %s
+cluster:
+  node: {cores_per_socket: 8, numa_per_socket: 2, cores_per_cache: 2}
+  costs: {cache: {latency: 1ms}, numa: {latency: 2ms}, socket: {latency: 3ms}, cross: {latency: 4ms}}
+job: {map_by: %s}
+workload: [{op: pingpong, pairs: [[0, 1]], iterations: 2}]`
+	for _, name := range []string{"sim", "emu"} {
+		for i, mapBy := range []string{"core", "cache", "numa", "socket"} {
+			if got := longestTimes(t, source, name, mapBy)[0]; int(got/1e9) != i+1 {
+				t.Errorf("%s: neighbours mapped by %s are %v apart, want %d ms", name, mapBy, got, i+1)
+			}
+		}
+	}
+}
+
+func TestALevelThatTheMachineLacksChangesNothing(t *testing.T) {
+	const source = `
+cluster: {nodes: 2, node: {cores_per_socket: 6, %s}}
+params: {coll.hierarchy: [%s socket, node, network], coll.socket.radix_fanin: 3}
+workload: [{op: allreduce, algorithm: hierarchical, bytes: [8, 16KiB], iterations: 3}]`
+	plain := fmt.Sprint(longestTimes(t, source, "", ""))
+	if got := fmt.Sprint(longestTimes(t, source, "numa_per_socket: 1, cores_per_cache: 6", "cache, numa,")); got != plain {
+		t.Errorf("got %s, want %s", got, plain)
+	}
+}
+
+func TestAnUnevenShapeIsRefusedWithItsMend(t *testing.T) {
+	for cluster, want := range map[string]string{
+		"{node: {numa_per_socket: 3}}":                                                          "use one of 1, 2, 4, 8, 16,",
+		"{node: {numa_per_socket: 32}}":                                                         "cannot share the 16 cores",
+		"{node: {cores_per_cache: 32}}":                                                         "larger than a socket",
+		"{node: {cores_per_cache: 6}}":                                                          "do not divide a socket of 16",
+		"{node: {cores_per_socket: 24, numa_per_socket: 2, cores_per_cache: 8}}":                "straddle NUMA domains of 12",
+		"{node: {numa_per_socket: 2, adapters: [{numa: 4}]}}":                                   "domains are 0 to 3",
+		"{node: {numa_per_socket: 2, adapters: [{numa: 1, socket: 1}]}}":                        "domain 1 is on socket 0",
+		"{nodes: 2, node: {cores_per_cache: 8}, overrides: [{nodes: 1, cores_per_socket: 12}]}": "do not divide a socket of 12",
+	} {
+		if _, err := scenario.Read("cluster: " + cluster); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", cluster, err, want)
+		}
+	}
+}
