@@ -20,13 +20,14 @@ type outputKind struct {
 }
 
 var (
-	trafficOutput = outputKind{"a table of traffic", marked(`^src,dst,transport,messages,bytes[,\n]`)}
-	traceOutput   = outputKind{"a trace", marked(`^\{"displayTimeUnit":"ns","otherData":\{"version":\d+,"title":`)}
-	junitOutput   = outputKind{"a JUnit report", marked(`^<\?xml .*\n<testsuites name="simrun" `)}
-	rulesOutput   = outputKind{"a file of tuned rules", marked(`^# Tuned on .* for the least `)}
-	profileOutput = outputKind{"a profile", marked(`^# Profiled by simrun`)}
-	exportOutput  = outputKind{"an unedited export", exported}
-	reportOutput  = outputKind{"a report", marked(`^<!DOCTYPE html>\n(.*\n){0,8}<meta name="generator" content="simrun ` +
+	trafficOutput     = outputKind{"a table of traffic", marked(`^src,dst,transport,messages,bytes[,\n]`)}
+	traceOutput       = outputKind{"a trace", marked(`^\{"displayTimeUnit":"ns","otherData":\{"version":\d+,"title":`)}
+	junitOutput       = outputKind{"a JUnit report", marked(`^<\?xml .*\n<testsuites name="simrun" `)}
+	rulesOutput       = outputKind{"a file of tuned rules", marked(`^# Tuned on .* for the least `)}
+	profileOutput     = outputKind{"a profile", marked(`^# Profiled by simrun`)}
+	calibrationOutput = outputKind{"a calibrated scenario", marked(`^# Calibrated by simrun\.\n`)}
+	exportOutput      = outputKind{"an unedited export", exported}
+	reportOutput      = outputKind{"a report", marked(`^<!DOCTYPE html>\n(.*\n){0,8}<meta name="generator" content="simrun ` +
 		`|^<svg .* role="img" .*\n<rect width="100%" height="100%" rx="6" ` + // the first release's SVG
 		`|^<!-- ` + figure.Signature + `|Software\x00` + figure.Signature + `|% ` + figure.Signature + `\nstartxref`)}
 )

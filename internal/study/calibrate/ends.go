@@ -2,10 +2,9 @@ package calibrate
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 // blameOtherEnd escapes a trap. A stream goes at the pace of its slower end, so once both
@@ -18,14 +17,14 @@ func (f *fit) blameOtherEnd(ctx context.Context) error {
 			continue
 		}
 		for _, end := range ends {
-			p := point{values: slices.Clone(f.values), slopes: mat.DenseCopyOf(f.slopes)}
+			p := f.clone()
 			for _, index := range end {
 				p.values[index] = f.figures[index].start
 			}
 			if err := f.refit(ctx, &p); err != nil {
 				return err
 			}
-			if f.cost(p.values, p.residuals) < f.cost(f.values, f.residuals) {
+			if f.cost(&p) < f.cost(&f.point) {
 				f.point = p
 			}
 		}
@@ -43,23 +42,14 @@ func (f *fit) raised(prefix string) []int {
 }
 
 // refit goes downhill from p's values, wherever they are.
-func (f *fit) refit(ctx context.Context, p *point) (err error) {
-	active := f.activeColumns()
-	p.residuals, err = f.residualsAt(ctx, p.values, f.all())
-	if err == nil {
-		err = f.differentiate(ctx, p, 1, func(_, j int) bool { return active[j] })
+func (f *fit) refit(ctx context.Context, p *point) error {
+	before := slices.Clone(p.residuals)
+	if err := f.replay(ctx, p, f.all()); err != nil {
+		return err
 	}
-	if err == nil {
-		err = f.descend(ctx, p, 8)
+	moved := f.where(func(i int) bool { return math.Abs(p.residuals[i]-before[i]) > f.scale })
+	if err := f.differentiate(ctx, p, moved); err != nil {
+		return err
 	}
-	return err
-}
-
-// activeColumns tells for each free figure whether any row depends on it.
-func (f *fit) activeColumns() []bool {
-	active := make([]bool, len(f.free))
-	for j := range active {
-		active[j] = mat.Norm(f.slopes.ColView(j), 1) > 0
-	}
-	return active
+	return f.descend(ctx, p, 3)
 }

@@ -23,6 +23,9 @@ type figure struct {
 	spread float64
 	// sizes, if set, makes it a threshold that takes a power of two within these bounds.
 	sizes [2]float64
+	// usual, if set, is a threshold's value in the commonest library, which needs no proof.
+	usual float64
+	unit  unit
 	// held, if set, says why the fit leaves it alone.
 	held string
 	// set may change only what [detach] has made the scenario's own.
@@ -32,11 +35,30 @@ type figure struct {
 
 func (f *figure) threshold() bool { return f.sizes[1] > 0 }
 
+// unit says how a time depends on a figure.
+type unit uint8
+
+const (
+	perMessage unit = iota
+	perByte
+	rate // a time follows its inverse
+)
+
+func unitOf[T quantity]() unit {
+	switch any(T(0)).(type) {
+	case model.PerByte:
+		return perByte
+	case model.Bandwidth:
+		return rate
+	}
+	return perMessage
+}
+
 // How far machines are from a preset: a rate or an overhead within a factor of two, and
-// the length of the way between switches anything at all.
+// the length of a cable between switches within four.
 const (
 	usualSpread = 0.7
-	wideSpread  = 2.5
+	wideSpread  = 1.4
 )
 
 type quantity interface {
@@ -58,7 +80,7 @@ func format[T quantity](value float64) string {
 // field declares the figure that at points to.
 func field[T quantity](s *scenario.Scenario, key string, at func(*model.Cluster) *T) figure {
 	return figure{
-		key: "cluster." + key, start: float64(*at(&s.Cluster)), spread: usualSpread, format: format[T],
+		key: "cluster." + key, start: float64(*at(&s.Cluster)), spread: usualSpread, unit: unitOf[T](), format: format[T],
 		set: func(s *scenario.Scenario, value float64) { *at(&s.Cluster) = T(value) },
 	}
 }
@@ -176,7 +198,7 @@ func fabricFigures(s *scenario.Scenario) ([]figure, error) {
 	}
 	first := machine.PortInfo(0)
 	const together = "only its sum with the adapters' latency shows"
-	rate := field(s, "link.bandwidth", func(c *c) *model.Bandwidth { return &c.Link.Bandwidth })
+	lineRate := field(s, "link.bandwidth", func(c *c) *model.Bandwidth { return &c.Link.Bandwidth })
 	figures := []figure{
 		adapterField(first.Adapter, "latency", func(a *model.AdapterSpec) *sim.Time { return &a.Latency }),
 		adapterField(first.Adapter, "message_gap", func(a *model.AdapterSpec) *sim.Time { return &a.MessageGap }),
@@ -185,9 +207,9 @@ func fabricFigures(s *scenario.Scenario) ([]figure, error) {
 	if s.Cluster.Topology.Kind == "graph" || first.Spec.Bandwidth > 0 || first.Adapter.Bandwidth > 0 {
 		bus := adapterField(first.Adapter, "bandwidth", func(a *model.AdapterSpec) *model.Bandwidth { return &a.Bandwidth })
 		bus.start = cmp.Or(bus.start, float64(first.Bandwidth)*float64(len(first.Adapter.Ports)))
-		figures, rate = append(figures, bus), rate.heldAs("the adapters' bandwidth is fitted in its place")
+		figures, lineRate = append(figures, bus), lineRate.heldAs("the adapters' bandwidth is fitted in its place")
 	}
-	figures = append(figures, rate,
+	figures = append(figures, lineRate,
 		field(s, "link.latency", func(c *c) *sim.Time { return &c.Link.Latency }).heldAs(together),
 		field(s, "link.header", func(c *c) *model.Bytes { return &c.Link.Header }).heldAs("fixed by the protocol"))
 	own := *s
@@ -208,7 +230,7 @@ func adapterField[T quantity](first *model.AdapterSpec, key string, at func(*mod
 			}
 		}
 	}
-	return figure{key: adapterKey + key, start: float64(*at(first)), spread: usualSpread, format: format[T], set: setAll}
+	return figure{key: adapterKey + key, start: float64(*at(first)), spread: usualSpread, unit: unitOf[T](), format: format[T], set: setAll}
 }
 
 func nodeSpecs(c *model.Cluster) []*model.NodeSpec {

@@ -1,6 +1,8 @@
 package calibrate
 
 import (
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -15,8 +17,13 @@ func TestAnImplausibleFitNamesTheLikelyFile(t *testing.T) {
 		"pingpong,2,8,1.1\npingpong,2,64,1.2\npingpong,2,1024,1.7\n":    false,
 	} {
 		remote := must(measurement.Read("remote.csv", strings.NewReader(header+rows), measurement.Setup{}))(t)
-		r, _ := calibrate(t, []byte(plain), Options{}, local, remote)
-		if findings := strings.Join(r.Findings(), "\n"); strings.Contains(findings, "plausible. The likely cause is remote.csv") != implausible {
+		doc, bench := benchOf(t, []byte(plain), local, remote)
+		r, err := Calibrate(t.Context(), doc, bench, Options{Progress: io.Discard})
+		findings := fmt.Sprint(err)
+		if err == nil {
+			findings = strings.Join(r.Findings(), "\n")
+		}
+		if strings.Contains(findings, "plausible. The likely cause is remote.csv") != implausible {
 			t.Errorf("%s: %s", rows, findings)
 		}
 	}

@@ -40,32 +40,37 @@ const (
 const (
 	unseenFrom, looseFrom = 0.995, 0.5
 	confoundedFrom        = 0.8
+	// unmoved is the change of a logarithm that is not worth keeping.
+	unmoved = 0.05
 )
 
 // report says what the data made of each figure, and rounds the values as they are printed.
 func (f *fit) report(r *Result, seen map[int]bool) error {
-	factors, _, err := f.normal(&f.point, 0)
-	if err != nil {
-		return err
+	// The search caps the scale to keep its way, but precision is claimed by the real one.
+	f.scale = max(f.usualResidual(), leastScale)
+	curvature, _ := f.normal(&f.point)
+	var factors mat.Cholesky
+	if !factors.Factorize(curvature) {
+		return errSingular
 	}
 	var covariance mat.SymDense
 	if err := factors.InverseTo(&covariance); err != nil {
 		return err
 	}
-	r.Confounded = f.confounded(&covariance)
+	r.Confounded, r.Jobs, r.strained = f.confounded(&covariance), f.unusualJobs(r.Before.Rows, &covariance), f.strains()
 	for i := range f.figures {
 		g := &f.figures[i]
 		out := Figure{Key: g.key, Reason: g.held, Status: Unseen}
 		switch j := slices.Index(f.free, i); {
 		case g.held != "":
 			out.Status = Held
-		case seen[i]:
+		case seen[i] || g.threshold() && f.values[i] != g.start:
 			out.Status = Fitted
 		case j >= 0:
 			out.Uncertainty = math.Sqrt(covariance.At(j, j))
 			if left := out.Uncertainty / g.spread; left < looseFrom {
 				out.Status = Fitted
-			} else if left < unseenFrom || math.Abs(f.offset(f.values, j)) > nudge {
+			} else if left < unseenFrom || math.Abs(f.offset(f.values, j)) > unmoved {
 				out.Status = Loose
 			}
 		}

@@ -4,88 +4,110 @@ import (
 	"context"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 )
 
-// convincing is by how much a threshold's move must lower the cost: odds of about 20 to 1.
-const convincing = 3
+// By how much a threshold's move must lower the cost.
+const (
+	// convincing is odds of about 20 to 1.
+	convincing = 3
+	// overwhelming is for a move that few rows notice. The costs on either side of a threshold
+	// can be bent to suit them wherever it stands, so they must have been far off.
+	overwhelming, fewWitnesses = 8, 3
+	// likelyAnyway is for a move to the commonest library's value.
+	likelyAnyway = -1
+)
 
-// fewestWitnesses is how many rows must notice a move. The costs on either side of a
-// threshold can be bent to suit fewer, wherever it stands.
-const fewestWitnesses = 4
+func (f *fit) scan(ctx context.Context, seen map[int]bool) (err error) {
+	for i := range slices.Backward(f.figures) { // the protocols' limits matter most
+		if g := &f.figures[i]; g.threshold() && g.held == "" {
+			if seen[i], err = f.moveThreshold(ctx, i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // moveThreshold tries the powers of two on either side of a threshold, for as long as they
 // do better. It reports whether the data prefers its value to those next to it.
 func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err error) {
-	bounds, moved := f.figures[index].sizes, false
+	g := &f.figures[index]
+	if g.usual > 0 && g.start == 0 {
+		if _, err := f.tryThreshold(ctx, index, g.usual); err != nil {
+			return false, err
+		}
+	}
 	for _, factor := range []float64{2, 0.5} {
-		value, misses := math.Exp2(math.Round(math.Log2(max(f.values[index], 1)))), 0
+		from := f.values[index]
+		value, misses := math.Exp2(math.Round(math.Log2(max(from, g.sizes[0]/2)))), 0
 		// Measured sizes may be eight times apart, so it takes three moves to be sure of passing one.
-		for value *= factor; misses < 3 && bounds[0] <= value && value <= bounds[1]; value *= factor {
-			there, err := f.refitAt(ctx, index, value)
+		for value *= factor; misses < 3 && g.sizes[0] <= value && value <= g.sizes[1]; value *= factor {
+			outcome, err := f.tryThreshold(ctx, index, value)
 			if err != nil {
 				return false, err
 			}
-			if there == nil {
-				misses++
-				continue
-			}
-			gain := f.cost(f.values, f.residuals) - f.cost(there.values, there.residuals)
-			seen = seen || math.Abs(gain) > convincing
-			if gain < -convincing {
+			seen = seen || outcome == better || outcome == worse
+			if outcome == worse {
 				break
-			} else if gain > convincing {
-				f.point, moved, misses = *there, true, 0
+			}
+			misses++
+			if outcome == better {
+				misses = 0
 			}
 		}
-		if moved {
+		if f.values[index] != from {
 			break
 		}
 	}
 	return seen, nil
 }
 
-// refitAt returns where the other figures go if a threshold takes a value, or nil if too few rows notice.
-func (f *fit) refitAt(ctx context.Context, index int, value float64) (*point, error) {
-	p := &point{values: slices.Clone(f.values), slopes: mat.DenseCopyOf(f.slopes)}
-	p.values[index] = value
-	var err error
-	if p.residuals, err = f.residualsAt(ctx, p.values, f.all()); err != nil {
-		return nil, err
-	}
-	if len(f.where(func(i int) bool { return p.residuals[i] != f.residuals[i] })) < fewestWitnesses {
-		return nil, nil
-	}
-	active := f.activeColumns()
-	if err := f.differentiate(ctx, p, -1, func(i, j int) bool { return active[j] && p.residuals[i] != f.residuals[i] }); err != nil {
-		return nil, err
-	}
-	if promise, err := f.promise(p); err != nil || promise > f.cost(f.values, f.residuals)+convincing {
-		return p, err
-	}
-	return p, f.descend(ctx, p, 2)
-}
+// preference is what the data thinks of a threshold's move.
+type preference int
 
-// promise returns the cost that a few steps from p would reach if times were linear in the figures.
-func (f *fit) promise(p *point) (float64, error) {
-	guess := point{values: p.values, residuals: slices.Clone(p.residuals), slopes: mat.DenseCopyOf(p.slopes)}
-	least := f.cost(p.values, p.residuals)
-	for range 4 {
-		values, err := f.propose(&guess, 0)
-		if err != nil {
-			return 0, err
-		}
-		residuals := slices.Clone(guess.residuals)
-		for i := range residuals {
-			growth := 1.0
-			for j, index := range f.free {
-				growth += guess.slopes.At(i, j) * (values[index]/guess.values[index] - 1)
-			}
-			residuals[i] += math.Log(max(growth, 0.1))
-		}
-		f.move(&guess, values, residuals)
-		least = min(least, f.cost(values, residuals))
+const (
+	indifferent preference = iota
+	better
+	worse
+)
+
+// tryThreshold refits the other figures with a threshold at a value, and moves there if that is better.
+func (f *fit) tryThreshold(ctx context.Context, index int, value float64) (preference, error) {
+	p := f.clone()
+	p.values[index] = value
+	if err := f.replay(ctx, &p, f.all()); err != nil {
+		return indifferent, err
 	}
-	return least, nil
+	witnesses := f.where(func(i int) bool { return math.Abs(p.residuals[i]-f.residuals[i]) > negligible })
+	if len(witnesses) == 0 {
+		return indifferent, nil
+	}
+	needed := float64(convincing)
+	if g := &f.figures[index]; value == g.usual && f.values[index] == 0 {
+		needed = likelyAnyway
+	} else if len(witnesses) <= fewWitnesses {
+		needed = overwhelming
+	}
+	if err := f.differentiate(ctx, &p, witnesses); err != nil {
+		return indifferent, err
+	}
+	promise, err := f.optimum(&p, 3)
+	if err != nil {
+		return indifferent, err
+	}
+	gain := f.cost(&f.point) - f.cost(&promise)
+	if gain > needed {
+		if err := f.descend(ctx, &p, 2); err != nil {
+			return indifferent, err
+		}
+		gain = f.cost(&f.point) - f.cost(&p)
+	}
+	switch {
+	case gain > needed:
+		f.point = p
+		return better, nil
+	case gain < -convincing:
+		return worse, nil
+	}
+	return indifferent, nil
 }

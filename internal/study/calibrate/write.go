@@ -38,6 +38,9 @@ func (r *Result) Findings() []string {
 	findings := []string{fmt.Sprintf("On the %d rows that ran, the median error is %.1f%% (it was %.1f%%) and the 90th percentile %.1f%% (%.1f%%).",
 		after.Rows, 100*after.Median, 100*before.Median, 100*after.P90, 100*before.P90)}
 	findings = append(findings, r.implausible()...)
+	for _, j := range r.Jobs {
+		findings = append(findings, j.String())
+	}
 	for _, where := range r.After.Outliers(farOff) {
 		findings = append(findings, fmt.Sprintf("%s: still off by more than a factor of %d; check the layout and the algorithm, or leave them out.", where, farOff))
 	}

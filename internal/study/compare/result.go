@@ -87,13 +87,13 @@ func (b *Bench) Compare(ctx context.Context, runner *sweep.Runner, edit func(*sc
 	for i := range all {
 		all[i] = i
 	}
-	predictions, err := b.Predict(ctx, runner, all, edit)
+	predictions, err := b.Predict(ctx, runner, Query{all, edit})
 	if err != nil {
 		return nil, err
 	}
 	r := &Result{Columns: map[string][]string{}}
 	var ran []*Row
-	for i, p := range predictions {
+	for i, p := range predictions[0] {
 		r.Rows = append(r.Rows, Row{b.Rows[i], p})
 	}
 	for i := range r.Rows {
