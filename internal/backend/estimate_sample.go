@@ -37,10 +37,11 @@ func samplePlan(world *coll.Group, plan *coll.Plan) (s sample) {
 	for part := range plan.Parts {
 		if part.Shared {
 			s.sharers += float64(part.Call.Size)
-			continue
+		} else {
+			s.add(part.Algorithm, part.Call, plan.Piece(), &round)
 		}
-		s.add(part.Algorithm, part.Call, plan.Piece(), &round)
-		if !request.SizesOnly {
+		// Fragments take little room, but slices are cut from the whole message.
+		if !request.SizesOnly && (!part.Shared || part.Algorithm.Slices) {
 			s.addScratch(part.Algorithm, part.Call)
 		}
 	}

@@ -48,7 +48,8 @@ func TestEveryCollectiveParameterHasAnEffect(t *testing.T) {
 	cases := map[string]struct{ value, step string }{
 		"radix_fanin": {"3", small}, "radix_fanout": {"3", small}, "order_reduction_tree": {"3", small}, "radix_read_tree": {"3", small},
 		"k_nomial_radix": {"2", "op: bcast"}, "scatter_kary_radix": {"2", "op: bcast, bytes: 256KiB"},
-		"algorithm": {"exchange", small}, "hierarchy": {"[node, network]", small}, "large_message": {"1KiB", large},
+		"rabenseifner_radix": {"5", "op: allreduce, bytes: 256KiB"},
+		"algorithm":          {"exchange", small}, "hierarchy": {"[node, network]", small}, "large_message": {"1KiB", large},
 		"pipeline_depth": {"1", large + ", segment: 10KiB"}, "priority": {"10", small},
 		"num_ctl_banks": {"1", large}, "num_buffs_per_bank": {"2", large}, "payload_groups": {"1", large},
 		"min_frag_size": {"16KiB", large}, "max_frag_size": {"1KiB", large}, "use_pipeline": {"false", large}, "can_use_user_buffers": {"true", large},

@@ -161,7 +161,7 @@ func (p *Plan) tabled() *rule {
 }
 
 func (p *Plan) serves(a *schedule.Algorithm) bool {
-	if a == nil || p.request.unsuited(a) != "" {
+	if a == nil || p.request.unsuited(p.variant(a, subgroup.Network)) != "" {
 		return false
 	}
 	call := p.flatCall(0, p.request.Bytes)

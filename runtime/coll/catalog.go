@@ -97,6 +97,8 @@ func (l *levelSettings) radices(a *schedule.Algorithm, op schedule.Op) (in, out 
 		return nil, nil
 	case a.Radix == schedule.Chains:
 		in = fourChains
+	case a.Name == rabenseifner && len(l.rabenseifner) > 0:
+		in = l.rabenseifner
 	case a.Op == schedule.Alltoall:
 		in = binary
 	case a.Op == schedule.Scatter || a.Name == scatterAllgather:
@@ -118,7 +120,7 @@ func twoWay(a *schedule.Algorithm) bool {
 	return roundTrip(a.Op) && (a.Name == "kary" || a.Name == "knomial")
 }
 
-const scatterAllgather = "scatter_allgather_kary"
+const scatterAllgather, rabenseifner = "scatter_allgather_kary", "rabenseifner"
 
 // Open MPI's defaults, where no parameter applies.
 var fourChains, binary = schedule.Radices{4}, schedule.Radices{2}

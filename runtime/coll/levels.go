@@ -92,7 +92,7 @@ func (p *Plan) usual(level subgroup.Level, top bool) string {
 	case op == schedule.Bcast && bulk:
 		return scatterAllgather
 	case (op == schedule.Allreduce || op == schedule.Reduce) && bulk:
-		return "rabenseifner"
+		return rabenseifner
 	case op == schedule.Allgather && top:
 		// A ring takes a round for each member, which pays only if each has much to send.
 		groups := p.tree.Groups()

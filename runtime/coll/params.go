@@ -43,6 +43,11 @@ var (
 	radixKnomial   = radixParam("k_nomial_radix", []int{3}, "Radix of bcast, gather, the exchange and dissemination.")
 	radixScatter   = radixParam("scatter_kary_radix", []int{4}, "Radix of scatter, and of the scatter in a large bcast.")
 
+	radixRabenseifner = param.Ints{
+		Key: "coll.rabenseifner_radix", Min: 2, Max: maxRadix, Levels: levelNames(),
+		Help: "If set, the radix of allreduce rabenseifner, which otherwise has Open MPI's shape. A list gives one per round.",
+	}
+
 	levelAlgorithm = param.Text{
 		Key: "coll.algorithm", Levels: levelNames(),
 		Help: "The algorithm that a hierarchical collective runs at a level, such as knomial or exchange.",
@@ -134,7 +139,7 @@ var (
 // Params returns the declarations of the collectives' parameters.
 func Params() []param.Decl {
 	return append(append([]param.Decl{
-		radixFanIn, radixFanOut, radixReduction, radixRead, radixKnomial, radixScatter,
+		radixFanIn, radixFanOut, radixReduction, radixRead, radixKnomial, radixScatter, radixRabenseifner,
 		levelAlgorithm, hierarchyParam, groupSize, rulesParam, largeMessage, pipelineDepth, groupPriority,
 	}, SharedMemoryParams()...), verbosity)
 }

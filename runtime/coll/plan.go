@@ -201,7 +201,7 @@ func (p *Plan) name() (string, error) {
 }
 
 func (p *Plan) planFlat(a *schedule.Algorithm) error {
-	r := &p.request
+	r, a := &p.request, p.variant(a, subgroup.Network)
 	if why := r.unsuited(a); why != "" {
 		return refuse("algorithm", "%s algorithm %s %s; choose another, or auto", r.Op, a.Name, why)
 	}
@@ -240,7 +240,18 @@ func (p *Plan) flatCall(rank int, bytes int64) schedule.Call {
 	return schedule.Call{Rank: rank, Size: p.group.size, Root: p.request.Root, Bytes: bytes, Elem: p.elem, Ordered: p.request.ordered()}
 }
 
+// variant returns what runs under an algorithm's name at a level, which may depend on whether it has radices.
+func (p *Plan) variant(a *schedule.Algorithm, level subgroup.Level) *schedule.Algorithm {
+	given := len(p.request.Radix) > 0 || len(p.group.settings.levels[level].rabenseifner) > 0 ||
+		p.rule != nil && len(p.rule.shapes[level].Radix) > 0
+	if given && a.WithRadix != nil {
+		return a.WithRadix
+	}
+	return a
+}
+
 func (p *Plan) choose(a *schedule.Algorithm, level subgroup.Level) choice {
+	a = p.variant(a, level)
 	c := choice{algorithm: a, radix: p.request.Radix, radixOut: p.request.Radix}
 	if len(c.radix) == 0 || a.Radix == schedule.PerRound && slices.Min(c.radix) < 2 {
 		c.radix, c.radixOut = p.group.settings.levels[level].radices(a, p.request.Op)

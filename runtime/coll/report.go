@@ -41,8 +41,8 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, p.segment)
 			part.why = p.settle(&c, &part.Call)
 			if ringLayouts := p.tree.ringLayouts[sub]; ringLayouts != nil && c.algorithm.Phases != nil && p.sharesMemory(sub.Level) {
-				part.Shared = p.fits(&ringLayouts[direction], &part.Call)
-				part.crowdedOut = !part.Shared
+				part.Shared = p.fits(&ringLayouts[direction], c.algorithm, &part.Call)
+				part.crowdedOut = !part.Shared && (!c.algorithm.Slices || c.algorithm.Vector(&part.Call) <= p.group.settings.banks.Fragment)
 			}
 			part.Algorithm = c.algorithm
 			if !yield(part) {
@@ -84,8 +84,12 @@ func (p *Plan) departures() []string {
 			warn("a hierarchical %s ran %s in place of %s at the %s level: %s", p, a.Name, part.asked.Name, level, part.why)
 		}
 		if p.bypassesRadix(part) {
-			warn("from %s a hierarchical %s runs %s at the %s level, which has no radix; raise %s or set coll.%s.algorithm to keep the tree",
-				param.FormatSize(p.group.settings.largeMessage), p.request.Op, a.Name, level, largeMessage.Key, level)
+			lacks := "no radix"
+			if part.asked.WithRadix != nil {
+				lacks += " but " + radixRabenseifner.Key
+			}
+			warn("from %s a hierarchical %s runs %s at the %s level, which has %s; raise %s or set coll.%s.algorithm to keep the tree",
+				param.FormatSize(p.group.settings.largeMessage), p.request.Op, a.Name, level, lacks, largeMessage.Key, level)
 		}
 		if part.crowdedOut {
 			warn("a hierarchical %s went as messages at the %s level, having no shared buffers that fit; see %s", p.request.Op, level, payloadGroups.Key)
@@ -127,7 +131,7 @@ func (p *Plan) Messages() float64 {
 		if part.Algorithm.Messages != nil {
 			count = float64(part.Algorithm.Messages(&part.Call))
 		}
-		if part.Shared {
+		if part.Shared && !part.Algorithm.Slices {
 			count *= float64(p.tree.ringLayouts[part.Group][up].Fragments(part.Call.Bytes, p.skipsLaps()))
 		}
 		messages += count

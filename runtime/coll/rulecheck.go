@@ -159,6 +159,9 @@ func (s *Settings) resolveLevels(r *rule) *RuleError {
 var anyPick = &schedule.Algorithm{Name: OpenMPI}
 
 func checkRadices(s Shape, a *schedule.Algorithm, op schedule.Op, comesDown bool, key string) *RuleError {
+	if len(s.Radix) > 0 && a.WithRadix != nil {
+		a, comesDown = a.WithRadix, false
+	}
 	switch {
 	case len(s.RadixOut) > 0 && (!roundTrip(op) || !comesDown):
 		return badRule(key+"radix_out", "%s %s has no way down with a radix of its own; leave it out", op, a.Name)

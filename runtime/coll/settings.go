@@ -45,7 +45,8 @@ type Settings struct {
 type levelSettings struct {
 	algorithm                                        string
 	fanIn, fanOut, reduction, read, knomial, scatter schedule.Radices
-	treeSet                                          bool // the user has shaped the trees that reduce data
+	rabenseifner                                     schedule.Radices // empty unless set
+	treeSet                                          bool             // the user has shaped the trees that reduce data
 }
 
 // Segment is shared memory that every rank that shares some must create, and its
@@ -111,6 +112,7 @@ func (s *Settings) readLevel(v *param.Values, l *levelSettings, level string) er
 	l.reduction, l.read = radix(radixReduction, l.fanIn), radix(radixRead, l.fanOut)
 	l.treeSet = slices.ContainsFunc([]param.Ints{radixFanIn, radixFanOut, radixReduction, radixRead}, func(p param.Ints) bool { return p.IsSetAt(v, level) })
 	l.knomial, l.scatter = radix(radixKnomial, nil), radix(radixScatter, nil)
+	l.rabenseifner = radix(radixRabenseifner, nil)
 	name := levelAlgorithm.At(v, level)
 	if name == "" {
 		return nil

@@ -118,7 +118,7 @@ func (o *Operation) describeLevel(s *engine.Subcollective, t *task, bytes int64,
 			o.placeOperands(s, step, slot)
 		}
 		if s.Algorithm.Phases != nil && p.sharesMemory(at.Level) {
-			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.RingLayout, &s.Call) {
+			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.RingLayout, s.Algorithm, &s.Call) {
 				s.Ring = ring
 			}
 		}
@@ -156,9 +156,13 @@ func (p *Plan) levelCall(call *schedule.Call, kind schedule.Op, sub *subgroup.Gr
 	}
 }
 
-// fits reports whether a ring has room for a call, or for fragments of it.
-func (p *Plan) fits(c *engine.RingLayout, call *schedule.Call) bool {
+// fits reports whether a ring has room for a call, or for fragments of it. Slices of fragments would
+// be too small to pay, so what does not fit is read from users' buffers or else goes as messages.
+func (p *Plan) fits(c *engine.RingLayout, a *schedule.Algorithm, call *schedule.Call) bool {
 	room := c.Banks.Capacity(int(c.Index))
+	if a.Slices {
+		return c.UserBuffers || a.Vector(call) <= room
+	}
 	return call.Bytes <= room || int64(c.Index) < c.Banks.PayloadRings && p.elem <= room
 }
 

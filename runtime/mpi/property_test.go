@@ -35,6 +35,7 @@ func drawJob(t *rapid.T) (scenario string, ranks int) {
 		{"radix_fanout", radices.Draw(t, "out")},
 		{"k_nomial_radix", radices.Draw(t, "k")},
 		{"scatter_kary_radix", radices.Draw(t, "scatter")},
+		{"rabenseifner_radix", radices.Draw(t, "rabenseifner")},
 		{"socket.algorithm", names.Draw(t, "socket").Name},
 		{"node.algorithm", names.Draw(t, "node").Name},
 		{"switch.algorithm", names.Draw(t, "switch").Name},

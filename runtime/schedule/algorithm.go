@@ -1,5 +1,7 @@
 package schedule
 
+import "cmp"
+
 // RadixUse says what an algorithm makes of [Call.Radix].
 type RadixUse uint8
 
@@ -41,8 +43,14 @@ type Algorithm struct {
 	// round. In each phase a rank has at most one round that receives, and at most
 	// one that sends, whose sends all name the same region, of Bytes or empty.
 	Phases func(c *Call) int
+	// Slices lets the sends of a phase name different stretches of one buffer, by [Round.SendSlice].
+	// They must all be ready at the first. Others may still read them when the round is over, so
+	// one may be written again only once its reader has sent something in a later phase.
+	Slices bool
 
 	Radix RadixUse
+	// WithRadix runs in place of an algorithm of fixed shape when that is given radices. It has the same name.
+	WithRadix *Algorithm
 	// KeepsOrder says that reductions fold in rank order, so the operator need not commute.
 	KeepsOrder bool
 	// UnequalBlocks says that the algorithm follows [Call.InBlocks] and
@@ -51,4 +59,16 @@ type Algorithm struct {
 	// AdjacentBlocks says that it follows unequal blocks that lie end to end in rank
 	// order, if every rank is given their layout.
 	AdjacentBlocks bool
+}
+
+// Vector returns the size of what a call's slices are cut from: all blocks, if the op is blockwise.
+func (a *Algorithm) Vector(c *Call) int64 {
+	blocks := cmp.Or(c.InBlocks, c.OutBlocks)
+	switch {
+	case !a.Op.Blockwise():
+		return c.Bytes
+	case blocks == nil:
+		return c.Bytes * int64(c.Size)
+	}
+	return blocks.Offsets[c.Size-1] + blocks.Sizes[c.Size-1]
 }

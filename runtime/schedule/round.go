@@ -39,6 +39,8 @@ type Step struct {
 	Data Region
 	// Left is the source of a copy. Left and Right are the operands of a reduction.
 	Left, Right Region
+	// At is the place of a slice in the call's [Algorithm.Vector].
+	At int64
 }
 
 // Round collects the steps of one round. They start in order; copies and
@@ -74,6 +76,12 @@ func (r *Round) SyncSend(to int, data Region) { r.add(SyncSendStep, to, data) }
 
 // Recv receives from a rank.
 func (r *Round) Recv(from int, into Region) { r.add(RecvStep, from, into) }
+
+// SendSlice is Send for an algorithm with [Algorithm.Slices]: data holds the vector from offset at on.
+func (r *Round) SendSlice(to int, data Region, at int64) { r.add(SendStep, to, data).At = at }
+
+// RecvSlice receives it, and names the same offset.
+func (r *Round) RecvSlice(from int, into Region, at int64) { r.add(RecvStep, from, into).At = at }
 
 // Copy copies src to dst, which has its length and does not overlap it.
 func (r *Round) Copy(dst, src Region) { r.add(CopyStep, 0, dst).Left = src }

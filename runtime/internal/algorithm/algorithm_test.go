@@ -15,8 +15,19 @@ import (
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
-func find(op, name string) *schedule.Algorithm {
+// everyAlgorithm has those that take radices after all that a name finds.
+func everyAlgorithm() []*schedule.Algorithm {
 	all := All()
+	for _, a := range all {
+		if a.WithRadix != nil {
+			all = append(all, a.WithRadix)
+		}
+	}
+	return all
+}
+
+func find(op, name string) *schedule.Algorithm {
+	all := everyAlgorithm()
 	return all[slices.IndexFunc(all, func(a *schedule.Algorithm) bool { return a.Op.String() == op && a.Name == name })]
 }
 
@@ -116,7 +127,7 @@ func forced(a *schedule.Algorithm, c *call) *schedule.Algorithm {
 
 func TestAgainstASequentialProgram(t *testing.T) {
 	for _, op := range schedule.Ops() {
-		algorithms := slices.DeleteFunc(All(), func(a *schedule.Algorithm) bool { return a.Op != op })
+		algorithms := slices.DeleteFunc(everyAlgorithm(), func(a *schedule.Algorithm) bool { return a.Op != op })
 		t.Run(op.String(), rapid.MakeCheck(func(t *rapid.T) {
 			a := algorithms[rapid.IntRange(0, 1<<20).Draw(t, "algorithm")%len(algorithms)]
 			tr := drawTrial(t, a)
@@ -128,7 +139,7 @@ func TestAgainstASequentialProgram(t *testing.T) {
 }
 
 func TestEverySmallGroupAndRoot(t *testing.T) {
-	for _, a := range All() {
+	for _, a := range everyAlgorithm() {
 		for size := 1; size <= 19; size++ {
 			for root := 0; root < size && (root == 0 || a.Op.Rooted()); root++ {
 				tr := trial{op: add, common: call{Size: size, Root: root, Elem: elem, Radix: []int{2 + (size+root)%3}}}
@@ -155,7 +166,7 @@ func TestEverySmallGroupAndRoot(t *testing.T) {
 }
 
 func TestLargeReductionsNeedFewBuffers(t *testing.T) {
-	for _, a := range All() {
+	for _, a := range everyAlgorithm() {
 		if a.Op != schedule.Reduce && a.Op != schedule.Allreduce || a.Name == "exchange" {
 			continue
 		}
@@ -178,7 +189,7 @@ func TestLargeReductionsNeedFewBuffers(t *testing.T) {
 }
 
 func TestAllreduceGivesAllRanksTheSameBits(t *testing.T) {
-	algorithms := slices.DeleteFunc(All(), func(a *schedule.Algorithm) bool { return a.Op != schedule.Allreduce })
+	algorithms := slices.DeleteFunc(everyAlgorithm(), func(a *schedule.Algorithm) bool { return a.Op != schedule.Allreduce })
 	rapid.Check(t, func(t *rapid.T) {
 		a := rapid.SampledFrom(algorithms).Draw(t, "algorithm")
 		tr := drawTrial(t, a)
@@ -196,7 +207,7 @@ func TestAllreduceGivesAllRanksTheSameBits(t *testing.T) {
 
 func TestEachReductionCanKeepOrder(t *testing.T) {
 	for _, op := range schedule.Ops() {
-		if op.Reduces() && !slices.ContainsFunc(All(), func(a *schedule.Algorithm) bool { return a.Op == op && a.KeepsOrder }) {
+		if op.Reduces() && !slices.ContainsFunc(everyAlgorithm(), func(a *schedule.Algorithm) bool { return a.Op == op && a.KeepsOrder }) {
 			t.Errorf("no %s keeps the order of ranks", op)
 		}
 	}
@@ -226,7 +237,7 @@ func TestAnUnfitAlgorithmNamesItsFallback(t *testing.T) {
 }
 
 func TestAnyRadixAboveTheSizeIsFlat(t *testing.T) {
-	for _, a := range All() {
+	for _, a := range everyAlgorithm() {
 		tr := trial{op: add, common: call{Size: 6, Elem: elem, Radix: []int{2, math.MaxInt}}}
 		if a.Op != schedule.Barrier {
 			tr.common.Bytes = 6 * elem
@@ -240,7 +251,7 @@ func TestAnyRadixAboveTheSizeIsFlat(t *testing.T) {
 // Sizes of a terabyte on a million ranks must neither overflow nor allocate.
 func TestRoundsAtScale(t *testing.T) {
 	r := schedule.Round{Steps: make([]schedule.Step, 0, 64)}
-	for _, a := range All() {
+	for _, a := range everyAlgorithm() {
 		if a.Op == schedule.Alltoall && a.Name != "pairwise" {
 			continue
 		}

@@ -42,6 +42,7 @@ func allgathers() []*schedule.Algorithm {
 			Name: "exchange", Summary: "circles of k ranks share all they have, digit by digit",
 			Round: func(c *call, i int, r *round) bool { return exchangeAllgather(c, c.Radix, i, r) },
 			Radix: schedule.PerRound, Messages: radixExchangeMessages, AdjacentBlocks: true,
+			Phases: radixExchangePhases, Slices: true,
 		},
 	}
 }
@@ -101,16 +102,21 @@ func exchangeAllgather(c *call, radices []int, i int, r *round) bool {
 	x, w, at := pattern.NewExchange(c.Size, radices), outRow(c), cursor(i)
 	vrank, mate := x.VRank(c.Rank)
 	if mate >= 0 && mate < c.Rank {
-		return delegate(x, mate, c.In(), w.all(), i, r)
+		if i > 0 {
+			return delegate(x, mate, region{}, w.all(), i, r)
+		}
+		r.SendSlice(mate, c.In(), w.start(c.Rank))
+		return true
 	}
 	if i == 0 {
 		move(r, c.OutBlock(c.Rank), c.In())
 	}
 	if mate >= 0 && at.here() {
-		r.Recv(mate, c.OutBlock(mate))
+		r.RecvSlice(mate, c.OutBlock(mate), w.start(mate))
 		return true
 	}
 	step, meeting := at.within(x.Rounds)
+	r.Phase = phaseOf(x, step)
 	switch {
 	case meeting:
 		peers := x.Peers(vrank, step)
@@ -121,9 +127,10 @@ func exchangeAllgather(c *call, radices []int, i int, r *round) bool {
 		}
 		for d := 1; d < peers.Size; d++ {
 			member := peers.After(-d)
-			r.Recv(x.First(peers.Member(member)), known(member))
+			theirs := known(member)
+			r.RecvSlice(x.First(peers.Member(member)), theirs, theirs.Off)
 		}
-		sendRound(x, peers, known(peers.Own), r)
+		sendRound(x, peers, known(peers.Own), known(peers.Own).Off, r)
 	case mate >= 0 && at.here():
 		r.Send(mate, w.all())
 	default:

@@ -28,7 +28,7 @@ func allreduces() []*schedule.Algorithm {
 		},
 		{
 			Name: "rabenseifner", Summary: "a recursive-halving reduce-scatter, then a recursive-doubling allgather",
-			Round: rabenseifnerAllreduce, Scratch: oneBuffer, Fallback: fewerElementsThanVRanks,
+			Round: rabenseifnerAllreduce, Scratch: oneBuffer, Fallback: fewerElementsThanVRanks, WithRadix: radixRabenseifner(),
 			Messages: func(c *call) int64 { return 2 * doublingMessages(c) },
 		},
 		treeAllreduce("kary", "up one k-ary heap and down another", pattern.Heap),
@@ -147,7 +147,7 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 	case step > x.Rounds:
 		return false
 	case step > 0:
-		foldCircle(c, x.Peers(vrank, step-1), own, r)
+		foldCircle(x.Peers(vrank, step-1), c.Out(), own, c.Scratch(0), r)
 	case mate >= 0:
 		combine(r, c.Out(), own, c.Scratch(0))
 	}
@@ -159,30 +159,31 @@ func exchangeAllreduce(c *call, i int, r *round) bool {
 		peers := x.Peers(vrank, step)
 		for d := 1; d < peers.Size; d++ {
 			member := peers.After(-d)
-			r.Recv(x.First(peers.Member(member)), memberLanding(c, peers, member))
+			r.Recv(x.First(peers.Member(member)), memberLanding(peers, member, c.Scratch(0)))
 		}
-		sendRound(x, peers, own, r)
+		sendRound(x, peers, own, 0, r)
 	} else if mate >= 0 {
 		r.Send(mate, own)
 	}
 	return true
 }
 
-func memberLanding(c *call, peers pattern.Peers, member int) region {
+// memberLanding returns where a member's sum arrives. The others' lie end to end, from the first on.
+func memberLanding(peers pattern.Peers, member int, first region) region {
 	if member > peers.Own {
 		member--
 	}
-	return c.Scratch(member)
+	return first.Slice(int64(member)*first.Len, first.Len)
 }
 
-// foldCircle folds the members' sums into Out from left to right, as they all do.
-func foldCircle(c *call, peers pattern.Peers, own region, r *round) {
-	sum := c.Scratch(0)
+// foldCircle folds the members' sums into result from left to right, as they all do.
+func foldCircle(peers pattern.Peers, result, own, firstLanding region, r *round) {
+	sum := firstLanding
 	if peers.Own == 0 {
 		sum = own
 	}
 	for member := 1; member < peers.Size; member++ {
-		dst, operand := c.Out(), memberLanding(c, peers, member)
+		dst, operand := result, memberLanding(peers, member, firstLanding)
 		if member < peers.Own {
 			dst = sum
 		} else if member == peers.Own {

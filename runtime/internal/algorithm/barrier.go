@@ -144,7 +144,7 @@ func exchangeBarrier(c *call, i int, r *round) bool {
 		for d := 1; d < peers.Size; d++ {
 			r.Recv(x.First(peers.Member(peers.After(-d))), region{})
 		}
-		sendRound(x, peers, region{}, r)
+		sendRound(x, peers, region{}, 0, r)
 	case mate >= 0 && at.here():
 		r.Send(mate, region{})
 	default:
@@ -155,8 +155,8 @@ func exchangeBarrier(c *call, i int, r *round) bool {
 
 // sendRound sends to the rest of a set of peers. Each member starts with its own
 // neighbour, so that none is everybody's first.
-func sendRound(x *pattern.Exchange, peers pattern.Peers, data region, r *round) {
+func sendRound(x *pattern.Exchange, peers pattern.Peers, data region, at int64, r *round) {
 	for d := 1; d < peers.Size; d++ {
-		r.Send(x.First(peers.Member(peers.After(d))), data)
+		r.SendSlice(x.First(peers.Member(peers.After(d))), data, at)
 	}
 }

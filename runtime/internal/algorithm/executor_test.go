@@ -1,6 +1,7 @@
 package algorithm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -54,10 +55,18 @@ type rank struct {
 	idle           int  // empty rounds in a row
 	// heard marks the ranks that this one has heard from, through any others.
 	heard []bool
+	loans []loan
+}
+
+// loan is a slice that its reader may not have read yet.
+type loan struct {
+	data          region
+	reader, phase int
 }
 
 type posted struct {
 	data  []byte
+	at    int64
 	phase int
 	heard []bool
 }
@@ -134,6 +143,9 @@ func (e *execution) startRound(k *rank, r *schedule.Round) {
 	if e.phased(k) {
 		e.checkPhase(k, r)
 	}
+	if e.algorithm.Slices {
+		e.checkSlices(k, r)
+	}
 	heard := slices.Clone(k.heard)
 	var filling, reading []region
 	for _, s := range r.Steps {
@@ -145,10 +157,10 @@ func (e *execution) startRound(k *rank, r *schedule.Round) {
 			e.op.fold(k.bytes(s.Data), k.bytes(s.Left), k.bytes(s.Right))
 		case schedule.RecvStep:
 			filling = append(filling, s.Data)
-			e.post(k, e.recvs, edge{s.Peer, k.call.Rank}, posted{data: k.bytes(s.Data), phase: r.Phase})
+			e.post(k, e.recvs, edge{s.Peer, k.call.Rank}, posted{data: k.bytes(s.Data), at: s.At, phase: r.Phase})
 		default:
 			reading = append(reading, s.Data)
-			e.post(k, e.sends, edge{k.call.Rank, s.Peer}, posted{k.bytes(s.Data), r.Phase, heard})
+			e.post(k, e.sends, edge{k.call.Rank, s.Peer}, posted{k.bytes(s.Data), s.At, r.Phase, heard})
 		}
 	}
 }
@@ -164,6 +176,7 @@ func (e *execution) post(k *rank, queues map[edge][]posted, on edge, p posted) {
 	e.sends[on], e.recvs[on] = e.sends[on][1:], e.recvs[on][1:]
 	require(len(send.data) == len(recv.data), "%v: %d bytes sent, %d expected", on, len(send.data), len(recv.data))
 	require(!e.phased(k) || send.phase == recv.phase, "%v: sent in phase %d, received in %d", on, send.phase, recv.phase)
+	require(send.at == recv.at, "%v: the slice at %d sent, that at %d expected", on, send.at, recv.at)
 	copy(recv.data, send.data)
 	for i, heard := range send.heard {
 		e.ranks[on.to].heard[i] = e.ranks[on.to].heard[i] || heard
@@ -189,13 +202,34 @@ func (e *execution) checkPhase(k *rank, r *schedule.Round) {
 			receives = true
 		case schedule.SendStep, schedule.SyncSendStep:
 			require(!k.sent, "rank %d sends twice in phase %d", me, r.Phase)
-			require(published == nil || *published == s.Data, "rank %d publishes two regions", me)
-			require(s.Data.Len == 0 || s.Data.Len == k.call.Bytes, "rank %d publishes a part", me)
+			require(e.algorithm.Slices || published == nil || *published == s.Data, "rank %d publishes two regions", me)
+			require(e.algorithm.Slices || s.Data.Len == 0 || s.Data.Len == k.call.Bytes, "rank %d publishes a part", me)
 			published = &r.Steps[i].Data
 		}
 	}
 	require(r.Phase < phases || published == nil && !receives, "rank %d talks in phase %d of %d", me, r.Phase, phases)
 	k.sent, k.received = k.sent || published != nil, k.received || receives
+}
+
+func (e *execution) checkSlices(k *rank, r *schedule.Round) {
+	me := k.call.Rank
+	var first *schedule.Step
+	for i, s := range r.Steps {
+		if s.Kind >= schedule.RecvStep {
+			require(first == nil, "rank %d has a step after its first send", me)
+			for _, l := range k.loans {
+				returned := s.Kind == schedule.RecvStep && s.Peer == l.reader && r.Phase > l.phase
+				if !returned && k.overlap(l.data, s.Data) {
+					require(false, "rank %d: %+v writes what rank %d may still read", me, s, l.reader)
+				}
+			}
+			continue
+		}
+		first = cmp.Or(first, &r.Steps[i])
+		require(s.Data.Space == first.Data.Space && s.Data.Off-s.At == first.Data.Off-first.At, "rank %d publishes slices of two buffers", me)
+		require(s.At >= 0 && s.At+s.Data.Len <= e.algorithm.Vector(&k.call), "rank %d publishes beyond the vector", me)
+		k.loans = append(k.loans, loan{s.Data, s.Peer, r.Phase})
+	}
 }
 
 func (k *rank) checkStep(s schedule.Step, filling, reading []region) {

@@ -69,7 +69,7 @@ type Ring struct {
 	// mark is the shm.Remote of a single copy, or the host.Time at which the timed laps of a
 	// long message began. They share a word, as a million ranks hold two rings each.
 	mark     uint64
-	taken    *[]bool // by step; nil until a round waits for several flags, which most never do
+	lists    *ringLists // nil until it needs one, which most never do
 	fragment int64
 	missing  int32  // flags that the round still waits for
 	me, peer uint16 // the rank, and the member whose flag it awaits
@@ -79,6 +79,21 @@ type Ring struct {
 	turn     uint8 // of the bank's barrier: twice its round, and one more once announced
 	listed   bool
 	owing    bool // it has read users' buffers under this ticket, and not said so
+}
+
+// ringLists is what a ring keeps of several peers at once.
+type ringLists struct {
+	taken []bool // by step, in a round that waits for several flags
+	// loans are the slices that it has exposed, and readers the members that may still read them.
+	loans   []shm.Remote
+	readers []uint16
+}
+
+func (g *Ring) extend() *ringLists {
+	if g.lists == nil {
+		g.lists = new(ringLists)
+	}
+	return g.lists
 }
 
 // Join returns the state of member me.

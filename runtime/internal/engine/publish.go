@@ -31,10 +31,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Subcollective, total int64, singleCop
 		}
 		steps := round.Steps
 		if g.part == sending {
-			if round.Phase > int(g.phase) {
-				g.release(r, g.ticket+uint64(round.Phase)-uint64(g.phase))
-				g.phase = uint16(round.Phase)
-			}
+			g.enter(r, round.Phase)
 			if slices.ContainsFunc(steps, isSend) && !g.await(r, forBank) {
 				return false, nil
 			}
@@ -46,7 +43,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Subcollective, total int64, singleCop
 		}
 		if g.part == collecting {
 			for step := range g.arrivals(r, steps, forData) {
-				if err := g.collect(r, s, uint16(step.Peer), t.buffer(s, &step.Data), singleCopy); err != nil {
+				if err := g.collect(r, t, s, step, total, singleCopy); err != nil {
 					return false, err
 				}
 			}
@@ -54,10 +51,18 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Subcollective, total int64, singleCop
 				return false, nil
 			}
 		}
-		if singleCopy && slices.ContainsFunc(steps, isSend) && !g.handBack(r, steps) {
+		if singleCopy && !s.Algorithm.Slices && slices.ContainsFunc(steps, isSend) && !g.handBack(r, steps) {
 			return false, nil
 		}
 		g.part = sending
+	}
+}
+
+// enter gives up the tickets of the phases before the given one.
+func (g *Ring) enter(r *Rank, phase int) {
+	if phase > int(g.phase) {
+		g.release(r, g.ticket+uint64(phase)-uint64(g.phase))
+		g.phase = uint16(phase)
 	}
 }
 
@@ -75,49 +80,71 @@ func (g *Ring) begin(r *Rank, t *Task, s *Subcollective, steps []schedule.Step, 
 		case isSend(*step):
 			peer := int(g.Ranks[step.Peer])
 			if s.Counted && g.fragment == 0 {
-				r.Workspace.Count(int(r.ID), peer, min(step.Data.Len, 1)*total, true)
+				bytes := step.Data.Len
+				if bytes > 0 && !s.Algorithm.Slices {
+					bytes = total
+				}
+				r.Workspace.Count(int(r.ID), peer, bytes, true)
 			}
-			if !published {
-				published = true
-				g.publish(r, s, peer, t.buffer(s, &step.Data), singleCopy)
+			switch {
+			case published:
+			case s.Algorithm.Slices:
+				g.publishSlices(r, t, s, steps[i:], total, singleCopy)
+			case singleCopy:
+				g.mark = uint64(r.Memory.Expose(t.buffer(s, &step.Data)))
+				g.announce(r, s, peer, shm.Remote(g.mark))
+			default:
+				g.publish(r, s, peer, t.buffer(s, &step.Data))
 			}
+			published = true
 		}
 	}
 	return nil
 }
 
-func (g *Ring) publish(r *Rank, s *Subcollective, peer int, buf host.Buffer, singleCopy bool) {
-	if singleCopy {
-		g.mark = uint64(r.Memory.Expose(buf))
-		buf = host.Bytes(binary.NativeEndian.AppendUint64(r.Workspace.word[:0], g.mark))
-	}
+// announce publishes where a single copy is to read from.
+func (g *Ring) announce(r *Rank, s *Subcollective, peer int, from shm.Remote) {
+	g.publish(r, s, peer, host.Bytes(binary.NativeEndian.AppendUint64(r.Workspace.word[:0], uint64(from))))
+}
+
+func (g *Ring) publish(r *Rank, s *Subcollective, peer int, buf host.Buffer) {
 	if buf.Len() > 0 {
 		r.Memory.Write(g.data(g.me, buf.Len()), buf)
 		r.Memory.Fence()
 	}
-	r.Host.Charge(host.Publish, peer, buf.Len())
+	g.raise(r, s, peer, buf.Len())
+}
+
+// raise raises the rank's flag, once it has written so many bytes.
+func (g *Ring) raise(r *Rank, s *Subcollective, peer int, written int64) {
+	r.Host.Charge(host.Publish, peer, written)
 	r.Memory.Store(g.published(g.me), g.stamp(g.ticket+1)|uint64(s.Signature))
 }
 
-func (g *Ring) collect(r *Rank, s *Subcollective, member uint16, buf host.Buffer, singleCopy bool) error {
+func (g *Ring) collect(r *Rank, t *Task, s *Subcollective, step *schedule.Step, total int64, singleCopy bool) error {
+	member, buf := uint16(step.Peer), t.buffer(s, &step.Data)
 	peer := int(g.Ranks[member])
 	if theirs := Signature(g.held % (1 << signatureBits)); theirs != s.Signature {
 		return s.Signature.differ(theirs, peer)
 	}
 	if !singleCopy {
+		written := buf.Len()
+		if s.Algorithm.Slices {
+			written = total
+		}
 		if buf.Len() > 0 {
-			r.Memory.Read(buf, g.data(member, buf.Len()))
+			r.Memory.Read(buf, g.data(member, written).Plus(step.At))
 		}
 		r.Host.Charge(host.Collect, peer, buf.Len())
 		return nil
 	}
-	g.owing = true
+	g.owing = !s.Algorithm.Slices
 	word := r.Workspace.word[:]
 	r.Memory.Read(host.Bytes(word), g.data(member, int64(len(word))))
 	r.Host.Charge(host.Collect, peer, int64(len(word)))
 	r.Host.Charge(host.Rendezvous, peer, buf.Len())
 	r.Host.Charge(host.Fetch, peer, buf.Len())
-	return r.Memory.Fetch(buf, peer, shm.Remote(binary.NativeEndian.Uint64(word)))
+	return r.Memory.Fetch(buf, peer, shm.Remote(binary.NativeEndian.Uint64(word))+shm.Remote(step.At))
 }
 
 // acknowledge tells the senders of a single copy that their buffers have been read.

@@ -7,6 +7,9 @@ import (
 // advance is the shared-memory engine. It cuts the message into fragments, and runs
 // the whole algorithm on each in turn; a writer runs ahead as far as the banks allow.
 func (g *Ring) advance(r *Rank, t *Task, s *Subcollective) (done bool, err error) {
+	if s.Algorithm.Slices {
+		return g.advanceSlices(r, t, s)
+	}
 	if g.wait == forTime {
 		g.wait, g.fragment = forNothing, 0
 		return true, nil

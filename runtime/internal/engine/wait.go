@@ -72,11 +72,9 @@ func (g *Ring) expect(steps []schedule.Step, w wait) {
 			g.missing++
 		}
 	}
-	if g.missing > 1 && g.taken == nil {
-		g.taken = new([]bool)
-	}
-	if g.taken != nil {
-		*g.taken = append((*g.taken)[:0], make([]bool, len(steps))...)
+	if g.missing > 1 || g.lists != nil {
+		lists := g.extend()
+		lists.taken = append(lists.taken[:0], make([]bool, len(steps))...)
 	}
 }
 
@@ -88,7 +86,7 @@ func (g *Ring) arrivals(r *Rank, steps []schedule.Step, w wait) iter.Seq[*schedu
 		late := -1
 		for i := range steps {
 			step := &steps[i]
-			if !w.concerns(step) || g.taken != nil && (*g.taken)[i] {
+			if !w.concerns(step) || g.lists != nil && g.lists.taken[i] {
 				continue
 			}
 			if !g.arrived(r, w, step.Peer) {
@@ -97,8 +95,8 @@ func (g *Ring) arrivals(r *Rank, steps []schedule.Step, w wait) iter.Seq[*schedu
 			}
 			g.wait = forNothing
 			g.missing--
-			if g.taken != nil {
-				(*g.taken)[i] = true
+			if g.lists != nil {
+				g.lists.taken[i] = true
 			}
 			if !yield(step) {
 				return
