@@ -17,6 +17,11 @@ func (n *NodeSpec) Home(a *AdapterSpec) (at ladder.Position, given bool) {
 	return ladder.Unbound(), false
 }
 
+// OffersNearerAdapters reports whether a rank's choice of adapter can depend on where it runs.
+func (n *NodeSpec) OffersNearerAdapters() bool {
+	return len(n.Adapters) > 1 && slices.ContainsFunc(n.Adapters, func(a AdapterSpec) bool { return a.Socket != nil || a.NUMA != nil })
+}
+
 // HasAdapterOn reports whether a socket has an adapter that carries a job's traffic. Ranks
 // on the other sockets pay the far costs.
 func (n *NodeSpec) HasAdapterOn(socket int) bool {

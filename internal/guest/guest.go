@@ -19,8 +19,10 @@ import (
 
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/guest/procgroup"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/model"
 )
 
 const portWord, rankWord = "{port}", "{rank}"
@@ -157,7 +159,7 @@ func (g *job) command(rank int, node string, more ...string) *exec.Cmd {
 	args, env := g.arguments(rank), g.Scenario.Job.Env
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = g.step.Dir
-	cmd.Env = cmd.Environ()
+	cmd.Env = append(cmd.Environ(), "HWLOC_SYNTHETIC="+synthetic(g.Cluster.Spec(int(g.Placement.Slots[rank].Node))))
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		cmd.Env = append(cmd.Env, name+"="+env[name])
 	}
@@ -169,4 +171,10 @@ func (g *job) command(rank int, node string, more ...string) *exec.Cmd {
 		cmd.Stdin = g.streams.In
 	}
 	return cmd
+}
+
+// synthetic describes a node to hwloc, which then shows it in place of the machine's own.
+func synthetic(node *model.NodeSpec) string {
+	domain, cache := node.CoresSharing(ladder.NUMA), node.CoresSharing(ladder.Cache)
+	return fmt.Sprintf("package:%d numa:%d l3:%d l2:%d l1:1 core:1 pu:1", node.Sockets, node.CoresPerSocket/domain, domain/cache, cache)
 }

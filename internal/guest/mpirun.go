@@ -173,9 +173,7 @@ func (m *mpiJob) prepare(ctx context.Context) error {
 }
 
 func (m *mpiJob) start(p mpicall.Process) error {
-	node := p.Host.Core.Node().Spec()
-	env := append(slices.Clone(m.env), p.Ticket,
-		fmt.Sprintf("HWLOC_SYNTHETIC=package:%d numa:1 l3:1 l2:%d l1:1 core:1 pu:1", node.Sockets, node.CoresPerSocket))
+	env := append(slices.Clone(m.env), p.Ticket)
 	for _, name := range [...]string{"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"} {
 		env = append(env, fmt.Sprint(name, "=", p.Rank))
 	}

@@ -128,7 +128,7 @@ workload: [{op: pingpong, bytes: 8, pairs: [[1, 3]]}]`
 			"{name: mlx5_1, ports: [{state: down}]}, {name: mlx5_0}": "",
 			"{name: mlx5_0}, {name: mlx5_1}":                         "",
 			"{name: mlx5_1, socket: 1}, {name: mlx5_0}":              "verbs.hca: mlx5_0",
-			"{name: mlx5_0}, {name: mlx5_1, socket: 1}":              "verbs.num_hcas: 2",
+			"{name: mlx5_0}, {name: mlx5_1, socket: 0}":              "verbs.num_hcas: 2",
 		} {
 			if span := rowOf(t, text, backend, adapters, params).Span; span != alone {
 				t.Errorf("on %s with %s a message takes %v µs, and with one adapter %v", backend, adapters, span, alone)

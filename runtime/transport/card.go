@@ -98,6 +98,7 @@ func Probe(hw Hardware, s *Settings) *Findings {
 			f.Verbs.Problem = err.Error()
 		} else {
 			f.Verbs = ib.Survey(lib)
+			f.Verbs.Locate(hw.Host)
 		}
 	}
 	if s.Allowed[PSM2] {

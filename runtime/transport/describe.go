@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/runtime/transport/internal/ib"
 	"github.com/simrun/simrun/runtime/transport/internal/sm"
 )
@@ -122,6 +123,7 @@ func (p *Plan) describeDevices(o *selection) []DeviceDescription {
 		about := DeviceDescription{Name: d.Name, Type: d.Type(), Detail: fmt.Sprintf(
 			"max_cqe %d, max_qp_wr %d, max_sge %d, max_srq_wr %d, max_srq_sge %d, max_qp_rd_atom %d, XRC %t",
 			a.MaxCQE, a.MaxQPWR, a.MaxSGE, a.MaxSRQWR, a.MaxSRQSGE, a.MaxQPRdAtom, a.Caps&verbs.CapXRC != 0)}
+		about.Detail += map[ladder.Level]string{ladder.NUMA: "; in these ranks' NUMA domain", ladder.Socket: "; on these ranks' socket"}[d.Distance]
 		if d.Problem != "" {
 			about.Detail = "skipped: it does not open (" + d.Problem + ")"
 		}

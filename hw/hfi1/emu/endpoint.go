@@ -8,6 +8,7 @@ import (
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/hfi1/internal/shared"
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 )
 
@@ -46,7 +47,7 @@ func (l *library) Open(o hfi1.Options) (hfi1.Endpoint, error) {
 		local:      direct.Route{EagerLimit: cmp.Or(o.ShmEagerLimit, hfi1.DefaultShmEagerLimit), SingleCopy: spec.SingleCopy},
 	}
 	if e.devices.HFI {
-		port, contexts := usable(spec)
+		port, contexts := usable(spec, h.Position())
 		if o.LocalRanks > contexts*hfi1.MaxRanksPerContext {
 			return nil, failure(call, hfi1.DeviceFailure, host.NoPeer)
 		}
@@ -60,15 +61,16 @@ func (l *library) Open(o hfi1.Options) (hfi1.Endpoint, error) {
 	return e, nil
 }
 
-// usable returns a node's first active Omni-Path port, and the contexts of all units that have one.
-func usable(spec *model.NodeSpec) (port, contexts int) {
-	index := 0
+// usable returns the first active Omni-Path port of those nearest to a rank, and the contexts of all units that have one.
+func usable(spec *model.NodeSpec, rank ladder.Position) (port, contexts int) {
+	index, least := 0, ladder.Network
 	for i := range spec.Adapters {
 		adapter := &spec.Adapters[i]
 		for p := range adapter.Ports {
 			if adapter.OmniPath() && adapter.Openable && adapter.Ports[p].State == model.PortActive {
-				if contexts == 0 {
-					port = index + p
+				home, _ := spec.Home(adapter)
+				if d := rank.Distance(home); d < least {
+					port, least = index+p, d
 				}
 				contexts += cmp.Or(adapter.Contexts, spec.Cores())
 				break

@@ -73,12 +73,34 @@ func (h *Host) Files() fs.FS {
 			}
 			files["sys/class/infiniband/"+adapter.Name+"/nctxts"] = line(fmt.Sprint(cmp.Or(adapter.Contexts, spec.Cores())))
 		}
+		addHome(files, spec, adapter)
 		for p, port := range adapter.Ports {
 			name := fmt.Sprintf("sys/class/infiniband/%s/ports/%d/state", adapter.Name, p+1)
 			files[name] = line(fmt.Sprintf("%d: %s", stateNumber(port.State), strings.ToUpper(string(port.State))))
 		}
 	}
 	return guarded{files}
+}
+
+// addHome shows where an adapter is, if the scenario says.
+func addHome(files fstest.MapFS, spec *model.NodeSpec, adapter *model.AdapterSpec) {
+	home, given := spec.Home(adapter)
+	if !given {
+		return
+	}
+	domain, cores := home.Socket, spec.CoresPerSocket
+	first := home.Socket * cores
+	switch {
+	case home.NUMA > 0:
+		domain, cores = home.NUMA-1, spec.CoresSharing(ladder.NUMA)
+		first = domain * cores
+	case spec.Has(ladder.NUMA):
+		domain = -1
+	}
+	device := "sys/class/infiniband/" + adapter.Name + "/device/"
+	files[device+"numa_node"] = line(fmt.Sprint(domain))
+	files[device+"local_cpulist"] = line(fmt.Sprintf("%d-%d", first, first+cores-1))
+	files[fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/physical_package_id", first)] = line(fmt.Sprint(home.Socket))
 }
 
 // guarded refuses to open a device that nobody has permission for.

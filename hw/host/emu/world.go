@@ -95,6 +95,9 @@ func (w *World) Size() int { return len(w.hosts) }
 // Host returns a rank's host.
 func (w *World) Host(rank int) *Host { return &w.hosts[rank] }
 
+// Place returns where a rank runs.
+func (w *World) Place(rank int) Place { return w.config.Place(rank) }
+
 // Node returns a rank's node.
 func (w *World) Node(rank int) *model.Node { return w.machine.Node(int(w.locations[rank].node)) }
 

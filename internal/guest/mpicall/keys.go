@@ -13,6 +13,7 @@ import (
 
 	"github.com/simrun/simrun/dropin/wire"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario"
 )
 
@@ -107,7 +108,9 @@ func (k *keyStore) get(key wire.Key, asker int, world *hostemu.World) wire.Value
 		}
 		return text(strings.Join(names, ","))
 	case "pmix.locstr":
-		return text(fmt.Sprintf("SK%[1]d:L3%[1]d:L2%[2]d:L1%[2]d:CR%[2]d:HT%[2]d:NM%[1]d", k.slots[rank].Socket, k.slots[rank].Core))
+		at, node := k.slots[rank], world.Node(rank).Spec()
+		cache, domain := int(at.Core)/node.CoresSharing(ladder.Cache), int(at.Core)/node.CoresSharing(ladder.NUMA)
+		return text(fmt.Sprintf("SK%d:L3%d:L2%[3]d:L1%[3]d:CR%[3]d:HT%[3]d:NM%d", at.Socket, cache, at.Core, domain))
 	case "pmix.tmpdir":
 		return text(k.scratch)
 	case "pmix.tdir.rmclean":

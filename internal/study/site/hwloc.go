@@ -27,9 +27,10 @@ type hwlocPackage struct {
 
 // hwlocElement is an element that has not ended yet.
 type hwlocElement struct {
-	kind string
-	pkg  int    // the enclosing package, from 1
-	cpus cpuset // of the nearest object that has some
+	kind  string
+	pkg   int    // the enclosing package, from 1
+	cache int    // the outermost enclosing cache, from 1
+	cpus  cpuset // of the nearest object that has some
 }
 
 // hwlocReader gathers a node from the elements of lstopo's XML, versions 1 to 3.
@@ -39,6 +40,10 @@ type hwlocReader struct {
 	open     []hwlocElement
 	device   *adapter       // the enclosing OS device
 	homes    []hwlocElement // where each adapter hangs
+
+	allCores, allThreads []hwlocCore
+	domains              []cpuset
+	caches               int
 
 	shown, present int  // processors of the machine
 	coreThreads    int  // of the cores that are shown, usable or not
@@ -77,10 +82,21 @@ func (h *hwlocReader) start(e xml.StartElement) {
 		h.hidesMemory = set("nodeset").count() < set("complete_nodeset").count()
 	case "Package", "Socket":
 		element.pkg, h.packages = len(h.packages), append(h.packages, hwlocPackage{cpus: set("cpuset"), complete: set("complete_cpuset")})
+	case "NUMANode":
+		if len(h.domains) < maxDomains {
+			h.domains = append(h.domains, element.cpus)
+		}
+	case "Cache", "L2Cache", "L3Cache", "L4Cache", "L5Cache":
+		if element.cache == 0 {
+			h.caches++
+			element.cache = h.caches
+		}
 	case "Core":
+		h.allCores = append(h.allCores, hwlocCore{cpus: element.cpus, pkg: element.pkg, cache: element.cache})
 		h.packages[element.pkg].cores++
 		h.coreThreads += set("complete_cpuset").count()
 	case "PU":
+		h.allThreads = append(h.allThreads, hwlocCore{cpus: element.cpus, pkg: element.pkg, cache: element.cache})
 		h.packages[element.pkg].threads++
 	case "OSDev":
 		h.device = &adapter{Name: plainName(attribute(e, "name"))}
@@ -203,6 +219,7 @@ func (s *Site) takeHwloc(h *hwlocReader, end place) error {
 	} else if threads > h.sockets*h.cores {
 		s.report.found("%s: a rank takes a whole core, so the %d hardware threads are not counted", end.file, threads)
 	}
+	h.takeLadder(&s.report)
 	s.machines = append(s.machines, &h.machine)
 	return nil
 }

@@ -64,3 +64,47 @@ func TestAnAdapterWithoutSharedReceiveQueues(t *testing.T) {
 	a := mustImport(t, devinfo).Node.Adapters[0]
 	check(t, "limits", []int{a.MaxSRQ, a.MaxSRQWR, a.MaxSGE}, []int{0, 0, 20})
 }
+
+// chipletXML is two sockets of two NUMA domains, each with caches of so many cores. The last has an adapter.
+func chipletXML(caches ...int) source {
+	var text strings.Builder
+	core := 0
+	for domain := range 4 {
+		if domain%2 == 0 {
+			text.WriteString(`<object type="Package">`)
+		}
+		first, inside := core, ""
+		for _, cores := range caches {
+			inside += `<object type="L3Cache">`
+			for range cores {
+				inside += fmt.Sprintf(`<object type="L2Cache"><object type="Core" cpuset="%#x"><object type="PU"/></object></object>`, 1<<core)
+				core++
+			}
+			inside += `</object>`
+		}
+		if domain == 3 {
+			inside += adapterXML
+		}
+		fmt.Fprintf(&text, `<object type="Group" cpuset="%#[1]x"><object type="NUMANode" cpuset="%#[1]x"/>%s</object>`, 1<<core-1<<first, inside)
+		if domain%2 == 1 {
+			text.WriteString(`</object>`)
+		}
+	}
+	return machineXML("", text.String())
+}
+
+func TestCachesAndNUMADomainsAreImported(t *testing.T) {
+	node := mustImport(t, chipletXML(2, 2)).Node
+	check(t, "shape", []int{node.Sockets, node.CoresPerSocket, node.NUMAPerSocket, node.CoresPerCache, *node.Adapters[0].NUMA}, []int{2, 8, 2, 2, 3})
+	uneven := mustImport(t, chipletXML(2, 3))
+	uneven.says("left out the last-level caches, which have [2 3] cores")
+	check(t, "uneven", []int{uneven.Node.NUMAPerSocket, uneven.Node.CoresPerCache}, []int{2, 0})
+}
+
+func TestUnlikeNodesKeepTheirOwnShapes(t *testing.T) {
+	named := func(name string, s source) source {
+		return source{name + ".xml", strings.Replace(s.text, `<object type="Package"`, `<info name="HostName" value="`+name+`"/><object type="Package"`, 1)}
+	}
+	im := mustImport(t, named("a", chipletXML(2, 2)), named("b", chipletXML(2, 2)), named("c", machineXML("", packageXML("", adapterXML))))
+	check(t, "shapes", []int{im.Spec(0).NUMAPerSocket, im.Spec(2).NUMAPerSocket, im.Spec(2).CoresPerCache}, []int{2, 1, 1})
+}

@@ -13,6 +13,8 @@ type machine struct {
 	hostName string
 	sockets  int
 	cores    int // of each socket
+	numa     int // domains of each socket
+	cache    int // cores of each last-level cache
 	adapters []adapter
 }
 
@@ -20,6 +22,7 @@ type machine struct {
 type adapter struct {
 	Name   string `yaml:"name"`
 	Socket *int   `yaml:"socket,omitempty"`
+	NUMA   *int   `yaml:"numa,omitempty"`
 	XRC    *bool  `yaml:"xrc,omitempty"`
 	Ports  []port `yaml:"ports,omitempty,flow"`
 	// Limits go by the names that ibv_devinfo -v and a scenario share.
@@ -73,7 +76,7 @@ func joinMachines(all []*machine, r *Report) []*machine {
 		}
 		for _, a := range into.adapters {
 			if i := slices.IndexFunc(m.adapters, func(b adapter) bool { return a.Name == b.Name }); i >= 0 {
-				m.adapters[i].Socket = a.Socket
+				m.adapters[i].Socket, m.adapters[i].NUMA = a.Socket, a.NUMA
 			} else {
 				r.warn("left out adapter %s of %s: %s does not list it", a.Name, into.origin.file, m.origin.file)
 			}

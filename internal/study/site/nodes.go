@@ -19,6 +19,8 @@ type node struct {
 type nodeSpec struct {
 	Sockets  int       `yaml:"sockets,omitempty"`
 	Cores    int       `yaml:"cores_per_socket,omitempty"`
+	NUMA     int       `yaml:"numa_per_socket,omitempty"`
+	Cache    int       `yaml:"cores_per_cache,omitempty"`
 	Adapters []adapter `yaml:"adapters,omitempty"`
 }
 
@@ -59,7 +61,7 @@ func describeNodes(f *fabric, machines []*machine, r *Report) []node {
 			}
 		}
 		used[m] = true
-		nodes[i] = node{host: h, spec: nodeSpec{Sockets: m.sockets, Cores: m.cores}}
+		nodes[i] = node{host: h, spec: nodeSpec{Sockets: m.sockets, Cores: m.cores, NUMA: m.numa, Cache: m.cache}}
 		if h.plugs[0].adapter == "" {
 			d.takeDescribed(&nodes[i], m)
 		} else {
@@ -192,5 +194,5 @@ func (d *describer) identify(h *host, p *plug, m *machine, taken map[string]bool
 		d.note(h, "assumed the limits of %s, which is no InfiniBand adapter of the node described", name)
 	}
 	like = cmp.Or(like, &adapter{})
-	return adapter{Name: name, Socket: like.Socket, Limits: like.Limits, XRC: like.XRC}
+	return adapter{Name: name, Socket: like.Socket, NUMA: like.NUMA, Limits: like.Limits, XRC: like.XRC}
 }

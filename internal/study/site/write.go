@@ -187,6 +187,13 @@ func (c *cluster) groupNodes(nodes []node, usual rate) error {
 		if spec.Adapters == nil && c.Node.Adapters != nil {
 			spec.Adapters = []adapter{{Name: c.Node.Adapters[0].Name}}
 		}
+		// An override inherits what it leaves out.
+		if c.Node.NUMA > 0 {
+			spec.NUMA = cmp.Or(spec.NUMA, 1)
+		}
+		if c.Node.Cache > 0 {
+			spec.Cache = cmp.Or(spec.Cache, spec.Cores)
+		}
 		c.Overrides = append(c.Overrides, override{numberSet(members[key]), spec})
 	}
 	return nil

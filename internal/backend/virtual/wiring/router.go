@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/simrun/simrun/hw/direct"
 	hostemu "github.com/simrun/simrun/hw/host/emu"
@@ -16,18 +17,19 @@ type Router struct {
 	// byNode says that ranks talk through memory exactly when they share a node, which
 	// spares each message a look at the plan.
 	byNode bool
-	// Nodes of one kind have the same ports, and the plan treats them alike.
+	// Ranks of one kind have the same ports, and the plan treats them alike.
 	kinds  int
-	kindOf []int32 // by node
+	kindOf []int32 // by node, or by rank where those of a node may choose differently
+	byRank bool
 	remote []direct.Route
 	local  [2]direct.Route // without and with single copy
 }
 
 // NewRouter returns the routes of a plan, and tells the world whose messages stay in memory.
 func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
-	r := &Router{world: w, plan: plan, kindOf: make([]int32, w.Machine().Cluster().Nodes)}
+	r := &Router{world: w, plan: plan}
 	r.byNode = ShareMemory(w, plan)
-	samples := r.sortNodes()
+	samples := r.sortRanks()
 	s := plan.Settings()
 	localLimit, remoteLimit, psm2 := s.Shm.EagerLimit, s.Verbs.EagerLimit, plan.Uses(transport.PSM2)
 	if psm2 {
@@ -55,16 +57,23 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 	return r
 }
 
-// sortNodes fills in kindOf, and returns a rank of each kind.
-func (r *Router) sortNodes() (samples []int) {
-	bySpec, byLooks := map[*model.NodeSpec]int32{}, map[string]int32{}
+// sortRanks fills in kindOf, and returns a rank of each kind.
+func (r *Router) sortRanks() (samples []int) {
+	c := r.world.Machine().Cluster()
+	r.byRank = c.Node.OffersNearerAdapters() || slices.ContainsFunc(c.Overrides, func(o model.Override) bool { return o.OffersNearerAdapters() })
+	if r.byRank {
+		r.kindOf = make([]int32, r.world.Size())
+	} else {
+		r.kindOf = make([]int32, c.Nodes)
+	}
+	byOutlook, byLooks := map[outlook]int32{}, map[string]int32{}
 	var last *model.Node
 	for rank := range r.world.Size() {
 		node := r.world.Node(rank)
-		if node == last {
+		if node == last && !r.byRank {
 			continue
 		}
-		kind, ok := bySpec[node.Spec()]
+		kind, ok := byOutlook[outlookOf(r.world, rank)]
 		if !ok {
 			looks := fmt.Sprint(r.plan.Class(rank))
 			for _, a := range node.Spec().Adapters {
@@ -74,11 +83,18 @@ func (r *Router) sortNodes() (samples []int) {
 			if !ok {
 				kind, samples = int32(len(samples)), append(samples, rank)
 			}
-			bySpec[node.Spec()], byLooks[looks] = kind, kind
+			byOutlook[outlookOf(r.world, rank)], byLooks[looks] = kind, kind
 		}
-		r.kindOf[node.Index()], last = kind, node
+		*r.kind(rank), last = kind, node
 	}
 	return samples
+}
+
+func (r *Router) kind(rank int) *int32 {
+	if r.byRank {
+		return &r.kindOf[rank]
+	}
+	return &r.kindOf[r.world.NodeIndex(rank)]
 }
 
 func portIndex(spec *model.NodeSpec, port transport.Port) (index int) {
@@ -126,7 +142,7 @@ func (r *Router) Route(from, to int) *direct.Route {
 	case r.kinds == 1:
 		return &r.remote[0]
 	}
-	return &r.remote[int(r.kindOf[a])*r.kinds+int(r.kindOf[b])]
+	return &r.remote[int(*r.kind(from))*r.kinds+int(*r.kind(to))]
 }
 
 // singleCopy follows the kernel alone under PSM2, whose library has its own settings.

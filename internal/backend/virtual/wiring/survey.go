@@ -6,13 +6,14 @@ import (
 
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/transport"
 )
 
 // Plan returns the plan that the ranks would agree on if they had devices, without
 // giving them any: it probes one node of each description, and makes one card for all
-// the ranks of a node or container. Like [transport.Draft], it may return a plan that
+// the ranks of a node or container that are equally far from its adapters. Like [transport.Draft], it may return a plan that
 // is only fit to be described, along with an error.
 func Plan(w *hostemu.World, env map[string]string, s *transport.Settings) (*transport.Plan, error) {
 	sv := survey{world: w, env: env, settings: s, cardOf: make([]int32, w.Size())}
@@ -59,6 +60,7 @@ func (sv *survey) makeCards() {
 	type cell struct {
 		node      int
 		container hostemu.Container
+		vantage   ladder.Position
 	}
 	w := sv.world
 	nodes := w.Machine().Cluster().Nodes
@@ -66,8 +68,8 @@ func (sv *survey) makeCards() {
 	sv.cards, sv.first = make([]transport.Card, 0, min(nodes, w.Size())), make([]int32, 0, min(nodes, w.Size()))
 	identities := map[identityKey]transport.Identity{}
 	for rank := range sv.cardOf {
-		at := cell{w.NodeIndex(rank), w.Container(rank)}
-		card, bare := plain[at.node], at.container == hostemu.Container{}
+		at := cell{w.NodeIndex(rank), w.Container(rank), vantage(w, rank)}
+		card, bare := plain[at.node], at == cell{node: at.node}
 		if !bare {
 			card = contained[at]
 		}
@@ -83,6 +85,24 @@ func (sv *survey) makeCards() {
 		}
 		sv.cardOf[rank] = card - 1
 	}
+}
+
+// vantage is as much of a rank's position as its choice of adapter can depend on.
+func vantage(w *hostemu.World, rank int) ladder.Position {
+	if !w.Node(rank).Spec().OffersNearerAdapters() {
+		return ladder.Position{}
+	}
+	return w.Host(rank).Position().Within(ladder.NUMA)
+}
+
+// outlook is equal for ranks that find the same devices at the same distances.
+type outlook struct {
+	spec    *model.NodeSpec
+	vantage ladder.Position
+}
+
+func outlookOf(w *hostemu.World, rank int) outlook {
+	return outlook{w.Node(rank).Spec(), vantage(w, rank)}
 }
 
 // identityKey is all that a rank's /proc depends on, but for a boot id of the node's own.
@@ -109,12 +129,12 @@ func (sv *survey) identify(rank int, known map[identityKey]transport.Identity) t
 }
 
 func (sv *survey) probeSamples() error {
-	sampleOf := map[*model.NodeSpec]int{}
+	sampleOf := map[outlook]int{}
 	var samples []int
 	for _, rank := range sv.first {
-		if spec := sv.world.Node(int(rank)).Spec(); sampleOf[spec] == 0 {
+		if o := outlookOf(sv.world, int(rank)); sampleOf[o] == 0 {
 			samples = append(samples, int(rank))
-			sampleOf[spec] = len(samples)
+			sampleOf[o] = len(samples)
 		}
 	}
 	findings, err := sv.probe(samples)
@@ -122,7 +142,7 @@ func (sv *survey) probeSamples() error {
 		return err
 	}
 	for i, rank := range sv.first {
-		sv.cards[i].Findings = findings[sampleOf[sv.world.Node(int(rank)).Spec()]-1]
+		sv.cards[i].Findings = findings[sampleOf[outlookOf(sv.world, int(rank))]-1]
 	}
 	return nil
 }
@@ -131,7 +151,7 @@ func (sv *survey) probeSamples() error {
 func (sv *survey) probe(ranks []int) ([]*transport.Findings, error) {
 	devices, err := NewDevices(hostemu.NewWorld(sv.world.Machine(), hostemu.Config{
 		Ranks: len(ranks), Env: sv.env,
-		Place: func(i int) hostemu.Place { return hostemu.Place{Node: int32(sv.world.Node(ranks[i]).Index())} },
+		Place: func(i int) hostemu.Place { return sv.world.Place(ranks[i]) },
 	}))
 	if err != nil {
 		return nil, err

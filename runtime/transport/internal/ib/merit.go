@@ -66,22 +66,48 @@ func (c *chooser) bestPort(d *Device) *Port {
 }
 
 func (c *chooser) rankDevices(all []Device) []*Device {
-	return bestFirst(all, func(d *Device) (merit, bool) {
+	ranked := bestFirst(all, func(d *Device) (merit, bool) {
 		if p := c.bestPort(d); p != nil {
 			return meritOf(d, p), true
 		}
 		return merit{}, c.unusableDevice(d) == ""
 	})
+	for i := range ranked {
+		for j := i + 1; j < len(ranked); j++ {
+			if d := ranked[j]; c.nearer(d, ranked[i]) {
+				copy(ranked[i+1:], ranked[i:j])
+				ranked[i] = d
+			}
+		}
+	}
+	return ranked
 }
 
-// explainDevices warns of each usable device that is listed before a chosen one.
+// nearer reports whether a device is nearer to the rank than another, and otherwise as good. It
+// must be on the same network, or ranks in different places would not meet.
+func (c *chooser) nearer(d, other *Device) bool {
+	if d.Distance >= other.Distance {
+		return false
+	}
+	p, q := c.bestPort(d), c.bestPort(other)
+	if p == nil || q == nil || meritOf(d, p) != meritOf(other, q) {
+		return false
+	}
+	a, b := c.rail(d, p), c.rail(other, q)
+	return a.Network() == b.Network()
+}
+
+// explainDevices warns of each usable device that is listed before a chosen one, unless it is only farther.
 func (c *chooser) explainDevices(all []Device, chosen []*Device) {
 	left := len(chosen)
 	for i := 0; left > 0; i++ {
 		d := &all[i]
 		if slices.Contains(chosen, d) {
 			left--
-		} else if p := c.bestPort(d); p != nil {
+			continue
+		}
+		farther := slices.ContainsFunc(chosen, func(other *Device) bool { return c.nearer(other, d) })
+		if p := c.bestPort(d); p != nil && !farther {
 			c.warn("skipped %s: %s", d.Name, c.whyWorse(d, p))
 		}
 	}

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/hw/verbs"
+	"github.com/simrun/simrun/internal/ladder"
 )
 
 // Inventory is everything that a host's verbs library lists.
@@ -25,6 +27,8 @@ type Device struct {
 	IWARP bool
 	Attr  verbs.DeviceAttr
 	Ports []Port
+	// Distance is that from the rank. It is found only where there is a choice of devices.
+	Distance ladder.Level
 	// Problem says why the device could not be opened or queried.
 	Problem string
 }
@@ -62,6 +66,17 @@ func Survey(lib verbs.Library) Inventory {
 		}
 	}
 	return Inventory{Devices: devices}
+}
+
+// Locate finds how far each of several devices is from a rank.
+func (inv *Inventory) Locate(h host.Host) {
+	if len(inv.Devices) < 2 {
+		return
+	}
+	files := h.Files()
+	for i := range inv.Devices {
+		inv.Devices[i].Distance = host.AdapterDistance(files, h.Position(), inv.Devices[i].Name)
+	}
 }
 
 func (d *Device) query(lib verbs.Library) (err error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/internal/ladder"
 )
 
 const devicesVariable = "PSM2_DEVICES"
@@ -21,6 +22,8 @@ type Inventory struct {
 	Problem string
 	// Devices is the user's PSM2_DEVICES, if there is one.
 	Devices string
+	// Nearest is the index of the first of the active units that are nearest to the rank.
+	Nearest int
 }
 
 // Survey looks for an active unit, and only then loads the library, which is slow.
@@ -35,6 +38,7 @@ func Survey(h host.Host, load hfi1.Loader, s *Settings) Inventory {
 		err = inv.dropShut(files)
 	}
 	if err == nil {
+		inv.findNearest(files, h.Position())
 		_, err = library(load)
 	}
 	if err != nil {
@@ -60,6 +64,15 @@ func (inv *Inventory) dropShut(files fs.FS) (shut error) {
 		return nil
 	}
 	return shut
+}
+
+func (inv *Inventory) findNearest(files fs.FS, rank ladder.Position) {
+	least := ladder.Network
+	for i, u := range inv.Units {
+		if d := host.AdapterDistance(files, rank, u.Name); u.Active() && d < least {
+			inv.Nearest, least = i, d
+		}
+	}
 }
 
 func (s *Settings) files(h host.Host) (fs.FS, error) {
@@ -99,9 +112,9 @@ func (inv *Inventory) lists(spellings ...string) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToLower(inv.Devices), ","), func(name string) bool { return slices.Contains(spellings, name) })
 }
 
-// FirstPort returns the first active port.
+// FirstPort returns the first active port of the nearest unit.
 func (inv *Inventory) FirstPort() (unit string, port int) {
-	for _, u := range inv.Units {
+	for _, u := range inv.Units[inv.Nearest:] {
 		for _, p := range u.Ports {
 			if p.Active() {
 				return u.Name, p.Number
