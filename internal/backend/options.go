@@ -30,6 +30,11 @@ type Options struct {
 	// Probe, if set, bounds a simulation without faults, and is told its cost. It serves one run.
 	Probe *Probe
 
+	// CPUs, if set, makes a real run's ranks children of this process on those CPUs, even under a launcher.
+	CPUs []int
+	// RowTime, if set, is how long a real run times a row whose step gives no iterations.
+	RowTime time.Duration
+
 	// The rest concerns the steps exec and mpirun.
 	Streams Streams
 	// Grace is how long the other ranks may go on once one has failed; 0 is [DefaultGrace].

@@ -19,7 +19,10 @@ import (
 func Run(ctx context.Context, s *scenario.Scenario, o backend.Options) *result.Run {
 	real.Serve(o.Library) // or a rank of a binary that forgot to would start ranks of its own
 	run := runJob(ctx, s, o)
-	run.WarnOfDisturbance() // once it is judged, since no expectation should depend on a quiet machine
+	// It comes once the run is judged, since no expectation should depend on a quiet machine.
+	if warning := run.DisturbanceWarning(); warning != "" {
+		run.Warnings = append(run.Warnings, warning)
+	}
 	return run
 }
 

@@ -90,6 +90,14 @@ func (l launcher) layoutWinsThroughASweep() {
 	}
 }
 
+func (l launcher) measurePrintsOneTable() {
+	cmd := exec.CommandContext(l.Context(), l.prefix[0], slices.Concat([]string{"-n", "2"}, l.prefix[1:], []string{l.simrun, "measure", "--time", "1ms"})...)
+	table, err := cmd.Output()
+	if err != nil || bytes.Count(table, []byte("op,algorithm,")) != 1 || !bytes.Contains(table, []byte("\nallgather,")) {
+		l.Errorf("%v\n%s", err, table)
+	}
+}
+
 // disturb does something to the endless job, which must then fail soon and leave nothing. It returns what was printed.
 func (l launcher) disturb(act func(launcher int, ranks map[int]int) error) string {
 	dir := l.TempDir()
@@ -157,6 +165,7 @@ func underLauncher(t *testing.T, simrun string, prefix ...string) {
 		l := launcher{t, prefix, simrun}
 		l.oneNodeSendsAsSimDoes()
 		l.layoutWinsThroughASweep()
+		l.measurePrintsOneTable()
 		l.deathIsNamed(0)
 		l.deathIsNamed(2)
 	})

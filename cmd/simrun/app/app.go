@@ -49,6 +49,7 @@ func (a *app) commands() []*cobra.Command {
 		a.infoCommand(),
 		a.execCommand(), a.mpirunCommand(),
 		a.importCommand(),
+		a.measureCommand(),
 		a.calibrateCommand(),
 		a.compareCommand(),
 		a.explainCommand(),

@@ -60,20 +60,27 @@ func (a *app) describeHost(cmd *cobra.Command, flags *scenarioFlags) error {
 	if flags.backend != "" || flags.seed != "" {
 		return usageError(cmd, errors.New("--backend and --seed need a scenario"))
 	}
-	var settings []param.Setting
-	for _, set := range flags.sets {
-		key, value, ok := strings.Cut(set, "=")
-		if !ok {
-			return fmt.Errorf("--set %s: write KEY=VALUE, as in verbs.num_hcas=2", set)
-		}
-		settings = append(settings, param.Set(strings.TrimSpace(key), value))
-	}
-	values, err := param.New(scenario.Params(), settings...)
-	if err == nil {
-		values, err = values.WithEnv(os.LookupEnv)
-	}
+	_, values, err := readParameters(flags.sets)
 	if err != nil {
 		return err
 	}
 	return launch.DescribeHost(a.stdout, values)
+}
+
+// readParameters reads --set where there is no scenario. The values also have the environment's.
+func readParameters(sets []string) (given []scenario.Setting, values *param.Values, err error) {
+	var settings []param.Setting
+	for _, set := range sets {
+		key, value, ok := strings.Cut(set, "=")
+		if !ok {
+			return nil, nil, fmt.Errorf("--set %s: write KEY=VALUE, as in verbs.num_hcas=2", set)
+		}
+		key = strings.TrimSpace(key)
+		given, settings = append(given, scenario.Setting{Key: key, Value: value}), append(settings, param.Set(key, value))
+	}
+	values, err = param.New(scenario.Params(), settings...)
+	if err == nil {
+		values, err = values.WithEnv(os.LookupEnv)
+	}
+	return given, values, err
 }

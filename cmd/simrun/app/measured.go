@@ -28,8 +28,8 @@ const measuredHelp = `MEASURED is, unedited and in any mix:
 A row's layout replaces the scenario's job. A benchmark's output holds none:
 point-to-point means two nodes, a collective means the scenario's job, and --layout
 says otherwise. Its keys are nodes, ranks, ranks_per_node, map_by, algorithm, radix,
-segment, window, bidirectional, whole_buffer and statistic. FILE:LINE:KEY=VALUE, or
-FILE:FIRST-LAST:KEY=VALUE, says it of the tables on those lines alone.`
+segment, window, bidirectional, whole_buffer, sync and statistic. FILE:LINE:KEY=VALUE,
+or FILE:FIRST-LAST:KEY=VALUE, says it of the tables on those lines alone.`
 
 // measuredFlags are those of the commands that take a scenario and measurements.
 type measuredFlags struct {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/simrun/simrun/internal/study/measure"
 	"github.com/simrun/simrun/internal/study/report/figure"
 )
 
@@ -26,6 +27,7 @@ var (
 	rulesOutput       = outputKind{"a file of tuned rules", marked(`^# Tuned on .* for the least `)}
 	profileOutput     = outputKind{"a profile", marked(`^# Profiled by simrun`)}
 	calibrationOutput = outputKind{"a calibrated scenario", marked(`^# Calibrated by simrun\.\n`)}
+	shapeOutput       = outputKind{"a scenario of a measured node", marked("^" + measure.ScenarioMark)}
 	exportOutput      = outputKind{"an unedited export", exported}
 	reportOutput      = outputKind{"a report", marked(`^<!DOCTYPE html>\n(.*\n){0,8}<meta name="generator" content="simrun ` +
 		`|^<svg .* role="img" .*\n<rect width="100%" height="100%" rx="6" ` + // the first release's SVG

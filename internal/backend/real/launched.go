@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/real/bootstrap"
@@ -52,19 +53,24 @@ func Leave() {
 	}
 }
 
+// join takes this process's place in the launcher's job, unless it has. The caller holds the lock.
+func join(ctx context.Context, limit time.Duration) error {
+	l := &launched
+	if l.member == nil && l.err == nil {
+		joining, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %v", limit))
+		defer cancel()
+		l.member, l.coordinator, l.err = bootstrap.Join(joining)
+		l.following.Store(l.err == nil && l.coordinator == nil)
+	}
+	return l.err
+}
+
 func runLaunched(ctx context.Context, j *backend.Job) *result.Run {
 	l := &launched
 	l.Lock()
 	defer l.Unlock()
-	if l.member == nil && l.err == nil {
-		limit := cmp.Or(j.Options.Timeout, minStallTimeout)
-		joining, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %v", limit))
-		l.member, l.coordinator, l.err = bootstrap.Join(joining)
-		cancel()
-		l.following.Store(l.err == nil && l.coordinator == nil)
-	}
-	if l.err != nil {
-		return backend.Fail(&result.Run{Seed: j.Seed}, l.err)
+	if err := join(ctx, cmp.Or(j.Options.Timeout, minStallTimeout)); err != nil {
+		return backend.Fail(&result.Run{Seed: j.Seed}, err)
 	}
 	if l.coordinator != nil {
 		return lead(ctx, j)

@@ -5,6 +5,7 @@ package real
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/gob"
@@ -17,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	hostposix "github.com/simrun/simrun/hw/host/posix"
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/real/bootstrap"
 	"github.com/simrun/simrun/internal/scenario"
@@ -37,6 +39,7 @@ type jobSpec struct {
 	Env              map[string]string
 	MapBy            scenario.MapBy
 	PerRank, Traffic bool
+	RowTime          time.Duration
 	Key              [16]byte
 }
 
@@ -79,6 +82,7 @@ func decodeAll[T any](parts [][]byte) (all []T, err error) {
 
 func specOf(j *backend.Job) []byte {
 	o := jobSpec{Workload: j.Workload, Rules: j.Rules, Env: j.Job.Env, MapBy: j.Job.MapBy, PerRank: j.Options.PerRank, Traffic: j.Options.Traffic}
+	o.RowTime = cmp.Or(j.Options.RowTime, defaultRowTime)
 	o.Params = slices.DeleteFunc(j.Params.All(), func(s param.Setting) bool { return s.Source == param.Default })
 	_, _ = rand.Read(o.Key[:]) // never fails
 	// JSON, because gob cannot tell a key that is unset from one that is set to 0.
@@ -129,7 +133,13 @@ func Check(j *backend.Job) error {
 
 // Run runs a process for each rank: those of the launcher, or else children of this one.
 func Run(ctx context.Context, j *backend.Job) *result.Run {
-	if bootstrap.Launched() {
+	if j.Options.CPUs != nil {
+		restore, err := hostposix.Confine(j.Options.CPUs)
+		if err != nil {
+			return backend.Fail(&result.Run{Seed: j.Seed}, err)
+		}
+		defer restore()
+	} else if bootstrap.Launched() {
 		return runLaunched(ctx, j)
 	}
 	entry := bootstrap.Early

@@ -4,6 +4,7 @@ package real
 
 import (
 	"context"
+	"errors"
 	"runtime"
 
 	"github.com/simrun/simrun/internal/backend"
@@ -22,6 +23,11 @@ func Deaths() []result.Error { return nil }
 
 // Leave does nothing where there is no real backend.
 func Leave() {}
+
+// Survey fails where there is no real backend.
+func Survey(context.Context) (*Resources, error) {
+	return nil, errors.New("measuring needs Linux, and this is " + runtime.GOOS)
+}
 
 // Check refuses every job.
 func Check(j *backend.Job) error {

@@ -19,11 +19,12 @@ import (
 	"github.com/simrun/simrun/runtime/workload"
 )
 
-// A step that gives no counts is repeated for about these times, within these bounds.
+// A step that gives no counts is timed for about the row's time, after shares of that for
+// trials and for warming up, and within these bounds.
 const (
-	trialTime = 2 * time.Millisecond
-	warmTime  = 20 * time.Millisecond
-	timedTime = 100 * time.Millisecond
+	defaultRowTime = 100 * time.Millisecond
+	trialShare     = 50
+	warmShare      = 5
 
 	fewestIterations = 10
 	mostIterations   = 1 << 18
@@ -66,10 +67,10 @@ func (p *process) runTask(t backend.Task) error {
 			return err
 		}
 		if t.Iterations == 0 {
-			spec.Iterations = min(max(int(timedTime/each), fewestIterations), mostIterations)
+			spec.Iterations = min(max(int(p.Options.RowTime/each), fewestIterations), mostIterations)
 		}
 		if t.Warmup == nil {
-			spec.Warmup = min(int(warmTime/each)+1, mostIterations)
+			spec.Warmup = min(int(p.Options.RowTime/warmShare/each)+1, mostIterations)
 		}
 	}
 	row, err = workload.NewRow(p.group, spec)
@@ -165,7 +166,7 @@ func meanSpan(all []measurement) (total host.Time) {
 // pace returns how long one iteration takes, checking included, from ever longer trials.
 // All ranks get the same answer.
 func (p *process) pace(spec workload.Spec) (time.Duration, error) {
-	best := time.Duration(math.MaxInt64)
+	best, warmTime, trialTime := time.Duration(math.MaxInt64), p.Options.RowTime/warmShare, p.Options.RowTime/trialShare
 	spec.Warmup = 0
 	if err := p.alignClocks(); err != nil {
 		return 0, err

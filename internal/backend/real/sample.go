@@ -57,7 +57,6 @@ const (
 	mostLost = 0.1
 	// negligibleLoss is about what a timer's interrupt takes.
 	negligibleLoss = 100 * time.Microsecond
-	mostSpread     = 0.25
 	// mostExcess is how many times the median the mean may be.
 	mostExcess = 1.15
 	// Fewer samples than this, or a shorter row, say little about a spread.
@@ -107,7 +106,7 @@ func judge(s *result.Samples, count int, mean result.Time, all []measurement) re
 			return result.Preempted
 		}
 		return ""
-	case s.Spread > mostSpread:
+	case s.Spread > result.MostSpread:
 		return result.WideSpread
 	case float64(mean) > mostExcess*float64(s.Median):
 		return result.Outliers

@@ -67,7 +67,7 @@ func scalarOf(t reflect.Type, unit string) *Scalar {
 	case t == reflect.TypeFor[model.Fraction]():
 		return scalar(Fraction, param.ParseFraction, param.FormatFraction)
 	case t == reflect.TypeFor[model.Set]():
-		return scalar(Set, parseSet, formatSet)
+		return scalar(Set, ParseSet, formatSet)
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return selfReading(t)
 	}
@@ -132,7 +132,8 @@ func formatLimit(n int64) string {
 	return param.FormatSize(n)
 }
 
-func parseSet(text string) (model.Set, error) {
+// ParseSet reads a list of numbers and ranges, such as 0-3,8.
+func ParseSet(text string) (model.Set, error) {
 	var set model.Set
 	for part := range strings.SplitSeq(strings.Trim(text, "[]"), ",") {
 		from, to, isSpan := strings.Cut(strings.Replace(part, "..", "-", 1), "-")

@@ -17,6 +17,9 @@ type Samples struct {
 	Disturbed Disturbance
 }
 
+// MostSpread is that of an undisturbed row.
+const MostSpread = 0.25
+
 // Disturbance is why a row's times show something else than the hardware. It is empty if they do not.
 type Disturbance string
 
@@ -52,16 +55,17 @@ func NewSamples(samples []Time) *Samples {
 	return s
 }
 
-// WarnOfDisturbance adds a warning if some rows were disturbed.
-func (r *Run) WarnOfDisturbance() {
+// DisturbanceWarning is empty unless some rows were disturbed.
+func (r *Run) DisturbanceWarning() string {
 	var causes []string
 	for _, row := range r.Rows {
 		if row.Samples != nil && row.Samples.Disturbed != "" {
 			causes = append(causes, string(row.Samples.Disturbed))
 		}
 	}
-	if len(causes) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the measurement was disturbed in %d of %d rows (%s); give each rank an idle core",
-			len(causes), len(r.Rows), strings.Join(slices.Compact(slices.Sorted(slices.Values(causes))), ", ")))
+	if len(causes) == 0 {
+		return ""
 	}
+	return fmt.Sprintf("the measurement was disturbed in %d of %d rows (%s); give each rank an idle core",
+		len(causes), len(r.Rows), strings.Join(slices.Compact(slices.Sorted(slices.Values(causes))), ", "))
 }

@@ -73,7 +73,7 @@ func (b *Bench) trialOf(row *measurement.Row) *trial {
 	if b.jobs[where] == nil {
 		b.jobs[where] = placeJob(b.doc, row)
 	}
-	what := fmt.Sprint(where, step, row.Op, " ", row.Algorithm, row.Radix, row.Segment, row.Window, row.Bidirectional, row.WholeBuffer, row.Bytes, row.Unusable)
+	what := fmt.Sprint(where, step, row.Op, " ", row.Algorithm, row.Radix, row.Segment, row.Sync, row.Window, row.Bidirectional, row.WholeBuffer, row.Bytes, row.Unusable)
 	if b.trials[what] == nil {
 		b.trials[what] = b.newTrial(b.jobs[where], row)
 	}

@@ -136,6 +136,7 @@ func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.St
 			return step, errors.New("the buffer has fewer bytes than there are ranks")
 		}
 	}
+	step.Sync = cmp.Or(row.Sync, step.Sync)
 	if step.Sync == "" && step.Synced() && row.Step == nil {
 		step.Sync = scenario.SyncBarrier // as in a benchmark's loop
 	}

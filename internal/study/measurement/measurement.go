@@ -53,6 +53,8 @@ type Setup struct {
 	Radix     []int
 	Segment   int64
 	Statistic Statistic
+	// Sync is what parted the iterations, if not the benchmark's usual loop.
+	Sync scenario.Sync
 	Layout
 
 	// Window and Bidirectional describe a bandwidth test.

@@ -14,7 +14,7 @@ import (
 
 // setupKeys are the columns of a CSV, and the keys of [ParseSetup], that describe a setup.
 func setupKeys() []string {
-	return []string{"nodes", "ranks", "ranks_per_node", "map_by", "algorithm", "radix", "segment", "window", "bidirectional", "whole_buffer", "statistic"}
+	return []string{"nodes", "ranks", "ranks_per_node", "map_by", "algorithm", "radix", "segment", "window", "bidirectional", "whole_buffer", "sync", "statistic"}
 }
 
 // ParseSetup reads what a user states about a file, as in "nodes=1,map_by=socket".
@@ -77,8 +77,11 @@ func (s *Setup) set(key, text string) (plain string, err error) {
 	case "window":
 		return count(&s.Window)
 	case "map_by":
-		plain, err = param.ParseChoice(text, []string{"core", "socket", "node"})
+		plain, err = param.ParseChoice(text, []string{"core", "cache", "numa", "socket", "node"})
 		s.MapBy = scenario.MapBy(plain)
+	case "sync":
+		plain, err = param.ParseChoice(text, []string{string(scenario.SyncAligned), string(scenario.SyncBarrier), string(scenario.SyncNone)})
+		s.Sync = scenario.Sync(plain)
 	case "statistic":
 		plain, err = param.ParseChoice(text, []string{string(Avg), string(Max)})
 		s.Statistic = Statistic(plain)
@@ -125,7 +128,7 @@ func FormatRadix(radix []int) string {
 func (s *Setup) complete(given *Setup) {
 	s.Nodes, s.Ranks = cmp.Or(given.Nodes, s.Nodes), cmp.Or(given.Ranks, s.Ranks)
 	s.RanksPerNode, s.MapBy = cmp.Or(given.RanksPerNode, s.RanksPerNode), cmp.Or(given.MapBy, s.MapBy)
-	s.Statistic = cmp.Or(given.Statistic, s.Statistic, Avg)
+	s.Statistic, s.Sync = cmp.Or(given.Statistic, s.Statistic, Avg), cmp.Or(given.Sync, s.Sync)
 	if given.statesWholeBuffer && s.Op == reduceScatter {
 		s.WholeBuffer = given.WholeBuffer
 	}
