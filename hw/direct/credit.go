@@ -23,7 +23,7 @@ func creditBatch(route *Route) uint16 { return uint16(route.Credits/2 + 1) }
 
 // outOfCredits reports whether a send to a peer has to be queued.
 func (e *Endpoint) outOfCredits(to int, route *Route) bool {
-	return int(e.burst.peer) == to && int(e.burst.spent) == route.Credits && route.Credits > 0
+	return int(e.burst.peer) == to && int(e.burst.spent) >= route.Credits && route.Credits > 0
 }
 
 func (e *Endpoint) queue(s queuedSend) {

@@ -44,8 +44,10 @@ func (e *Endpoint) claim(id host.RequestID, tag, mask host.Tag, buf host.Buffer)
 	}
 	r := &message.Value
 	r.id, r.buf = id, buf
-	if r.transfer == nil || !r.transfer.rendezvous {
+	if t := r.transfer; t == nil {
 		e.host.Charge(host.Copy, host.NoPeer, min(r.size, buf.Len()))
+	} else if !t.rendezvous {
+		e.host.Charge(host.Copy, host.NoPeer, min(r.size-t.missing, buf.Len()))
 	}
 	e.matched(message, r.transfer)
 	return true
@@ -75,6 +77,10 @@ func (e *Endpoint) matched(receive *entry, t *transfer) {
 	if t != nil {
 		if t.rendezvous {
 			e.pull(receive, t)
+			return
+		}
+		if t.missing > 0 {
+			t.receive = receive
 			return
 		}
 		copy(receive.Value.buf.Bytes(), t.payload)
@@ -141,7 +147,7 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 func (e *Endpoint) handle(env *envelope) {
 	from := int(env.tag.Source)
 	switch env.kind {
-	case eager:
+	case eager, fragment:
 		e.host.Charge(host.Receive, from, env.size)
 		if env.asksCredits {
 			e.returnCredits(from)
@@ -149,7 +155,11 @@ func (e *Endpoint) handle(env *envelope) {
 		if env.inRing {
 			e.lane.endpoints[from].ringTo(int(e.rank)).vacate(e)
 		}
-		e.take(env.tag, env.size, env.transfer)
+		if env.kind == fragment {
+			e.takeFragment(env)
+		} else {
+			e.take(env.tag, env.size, env.transfer)
+		}
 	case readyToSend:
 		e.host.Charge(host.Receive, from, 0)
 		e.take(env.tag, env.size, env.transfer)

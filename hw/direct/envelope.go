@@ -14,6 +14,7 @@ type kind uint8
 
 const (
 	eager       kind = iota
+	fragment         // is part of a longer eager message
 	readyToSend      // opens a rendezvous
 	readRequest      // asks the sender's adapter for a stripe
 	stripe           // is its answer

@@ -17,6 +17,8 @@ type Route struct {
 	Rails []Rail
 	// EagerLimit is the largest message that goes without a rendezvous.
 	EagerLimit int64
+	// RendezvousThreshold is the size below which a larger one goes in fragments, if it is [host.Blocking].
+	RendezvousThreshold int64
 	// StripeFrom is the size above which a rendezvous is spread over all rails.
 	StripeFrom int64
 	// Credits is how many eager messages may be on their way before the peer takes any in. 0 is no limit.
@@ -118,6 +120,7 @@ type request struct {
 type transfer struct {
 	payload []byte
 	receipt messaging.Receipt
+	missing int64 // bytes of an eager message whose fragments are still to come
 
 	rendezvous bool
 	data       host.Buffer // the sender's

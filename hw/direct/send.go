@@ -21,6 +21,9 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode, route *Route) (done bool) {
 	size := buf.Len()
 	if messaging.Rendezvous(size, route.EagerLimit, mode) {
+		if messaging.Fragmented(size, route.RendezvousThreshold, mode) {
+			return e.sendFragments(id, to, tag, buf, mode, route)
+		}
 		env := e.newEnvelope(readyToSend, to, size, e.offer(id, to, buf))
 		env.tag = tag
 		e.host.Charge(host.Lend, to, size)
@@ -34,7 +37,7 @@ func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	if buf.Carried() {
 		env.transfer = e.keep(buf.Bytes())
 	}
-	if route.Credits > 0 && mode == host.Standard {
+	if route.Credits > 0 && !messaging.Paced(mode) {
 		e.spendCredit(env, to, route)
 	}
 	waits := messaging.Paced(mode) && e.pace(env, id, to, mode, route)

@@ -31,6 +31,10 @@ const (
 	Paced
 	// Incast is Paced, to a peer that shares its buffers among very many senders.
 	Incast
+
+	// Blocking may be added to any mode but Synchronous. It says that the caller sends nothing
+	// else until this is complete, so that the core is free to copy a longer message.
+	Blocking SendMode = 1 << 7
 )
 
 // Envelope describes a message.

@@ -8,14 +8,25 @@ import "github.com/simrun/simrun/hw/host"
 // HeaderSize is the bytes before the payload of each message that an adapter sends.
 const HeaderSize = 32
 
-// Rendezvous reports whether a message waits for its receive. Any other is sent eagerly.
+// Rendezvous reports whether a message waits for its receive, unless it is [Fragmented]. Any
+// other is sent eagerly, as one packet.
 func Rendezvous(size, eagerLimit int64, mode host.SendMode) bool {
 	return size > eagerLimit || mode == host.Synchronous
 }
 
+// Fragmented reports whether a message that is above the eager limit goes eagerly all the same, in
+// pieces of [PieceSize] that the receiver copies out while the sender copies the next ones in. That
+// is how UCX treats blocking sends below a threshold.
+func Fragmented(size, rendezvousThreshold int64, mode host.SendMode) bool {
+	return mode&host.Blocking != 0 && LeastPiece < size && size < rendezvousThreshold
+}
+
+// LeastPiece is the size up to which no message is cut.
+const LeastPiece = 1024
+
 // PieceSize returns the largest payload of a packet where the eager limit is this. A large
 // message that cannot be read from its sender's memory is copied in such pieces.
-func PieceSize(eagerLimit int64) int64 { return max(eagerLimit, 1024) }
+func PieceSize(eagerLimit int64) int64 { return max(eagerLimit, LeastPiece) }
 
 // Stripe returns how much of a message the i-th of so many rails carries. Shares follow the
 // rails' rates, so that all end together. At least one must be above 0.

@@ -20,7 +20,7 @@ const (
 )
 
 // Paced reports whether the eager messages of a mode count against a [Window].
-func Paced(mode host.SendMode) bool { return mode == host.Paced || mode == host.Incast }
+func Paced(mode host.SendMode) bool { return mode&^host.Blocking >= host.Paced }
 
 // A Receipt numbers a message whose receiver reports that it has matched it. 0 is none.
 type Receipt uint32
@@ -74,7 +74,7 @@ func (w *Window[T]) Count(from, to int) Receipt {
 func (w *Window[T]) Hold(to int, r Receipt, mode host.SendMode, send T) bool {
 	a := w.accounts[to]
 	a.awaited++
-	if a.awaited <= window/batch && mode != host.Incast {
+	if a.awaited <= window/batch && mode&^host.Blocking != host.Incast {
 		return false
 	}
 	a.held = append(a.held, heldSend[T]{r, send})

@@ -86,7 +86,7 @@ func (j *Job) Spec(t Task, ranks int) workload.Spec {
 	spec := workload.Spec{
 		Request: coll.Request{Bytes: t.Bytes, Root: t.Root, Algorithm: t.Algorithm, Radix: t.Radix, Segment: t.Segment},
 		Type:    t.TypeFor(t.Bytes), Operator: t.Reduce, Pairs: t.Pairs, Window: t.Window, Bidirectional: t.Bidirectional, Time: t.Time,
-		Iterations: cmp.Or(t.Iterations, 1), Sync: t.sync(),
+		Iterations: cmp.Or(t.Iterations, 1), Sync: t.sync(), Straggle: t.Straggle,
 	}
 	if t.Warmup != nil {
 		spec.Warmup = *t.Warmup

@@ -34,6 +34,8 @@ type Step struct {
 
 	// Dir is the folder in which Command runs.
 	Dir string `yaml:"-"`
+	// Straggle makes the last rank begin the warm-up so much later than the others.
+	Straggle host.Time `yaml:"-"`
 }
 
 // Op is what a step does: the name of a collective, or one of the constants.

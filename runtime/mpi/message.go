@@ -19,7 +19,7 @@ const (
 // Send sends buf to a rank, and returns once buf may be reused. For a large message
 // that is only when it has been received. Messages from one sender match in order.
 func Send[T any](c *Comm, buf []T, to, tag int) error {
-	return finish(c.send(&c.process.requests.blocking[0], bufferOf(buf), to, tag, host.Standard))
+	return finish(c.send(&c.process.requests.blocking[0], bufferOf(buf), to, tag, host.Standard|host.Blocking))
 }
 
 // Ssend is a [Send] that returns only once a receive has matched it.
@@ -44,7 +44,7 @@ func Sendrecv[T any](c *Comm, send []T, to, sendTag int, recv []T, from, recvTag
 		return Status{}, fmt.Errorf("sendrecv: %w", err)
 	}
 	receiving := c.receive(&spare[0], in, from, recvTag, false)
-	sendErr := finish(c.send(&spare[1], out, to, sendTag, host.Standard))
+	sendErr := finish(c.send(&spare[1], out, to, sendTag, host.Standard|host.Blocking))
 	status, err := receiving.Wait()
 	return status, errors.Join(sendErr, err)
 }

@@ -53,6 +53,9 @@ type Algorithm struct {
 	WithRadix *Algorithm
 	// KeepsOrder says that reductions fold in rank order, so the operator need not commute.
 	KeepsOrder bool
+	// Nonblocking says that MPI libraries start even a round's only send with a call that
+	// does not block, as they do down a tree. Some protocols differ by that.
+	Nonblocking bool
 	// UnequalBlocks says that the algorithm follows [Call.InBlocks] and
 	// [Call.OutBlocks], given that only the ranks that hold all blocks have them.
 	UnequalBlocks bool

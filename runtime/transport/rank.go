@@ -68,7 +68,8 @@ func (p *Plan) sharedDomains() []sm.Domain {
 			d := &domains[n]
 			index[rank] = int32(len(d.Members))
 			d.Members, d.Index = append(d.Members, int32(rank)), index
-			d.EagerLimit, d.SingleCopy = p.settings.Shm.EagerLimit, p.SingleCopy(rank)
+			d.EagerLimit, d.RendezvousThreshold = p.settings.Shm.EagerLimit, p.settings.Shm.RendezvousThreshold
+			d.SingleCopy = p.SingleCopy(rank)
 		}
 	}
 	return domains

@@ -35,12 +35,16 @@ func (r *Runner) exchange(outward bool) error {
 
 func (r *Runner) send(count int, buf host.Buffer) error {
 	rank, peer := r.rank, int(r.partner.rank)
+	mode := host.Standard
+	if r.row.spec.Kind == Pingpong {
+		mode |= host.Blocking
+	}
 	for range count {
 		rank.Host().Charge(host.Call, host.NoPeer, 0)
 		if r.iteration >= 0 {
 			rank.Count(peer, buf.Len())
 		}
-		done, err := rank.Endpoint().Send(coll.Foreign, peer, host.Tag{Source: uint32(rank.ID())}, buf, host.Standard)
+		done, err := rank.Endpoint().Send(coll.Foreign, peer, host.Tag{Source: uint32(rank.ID())}, buf, mode)
 		if err != nil {
 			return err
 		}

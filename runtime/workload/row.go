@@ -65,6 +65,8 @@ type Spec struct {
 
 	Iterations, Warmup int
 	Sync               Sync
+	// Straggle makes the last rank begin so much later than the others.
+	Straggle host.Time
 	// CheckLast checks only the last of iterations that run back to back. Where checking
 	// takes time, it would otherwise be part of a partner's wait.
 	CheckLast bool

@@ -111,6 +111,9 @@ func (r *Runner) next() error {
 		return nil
 	case held:
 		r.released = false
+		if late := r.row.spec.Straggle; late > 0 && r.rank.ID() == r.row.size-1 {
+			r.rank.Host().Compute(late)
+		}
 		return r.enter()
 	case syncing:
 		return r.enter()

@@ -94,6 +94,7 @@ var benchmarks = [...]struct{ text, benchmark string }{
 	{"socket_bandwidth", "osu_mbw_mr on a full socket"},
 	{"costs.socket", "osu_latency and osu_bw within a socket"},
 	{"costs.cross", "osu_latency and osu_bw across sockets"},
+	{"verbs.rendezvous_threshold", "osu_latency between two nodes, at every size"},
 	{"shm", "osu_latency and osu_bw within a socket"},
 	{"far_", "osu_latency between two nodes, from the socket without an adapter"},
 	{"costs.network", "osu_latency, osu_bw and osu_mbw_mr between two nodes"},

@@ -162,6 +162,9 @@ func pathFigures(s *scenario.Scenario, name string) []figure {
 		field(s, key+"contention", func(c *c) *model.PerByte { return &local(c).Contention }))
 }
 
+// ucxRendezvousThreshold is the default of UCX_RNDV_SEND_NBR_THRESH, which Open MPI's blocking sends follow.
+const ucxRendezvousThreshold = 256 << 10
+
 // limitFigures are the eager limits, which belong to the library that was measured.
 func limitFigures(s *scenario.Scenario) []figure {
 	settings := transport.ReadSettings(s.Params)
@@ -182,7 +185,15 @@ func limitFigures(s *scenario.Scenario) []figure {
 	if slices.ContainsFunc(s.Cluster.Node.Adapters, func(a model.AdapterSpec) bool { return a.OmniPath() }) {
 		return []figure{limit("psm2.shm_eager_limit", settings.PSM2.ShmEagerLimit), limit("psm2.eager_limit", settings.PSM2.EagerLimit)}
 	}
-	return []figure{limit("shm.eager_limit", settings.Shm.EagerLimit), limit("verbs.eager_limit", settings.Verbs.EagerLimit)}
+	threshold := func(key string, start int64) figure {
+		f := limit(key, start).within(32<<10, 1<<20)
+		f.usual = ucxRendezvousThreshold
+		return f
+	}
+	return []figure{
+		limit("shm.eager_limit", settings.Shm.EagerLimit), limit("verbs.eager_limit", settings.Verbs.EagerLimit),
+		threshold("shm.rendezvous_threshold", settings.Shm.RendezvousThreshold), threshold("verbs.rendezvous_threshold", settings.Verbs.RendezvousThreshold),
+	}
 }
 
 const lineRateKey = "cluster.link.bandwidth"

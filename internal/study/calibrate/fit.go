@@ -64,10 +64,10 @@ func (f *fit) all() []int { return f.where(func(int) bool { return true }) }
 func (f *fit) misfit(p *point, i int) float64 { return p.residuals[i] + math.Log(f.jobFactor(p, i)) }
 
 // quantile returns the size of the misfit below which that share of the evidence lies.
-func (f *fit) quantile(share float64) float64 {
+func (f *fit) quantile(share float64, size func(misfit float64) float64) float64 {
 	sizes, weights := make([]float64, len(f.data)), make([]float64, len(f.data))
 	for i := range f.data {
-		sizes[i], weights[i] = math.Abs(f.misfit(&f.point, i)), f.data[i].weight
+		sizes[i], weights[i] = size(f.misfit(&f.point, i)), f.data[i].weight
 	}
 	stat.SortWeighted(sizes, weights)
 	return stat.Quantile(share, stat.Empirical, sizes, weights)
@@ -82,7 +82,7 @@ func (f *fit) usualResidual() float64 {
 	}
 	// A fit of many figures to few rows leaves smaller residuals than it will meet elsewhere.
 	few := math.Sqrt(1 + float64(len(f.free)+len(f.effects))/evidence)
-	return few * f.quantile(0.5) / medianOfT
+	return few * f.quantile(0.5, math.Abs) / medianOfT
 }
 
 // offset returns how far the j-th free figure is from its start.

@@ -38,7 +38,8 @@ func (f *fit) search(ctx context.Context, before []compare.Row, progress io.Writ
 		if err := f.round(ctx, round, seen); err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(progress, "round %d of %d: median error %.1f%%\n", round, rounds, 100*math.Expm1(f.quantile(0.5)))
+		median := f.quantile(0.5, func(misfit float64) float64 { return math.Abs(math.Expm1(misfit)) })
+		fmt.Fprintf(progress, "round %d of %d: median error %.1f%%\n", round, rounds, 100*median)
 	}
 	return seen, nil
 }

@@ -13,7 +13,7 @@ const (
 	// overwhelming is for a move that few rows notice. The costs on either side of a threshold
 	// can be bent to suit them wherever it stands, so they must have been far off.
 	overwhelming, fewWitnesses = 8, 3
-	// likelyAnyway is for a move to the commonest library's value.
+	// likelyAnyway is for turning on a protocol that most libraries have.
 	likelyAnyway = -1
 )
 
@@ -33,26 +33,24 @@ func (f *fit) scan(ctx context.Context, seen map[int]bool) (err error) {
 func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err error) {
 	g := &f.figures[index]
 	if g.usual > 0 && g.start == 0 {
-		if _, err := f.tryThreshold(ctx, index, g.usual); err != nil {
-			return false, err
-		}
+		return f.turnOn(ctx, index)
 	}
 	for _, factor := range []float64{2, 0.5} {
 		from := f.values[index]
-		value, misses := math.Exp2(math.Round(math.Log2(max(from, g.sizes[0]/2)))), 0
+		value, misses := math.Exp2(math.Round(math.Log2(max(from, 1)))), 0
 		// Measured sizes may be eight times apart, so it takes three moves to be sure of passing one.
 		for value *= factor; misses < 3 && g.sizes[0] <= value && value <= g.sizes[1]; value *= factor {
-			outcome, err := f.tryThreshold(ctx, index, value)
+			m, err := f.tryThreshold(ctx, index, value, convincing)
 			if err != nil {
 				return false, err
 			}
-			seen = seen || outcome == better || outcome == worse
-			if outcome == worse {
+			if m.gain < -convincing {
+				seen = true
 				break
 			}
 			misses++
-			if outcome == better {
-				misses = 0
+			if m.gain > overwhelming || m.gain > convincing && m.witnesses > fewWitnesses {
+				f.point, seen, misses = m.point, true, 0
 			}
 		}
 		if f.values[index] != from {
@@ -62,52 +60,55 @@ func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err erro
 	return seen, nil
 }
 
-// preference is what the data thinks of a threshold's move.
-type preference int
-
-const (
-	indifferent preference = iota
-	better
-	worse
-)
-
-// tryThreshold refits the other figures with a threshold at a value, and moves there if that is better.
-func (f *fit) tryThreshold(ctx context.Context, index int, value float64) (preference, error) {
-	p := f.clone()
-	p.values[index] = value
-	if err := f.replay(ctx, &p, f.all()); err != nil {
-		return indifferent, err
-	}
-	witnesses := f.where(func(i int) bool { return math.Abs(p.residuals[i]-f.residuals[i]) > negligible })
-	if len(witnesses) == 0 {
-		return indifferent, nil
-	}
-	needed := float64(convincing)
-	if g := &f.figures[index]; value == g.usual && f.values[index] == 0 {
-		needed = likelyAnyway
-	} else if len(witnesses) <= fewWitnesses {
-		needed = overwhelming
-	}
-	if err := f.differentiate(ctx, &p, witnesses); err != nil {
-		return indifferent, err
-	}
-	promise, err := f.optimum(&p, 3)
-	if err != nil {
-		return indifferent, err
-	}
-	gain := f.cost(&f.point) - f.cost(&promise)
-	if gain > needed {
-		if err := f.descend(ctx, &p, 2); err != nil {
-			return indifferent, err
+// turnOn tries each size for a protocol that the scenario has not asked for, from the usual one down.
+// Each halving is taken to be less likely.
+func (f *fit) turnOn(ctx context.Context, index int) (seen bool, err error) {
+	const perHalving = 1
+	g, best := &f.figures[index], move{point: f.point, gain: likelyAnyway}
+	for value := g.usual; value >= g.sizes[0]; value /= 2 {
+		m, err := f.tryThreshold(ctx, index, value, best.gain)
+		if err != nil {
+			return false, err
 		}
-		gain = f.cost(&f.point) - f.cost(&p)
+		seen = seen || m.gain < -convincing
+		m.gain -= perHalving * math.Log2(g.usual/value)
+		if m.witnesses > 0 && m.gain > best.gain {
+			best = m
+		}
 	}
-	switch {
-	case gain > needed:
-		f.point = p
-		return better, nil
-	case gain < -convincing:
-		return worse, nil
+	f.point = best.point
+	return seen, nil
+}
+
+// move is where the other figures go if a threshold takes another value.
+type move struct {
+	point
+	// gain is by how much that lowers the cost, and witnesses how many rows notice.
+	gain      float64
+	witnesses int
+}
+
+// tryThreshold returns a move. Unless the linear form promises a gain that is enough, it is only estimated.
+func (f *fit) tryThreshold(ctx context.Context, index int, value, enough float64) (move, error) {
+	m := move{point: f.clone()}
+	m.values[index] = value
+	if err := f.replay(ctx, &m.point, f.all()); err != nil {
+		return m, err
 	}
-	return indifferent, nil
+	witnesses := f.where(func(i int) bool { return math.Abs(m.residuals[i]-f.residuals[i]) > negligible })
+	m.witnesses = len(witnesses)
+	if m.witnesses == 0 {
+		return m, nil
+	}
+	if err := f.differentiate(ctx, &m.point, witnesses); err != nil {
+		return m, err
+	}
+	promise, err := f.optimum(&m.point, 3)
+	m.gain = f.cost(&f.point) - f.cost(&promise)
+	if err != nil || m.gain <= enough {
+		return m, err
+	}
+	err = f.descend(ctx, &m.point, 3)
+	m.gain = f.cost(&f.point) - f.cost(&m.point)
+	return m, err
 }

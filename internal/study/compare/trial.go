@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/goal"
 	"github.com/simrun/simrun/internal/study/measurement"
@@ -101,6 +102,12 @@ const fewRanks = 128
 // shortWindow is the window up to which one turn of a bandwidth test is as brief as a ping-pong's.
 const shortWindow = 2
 
+// straggle is how late one rank begins a loop of barriers and symmetric collectives. Ranks that start
+// together stay in step for ever, which no real ones do: the first interruption puts one behind, and
+// the barrier passes that on, as it lets its last arrival go first. Any delay that is longer than a
+// barrier has the same effect.
+const straggle = 100 * host.Microsecond
+
 // stepFor returns the loop of the benchmark that measured a row.
 func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.Step, error) {
 	ring := row.Op == measurement.Sendrecv || row.Op == measurement.Exchange
@@ -153,6 +160,9 @@ func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.St
 		step.Warmup, step.Iterations = new(3), 2
 	default:
 		step.Warmup, step.Iterations = new(2), 4
+	}
+	if op, collective := row.Op.Collective(); collective && !op.OneWay() && step.Sync == scenario.SyncBarrier && row.Step == nil {
+		step.Straggle = straggle
 	}
 	if noisy(s) {
 		step.Iterations *= 5

@@ -10,7 +10,7 @@ func bcasts() []*schedule.Algorithm {
 		{
 			Name: "linear", Summary: "the root sends to everyone",
 			Round:  func(c *call, i int, r *round) bool { return i == 0 && linearBcast(c, c.Root, r) },
-			Phases: onePhase, Messages: treeEdges,
+			Phases: onePhase, Messages: treeEdges, Nonblocking: true,
 		},
 		treeBcast("chain", "down several chains of consecutive ranks", pattern.Chains, schedule.Chains),
 		treeBcast("pipeline", "down one chain", pattern.Line, schedule.NoRadix),
@@ -48,7 +48,7 @@ func bcasts() []*schedule.Algorithm {
 
 func treeBcast(name, summary string, tree pattern.Tree, radix schedule.RadixUse) *schedule.Algorithm {
 	return &schedule.Algorithm{
-		Name: name, Summary: summary, Radix: radix, Phases: onePhase, Messages: treeEdges,
+		Name: name, Summary: summary, Radix: radix, Phases: onePhase, Messages: treeEdges, Nonblocking: true,
 		Round: func(c *call, i int, r *round) bool {
 			if i > 1 {
 				return false

@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
@@ -56,12 +59,24 @@ func (r *Rank) post(t *Task, s *Subcollective, step *schedule.Step) error {
 	mode := s.Mode
 	if step.Kind == schedule.SyncSendStep {
 		mode = host.Synchronous
+	} else if s.blocks(r.Workspace.round.Steps, step) {
+		mode |= host.Blocking
 	}
 	done, err := r.Endpoint.Send(s.Request, peer, s.Tag, buf, mode)
 	if !done {
 		t.pending++
 	}
 	return err
+}
+
+// blocks reports whether a send is one that MPI libraries make by a blocking call: the last
+// step of a round that has no other. For a short message it makes no difference.
+func (s *Subcollective) blocks(steps []schedule.Step, send *schedule.Step) bool {
+	if send.Data.Len <= messaging.LeastPiece {
+		return false
+	}
+	last := len(steps) - 1
+	return send == &steps[last] && !s.Algorithm.Nonblocking && !slices.ContainsFunc(steps[:last], isSend)
 }
 
 func (r *Rank) postPieces(t *Task, s *Subcollective, step schedule.Step) error {

@@ -43,6 +43,8 @@ type recordedStep struct {
 	opensRound        bool
 	// awaited marks the only receive of a round, if no more than one send follows it.
 	awaited, beforeSend bool
+	// blocking is [host.Blocking] or 0.
+	blocking host.SendMode
 }
 
 // Record records the subcollective in the workspace, and reports false if it does not fit.
@@ -83,6 +85,9 @@ func (rec *Recording) addRound(s *Subcollective, steps []schedule.Step) bool {
 			receives, lastReceive = receives+1, len(rec.steps)
 		}
 		rec.steps = append(rec.steps, recordedStep{Step: step, opensRound: len(rec.steps) == first})
+	}
+	if last := len(steps) - 1; last >= 0 && isSend(steps[last]) && s.blocks(steps, &steps[last]) {
+		rec.steps[len(rec.steps)-1].blocking = host.Blocking
 	}
 	if receives == 1 && rec.spinner != nil {
 		receive, after := &rec.steps[lastReceive], rec.steps[lastReceive+1:]
@@ -145,7 +150,7 @@ func (r *Rank) replaySend(t *Task, rec *Recording, step *recordedStep) error {
 	if call.Counted {
 		r.Workspace.Count(int(r.ID), step.Peer, step.Data.Len, false)
 	}
-	mode := call.Mode
+	mode := call.Mode | step.blocking
 	if step.Kind == schedule.SyncSendStep {
 		mode = host.Synchronous
 	}

@@ -38,13 +38,14 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 	r.local = [...]direct.Route{{EagerLimit: localLimit}, {EagerLimit: localLimit, SingleCopy: true}}
 	if !psm2 {
 		r.local[0].RingSlots, r.local[1].RingSlots = plan.RingSlots, plan.RingSlots
+		r.local[0].RendezvousThreshold, r.local[1].RendezvousThreshold = s.Shm.RendezvousThreshold, s.Shm.RendezvousThreshold
 	}
 	r.kinds = len(samples)
 	for _, from := range samples {
 		for _, to := range samples {
 			route := direct.Route{EagerLimit: remoteLimit, StripeFrom: s.Verbs.StripeFrom, ReadDepth: plan.ReadDepth(from, to), SDMA: psm2}
 			if !psm2 {
-				route.Credits = s.Verbs.Credits
+				route.Credits, route.RendezvousThreshold = s.Verbs.Credits, s.Verbs.RendezvousThreshold
 			}
 			for _, rail := range plan.Rails(from, to) {
 				route.Rails = append(route.Rails, direct.Rail{

@@ -111,7 +111,7 @@ func (l *Link) unpack(a arrival, p *protocol.Packet) (arrived bool, err error) {
 	}
 	p.Decode(b)
 	p.Peer, p.Length = c.peer, int64(len(b)-messaging.HeaderSize)
-	if p.Kind == protocol.Paced {
+	if p.Kind == protocol.Paced || p.Kind == protocol.Fragment {
 		l.expectMore(c, a.adapter)
 	}
 	return true, nil

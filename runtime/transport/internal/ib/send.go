@@ -24,6 +24,9 @@ const (
 // EagerLimit implements [protocol.Link].
 func (l *Link) EagerLimit() int64 { return l.Settings.EagerLimit }
 
+// RendezvousThreshold implements [protocol.Link].
+func (l *Link) RendezvousThreshold() int64 { return l.Settings.RendezvousThreshold }
+
 // Ready implements [protocol.Link]. The first call for a peer may start to connect.
 func (l *Link) Ready(peer int, _ int64) (ready bool, err error) {
 	c, err := l.connectionTo(peer)

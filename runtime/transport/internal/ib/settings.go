@@ -10,8 +10,8 @@ import (
 
 // Settings are the transport's parameters.
 type Settings struct {
-	Priority               int
-	EagerLimit, StripeFrom int64
+	Priority                                    int
+	EagerLimit, RendezvousThreshold, StripeFrom int64
 
 	Devices                      []string
 	DeviceCount, Port, PortCount int
@@ -46,6 +46,8 @@ var (
 		Help: "Priority of the verbs transport. The highest that reaches a peer carries its messages."}
 	eagerLimit = param.Bytes{Key: "verbs.eager_limit", Default: 8 << 10, Max: 16 << 20, Env: []string{"MV2_IBA_EAGER_THRESHOLD"},
 		Help: "Larger messages wait for a matching receive, and are then read by RDMA."}
+	rendezvousThreshold = param.Bytes{Key: "verbs.rendezvous_threshold", Max: 16 << 20,
+		Help: "A blocking send below this size is eager even above verbs.eager_limit, in fragments of that size. UCX has 256KiB."}
 	devices = param.List{Key: "verbs.hca", Env: []string{"MV2_IBA_HCA"},
 		Help: "Devices to use, by name. By default the best verbs.num_hcas that have a usable port: InfiniBand before Ethernet, then the fastest."}
 	deviceCount = param.Int{Key: "verbs.num_hcas", Default: 1, Min: 1, Env: []string{"MV2_NUM_HCAS"},
@@ -136,7 +138,7 @@ func name(d param.Decl) string {
 // Params returns the transport's declarations.
 func Params() []param.Decl {
 	return append([]param.Decl{
-		priority, eagerLimit, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, pkey, mtu, stripeFrom,
+		priority, eagerLimit, rendezvousThreshold, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, pkey, mtu, stripeFrom,
 		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc, credits,
 	}, append(RetryParams(), DeviceParams()...)...)
 }
@@ -153,7 +155,7 @@ func RetryParams() []param.Decl { return []param.Decl{timeout, retryCount} }
 func ReadSettings(v *param.Values) Settings {
 	requested := func(d param.Int) SizeRequest { return SizeRequest{d.Get(v), d.IsSet(v)} }
 	s := Settings{
-		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v), StripeFrom: stripeFrom.Get(v),
+		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v), RendezvousThreshold: rendezvousThreshold.Get(v), StripeFrom: stripeFrom.Get(v),
 		DeviceCount: deviceCount.Get(v), Port: port.Get(v), PortCount: portCount.Get(v),
 		GIDIndex: gidIndex.Get(v), MTU: int(mtu.Get(v)), RoCEOnly: roceOnly.Get(v), Routed: routed.Get(v),
 		PKey: verbs.PKey(pkey.Get(v)), ServiceLevel: uint8(serviceLevel.Get(v)), TrafficClass: uint8(trafficClass.Get(v)),

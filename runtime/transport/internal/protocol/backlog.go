@@ -58,7 +58,7 @@ func (e *Endpoint) transmit(r *request) (sent bool, err error) {
 	case Proceed:
 		binary.LittleEndian.PutUint32(e.control[:], r.number)
 		return e.post(r, e.control[:4], 0)
-	case Piece:
+	case Piece, Fragment:
 		for r.moved < r.next.Size {
 			n := min(r.next.Size-r.moved, messaging.PieceSize(r.link.EagerLimit()))
 			if sent, err := e.post(r, r.buf[r.moved:][:n], n); !sent {
@@ -87,7 +87,7 @@ func (e *Endpoint) advance(en *entry) {
 	switch r := &en.Value; r.next.Kind {
 	case Eager:
 		e.completeSend(en)
-	case Paced:
+	case Paced, Fragment:
 		r.state = awaitingMatch
 		if !e.held(en) {
 			e.completeSend(en)

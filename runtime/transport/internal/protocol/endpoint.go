@@ -21,6 +21,8 @@ type Endpoint struct {
 	// backlog holds packets that their link was not ready for. Tag.Source is the peer.
 	backlog match.Queue[request]
 	window  messaging.Window[*entry]
+	// arriving has, by peer, the message of which some fragments have come.
+	arriving map[int]*entry
 
 	entries []*entry // by transfer number
 	free    []*entry
@@ -107,12 +109,15 @@ func (e *Endpoint) Send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	switch {
 	case to == e.rank:
 		return e.sendToSelf(id, tag, data, mode)
-	case mode == host.Standard && e.sendExpress(to, tag, data):
+	case mode&^host.Blocking == host.Standard && e.sendExpress(to, tag, data):
 		return true, nil
 	}
 	link, size := e.linkTo(to), int64(len(data))
 	switch {
 	case messaging.Rendezvous(size, link.EagerLimit(), mode):
+		if messaging.Fragmented(size, link.RendezvousThreshold(), mode) {
+			return false, e.sendFragments(e.newSend(id, to, link, tag, data), mode)
+		}
 		return false, e.offer(e.newSend(id, to, link, tag, data))
 	case messaging.Paced(mode):
 		return e.sendPaced(id, to, link, tag, data, mode)
@@ -205,6 +210,11 @@ func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) 
 	r.id, r.buf = id, data
 	if r.message.Kind == Offer {
 		return e.pull(en)
+	}
+	if r.message.Kind == Fragment && r.moved < r.message.Size {
+		e.host.Charge(host.Copy, host.NoPeer, int64(copy(data, r.copied[:r.moved])))
+		r.state = awaitingData
+		return nil
 	}
 	e.host.Charge(host.Copy, host.NoPeer, int64(copy(data, r.copied)))
 	e.complete(en)

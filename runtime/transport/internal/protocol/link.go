@@ -1,7 +1,7 @@
 // Package protocol is eager and rendezvous messaging with tag matching, over links
 // that only carry small packets in order and copy between users' buffers.
 //
-// A small message is one Eager packet. A large one is an Offer, after which the
+// A small message is one Eager packet, and a middling one may be Fragments. A large one is an Offer, after which the
 // receiver pulls the data and says Finished. Where memory cannot be lent or pulled,
 // the receiver says Proceed instead, and the sender copies the data in Pieces.
 package protocol
@@ -30,6 +30,9 @@ const (
 	// number answers it once a receive has taken it.
 	Paced
 	Receipt
+	// Fragment is part of an eager message, whose Size and Tag it has. No other packet comes between
+	// the parts. Its Transfer is as in Paced.
+	Fragment
 
 	// Pulled and Writable never travel: a link makes them up, with no payload. Pulled
 	// ends a Pull, and Writable says that a peer that was not Ready may be now.
@@ -129,6 +132,8 @@ const (
 type Link interface {
 	// EagerLimit returns the largest eager message.
 	EagerLimit() int64
+	// RendezvousThreshold returns the size below which a larger message may go in fragments.
+	RendezvousThreshold() int64
 	// Ready reports whether a packet with so much payload can be posted. If not, Next
 	// gives a Writable packet later.
 	Ready(peer int, payload int64) (bool, error)

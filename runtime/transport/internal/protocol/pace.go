@@ -31,7 +31,7 @@ func (e *Endpoint) held(send *entry) bool {
 
 // sendReceipt tells the sender of a message that a receive has taken it, if it has asked.
 func (e *Endpoint) sendReceipt(receive *request) error {
-	if receive.message.Kind != Paced || receive.message.Transfer == 0 {
+	if kind := receive.message.Kind; kind != Paced && kind != Fragment || receive.message.Transfer == 0 {
 		return nil
 	}
 	reply := e.newSend(0, receive.peer, receive.link, host.Tag{}, nil)

@@ -68,6 +68,8 @@ func (e *Endpoint) handle(link Link, p *Packet) error {
 			return err
 		}
 		return e.sendReceipt(&en.Value)
+	case Fragment:
+		return e.takeFragment(link, p)
 	case Receipt:
 		return e.takeReceipt(link, p)
 	case Writable:

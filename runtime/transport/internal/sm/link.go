@@ -39,10 +39,10 @@ const pollProbes = 0
 // Domain is the ranks that share memory. The links of a process may share one.
 type Domain struct {
 	// Members are world ranks, and Index gives each one's place among them.
-	Members    []int32
-	Index      []int32
-	EagerLimit int64
-	SingleCopy bool
+	Members                         []int32
+	Index                           []int32
+	EagerLimit, RendezvousThreshold int64
+	SingleCopy                      bool
 }
 
 // peer is the two rings between this rank and another.
@@ -76,6 +76,9 @@ func (l *Link) fenceTo(int) { l.Fence() }
 
 // EagerLimit implements [protocol.Link].
 func (l *Link) EagerLimit() int64 { return l.domain.EagerLimit }
+
+// RendezvousThreshold implements [protocol.Link].
+func (l *Link) RendezvousThreshold() int64 { return l.domain.RendezvousThreshold }
 
 // Ready implements [protocol.Link].
 func (l *Link) Ready(rank int, payload int64) (bool, error) {

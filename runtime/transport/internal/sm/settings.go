@@ -4,8 +4,8 @@ import "github.com/simrun/simrun/runtime/param"
 
 // Settings are the transport's parameters.
 type Settings struct {
-	Priority   int
-	EagerLimit int64
+	Priority                        int
+	EagerLimit, RendezvousThreshold int64
 	// Bandwidth is the copy rate in bytes per second.
 	Bandwidth  float64
 	Directory  string
@@ -19,6 +19,8 @@ var (
 		Help: "Priority of the shared-memory transport: by default above verbs and below PSM2, which has its own."}
 	eagerLimit = param.Bytes{Key: "shm.eager_limit", Default: 8 << 10, Max: 16 << 20, Env: []string{"MV2_SMP_EAGERSIZE"},
 		Help: "Larger messages within a node wait for a matching receive."}
+	rendezvousThreshold = param.Bytes{Key: "shm.rendezvous_threshold", Max: 16 << 20,
+		Help: "A blocking send below this size is eager even above shm.eager_limit, in fragments of that size. UCX has 256KiB."}
 	bandwidth = param.Bandwidth{Key: "shm.bandwidth", Default: defaultBandwidth, Min: 1, Unset: "auto", Env: []string{"UCX_SM_BW"},
 		Help: "Rate of a copy within a node, for clusters whose costs give none."}
 	directory = param.Text{Key: "shm.directory", Default: "/dev/shm", Path: true,
@@ -29,13 +31,13 @@ var (
 
 // Params returns the transport's declarations.
 func Params() []param.Decl {
-	return []param.Decl{priority, eagerLimit, bandwidth, directory, singleCopy}
+	return []param.Decl{priority, eagerLimit, rendezvousThreshold, bandwidth, directory, singleCopy}
 }
 
 // ReadSettings reads the values of [Params].
 func ReadSettings(v *param.Values) Settings {
 	return Settings{
-		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v),
+		Priority: priority.Get(v), EagerLimit: eagerLimit.Get(v), RendezvousThreshold: rendezvousThreshold.Get(v),
 		Bandwidth: bandwidth.Get(v),
 		Directory: directory.Get(v), SingleCopy: singleCopy.Get(v),
 	}
