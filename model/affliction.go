@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/simrun/simrun/sim"
 )
@@ -14,7 +15,7 @@ type Slowdown struct {
 	From, Until sim.Time
 	Factor      float64
 	// Hits counts the pieces of work that it has slowed.
-	Hits int64
+	Hits atomic.Int64
 }
 
 // affliction is what faults do to a core. A core runs ahead of the kernel, so it is told
@@ -26,7 +27,7 @@ type affliction struct {
 }
 
 // afflict keeps the core's state aside, so that healthy cores stay small. The core must
-// not move afterwards, nor its machine be split.
+// not move afterwards. On a machine that is split, its first affliction comes before the run.
 func (c *Core) afflict() *affliction {
 	m := c.node.machine
 	if m.afflictions == nil {
@@ -77,7 +78,8 @@ func (a *affliction) stretch(start, work sim.Time) sim.Time {
 			if at < s.From {
 				change = min(change, s.From)
 			} else if at < s.Until {
-				factor, change, s.Hits = factor*s.Factor, min(change, s.Until), s.Hits+1
+				factor, change = factor*s.Factor, min(change, s.Until)
+				s.Hits.Add(1)
 			}
 		}
 		if need := PerByte(factor).Of(int64(work)); need <= change-at {

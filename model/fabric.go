@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/simrun/simrun/model/topology"
 	"github.com/simrun/simrun/sim"
@@ -30,9 +31,10 @@ type fabric struct {
 	routeAhead bool // a switch's choice can be made as the message is sent to it
 	attentive  bool // every packet is counted, or may change its virtual lane
 	counters   []LinkLoad
-	troubles   map[int32]*trouble // by link
-	ratesVary  bool               // some impairment slows a link, or will
-	rerouting  *rerouting         // nil unless some link is avoided
+	troubles   []*trouble // by link; nil until one is impaired
+	slowing    sync.Mutex // guards each flow's slowedBy
+	ratesVary  bool       // some impairment slows a link, or will
+	rerouting  *rerouting // nil unless some link is avoided
 	flows      *sim.Pool[flow]
 	trains     *sim.Pool[train]
 	credits    *sim.Pool[credit]
@@ -67,7 +69,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 		shape: shape, adaptive: c.Topology.Adaptive(),
 		ports: sim.Table[port](ports), links: sim.Table[link](shape.Links() + 2*ports),
 		portLinks: int32(shape.Links()), switches: int32(shape.Switches()),
-		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive(), switchLane: make([]uint8, shape.Switches()), troubles: map[int32]*trouble{},
+		routeAhead: !m.Kernel.Serial() && !c.Topology.Adaptive() && !m.faulty, switchLane: make([]uint8, shape.Switches()),
 		flows: sim.NewPool[flow](m.Kernel), trains: sim.NewPool[train](m.Kernel), credits: sim.NewPool[credit](m.Kernel),
 		lookahead: c.Lookahead(), oneLane: c.Topology.OneLane(),
 		choices: make([][]int32, m.Kernel.Lanes()),

@@ -15,7 +15,7 @@ type flow struct {
 	interruptions uint8
 	patience      int32 // trains to send before it opens another
 
-	// Only the link on which a train ends touches these.
+	// Only the receiver's cell touches these, but for a loss.
 	missing int64    // bytes that have neither landed nor been lost
 	landed  sim.Time // when the latest of the others did
 	lostOn  int32
@@ -44,12 +44,8 @@ func (m *Machine) end(p *sim.Partition, t *train) {
 	f.missing -= t.bytes
 	f.landed = max(f.landed, t.tail)
 	m.trains.Put(p.Lane(), t)
-	switch {
-	case f.missing > 0:
-	case f.lostOn == noLink:
+	if f.missing == 0 {
 		m.receiving(msg).schedule(f.landed, msg.key, f)
-	default:
-		p.At(f.landed, msg.key, f)
 	}
 }
 
@@ -58,7 +54,7 @@ func (f *flow) Fire(p *sim.Partition) {
 	msg, lostOn := f.msg, f.lostOn
 	msg.machine.flows.Put(p.Lane(), f)
 	if lostOn != noLink {
-		msg.machine.drop(p, msg, lostOn)
+		p.Alone(func(p *sim.Partition) { msg.machine.drop(p, msg, lostOn) })
 		return
 	}
 	(*arrival)(msg).Fire(p)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/simrun/simrun/sim"
 )
@@ -12,14 +13,14 @@ type Impairment struct {
 	Cause string
 	// Down loses all that is on a link or comes to it.
 	Down bool
-	// Loss is the share of packets lost, which Random picks.
-	Loss   Fraction
-	Random sim.Stream
+	// Loss is the share of packets lost, which Seed picks.
+	Loss Fraction
+	Seed uint64
 	// Bandwidth, unless it is 0, caps the rate. Load is the share of it that others take.
 	Bandwidth Bandwidth
 	Load      Fraction
 	// Hits counts the times that a message was lost to it or slowed by it.
-	Hits int64
+	Hits atomic.Int64
 
 	links []LinkID
 }
@@ -29,6 +30,7 @@ type trouble struct {
 	healthy, impaired linkClass
 	impairments       []*Impairment
 	down              bool
+	random            sim.Stream
 	culprit           *Impairment // of the latest loss
 }
 
@@ -48,17 +50,23 @@ func (m *Machine) Foresee(imp *Impairment) {
 	m.ratesVary = m.ratesVary || imp.Bandwidth > 0 || imp.Load > 0
 }
 
-// Impair afflicts links from now on. While the kernel runs, the machine must not be split.
+// Impair afflicts links from now on. While the kernel runs, it needs [Config.Faulty] and a background event.
 func (m *Machine) Impair(imp *Impairment, links []LinkID) {
 	m.Foresee(imp)
 	imp.links = links
+	if m.troubles == nil {
+		m.troubles = make([]*trouble, len(m.links))
+	}
 	for _, id := range links {
 		l := &m.links[id]
 		if !l.troubled {
-			l.troubled, m.troubles[int32(id)] = true, &trouble{healthy: m.classes[l.class], impaired: m.classes[l.class]}
+			l.troubled, m.troubles[id] = true, &trouble{healthy: m.classes[l.class], impaired: m.classes[l.class]}
 		}
-		tr := m.troubles[int32(id)]
+		tr := m.troubles[id]
 		tr.impairments = append(tr.impairments, imp)
+		if imp.Loss > 0 {
+			tr.random = sim.NewStream(imp.Seed, lossStream, int(id))
+		}
 		m.reassess(id, tr)
 	}
 }
@@ -66,7 +74,7 @@ func (m *Machine) Impair(imp *Impairment, links []LinkID) {
 // Repair ends what Impair began.
 func (m *Machine) Repair(imp *Impairment) {
 	for _, id := range imp.links {
-		tr := m.troubles[int32(id)]
+		tr := m.troubles[id]
 		tr.impairments = slices.DeleteFunc(tr.impairments, func(other *Impairment) bool { return other == imp })
 		m.reassess(id, tr)
 	}
@@ -110,7 +118,7 @@ func (imp *Impairment) slows(tr *trouble) bool {
 // loses draws whether the link loses a packet.
 func (tr *trouble) loses() bool {
 	for _, imp := range tr.impairments {
-		if imp.Loss > 0 && imp.Random.Float64() < float64(imp.Loss) {
+		if imp.Loss > 0 && tr.random.Float64() < float64(imp.Loss) {
 			tr.culprit = imp
 			return true
 		}
@@ -126,7 +134,7 @@ func (m *Machine) refuses(id int32) bool {
 	}
 	for _, imp := range tr.impairments {
 		if imp.slows(tr) {
-			imp.Hits++
+			imp.Hits.Add(1)
 		}
 	}
 	return false
@@ -139,11 +147,13 @@ func (m *Machine) refusesTrain(id int32, t *train) bool {
 	return tr.down || t.last && tr.loses()
 }
 
-// hit counts a flow, once.
-func (imp *Impairment) hit(f *flow) {
+// hit counts a flow against an impairment, once. Its trains may be in several cells.
+func (m *Machine) hit(imp *Impairment, f *flow) {
+	m.slowing.Lock()
+	defer m.slowing.Unlock()
 	if !slices.Contains(f.slowedBy, imp) {
 		f.slowedBy = append(f.slowedBy, imp)
-		imp.Hits++
+		imp.Hits.Add(1)
 	}
 }
 
@@ -154,7 +164,7 @@ func (m *Machine) noteSlowed(id int32, f *flow) {
 	}
 	for _, imp := range m.troubles[id].impairments {
 		if imp.slows(m.troubles[id]) {
-			imp.hit(f)
+			m.hit(imp, f)
 		}
 	}
 }
@@ -170,9 +180,9 @@ func (m *Machine) resending(id int32, t *train) sim.Time {
 	var lost int64
 	for _, imp := range tr.impairments {
 		if imp.Loss > 0 && imp.Loss < 1 {
-			n := int64(float64(packets)*float64(imp.Loss/(1-imp.Loss)) + imp.Random.Float64())
+			n := int64(float64(packets)*float64(imp.Loss/(1-imp.Loss)) + tr.random.Float64())
 			if n > 0 {
-				imp.hit(f)
+				m.hit(imp, f)
 			}
 			lost += n
 		}
@@ -187,7 +197,7 @@ func (m *Machine) drop(p *sim.Partition, msg *Message, id int32) {
 	}
 	m.track(msg, -1)
 	culprit := m.troubles[id].culprit
-	culprit.Hits++
+	culprit.Hits.Add(1)
 	if r := m.recorder; r != nil {
 		r.land(p, msg, true)
 		defer r.settle()

@@ -195,9 +195,9 @@ func TestLossesEndEachMessageOnceAndLeakNoCredit(t *testing.T) {
 func TestLinksThatAreSlowOneAfterTheOtherBothHoldAMessage(t *testing.T) {
 	for _, order := range [][2]int{{0, 1}, {1, 0}} {
 		m, p := build(t, edr(2, topology.Spec{}), model.Config{}), &probe{to: 1, bytes: 64 * mib}
-		slow, path := model.Impairment{Bandwidth: model.Gbps}, pathOf(m, p)
-		(&spell{slow, path[order[0]], 0, 6000 * us}).inflict(m, 0)
-		(&spell{slow, path[order[1]], 6000 * us, sim.Second}).inflict(m, 1)
+		path := pathOf(m, p)
+		(&spell{model.Impairment{Bandwidth: model.Gbps}, path[order[0]], 0, 6000 * us}).inflict(m, 0)
+		(&spell{model.Impairment{Bandwidth: model.Gbps}, path[order[1]], 6000 * us, sim.Second}).inflict(m, 1)
 		send(m, p)
 		if err := m.Kernel.Run(t.Context()); err != nil {
 			t.Fatal(err)

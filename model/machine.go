@@ -18,6 +18,8 @@ type Config struct {
 	// lanes; 0 means all nodes.
 	Split                bool
 	Threads, Lanes, Busy int
+	// Faulty says that links or cores may fail as it runs, so nothing about them is settled ahead of time.
+	Faulty bool
 	// CopyRate stands in where the cluster's costs give no rate for a copy.
 	CopyRate Bandwidth
 	// Counters makes every link count its traffic.
@@ -33,6 +35,7 @@ type Machine struct {
 	seed     uint64
 	nodes    []Node
 	soloists bool // some node is solo
+	faulty   bool
 	fabric
 
 	afflictions map[*Core]*affliction
@@ -50,7 +53,7 @@ func New(c *Cluster, config Config) (*Machine, error) {
 }
 
 func newMachine(c *Cluster, shape topology.Topology, config Config) (*Machine, error) {
-	m := &Machine{cluster: c, costs: c.Costs, seed: config.Seed, nodes: sim.Table[Node](c.Nodes)}
+	m := &Machine{cluster: c, costs: c.Costs, seed: config.Seed, faulty: config.Faulty, nodes: sim.Table[Node](c.Nodes)}
 	if m.costs.Copy == 0 {
 		m.costs.Copy = config.CopyRate.PerByte()
 	}
@@ -129,7 +132,7 @@ func (n *Node) schedule(t sim.Time, key sim.Key, h sim.Handler) {
 // nothing else due there, nothing could come between.
 func (n *Node) Solo(solo bool) {
 	adapters := n.spec.Adapters
-	n.solo = solo && !n.machine.Kernel.Serial() && len(adapters) == 1 && len(adapters[0].Ports) == 1
+	n.solo = solo && !n.machine.Kernel.Serial() && !n.machine.faulty && len(adapters) == 1 && len(adapters[0].Ports) == 1
 	n.machine.soloists = n.machine.soloists || n.solo
 }
 

@@ -6,8 +6,8 @@ import "github.com/simrun/simrun/sim"
 type Receiver interface {
 	// Deliver runs on the destination's node when the last byte is in its memory.
 	Deliver(p *sim.Partition)
-	// Drop runs wherever the message was lost, so it may touch the sender only on a
-	// machine that is not split. The cause reads like "link leaf1:7 down since 40 µs".
+	// Drop runs wherever the message was lost, so it may touch the sender only through
+	// [sim.Partition.Alone] or [Node.Report]. The cause reads like "link leaf1:7 down since 40 µs".
 	Drop(p *sim.Partition, cause string)
 }
 

@@ -8,6 +8,7 @@ const (
 	jitterStream uint8 = iota
 	interruptStream
 	skewStream
+	lossStream
 )
 
 func (c *Core) stream(purpose uint8) sim.Stream {

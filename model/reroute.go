@@ -1,17 +1,19 @@
 package model
 
+import "sync/atomic"
+
 // rerouting is what the switches know of dead links, and the routes that follow from it.
 type rerouting struct {
-	avoided map[int32]int     // by link: how many times over
-	out     [][]int32         // by switch: its links
-	hops    map[int32][]int32 // by destination switch, then by switch; made on first use
+	avoided map[int32]int             // by link: how many times over
+	out     [][]int32                 // by switch: its links
+	hops    []atomic.Pointer[[]int32] // by destination switch, then by switch; made on first use
 }
 
 // unreachable is the distance of a switch that is cut off.
 const unreachable = -1
 
 // Avoid makes routes go round links, wherever another path exists, until undo is called.
-// The machine must not be split.
+// It needs what [Machine.Impair] does.
 func (m *Machine) Avoid(links []LinkID) (undo func()) {
 	m.countAvoided(links, 1)
 	return func() { m.countAvoided(links, -1) }
@@ -35,7 +37,7 @@ func (m *Machine) countAvoided(links []LinkID, change int) {
 			}
 		}
 	}
-	d.hops = map[int32][]int32{}
+	d.hops = make([]atomic.Pointer[[]int32], m.switches)
 	if len(d.avoided) == 0 {
 		m.rerouting = nil
 	}
@@ -74,8 +76,8 @@ func (m *Machine) intact(sw int32, msg *Message) bool {
 // hopsTo returns each switch's distance from a target over live links, by breadth-first search.
 func (m *Machine) hopsTo(target int32) []int32 {
 	d := m.rerouting
-	if hops := d.hops[target]; hops != nil {
-		return hops
+	if hops := d.hops[target].Load(); hops != nil {
+		return *hops
 	}
 	hops := make([]int32, m.switches)
 	for sw := range hops {
@@ -90,6 +92,6 @@ func (m *Machine) hopsTo(target int32) []int32 {
 			}
 		}
 	}
-	d.hops[target] = hops
+	d.hops[target].Store(&hops)
 	return hops
 }

@@ -137,6 +137,8 @@ func (o *output) lose(p *sim.Partition, t *train) {
 		p.At(p.Now(), msg.key, sim.HandlerFunc(func(p *sim.Partition) { m.drop(p, msg, link) }))
 		return
 	}
-	t.flow.lostOn = o.link
-	m.end(p, t)
+	p.Alone(func(p *sim.Partition) {
+		t.flow.lostOn = o.link
+		m.end(p, t)
+	})
 }

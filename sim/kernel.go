@@ -210,6 +210,7 @@ func (k *Kernel) RunUntil(ctx context.Context, limit Time) error {
 				p.run(k.agendas[0], window, end)
 			}
 		}
+		k.fireDeferred(end)
 		before := fired
 		fired = k.Fired()
 		busy, k.cold = fired-before >= busyWindow, k.cold || fired-before >= coldWindow
@@ -237,10 +238,6 @@ func (k *Kernel) abandons() bool {
 
 func (k *Kernel) fireBackground() {
 	e := k.background.pop()
-	for i := range k.partitions {
-		p := k.partitions[i]
-		p.now = max(p.latest, e.at)
-		p.end = max(p.end, p.now)
-	}
+	k.setClocks(e.at)
 	e.handler.Fire(k.partitions[0])
 }

@@ -215,3 +215,25 @@ func TestTimeString(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatRunsAloneKeepsItsOrderOnAnyThreads(t *testing.T) {
+	const cells = 2000
+	for _, c := range []sim.Config{{}, {Cells: cells}, {Cells: cells, Threads: 2, Lanes: 7}} {
+		c.Lookahead = 1024
+		k := sim.New(c)
+		var order []int
+		for i := range 3 * cells { // later events go to earlier cells
+			source := k.Source(i)
+			cell := k.Cell(cells-1-i%cells, i%cells%k.Lanes())
+			k.Partition(0).Send(cell, sim.Time(i), source.Next(), sim.HandlerFunc(func(p *sim.Partition) {
+				p.Alone(func(*sim.Partition) { order = append(order, i) })
+			}))
+		}
+		if err := k.Run(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if len(order) != 3*cells || !slices.IsSorted(order) {
+			t.Errorf("%+v: %d of %d ran, sorted: %v", c, len(order), 3*cells, slices.IsSorted(order))
+		}
+	}
+}

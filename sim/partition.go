@@ -15,11 +15,13 @@ const (
 // Partition is the cells of one lane, which one thread at a time advances.
 type Partition struct {
 	now      Time
+	key      Key  // of the event in hand
 	end      Time // of the window in hand, or the last
 	running  bool
 	cell     Cell // of the event in hand
 	lane     int
-	imminent queue // what the cell in hand has scheduled within the window
+	imminent queue   // what the cell in hand has scheduled within the window
+	deferred []event // by [Partition.Alone]
 	kernel   *Kernel
 
 	calendar calendar
@@ -134,7 +136,7 @@ func (p *Partition) fireImminent() {
 
 // note moves the clock to an event, and counts it.
 func (p *Partition) note(t Time, key Key) {
-	p.now, p.latest = t, max(p.latest, t)
+	p.now, p.key, p.latest = t, key, max(p.latest, t)
 	hash := (uint64(t)*golden ^ uint64(key)) * golden
 	p.digest += (hash ^ hash>>32) * golden
 	p.fired++

@@ -131,6 +131,8 @@ func (env *envelope) Deliver(p *sim.Partition) {
 }
 
 // Drop ends the sender: there is no device here to send the message again.
-func (env *envelope) Drop(_ *sim.Partition, cause string) {
-	env.to.lane.world.Host(int(env.tag.Source)).Fail(fmt.Errorf("a message to rank %d was lost: %s", env.to.rank, cause))
+func (env *envelope) Drop(p *sim.Partition, cause string) {
+	p.Alone(func(*sim.Partition) {
+		env.to.lane.world.Host(int(env.tag.Source)).Fail(fmt.Errorf("a message to rank %d was lost: %s", env.to.rank, cause))
+	})
 }

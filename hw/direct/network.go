@@ -60,6 +60,7 @@ type Network struct {
 	world     *emu.World
 	router    Router
 	endpoints []Endpoint
+	lanes     []lane
 	resender  *resender // nil unless messages may be lost
 }
 
@@ -73,6 +74,9 @@ type lane struct {
 	reads     map[uint64]reads       // by stream
 	queued    map[int32][]queuedSend // by rank
 	sequencer *sequencer             // nil unless routes are adaptive
+	// These are nil unless messages may be lost.
+	streams  map[uint64]*stream
+	attempts *sim.Stock[attempt]
 }
 
 // NewNetwork gives every rank of the world an endpoint.
@@ -81,6 +85,7 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	n := &Network{world: w, router: r, endpoints: sim.Table[Endpoint](w.Size())}
 	envelopes, entries, transfers := sim.NewPool[envelope](k), sim.NewPool[entry](k), sim.NewPool[transfer](k)
 	lanes := make([]lane, k.Lanes())
+	n.lanes = lanes
 	for i := range lanes {
 		lanes[i] = lane{
 			Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i),

@@ -2,6 +2,7 @@ package direct
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
@@ -9,23 +10,28 @@ import (
 
 // Resend makes the network survive losses and changes of route as a reliable connection
 // does, by going back to the oldest message that is missing. Each stream's messages still
-// arrive once and in order. The machine must not be split.
+// arrive once and in order.
 func (n *Network) Resend(p RetryPolicy) {
-	n.resender = &resender{RetryPolicy: p, streams: map[uint64]*stream{}, lostRails: map[connection]uint64{}}
+	n.resender = &resender{RetryPolicy: p, lostRails: map[connection]uint64{}}
+	attempts := sim.NewPool[attempt](n.world.Machine().Kernel)
+	for i := range n.lanes {
+		n.lanes[i].streams, n.lanes[i].attempts = map[uint64]*stream{}, attempts.Stock(i)
+	}
 }
 
 type resender struct {
 	RetryPolicy
 
-	streams   map[uint64]*stream
 	lostRails map[connection]uint64 // a bit for each
 }
 
-// stream is one direction of a connection.
+// stream is one direction of a connection. Its sender adds to one end of undelivered and its receiver takes
+// from the other, which commute. All that follows from a loss runs [sim.Partition.Alone].
 type stream struct {
 	*resender
 
 	sender, receiver *Endpoint
+	mu               sync.Mutex // guards undelivered
 	undelivered      []*attempt // oldest first
 	retries          int        // since the last delivery
 	// recovering is the lost attempt for which a timer runs, and reported that for which a NAK has gone.
@@ -46,21 +52,25 @@ type attempt struct {
 }
 
 func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at sim.Time) {
-	s := r.streams[tr.Stream]
+	s := from.lane.streams[tr.Stream]
 	if s == nil {
 		s = &stream{resender: r, sender: from, receiver: env.to}
-		r.streams[tr.Stream] = s
+		from.lane.streams[tr.Stream] = s
 	}
+	a := s.launch(env, tr, at)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	// A read that has waited leaves before what its rank, running ahead, has posted for later.
 	place := len(s.undelivered)
 	for place > 0 && env.kind == readRequest && s.undelivered[place-1].ready > at {
 		place--
 	}
-	s.undelivered = slices.Insert(s.undelivered, place, s.launch(env, tr, at))
+	s.undelivered = slices.Insert(s.undelivered, place, a)
 }
 
 func (s *stream) launch(env *envelope, tr *model.Transfer, at sim.Time) *attempt {
-	a := &attempt{transfer: *tr, ready: at, envelope: env, stream: s, rail: s.liveRail(env)}
+	a := s.sender.lane.attempts.Get()
+	*a = attempt{transfer: *tr, ready: at, envelope: env, stream: s, rail: s.liveRail(env)}
 	node := s.sender.host.Core.Node()
 	if a.rail != int(env.rail) {
 		rail := s.rails()[a.rail]
@@ -76,37 +86,66 @@ func (a *attempt) Deliver(p *sim.Partition) {
 	}
 	a.arrived = true
 	s := a.stream
-	for len(s.undelivered) > 0 && s.undelivered[0].arrived {
-		env := s.undelivered[0].envelope
-		s.undelivered, s.retries = s.undelivered[1:], 0
-		env.Deliver(p)
-	}
-	if len(s.undelivered) == 0 || s.undelivered[0].cause == "" {
+	oldest := s.takeArrived()
+	if oldest != nil && oldest.cause != "" {
+		s.noteGap(p, oldest)
 		return
 	}
-	gap := s.undelivered[0]
+	for ; oldest != nil && oldest.arrived; oldest = s.takeArrived() {
+		env := oldest.envelope
+		s.retries = 0
+		s.receiver.lane.attempts.Put(oldest)
+		env.Deliver(p)
+	}
+	if oldest != nil && oldest.cause != "" {
+		s.awaitTimeout(p, oldest)
+	}
+}
+
+// takeArrived returns the oldest undelivered attempt, or nil. If that has arrived, it is taken off the list.
+func (s *stream) takeArrived() *attempt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.undelivered) == 0 {
+		return nil
+	}
+	oldest := s.undelivered[0]
+	switch {
+	case !oldest.arrived:
+	case len(s.undelivered) == 1:
+		s.undelivered = s.undelivered[:0]
+	default:
+		s.undelivered = s.undelivered[1:]
+	}
+	return oldest
+}
+
+// noteGap is what the receiver does when a message comes after one that was lost.
+func (s *stream) noteGap(p *sim.Partition, gap *attempt) {
 	s.awaitTimeout(p, gap)
-	if s.reported != gap && slices.Contains(s.undelivered, a) {
+	if s.reported != gap {
 		s.reported = gap
 		s.report(p, gap)
 	}
 }
 
 func (a *attempt) Drop(p *sim.Partition, cause string) {
-	if a.superseded {
-		return
-	}
-	a.cause = cause
-	if a.stream.undelivered[0] == a {
-		a.stream.awaitTimeout(p, a)
-	}
+	p.Alone(func(p *sim.Partition) {
+		if a.superseded {
+			return
+		}
+		a.cause = cause
+		if a.stream.undelivered[0] == a {
+			a.stream.awaitTimeout(p, a)
+		}
+	})
 }
 
 // awaitTimeout starts the timer that the sender would have had running.
 func (s *stream) awaitTimeout(p *sim.Partition, gap *attempt) {
 	if s.recovering != gap {
 		s.recovering = gap
-		s.sender.host.Core.Node().At(p.Now()+s.wait(s.retries), sim.HandlerFunc(gap.goBack))
+		s.receiver.host.Core.Node().At(p.Now()+s.wait(s.retries), sim.HandlerFunc(func(p *sim.Partition) { p.Alone(gap.goBack) }))
 	}
 }
 
@@ -123,7 +162,7 @@ func (s *stream) report(p *sim.Partition, gap *attempt) {
 	s.receiver.host.Core.Node().Send(&n.message, n, &back, p.Now())
 }
 
-func (n *nak) Deliver(p *sim.Partition) { n.gap.goBack(p) }
+func (n *nak) Deliver(p *sim.Partition) { p.Alone(n.gap.goBack) }
 
 // Drop leaves the loss to the timer.
 func (*nak) Drop(*sim.Partition, string) {}

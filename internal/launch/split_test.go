@@ -11,7 +11,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario/result"
 )
 
-// A fault keeps the machine in one cell, even if it comes too late to fire.
+// A fault that counts sends keeps the machine in one cell, even if it never fires.
 func TestSplittingTheMachineChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, ranks := range []string{"1", "4"} {
@@ -19,7 +19,7 @@ func TestSplittingTheMachineChangesNothing(t *testing.T) {
 workload: [{op: allreduce, algorithm: recursive_doubling, bytes: [8, 2KiB, 1MiB], iterations: 10}]
 job: {ranks_per_node: ` + ranks + "}\n"
 		var digests []uint64
-		for _, faults := range []string{"", "faults: [{kind: slow, rank: 1, at: 1s, factor: 2}]"} {
+		for _, faults := range []string{"", "faults: [{kind: slow, rank: 1, after: {sends: 1000000}, factor: 2}]"} {
 			s, err := scenario.Read(job + faults)
 			if err != nil {
 				t.Fatal(err)

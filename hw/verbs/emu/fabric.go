@@ -133,8 +133,8 @@ func (f *Fabric) SetPortState(id model.PortID, state model.PortState) {
 }
 
 // Disturb makes each sender that waits without end for a receive try again, and so
-// find out if its path has failed. Call it when a link or switch goes down, which
-// takes a machine that is not split.
+// find out if its path has failed. Call it when a link or switch goes down,
+// while no other event runs.
 func (f *Fabric) Disturb() {
 	for d := range f.eachDevice {
 		for _, q := range d.pairs {

@@ -8,7 +8,7 @@ import (
 )
 
 // RemoveAdapter takes a port's adapter from its node for good, as unplugging it does. Its pairs fail, and
-// it can no longer be opened. What processes hold of it can still be closed. The machine must not be split.
+// it can no longer be opened. What processes hold of it can still be closed. No other event may be running.
 func (f *Fabric) RemoveAdapter(id model.PortID, cause string) {
 	d := f.port(id).device
 	if d.removed {

@@ -3,6 +3,7 @@ package virtual
 import (
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/fault"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/transport"
 )
@@ -27,7 +28,7 @@ func (v *simulation) build() error {
 	slots := v.Placement.Slots
 	inSwitches := v.Settings != nil && v.Settings.NamesInSwitch()
 	config := model.Config{
-		Seed: v.Seed, Split: !v.oneCell && len(v.Faults) == 0 && v.Guest == nil && !inSwitches,
+		Seed: v.Seed, Split: !v.oneCell && !fault.NeedOneCell(v.Faults) && v.Guest == nil && !inSwitches, Faulty: len(v.Faults) > 0,
 		Threads:  min(v.Options.Threads, len(slots)/ranksPerThread),
 		CopyRate: model.Bandwidth(transport.ReadSettings(v.Params).Shm.Bandwidth), Counters: v.counts() || v.oneCell || v.records(),
 	}

@@ -23,7 +23,7 @@ type Devices interface {
 	Kill(rank int, cause string)
 }
 
-// Injector brings about the faults of one run, on a machine that is not split.
+// Injector brings about the faults of one run, on a machine that is [model.Config.Faulty].
 type Injector struct {
 	world   *hostemu.World
 	machine *model.Machine
@@ -61,6 +61,12 @@ type fault struct {
 	sends   int64
 	effect  effect
 	tally   func() int64 // of its hits
+}
+
+// NeedOneCell reports whether some fault counts sends. It strikes between two of them, at
+// which a machine that is split cannot stop.
+func NeedOneCell(specs []Spec) bool {
+	return slices.ContainsFunc(specs, func(s Spec) bool { return s.After != nil })
 }
 
 // Inject arms faults on a world that has not started. Their times count from began. Its errors are [*Error], joined.

@@ -110,7 +110,7 @@ func (f *fault) cut(cause func(model.Cable) string) effect {
 	cuts, restoreRoutes := make([]model.Impairment, len(f.cables)), func() {}
 	f.tally = func() (hits int64) {
 		for i := range cuts {
-			hits += cuts[i].Hits
+			hits += cuts[i].Hits.Load()
 		}
 		return hits
 	}
@@ -150,7 +150,8 @@ func degrade(f *fault) (effect, error) {
 const lossStream = 0x10
 
 func losePackets(f *fault) (effect, error) {
-	loss := &model.Impairment{Loss: f.Rate, Random: sim.NewStream(f.seed, lossStream, f.index)}
+	seeds := sim.NewStream(f.seed, lossStream, f.index)
+	loss := &model.Impairment{Loss: f.Rate, Seed: seeds.Uint64()}
 	e := f.impair(loss, f.links())
 	e.foresee = func(from, _ sim.Time) {
 		loss.Cause = fmt.Sprintf("%s loses %s of packets since %v", f.Target, param.FormatFraction(float64(f.Rate)), from)
@@ -176,7 +177,7 @@ func addTraffic(f *fault) (effect, error) {
 
 func (f *fault) impair(imp *model.Impairment, links []model.LinkID) effect {
 	f.machine.Foresee(imp)
-	f.tally = func() int64 { return imp.Hits }
+	f.tally = imp.Hits.Load
 	return effect{begin: func() { f.machine.Impair(imp, links) }, end: func() { f.machine.Repair(imp) }}
 }
 
@@ -208,7 +209,7 @@ func (d *death) Error() string { return fmt.Sprintf("%s was killed at %v", d.Vic
 
 func slow(f *fault) (effect, error) {
 	s := &model.Slowdown{Factor: f.Factor}
-	f.tally = func() int64 { return s.Hits }
+	f.tally = s.Hits.Load
 	return effect{foresee: func(from, until sim.Time) {
 		s.From, s.Until = from, until
 		for _, rank := range f.ranks {
