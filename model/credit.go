@@ -7,7 +7,8 @@ import "github.com/simrun/simrun/sim"
 //
 // With credits, a train is debited as it leaves. With pauses, the link learns only of what
 // has to wait, a cable's time later, and once stopped stays so until the buffer is half empty.
-// A lone packet is debited only if it has to wait, which spares most of them two events.
+// Most traffic waits nowhere, and is spared the event that returns its credit: a lone packet is debited
+// only if it has to wait, and so is a train that finds the account of a short cable clear.
 
 // flowControl is the figures of a link that follow from the buffer's size.
 type flowControl struct {
@@ -18,6 +19,8 @@ type flowControl struct {
 	// safeLead is the longest that the link may be booked ahead for the debits that can
 	// still be on their way to be too few to stop it.
 	safeLead sim.Time
+	// long says that so much fits on the cable that a late debit would let the buffer overflow.
+	long bool
 }
 
 func newFlowControl(class *linkClass, size Bytes) flowControl {
@@ -26,7 +29,7 @@ func newFlowControl(class *linkClass, size Bytes) flowControl {
 	c := flowControl{buffer: buffer, stop: buffer, resume: buffer / 2}
 	if !class.pauses {
 		c.stop += int64(min(2*float64(class.latency)/float64(class.perByte), largest))
-		c.resume = c.stop
+		c.resume, c.long = c.stop, c.stop > buffer+buffer/2
 	}
 	c.shortWait = class.perByte.Of(min(buffer/4, 64<<10))
 	c.safeLead = min(c.shortWait, class.perByte.Of(buffer*7/8)-c.shortWait-4*class.latency)
@@ -47,10 +50,22 @@ type virtualLane struct {
 }
 
 func (o *output) vl(i uint8) *virtualLane {
-	for int(i) >= len(o.vls) {
-		o.vls = append(o.vls, virtualLane{})
+	if i == 0 {
+		return &o.firstVL
 	}
-	return &o.vls[i]
+	for int(i) > len(o.otherVLs) {
+		o.otherVLs = append(o.otherVLs, virtualLane{})
+	}
+	return &o.otherVLs[i-1]
+}
+
+// vls yields the lanes that have been used.
+func (o *output) vls(yield func(*virtualLane) bool) {
+	for i := range len(o.otherVLs) + 1 {
+		if !yield(o.vl(uint8(i))) {
+			return
+		}
+	}
 }
 
 // weight returns what a train is debited. A long one stands for packets that would have been
@@ -150,8 +165,8 @@ func (o *output) countStall(now sim.Time, holder int32) {
 // which is all that a switch can know of congestion. An open train counts as a full buffer.
 func (o *output) backlog() sim.Time {
 	bytes := o.waiting
-	for i := range o.vls {
-		bytes += o.vls[i].owed
+	for l := range o.vls {
+		bytes += l.owed
 	}
 	if o.opening.train != nil {
 		bytes += min(o.class.buffer, 64<<10)

@@ -29,8 +29,8 @@ func (m *Machine) Deadlock(since sim.Time) error {
 		if !stuck(o) {
 			continue
 		}
-		for i := range o.vls {
-			for _, turn := range o.vls[i].line.turns {
+		for l := range o.vls {
+			for _, turn := range l.line.turns {
 				awaits[turn.Value.via] = o.link
 			}
 		}

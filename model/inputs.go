@@ -3,8 +3,8 @@ package model
 // inputTable holds the newest train of each input on a link, in open addressing: an
 // alltoall puts tens of thousands on one. The zero table is empty.
 type inputTable struct {
-	slots []inputSlot // a power of two, at most half of them taken
 	count int
+	slots []inputSlot  // a power of two, at most half of them taken
 	few   [2]inputSlot // the first slots, as most links carry one train
 }
 

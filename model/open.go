@@ -34,7 +34,7 @@ func (o *output) mayOpen(t *train) bool {
 func (o *output) open(p *sim.Partition, t *train, start sim.Time) {
 	o.opening = opening{train: t, start: start, perByte: o.machine.class(o.link).perByte}
 	o.machine.noteSlowed(o.link, t.flow)
-	o.sending = sending{t.flow, t.msg.stream, t.flow.packet, start, Never}
+	o.sending = sending{t.flow, start, Never}
 	if o.state.to != atReceiver {
 		ahead := o.machine.trains.Get(p.Lane())
 		*ahead = train{msg: t.msg, flow: t.flow, vl: t.vl, open: true}

@@ -1,42 +1,44 @@
 package model
 
-import "github.com/simrun/simrun/sim"
+import (
+	"unsafe"
+
+	"github.com/simrun/simrun/sim"
+)
 
 // output is the port that sends on a link, with what waits for it. Its inputs take turns, and
 // get equal shares of the bytes: at a switch they are the links that come in, and at an adapter
 // the streams. A link that has only ever sent lone packets, with little wait, has no output.
 type output struct {
+	// A train that need not wait touches only this first part, which is two cache lines.
 	machine *Machine
 	state   *link
 	class   *linkClass // when healthy
 	link    int32
 	cell    sim.Cell
 	keys    sim.Source
-
+	sending sending
+	firstVL virtualLane
 	inputs  inputTable
-	vls     []virtualLane
-	waiting int64 // bytes
-	steady  int64 // bytes sent since an input joined or a lane stopped
+
+	otherVLs []virtualLane
+	waiting  int64 // bytes
+	steady   int64 // bytes sent since an input joined or a lane stopped
 	// round is the bytes that an input which always had some would have sent, and due the same of the
 	// input whose turn it is. turns counts the turns given.
 	round, due, turns int64
 
-	sending      sending
 	opening      opening
 	alarm        sim.Time // when the live timer fires, or 0
 	nextSlip     sim.Time // the earliest that a lone packet may slip into a train
 	slipEnd      sim.Time // when the last that did has left
 	stalled      bool     // all that waits is in stopped lanes
 	stalledSince sim.Time
-
-	firstVL [1]virtualLane
 }
 
-// sending is the latest train to start on a link. Its flow is valid until it ends.
+// sending is the latest train to start on a link. Its flow is valid until it ends, which is [Never] while it is open.
 type sending struct {
 	flow        *flow
-	stream      uint64
-	packet      int64 // bytes
 	from, until sim.Time
 }
 
@@ -44,13 +46,19 @@ type sending struct {
 func (m *Machine) output(id int32) *output {
 	m.links[id].queued = true
 	if m.outputs[id] == nil {
-		o := &output{
+		m.outputs[id] = &output{
 			machine: m, state: &m.links[id], class: m.healthy(id), link: id, cell: m.cellOf(id),
 			keys: m.Kernel.Source(m.sourceOf(id) % sim.MaxSources),
 		}
-		o.vls, m.outputs[id] = o.firstVL[:], o
 	}
 	return m.outputs[id]
+}
+
+// warmOutput fetches what a train will touch on a link. The windows of long messages hold
+// too few events for the kernel to do that.
+func (m *Machine) warmOutput(id int32) {
+	sim.Prefetch(unsafe.Pointer(&m.links[id]), 1)
+	sim.PrefetchVia(&m.outputs[id], unsafe.Offsetof(output{}.inputs)+1)
 }
 
 // sourceOf numbers a link as a source of events, after the nodes. Ports count by their place
@@ -66,13 +74,13 @@ func (m *Machine) sourceOf(id int32) int {
 
 // clear reports whether what comes now need not queue, and can be told its start at once.
 func (o *output) clear(now sim.Time, vl uint8) bool {
-	return o.inputs.count == 0 && o.opening.train == nil && o.state.freeAt-now <= o.class.shortWait && !o.vl(vl).stopped
+	return o.inputs.count == 0 && o.sending.until != Never && o.state.freeAt-now <= o.class.shortWait && !o.vl(vl).stopped
 }
 
 // idle reports whether the output has no bearing on a lone packet.
 func (o *output) idle(now sim.Time) bool {
-	for i := range o.vls {
-		if o.vls[i].owed != 0 {
+	for l := range o.vls {
+		if l.owed != 0 {
 			return false
 		}
 	}
@@ -155,8 +163,7 @@ func (o *output) serve(p *sim.Partition) {
 // nextLine returns the line whose turn it is, or nil if none may send. A link that is down
 // discards what waits, and needs no credit for that.
 func (o *output) nextLine(down bool) (next *line) {
-	for i := range o.vls {
-		l := &o.vls[i]
+	for l := range o.vls {
 		if len(l.line.turns) > 0 && (down || !l.stopped) && (next == nil || l.line.turns[0].Before(&next.turns[0])) {
 			next = &l.line
 		}

@@ -97,13 +97,13 @@ func (o *output) sendPacket(p *sim.Partition, t *train, start sim.Time) {
 // is sending. One that would overtake its input, or that follows another closely, must queue.
 func (o *output) maySlip(now sim.Time, msg *Message, vl uint8) bool {
 	s := &o.sending
-	return now >= o.nextSlip && now < s.until && o.slipStart(now) < s.until && s.stream != msg.stream &&
+	return now >= o.nextSlip && now < s.until && o.slipStart(now) < s.until && s.flow.msg.stream != msg.stream &&
 		!o.vl(vl).stopped && o.inputs.last(inputOf(msg, msg.via, vl)) == nil
 }
 
 // slipStart has a lone packet wait out half of one of the train's.
 func (o *output) slipStart(now sim.Time) sim.Time {
-	return max(now, o.sending.from) + o.machine.class(o.link).perByte.Of(o.sending.packet)/2
+	return max(now, o.sending.from) + o.machine.class(o.link).perByte.Of(o.sending.flow.packet)/2
 }
 
 // slip returns when a lone packet starts within the train, and makes the link up for it afterwards.

@@ -87,7 +87,7 @@ func (o *output) send(p *sim.Partition, t *train, start sim.Time) {
 			m.noteSlowed(o.link, t.flow)
 			wire += m.resending(o.link, t)
 		}
-		o.sending = sending{t.flow, t.msg.stream, t.flow.packet, start, start + wire}
+		o.sending = sending{t.flow, start, start + wire}
 		if o.pass(p, t, start, wire) {
 			o.forward(p, t, start)
 		}
@@ -112,7 +112,7 @@ func (o *output) pass(p *sim.Partition, t *train, start, wire sim.Time) bool {
 		m.end(p, t)
 		return false
 	}
-	if !class.pauses {
+	if !class.pauses && (class.long || o.vl(t.vl).owed > 0) {
 		t.owed = o.weight(t)
 		o.owe(p, t.vl, t.owed)
 	}
@@ -123,6 +123,9 @@ func (o *output) pass(p *sim.Partition, t *train, start, wire sim.Time) bool {
 func (o *output) forward(p *sim.Partition, t *train, start sim.Time) (cell sim.Cell) {
 	t.via, t.viaVL, t.next = o.link, t.vl, nil
 	t.at, cell = o.machine.ahead(p, t.msg, o.state.to)
+	if t.at >= onLink {
+		o.machine.warmOutput(int32(t.at - onLink))
+	}
 	p.Send(cell, start+o.class.latency, o.keys.Next(), t)
 	return cell
 }

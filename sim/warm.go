@@ -13,6 +13,9 @@ type Warmer interface {
 // Prefetch starts loading the size bytes at p into the cache. Any address is safe.
 func Prefetch(p unsafe.Pointer, size uintptr) { prefetch(p, size) }
 
+// PrefetchVia is Prefetch on what the pointer at p points to. Another thread may be setting that pointer.
+func PrefetchVia[T any](p **T, size uintptr) { prefetchVia(unsafe.Pointer(p), size) }
+
 // PrefetchBehind is Prefetch on what the interface value at i points to.
 func PrefetchBehind[Interface any](i *Interface, size uintptr) {
 	prefetch((*[2]unsafe.Pointer)(unsafe.Pointer(i))[1], size)

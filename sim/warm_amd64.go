@@ -9,3 +9,6 @@ func prefetchHandlers(items []item, chunks []*chunk)
 
 //go:noescape
 func prefetch(p unsafe.Pointer, size uintptr)
+
+//go:noescape
+func prefetchVia(p unsafe.Pointer, size uintptr)

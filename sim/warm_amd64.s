@@ -38,3 +38,10 @@ next:
 	CMPQ       AX, CX
 	JCS        next
 	RET
+
+// func prefetchVia(p unsafe.Pointer, size uintptr)
+TEXT ·prefetchVia(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, p+0(FP)
+	JMP  ·prefetch(SB)

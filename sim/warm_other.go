@@ -7,3 +7,5 @@ import "unsafe"
 func prefetchHandlers([]item, []*chunk) {}
 
 func prefetch(unsafe.Pointer, uintptr) {}
+
+func prefetchVia(unsafe.Pointer, uintptr) {}

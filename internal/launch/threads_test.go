@@ -41,9 +41,9 @@ workload:
 func TestThreadsChangeNoByteUnderFaults(t *testing.T) {
 	t.Parallel()
 	faults := map[string]string{
-		"losses":     `{kind: packet_loss, rate: 0.05%}, {kind: slow, node: 3, factor: 2, at: 2us, for: 20us}`,
-		"a detour":   `{kind: switch_down, switch: spine1, at: 8us, reroute_after: 30us}, {kind: background_traffic, load: 30%}`,
-		"a dead end": `{kind: link_down, node: 5, at: 30us}, {kind: kill, rank: 900, at: 35us}`,
+		"losses":     `{kind: packet_loss, rate: 0.2%}, {kind: slow, node: 3, factor: 2, at: 2us, for: 20us}`,
+		"a detour":   `{kind: switch_down, switch: spine1, at: 8us, reroute_after: 1ms}, {kind: background_traffic, load: 30%}`,
+		"a dead end": `{kind: link_down, node: 0, at: 30us}, {kind: kill, rank: 900, at: 35us}`,
 	}
 	for name, fault := range faults {
 		for _, on := range []string{"sim", "emu"} {
@@ -53,7 +53,7 @@ backend: %s
 cluster: {preset: ib-edr, nodes: 256, topology: {kind: fat-tree, down: [16, 16], up: [8]}}
 job: {ranks_per_node: 4}
 params: {verbs.srq_size: 16, verbs.srq_limit: 4}
-workload: [{op: allreduce, algorithm: rabenseifner, bytes: 64KiB, iterations: 1, warmup: 0, data: none}]
+workload: [{op: allreduce, algorithm: kary, radix: 8, bytes: 20KiB, iterations: 1, warmup: 0, data: none}]
 faults: [%s]`, on, fault))
 				if err != nil {
 					t.Fatal(err)
