@@ -17,6 +17,8 @@ type candidate struct {
 	// doubt is the usual error of such an estimate, as a share.
 	doubt  float64
 	traits traits
+	// exact says that its estimate was a run.
+	exact bool
 	// work is that of a run.
 	work float64
 	// entry is set once it has run, and closed once that has been tried.
@@ -30,7 +32,8 @@ func (c *candidate) estimated() bool { return c.estimate != never }
 
 // How many times slower than the best so far a simulation may get before it is given up. The
 // levels of a hierarchy improve one at a time, so a poor one is still of use.
-const hopelessFlat, hopelessHierarchy = worthStarting, 4
+// A large job's pipelines start from levels that are good already.
+const hopelessFlat, hopelessHierarchy, hopelessPipeline = worthStarting, 4, 1.5
 
 // consider returns the candidate of a setting, which may be that of one that causes the same
 // events. One that is far from beating a time gets no estimate.
@@ -45,11 +48,16 @@ func (s *search) consider(at setting, toBeat float64) *candidate {
 		return &candidate{setting: at, estimate: never}
 	}
 	limit := hopelessHierarchy * toBeat
-	if at.flat || s.large() && at.segment > 0 {
+	switch {
+	case s.large() && at.segment > 0:
+		limit = hopelessPipeline * toBeat
+	case at.flat:
 		limit = hopelessFlat * toBeat
 	}
-	return s.appraise(at, toBeat, min(limit, never), func(plan *coll.Plan) bool { return plan.Messages() <= s.mostMessages })
+	return s.appraise(at, toBeat, min(limit, never), s.affords)
 }
+
+func (b *bench) affords(plan *coll.Plan) bool { return plan.Messages() <= b.mostMessages }
 
 // appraise estimates a setting, unless it is unaffordable, a bound shows that it cannot beat
 // a time, or its simulation passes a limit.
@@ -68,7 +76,7 @@ func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*co
 	switch {
 	case plan == nil, s.lowerBound(plan, m.Segment) > toBeat:
 		return c
-	case !affordable(plan):
+	case !affordable(plan) && s.estimator.splitFor(m, plan) == nil:
 		s.unestimated[text] = true
 		return c
 	}
@@ -83,6 +91,7 @@ func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*co
 	default:
 		c.names = []setting{at}
 		c.estimate, c.doubt, c.traits, c.work = e.time, s.doubt(e), s.traitsOf(at, e.time), plan.Messages()
+		c.exact = !e.composed && !e.extrapolated && s.estimatesAreRuns()
 		s.pairUp(c)
 		s.byIdentity[e.identity], s.candidates = c, append(s.candidates, c)
 	}
@@ -94,7 +103,38 @@ func (s *search) fail(m coll.Method, cause string) {
 }
 
 // considerMethod returns the candidate of a method from elsewhere, or nil if it is ruled out here.
-func (s *search) considerMethod(m coll.Method) *candidate {
+func (s *search) considerMethod(m coll.Method) *candidate { return s.considerWithin(m, never) }
+
+// considerRival is considerMethod for a method that matters only if it comes close to the best. On
+// a large job, one that does not may be ruled out.
+func (s *search) considerRival(m coll.Method) *candidate {
+	best := s.fastest(anyMethod)
+	if best == nil || !s.large() || s.varied || s.target != nil {
+		return s.considerMethod(m)
+	}
+	if s.cutTooFine(m, best.estimate*(1+s.tolerance)) {
+		return nil
+	}
+	return s.considerWithin(m, best.estimate*(worthRetrying+s.tolerance))
+}
+
+// cutTooFine reports whether a method is already slower than a time with larger segments, and would be faster
+// with still larger ones. Finer ones only lose more, and are the longest to simulate.
+func (s *search) cutTooFine(m coll.Method, time float64) bool {
+	at, ok := s.settingFor(m)
+	if !ok || at.segment == 0 || s.op.Blockwise() {
+		return false
+	}
+	least, last := never, never
+	for _, size := range s.segments() {
+		if c := s.byText[at.cut(size).method().String()]; c != nil && c.estimated() && (size == 0 || size >= at.segment) {
+			least, last = min(least, c.estimate), c.estimate
+		}
+	}
+	return last > max(least, time)
+}
+
+func (s *search) considerWithin(m coll.Method, limit float64) *candidate {
 	at, ok := s.settingFor(m)
 	if !ok {
 		return nil
@@ -102,10 +142,14 @@ func (s *search) considerMethod(m coll.Method) *candidate {
 	if at.segment >= s.bytes && !s.op.Blockwise() {
 		at.segment = 0
 	}
-	if c := s.consider(at, never); c.estimated() {
-		return c
+	c := s.byText[at.method().String()]
+	if c == nil || !c.estimated() {
+		c = s.appraise(at, limit, limit, s.affords)
 	}
-	return nil
+	if !c.estimated() {
+		return nil
+	}
+	return c
 }
 
 // measure returns settings with the times that are now expected of them.

@@ -19,6 +19,8 @@ import (
 type estimate struct {
 	// time is in picoseconds, by the objective. It is never if the simulation was given up.
 	time float64
+	// limit is the time at which it was given up.
+	limit float64
 	// identity is equal for settings that cause the same events, whatever they are called.
 	identity uint64
 	// extrapolated says that only the first segments ran, and composed that the levels ran apart.
@@ -26,6 +28,9 @@ type estimate struct {
 	// pipelined says that several segments passed through levels that ran apart.
 	pipelined bool
 }
+
+// answers reports whether it is what a simulation with a limit would find out.
+func (e estimate) answers(limit float64) bool { return e.time != never || limit <= e.limit }
 
 // estimator simulates the settings of one case, with sizes only, few iterations, and of
 // the noise only the skew.
@@ -86,6 +91,9 @@ const strideBytes, leastStride, mostStride = 64 << 10, 8, 16
 
 // extrapolate simulates a method on a sample. Each segment of a long pipeline adds the same time.
 func (e *estimator) extrapolate(on *sample, m coll.Method, limit float64) (estimate, error) {
+	if known, ok := on.known[sampleKey{m.String(), e.bytes}]; ok && known.time != never {
+		return known, nil
+	}
 	segment := e.segment(m)
 	stride := min(max(strideBytes/max(segment, 1), leastStride), mostStride) * segment
 	if e.layout.Size() <= mostThorough && !e.large() {
@@ -114,7 +122,7 @@ const setUpEvents, setUpEventsPerRank = 500, 3
 // simulate runs the step once on a sample, at a size.
 func (e *estimator) simulate(on *sample, m coll.Method, bytes int64, limit float64) (estimate, error) {
 	key := sampleKey{m.String(), bytes}
-	if known, ok := on.known[key]; ok {
+	if known, ok := on.known[key]; ok && known.answers(limit) {
 		return known, nil
 	}
 	settings, err := e.settings.WithRules(e.rules(&m))
@@ -126,11 +134,12 @@ func (e *estimator) simulate(on *sample, m coll.Method, bytes int64, limit float
 	job, s, probe := *on.job, *on.job.Scenario, backend.Probe{Limit: e.deadline(limit, calls)}
 	s.Workload = []scenario.Step{step}
 	job.Scenario, job.Settings, job.Options.Probe = &s, settings, &probe
-	run := virtual.Run(e.ctx, &job)
+	run := e.runOnACore(&job)
 	e.events += float64(probe.Events) + setUpEvents + setUpEventsPerRank*float64(job.Size())
 	switch {
 	case probe.GivenUp || e.ctx.Err() != nil:
-		return estimate{time: never}, nil
+		on.known[key] = estimate{time: never, limit: limit}
+		return on.known[key], nil
 	case len(run.Rows) == 0:
 		return estimate{}, errors.New(failureOf(run))
 	}
@@ -138,6 +147,14 @@ func (e *estimator) simulate(on *sample, m coll.Method, bytes int64, limit float
 	found := estimate{time: max(float64(e.objective.Of(row)), 1), identity: mix(run.Digest, uint64(row.Avg), uint64(row.Span))}
 	on.known[key] = found
 	return found, nil
+}
+
+func (e *estimator) runOnACore(job *backend.Job) *result.Run {
+	if e.busy != nil {
+		e.busy <- struct{}{}
+		defer func() { <-e.busy }()
+	}
+	return virtual.Run(e.ctx, job)
 }
 
 // deadline returns the virtual time at which so many calls have shown that one takes longer than a limit.
@@ -171,6 +188,14 @@ func (b *bench) shortened() (step scenario.Step, calls int) {
 	}
 	step.Iterations, step.Warmup = min(iterations, most), new(min(warmup, most/2))
 	return step, step.Iterations + *step.Warmup
+}
+
+// estimatesAreRuns reports whether a large job's estimate, where it takes no shortcut, is the very simulation that a
+// run would be. Then it is not made twice.
+func (b *bench) estimatesAreRuns() bool {
+	spec := b.simulated.Spec(backend.Task{Step: &b.alone.Workload[0], Bytes: b.bytes}, b.layout.Size())
+	return b.large() && b.scenario.Backend == scenario.Sim && b.repeats == 1 && len(b.scenario.Faults) == 0 &&
+		spec.Request.SizesOnly && spec.Warmup+spec.Iterations == 1
 }
 
 // aligned reports whether each iteration starts on an idle machine, so that all are alike.

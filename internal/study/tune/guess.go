@@ -11,6 +11,18 @@ import (
 // eagerPiece is the largest that the usual eager limits all allow.
 const eagerPiece = 8 << 10
 
+// startsOf returns the settings from which a structure is explored.
+func (s *search) startsOf(shape *structure, defaults *coll.Plan) []setting {
+	if shape.starts != nil {
+		return shape.starts
+	}
+	at := setting{structure: shape}
+	for i := range shape.tiers {
+		at.shapes = append(at.shapes, s.firstShape(&shape.tiers[i], defaults))
+	}
+	return mapped(s.firstSegments(), at.cut)
+}
+
 // firstSegments returns 0 and, if the message can be cut, a size that makes a short pipeline or spares blocks a rendezvous.
 func (s *search) firstSegments() []int64 {
 	sizes := s.segments()

@@ -11,6 +11,9 @@ import (
 // A tier that has been surveyed before only tries what did well then.
 func (s *search) improveTier(p point, i int) point {
 	key := s.key(p.setting, i)
+	if _, surveyed := s.rivals[key]; !surveyed && p.segment > 0 && key == s.key(p.cut(0), i) && s.long() && !p.tiers[i].top {
+		s.improveTier(s.measure(p.cut(0))[0], i) // which costs a fraction, and serves as well
+	}
 	earlier, surveyed := s.rivals[key]
 	rivals := s.measure(mapped(earlier, func(shape coll.Shape) setting { return p.with(i, shape) })...)
 	switch sparing := s.large() && p.segment > 0; {
@@ -68,20 +71,24 @@ func (s *search) survey(p point, i int) []point {
 		o := t.option(q.shapes[i].Algorithm)
 		return o.radix == schedule.NoRadix && !o.out
 	})
-	open = mapped(leading(open, worthLadder, front(guessed), 2*mostRivals), func(q point) point { return s.climbLadder(q, i) })
+	most, toBeat := 2*mostRivals, never
+	if s.long() {
+		most, toBeat = mostRivals, s.best.time
+	}
+	open = mapped(leading(open, worthLadder, front(guessed), most), func(q point) point { return s.climbLadder(q, i) })
 	all := slices.Concat(open, guessed)
-	open = mapped(leading(open, worthClimbing, front(all), mostRivals), func(q point) point { return s.refine(q, i) })
+	open = mapped(leading(open, worthClimbing, min(front(all), toBeat), mostRivals), func(q point) point { return s.refine(q, i) })
 	return slices.Concat(open, all)
 }
 
 // skim is survey for the pipelines of a large job: each algorithm at one radix, the best
-// few at other segments, and the best of all at other radices.
+// few at other segments, and the best two at other radices.
 func (s *search) skim(p point, i int) []point {
 	t := &p.tiers[i]
 	all := s.measure(mapped(t.options, func(o option) setting { return p.with(i, s.guesses(t, o)[0]) })...)
-	best := mapped(leading(all, worthLadder, s.best.time, mostRivals), s.improveSegment)
-	for _, q := range leading(best, worthClimbing, s.best.time, 1) {
-		best = append(best, s.climb(q, i))
+	best := mapped(leading(all, worthClimbing, s.best.time, mostRivals), s.improveSegment)
+	for _, q := range leading(best, worthRetrying, s.best.time, mostRivals-1) {
+		best = append(best, s.climbLadder(q, i))
 	}
 	return slices.Concat(best, all)
 }
@@ -93,8 +100,11 @@ func (s *search) bestShape(p point, i int, shapes []coll.Shape) point {
 
 // slack returns how much worse than its best a walk may get before it turns back.
 func (s *search) slack() float64 {
-	if s.thorough {
+	switch {
+	case s.thorough:
 		return 1.2
+	case s.long():
+		return 1.02
 	}
 	return 1.05
 }
@@ -107,7 +117,7 @@ func (s *search) walk(p point, line []setting, from int) point {
 		for i := from + step; i >= 0 && i < len(line); i += step {
 			next := s.measure(line[i])[0]
 			best = better(best, next)
-			if next.time != never && next.time > best.time*s.slack() {
+			if next.time > best.time*s.slack() && (next.time != never || s.long() && next.segment > 0) {
 				break
 			}
 		}

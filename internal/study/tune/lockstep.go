@@ -1,29 +1,37 @@
 package tune
 
-import "iter"
+import (
+	"iter"
+	"slices"
+	"sync"
+)
 
 // ask has some runs done, and returns once they are. It reports false if the tune is over.
 type ask func([]*run) bool
 
-// together advances tasks in step: the runs that each asks for next make one batch. The
-// tasks take turns on one thread, so what they find does not depend on the cores.
+// together advances tasks in step: the runs that each asks for next make one batch. Between
+// batches the tasks work side by side. They share nothing that changes, so what they find does
+// not depend on the cores.
 func together(outer ask, tasks ...func(ask)) {
-	var active []func() ([]*run, bool)
+	type coroutine struct {
+		next  func() ([]*run, bool)
+		runs  []*run
+		alive bool
+	}
+	var active []*coroutine
 	for _, task := range tasks {
 		next, stop := iter.Pull(func(yield func([]*run) bool) { task(yield) })
 		defer stop()
-		active = append(active, next)
+		active = append(active, &coroutine{next: next})
 	}
 	for {
-		var batch []*run
-		waiting := active[:0]
-		for _, next := range active {
-			if runs, ok := next(); ok {
-				batch, waiting = append(batch, runs...), append(waiting, next)
-			}
+		var group sync.WaitGroup
+		for _, c := range active {
+			group.Go(func() { c.runs, c.alive = c.next() })
 		}
-		active = waiting
-		if len(active) == 0 || !outer(batch) {
+		group.Wait()
+		active = slices.DeleteFunc(active, func(c *coroutine) bool { return !c.alive })
+		if len(active) == 0 || !outer(slices.Concat(mapped(active, func(c *coroutine) []*run { return c.runs })...)) {
 			return
 		}
 	}

@@ -61,7 +61,7 @@ type tierKey struct {
 func (s *search) key(at setting, i int) tierKey {
 	t := &at.tiers[i]
 	segmented := at.segment > 0 && (!s.op.Blockwise() || at.segment <= eagerPiece)
-	if s.large() && t.level <= subgroup.Node {
+	if s.large() && t.local() {
 		segmented = false // shared memory cuts a whole message up too
 	}
 	return tierKey{t.level, t.size, at.flat, t.top, segmented}
@@ -81,28 +81,17 @@ func (s *search) explore(defaults *coll.Plan) {
 	s.thorough = s.layout.Size() <= mostThorough && !s.large()
 	s.considerDefaults(defaults)
 	var flat, layered []setting
-	for _, shape := range s.structures {
-		if shape.starts != nil {
-			layered = append(layered, shape.starts...)
-			continue
-		}
-		for _, segment := range s.firstSegments() {
-			at := setting{structure: shape, segment: segment}
-			for i := range shape.tiers {
-				at.shapes = append(at.shapes, s.firstShape(&shape.tiers[i], defaults))
-			}
-			switch {
-			case s.tooCostly(shape):
-			case shape.flat:
-				flat = append(flat, at)
-			default:
-				layered = append(layered, at)
-			}
+	first := s.firstStructures()
+	for _, shape := range first {
+		if shape.flat {
+			flat = append(flat, s.startsOf(shape, defaults)...)
+		} else {
+			layered = append(layered, s.startsOf(shape, defaults)...)
 		}
 	}
 	// A good time early on lets hopeless starts be dropped.
 	starts := s.measure(layered...)
-	s.considerTextbook()
+	s.considerTextbook(s.affords)
 	sortBy(starts, timeOf)
 	if s.large() {
 		// Pipelines come last, to take over what the levels do for a whole message.
@@ -116,8 +105,13 @@ func (s *search) explore(defaults *coll.Plan) {
 	for _, start := range flat {
 		s.within(0.6, func() { s.descend(point{start, never}) })
 	}
+	// The longest are given up the sooner, the better the time to beat.
+	s.considerTextbook(s.accepted)
 	if s.large() {
 		s.improveTextbook()
+	}
+	s.within(0.5, func() { s.regroup(first, defaults) })
+	if s.large() {
 		return
 	}
 	s.thorough = true
@@ -147,10 +141,13 @@ func (b *bench) large() bool {
 	return !b.launch.Force && (ranks > mostSurveyed || pages > mostPages/ranks)
 }
 
+// long reports whether, besides, its messages are so long that even a small sample takes a while.
+func (b *bench) long() bool { return b.large() && b.bytes >= latencyBound }
+
 // tooCostly reports whether a structure costs too much to survey: it sends messages among all ranks of a
 // large job, where another has them share memory.
 func (s *search) tooCostly(shape *structure) bool {
-	local := func(shape *structure) bool { return shape.tiers[0].level <= subgroup.Node }
+	local := func(shape *structure) bool { return shape.tiers[0].local() }
 	return s.layout.Size() > mostSurveyed && s.large() && !local(shape) && slices.ContainsFunc(s.structures, local)
 }
 
@@ -160,27 +157,6 @@ func (s *search) within(share float64, part func()) {
 	s.mostEvents = s.estimator.events + share*(whole-s.estimator.events)
 	part()
 	s.mostEvents = whole
-}
-
-func (s *search) exploreHierarchy(start point) {
-	for i, t := range start.tiers {
-		if known := s.rivals[s.key(start.setting, i)]; len(known) > 0 {
-			start = s.bestShape(start, i, known[:1])
-		} else if t.level <= subgroup.Node && !t.top && start.time != never {
-			start = s.improveTier(start, i) // a guess in shared memory can be out by more than any factor allows
-		}
-	}
-	if start.segment > 0 && start.time/worthStarting > s.best.time {
-		start = s.improveSegment(start)
-	}
-	// On a large job, what the levels have done elsewhere has to be enough.
-	factor := worthStarting
-	if s.large() && len(s.rivals[s.key(start.setting, len(start.tiers)-1)]) > 0 {
-		factor = worthClimbing
-	}
-	if start.time/factor <= s.best.time {
-		s.descend(start)
-	}
 }
 
 // family is the settings that group the ranks alike, and cut the message alike.
@@ -195,12 +171,7 @@ type family struct {
 func (s *search) lookAgain(factor float64, cut func(setting) int64) {
 	seen := map[family]bool{}
 	for len(seen) < mostFamilies && s.estimator.events < s.mostEvents {
-		next := point{time: never}
-		for _, c := range s.candidates {
-			if !seen[family{c.structure, cut(c.setting)}] {
-				next = better(next, point{c.setting, c.estimate})
-			}
-		}
+		next := s.bestCandidate(func(c *candidate) bool { return !seen[family{c.structure, cut(c.setting)}] })
 		if next.time == never || next.time/factor > s.best.time {
 			return
 		}
@@ -221,7 +192,8 @@ func (s *search) descend(p point) {
 		for i := range slices.Backward(p.tiers) {
 			p = s.improveTier(p, i)
 		}
-		if p.time/worthStarting > s.best.time {
+		// A long message has its pipelines explored apart.
+		if p.time/worthStarting > s.best.time || s.long() && p.segment == 0 && !p.flat && p.starts == nil && !s.op.Blockwise() {
 			return
 		}
 		settled := p.time

@@ -14,14 +14,28 @@ import (
 // series is the sizes of one op on one layout, ascending. They end in one list of rules.
 type series []*verdict
 
-// mostExplorers bounds the cases that are explored at once, as each simulates all ranks.
-const mostExplorers = 8
+// mostSimulations bounds the estimates that are made at once, as each may simulate all ranks.
+const mostSimulations = 8
 
-// explore does each case's first estimates, on so many cores or all for 0. Cases share
-// nothing that changes, so what they find does not depend on that.
+// shareCores lets estimates use so many cores, or all for 0, and returns their number.
+func (s *Study) shareCores(cores int) int {
+	cores = min(cmp.Or(cores, runtime.GOMAXPROCS(0)), mostSimulations)
+	busy := make(chan struct{}, cores)
+	for _, at := range s.sites {
+		at.busy = busy
+		for _, other := range at.variants {
+			other.site.busy = busy
+		}
+	}
+	return cores
+}
+
+// explore does each case's first estimates. The longest begin first, so that no core ends alone.
 func explore(ctx context.Context, cases []*verdict, cores int) error {
 	var group errgroup.Group
-	group.SetLimit(min(cmp.Or(cores, runtime.GOMAXPROCS(0)), mostExplorers))
+	group.SetLimit(cores)
+	cases = slices.Clone(cases)
+	sortBy(cases, func(v *verdict) float64 { return -float64(v.bytes) })
 	for _, v := range cases {
 		group.Go(func() error {
 			v.search = newSearch(ctx, v.bench)

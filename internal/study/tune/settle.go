@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
 )
 
@@ -50,6 +51,8 @@ func patienceFor(c *candidate) int {
 	switch {
 	case c.doubt >= guesswork:
 		return 24
+	case c.work > affordable/2:
+		return 2
 	case c.work > affordable/4:
 		return 3
 	}
@@ -66,6 +69,8 @@ func (s *search) run(a ask, c *candidate, left float64) {
 	switch {
 	case c == s.usual:
 		e.search = s.defaults.search
+	case c.exact:
+		e.search = []*run{{done: true, outcome: outcome{Time: result.Time(c.estimate)}}}
 	case c.work > left && !slices.Contains(s.textbook, c):
 		s.tooLarge++
 		return
@@ -131,14 +136,16 @@ func (s *search) scout(c *candidate) {
 		s.best = better(s.best, point{other.setting, s.belief.expect(other)})
 	}
 	if at.time/worthRetrying <= s.best.time && !s.tooCostly(c.structure) {
-		s.measure(mapped(s.segments(), c.cut)...)
+		if !s.large() {
+			s.measure(mapped(s.segments(), c.cut)...)
+		}
 		s.descend(at)
 	}
 }
 
 // learnFrom considers the winner of another size, and goes on from it if it comes close.
 func (s *search) learnFrom(a ask, winner coll.Method) {
-	c, best := s.considerMethod(winner), s.fastest(anyMethod)
+	c, best := s.considerRival(winner), s.fastest(anyMethod)
 	if c != nil && best != nil && !c.closed && s.belief.outlook(c).hope(fairLuck)/worthRetrying < best.entry.time() {
 		if !s.tooCostly(c.structure) {
 			s.descend(s.measure(c.setting)[0])

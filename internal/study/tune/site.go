@@ -25,6 +25,8 @@ type site struct {
 	nodes    int
 	// simulated is the job that estimates run.
 	simulated *backend.Job
+	// busy has a slot for each core that estimates may use, and is nil if they are made in turn.
+	busy chan struct{}
 	// fingerprint stands for the scenario in the keys of kept runs.
 	fingerprint func() ([]byte, error)
 

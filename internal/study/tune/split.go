@@ -22,6 +22,8 @@ type split struct {
 	both *sample
 	// follows says which ranks are no leaders.
 	follows []bool
+	// pipelines holds the estimates of pipelines by the identity of their first segment, which many names can share.
+	pipelines map[uint64]estimate
 }
 
 // A job is split from so many nodes, and ranks unless its messages are long. Below, simulating it whole costs little more.
@@ -70,7 +72,7 @@ func (e *estimator) newSplit(plan *coll.Plan) *split {
 		nodes:   e.subset(root, inNodes),
 		leaders: e.subset(leader, func(rank int) bool { return !follows[rank] }),
 		both:    e.subset(leader, func(rank int) bool { return !follows[rank] && inNodes(rank) }),
-		follows: follows,
+		follows: follows, pipelines: map[uint64]estimate{},
 	}
 }
 
@@ -146,26 +148,40 @@ func (e *estimator) compose(s *split, m coll.Method, plan *coll.Plan, limit floa
 	link := coll.Level{Grouper: subgroup.Network.String(), Shape: coll.Shape{Algorithm: "kary"}}
 	found := estimate{composed: true, pipelined: segment < e.bytes}
 	var failure error
-	first := func(on *sample, levels ...coll.Level) float64 {
-		part, err := e.simulate(on, coll.Method{Shape: m.Shape, Levels: levels}, segment, never)
+	first := func(on *sample, limit float64, levels ...coll.Level) float64 {
+		part, err := e.simulate(on, coll.Method{Shape: m.Shape, Levels: levels}, segment, limit)
 		failure, found.identity = cmp.Or(failure, err), mix(found.identity, part.identity)
 		return part.time
 	}
-	within := first(s.nodes, append(slices.Clone(m.Levels[:local]), link)...)
-	between := first(s.leaders, m.Levels[local:]...) - first(s.both, link)
+	within := first(s.nodes, limit, append(slices.Clone(m.Levels[:local]), link)...)
+	between := first(s.leaders, limit, m.Levels[local:]...)
+	if failure != nil || max(within, between) == never {
+		return estimate{time: never}, failure
+	}
+	between -= first(s.both, never, link)
 	if e.objective == result.Avg && e.op == schedule.Reduce {
 		// Only the leaders wait for the network.
 		between *= float64(s.leaders.job.Size()) / float64(e.whole.job.Size())
 	}
 	found.time = max(within+between, 1)
-	if found.pipelined && failure == nil {
-		spine := e.spine(s, plan)
-		all, err := e.extrapolate(spine, m, limit)
-		if err != nil || all.time == never {
-			return all, err
-		}
-		found.time += max(all.time-first(spine, m.Levels...), 0)
+	if !found.pipelined || failure != nil {
+		return found, failure
+	}
+	key := mix(found.identity, uint64(segment))
+	if known, ok := s.pipelines[key]; ok && known.answers(limit) {
+		return known, nil
+	}
+	spine := e.spine(s, plan)
+	all, err := e.extrapolate(spine, m, limit)
+	switch {
+	case err != nil:
+		return all, err
+	case all.time == never:
+		found = estimate{time: never, limit: limit}
+	default:
+		found.time += max(all.time-first(spine, never, m.Levels...), 0)
 		found.identity, found.extrapolated = mix(found.identity, all.identity), all.extrapolated
 	}
+	s.pipelines[key] = found
 	return found, failure
 }

@@ -11,6 +11,10 @@ func (s *search) considerDefaults(defaults *coll.Plan) {
 	if !ok {
 		return
 	}
+	if s.defaults != nil && s.estimatesAreRuns() {
+		time := s.defaults.time()
+		s.estimator.whole.known[sampleKey{at.method().String(), s.bytes}] = estimate{time: time, identity: mix(uint64(time))}
+	}
 	s.measure(at)
 	if c := s.consider(at, never); c.estimated() {
 		s.usual = c
@@ -18,8 +22,9 @@ func (s *search) considerDefaults(defaults *coll.Plan) {
 }
 
 // considerTextbook simulates each flat algorithm as a step that names it would run, whatever
-// the budget, until it ends or has lost. Only what a run would refuse is left out.
-func (s *search) considerTextbook() {
+// the budget, until it ends or has lost. Only those that do not pass a filter are left out.
+func (s *search) considerTextbook(passes func(*coll.Plan) bool) {
+	s.textbook = nil
 	for _, plan := range s.textbookPlans() {
 		at, ok := s.settingOf(plan)
 		if !ok {
@@ -28,7 +33,7 @@ func (s *search) considerTextbook() {
 		text := at.method().String()
 		c := s.byText[text]
 		if c == nil || s.unestimated[text] {
-			c = s.appraise(at, s.best.time, min(worthRetrying*s.best.time, never), s.accepted)
+			c = s.appraise(at, s.best.time, min(worthRetrying*s.best.time, never), passes)
 		}
 		if c.estimated() {
 			s.textbook, s.best = append(s.textbook, c), better(s.best, point{at, c.estimate})

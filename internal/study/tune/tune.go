@@ -151,7 +151,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 		}
 	}
 	s.weigh(all)
-	if err := explore(ctx, cases, runner.Jobs); err != nil {
+	if err := explore(ctx, cases, s.shareCores(runner.Jobs)); err != nil {
 		return nil, err
 	}
 	each(a, all, func(a ask, s series) bool { s.settle(a); return true })

@@ -62,7 +62,17 @@ func (v *verdict) timeBaseline(a ask) {
 		s.mostMessages = v.mostMessages
 		defer func() { v.runs += s.runs }()
 	}
-	methods := slices.DeleteFunc(baselines(s.op), func(m coll.Method) bool { return s.considerMethod(m) == nil })
+	methods, limit := baselines(s.op), never
+	if s.long() {
+		slices.Reverse(methods) // the last is the shortest to simulate, and sets the others a limit
+	}
+	methods = slices.DeleteFunc(methods, func(m coll.Method) bool {
+		c := s.considerWithin(m, limit)
+		if c != nil && c.exact {
+			limit = min(limit, c.estimate)
+		}
+		return c == nil
+	})
 	sortBy(methods, func(m coll.Method) float64 { return s.considerMethod(m).estimate })
 	for _, m := range methods {
 		c := s.considerMethod(m)
@@ -148,7 +158,7 @@ func (v *verdict) accepts(a ask, m coll.Method) *entry {
 	if m.String() == v.finalists[0].method.String() {
 		return v.finalists[0]
 	}
-	best, c := v.fastestFinalist, v.considerMethod(m)
+	best, c := v.fastestFinalist, v.considerRival(m)
 	if c == nil || v.varied && !v.holds(m, never) {
 		return nil
 	}
