@@ -49,6 +49,9 @@ func (s *search) firstShape(t *tier, defaults *coll.Plan) coll.Shape {
 	return s.guesses(t, t.option(name))[0]
 }
 
+// mostAllPairs is the largest group of a large job in which all members are tried talking to all at once.
+const mostAllPairs = 32
+
 // guesses returns the radices at which an algorithm is first judged.
 func (s *search) guesses(t *tier, o option) []coll.Shape {
 	shape := coll.Shape{Algorithm: o.name}
@@ -64,7 +67,7 @@ func (s *search) guesses(t *tier, o option) []coll.Shape {
 	if s.bytes >= latencyBound && !s.op.Blockwise() {
 		guesses = guesses[1:]
 	}
-	if o.radix == schedule.PerRound && t.size <= mostLopsided {
+	if o.radix == schedule.PerRound && t.size <= mostLopsided && (!o.allPairs || !s.large() || t.size <= mostAllPairs) {
 		// In one round nothing is passed on, which is a hill of its own.
 		guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: []int{max(2, t.size)}})
 	}

@@ -16,9 +16,9 @@ type knob struct {
 }
 
 // knobs returns a tier's lists: that of the way up, and that of the way down.
-func (p *point) knobs(i int) []knob {
-	t := &p.tiers[i]
-	o := t.option(p.shapes[i].Algorithm)
+func (s setting) knobs(i int) []knob {
+	t := &s.tiers[i]
+	o := t.option(s.shapes[i].Algorithm)
 	var knobs []knob
 	if o.radix == schedule.PerRound {
 		knobs = append(knobs, knob{spanOf(o.name, t.size), func(s coll.Shape) []int { return s.Radix }, func(s coll.Shape, in []int) coll.Shape {
@@ -36,6 +36,14 @@ func (p *point) knobs(i int) []knob {
 		knobs = append(knobs, knob{down, func(s coll.Shape) []int { return firstOf(s.Out(), []int{2}) }, func(s coll.Shape, out []int) coll.Shape { return twoWay(s, s.Radix, out) }})
 	}
 	return knobs
+}
+
+// shortened returns a setting without the radices that a tier is too small to need.
+func (s setting) shortened(i int) setting {
+	for _, k := range s.knobs(i) {
+		s = s.with(i, k.set(s.shapes[i], k.short(firstOf(k.get(s.shapes[i]), []int{2}))))
+	}
+	return s
 }
 
 func firstOf(list, otherwise []int) []int {

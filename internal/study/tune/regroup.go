@@ -116,6 +116,7 @@ func (s *search) exploreFrom(from point, shape *structure, defaults *coll.Plan) 
 		}
 		if like >= 0 && slices.Contains(t.options, from.tiers[like].option(from.shapes[like].Algorithm)) {
 			at.shapes = append(at.shapes, from.shapes[like])
+			at = at.shortened(i)
 			if key := s.key(at, i); s.long() && key.segmented && s.rivals[key] == nil && t.top == from.tiers[like].top {
 				s.rivals[key] = s.rivals[s.key(from.setting, like)]
 			}

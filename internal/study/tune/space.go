@@ -2,6 +2,7 @@ package tune
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/simrun/simrun/internal/scenario"
@@ -45,6 +46,8 @@ type option struct {
 	radix schedule.RadixUse
 	// out says that the way down has a radix of its own.
 	out bool
+	// allPairs says that in one round every member would send to every other.
+	allPairs bool
 }
 
 func (t *tier) option(name string) option {
@@ -86,19 +89,50 @@ func (b *bench) structures() []*structure {
 	return all
 }
 
-// grouperLists returns the scenario's own, then the network above each choice of socket, node and switch.
+// grouperLists returns the scenario's own, then the network above each choice of the machine's levels. Of
+// lists that group the ranks alike, the first names the structure.
 func (b *bench) grouperLists() [][]subgroup.Grouper {
+	socket, node := subgroup.Grouper{Level: subgroup.Socket}, subgroup.Grouper{Level: subgroup.Node}
+	locals := [][]subgroup.Grouper{{socket, node}, {node}, {socket}, nil}
+	for _, inner := range b.innerGroupers() {
+		for _, outer := range locals {
+			locals = append(locals, slices.Concat([]subgroup.Grouper{inner}, outer))
+		}
+	}
 	lists := [][]subgroup.Grouper{b.settings.Groupers()}
-	for _, local := range [][]subgroup.Level{{subgroup.Socket, subgroup.Node}, {subgroup.Node}, {subgroup.Socket}, nil} {
-		for _, remote := range [][]subgroup.Level{{subgroup.Network}, {subgroup.Switch, subgroup.Network}} {
-			var list []subgroup.Grouper
-			for _, level := range slices.Concat(local, remote) {
-				list = append(list, subgroup.Grouper{Level: level})
-			}
-			lists = append(lists, list)
+	network := subgroup.Grouper{Level: subgroup.Network}
+	for _, local := range locals {
+		for _, remote := range [][]subgroup.Grouper{{network}, {{Level: subgroup.Switch}, network}} {
+			lists = append(lists, slices.Concat(local, remote))
 		}
 	}
 	return lists
+}
+
+// leastGrouped is the fewest ranks with nothing between them that are worth cutting into runs.
+const leastGrouped = 32
+
+// innerGroupers returns the levels within a socket that the job has, from the widest. If many ranks share
+// the nearest, the last cuts them into about as many runs as each has ranks.
+func (b *bench) innerGroupers() (groupers []subgroup.Grouper) {
+	var numa, cache bool
+	var most int
+	together := map[subgroup.Place]int{}
+	for rank := range b.layout.Size() {
+		at := b.layout.Place(rank)
+		together[at]++
+		numa, cache, most = numa || at.NUMA > 0, cache || at.Cache > 0, max(most, together[at])
+	}
+	if numa {
+		groupers = append(groupers, subgroup.Grouper{Level: subgroup.NUMA})
+	}
+	if cache {
+		groupers = append(groupers, subgroup.Grouper{Level: subgroup.Cache})
+	}
+	if most >= leastGrouped {
+		groupers = append(groupers, subgroup.Grouper{Level: subgroup.Run, Size: 1 << (bits.Len(uint(most)) / 2)})
+	}
+	return groupers
 }
 
 func (b *bench) flatStructure() *structure {
@@ -154,7 +188,10 @@ func (b *bench) option(a *schedule.Algorithm, out bool) option {
 	if len(b.step.Radix) > 0 {
 		return option{name: a.Name}
 	}
-	return option{name: a.Name, radix: a.Radix, out: out}
+	const few = 16
+	oneRound := schedule.Call{Size: few, Bytes: max(b.bytes, few), Elem: 1, Radix: []int{few}, RadixOut: []int{few}}
+	allPairs := a.Radix == schedule.PerRound && a.Messages != nil && a.Messages(&oneRound) >= few*few/2
+	return option{name: a.Name, radix: a.Radix, out: out, allPairs: allPairs}
 }
 
 func (b *bench) roundTrip() bool { return b.op == schedule.Barrier || b.op == schedule.Allreduce }
