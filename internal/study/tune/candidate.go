@@ -47,6 +47,9 @@ func (s *search) consider(at setting, toBeat float64) *candidate {
 		s.unestimated[text] = true // a later part of the search may yet afford it
 		return &candidate{setting: at, estimate: never}
 	}
+	if s.large() && at.crowded() {
+		return &candidate{setting: at, estimate: never}
+	}
 	limit := hopelessHierarchy * toBeat
 	switch {
 	case s.large() && at.segment > 0:

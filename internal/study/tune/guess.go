@@ -46,28 +46,25 @@ func (s *search) firstShape(t *tier, defaults *coll.Plan) coll.Shape {
 	if !slices.ContainsFunc(t.options, func(o option) bool { return o.name == name }) {
 		name = t.options[0].name
 	}
-	return s.guesses(t, t.option(name))[0]
+	return s.guesses(t, t.option(coll.Shape{Algorithm: name}))[0]
 }
-
-// mostAllPairs is the largest group of a large job in which all members are tried talking to all at once.
-const mostAllPairs = 32
 
 // guesses returns the radices at which an algorithm is first judged.
 func (s *search) guesses(t *tier, o option) []coll.Shape {
 	shape := coll.Shape{Algorithm: o.name}
 	if o.radix != schedule.PerRound && o.out {
-		shape.RadixOut = []int{min(4, max(2, t.size))}
+		shape.RadixOut = []int{min(usualRadix, max(2, t.size))}
 	}
 	if o.radix == schedule.NoRadix {
 		return []coll.Shape{shape}
 	}
 	narrow, wide := shape, shape
-	narrow.Radix, wide.Radix = []int{2}, []int{min(4, max(2, t.size))}
+	narrow.Radix, wide.Radix = []int{2}, []int{min(usualRadix, max(2, t.size))}
 	guesses := []coll.Shape{wide, narrow}
 	if s.bytes >= latencyBound && !s.op.Blockwise() {
 		guesses = guesses[1:]
 	}
-	if o.radix == schedule.PerRound && t.size <= mostLopsided && (!o.allPairs || !s.large() || t.size <= mostAllPairs) {
+	if o.radix == schedule.PerRound && t.size <= mostLopsided {
 		// In one round nothing is passed on, which is a hill of its own.
 		guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: []int{max(2, t.size)}})
 	}
@@ -84,7 +81,47 @@ func alignedGuesses(t *tier, o option) (guesses []coll.Shape) {
 			guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: list})
 		}
 	}
+	if list := t.followingTheNode(o); list != nil {
+		guesses = append(guesses, coll.Shape{Algorithm: o.name, Radix: list})
+	}
 	return guesses
+}
+
+// followingTheNode returns radices with a round for each level of a node, and then of the usual width. It returns nil if there are none.
+func (t *tier) followingTheNode(o option) (list []int) {
+	rounds := spanOf(o.name, t.size)
+	if rounds.heap || len(t.fanOuts) == 0 {
+		return nil
+	}
+	for _, k := range t.fanOuts {
+		if k > mostAllPairs {
+			list = append(list, factorings(k)[1]...)
+		} else {
+			list = append(list, k)
+		}
+	}
+	list = append(list, usualRadix)
+	return list[:min(len(list), len(rounds.rounds(list)))]
+}
+
+// usualRadix is seldom far from the best for short messages.
+const usualRadix = 4
+
+// fanOuts counts the first ranks that share a cache, those runs that share a NUMA domain, and so on up to the node.
+func (b *bench) fanOuts() (fanOuts []int) {
+	first, below := b.layout.Place(0), 1
+	for level := subgroup.Cache; level <= subgroup.Node; level++ {
+		run := below
+		for ; run < b.layout.Size(); run++ {
+			if at := b.layout.Place(run); at.Node != first.Node || at.Within(level) != first.Within(level) {
+				break
+			}
+		}
+		if run/below > 1 {
+			fanOuts, below = append(fanOuts, run/below), run
+		}
+	}
+	return fanOuts
 }
 
 // latencyBound is the size below which wide trees have a chance. It only orders the search.

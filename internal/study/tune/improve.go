@@ -10,8 +10,8 @@ import (
 // improveTier returns the best that it finds for one tier, with the others as they are.
 // A tier that has been surveyed before only tries what did well then.
 func (s *search) improveTier(p point, i int) point {
-	key := s.key(p.setting, i)
-	if _, surveyed := s.rivals[key]; !surveyed && p.segment > 0 && key == s.key(p.cut(0), i) && s.long() && !p.tiers[i].top {
+	key, t := s.key(p.setting, i), &p.tiers[i]
+	if _, surveyed := s.rivals[key]; !surveyed && p.segment > 0 && key == s.key(p.cut(0), i) && s.long() && !t.top {
 		s.improveTier(s.measure(p.cut(0))[0], i) // which costs a fraction, and serves as well
 	}
 	earlier, surveyed := s.rivals[key]
@@ -32,7 +32,7 @@ func (s *search) improveTier(p point, i int) point {
 	var known []coll.Shape
 	for _, rival := range leading(append([]point{p}, rivals...), worthRetrying, p.time, len(rivals)+1) {
 		shape := rival.shapes[i]
-		if len(known) < mostRivals && !slices.ContainsFunc(known, func(k coll.Shape) bool { return k.Algorithm == shape.Algorithm }) {
+		if len(known) < mostRivals && !slices.ContainsFunc(known, func(k coll.Shape) bool { return t.option(k) == t.option(shape) }) {
 			known = append(known, shape)
 		}
 	}
@@ -68,7 +68,7 @@ func (s *search) survey(p point, i int) []point {
 		}
 	}
 	open := slices.DeleteFunc(slices.Clone(guessed), func(q point) bool {
-		o := t.option(q.shapes[i].Algorithm)
+		o := t.option(q.shapes[i])
 		return o.radix == schedule.NoRadix && !o.out
 	})
 	most, toBeat := 2*mostRivals, never
@@ -117,7 +117,8 @@ func (s *search) walk(p point, line []setting, from int) point {
 		for i := from + step; i >= 0 && i < len(line); i += step {
 			next := s.measure(line[i])[0]
 			best = better(best, next)
-			if next.time > best.time*s.slack() && (next.time != never || s.long() && next.segment > 0) {
+			// A long pipeline that has lost only loses more further on, where it takes longer to simulate.
+			if next.time == never && s.long() && next.segment > 0 || next.time != never && next.time > best.time*s.slack() {
 				break
 			}
 		}
@@ -143,7 +144,7 @@ func (s *search) climbLadder(p point, i int) point {
 	}
 	plain := func(s coll.Shape, k []int) coll.Shape { return coll.Shape{Algorithm: s.Algorithm, Radix: k} }
 	t, knobs := &p.tiers[i], p.knobs(i)
-	if t.option(p.shapes[i].Algorithm).radix == schedule.Chains {
+	if t.option(p.shapes[i]).radix == schedule.Chains {
 		along(rungs(1, t.size-1), p.shapes[i].Radix[0], plain)
 	}
 	if len(knobs) > 1 && s.target != nil {
@@ -191,7 +192,7 @@ func (s *search) turn(p point, i int, k knob) point {
 
 // climb moves one radix at a time for as long as that gains.
 func (s *search) climb(p point, i int) point {
-	if p.tiers[i].option(p.shapes[i].Algorithm).radix == schedule.Chains {
+	if p.tiers[i].option(p.shapes[i]).radix == schedule.Chains {
 		return s.ascend(p, i, func(now coll.Shape) []coll.Shape {
 			k := firstOf(now.Radix, []int{2})[0]
 			return []coll.Shape{{Algorithm: now.Algorithm, Radix: []int{max(1, k-1)}}, {Algorithm: now.Algorithm, Radix: []int{k + 1}}}

@@ -18,7 +18,7 @@ type knob struct {
 // knobs returns a tier's lists: that of the way up, and that of the way down.
 func (s setting) knobs(i int) []knob {
 	t := &s.tiers[i]
-	o := t.option(s.shapes[i].Algorithm)
+	o := t.option(s.shapes[i])
 	var knobs []knob
 	if o.radix == schedule.PerRound {
 		knobs = append(knobs, knob{spanOf(o.name, t.size), func(s coll.Shape) []int { return s.Radix }, func(s coll.Shape, in []int) coll.Shape {

@@ -75,7 +75,7 @@ func (v *verdict) curvesAround(m coll.Method, enter func(coll.Method) *entry) (c
 	}
 	for i, shape := range base.shapes {
 		t := &base.tiers[i]
-		option, ways := t.option(shape.Algorithm), []string{""}
+		option, ways := t.option(shape), []string{""}
 		if option.radix == schedule.NoRadix || t.size <= 2 {
 			continue
 		}

@@ -59,21 +59,34 @@ func (s *structure) adjoins(other *structure) bool {
 	return !s.flat && !other.flat && common+1 >= max(len(s.tiers), len(other.tiers))
 }
 
+func (s *search) exploreHierarchies(starts []point) {
+	s.within(0.5, func() {
+		for _, start := range starts {
+			s.within(0.5, func() { s.exploreHierarchy(start) })
+		}
+	})
+}
+
 func (s *search) exploreHierarchy(start point) {
+	longPipeline := s.long() && start.segment > 0
 	for i, t := range start.tiers {
-		if known := s.rivals[s.key(start.setting, i)]; len(known) > 0 {
+		known := s.rivals[s.key(start.setting, i)]
+		switch {
+		case len(known) > 0 && longPipeline:
+			start = s.bestShape(start, i, known)
+		case len(known) > 0:
 			start = s.bestShape(start, i, known[:1])
-		} else if t.local() && !t.top && start.time != never {
+		case t.local() && !t.top && start.time != never:
 			start = s.improveTier(start, i) // a guess in shared memory can be out by more than any factor allows
 		}
 	}
-	if start.segment > 0 && start.time/worthStarting > s.best.time {
-		start = s.improveSegment(start)
-	}
 	// On a large job, what the levels have done elsewhere has to be enough.
 	factor := worthStarting
-	if s.large() && len(s.rivals[s.key(start.setting, len(start.tiers)-1)]) > 0 {
+	if longPipeline || s.large() && len(s.rivals[s.key(start.setting, len(start.tiers)-1)]) > 0 {
 		factor = worthClimbing
+	}
+	if start.segment > 0 && start.time/factor > s.best.time {
+		start = s.improveSegment(start)
 	}
 	if start.time/factor <= s.best.time {
 		s.descend(start)
@@ -114,7 +127,7 @@ func (s *search) exploreFrom(from point, shape *structure, defaults *coll.Plan) 
 		if like < 0 && t.local() && from.tiers[0].local() {
 			like = 0
 		}
-		if like >= 0 && slices.Contains(t.options, from.tiers[like].option(from.shapes[like].Algorithm)) {
+		if like >= 0 && slices.Contains(t.options, from.tiers[like].option(from.shapes[like])) {
 			at.shapes = append(at.shapes, from.shapes[like])
 			at = at.shortened(i)
 			if key := s.key(at, i); s.long() && key.segmented && s.rivals[key] == nil && t.top == from.tiers[like].top {

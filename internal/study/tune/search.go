@@ -93,24 +93,19 @@ func (s *search) explore(defaults *coll.Plan) {
 	starts := s.measure(layered...)
 	s.considerTextbook(s.affords)
 	sortBy(starts, timeOf)
-	if s.large() {
-		// Pipelines come last, to take over what the levels do for a whole message.
-		sortBy(starts, func(p point) float64 { return float64(min(p.segment, 1)) })
-	}
-	s.within(0.5, func() {
-		for _, start := range starts {
-			s.within(0.5, func() { s.exploreHierarchy(start) })
-		}
-	})
+	// A large job's pipelines come last, to take over what the levels do for a whole message, and to have most to beat.
+	late := func(p point) bool { return s.large() && p.segment > 0 }
+	s.exploreHierarchies(slices.DeleteFunc(slices.Clone(starts), late))
 	for _, start := range flat {
 		s.within(0.6, func() { s.descend(point{start, never}) })
 	}
-	// The longest are given up the sooner, the better the time to beat.
-	s.considerTextbook(s.accepted)
 	if s.large() {
 		s.improveTextbook()
 	}
+	s.exploreHierarchies(slices.DeleteFunc(starts, func(p point) bool { return !late(p) }))
 	s.within(0.5, func() { s.regroup(first, defaults) })
+	// The longest simulations are given up the sooner, the better the time to beat.
+	s.considerTextbook(s.accepted)
 	if s.large() {
 		return
 	}

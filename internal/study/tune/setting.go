@@ -38,6 +38,19 @@ func (s setting) cut(segment int64) setting {
 	return s
 }
 
+// mostAllPairs is the most ranks of a large job that are tried all sending to each other in one round.
+const mostAllPairs = 16
+
+// crowded reports whether more than that do, whose messages grow with the square of their number.
+func (s setting) crowded() bool {
+	for i, shape := range s.shapes {
+		if t := &s.tiers[i]; t.option(shape).allPairs && len(shape.Radix) > 0 && min(slices.Max(shape.Radix), t.size) > mostAllPairs {
+			return true
+		}
+	}
+	return false
+}
+
 // settingOf finds what a plan runs among the settings of the search.
 func (s *search) settingOf(plan *coll.Plan) (setting, bool) {
 	m := coll.Method{Shape: coll.Shape{Algorithm: plan.Algorithm()}, Segment: plan.Method().Segment}
@@ -69,7 +82,7 @@ func (s *search) settingFor(m coll.Method) (setting, bool) {
 		}
 		at := setting{structure: shape, segment: m.Segment}
 		for i, level := range levels {
-			o := shape.tiers[i].option(level.Algorithm)
+			o := shape.tiers[i].option(level.Shape)
 			if !o.out || slices.Equal(level.Radix, level.RadixOut) {
 				level.RadixOut = nil
 			}

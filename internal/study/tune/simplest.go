@@ -85,7 +85,7 @@ func (v *verdict) simplerThan(m coll.Method, passes func(*candidate, coll.Method
 // considerSimpler estimates the settings that a method becomes with one thing less to say.
 func (v *verdict) considerSimpler(m coll.Method) {
 	at, ok := v.settingFor(m)
-	if !ok {
+	if !ok || v.tooCostly(at.structure) && v.long() {
 		return
 	}
 	simpler := []setting{at.cut(0)}

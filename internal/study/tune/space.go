@@ -36,7 +36,9 @@ type tier struct {
 	// messages says that it uses no shared buffers, though it is within a node.
 	messages bool
 	// runs are how many of its first members share a node, and a switch.
-	runs    []int
+	runs []int
+	// fanOuts are how many of those share each level of a node, in members of the level below.
+	fanOuts []int
 	options []option
 }
 
@@ -50,11 +52,19 @@ type option struct {
 	allPairs bool
 }
 
-func (t *tier) option(name string) option {
-	if i := slices.IndexFunc(t.options, func(o option) bool { return o.name == name }); i >= 0 {
-		return t.options[i]
+// option returns that of a shape. An algorithm that is another once it is given radices has two, the plain one first.
+func (t *tier) option(shape coll.Shape) option {
+	found := option{name: shape.Algorithm}
+	for _, o := range t.options {
+		if o.name != shape.Algorithm {
+			continue
+		}
+		found = o
+		if len(shape.Radix) == 0 {
+			break
+		}
 	}
-	return option{name: name}
+	return found
 }
 
 // allows reports whether the step leaves room for an algorithm.
@@ -137,10 +147,10 @@ func (b *bench) innerGroupers() (groupers []subgroup.Grouper) {
 
 func (b *bench) flatStructure() *structure {
 	t := tier{level: subgroup.Network, size: b.layout.Size(), top: true}
-	t.runs = b.runsOf(t.size, func(i int) int { return i })
+	t.runs, t.fanOuts = b.runsOf(t.size, func(i int) int { return i }), b.fanOuts()
 	for _, a := range b.settings.Algorithms(b.op) {
 		if b.allows(a.Name) {
-			t.options = append(t.options, b.option(a, b.roundTrip() && (a.Name == "kary" || a.Name == "knomial")))
+			t.options = append(t.options, b.options(a, b.roundTrip() && (a.Name == "kary" || a.Name == "knomial"))...)
 		}
 	}
 	t.options = append(t.options, b.ownOptions()...)
@@ -170,7 +180,7 @@ func (b *bench) hierarchy(groupers []subgroup.Grouper, h *subgroup.Hierarchy) *s
 				continue
 			}
 			tree := a.Op != b.op
-			t.options = append(t.options, b.option(a, b.roundTrip() && (tree && a.Radix == schedule.PerRound || !tree && !t.top)))
+			t.options = append(t.options, b.options(a, b.roundTrip() && (tree && a.Radix == schedule.PerRound || !tree && !t.top))...)
 		}
 		if t.top && t.level == subgroup.Network && b.hasSwitchesThatReduce() {
 			t.options = append(t.options, option{name: coll.InSwitch})
@@ -184,14 +194,19 @@ func (b *bench) hasSwitchesThatReduce() bool {
 	return b.target == nil && b.scenario.Has("cluster.switch.aggregation") && b.settings.LevelAlgorithm(b.op, coll.InSwitch) != nil
 }
 
-func (b *bench) option(a *schedule.Algorithm, out bool) option {
+// options returns those of an algorithm, which has a radix for the way down if out is set.
+func (b *bench) options(a *schedule.Algorithm, out bool) []option {
 	if len(b.step.Radix) > 0 {
-		return option{name: a.Name}
+		return []option{{name: a.Name}}
 	}
 	const few = 16
 	oneRound := schedule.Call{Size: few, Bytes: max(b.bytes, few), Elem: 1, Radix: []int{few}, RadixOut: []int{few}}
 	allPairs := a.Radix == schedule.PerRound && a.Messages != nil && a.Messages(&oneRound) >= few*few/2
-	return option{name: a.Name, radix: a.Radix, out: out, allPairs: allPairs}
+	options := []option{{name: a.Name, radix: a.Radix, out: out, allPairs: allPairs}}
+	if a.WithRadix != nil && b.target == nil {
+		options = append(options, b.options(a.WithRadix, false)...)
+	}
+	return options
 }
 
 func (b *bench) roundTrip() bool { return b.op == schedule.Barrier || b.op == schedule.Allreduce }

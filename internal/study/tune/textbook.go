@@ -3,6 +3,7 @@ package tune
 import (
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
 )
 
 // considerDefaults starts the search from what runs without rules.
@@ -33,12 +34,22 @@ func (s *search) considerTextbook(passes func(*coll.Plan) bool) {
 		text := at.method().String()
 		c := s.byText[text]
 		if c == nil || s.unestimated[text] {
-			c = s.appraise(at, s.best.time, min(worthRetrying*s.best.time, never), passes)
+			c = s.appraise(at, s.best.time, min(textbookReach(at)*s.best.time, never), passes)
 		}
 		if c.estimated() {
 			s.textbook, s.best = append(s.textbook, c), better(s.best, point{at, c.estimate})
 		}
 	}
+}
+
+// textbookReach returns how many times slower than the best a textbook algorithm may be and still be
+// of use. It is more if radices would make it another algorithm.
+func textbookReach(at setting) float64 {
+	plain := at.shapes[0]
+	if t := &at.tiers[0]; t.option(plain) != t.option(coll.Shape{Algorithm: plain.Algorithm, Radix: []int{usualRadix}}) {
+		return worthLadder
+	}
+	return worthRetrying
 }
 
 // textbookPlans returns those of the flat algorithms. The short ones come first, to set a time for the others to beat.
@@ -77,7 +88,22 @@ func (b *bench) accepted(plan *coll.Plan) bool {
 // improveTextbook goes on from the textbook algorithms that come close.
 func (s *search) improveTextbook() {
 	points := mapped(s.textbook, func(c *candidate) point { return point{c.setting, c.estimate} })
-	for _, p := range leading(points, worthRetrying, s.best.time, mostRivals) {
-		s.improveSegment(s.climb(p, 0))
+	if len(points) == 0 || !s.tooCostly(points[0].structure) || !s.long() {
+		for _, p := range leading(points, worthRetrying, s.best.time, mostRivals) {
+			s.improveSegment(s.climb(p, 0))
+		}
+		return
+	}
+	// Each estimate is a long run, so the best gets two guesses at its radices, and then other segments.
+	for _, p := range leading(points, worthLadder, s.best.time, 1) {
+		t := &p.tiers[0]
+		if o := t.option(coll.Shape{Algorithm: p.shapes[0].Algorithm, Radix: []int{usualRadix}}); o.radix == schedule.PerRound {
+			p = s.bestShape(p, 0, []coll.Shape{
+				{Algorithm: o.name, Radix: firstOf(t.followingTheNode(o), []int{2})}, {Algorithm: o.name, Radix: []int{usualRadix}},
+			})
+		}
+		if p.time/worthRetrying <= s.best.time {
+			s.improveSegment(p)
+		}
 	}
 }
