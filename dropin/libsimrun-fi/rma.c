@@ -5,7 +5,8 @@
 enum action { READ, WRITE, ATOMIC };
 
 struct rma_request {
-	uint32_t action, op;
+	uint16_t action, op;
+	uint32_t patient; // a compare-and-swap that is answered only once it succeeds
 	uint64_t serial, address, size, operand, compare;
 };
 
@@ -39,6 +40,44 @@ static void apply(const struct rma_request *r, int64_t origin) {
 		*(uint64_t *)place = new;
 }
 
+// Open MPI takes a lock by trying again and again. With nothing to disturb their rhythm, other
+// ranks can hold it at every try, for ever. So a rank that has often failed joins a queue.
+static struct waiter {
+	struct rma_request request;
+	int64_t origin;
+	struct waiter *next;
+} *waiters;
+
+static bool is_starving(const struct rma_request *r, int64_t target) {
+	enum { TRIES = 16 };
+	const uint64_t exclusive_lock = UINT64_C(1) << 63;
+	static struct { int64_t target; uint64_t address, tries; } last;
+	bool locks = r->action == ATOMIC && r->op == FI_CSWAP && r->compare == 0 && r->operand == exclusive_lock;
+	last.tries = locks && last.target == target && last.address == r->address ? last.tries + 1 : 0;
+	last.target = target;
+	last.address = locks ? r->address : 0;
+	return last.tries >= TRIES;
+}
+
+static void join_waiters(const struct rma_request *r, int64_t origin) {
+	struct waiter **end = &waiters;
+	while (*end)
+		end = &(*end)->next;
+	*end = NEW(struct waiter, .request = *r, .origin = origin);
+}
+
+static void admit_waiters(void) {
+	for (struct waiter **link = &waiters, *w; (w = *link);) {
+		if (load((void *)(uintptr_t)w->request.address, w->request.size) != w->request.compare) {
+			link = &w->next;
+			continue;
+		}
+		apply(&w->request, w->origin);
+		*link = w->next;
+		free(w);
+	}
+}
+
 static void await_request(struct transfer *t) {
 	static struct rma_request request;
 	receive_own(t, ANY_RANK, TAG_RMA_REQUEST, &request, sizeof request);
@@ -51,8 +90,11 @@ static void serve(struct transfer *t) {
 		send_own(NEW(struct transfer, .done = discard), origin, TAG_RMA_REPLY | r->serial, (void *)(uintptr_t)r->address, r->size);
 	else if (r->action == WRITE)
 		receive_own(NEW(struct transfer, .done = acknowledge), origin, TAG_RMA_DATA | r->serial, (void *)(uintptr_t)r->address, r->size);
+	else if (r->patient)
+		join_waiters(r, origin);
 	else
 		apply(r, origin);
+	admit_waiters();
 	await_request(t);
 }
 
@@ -71,6 +113,7 @@ static ssize_t request(struct fid_ep *ep, fi_addr_t target, struct rma_request r
 	int64_t rank = rank_at(e, target);
 	uint64_t kind = (r.action == ATOMIC ? FI_ATOMIC : FI_RMA) | (room ? FI_READ : FI_WRITE);
 	r.serial = serial++;
+	r.patient = is_starving(&r, rank);
 	receive_own(&new_operation(&e->out, kind, e->out.default_flags, context)->transfer, rank, TAG_RMA_REPLY | r.serial, reply, room);
 	send_own(NULL, rank, TAG_RMA_REQUEST, &r, sizeof r);
 	if (r.action == WRITE)
