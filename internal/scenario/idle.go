@@ -28,6 +28,9 @@ func (s *Scenario) warnOfIdleKeys() {
 	if key := "cluster.costs.numa"; s.Has(key) && !s.Cluster.Has(ladder.NUMA) {
 		s.warnf(key, "no socket has several NUMA domains, so this has no effect; set cluster.node.numa_per_socket")
 	}
+	if s.Backend != Real {
+		s.warnOfParams(transport.QoSParams, "the model's switches treat all service levels and traffic classes alike, so this has no effect on any time; it has on the backend real")
+	}
 	if s.Backend != Sim {
 		for i, step := range s.Workload {
 			if step.Data == DataNone && step.Op.movesData() {

@@ -41,6 +41,9 @@ func Params() []param.Decl {
 // DeviceParams returns those of [Params] that matter only to [Start], and not to a [Plan].
 func DeviceParams() []param.Decl { return slices.Concat(ib.DeviceParams(), psm.DeviceParams()) }
 
+// QoSParams returns those that only a real fabric's switches act on.
+func QoSParams() []param.Decl { return ib.QoSParams() }
+
 // RetryParams returns those that count only when a message is lost.
 func RetryParams() []param.Decl { return ib.RetryParams() }
 

@@ -1,6 +1,7 @@
 package ib
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/simrun/simrun/hw/host"
@@ -140,13 +141,16 @@ func Params() []param.Decl {
 	return append([]param.Decl{
 		priority, eagerLimit, rendezvousThreshold, devices, deviceCount, port, portCount, roceOnly, gidIndex, routed, pkey, mtu, stripeFrom,
 		readDepth, cqSize, sge, sendWQE, recvWQE, useSRQ, srqMax, srqSize, srqLimit, xrc, credits,
-	}, append(RetryParams(), DeviceParams()...)...)
+	}, slices.Concat(RetryParams(), QoSParams(), DeviceParams())...)
 }
 
 // DeviceParams returns those of [Params] that matter only once a device is open.
 func DeviceParams() []param.Decl {
-	return []param.Decl{serviceLevel, trafficClass, blocking, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
+	return []param.Decl{blocking, rnrRetry, onDemand, connectTimeout, cachedRegistrations}
 }
+
+// QoSParams returns those that only a real fabric's switches act on.
+func QoSParams() []param.Decl { return []param.Decl{serviceLevel, trafficClass} }
 
 // RetryParams returns those that count only when a message is lost.
 func RetryParams() []param.Decl { return []param.Decl{timeout, retryCount} }
