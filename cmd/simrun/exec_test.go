@@ -25,6 +25,9 @@ func TestExec(t *testing.T) {
 		{"devices", (*user).listDevices},
 		{"stock tools", (*user).runStockTools},
 		{"a slow link shows", (*user).obeySlowLink},
+		{"a neighbor shows", (*user).meetNeighbor},
+		{"stalls", (*user).findStalls},
+		{"waits that end", (*user).spareWaitsThatEnd},
 		{"conformance", (*user).conform},
 		{"probes", (*user).runProbes},
 		{"faults", (*user).injectFaults},
@@ -123,6 +126,17 @@ func (u *user) runStockTools(t *testing.T) {
 func (u *user) obeySlowLink(t *testing.T) {
 	output := u.exec(t, 0, "cluster: {preset: ib-edr, nodes: 2, link: {bandwidth: 200Mb/s}}", pair("ib_write_bw -F -n 100 --report_gbits")...)
 	shows(t, output, 2, `^ 65536 +100 +\S+ +0\.(0\d|1\d|20)`)
+}
+
+// The neighbor's four senders and ours cross one cable between the leaves.
+func (u *user) meetNeighbor(t *testing.T) {
+	const keys = `
+cluster: {preset: ib-edr, nodes: 10, link: {bandwidth: 200Mb/s}, topology: {kind: fat-tree, down: [5, 2], up: [1]}}
+job: {hosts: "node[5,0]", ranks_per_node: 1}
+neighbors: [{hosts: "node[1-4,6-9]", ranks_per_node: 1, workload: [{op: bandwidth, bytes: 64KiB, window: 4, pairs: [[0, 4], [1, 5], [2, 6], [3, 7]]}]}]`
+	shows(t, u.exec(t, 0, keys, pair("ib_write_bw -F -n 20 --report_gbits")...), 2, `^ 65536 +20 +\S+ +0\.0[0-5]`)
+	output := u.exec(t, 1, keys, "--set", "job.stall_after=400ms", "--", u.probe, "polls_in_vain")
+	shows(t, output, 1, stalled)
 }
 
 func (u *user) conform(t *testing.T) {

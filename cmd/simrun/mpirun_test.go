@@ -105,6 +105,9 @@ func (m *mpiUser) takeTour(t *testing.T) {
 	shows(t, m.mpirun(t, 0, "cluster: {preset: ib-edr, nodes: 3}", "tour", "2"), 6, `^rank \d passed$`)
 	shows(t, m.mpirun(t, 0, "cluster: {preset: opa-100, nodes: 1}", "tour", "2"), 2, `^rank \d passed$`)
 	shows(t, m.mpirun(t, 0, "backend: emu\ncluster: {preset: roce-100, nodes: 2}", "fortran"), 4, `^ *rank \d passed after 100\.00$`)
+	// Open MPI 4 and 5 have one soname, so a folder that the user cannot read would go unnoticed.
+	shows(t, m.mpirun(t, 0, "job: {ranks: 1}", "cases", "names_library"), 1, "^"+strings.Replace(m.library, "MPI ", "MPI v", 1))
+	shows(t, m.mpirun(t, 0, "", "cases", "names_app", ":", m.program("cases"), "names_app"), 4, `^rank (0 is of app 0|[1-3] is of app 1)$`)
 }
 
 func (m *mpiUser) keepVirtualTime(t *testing.T) {
@@ -122,6 +125,7 @@ func (m *mpiUser) keepVirtualTime(t *testing.T) {
 func (m *mpiUser) makeProgress(t *testing.T) {
 	m.mpirun(t, 0, "", "--timeout=30", "cases", "times_on_thread")
 	shows(t, m.mpirun(t, 0, "", "--timeout=30", "cases", "watches_window"), 1, `^saw 2\nsaw 3\nsaw 4$`)
+	shows(t, m.mpirun(t, 0, "job: {ranks_per_node: 4}", "--timeout=60", "cases", "counts_arrivals"), 7, `^counted [1-7]$`)
 	const siteProvider = "job: {ranks_per_node: 2, env: {OMPI_MCA_mtl_ofi_provider_include: psm2}}"
 	shows(t, m.mpirun(t, 0, siteProvider, "--timeout=30", "cases", "leaves_transfers"), 1, `^passed on 7$`)
 }
@@ -140,6 +144,7 @@ func (m *mpiUser) nameFailures(t *testing.T) {
 		shows(t, m.mpirun(t, 1, "", "cases", name), 1, shown)
 	}
 	shows(t, m.mpirun(t, 1, "", "--grace=0.2", "cases", "crashes_beside_endless_work"), 1, `^error: rank 2: cases died of SIGSEGV$`)
+	shows(t, m.mpirun(t, 1, "", "--set=job.stall_after=200ms", "cases", "hangs"), 1, `^error: rank 3: still blocked outside MPI`)
 	shows(t, m.mpirun(t, 1, "job: {ranks_per_node: 8}", "cases", "spins"), 1, `rank 1, in MPI_Iprobe, waits for a message with tag 9 from rank 0`)
 	output := m.mpirun(t, 0, cutCable+"expect: {error: RETRY_EXC_ERR}", "cases", "sums")
 	shows(t, output, 1, `\A(?:warning.*\n)?error: (?:ranks [-\d,]+: )?rank \d \(node\d\) to rank \d: RETRY_EXC_ERR.*link .* down since .*node1 mlx5_0:1`)

@@ -93,8 +93,8 @@ enum {
 	OP_OPEN_XRC_QP,
 };
 
-struct board { _Atomic uint32_t news; _Atomic uint32_t asleep; _Atomic uint32_t completions[1022]; };
-_Static_assert(sizeof(struct board) == 4096, "as in Go");
+struct board { _Atomic uint32_t news; _Atomic uint32_t asleep; _Atomic uint32_t pollers[61]; _Atomic uint32_t completions[1022]; };
+_Static_assert(sizeof(struct board) == 4340, "as in Go");
 
 struct mailbox { _Atomic uint32_t full; _Atomic uint32_t bell; _Atomic uint32_t listening; _Atomic uint32_t waiting; _Atomic uint32_t length; uint8_t data[65536]; };
 _Static_assert(sizeof(struct mailbox) == 65556, "as in Go");

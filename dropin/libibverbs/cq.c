@@ -83,8 +83,13 @@ static void rest(struct board *b, uint32_t news) {
 	enum { SPARE_POLLS = 32, WORK_NS = 2000, NAP_NS = 200000 };
 	static _Thread_local struct {
 		int64_t last;
-		uint32_t news, polls;
+		uint32_t news, polls, thread;
 	} spin;
+	if (!spin.thread)
+		spin.thread = syscall(SYS_gettid);
+	_Atomic uint32_t *poller = &b->pollers[spin.thread % (sizeof b->pollers / sizeof *b->pollers)];
+	if (*poller != spin.thread)
+		*poller = spin.thread;
 	if (news != spin.news || nanoseconds() - spin.last > WORK_NS)
 		spin.polls = 0;
 	if (++spin.polls > open_queues + SPARE_POLLS) {

@@ -53,10 +53,12 @@ const (
 )
 
 // Board is the page of a verbs process, which spares its empty polls a request. The
-// process can write anything there, so no value on it decides more than a wake-up.
+// process can write anything there, so no value on it decides more than a wake-up, or that its own job has stalled.
 type Board struct {
 	// News changes with each completion, event or write to the process. A thread that waits for that sets Asleep.
 	News, Asleep atomic.Uint32
+	// Pollers holds the ids of threads that have polled an empty queue, each modulo its length, until simrun takes them.
+	Pollers [61]atomic.Uint32
 	// Completions counts by a queue's handle, modulo its length.
 	Completions [BoardQueues]atomic.Uint32
 }

@@ -116,16 +116,16 @@ func (g *job) runExec(ctx context.Context) (_ *result.Run, err error) {
 	if e.env, err = g.preload(ctx, filepath.Join(scratch, "lib")); err != nil {
 		return nil, err
 	}
-	if e.devices, err = virtual.NewDevices(g.Job); err != nil {
+	if e.devices, err = virtual.NewDevices(ctx, g.Job); err != nil {
 		return nil, err
 	}
 	defer e.devices.Verbs.Close()
 	if err := e.configureUCX(scratch); err != nil {
 		return nil, err
 	}
-	config := verbscall.Config{World: e.devices.World, Fabric: e.devices.Verbs, Scratch: scratch, Warn: e.warn, Delivered: e.count}
+	config := verbscall.Config{World: e.devices.World, Fabric: e.devices.Verbs, Start: e.devices.Began(), Scratch: scratch, Warn: e.warn, Delivered: e.count}
 	if g.step.Op == scenario.MPIRun {
-		e.keys = mpicall.NewKeys(g.Placement.Slots, scratch, e.devices.World)
+		e.keys = mpicall.NewKeys(g.Placement.Slots, g.appOf, scratch, e.devices.World)
 		config.Keys = e.keys
 	}
 	e.server, err = verbscall.Listen(config)
@@ -219,7 +219,7 @@ func (e *execution) recordStart(rank int) {
 
 func (e *execution) recordEnd(rank int) (end result.Time) {
 	e.server.Do(func(now sim.Time) {
-		end = result.Time(now)
+		end = result.Time(now - e.devices.Began())
 		if r := e.Options.Recorder; r != nil {
 			r.Timeline.Leave(rank, now)
 		}

@@ -16,7 +16,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/guest/procgroup"
 	"github.com/simrun/simrun/internal/ladder"
@@ -132,12 +134,25 @@ func (g *job) findPrograms() (paths []string, err error) {
 
 func (g *job) arguments(rank int) []string {
 	words := strings.NewReplacer(portWord, strconv.Itoa(g.port), rankWord, strconv.Itoa(rank))
-	args := slices.Clone(g.commands[min(rank, len(g.commands)-1)])
+	args := slices.Clone(g.commands[g.appOf(rank)])
 	for i := range args {
 		args[i] = words.Replace(args[i])
 	}
 	return args
 }
+
+func (g *job) grace() time.Duration { return cmp.Or(g.Options.Grace, backend.DefaultGrace) }
+
+// patience is how long all ranks may wait, on the wall clock, before that is a stall.
+func (g *job) patience() time.Duration {
+	return time.Duration(g.Scenario.Job.StallAfter / host.Nanosecond)
+}
+
+// afterPatience ends the message of such a stall.
+func (g *job) afterPatience() string { return fmt.Sprintf("after %v (job.stall_after)", g.patience()) }
+
+// appOf returns the index of a rank's command, which is its MPI_APPNUM.
+func (g *job) appOf(rank int) int { return min(rank, len(g.commands)-1) }
 
 func (g *job) programOf(rank int) string { return filepath.Base(g.arguments(rank)[0]) }
 

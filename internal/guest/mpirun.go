@@ -5,6 +5,7 @@ package guest
 import (
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing/fstest"
+	"time"
 
 	"github.com/simrun/simrun/dropin"
 	"github.com/simrun/simrun/internal/backend/virtual"
@@ -117,15 +119,30 @@ func (m *mpiJob) serverConfig(warn func(string)) mpicall.Config {
 	const testsPerJob, leastPerRank = 1 << 26, 1 << 22
 	t := transport.ReadSettings(m.Params)
 	c := mpicall.Config{
-		Slots: m.Placement.Slots, Start: m.start, Program: m.programOf, Out: m.streams.Out, Err: m.streams.Err, Scratch: m.scratch,
+		Slots: m.Placement.Slots, Start: m.start, Program: m.programOf, App: m.appOf, Out: m.streams.Out, Err: m.streams.Err, Scratch: m.scratch,
 		EagerLimit: min(t.Shm.EagerLimit, t.Verbs.EagerLimit, t.PSM2.EagerLimit, t.PSM2.ShmEagerLimit),
 		PollLimit:  max(int64(testsPerJob/m.Size()), leastPerRank, mpi.PollLimit(m.Params)),
-		Grace:      m.grace(), Warn: warn,
+		Grace:      m.grace(), Stalled: m.watchForStall(), Warn: warn,
 	}
 	if r := m.Options.Recorder; r != nil && !r.Forget {
 		c.Mark = func(rank int, call string, at sim.Time) { r.Timeline.Mark(rank, call, at) }
 	}
 	return c
+}
+
+// watchForStall returns a check for a rank that is blocked outside MPI, which virtual time cannot tell from one that computes.
+func (m *mpiJob) watchForStall() func() error {
+	watchdog, looked := m.processes.Watch(m.patience(), m.streams.In), time.Now()
+	return func() error {
+		if time.Since(looked) < watchdog.Period {
+			return nil
+		}
+		looked = time.Now()
+		if watchdog.Look(nil, false) {
+			return errors.New("still blocked outside MPI, while no rank can go on, " + m.afterPatience())
+		}
+		return nil
+	}
 }
 
 // omniPathPort is what Open MPI's PSM2 component looks for. Every preset shows it, as that is the way onto the model.

@@ -3,7 +3,6 @@
 package guest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/guest/procgroup"
 	"github.com/simrun/simrun/internal/scenario/result"
 )
@@ -57,14 +55,15 @@ func (e *execution) supervise(ctx context.Context) []result.Time {
 	return s.ends
 }
 
-func (g *job) grace() time.Duration { return cmp.Or(g.Options.Grace, backend.DefaultGrace) }
-
 // watch returns when all ranks have ended, or the rest must be.
 func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-chan error) {
 	var timedOut <-chan time.Time
 	if timeout > 0 {
 		timedOut = time.After(timeout)
 	}
+	watchdog := s.processes.Watch(s.patience(), s.streams.In)
+	looks := time.NewTicker(watchdog.Period)
+	defer looks.Stop()
 	size := s.Size()
 	if s.port != 0 && size > 1 {
 		s.portDue = time.After(portCheck)
@@ -84,11 +83,13 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 			s.abandon(fmt.Sprintf("ended, %v after the first failure", s.grace()))
 			return
 		case <-timedOut:
-			if s.outcome == result.OutcomeOK {
-				s.outcome = result.OutcomeStall
-			}
-			s.abandon(fmt.Sprintf("still running at the timeout of %v", timeout))
+			s.stall(fmt.Sprintf("still running at the timeout of %v", timeout))
 			return
+		case <-looks.C:
+			if watchdog.Look(s.server.Activity()) {
+				s.stall("still waiting, with nothing under way, " + s.afterPatience())
+				return
+			}
 		case err := <-served:
 			s.cutShort(err)
 			return
@@ -176,6 +177,13 @@ func (s *supervisor) startGrace() {
 	if s.outcome == result.OutcomeOK {
 		s.outcome, s.graceOver = result.OutcomeError, time.After(s.grace())
 	}
+}
+
+func (s *supervisor) stall(why string) {
+	if s.outcome == result.OutcomeOK {
+		s.outcome = result.OutcomeStall
+	}
+	s.abandon(why)
 }
 
 // abandon reports the ranks that are still running.

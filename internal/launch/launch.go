@@ -62,7 +62,7 @@ func Check(s *scenario.Scenario, o backend.Options) (err error) {
 		return err
 	}
 	if s.CommandStep() != nil {
-		return errors.Join(virtual.CheckFaults(j), guest.Check(context.Background(), j))
+		return errors.Join(virtual.CheckFaults(j), virtual.CheckNeighbors(j), guest.Check(context.Background(), j))
 	}
 	if s.Backend == scenario.Real {
 		if err := real.Check(j); err != nil {

@@ -88,6 +88,9 @@ func (s *Scenario) warnOfCommandKeys() {
 	if step == nil && s.Has("expect.exit") && len(s.Workload) > 0 {
 		s.warnf("expect.exit", "only exec and mpirun steps have exit statuses, so this has no effect")
 	}
+	if step == nil && s.Has("job.stall_after") && len(s.Workload) > 0 {
+		s.warnf("job.stall_after", "only exec and mpirun steps start processes that may block, so this has no effect")
+	}
 	if step != nil && step.Verbs && s.Has("job.compute_scale") {
 		s.warnf("job.compute_scale", "on verbs, programs follow the wall clock, so this has no effect")
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
 )
@@ -21,6 +22,7 @@ type Job struct {
 	Containers   []Container       `yaml:"containers" maxlen:"4096" help:"Each entry is one container on each node that it touches."`
 	Compute      Charging          `yaml:"compute" choices:"measured,none" default:"measured" help:"Under mpirun, whether the program's own computation takes its CPU time, or none. With none a run replays exactly, so that is the default of simrun test."`
 	ComputeScale float64           `yaml:"compute_scale" min:"0.000001" max:"1000000" default:"1" help:"What measured computation is multiplied by: 0.5 for cores twice as fast as this machine's."`
+	StallAfter   host.Time         `yaml:"stall_after" min:"100ms" default:"20s" help:"Under exec and mpirun, the job is ended once all its processes have only waited for this long on the wall clock. Raise it if they wait for something outside the job."`
 
 	// Members is the nodes that the keys above leave the job. Nil means every node.
 	Members []Member `yaml:"-"`

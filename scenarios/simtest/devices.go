@@ -36,7 +36,7 @@ func runDevices(t T, source string, code func(r *Rank) error, patience time.Dura
 		if err != nil {
 			return nil, err
 		}
-		devices, err := virtual.NewDevices(launched)
+		devices, err := virtual.NewDevices(ctx, launched)
 		if err != nil {
 			return nil, err
 		}

@@ -163,3 +163,18 @@ func TestScenariosThatWouldTestNothingAreRefused(t *testing.T) {
 		rec.want(t, want)
 	}
 }
+
+func TestDeviceCodeRunsBesideNeighborsAndStillStalls(t *testing.T) {
+	simtest.RunDevices(t, `
+		cluster: {nodes: 4}
+		job: {ranks_per_node: 1}
+		neighbors: [{hosts: "node[2-3]", ranks_per_node: 1, workload: [{op: bandwidth, bytes: 64KiB, window: 1}]}]
+		expect: {outcome: stall, ports: [{port: "node2 mlx5_0:1", sent_bytes: "> 4MiB"}]}
+	`, func(r *simtest.Rank) error {
+		r.Sleep(host.Millisecond)
+		if r.ID == 1 {
+			simtest.Exchange(r, 0)
+		}
+		return nil
+	})
+}

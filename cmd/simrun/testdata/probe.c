@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CHECK(x) ((x) ? (void)0 : (fprintf(stderr, "line %d: %s: %m\n", __LINE__, #x), exit(1)))
@@ -264,6 +265,25 @@ static void names(void) {
 		       mult_to_ibv_rate(ibv_rate_to_mult(i)) * ibv_rate_to_mult(i), mbps_to_ibv_rate(ibv_rate_to_mbps(i)) * ibv_rate_to_mbps(i));
 }
 
+static void polls_in_vain(void) {
+	for (struct loop l = make_loop(); !ibv_poll_cq(l.cq, 1, &(struct ibv_wc){0});) {}
+}
+
+static void naps_in_vain(void) {
+	for (struct loop l = make_loop(); !ibv_poll_cq(l.cq, 1, &(struct ibv_wc){0});)
+		usleep(100);
+}
+
+// works_between_polls lasts a second, in which the adapter has nothing to do.
+static void works_between_polls(void) {
+	struct loop l = make_loop();
+	for (int i = 0; i < 1000; i++) {
+		ibv_poll_cq(l.cq, 1, &(struct ibv_wc){0});
+		for (clock_t start = clock(); clock() < start + CLOCKS_PER_SEC / 1000;) {}
+		usleep(1);
+	}
+}
+
 // confine runs a command as some containers do, with no process_vm_readv or process_vm_writev.
 static void confine(char **command) {
 	struct sock_filter filter[] = {
@@ -287,6 +307,6 @@ int main(int argc, char **argv) {
 #define RUN(check) if (!strcmp(argv[1], #check)) return check(), puts("passed") < 0;
 	RUN(threads) RUN(lists) RUN(channel) RUN(port_events) RUN(pointers) RUN(unsupported) RUN(forks)
 	RUN(stale) RUN(on_demand) RUN(early_reuse) RUN(timely_reuse) RUN(handles)
-	RUN(is_refused) RUN(probes_and_fails)
+	RUN(is_refused) RUN(probes_and_fails) RUN(polls_in_vain) RUN(naps_in_vain) RUN(works_between_polls)
 	return 2;
 }

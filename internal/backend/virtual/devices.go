@@ -9,6 +9,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/virtual/wiring"
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/sim"
 )
 
 // Devices is a scenario's ranks, emulated devices and faults with no runtime on them, for
@@ -23,11 +24,8 @@ type Devices struct {
 	v *simulation
 }
 
-// NewDevices sets up a job's devices, with the faults armed. Its errors are [*scenario.Error].
-func NewDevices(j *backend.Job) (*Devices, error) {
-	if len(j.Neighbors) > 0 {
-		return nil, j.Errorf("neighbors", "code that uses devices itself cannot run beside other jobs; use a background_traffic fault")
-	}
+// NewDevices sets up a job's devices, with the neighbors under way and the faults armed.
+func NewDevices(ctx context.Context, j *backend.Job) (*Devices, error) {
 	v := &simulation{Job: j, oneCell: true}
 	if err := v.build(); err != nil {
 		return nil, err
@@ -38,9 +36,16 @@ func NewDevices(j *backend.Job) (*Devices, error) {
 		return nil, j.Errorf("cluster", "%v", err)
 	}
 	v.emulation = &emulation{Devices: devices}
+	v.world.Machine().TrackActivity()
+	if err := v.startNeighbors(ctx); err != nil {
+		return nil, err
+	}
 	d := &Devices{World: v.world, Verbs: devices.Verbs, PSM2: devices.PSM2, v: v}
 	return d, v.injectFaults(ownedDevices{emulatedDevices{devices}, d})
 }
+
+// Began returns the time at which the job starts, which is 0 unless it has neighbors.
+func (d *Devices) Began() sim.Time { return d.v.began }
 
 type ownedDevices struct {
 	emulatedDevices
@@ -76,6 +81,7 @@ func (d *Devices) Finish(run *result.Run) {
 		run.Outcome, run.Errors = result.OutcomeError, append(backend.GroupFailures(failures), run.Errors...)
 	}
 	v.reportFaults()
+	v.reportNeighbors()
 	v.reportCounters()
 	d.Verbs.Close()
 }

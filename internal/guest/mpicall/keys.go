@@ -29,6 +29,7 @@ const (
 // keyStore is what a launcher knows: the job's layout, and what ranks have put there for each other.
 type keyStore struct {
 	slots   []scenario.Slot
+	appOf   func(rank int) int
 	scratch string
 	// nodeOf numbers the job's nodes from 0, in the order of their first ranks.
 	nodeOf  []uint16
@@ -42,8 +43,8 @@ type keyStore struct {
 // mostStored bounds what ranks can make simrun remember.
 const mostStored = 1 << 30
 
-func newKeyStore(slots []scenario.Slot, scratch string) *keyStore {
-	k := &keyStore{slots: slots, scratch: scratch, values: map[wire.Key]wire.Value{}}
+func newKeyStore(slots []scenario.Slot, appOf func(rank int) int, scratch string) *keyStore {
+	k := &keyStore{slots: slots, appOf: appOf, scratch: scratch, values: map[wire.Key]wire.Value{}}
 	numbers := map[int32]uint16{}
 	for rank, slot := range slots {
 		node, known := numbers[slot.Node]
@@ -96,7 +97,7 @@ func (k *keyStore) get(key wire.Key, asker int, world *hostemu.World) wire.Value
 	case "pmix.nodeid":
 		return number(pmixUint32, int(k.nodeOf[rank]))
 	case "pmix.appnum":
-		return number(pmixUint32, 0)
+		return number(pmixUint32, k.appOf(rank))
 	case "pmix.lrank", "pmix.nrank":
 		return number(pmixUint16, slices.Index(local, rank))
 	case "pmix.hname":

@@ -15,8 +15,8 @@ type Keys struct {
 }
 
 // NewKeys returns the keys of a job that may keep files in scratch.
-func NewKeys(slots []scenario.Slot, scratch string, world *hostemu.World) *Keys {
-	return &Keys{newKeyStore(slots, scratch), world}
+func NewKeys(slots []scenario.Slot, appOf func(rank int) int, scratch string, world *hostemu.World) *Keys {
+	return &Keys{newKeyStore(slots, appOf, scratch), world}
 }
 
 // Put keeps a rank's value.

@@ -32,7 +32,7 @@ func (r *rank) servePMI() {
 			r.tell(signal{leaveBarrier: func() { say("cmd=barrier_out") }})
 			continue
 		}
-		reply, err := r.server.keys.answerPMI(fields)
+		reply, err := r.server.keys.answerPMI(r.id, fields)
 		if err != nil {
 			r.tell(signal{failure: err})
 			return
@@ -50,7 +50,7 @@ func pmiFields(line string) map[string]string {
 	return fields
 }
 
-func (k *keyStore) answerPMI(fields map[string]string) (string, error) {
+func (k *keyStore) answerPMI(rank int, fields map[string]string) (string, error) {
 	key := wire.Key{Rank: wire.AnyRank, Name: fields["key"]}
 	switch fields["cmd"] {
 	case "init":
@@ -58,7 +58,7 @@ func (k *keyStore) answerPMI(fields map[string]string) (string, error) {
 	case "get_maxes":
 		return "cmd=maxes kvsname_max=256 keylen_max=64 vallen_max=1024 rc=0", nil
 	case "get_appnum":
-		return "cmd=appnum appnum=0 rc=0", nil
+		return fmt.Sprintf("cmd=appnum appnum=%d rc=0", k.appOf(rank)), nil
 	case "get_universe_size":
 		return fmt.Sprintf("cmd=universe_size size=%d rc=0", len(k.slots)), nil
 	case "get_my_kvsname":

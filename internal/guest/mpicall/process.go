@@ -97,6 +97,11 @@ func (r *rank) await() signal {
 		if r.forwardOutput() {
 			nap = floodingNap
 		}
+		if err := s.config.Stalled(); err != nil {
+			s.failed.Store(true)
+			s.impatient = true
+			return signal{failure: err}
+		}
 		switch {
 		case s.ctx.Err() != nil:
 			return signal{failure: fmt.Errorf("%w, while this rank was busy outside MPI", context.Cause(s.ctx))}

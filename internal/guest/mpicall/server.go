@@ -36,6 +36,8 @@ type Config struct {
 	// Start starts a rank's process, and Program names it. The server is told of its end by Exited.
 	Start   func(Process) error
 	Program func(rank int) string
+	// App gives a rank's MPI_APPNUM.
+	App func(rank int) int
 	// Out and Err take what the ranks write, by whole lines in the order of virtual time.
 	Out, Err *os.File
 	// Scratch is a folder for the MPI library's files.
@@ -44,7 +46,9 @@ type Config struct {
 	PollLimit  int64
 	// Grace is how long a process may stay silent once another has failed.
 	Grace time.Duration
-	Warn  func(string)
+	// Stalled is called while the kernel waits for a process, and gives an error once all are blocked for good.
+	Stalled func() error
+	Warn    func(string)
 	// Mark, if set, is told when a rank enters an MPI call, and with no name when it leaves it.
 	Mark func(rank int, call string, at sim.Time)
 }
@@ -106,7 +110,7 @@ func Listen(ctx context.Context, c Config) (*Server, error) {
 
 func newServer(ctx context.Context, c Config) *Server {
 	s := &Server{
-		config: c, ctx: ctx, calls: newTable(), ranks: make([]rank, len(c.Slots)), keys: newKeyStore(c.Slots, c.Scratch),
+		config: c, ctx: ctx, calls: newTable(), ranks: make([]rank, len(c.Slots)), keys: newKeyStore(c.Slots, c.App, c.Scratch),
 		immediates: immediates{}, warned: map[string]bool{},
 	}
 	for id := range s.ranks {

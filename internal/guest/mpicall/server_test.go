@@ -32,7 +32,7 @@ func runBatches(t *testing.T, batches ...[]byte) (*result.Run, [][]byte) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	server := newServer(ctx, Config{Slots: j.Placement.Slots, Program: func(int) string { return "a" }, Warn: func(string) {}})
+	server := newServer(ctx, Config{Slots: j.Placement.Slots, Program: func(int) string { return "a" }, Stalled: func() error { return nil }, Warn: func(string) {}})
 	server.started, j.Guest = len(batches), server
 	var answers [][]byte
 	for id, batch := range batches {
@@ -105,11 +105,11 @@ func FuzzBatch(f *testing.F) {
 func FuzzPMI(f *testing.F) {
 	f.Add("cmd=put kvsname=simrun key=a value=b=c")
 	f.Fuzz(func(t *testing.T, line string) {
-		k, fields := newKeyStore(make([]scenario.Slot, 2), ""), pmiFields(line)
-		if _, err := k.answerPMI(fields); err != nil || fields["cmd"] != "put" || fields["key"] == "PMI_process_mapping" {
+		k, fields := newKeyStore(make([]scenario.Slot, 2), func(int) int { return 0 }, ""), pmiFields(line)
+		if _, err := k.answerPMI(0, fields); err != nil || fields["cmd"] != "put" || fields["key"] == "PMI_process_mapping" {
 			return
 		}
-		if reply, _ := k.answerPMI(pmiFields("cmd=get key=" + fields["key"])); pmiFields(reply)["value"] != fields["value"] {
+		if reply, _ := k.answerPMI(0, pmiFields("cmd=get key=" + fields["key"])); pmiFields(reply)["value"] != fields["value"] {
 			t.Errorf("after %q, get gives %q", line, reply)
 		}
 	})

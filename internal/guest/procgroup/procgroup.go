@@ -15,8 +15,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -166,26 +164,12 @@ func (g *Group) Kill() {
 }
 
 // children lists this process's children.
-func children() (pids []int) {
+func children() []int {
 	var info unix.Siginfo
 	if errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD) {
 		return nil
 	}
-	entries, _ := os.ReadDir("/proc")
-	self := strconv.Itoa(os.Getpid())
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// The parent follows the state, which follows a name that may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		text := string(stat)
-		if fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:]); len(fields) > 1 && fields[1] == self {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+	return family()[os.Getpid()]
 }
 
 // exitOf reads the status out of a siginfo_t, whose union x/sys leaves opaque.

@@ -28,6 +28,8 @@ import (
 type Config struct {
 	World  *hostemu.World
 	Fabric *emu.Fabric
+	// Start is the time at which the clock stands until a device is opened.
+	Start sim.Time
 	// Scratch is a private folder, for the ranks' views of their nodes.
 	Scratch string
 	// Keys is set for a job of MPI.
@@ -56,6 +58,7 @@ type Server struct {
 	stirred    []*session    // those with news since they were last woken
 	spared     []unix.PollFd // the lifelines of processes that have hung up
 	reached    bool          // a process has looked for devices
+	called     bool          // a process has made a call since Activity
 	warned     map[string]bool
 	views      map[string]fstest.MapFS // what each node's folder holds
 
@@ -99,7 +102,7 @@ func Listen(c Config) (*Server, error) {
 
 func newServer(c Config) *Server {
 	s := &Server{
-		config: c, poller: -1, calls: newTable(), stop: -1, clock: clock{machine: c.World.Machine()},
+		config: c, poller: -1, calls: newTable(), stop: -1, clock: clock{machine: c.World.Machine(), now: c.Start},
 		sessions: map[int]*session{}, userfaults: map[int]*session{}, rankOf: map[*emu.Library]int{}, ranks: make([]rank, c.World.Size()),
 		warned: map[string]bool{}, views: map[string]fstest.MapFS{}, packet: make([]byte, wire.PacketSize+1),
 	}

@@ -109,7 +109,7 @@ func (c *session) answer(packet []byte) (err error) {
 	if len(packet) > wire.PacketSize {
 		return wire.ErrMalformed
 	}
-	c.fds = c.fds[:0]
+	c.fds, c.called = c.fds[:0], true
 	c.reply, err = c.calls.Answer(c, &wire.Reader{Rest: packet}, binary.NativeEndian.AppendUint64(c.reply[:0], 0))
 	if errors.Is(err, wire.ErrMalformed) {
 		return err

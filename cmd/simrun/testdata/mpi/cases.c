@@ -136,6 +136,43 @@ static void watches_window(void) {
 	MPI_Win_free(&window);
 }
 
+// counts_arrivals has the first ranks loop on a counter in rank 0's window, to which the others add.
+static void counts_arrivals(void) {
+	int *counter;
+	MPI_Win window;
+	MPI_Win_allocate(sizeof *counter, 1, MPI_INFO_NULL, WORLD, &counter, &window);
+	for (int watchers = 1; watchers < size; watchers++) {
+		*counter = value = 0;
+		MPI_Barrier(WORLD);
+		MPI_Win_lock_all(0, window);
+		if (rank >= watchers) {
+			usleep(20);
+			MPI_Fetch_and_op(&(int){1}, &value, MPI_INT, 0, 0, MPI_SUM, window);
+		}
+		while (rank < watchers && value < size - watchers) {
+			MPI_Fetch_and_op(NULL, &value, MPI_INT, 0, 0, MPI_NO_OP, window);
+			MPI_Win_flush(0, window);
+		}
+		MPI_Win_unlock_all(window);
+		MPI_Barrier(WORLD);
+		if (rank == 0)
+			printf("counted %d\n", value);
+	}
+	MPI_Win_free(&window);
+}
+
+static void names_library(void) {
+	static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+	MPI_Get_library_version(version, &value);
+	puts(version);
+}
+
+static void names_app(void) {
+	int *app;
+	MPI_Comm_get_attr(WORLD, MPI_APPNUM, &app, &flag);
+	printf("rank %d is of app %d\n", rank, flag ? *app : -1);
+}
+
 // leaves_transfers leaves a buffered send and a freed receive for MPI_Finalize to end.
 static void leaves_transfers(void) {
 	static char block[1 << 20], attached[2 << 20];
@@ -176,6 +213,6 @@ int main(int argc, char **argv) {
 #define CASE(name) if (!strcmp(argv[1], #name)) name();
 	CASE(deadlock) CASE(skips_barrier) CASE(spins) CASE(aborts) CASE(crashes) CASE(crashes_beside_endless_work) CASE(forgets_finalize)
 	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(naps) CASE(works) CASE(mixes)
-	CASE(times_on_thread) CASE(watches_window) CASE(leaves_transfers)
+	CASE(times_on_thread) CASE(watches_window) CASE(counts_arrivals) CASE(names_library) CASE(names_app) CASE(leaves_transfers)
 	return MPI_Finalize();
 }

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package procgroup
+
+var olderWaits map[int]wait
