@@ -105,7 +105,7 @@ var largestRotatedBlock = map[schedule.Op]int64{schedule.Gather: 48 << 10, sched
 func (p *Plan) auto() string {
 	g, r := p.group, &p.request
 	shaped := g.settings.tuned || len(r.Radix) > 0
-	if shaped && HasHierarchy(r.Op) && r.unsuitedHierarchy() == "" && (!r.Op.Blockwise() || r.Bytes <= largestLayeredBlock[r.Op]) {
+	if shaped && HasHierarchy(r.Op) && !throughLeaders(r.Op) && r.unsuitedHierarchy() == "" && (!r.Op.Blockwise() || r.Bytes <= largestLayeredBlock[r.Op]) {
 		return Hierarchical
 	}
 	if largest, rotates := largestRotatedBlock[r.Op]; rotates && !shaped && r.Root != 0 && r.Bytes > largest {

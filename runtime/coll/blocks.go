@@ -24,15 +24,13 @@ func (o *Operation) staging(memberships []membership) (staging host.Buffer, firs
 			return o.out, 0
 		}
 	}
-	size := int64(end-first) * r.Bytes
-	return o.temporary(0, size).Slice(0, size), first
+	return o.sized(0, int64(end-first)*r.Bytes), first
 }
 
 // placeBlocks gives the subcollective in one of the rank's groups its buffers.
 func (o *Operation) placeBlocks(s *engine.Subcollective, memberships []membership, step int) {
-	r, at := &o.plan.request, memberships[step]
-	holdsAll := at.index == 0 || s.Algorithm.Op == schedule.Allgather
-	if step == 0 && !holdsAll && s.Algorithm.Op != schedule.Bcast {
+	at := memberships[step]
+	if step == 0 && !holdsAll(s, at) && s.Algorithm.Op != schedule.Bcast {
 		return // the rank's own block goes straight from or to the caller's buffer
 	}
 	staging, first := o.staging(memberships)
@@ -40,15 +38,25 @@ func (o *Operation) placeBlocks(s *engine.Subcollective, memberships []membershi
 		s.In, s.Out = host.Buffer{}, staging
 		return
 	}
+	o.placeStretches(s, at, step, staging, first)
+}
+
+func holdsAll(s *engine.Subcollective, at membership) bool {
+	return at.index == 0 || s.Algorithm.Op == schedule.Allgather
+}
+
+// placeStretches gives a gather, scatter or allgather its parts of a staging buffer.
+func (o *Operation) placeStretches(s *engine.Subcollective, at membership, step int, staging host.Buffer, first int32) {
+	block := o.plan.block()
 	stretch := func(from, to int) host.Buffer {
-		return staging.Slice(int64(at.Starts[from]-first)*r.Bytes, int64(at.Starts[to]-at.Starts[from])*r.Bytes)
+		return staging.Slice(int64(at.Starts[from]-first)*block, int64(at.Starts[to]-at.Starts[from])*block)
 	}
 	own, all := &s.In, &s.Out
-	if r.Op == schedule.Scatter {
+	if s.Algorithm.Op == schedule.Scatter {
 		own, all = all, own
 	}
 	*all = (host.Buffer{})
-	if holdsAll {
+	if holdsAll(s, at) {
 		*all = stretch(0, len(at.Members))
 	}
 	if step > 0 {

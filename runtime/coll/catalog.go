@@ -67,18 +67,23 @@ func (s *Settings) LevelAlgorithm(op schedule.Op, name string) *schedule.Algorit
 		return inSwitch[op]
 	}
 	c := &s.catalog
-	up := c.find(schedule.Reduce, name)
-	if op == schedule.Allgather {
-		up = c.find(schedule.Gather, name)
-	}
-	if (roundTrip(op) || op == schedule.Allgather) && up != nil && c.find(schedule.Bcast, name) != nil {
-		return up
+	if ways, ok := treeWays[op]; ok && c.find(ways[up], name) != nil && c.find(ways[down], name) != nil {
+		return c.find(ways[up], name)
 	}
 	return c.find(op, name)
 }
 
+// treeWays has the ops that go up and down a level's tree, for those that need both.
+var treeWays = map[schedule.Op][2]schedule.Op{
+	schedule.Barrier:       {schedule.Reduce, schedule.Bcast},
+	schedule.Allreduce:     {schedule.Reduce, schedule.Bcast},
+	schedule.Allgather:     {schedule.Gather, schedule.Bcast},
+	schedule.Alltoall:      {schedule.Gather, schedule.Scatter},
+	schedule.ReduceScatter: {schedule.Reduce, schedule.Scatter},
+}
+
 // HasHierarchy reports whether [Hierarchical] serves an op.
-func HasHierarchy(op schedule.Op) bool { return op <= schedule.Scatter && op != schedule.Alltoall }
+func HasHierarchy(op schedule.Op) bool { return op <= schedule.ReduceScatter }
 
 // choice is an algorithm with its radices.
 type choice struct {

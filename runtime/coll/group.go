@@ -106,6 +106,9 @@ type tree struct {
 	has         [levels]bool
 }
 
+// top returns the group that all others are beneath. There must be two ranks.
+func (t *tree) top() *subgroup.Group { return t.Groups()[len(t.Groups())-1] }
+
 func (g *Group) buildTree(of hierarchy) (*tree, error) {
 	s := g.settings
 	h, err := subgroup.Build(of.groupers, members{g}, s.groupPriority)

@@ -52,14 +52,6 @@ func (p *Plan) switchesRefuse(level subgroup.Level, top bool) string {
 	return layout.Switches().Refusal(p.segment)
 }
 
-// advance runs the subcollective in a rank's workspace, on the engine or in the switches.
-func (p *Plan) advance(r *engine.Rank, t *engine.Task) (done bool, err error) {
-	if s := &r.Workspace.Subcollective; p.layers != nil && p.switches != nil && s.Algorithm.Name == InSwitch {
-		return p.reduceInSwitches(s), nil
-	}
-	return r.Advance(t)
-}
-
 // reduceInSwitches advances a subcollective of [InSwitch].
 func (p *Plan) reduceInSwitches(s *engine.Subcollective) (done bool) {
 	call := aggregation.Call{Context: s.Tag.Context, Sequence: s.Tag.User, Members: s.Members, Ranks: s.Ranks, Index: s.Call.Rank}

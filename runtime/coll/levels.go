@@ -35,20 +35,26 @@ func (p *Plan) planLayers() error {
 	}
 	p.layers = &layers{tree: t}
 	groups := t.Groups()
-	if len(groups) > 0 {
-		sub, index := t.Lowest(r.Root)
-		p.rootAt = sub.Starts[index]
-		p.top = p.planLevel(groups[len(groups)-1].Level, true)
+	if len(groups) == 0 {
+		return nil
 	}
-	for _, level := range subgroup.Levels() {
-		// Groups come level by level, so the one before the top tells whether its level has more.
-		if len(groups) > 1 && t.has[level] && (level != groups[len(groups)-1].Level || level == groups[len(groups)-2].Level) {
-			p.byLevel[level] = p.planLevel(level, false)
+	sub, index := t.Lowest(r.Root)
+	p.rootAt = sub.Starts[index]
+	switch {
+	case r.Op == schedule.Alltoall:
+		if err := p.planParcels(t.top()); err != nil {
+			return err
 		}
-	}
-	if r.Op.Blockwise() {
+	case r.Op.Blockwise() && !throughLeaders(r.Op):
 		p.reorder = choice{algorithm: reorder(r.Op, t, r.Root)}
 	}
+	var planned [levels]bool
+	for _, sub := range groups[:len(groups)-1] {
+		if !planned[sub.Level] {
+			planned[sub.Level], p.byLevel[sub.Level] = true, p.planLevel(sub.Level, false)
+		}
+	}
+	p.top = p.planLevel(t.top().Level, true)
 	return nil
 }
 
@@ -76,6 +82,9 @@ func (p *Plan) planLevel(level subgroup.Level, top bool) levelPlan {
 			return plan
 		}
 	}
+	if a := s.catalog.find(op, name); a != nil && top && p.parcels != nil {
+		because = ": it needs groups of one size"
+	}
 	usual := p.usual(level, top)
 	if name != "" && !p.fromTable() {
 		p.notes = append(p.notes, fmt.Sprintf("%s cannot run a hierarchical %s at the %s level, so %s ran there%s", name, op, level, usual, because))
@@ -93,17 +102,23 @@ func (p *Plan) usual(level subgroup.Level, top bool) string {
 		return scatterAllgather
 	case (op == schedule.Allreduce || op == schedule.Reduce) && bulk:
 		return rabenseifner
-	case op == schedule.Allgather && top:
+	case op == schedule.Alltoall && top:
+		if len(p.request.Radix) > 0 && p.parcels == nil {
+			return "bruck"
+		}
+		return "pairwise"
+	case op == schedule.Alltoall && len(p.request.Radix) == 0:
+		return "linear" // rows are long, and a tree would copy them at each depth
+	case (op == schedule.Allgather || op == schedule.ReduceScatter) && top:
 		// A ring takes a round for each member, which pays only if each has much to send.
-		groups := p.tree.Groups()
-		share := p.request.Bytes * int64(p.group.size) / int64(len(groups[len(groups)-1].Members))
+		share := p.row() / int64(len(p.tree.top().Members))
 		for _, name := range [...]string{"exchange", "bruck"} {
 			if _, ok := p.named(name, level, top); ok && share < p.group.settings.largeMessage {
 				return name
 			}
 		}
 		return "ring"
-	case op == schedule.Bcast, op == schedule.Gather, op == schedule.Allgather:
+	case op == schedule.Bcast, op == schedule.Gather, op == schedule.Allgather, op == schedule.Alltoall:
 		return "knomial"
 	}
 	return "kary"
@@ -114,7 +129,8 @@ func (p *Plan) named(name string, level subgroup.Level, top bool) (plan levelPla
 	catalog := &p.group.settings.catalog
 	pick := func(op schedule.Op, name string) choice {
 		a := catalog.find(op, name)
-		if a == nil || op.Blockwise() && !a.UnequalBlocks && !a.AdjacentBlocks {
+		equal := !op.Blockwise() || op == schedule.Alltoall && p.parcels == nil
+		if a == nil || !equal && !a.UnequalBlocks && !a.AdjacentBlocks {
 			return choice{}
 		}
 		return p.choose(a, level)
@@ -123,8 +139,8 @@ func (p *Plan) named(name string, level subgroup.Level, top bool) (plan levelPla
 	case op == schedule.Bcast || op == schedule.Scatter:
 		plan[down] = pick(op, name)
 		return plan, plan[down].algorithm != nil
-	case op == schedule.Allgather && !top:
-		plan = levelPlan{pick(schedule.Gather, name), pick(schedule.Bcast, name)}
+	case (op == schedule.Allgather || throughLeaders(op)) && !top:
+		plan = levelPlan{pick(treeWays[op][up], name), pick(treeWays[op][down], name)}
 		return plan, plan[up].algorithm != nil && plan[down].algorithm != nil
 	case roundTrip(op):
 		// A tree is a reduce and a bcast, each with its own radix.
@@ -167,7 +183,7 @@ func (l *layers) source(sub *subgroup.Group) int {
 func (p *Plan) blocksOf(sub *subgroup.Group) *schedule.Blocks {
 	known, ok := p.blocks.Load(sub)
 	if !ok {
-		known, _ = p.blocks.LoadOrStore(sub, newBlocks(sub.Starts, p.request.Bytes))
+		known, _ = p.blocks.LoadOrStore(sub, newBlocks(sub.Starts, p.block()))
 	}
 	blocks, _ := known.(*schedule.Blocks)
 	return blocks

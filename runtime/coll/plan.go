@@ -100,7 +100,8 @@ type layers struct {
 	top      levelPlan
 	rootAt   int32 // in the depth-first order
 	reorder  choice
-	blocks   sync.Map // of *schedule.Blocks by *subgroup.Group
+	blocks   sync.Map                   // of *schedule.Blocks by *subgroup.Group
+	parcels  map[int64]*schedule.Blocks // of an alltoall's leaders, by the ranks that one stands for
 	notes    []string
 	switches aggregation.Switches // if they run the top
 }

@@ -61,6 +61,19 @@ func (o *Operation) sign(s *engine.Subcollective, segment int64, slot int) {
 	s.In, s.Out, s.Aliased, s.Counted, s.Mode = o.in, o.out, o.inPlace, o.counted, o.mode
 }
 
+// advance runs the subcollective in a rank's workspace, which most leave to the engine.
+func (p *Plan) advance(r *engine.Rank, t *engine.Task) (done bool, err error) {
+	switch s := &r.Workspace.Subcollective; {
+	case p.layers == nil:
+	case p.switches != nil && s.Algorithm.Name == InSwitch:
+		return p.reduceInSwitches(s), nil
+	case s.Algorithm == &packing || s.Algorithm == &unpacking:
+		p.repack(r.Host, s)
+		return true, nil
+	}
+	return r.Advance(t)
+}
+
 // membership is a rank's place in one of its groups.
 type membership struct {
 	*subgroup.Group
@@ -89,8 +102,11 @@ func (o *Operation) describeLevel(s *engine.Subcollective, t *task, bytes int64,
 	var room [maxMemberships]membership
 	memberships := p.tree.memberships(int(o.comm.index), room[:0])
 	op, n := p.request.Op, len(memberships)
-	if op == schedule.Bcast || op == schedule.Reduce {
+	switch {
+	case op == schedule.Bcast || op == schedule.Reduce:
 		p.towardsRoot(memberships)
+	case throughLeaders(op) && n > 0:
+		return o.describeLeaders(s, t, memberships)
 	}
 	for ; int(t.stage) <= 2*n+1; t.stage++ {
 		stage := int(t.stage)
@@ -105,26 +121,32 @@ func (o *Operation) describeLevel(s *engine.Subcollective, t *task, bytes int64,
 			direction, step = down, 2*n-stage
 		}
 		at := memberships[step]
-		choice := p.at(at.Group)[direction]
-		if choice.algorithm == nil {
+		if p.at(at.Group)[direction].algorithm == nil {
 			continue
 		}
-		p.levelCall(&s.Call, choice.algorithm.Op, at.Group, at.index, bytes)
-		p.settle(&choice, &s.Call)
-		s.Algorithm, s.Members = choice.algorithm, at.Members
+		o.describeGroup(s, at, direction, bytes)
 		if op.Blockwise() {
 			o.placeBlocks(s, memberships, step)
 		} else if direction == up {
 			o.placeOperands(s, step, slot)
 		}
-		if s.Algorithm.Phases != nil && p.sharesMemory(at.Level) {
-			if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.RingLayout, s.Algorithm, &s.Call) {
-				s.Ring = ring
-			}
-		}
 		return true
 	}
 	return false
+}
+
+// describeGroup describes what one of the rank's groups runs on the way up or down, but for its buffers.
+func (o *Operation) describeGroup(s *engine.Subcollective, at membership, direction int, bytes int64) {
+	p := o.plan
+	choice := p.at(at.Group)[direction]
+	p.levelCall(&s.Call, choice.algorithm.Op, at.Group, at.index, bytes)
+	p.settle(&choice, &s.Call)
+	s.Algorithm, s.Members = choice.algorithm, at.Members
+	if s.Algorithm.Phases != nil && p.sharesMemory(at.Level) {
+		if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.RingLayout, s.Algorithm, &s.Call) {
+			s.Ring = ring
+		}
+	}
 }
 
 // towardsRoot puts last the one group in which the root is reached through another member.
@@ -144,11 +166,15 @@ func (p *Plan) levelCall(call *schedule.Call, kind schedule.Op, sub *subgroup.Gr
 	switch op := p.request.Op; {
 	case op == schedule.Bcast || op == schedule.Reduce:
 		call.Root = p.source(sub)
-	case op == schedule.Allgather && kind == schedule.Bcast:
-		call.Bytes *= int64(p.group.size)
-	case op.Blockwise():
-		call.Bytes *= int64(sub.Starts[index+1] - sub.Starts[index])
-		if op == schedule.Scatter {
+	case !op.Blockwise():
+	case !kind.Blockwise():
+		call.Bytes = p.row()
+	case kind == schedule.Alltoall:
+		ranks := standsFor(sub, index)
+		call.Bytes, call.InBlocks, call.OutBlocks = bytes*ranks*ranks, p.parcels[ranks], p.parcels[ranks]
+	default:
+		call.Bytes = p.block() * standsFor(sub, index)
+		if kind == schedule.Scatter || kind == schedule.ReduceScatter {
 			call.InBlocks = p.blocksOf(sub)
 		} else {
 			call.OutBlocks = p.blocksOf(sub)

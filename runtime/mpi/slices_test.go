@@ -22,7 +22,7 @@ func TestSlicesInSharedMemoryAgainstASequentialFold(t *testing.T) {
 		hierarchy := pick("groupers", "[node, network]", "[node, network]", "[socket, node, network]", "[socket, network]")
 		op, name := schedule.Allreduce, "rabenseifner"
 		if rapid.Bool().Draw(t, "blockwise") {
-			op, name = schedule.Allgather, "exchange"
+			op, name = rapid.SampledFrom([]schedule.Op{schedule.Allgather, schedule.ReduceScatter}).Draw(t, "op"), "exchange"
 		}
 		scenario := fmt.Sprintf(`
 cluster: {nodes: %d, node: {cores_per_socket: 7}, noise: {jitter: 20%%, skew: 2us}}

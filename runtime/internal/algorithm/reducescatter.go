@@ -28,6 +28,20 @@ func reduceScatters() []*schedule.Algorithm {
 			Round: pairwiseReduceScatter, Scratch: twoBuffers, Messages: allPairs,
 			KeepsOrder: true, UnequalBlocks: true, AdjacentBlocks: true,
 		},
+		{
+			Name: "exchange", Summary: "circles of k ranks divide what is left among them, digit by digit",
+			Round: exchangeReduceScatter, Radix: schedule.PerRound, Slices: true,
+			KeepsOrder: true, UnequalBlocks: true, AdjacentBlocks: true,
+			Scratch: func(c *call) int64 {
+				s := sliceBlocks(c)
+				return s.scratch(c)
+			},
+			Phases: func(c *call) int {
+				s := newSlicing(c)
+				return s.phases() + 1
+			},
+			Messages: func(c *call) int64 { return radixExchangeMessages(c) + treeEdges(c) },
+		},
 	}
 }
 
