@@ -38,20 +38,24 @@ func samplePlan(world *coll.Group, plan *coll.Plan) (s sample) {
 		if part.Shared {
 			s.sharers += float64(part.Call.Size)
 		} else {
-			s.add(part.Algorithm, part.Call, plan.Piece(), &round)
+			s.add(part, plan.Piece(), &round)
 		}
 		// Fragments take little room, but slices are cut from the whole message.
 		if !request.SizesOnly && (!part.Shared || part.Algorithm.Slices) {
-			s.addScratch(part.Algorithm, part.Call)
+			s.addScratch(part)
 		}
 	}
 	if request.Op == schedule.Allgather && plan.Algorithm() == coll.Hierarchical {
 		s.copies += float64(world.Size()) * float64(breaksInOrder(world))
 	}
+	if !request.SizesOnly {
+		s.scratch += plan.Staging()
+	}
 	return s
 }
 
-func (s *sample) add(a *schedule.Algorithm, call schedule.Call, piece int64, round *schedule.Round) {
+func (s *sample) add(part *coll.Part, piece int64, round *schedule.Round) {
+	a, call := part.Algorithm, part.Call
 	call.Rank = (call.Root + call.Size - 1) % call.Size
 	var peers []int
 	widest, copies := int64(0), 0
@@ -75,7 +79,7 @@ func (s *sample) add(a *schedule.Algorithm, call schedule.Call, piece int64, rou
 		widest, steps = max(widest, sends, receives), steps+len(round.Steps)
 	}
 	slices.Sort(peers)
-	ranks := float64(call.Size)
+	ranks := float64(call.Size * part.Slices)
 	s.widest += ranks * float64(widest)
 	s.copies += ranks * float64(copies)
 	s.connections += ranks * float64(len(slices.Compact(peers)))
@@ -93,9 +97,10 @@ func (s *sample) pieces(bytes, piece int64) int64 {
 }
 
 // addScratch asks every rank, as those inside a tree take far more than its leaves.
-func (s *sample) addScratch(a *schedule.Algorithm, call schedule.Call) {
+func (s *sample) addScratch(part *coll.Part) {
+	a, call := part.Algorithm, part.Call
 	for call.Rank = 0; call.Rank < call.Size && a.Scratch != nil; call.Rank++ {
-		s.scratch += float64(a.Scratch(&call))
+		s.scratch += float64(a.Scratch(&call)) * float64(part.Slices)
 	}
 }
 

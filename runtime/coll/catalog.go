@@ -25,6 +25,10 @@ func newCatalog(own []*schedule.Algorithm) (c catalog, err error) {
 		switch {
 		case a == nil || a.Name == "" || a.Round == nil || int(a.Op) >= len(c):
 			return c, errors.New("an algorithm needs an Op, a Name and a Round")
+		case a.Fans && a.Radix != schedule.PerRound:
+			return c, fmt.Errorf("%s algorithm %s has Fans, and so needs Radix: schedule.PerRound", a.Op, a.Name)
+		case a.WithRadix != nil && (a.Radix != schedule.NoRadix || a.WithRadix.Op != a.Op || a.WithRadix.Radix != schedule.PerRound):
+			return c, fmt.Errorf("%s algorithm %s has WithRadix, which must have the same Op and alone take radices", a.Op, a.Name)
 		case a.Name == Auto || a.Name == Hierarchical || a.Name == InSwitch || c.find(a.Op, a.Name) != nil:
 			return c, fmt.Errorf("%s already has an algorithm named %s", a.Op, a.Name)
 		}
@@ -102,15 +106,19 @@ func (l *levelSettings) radices(a *schedule.Algorithm, op schedule.Op) (in, out 
 		return nil, nil
 	case a.Radix == schedule.Chains:
 		in = fourChains
+	case a.Fans && (a.Op == schedule.Bcast || a.Op == schedule.Scatter):
+		in = out
+	case a.Fans:
+		return in, out
 	case a.Name == rabenseifner && len(l.rabenseifner) > 0:
 		in = l.rabenseifner
-	case a.Op == schedule.Alltoall:
+	case a.Op == schedule.Alltoall || a.Name == rabenseifner:
 		in = binary
 	case a.Op == schedule.Scatter || a.Name == scatterAllgather:
 		in = l.scatter
 	case a.Op == schedule.Bcast && roundTrip(op):
 		in = out
-	case a.Op == schedule.Reduce, twoWay(a):
+	case a.Op == schedule.Reduce:
 		return in, out
 	default:
 		in = l.knomial
@@ -119,11 +127,6 @@ func (l *levelSettings) radices(a *schedule.Algorithm, op schedule.Op) (in, out 
 }
 
 func roundTrip(op schedule.Op) bool { return op == schedule.Barrier || op == schedule.Allreduce }
-
-// twoWay reports whether an algorithm fans in and then out, each with its own radix.
-func twoWay(a *schedule.Algorithm) bool {
-	return roundTrip(a.Op) && (a.Name == "kary" || a.Name == "knomial")
-}
 
 const scatterAllgather, rabenseifner = "scatter_allgather_kary", "rabenseifner"
 

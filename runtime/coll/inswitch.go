@@ -46,6 +46,8 @@ func (p *Plan) switchesRefuse(level subgroup.Level, top bool) string {
 		return "the switches serve only the network level, at the top"
 	case r.Op.Reduces() && !r.Reducer.InSwitches:
 		return "the switches know neither prod nor a program's own operators"
+	case p.slicing != nil:
+		return "the switches serve one leader on each node, not one for each slice"
 	case !emulated:
 		return "only the switches of the modelled fabric reduce"
 	}

@@ -185,3 +185,20 @@ func (p *Plan) repack(h host.Host, s *engine.Subcollective) {
 		}
 	}
 }
+
+// Staging returns about how many bytes all ranks hold between the levels of an alltoall or a reduce-scatter.
+func (p *Plan) Staging() (bytes float64) {
+	if p.layers == nil || !throughLeaders(p.request.Op) {
+		return 0
+	}
+	for _, sub := range p.tree.Groups() {
+		rows := 1.0
+		if p.request.Op == schedule.Alltoall {
+			rows = float64(sub.Starts[len(sub.Members)] - sub.Starts[0])
+		}
+		if sub.Up != nil {
+			bytes += 2 * rows * float64(p.row())
+		}
+	}
+	return bytes
+}

@@ -50,8 +50,12 @@ func (p *Plan) planLayers() error {
 	}
 	var planned [levels]bool
 	for _, sub := range groups[:len(groups)-1] {
-		if !planned[sub.Level] {
-			planned[sub.Level], p.byLevel[sub.Level] = true, p.planLevel(sub.Level, false)
+		if planned[sub.Level] {
+			continue
+		}
+		planned[sub.Level], p.byLevel[sub.Level] = true, p.planLevel(sub.Level, false)
+		if p.cuts(sub.Level) {
+			p.planSlices(sub.Level)
 		}
 	}
 	p.top = p.planLevel(t.top().Level, true)
@@ -102,6 +106,8 @@ func (p *Plan) usual(level subgroup.Level, top bool) string {
 		return scatterAllgather
 	case (op == schedule.Allreduce || op == schedule.Reduce) && bulk:
 		return rabenseifner
+	case top && p.slicing != nil:
+		return rabenseifner // the trees of all slices would meet on one node
 	case op == schedule.Alltoall && top:
 		if len(p.request.Radix) > 0 && p.parcels == nil {
 			return "bruck"

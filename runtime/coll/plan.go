@@ -102,6 +102,7 @@ type layers struct {
 	reorder  choice
 	blocks   sync.Map                   // of *schedule.Blocks by *subgroup.Group
 	parcels  map[int64]*schedule.Blocks // of an alltoall's leaders, by the ranks that one stands for
+	slicing  *slicing                   // of an allreduce with a leader for each of several slices
 	notes    []string
 	switches aggregation.Switches // if they run the top
 }
@@ -243,9 +244,9 @@ func (p *Plan) flatCall(rank int, bytes int64) schedule.Call {
 
 // variant returns what runs under an algorithm's name at a level, which may depend on whether it has radices.
 func (p *Plan) variant(a *schedule.Algorithm, level subgroup.Level) *schedule.Algorithm {
-	given := len(p.request.Radix) > 0 || len(p.group.settings.levels[level].rabenseifner) > 0 ||
+	given := len(p.request.Radix) > 0 || a.Name == rabenseifner && len(p.group.settings.levels[level].rabenseifner) > 0 ||
 		p.rule != nil && len(p.rule.shapes[level].Radix) > 0
-	if given && a.WithRadix != nil {
+	if a.WithRadix != nil && (given || a.Name == rabenseifner && p.layers != nil && p.slicing != nil) {
 		return a.WithRadix
 	}
 	return a

@@ -14,6 +14,10 @@ type Part struct {
 	// Group is nil for a flat algorithm.
 	Group     *subgroup.Group
 	Algorithm *schedule.Algorithm
+	// Op is what the algorithm does there: its own op, unless it is a half of an allreduce.
+	Op schedule.Op
+	// Slices is how many times it runs side by side, each among the leaders of a slice. It is mostly 1.
+	Slices int
 	// Call is that of the group's first member, for the first segment.
 	Call schedule.Call
 	// Shared says that it runs on the shared-memory engine.
@@ -28,7 +32,7 @@ type Part struct {
 func (p *Plan) Parts(yield func(*Part) bool) {
 	part := &Part{}
 	if p.layers == nil {
-		part.Algorithm, part.Call = p.flat[0].algorithm, p.flat[0].call
+		part.Algorithm, part.Op, part.Slices, part.Call = p.flat[0].algorithm, p.request.Op, 1, p.flat[0].call
 		yield(part)
 		return
 	}
@@ -37,8 +41,12 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 			if c.algorithm == nil {
 				continue
 			}
-			*part = Part{Group: sub, asked: c.algorithm}
-			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, p.segment)
+			count, bytes := p.share(sub)
+			*part = Part{Group: sub, Op: c.algorithm.Op, Slices: count, asked: c.algorithm}
+			if p.at(sub).inHalves() {
+				part.Op = [...]schedule.Op{up: schedule.ReduceScatter, down: schedule.Allgather}[direction]
+			}
+			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, bytes)
 			part.why = p.settle(&c, &part.Call)
 			if ringLayouts := p.tree.ringLayouts[sub]; ringLayouts != nil && c.algorithm.Phases != nil && p.sharesMemory(sub.Level) {
 				part.Shared = p.fits(&ringLayouts[direction], c.algorithm, &part.Call)
@@ -99,7 +107,7 @@ func (p *Plan) departures() []string {
 			if part.Shared {
 				engine = "shared memory"
 			}
-			warn("%s: the %s level runs %s %s, radix %v, on %s", p, level, a.Name, a.Op, part.Call.Radix, engine)
+			warn("%s: the %s level runs %s %s, radix %v, on %s", p, level, a.Name, part.Op, part.Call.Radix, engine)
 		}
 	}
 	return warnings
@@ -134,7 +142,7 @@ func (p *Plan) Messages() float64 {
 		if part.Shared && !part.Algorithm.Slices {
 			count *= float64(p.tree.ringLayouts[part.Group][up].Fragments(part.Call.Bytes, p.skipsLaps()))
 		}
-		messages += count
+		messages += count * float64(part.Slices)
 	}
 	if p.piece > 0 {
 		messages *= max(float64(p.request.Bytes)/float64(p.piece), 1)

@@ -98,7 +98,7 @@ func (s *Settings) resolve(given Rule) (*rule, *RuleError) {
 	}
 	r.shapes[subgroup.Network] = r.Shape
 	a := s.catalog.find(r.Op, r.Algorithm)
-	return r, checkRadices(r.Shape, a, r.Op, twoWay(a), "")
+	return r, checkRadices(r.Shape, a, r.Op, a.Fans, "")
 }
 
 func (s *Settings) resolveLevels(r *rule) *RuleError {

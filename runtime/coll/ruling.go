@@ -36,6 +36,9 @@ func (r *rule) holds(bytes int64, ranks int) bool {
 
 // sharesMemory reports whether the groups of a level may run on shared buffers.
 func (p *Plan) sharesMemory(level subgroup.Level) bool {
+	if p.slicing != nil && p.slicing.above[level] {
+		return false // only the groups' first members have rings there
+	}
 	return level <= subgroup.Node && p.group.settings.shared && (p.rule == nil || !p.rule.messages[level])
 }
 

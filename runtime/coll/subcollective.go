@@ -86,7 +86,13 @@ const maxMemberships = 12
 
 // memberships appends the groups of a rank from the lowest: it leads all but the last.
 func (t *tree) memberships(rank int, memberships []membership) []membership {
-	for sub, index := t.Lowest(rank); sub != nil; sub, index = sub.Up, sub.UpIndex {
+	sub, index := t.Lowest(rank)
+	return climb(sub, index, memberships)
+}
+
+// climb appends a group, and those above for as long as its member leads.
+func climb(sub *subgroup.Group, index int, memberships []membership) []membership {
+	for ; sub != nil; sub, index = sub.Up, sub.UpIndex {
 		memberships = append(memberships, membership{sub, index})
 		if index != 0 {
 			break
@@ -101,13 +107,16 @@ func (o *Operation) describeLevel(s *engine.Subcollective, t *task, bytes int64,
 	p := o.plan
 	var room [maxMemberships]membership
 	memberships := p.tree.memberships(int(o.comm.index), room[:0])
-	op, n := p.request.Op, len(memberships)
+	op, slice := p.request.Op, 0
 	switch {
 	case op == schedule.Bcast || op == schedule.Reduce:
 		p.towardsRoot(memberships)
-	case throughLeaders(op) && n > 0:
+	case throughLeaders(op) && len(memberships) > 0:
 		return o.describeLeaders(s, t, memberships)
+	case p.slicing != nil:
+		memberships, slice = p.slicing.climb(memberships)
 	}
+	n := len(memberships)
 	for ; int(t.stage) <= 2*n+1; t.stage++ {
 		stage := int(t.stage)
 		if stage == 0 || stage == 2*n+1 {
@@ -121,10 +130,14 @@ func (o *Operation) describeLevel(s *engine.Subcollective, t *task, bytes int64,
 			direction, step = down, 2*n-stage
 		}
 		at := memberships[step]
-		if p.at(at.Group)[direction].algorithm == nil {
+		switch {
+		case p.at(at.Group)[direction].algorithm == nil:
+			continue
+		case p.slicing == nil || p.slicing.leaders[at.Group] == nil:
+			o.describeGroup(s, at, direction, bytes)
+		case !o.describeSlice(s, at, direction, slice, bytes):
 			continue
 		}
-		o.describeGroup(s, at, direction, bytes)
 		if op.Blockwise() {
 			o.placeBlocks(s, memberships, step)
 		} else if direction == up {

@@ -15,20 +15,20 @@ import (
 func TestSlicesInSharedMemoryAgainstASequentialFold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pick := func(label string, values ...string) string { return rapid.SampledFrom(values).Draw(t, label) }
-		slots, ranks := rapid.SliceOfN(rapid.IntRange(1, 14), 1, 3).Draw(t, "slots"), 0
+		slots, ranks := rapid.SliceOfN(rapid.IntRange(1, 14), 1, 5).Draw(t, "slots"), 0
 		for _, n := range slots {
 			ranks += n
 		}
-		hierarchy := pick("groupers", "[node, network]", "[node, network]", "[socket, node, network]", "[socket, network]")
+		hierarchy := pick("groupers", "[node, network]", "[node, network]", "[socket, node, network]", "[socket, switch, network]", "['group:3', node, network]")
 		op, name := schedule.Allreduce, "rabenseifner"
 		if rapid.Bool().Draw(t, "blockwise") {
 			op, name = rapid.SampledFrom([]schedule.Op{schedule.Allgather, schedule.ReduceScatter}).Draw(t, "op"), "exchange"
 		}
 		scenario := fmt.Sprintf(`
-cluster: {nodes: %d, node: {cores_per_socket: 7}, noise: {jitter: 20%%, skew: 2us}}
+cluster: {nodes: %d, node: {cores_per_socket: 7}, topology: {kind: fat-tree, down: [2, 3]}, noise: {jitter: 20%%, skew: 2us}}
 job: {ranks_per_node: %s, map_by: %s}
-params: {coll.hierarchy: %s, coll.%s: %s, coll.can_use_user_buffers: %s, coll.max_frag_size: %s, coll.num_ctl_banks: %s, coll.num_buffs_per_bank: %s}
-`, len(slots), list(slots), pick("map", "core", "socket", "node"), hierarchy, pick("level", "algorithm", "node.algorithm"), name,
+params: {coll.network.algorithm: %s, coll.hierarchy: %s, coll.%s: %s, coll.can_use_user_buffers: %s, coll.max_frag_size: %s, coll.num_ctl_banks: %s, coll.num_buffs_per_bank: %s}
+`, len(slots), list(slots), pick("map", "core", "socket", "node"), pick("top", "rabenseifner", "exchange", "kary", "ring"), hierarchy, pick("level", "algorithm", "node.algorithm"), name,
 			pick("single copy", "true", "false"), pick("fragment", "16", "400"), pick("banks", "1", "2"), pick("buffers", "1", "4"))
 		e := drawExercise(t, ranks, &schedule.Algorithm{Op: op, Name: coll.Hierarchical})
 		e.choice.Radix, e.repeats = rapid.SliceOfN(rapid.IntRange(2, 7), 1, 3).Draw(t, "radices"), min(e.repeats, 4)

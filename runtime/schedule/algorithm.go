@@ -49,6 +49,9 @@ type Algorithm struct {
 	Slices bool
 
 	Radix RadixUse
+	// Fans has an algorithm with [PerRound] take the parameters' fan-in radices as [Call.Radix], and
+	// their fan-out radices as [Call.RadixOut]. A bcast or a scatter gets the fan-out radices as both.
+	Fans bool
 	// WithRadix runs in place of an algorithm of fixed shape when that is given radices. It has the same name.
 	WithRadix *Algorithm
 	// KeepsOrder says that reductions fold in rank order, so the operator need not commute.

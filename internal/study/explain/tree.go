@@ -91,7 +91,7 @@ func levelsOf(r *backend.RecordedRow) (levels []Level) {
 			}
 		}
 		if part.Group != last || last == nil {
-			l.Groups, l.Smallest, last = l.Groups+1, min(l.Smallest, size), part.Group
+			l.Groups, l.Smallest, last = l.Groups+part.Slices, min(l.Smallest, size), part.Group
 		}
 	}
 	for i := range levels {
@@ -102,7 +102,7 @@ func levelsOf(r *backend.RecordedRow) (levels []Level) {
 
 func stepOf(part *coll.Part) Step {
 	a := part.Algorithm
-	s := Step{Op: a.Op.String(), Algorithm: a.Name, Shared: part.Shared}
+	s := Step{Op: part.Op.String(), Algorithm: a.Name, Shared: part.Shared}
 	if a.Radix != schedule.NoRadix {
 		s.Radix = slices.Clone(part.Call.Radix)
 	}

@@ -43,7 +43,7 @@ func allreduces() []*schedule.Algorithm {
 
 func treeAllreduce(name, summary string, tree pattern.Tree) *schedule.Algorithm {
 	return &schedule.Algorithm{
-		Name: name, Summary: summary, Radix: schedule.PerRound, Phases: twoPhases, Messages: twiceTreeEdges,
+		Name: name, Summary: summary, Radix: schedule.PerRound, Fans: true, Phases: twoPhases, Messages: twiceTreeEdges,
 		Round: func(c *call, i int, r *round) bool {
 			if c.Size == 1 {
 				return alone(c, i, r)

@@ -40,7 +40,7 @@ func barriers() []*schedule.Algorithm {
 
 func treeBarrier(name, summary string, tree pattern.Tree, radix schedule.RadixUse) *schedule.Algorithm {
 	return &schedule.Algorithm{
-		Name: name, Summary: summary, Radix: radix, Phases: twoPhases, Messages: twiceTreeEdges,
+		Name: name, Summary: summary, Radix: radix, Fans: radix == schedule.PerRound, Phases: twoPhases, Messages: twiceTreeEdges,
 		Round: func(c *call, i int, r *round) bool {
 			node, at := tree(c.Rank, c.Size, c.Radix), cursor(i)
 			if signalUp(&node, &at, r) {

@@ -92,8 +92,10 @@ func (s *slicing) start(c *call, piece int) int64 {
 	if s.slices == 0 {
 		return s.blocks.start(s.First(piece))
 	}
-	return sliceStart(c, (piece*s.slices+s.VRanks-1)/s.VRanks, s.slices)
+	return sliceStart(c, s.firstSlice(piece), s.slices)
 }
+
+func (s *slicing) firstSlice(piece int) int { return (piece*s.slices + s.VRanks - 1) / s.VRanks }
 
 // sliceStart returns where one of so many slices starts. They differ by at most an element.
 func sliceStart(c *call, slice, slices int) int64 {

@@ -1,0 +1,67 @@
+package algorithm
+
+import (
+	"github.com/simrun/simrun/runtime/internal/pattern"
+	"github.com/simrun/simrun/runtime/schedule"
+)
+
+// Slices is the number of slices that groups of any size agree to cut a vector into, so that
+// one rank of each can work on each.
+type Slices int
+
+// MostSlices returns how many a group can hold.
+func MostSlices(ranks int, radices []int) Slices {
+	return Slices(pattern.NewExchange(ranks, radices).VRanks)
+}
+
+// Cut returns where a slice lies in a vector.
+func (n Slices) Cut(bytes, elem int64, slice int) (offset, size int64) {
+	c := call{Bytes: bytes, Elem: elem}
+	offset = sliceStart(&c, slice, int(n))
+	return offset, sliceStart(&c, slice+1, int(n)) - offset
+}
+
+func (n Slices) of(c *call) slicing {
+	s := sliceElements(c)
+	s.slices = int(n)
+	return s
+}
+
+// Holder returns the rank of a group that has a slice's sum between the halves.
+func (n Slices) Holder(ranks int, radices []int, slice int) int {
+	s := n.of(&call{Size: ranks, Radix: radices})
+	return s.holder(slice * s.VRanks / s.slices)
+}
+
+// Held returns the slice that a rank has then, if any.
+func (n Slices) Held(rank, ranks int, radices []int) (slice int, ok bool) {
+	c := call{Rank: rank, Size: ranks, Radix: radices}
+	s := n.of(&c)
+	piece := s.piece()
+	slice = s.firstSlice(piece)
+	return slice, !s.surplus(&c) && slice < s.firstSlice(piece+1)
+}
+
+// Halves returns the reduce-scatter and the allgather of rabenseifner with radices, for two or more ranks.
+// The first leaves each slice's sum in its holder's Out, and the second takes them from there.
+func (n Slices) Halves() (scatter, gather *schedule.Algorithm) {
+	scatter = radixRabenseifner()
+	scatter.Messages, scatter.Phases = radixExchangeMessages, func(c *call) int {
+		s := newSlicing(c)
+		return s.phases()
+	}
+	gather = new(*scatter)
+	scatter.Round = func(c *call, i int, r *round) bool {
+		s, at := n.of(c), cursor(i)
+		return s.reduceScatter(c, &at, r) || at.here()
+	}
+	scatter.Scratch = func(c *call) int64 {
+		s := n.of(c)
+		return s.scratch(c)
+	}
+	gather.Scratch, gather.Round = nil, func(c *call, i int, r *round) bool {
+		s := n.of(c)
+		return s.allgather(c, 0, i, r)
+	}
+	return scatter, gather
+}
