@@ -102,3 +102,11 @@ func (p *Plan) share(sub *subgroup.Group) (slices int, bytes int64) {
 	count := max(min(int64(p.slicing.count), elements), 1)
 	return int(count), elements / count * p.elem
 }
+
+// Slices returns how many leaders each group of an allreduce has, which is mostly 1.
+func (p *Plan) Slices() int {
+	if p.layers == nil || p.slicing == nil {
+		return 1
+	}
+	return int(p.slicing.count)
+}

@@ -30,11 +30,11 @@ type split struct {
 const leastSplitRanks, leastSplitNodes = 128, 4
 
 // splitFor returns the split that serves a method, or nil if the job must be simulated whole:
-// blocks grow with the ranks, and faults and containers name them.
+// blocks grow with the ranks, faults and containers name them, and slices make all of them leaders.
 func (e *estimator) splitFor(m coll.Method, plan *coll.Plan) *split {
 	job, local := e.whole.job, localLevels(m)
 	if local == 0 || e.op.Blockwise() || job.Size() < leastSplitRanks && !e.large() || job.Placement.Nodes < leastSplitNodes ||
-		len(job.Faults) > 0 || len(job.Job.Containers) > 0 {
+		len(job.Faults) > 0 || len(job.Job.Containers) > 0 || plan.Slices() > 1 {
 		return nil
 	}
 	key := fmt.Sprint(mapped(m.Levels[:local], func(l coll.Level) string { return l.Grouper }))
