@@ -61,7 +61,7 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) (*Machine, e
 	if config.Busy > 0 {
 		busy = config.Busy
 	}
-	kernel := sim.Config{Threads: min(config.Threads, busy), Lanes: min(config.Lanes, busy), Lookahead: c.Lookahead(), Shuffle: config.Shuffle}
+	kernel := sim.Config{Threads: min(config.Threads, busy), Lanes: min(config.Lanes, busy), Deep: c.Nodes, Lookahead: c.Lookahead(), Shuffle: config.Shuffle}
 	if config.Split {
 		kernel.Cells = c.Nodes + max(shape.Links(), shape.Switches())
 	}

@@ -10,13 +10,14 @@ import (
 // is read in the order in which it lies in memory, and within a cell by time and key.
 // Each thread has one. It numbers the events of a page from chunkEvents, so that 0 is none.
 type agenda struct {
-	heads    []uint32 // by cell: its last event on the page
-	previous []uint32 // by event: the one before it in its cell
-	cells    []uint64 // a bit for each cell that has one
-	words    []uint64 // a bit for each word of cells that is not 0
-	chunks   []*chunk
-	order    []item
-	_        [64]byte // keeps two threads' agendas off one cache line
+	heads  []uint32 // by cell: its first event on the page
+	next   []uint32 // by event: the one after it in its cell
+	cells  []uint64 // a bit for each cell that has one
+	words  []uint64 // a bit for each word of cells that is not 0
+	chunks []*chunk
+	order  []item
+	ranked []ranked // the events of one cell, while they are sorted
+	_      [64]byte // keeps two threads' agendas off one cache line
 }
 
 // item is an event on the agenda.
@@ -42,13 +43,15 @@ func (a *agenda) arrange(p page, lane int, cold bool) {
 		a.chunks, a.order[0] = append(a.chunks, p.first), item{chunkEvents, p.first.cells[0]}
 		return
 	}
-	a.previous = slices.Grow(a.previous[:0], int(chunkEvents+p.used))[:chunkEvents+p.used]
+	a.next = slices.Grow(a.next[:0], int(chunkEvents+p.used))[:chunkEvents+p.used]
 	for c, n := range p.chunks {
 		if cold {
 			prefetch(unsafe.Pointer(&c.events), uintptr(n)*unsafe.Sizeof(event{}))
 		}
-		a.chain(c.cells[:n], uint32(len(a.chunks)*chunkEvents))
 		a.chunks = append(a.chunks, c)
+	}
+	for i, n := len(a.chunks)-1, (p.used-1)%chunkEvents+1; i > 0; i, n = i-1, chunkEvents {
+		a.chain(a.chunks[i].cells[:n], uint32(i*chunkEvents))
 	}
 	filled := 0
 	for i, words := range a.words {
@@ -59,13 +62,13 @@ func (a *agenda) arrange(p page, lane int, cold bool) {
 	}
 }
 
-// chain links each event to the last one of its cell. They are numbered from first.
+// chain puts each event, from the last, before the others of its cell. They are numbered from first.
 func (a *agenda) chain(cells []Cell, first uint32) {
-	heads, previous := a.heads, a.previous[first:][:len(cells)]
+	heads, next := a.heads, a.next[first:][:len(cells)]
 	word, marks := uint32(0), uint64(0) // neighbouring events mostly mark the same word
-	for i, c := range cells {
-		cell := uint32(c) >> laneBits
-		previous[i], heads[cell] = heads[cell], first+uint32(i)
+	for i := len(cells) - 1; i >= 0; i-- {
+		cell := uint32(cells[i]) >> laneBits
+		next[i], heads[cell] = heads[cell], first+uint32(i)
 		if cell/64 != word {
 			a.mark(word, marks)
 			word, marks = cell/64, 0
@@ -85,42 +88,47 @@ func (a *agenda) gather(filled, word, lane int) int {
 	heads, base := (*[64]uint32)(a.heads[word*64:]), Cell(word*64<<laneBits|lane)
 	for cells := a.cells[word]; cells != 0; cells &= cells - 1 {
 		bit := bits.TrailingZeros64(cells) % 64
-		last := item{heads[bit], base + Cell(bit<<laneBits)}
-		heads[bit], a.order[filled] = 0, last
+		first := item{heads[bit], base + Cell(bit<<laneBits)}
+		heads[bit], a.order[filled] = 0, first
 		filled++
-		if a.previous[last.number] != 0 {
-			filled = a.gatherRest(filled)
+		if a.next[first.number] != 0 {
+			filled = a.gatherCell(filled - 1)
 		}
 	}
 	a.cells[word] = 0
 	return filled
 }
 
-// gatherRest adds the other events of the last cell in the order.
-func (a *agenda) gatherRest(filled int) int {
-	first := filled - 1
-	for it := a.order[first]; a.previous[it.number] != 0; filled++ {
-		it.number = a.previous[it.number]
-		a.order[filled] = it
-	}
-	a.sort(a.order[first:filled])
-	return filled
+// ranked is an event's place in time, copied so that sorting follows no pointer.
+type ranked struct {
+	instant
+	number uint32
 }
 
-// sort sorts events that were mostly scheduled in order, and are listed last first.
-func (a *agenda) sort(items []item) {
-	slices.Reverse(items)
-	budget := 8 * len(items)
-	for i := 1; i < len(items); i++ {
-		it, j := items[i], i
-		for e := a.event(it); j > 0 && e.before(a.event(items[j-1])); j-- {
-			items[j] = items[j-1]
+// gatherCell replaces the i-th item, the first of its cell, by all of the cell's in order, and returns the
+// index after them. It sorts by insertion for as long as they turn out to have been scheduled mostly in order.
+func (a *agenda) gatherCell(i int) int {
+	it, list, budget := a.order[i], a.ranked[:0], 0
+	for ; it.number != 0; it.number = a.next[it.number] {
+		r, j := ranked{a.event(it).instant, it.number}, len(list)
+		list = append(list, r)
+		if j > 0 && budget >= 0 && r.before(list[j-1].instant) {
+			for ; j > 0 && r.before(list[j-1].instant); j-- {
+				list[j] = list[j-1]
+			}
+			list[j] = r
+			budget -= len(list) - j
 		}
-		items[j] = it
-		budget -= i - j
-		if budget < 0 {
-			slices.SortFunc(items, func(x, y item) int { return a.event(x).compare(a.event(y)) })
-			return
+		if budget >= 0 {
+			budget += 16
 		}
 	}
+	if budget < 0 {
+		slices.SortFunc(list, func(x, y ranked) int { return x.compare(y.instant) })
+	}
+	a.ranked = list
+	for j, items := 0, a.order[i:][:len(list)]; j < len(items); j++ {
+		items[j] = item{list[j].number, it.cell}
+	}
+	return i + len(list)
 }

@@ -10,7 +10,7 @@ func (p *Partition) Alone(h HandlerFunc) {
 		h(p)
 		return
 	}
-	p.deferred = append(p.deferred, event{p.now, p.key, h})
+	p.deferred = append(p.deferred, event{instant{p.now, p.key}, h})
 }
 
 // fireDeferred fires what the events of a window have left to [Partition.Alone], in their order.
@@ -22,7 +22,7 @@ func (k *Kernel) fireDeferred(end Time) {
 	if len(events) == 0 {
 		return
 	}
-	slices.SortStableFunc(events, func(a, b event) int { return a.compare(&b) })
+	slices.SortStableFunc(events, func(a, b event) int { return a.compare(b.instant) })
 	k.settle()
 	k.setClocks(end)
 	for _, e := range events {

@@ -37,9 +37,15 @@ func (s *Source) Next() Key {
 	return s.last
 }
 
+// instant is an event's place in the total order.
+type instant struct {
+	at  Time
+	key Key
+}
+
 type event struct {
-	at      Time
-	key     Key
+	instant
+
 	handler Handler
 }
 
@@ -50,11 +56,11 @@ type placed struct {
 	cell Cell
 }
 
-func (e *event) before(other *event) bool {
+func (e instant) before(other instant) bool {
 	return e.at < other.at || e.at == other.at && e.key < other.key
 }
 
-func (e *event) compare(other *event) int {
+func (e instant) compare(other instant) int {
 	if e.at != other.at {
 		return cmp.Compare(e.at, other.at)
 	}

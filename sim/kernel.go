@@ -15,6 +15,8 @@ type Config struct {
 	// Lanes is the number of partitions that the threads share out: at least one for
 	// each, and at most 16.
 	Lanes int
+	// Deep is how many cells, from the first, may have a [Warmer] for a handler.
+	Deep int
 	// Lookahead is the least time in which one cell can affect another. With none,
 	// there is one cell.
 	Lookahead Time
@@ -37,6 +39,7 @@ type Kernel struct {
 	outbox     int  // which of each partition's two sets they fill
 	unsettled  int  // sets that may not be empty
 	cold       bool // the entities do not fit the cache
+	shallow    Cell // the first that is not deep
 	background queue
 	allocator  allocator
 	pools      []interface{ trim() }
@@ -50,7 +53,7 @@ const usualWindow = 128 * Nanosecond
 
 // New returns a kernel at time zero.
 func New(c Config) *Kernel {
-	k := &Kernel{serial: c.Cells <= 1 || c.Lookahead <= 0, shuffle: c.Shuffle}
+	k := &Kernel{serial: c.Cells <= 1 || c.Lookahead <= 0, shuffle: c.Shuffle, shallow: Cell(c.Deep << laneBits)}
 	if k.serial {
 		c.Cells, c.Threads, c.Lanes, c.Lookahead = 1, 1, 1, cmp.Or(max(c.Lookahead, 0), usualWindow)
 	}
@@ -99,7 +102,7 @@ func (k *Kernel) Source(id int) Source {
 // some other event is due at t or later, and before that event. It fires between
 // windows, so it may touch any entity. Call it only while one thread runs.
 func (k *Kernel) Background(t Time, key Key, h Handler) {
-	k.background.push(placed{event: event{t, key, h}})
+	k.background.push(placed{event: event{instant{t, key}, h}})
 }
 
 // Trim gives up the memory that the kernel and its pools hold for reuse.
@@ -109,7 +112,7 @@ func (k *Kernel) Trim() {
 	}
 	k.allocator.slab = slab[chunk]{}
 	for _, a := range k.agendas {
-		a.order, a.previous, a.chunks = nil, nil, nil
+		a.order, a.next, a.chunks = nil, nil, nil
 	}
 	for _, pool := range k.pools {
 		pool.trim()

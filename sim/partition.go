@@ -1,6 +1,10 @@
 package sim
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
 
 // Cell is a set of entities whose events fire in order. While the kernel runs, only a
 // cell's own events may touch them.
@@ -59,12 +63,12 @@ func (p *Partition) Send(to Cell, t Time, key Key, h Handler) {
 		p.sendAside(to, t, key, h)
 		return
 	}
-	page.add(to, event{t, key, h})
+	page.add(to, event{instant{t, key}, h})
 }
 
 // sendAside is Send in all cases but the commonest.
 func (p *Partition) sendAside(to Cell, t Time, key Key, h Handler) {
-	e, lane := event{max(t, p.now), key, h}, int(to&laneMask)
+	e, lane := event{instant{max(t, p.now), key}, h}, int(to&laneMask)
 	switch {
 	case p.running && t < p.end:
 		if to != p.cell {
@@ -98,11 +102,12 @@ func (p *Partition) run(a *agenda, window int64, end Time) {
 	}
 	p.end, p.running = end, true
 	a.arrange(page, p.lane, p.kernel.cold)
+	deep := 0
 	if p.kernel.cold && page.used > warmBatch {
-		p.fireCold(a)
-	} else {
-		p.fireWarm(a)
+		deep, _ = slices.BinarySearchFunc(a.order, p.kernel.shallow, func(it item, c Cell) int { return cmp.Compare(it.cell, c) })
+		p.fireCold(a, a.order[:deep])
 	}
+	p.fireWarm(a, a.order[deep:])
 	for !p.imminent.empty() {
 		p.fireImminent()
 	}
@@ -123,7 +128,7 @@ func (p *Partition) fire(a *agenda, items []item) {
 }
 
 func (p *Partition) fireImminentBefore(cell Cell, e *event) {
-	for !p.imminent.empty() && (cell != p.cell || p.imminent.events[0].before(e)) {
+	for !p.imminent.empty() && (cell != p.cell || p.imminent.events[0].before(e.instant)) {
 		p.fireImminent()
 	}
 }

@@ -19,7 +19,7 @@ func (q *queue) push(e placed) {
 	i := len(events) - 1
 	for i > 0 {
 		parent := (i - 1) / 4
-		if !e.before(&events[parent].event) {
+		if !e.before(events[parent].instant) {
 			break
 		}
 		events[i] = events[parent]
@@ -41,11 +41,11 @@ func (q *queue) pop() placed {
 	for child := 1; child < n; child = 4*i + 1 {
 		least := child
 		for c := child + 1; c < min(child+4, n); c++ {
-			if events[c].before(&events[least].event) {
+			if events[c].before(events[least].instant) {
 				least = c
 			}
 		}
-		if !events[least].before(&moved.event) {
+		if !events[least].before(moved.instant) {
 			break
 		}
 		events[i] = events[least]

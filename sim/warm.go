@@ -38,16 +38,15 @@ type warmers struct {
 	count int
 }
 
-// batch returns the i-th batch of the order, which is empty beyond its ends.
-func (a *agenda) batch(i int) []item {
-	n := len(a.order)
-	return a.order[min(max(i*warmBatch, 0), n):min(max((i+1)*warmBatch, 0), n)]
+// batch returns the i-th batch of some items, which is empty beyond their ends.
+func batch(items []item, i int) []item {
+	n := len(items)
+	return items[min(max(i*warmBatch, 0), n):min(max((i+1)*warmBatch, 0), n)]
 }
 
-// fireWarm fires the agenda, and fetches each batch's handlers while the one before runs.
-func (p *Partition) fireWarm(a *agenda) {
+// fireWarm fires some of the agenda, and fetches each batch's handlers while the one before runs.
+func (p *Partition) fireWarm(a *agenda, rest []item) {
 	const stride = 2 * warmBatch
-	rest := a.order
 	for turn := 0; len(rest) > stride; turn, rest = turn+1, rest[stride:] {
 		if turn%turnsPerCheck == 0 && p.kernel.abandons() {
 			return
@@ -60,21 +59,21 @@ func (p *Partition) fireWarm(a *agenda) {
 
 // fireCold is fireWarm for state that lies in main memory. Each batch's is fetched one
 // pointer further in each of the turns before its own.
-func (p *Partition) fireCold(a *agenda) {
+func (p *Partition) fireCold(a *agenda, items []item) {
 	const lead = warmDepth + 1
 	var ring [lead]warmers
-	for i := range (len(a.order)+warmBatch-1)/warmBatch + lead {
+	for i := range (len(items)+warmBatch-1)/warmBatch + lead {
 		if i%(2*turnsPerCheck) == 0 && p.kernel.abandons() {
 			return
 		}
-		prefetchHandlers(a.batch(i), a.chunks)
-		ring[i%lead].begin(a, a.batch(i-1))
+		prefetchHandlers(batch(items, i), a.chunks)
+		ring[i%lead].begin(a, batch(items, i-1))
 		for back := range warmDepth {
 			if w := &ring[(i+lead-back)%lead]; w.count > 0 {
 				w.advance()
 			}
 		}
-		p.fire(a, a.batch(i-lead))
+		p.fire(a, batch(items, i-lead))
 	}
 }
 

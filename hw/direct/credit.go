@@ -43,7 +43,8 @@ func (e *Endpoint) spendCredit(env *envelope, to int, route *Route) {
 	b.spent++
 	b.unclaimed++
 	if b.unclaimed == creditBatch(route) {
-		b.unclaimed, env.asksCredits = 0, true
+		b.unclaimed = 0
+		env.marks |= asksCredits
 	}
 }
 

@@ -9,31 +9,70 @@ import (
 
 // Endpoint is one rank's [host.Endpoint]. A tag's Source must be the sender's rank.
 type Endpoint struct {
-	lane          *lane
-	host          *emu.Host
-	inbox, newest *envelope
-	rank          int32
-	burst         burst
-	waitingReads  int32 // in lane.reads
-	starved       bool  // it has sends in lane.queued
-	rings         *ring
-	window        messaging.Window[host.RequestID]
+	lane  *lane
+	host  *emu.Host
+	inbox *envelope // the newest, in a ring
+	// only is the posted receive while there is no other, as in most rounds of most collectives.
+	only  onlyReceive
+	burst burst
+	rank  int32
+	// hasOnly says that only is posted, and starved that there are sends in lane.queued.
+	hasOnly, starved bool
 
-	completed  match.Queue[request]
-	posted     match.Queue[request]
-	unexpected match.Queue[request]
-	sending    match.Queue[request] // Tag.Source is the destination
+	completed, unexpected match.Queue[request]
+	backlog               *backlog // nil until it is needed
+}
+
+type onlyReceive struct {
+	tag, mask host.Tag
+	id        host.RequestID
+	buf       host.Buffer
+}
+
+// backlog is what an endpoint needs for several receives at once, and for sends that may wait.
+type backlog struct {
+	posted       match.Queue[request]
+	sending      match.Queue[request] // Tag.Source is the destination
+	rings        *ring
+	window       messaging.Window[host.RequestID]
+	waitingReads int32 // in lane.reads
+}
+
+func (e *Endpoint) more() *backlog {
+	if e.backlog == nil {
+		e.backlog = new(backlog)
+	}
+	return e.backlog
 }
 
 // Recv posts a receive, or gives it the oldest unexpected message that matches.
 func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) error {
-	if !e.unexpected.Empty() && e.claim(id, tag, mask, buf) {
-		return nil
+	switch {
+	case !e.unexpected.Empty() && e.claim(id, tag, mask, buf):
+	case !e.hasOnly && (e.backlog == nil || e.backlog.posted.Empty()):
+		e.only.tag, e.only.mask, e.only.id, e.only.buf, e.hasOnly = tag, mask, id, buf, true
+	default:
+		e.posted().Push(e.newEntry(tag, mask, request{id: id, buf: buf}))
 	}
-	receive := e.lane.entries.Get()
-	receive.Tag, receive.Mask, receive.Value.id, receive.Value.buf = tag, mask, id, buf
-	e.posted.Push(receive)
 	return nil
+}
+
+// posted returns the queue of receives, with the only one in it too.
+func (e *Endpoint) posted() *match.Queue[request] {
+	posted := &e.more().posted
+	if e.hasOnly {
+		posted.Push(e.takeOnly())
+	}
+	return posted
+}
+
+func (e *Endpoint) awaitsOnly(tag host.Tag) bool {
+	return e.hasOnly && e.only.tag.Matches(tag, e.only.mask)
+}
+
+func (e *Endpoint) takeOnly() *entry {
+	e.hasOnly = false
+	return e.newEntry(e.only.tag, e.only.mask, request{id: e.only.id, buf: e.only.buf})
 }
 
 // claim gives a receive the oldest unexpected message that matches, if there is one.
@@ -61,7 +100,12 @@ func (e *Endpoint) newEntry(tag, mask host.Tag, r request) *entry {
 
 // take matches a message that has come in, or keeps it as unexpected.
 func (e *Endpoint) take(tag host.Tag, size int64, t *transfer) {
-	receive := e.posted.Take(tag, host.Exact())
+	var receive *entry
+	if e.awaitsOnly(tag) {
+		receive = e.takeOnly()
+	} else if e.backlog != nil {
+		receive = e.backlog.posted.Take(tag, host.Exact())
+	}
 	if arrived := e.lane.Arrived; arrived != nil {
 		arrived(int(e.rank), int(tag.Source), size, receive != nil)
 	}
@@ -103,7 +147,7 @@ func (e *Endpoint) Probe(tag, mask host.Tag) (host.Envelope, bool) {
 
 // Cancel withdraws the oldest unmatched receive of that id.
 func (e *Endpoint) Cancel(id host.RequestID) bool {
-	receive := e.posted.TakeFunc(func(r *request) bool { return r.id == id })
+	receive := e.posted().TakeFunc(func(r *request) bool { return r.id == id })
 	if receive != nil {
 		e.lane.entries.Put(receive)
 	}
@@ -113,26 +157,29 @@ func (e *Endpoint) Cancel(id host.RequestID) bool {
 // Poll takes in messages until one completes a request.
 func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 	for e.completed.Empty() {
-		env := e.inbox
-		if env == nil {
+		newest := e.inbox
+		if newest == nil {
 			return false, nil
 		}
-		e.inbox = env.next
-		if e.inbox == nil {
-			e.newest = nil
+		env := newest.next
+		if env == newest {
+			e.inbox = nil
+		} else {
+			newest.next = env.next
 		}
 		if env.kind != credits {
 			e.heardFrom(int(env.tag.Source))
 		}
-		// A size from another node for the only receive is most of all traffic, and needs no queueing.
-		if env.remote && env.kind == eager && env.transfer == nil && !env.asksCredits && e.lane.Arrived == nil {
-			if receive := e.posted.TakeOnly(&env.tag); receive != nil {
-				c.ID, c.Tag, c.Size, c.Room = receive.Value.id, env.tag, env.size, receive.Value.buf.Len()
-				e.lane.entries.Put(receive)
-				e.lane.envelopes.Put(env)
+		// A size for the only receive is most of all traffic, and needs no queueing.
+		if env.kind == eager && env.transfer == nil && env.marks&^remote == 0 && e.awaitsOnly(env.tag) && e.lane.Arrived == nil {
+			c.ID, c.Tag, c.Size, c.Room, e.hasOnly = e.only.id, env.tag, env.size, e.only.buf.Len(), false
+			if env.marks == remote {
 				e.host.ChargeRemoteReceive(int(c.Tag.Source), c.Size)
-				return true, nil
+			} else {
+				e.host.Charge(host.Receive, int(c.Tag.Source), c.Size)
 			}
+			e.lane.envelopes.Put(env)
+			return true, nil
 		}
 		e.handle(env)
 		e.lane.envelopes.Put(env)
@@ -149,10 +196,10 @@ func (e *Endpoint) handle(env *envelope) {
 	switch env.kind {
 	case eager, fragment:
 		e.host.Charge(host.Receive, from, env.size)
-		if env.asksCredits {
+		if env.marks&asksCredits != 0 {
 			e.returnCredits(from)
 		}
-		if env.inRing {
+		if env.marks&inRing != 0 {
 			e.lane.endpoints[from].ringTo(int(e.rank)).vacate(e)
 		}
 		if env.kind == fragment {
@@ -174,14 +221,14 @@ func (e *Endpoint) handle(env *envelope) {
 
 // Waits lists the posted receives and the sends that no receive has taken.
 func (e *Endpoint) Waits() []host.Wait {
-	waits := match.Waits(&e.posted, &e.sending)
-	for _, peer := range e.window.Full() {
+	waits := match.Waits(e.posted(), &e.backlog.sending)
+	for _, peer := range e.backlog.window.Full() {
 		waits = append(waits, host.Wait{Peer: peer, What: match.AwaitsReceive})
 	}
 	if e.starved {
 		waits = append(waits, host.Wait{Peer: int(e.burst.peer), What: match.AwaitsRoom})
 	}
-	for r := e.rings; r != nil; r = r.next {
+	for r := e.backlog.rings; r != nil; r = r.next {
 		if len(r.held) > 0 {
 			waits = append(waits, host.Wait{Peer: int(r.peer), What: match.AwaitsRoom})
 		}

@@ -29,17 +29,24 @@ const (
 type envelope struct {
 	model.Message
 
-	to          *Endpoint
-	next        *envelope
-	transfer    *transfer
-	size        int64
-	tag         host.Tag
-	kind        kind
-	rail        uint8
-	remote      bool // it has come through an adapter
-	asksCredits bool
-	inRing      bool // it holds a slot of a ring
+	to       *Endpoint
+	next     *envelope
+	transfer *transfer
+	size     int64
+	tag      host.Tag
+	kind     kind
+	rail     uint8
+	marks    marks
 }
+
+// marks share a byte, so that an envelope is two cache lines.
+type marks uint8
+
+const (
+	remote marks = 1 << iota // it has come through an adapter
+	asksCredits
+	inRing // it holds a slot of a ring
+)
 
 func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelope {
 	env := e.lane.envelopes.Get()
@@ -49,15 +56,14 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 }
 
 func (env *envelope) address(k kind, from *Endpoint, to int, size int64, t *transfer) {
-	env.to, env.next, env.transfer, env.size, env.kind, env.rail = &from.lane.endpoints[to], nil, t, size, k, 0
-	env.inRing, env.asksCredits = false, false
+	env.to, env.transfer, env.size, env.kind, env.rail, env.marks = &from.lane.endpoints[to], t, size, k, 0, 0
 }
 
 // post sends an envelope with so many bytes of payload, at the rank's own time.
 func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	core := &e.host.Core
-	env.remote = len(route.Rails) > 0
-	if env.remote {
+	if len(route.Rails) > 0 {
+		env.marks |= remote
 		if ready := core.Doorbell(payload); !core.Halted() {
 			e.transmit(env, to, route, messaging.HeaderSize+payload, ready)
 		}
@@ -85,7 +91,8 @@ func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at
 		e.lane.resender.send(e, env, tr, at)
 		return
 	}
-	tr.Next = e.sending.Empty() && e.waitingReads == 0 // or the adapter may have a read to send or answer first
+	// The adapter may have a read to send or answer first.
+	tr.Next = e.backlog == nil || e.backlog.sending.Empty() && e.backlog.waitingReads == 0
 	if e.lane.sequencer != nil && env.kind <= readyToSend {
 		node.Send(&env.Message, e.lane.sequencer.next(stream, env), tr, at)
 		return
@@ -106,7 +113,6 @@ type coldEndpoint Endpoint
 
 func (e *coldEndpoint) Warm() sim.Warmer {
 	sim.Prefetch(unsafe.Pointer(e.host), unsafe.Sizeof(*e.host))
-	sim.Prefetch(unsafe.Pointer(e.posted.First()), unsafe.Sizeof(entry{}))
 	return e.host
 }
 
@@ -121,11 +127,11 @@ func (env *envelope) Deliver(p *sim.Partition) {
 		e.endRead(env, p.Now())
 	}
 	if e.inbox == nil {
-		e.inbox = env
+		env.next = env
 	} else {
-		e.newest.next = env
+		env.next, e.inbox.next = e.inbox.next, env
 	}
-	e.newest = env
+	e.inbox = env
 	e.host.Core.Notice()
 	e.host.Resume(p)
 }

@@ -11,19 +11,22 @@ func (e *Endpoint) sendFragments(id host.RequestID, to int, tag host.Tag, buf ho
 	t, held := e.keep(buf.Bytes()), false
 	t.data, t.missing, t.receive = host.Sized(buf.Len()), buf.Len(), nil
 	if messaging.Paced(mode) {
-		t.receipt = e.window.Count(int(e.rank), to)
-		held = t.receipt != 0 && e.window.Hold(to, t.receipt, mode, id)
+		t.receipt = e.more().window.Count(int(e.rank), to)
+		held = t.receipt != 0 && e.more().window.Hold(to, t.receipt, mode, id)
 	}
 	piece := messaging.PieceSize(route.EagerLimit)
 	for left := buf.Len(); left > 0; left -= piece {
 		env := e.newEnvelope(fragment, to, min(left, piece), t)
-		env.tag, env.inRing = tag, route.RingSlots != nil
+		env.tag = tag
+		if route.RingSlots != nil {
+			env.marks |= inRing
+		}
 		switch {
 		case route.Credits > 0:
 			e.spendCredit(env, to, route)
-		case env.inRing && (left > piece || held):
+		case route.RingSlots != nil && (left > piece || held):
 			e.ringTo(to).used++
-		case env.inRing:
+		case route.RingSlots != nil:
 			held = e.ringTo(to).occupy(id, route.RingSlots(piece))
 		}
 		e.host.Charge(host.Send, to, env.size)

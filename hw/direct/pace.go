@@ -8,17 +8,17 @@ import (
 // pace counts a [host.Paced] message against the buffers that it takes, and reports whether
 // its send must wait. One that waits for a receipt has no need to wait for a slot too.
 func (e *Endpoint) pace(env *envelope, id host.RequestID, to int, mode host.SendMode, route *Route) (held bool) {
-	if r := e.window.Count(int(e.rank), to); r != 0 {
+	if r := e.more().window.Count(int(e.rank), to); r != 0 {
 		if env.transfer == nil {
 			env.transfer = e.keep(nil)
 		}
 		env.transfer.receipt = r
-		held = e.window.Hold(to, r, mode, id)
+		held = e.more().window.Hold(to, r, mode, id)
 	}
 	if held || route.RingSlots == nil {
 		return held
 	}
-	env.inRing = true
+	env.marks |= inRing
 	return e.ringTo(to).occupy(id, route.RingSlots(env.size))
 }
 
@@ -29,7 +29,7 @@ func (e *Endpoint) sendReceipt(to int, r messaging.Receipt) {
 }
 
 func (e *Endpoint) takeReceipt(from int, r messaging.Receipt) {
-	if id, ok := e.window.Release(from, r); ok {
+	if id, ok := e.more().window.Release(from, r); ok {
 		e.completeSend(id)
 	}
 }
@@ -42,7 +42,9 @@ func (e *Endpoint) completeSend(id host.RequestID) {
 func (n *Network) Rest() {
 	for i := range n.endpoints {
 		e := &n.endpoints[i]
-		e.window, e.rings = messaging.Window[host.RequestID]{}, nil
+		if b := e.backlog; b != nil {
+			b.window, b.rings = messaging.Window[host.RequestID]{}, nil
+		}
 		e.heardFrom(int(e.burst.peer))
 	}
 }

@@ -37,7 +37,7 @@ func (e *Endpoint) read(t *transfer, from int, size int64, route *Route) {
 		}
 		t.parts++
 		env := e.newEnvelope(readRequest, from, length, t)
-		env.rail, env.remote = uint8(i), true
+		env.rail, env.marks = uint8(i), remote
 		ready := e.host.Core.Doorbell(0)
 		if !e.host.Core.Halted() && e.admitRead(env, from, route, ready) {
 			e.transmit(env, from, route, messaging.HeaderSize, ready)
@@ -57,7 +57,7 @@ func (e *Endpoint) admitRead(env *envelope, from int, route *Route, ready sim.Ti
 		r.inFlight++
 	} else {
 		r.waiting = append(r.waiting, waitingRead{env, ready})
-		e.waitingReads++
+		e.more().waitingReads++
 	}
 	e.lane.reads[key] = r
 	return admitted
@@ -77,7 +77,7 @@ func (e *Endpoint) endRead(env *envelope, now sim.Time) {
 	switch r := e.lane.reads[key]; {
 	case len(r.waiting) > 0:
 		next := r.waiting[0]
-		e.waitingReads--
+		e.more().waitingReads--
 		e.lane.reads[key] = reads{r.inFlight, r.waiting[1:]}
 		e.transmit(next.request, from, e.lane.router.Route(int(e.rank), from), messaging.HeaderSize, max(now, next.ready))
 	case r.inFlight > 1:

@@ -13,7 +13,7 @@ func (e *Endpoint) offer(id host.RequestID, to int, buf host.Buffer) *transfer {
 	t := e.lane.transfers.Get()
 	t.rendezvous, t.data = true, buf
 	t.send = e.newEntry(host.Tag{Source: uint32(to)}, host.Exact(), request{id: id})
-	e.sending.Push(t.send)
+	e.more().sending.Push(t.send)
 	return t
 }
 
@@ -97,7 +97,7 @@ func (e *Endpoint) land(t *transfer) {
 
 // release completes the send.
 func (e *Endpoint) release(t *transfer) {
-	e.sending.Remove(t.send)
+	e.more().sending.Remove(t.send)
 	t.send.Tag, t.data = host.Tag{}, host.Buffer{}
 	e.completed.Push(t.send)
 	e.lane.transfers.Put(t)

@@ -26,30 +26,31 @@ type ring struct {
 const fewRings = 16
 
 func (e *Endpoint) ringTo(peer int) *ring {
+	b := e.more()
 	var index map[int32]*ring
-	if e.rings != nil {
-		index = e.rings.index
+	if b.rings != nil {
+		index = b.rings.index
 	}
 	if r := index[int32(peer)]; r != nil {
 		return r
 	}
 	walked := 0
-	for r := e.rings; r != nil && index == nil; r = r.next {
+	for r := b.rings; r != nil && index == nil; r = r.next {
 		if int(r.peer) == peer {
 			return r
 		}
 		walked++
 	}
-	e.rings = &ring{sender: e, next: e.rings, index: index, peer: int32(peer)}
+	b.rings = &ring{sender: e, next: b.rings, index: index, peer: int32(peer)}
 	if index != nil {
-		index[int32(peer)] = e.rings
+		index[int32(peer)] = b.rings
 	} else if walked >= fewRings {
-		e.rings.index = map[int32]*ring{}
-		for r := e.rings; r != nil; r = r.next {
-			e.rings.index[r.peer] = r
+		b.rings.index = map[int32]*ring{}
+		for r := b.rings; r != nil; r = r.next {
+			b.rings.index[r.peer] = r
 		}
 	}
-	return e.rings
+	return b.rings
 }
 
 // occupy gives a message one of so many slots, and reports whether its send must wait.

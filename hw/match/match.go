@@ -125,16 +125,6 @@ func (q *Queue[T]) Take(tag, mask host.Tag) *Entry[T] {
 	return e
 }
 
-// TakeOnly is Take for a message's tag, but finds nothing unless the queue has a single entry.
-func (q *Queue[T]) TakeOnly(tag *host.Tag) *Entry[T] {
-	e := q.first
-	if e == nil || e.next != e || q.index != nil || !e.Tag.Matches(*tag, e.Mask) {
-		return nil
-	}
-	q.first = nil
-	return e
-}
-
 // TakeFunc removes the oldest entry whose value is wanted, and returns it or nil.
 func (q *Queue[T]) TakeFunc(wanted func(*T) bool) *Entry[T] {
 	for e := range q.All() {
