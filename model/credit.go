@@ -23,7 +23,7 @@ type flowControl struct {
 	long bool
 }
 
-func newFlowControl(class *linkClass, size Bytes) flowControl {
+func newFlowControl(class linkKind, size Bytes) flowControl {
 	const largest = 1 << 50 // leaves room to add
 	buffer := min(int64(size), largest)
 	c := flowControl{buffer: buffer, stop: buffer, resume: buffer / 2}

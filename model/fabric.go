@@ -75,7 +75,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 		choices: make([][]int32, m.Kernel.Lanes()),
 	}
 	m.detourer, _ = shape.(topology.Detourer)
-	known := &classifier{buffer: c.Switch.Buffer, ids: map[linkClass]classID{}}
+	known := &classifier{buffer: c.Switch.Buffer, ids: map[linkKind]classID{}}
 	for sw := range m.switchLane {
 		m.switchLane[sw] = noLane
 	}
@@ -101,16 +101,16 @@ const noLane = 0xff
 // joinSwitches makes the links between switches. Each is on the lane of the nodes
 // nearest to it, so that a message changes lanes at most once in a tree.
 func (m *Machine) joinSwitches(known *classifier) {
-	c, nearest := m.cluster, slices.Clone(m.switchLane)
+	nearest := slices.Clone(m.switchLane)
 	m.linkLane = make([]uint8, m.portLinks)
+	var last topology.Link
+	var class classID
 	for id := range m.portLinks {
 		cable := m.shape.Link(id)
-		latency := c.Link.Latency
-		if tiers := c.Link.Tiers; len(tiers) > 0 {
-			latency = tiers[min(max(int(cable.Tier), 1), len(tiers))-1]
+		if id == 0 || cable.Tier != last.Tier || cable.BytesPerSecond != last.BytesPerSecond {
+			last, class = cable, known.of(m.kindOf(cable))
 		}
-		rate := cmp.Or(Bandwidth(cable.BytesPerSecond), c.Link.Bandwidth)
-		m.links[id] = link{to: place(cable.To), class: known.of(linkClass{perByte: rate.PerByte(), latency: latency + c.Switch.Latency, pauses: m.ethernet})}
+		m.links[id] = link{to: place(cable.To), class: class}
 
 		end := cable.From // switches are numbered from those with nodes upward
 		if m.switchLane[end] == noLane {
@@ -128,6 +128,17 @@ func (m *Machine) joinSwitches(known *classifier) {
 	}
 }
 
+// kindOf describes a link between switches.
+func (m *Machine) kindOf(cable topology.Link) linkKind {
+	c := m.cluster
+	latency := c.Link.Latency
+	if tiers := c.Link.Tiers; len(tiers) > 0 {
+		latency = tiers[min(max(int(cable.Tier), 1), len(tiers))-1]
+	}
+	rate := cmp.Or(Bandwidth(cable.BytesPerSecond), c.Link.Bandwidth)
+	return linkKind{perByte: rate.PerByte(), latency: latency + c.Switch.Latency, pauses: m.ethernet}
+}
+
 // plugIn makes a node's ports and their links, and appends those ports that are not active.
 func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []PortID {
 	c, id := m.cluster, node.firstPort
@@ -135,7 +146,7 @@ func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []Por
 		adapter := &node.spec.Adapters[a]
 		busTime, inward, bus := adapter.Bandwidth.PerByte(), atReceiver, int32(0)
 		if busTime > 0 && len(adapter.Ports) > 1 {
-			class := known.of(linkClass{perByte: busTime})
+			class := known.of(linkKind{perByte: busTime})
 			busTime, inward, bus = 0, atBusIn, int32(len(m.links))
 			m.links = append(m.links, link{class: class, to: atUplink}, link{class: class, to: atReceiver})
 			m.busNodes = append(m.busNodes, node.index)
@@ -147,7 +158,7 @@ func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []Por
 			if at.Switch < m.switches {
 				m.switchLane[at.Switch], m.ethernet = uint8(node.partition.Lane()), spec.LinkLayer == Ethernet
 			}
-			down := linkClass{
+			down := linkKind{
 				perByte: max(m.cableRate(spec, at).PerByte(), busTime), latency: c.Link.Latency + adapter.Latency,
 				gap: adapter.MessageGap, pauses: spec.LinkLayer == Ethernet,
 			}

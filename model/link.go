@@ -18,12 +18,16 @@ type link struct {
 
 // linkClass is what many links have in common.
 type linkClass struct {
+	linkKind
+	flowControl
+}
+
+// linkKind is the figures from which a class follows.
+type linkKind struct {
 	perByte PerByte
 	latency sim.Time // to the next link, or to the node
 	gap     sim.Time
 	pauses  bool // its flow control is Ethernet's, and not by credits
-
-	flowControl
 }
 
 // noLink is where a message comes from to its first link.
@@ -45,23 +49,23 @@ func (f *fabric) healthy(id int32) *linkClass { return &f.classes[f.links[id].cl
 type classifier struct {
 	buffer     Bytes
 	all        []linkClass
-	ids        map[linkClass]classID
+	ids        map[linkKind]classID
 	recent     [2]classID
-	recentKeys [2]linkClass
+	recentKeys [2]linkKind
 }
 
-func (c *classifier) of(class linkClass) classID {
+func (c *classifier) of(kind linkKind) classID {
 	for i, id := range c.recent {
-		if int(id) < len(c.all) && c.recentKeys[i] == class {
+		if int(id) < len(c.all) && c.recentKeys[i] == kind {
 			return id
 		}
 	}
-	id, known := c.ids[class]
+	id, known := c.ids[kind]
 	if !known {
-		id, c.all = classID(len(c.all)), append(c.all, class)
-		c.ids[class], c.all[id].flowControl = id, newFlowControl(&class, c.buffer)
+		id, c.all = classID(len(c.all)), append(c.all, linkClass{kind, newFlowControl(kind, c.buffer)})
+		c.ids[kind] = id
 	}
-	c.recent, c.recentKeys = [2]classID{id, c.recent[0]}, [2]linkClass{class, c.recentKeys[0]}
+	c.recent, c.recentKeys = [2]classID{id, c.recent[0]}, [2]linkKind{kind, c.recentKeys[0]}
 	return id
 }
 

@@ -25,38 +25,54 @@ func (n *NodeSpec) OffersNearerAdapters() bool {
 // HasAdapterOn reports whether a socket has an adapter that carries a job's traffic. Ranks
 // on the other sockets pay the far costs.
 func (n *NodeSpec) HasAdapterOn(socket int) bool {
-	carries := activeOnTopology
-	if !slices.ContainsFunc(n.Adapters, carries) {
-		carries = hasActivePort
+	carries := (*AdapterSpec).activeOnTopology
+	if !n.hasAdapter(carries) {
+		carries = (*AdapterSpec).active
 	}
-	home := 0
-	for _, a := range n.Adapters {
-		if !carries(a) {
-			continue
+	ordinal := 0
+	for i := range n.Adapters {
+		if a := &n.Adapters[i]; carries(a) {
+			if n.socketOf(a, ordinal) == socket {
+				return true
+			}
+			ordinal++
 		}
-		at, given := n.Home(&a)
-		if !given && home == socket || given && at.Socket == socket {
-			return true
-		}
-		home++
 	}
 	return false
+}
+
+func (n *NodeSpec) hasAdapter(such func(*AdapterSpec) bool) bool {
+	for i := range n.Adapters {
+		if such(&n.Adapters[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// socketOf returns the socket of the ordinal-th adapter in use. Those with no home take one each.
+func (n *NodeSpec) socketOf(a *AdapterSpec, ordinal int) int {
+	if at, given := n.Home(a); given {
+		return at.Socket
+	}
+	return ordinal
 }
 
 // UseAdapter says through which of its node's adapters the core sends and receives. The others
 // then change nothing, wherever they sit.
 func (c *Core) UseAdapter(name string) {
-	adapters := c.node.spec.Adapters
-	used := slices.IndexFunc(adapters, func(a AdapterSpec) bool { return a.Name == name })
-	alone := *c.node.spec
-	alone.Adapters = adapters[used : used+1]
-	c.far = !alone.HasAdapterOn(int(c.socket))
+	spec := c.node.spec
+	for i := range spec.Adapters {
+		if a := &spec.Adapters[i]; a.Name == name {
+			c.far = spec.socketOf(a, 0) != int(c.socket)
+		}
+	}
 }
 
-func hasActivePort(a AdapterSpec) bool {
+func (a *AdapterSpec) active() bool {
 	return slices.ContainsFunc(a.Ports, func(p PortSpec) bool { return p.State == PortActive })
 }
 
-func activeOnTopology(a AdapterSpec) bool {
+func (a *AdapterSpec) activeOnTopology() bool {
 	return slices.ContainsFunc(a.Ports, func(p PortSpec) bool { return p.State == PortActive && p.Network == "" })
 }

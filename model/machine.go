@@ -67,10 +67,10 @@ func newMachine(c *Cluster, shape topology.Topology, config Config) (*Machine, e
 	}
 	k := sim.New(kernel)
 	m.Kernel = k
-	for i := range m.nodes {
+	sim.Fill(k, m.nodes, func(i int, n *Node) {
 		cell := k.Cell(i, min(i*k.Lanes()/busy, k.Lanes()-1))
-		m.nodes[i] = Node{machine: m, spec: c.Spec(i), index: int32(i), cell: cell, partition: k.Partition(cell), source: k.Source(i)}
-	}
+		*n = Node{machine: m, spec: c.Spec(i), index: int32(i), cell: cell, partition: k.Partition(cell), source: k.Source(i)}
+	})
 	return m, m.cable(shape, config.Counters)
 }
 

@@ -1,6 +1,9 @@
 package sim
 
-import "unsafe"
+import (
+	"sync"
+	"unsafe"
+)
 
 // Table returns n zero values for the state of n entities. A large table asks for huge
 // pages, as a big run otherwise spends much of its time on page faults and TLB misses.
@@ -12,6 +15,24 @@ func Table[T any](n int) []T {
 		adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), size))
 	}
 	return table
+}
+
+// Fill calls set for each entry of a [Table], on the kernel's threads if it is large: first
+// touching a big job's state is a third of a short run. The kernel must not be running.
+func Fill[T any](k *Kernel, table []T, set func(i int, entry *T)) {
+	const leastShare = 1 << 12
+	fill := func(from, to int) {
+		for i := from; i < to; i++ {
+			set(i, &table[i])
+		}
+	}
+	var others sync.WaitGroup
+	parts := max(min(len(k.agendas), len(table)/leastShare), 1)
+	for part := 1; part < parts; part++ {
+		others.Go(func() { fill(len(table)*part/parts, len(table)*(part+1)/parts) })
+	}
+	fill(0, len(table)/parts)
+	others.Wait()
 }
 
 // slab hands out values from tables that grow with the demand.

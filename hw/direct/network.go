@@ -99,11 +99,14 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	for rank := range n.endpoints {
 		ranksOn[w.NodeIndex(rank)]++
 	}
-	for rank := range n.endpoints {
-		h := w.Host(rank)
-		h.Core.Node().Solo(ranksOn[w.NodeIndex(rank)] == 1) // whatever an earlier world on the machine said
-		n.endpoints[rank] = Endpoint{lane: &lanes[h.Core.Node().Partition().Lane()], host: h, rank: int32(rank)}
+	for node, ranks := range ranksOn {
+		if ranks > 0 {
+			w.Machine().Node(node).Solo(ranks == 1) // whatever an earlier world on the machine said
+		}
 	}
+	sim.Fill(k, n.endpoints, func(rank int, e *Endpoint) {
+		e.lane, e.host, e.rank = &lanes[w.Node(rank).Partition().Lane()], w.Host(rank), int32(rank)
+	})
 	return n
 }
 

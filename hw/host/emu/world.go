@@ -30,6 +30,7 @@ type Container struct {
 // Config describes the ranks of a job.
 type Config struct {
 	Ranks int
+	// Place may be called from several threads.
 	Place func(rank int) Place
 	// Env is the environment that every rank starts with.
 	Env map[string]string
@@ -77,12 +78,11 @@ func NewWorld(m *model.Machine, c Config) *World {
 		machine: m, config: c, envs: map[int32]map[string]string{},
 		hosts: sim.Table[Host](c.Ranks), locations: sim.Table[location](c.Ranks), sockets: make([]uint8, c.Ranks),
 	}
-	for rank := range w.hosts {
+	sim.Fill(m.Kernel, w.hosts, func(rank int, h *Host) {
 		place := c.Place(rank)
-		h := &w.hosts[rank]
 		*h = Host{Core: m.Node(int(place.Node)).Core(int(place.Core)), world: w, rank: int32(rank), alarm: -1}
 		w.locations[rank], w.sockets[rank] = location{place.Node, h.Core.Node().Port(0)}, uint8(h.Core.Socket())
-	}
+	})
 	return w
 }
 

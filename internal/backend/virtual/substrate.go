@@ -8,7 +8,8 @@ import (
 
 // substrate is what a backend puts beneath the runtime.
 type substrate struct {
-	layout  coll.Layout
+	layout coll.Layout
+	// devices may be called from several threads.
 	devices func(rank int) coll.Devices
 	// transport names what carries the messages between two ranks.
 	transport func(from, to int) string

@@ -130,9 +130,9 @@ func (v *simulation) initRanks() {
 		}
 	}
 	v.ranks = sim.Table[virtualRank](v.Size())
-	for rank := range v.ranks {
-		v.ranks[rank].Init(v.group, rank, v.devices(rank), &v.workspaces[v.world.Node(rank).Partition().Lane()])
-	}
+	sim.Fill(v.world.Machine().Kernel, v.ranks, func(rank int, r *virtualRank) {
+		r.Init(v.group, rank, v.devices(rank), &v.workspaces[v.world.Node(rank).Partition().Lane()])
+	})
 }
 
 func (v *simulation) warn(warnings ...string) {
