@@ -19,9 +19,9 @@ func (o *Operation) staging(memberships []membership) (staging host.Buffer, firs
 		first, end = 0, int32(p.group.size)
 		if p.tree.inOrder && r.Root == 0 {
 			if r.Op == schedule.Scatter {
-				return o.in, 0
+				return o.In, 0
 			}
-			return o.out, 0
+			return o.Out, 0
 		}
 	}
 	return o.sized(0, int64(end-first)*r.Bytes), first

@@ -98,7 +98,7 @@ func (o *Operation) sized(slot int, size int64) host.Buffer {
 func (o *Operation) collected(ranks int64) host.Buffer {
 	switch {
 	case ranks == 1:
-		return o.in
+		return o.In
 	case o.plan.request.Op == schedule.ReduceScatter:
 		return o.sized(collectedSlot, o.plan.row())
 	}
@@ -108,7 +108,7 @@ func (o *Operation) collected(ranks int64) host.Buffer {
 // results returns their outputs.
 func (o *Operation) results(ranks int64) host.Buffer {
 	if ranks == 1 {
-		return o.out
+		return o.Out
 	}
 	return o.sized(resultsSlot, ranks*o.plan.block())
 }

@@ -21,17 +21,14 @@ const (
 // Operation is one rank's state in one collective. The zero value is ready to be
 // started, and so is one that is done.
 type Operation struct {
-	task     task // unless there are segments
-	comm     *Comm
-	plan     *Plan
-	next     *Operation
-	in, out  host.Buffer
-	more     *more
-	replayed *recentCall // if it follows a recording
+	task       task // unless there are segments
+	comm       *Comm
+	plan       *Plan
+	next       *Operation
+	*Arguments // nil once it is done
+	more       *more
 
-	sequence, id             uint32
-	active, inPlace, counted bool
-	mode                     host.SendMode
+	sequence, id uint32
 }
 
 type task struct {
@@ -42,14 +39,14 @@ type task struct {
 
 // more is what only some operations need.
 type more struct {
-	inBlocks, outBlocks *schedule.Blocks
-	temporaries         []host.Buffer // by slot
-	window              []task        // segment s is in slot s modulo its length
-	oldest              int64         // the first segment that is not done
+	replayed    *recentCall   // if it follows a recording
+	temporaries []host.Buffer // by slot
+	window      []task        // segment s is in slot s modulo its length
+	oldest      int64         // the first segment that is not done
 }
 
 // Arguments are one rank's buffers for a collective, laid out as [schedule.Op] says.
-// They are borrowed until it is done.
+// They are borrowed until it is done, and so is the struct, which ranks that have only sizes may share.
 type Arguments struct {
 	In, Out             host.Buffer
 	InBlocks, OutBlocks *schedule.Blocks
@@ -67,32 +64,18 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) error {
 	r := c.rank
 	c.sequence++
 	r.started++
-	o.task, o.comm, o.plan, o.next, o.replayed = task{}, c, p, nil, nil
-	o.in, o.out, o.inPlace, o.counted = a.In, a.Out, a.InPlace, a.Counted
-	o.sequence, o.id, o.active, o.mode = c.sequence, r.started, true, p.mode
-	if o.more != nil || p.segments > 1 || a.InBlocks != nil || a.OutBlocks != nil {
+	o.task, o.comm, o.plan, o.next, o.Arguments = task{}, c, p, nil, a
+	o.sequence, o.id = c.sequence, r.started
+	if p.segments > 1 {
 		m := o.extend()
-		m.inBlocks, m.outBlocks, m.oldest, m.window = a.InBlocks, a.OutBlocks, 0, m.window[:0]
-		if p.segments > 1 {
-			_, depth := p.Segments()
-			m.window = slices.Grow(m.window, int(depth))[:depth]
-			clear(m.window)
-		}
+		_, depth := p.Segments()
+		m.oldest, m.window = 0, slices.Grow(m.window[:0], int(depth))[:depth]
+		clear(m.window)
 	}
 	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
 	if p.recordable() {
-		o.replayed = r.recall(o)
-	}
-	if o.replayed != nil {
-		alone := r.active == nil && !r.engine.Recycling()
-		o.replayed.recording.Bind(a.In, a.Out)
-		call := &o.replayed.recording.Call
-		call.Request, call.UserTag = o.request(0), o.userTag(0)
-		call.Mode, call.Counted, call.Blocking = o.mode, a.Counted, a.Blocking && alone
-		if alone {
-			if err := o.replay(); err != nil || !o.active {
-				return err
-			}
+		if err := o.startReplay(); err != nil || o.Done() {
+			return err
 		}
 	}
 	last := &r.active
@@ -113,7 +96,7 @@ func (o *Operation) userTag(segment int64) uint32 {
 }
 
 // Done reports whether the operation has ended.
-func (o *Operation) Done() bool { return !o.active }
+func (o *Operation) Done() bool { return o.Arguments == nil }
 
 func (o *Operation) extend() *more {
 	if o.more == nil {
@@ -142,10 +125,10 @@ const finished = ^uint8(0)
 
 // advance runs all that can run.
 func (o *Operation) advance() error {
-	if o.replayed != nil {
+	if o.more != nil && o.more.replayed != nil {
 		return o.replay()
 	}
-	if o.whole() {
+	if o.plan.whole() {
 		return o.runWhole()
 	}
 	if o.plan.segments == 1 {
@@ -174,10 +157,8 @@ func (o *Operation) advance() error {
 	return nil
 }
 
-// whole reports whether the operation is a single stage of messages, with equal blocks.
-func (o *Operation) whole() bool {
-	return o.plan.layers == nil && o.plan.segments == 1 && o.more == nil
-}
+// whole reports whether the plan is a single stage of messages.
+func (p *Plan) whole() bool { return p.layers == nil && p.segments == 1 }
 
 // runWhole is the short way through run.
 func (o *Operation) runWhole() error {
@@ -187,7 +168,9 @@ func (o *Operation) runWhole() error {
 	}
 	o.describeWhole(&r.Workspace.Subcollective)
 	done, err := r.Advance(&o.task.Task)
-	o.active = !done
+	if done {
+		o.Arguments = nil
+	}
 	return err
 }
 
@@ -215,12 +198,12 @@ func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) error {
 }
 
 func (o *Operation) end() {
-	o.active = false
+	o.Arguments = nil
 	if m := o.more; m != nil {
 		for _, b := range m.temporaries {
 			o.comm.rank.engine.Workspace.Return(b)
 		}
-		m.temporaries = m.temporaries[:0]
+		m.temporaries, m.window = m.temporaries[:0], m.window[:0]
 	}
 }
 

@@ -85,7 +85,7 @@ func (r *Rank) Step(foreign *host.Completion) (moved bool, err error) {
 			if err := o.advance(); err != nil {
 				return false, err
 			}
-			r.fresh = !o.active
+			r.fresh = o.Done()
 			if r.fresh {
 				r.active = nil
 				return true, nil
@@ -127,7 +127,7 @@ func (r *Rank) advance() (ended bool, err error) {
 			if err := o.advance(); err != nil {
 				return false, err
 			}
-			if !o.active {
+			if o.Done() {
 				*link, r.fresh = o.next, true
 				return true, nil
 			}

@@ -34,7 +34,26 @@ const (
 // be a million, and have no room for recordings.
 func (p *Plan) recordable() bool {
 	r := &p.request
-	return p.layers == nil && p.segments == 1 && !r.SizesOnly && !r.Unequal && r.Bytes <= engine.MaxRecordedBytes
+	return p.whole() && !r.SizesOnly && !r.Unequal && r.Bytes <= engine.MaxRecordedBytes
+}
+
+// startReplay has an operation follow a recording, if it has one. On an idle rank it begins at once.
+func (o *Operation) startReplay() error {
+	r := o.comm.rank
+	recent := r.recall(o)
+	if recent == nil {
+		return nil
+	}
+	o.extend().replayed = recent
+	alone := r.active == nil && !r.engine.Recycling()
+	recent.recording.Bind(o.In, o.Out)
+	call := &recent.recording.Call
+	call.Request, call.UserTag = o.request(0), o.userTag(0)
+	call.Mode, call.Counted, call.Blocking = o.plan.mode, o.Counted, o.Blocking && alone
+	if !alone {
+		return nil
+	}
+	return o.replay()
 }
 
 // recall returns the recording that an operation can follow, or nil.
@@ -43,7 +62,7 @@ func (r *Rank) recall(o *Operation) *recentCall {
 		r.recent = new(recentCalls)
 	}
 	for _, c := range &r.recent.calls {
-		if c == nil || c.plan != o.plan || c.comm != o.comm || c.inPlace != o.inPlace {
+		if c == nil || c.plan != o.plan || c.comm != o.comm || c.inPlace != o.InPlace {
 			continue
 		}
 		if c.state == seenOnce {
@@ -73,7 +92,7 @@ func (rc *recentCalls) add(o *Operation) {
 	if c == nil || c.state == replaying {
 		c = new(recentCall)
 	}
-	c.plan, c.comm, c.inPlace, c.state = o.plan, o.comm, o.inPlace, seenOnce
+	c.plan, c.comm, c.inPlace, c.state = o.plan, o.comm, o.InPlace, seenOnce
 	rc.calls[rc.oldest], rc.oldest = c, (rc.oldest+1)%len(rc.calls)
 }
 
@@ -82,12 +101,13 @@ func (o *Operation) replay() error {
 	if !o.task.Idle() {
 		return nil
 	}
-	done, err := o.comm.rank.engine.Replay(&o.task.Task, &o.replayed.recording)
+	done, err := o.comm.rank.engine.Replay(&o.task.Task, &o.more.replayed.recording)
 	if err != nil {
 		return o.explain(err)
 	}
 	if done {
-		o.active, o.replayed.state = false, recorded
+		o.more.replayed.state = recorded
+		o.Arguments, o.more.replayed = nil, nil
 	}
 	return nil
 }

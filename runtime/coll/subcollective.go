@@ -19,7 +19,7 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 	if p.segments > 1 {
 		var offset int64
 		offset, bytes = p.cut(segment)
-		s.In, s.Out = engine.Window(o.in, offset, bytes), engine.Window(o.out, offset, bytes)
+		s.In, s.Out = engine.Window(o.In, offset, bytes), engine.Window(o.Out, offset, bytes)
 	}
 	if p.layers != nil {
 		return o.describeLevel(s, t, bytes, slot)
@@ -29,10 +29,8 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 		choice = &p.flat[1]
 	}
 	s.Algorithm, s.Members, s.Call = choice.algorithm, nil, choice.call
-	s.Call.Rank, s.Call.InPlace = int(c.index), o.inPlace
-	if o.more != nil {
-		s.Call.InBlocks, s.Call.OutBlocks = o.more.inBlocks, o.more.outBlocks
-	}
+	s.Call.Rank, s.Call.InPlace = int(c.index), o.InPlace
+	s.Call.InBlocks, s.Call.OutBlocks = o.InBlocks, o.OutBlocks
 	return true
 }
 
@@ -44,21 +42,21 @@ func (o *Operation) describeWhole(s *engine.Subcollective) {
 		s.Algorithm, s.Members, s.Call, s.Template = choice.algorithm, nil, choice.call, &choice.call
 	}
 	o.sign(s, 0, 0)
-	s.Call.Rank, s.Call.InPlace = int(o.comm.index), o.inPlace
+	s.Call.Rank, s.Call.InPlace, s.Call.InBlocks, s.Call.OutBlocks = int(o.comm.index), o.InPlace, o.InBlocks, o.OutBlocks
 }
 
 // describe fills in what all stages of a plan have in common.
 func (p *Plan) describe(s *engine.Subcollective) {
 	s.Ranks, s.Reducer, s.Piece, s.Ring, s.Template = p.group.ranks, p.request.Reducer, p.piece, nil, nil
 	s.Tag.Context = uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1
-	s.Signature, s.SizesOnly, s.SkipLaps = p.signature, p.request.SizesOnly, p.skipsLaps()
+	s.Signature, s.SizesOnly, s.SkipLaps, s.Mode = p.signature, p.request.SizesOnly, p.skipsLaps(), p.mode
 }
 
 // sign fills in what is the rank's own.
 func (o *Operation) sign(s *engine.Subcollective, segment int64, slot int) {
 	s.Request = o.request(slot)
 	s.Tag.User, s.Tag.Source = o.userTag(segment), uint32(o.comm.rank.engine.ID)
-	s.In, s.Out, s.Aliased, s.Counted, s.Mode = o.in, o.out, o.inPlace, o.counted, o.mode
+	s.In, s.Out, s.Aliased, s.Counted = o.In, o.Out, o.InPlace, o.Counted
 }
 
 // advance runs the subcollective in a rank's workspace, which most leave to the engine.

@@ -7,12 +7,19 @@ import (
 	"github.com/simrun/simrun/runtime/coll"
 )
 
+// operation is a collective under way, with the arguments that it borrows.
+type operation struct {
+	coll.Operation
+
+	arguments coll.Arguments
+}
+
 // run is a blocking collective.
 func (c *Comm) run(k *collective) error {
 	p := c.process
 	o := p.requests.collective
 	if o == nil || !o.Done() { // as when a deferred call is made while a stalled program unwinds
-		o = new(coll.Operation)
+		o = new(operation)
 		p.requests.collective = o
 	}
 	if err := c.begin(k, o, true); err != nil {
@@ -28,7 +35,7 @@ func (c *Comm) run(k *collective) error {
 // start begins a collective that does not block.
 func (c *Comm) start(k *collective) *Request {
 	p := c.process
-	r := &Request{comm: c.communicator, operation: new(coll.Operation)}
+	r := &Request{comm: c.communicator, operation: new(operation)}
 	if err := c.begin(k, r.operation, false); err != nil {
 		return p.requests.refuse(r, err)
 	}
@@ -40,7 +47,7 @@ func (c *Comm) start(k *collective) *Request {
 }
 
 // begin returns what is wrong with the arguments. A later error ends the rank.
-func (c *Comm) begin(k *collective, o *coll.Operation, blocking bool) error {
+func (c *Comm) begin(k *collective, o *operation, blocking bool) error {
 	p := c.process
 	p.takeTurns()
 	made, err := c.prepare(k)
@@ -49,10 +56,11 @@ func (c *Comm) begin(k *collective, o *coll.Operation, blocking bool) error {
 	}
 	c.history.add(made)
 	p.host.Charge(host.Arrival, host.NoPeer, 0)
-	p.fail(c.state.Start(o, made.plan, &coll.Arguments{
+	o.arguments = coll.Arguments{
 		In: k.in.Buffer, Out: k.out.Buffer, InBlocks: k.inBlocks, OutBlocks: k.outBlocks,
 		InPlace: k.inPlace, Counted: p.counted, Blocking: blocking,
-	}))
+	}
+	p.fail(c.state.Start(&o.Operation, made.plan, &o.arguments))
 	if p.err != nil {
 		p.suspend() // for good
 	}

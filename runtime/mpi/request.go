@@ -24,7 +24,7 @@ type Status struct {
 // Request is a send, a receive or a collective that has been started.
 type Request struct {
 	comm      *communicator
-	operation *coll.Operation // of a collective
+	operation *operation // of a collective
 	status    Status
 	err       error
 
@@ -111,7 +111,7 @@ type requestTable struct {
 	// blocking spares the blocking sends and receives an allocation.
 	blocking [2]Request
 	// collective does the same for the blocking collectives.
-	collective *coll.Operation
+	collective *operation
 }
 
 func (t *requestTable) post(r *Request) host.RequestID {

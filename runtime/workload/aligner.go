@@ -16,6 +16,7 @@ type Aligner struct {
 	runner    *Runner
 	plan      *coll.Plan
 	operation coll.Operation
+	arguments coll.Arguments
 	agreeing  bool
 	// times is what the allreduce takes the maximum of: when the rank became ready, and its delay.
 	times [16]byte
@@ -36,6 +37,8 @@ func NewAligner(r *Runner) (*Aligner, error) {
 		return nil, err
 	}
 	a := &Aligner{runner: r}
+	times := host.Bytes(a.times[:])
+	a.arguments = coll.Arguments{In: times, Out: times, InPlace: true, Blocking: true}
 	a.plan, err = r.rank.World().Group().Plan(coll.Request{
 		Op: schedule.Allreduce, Algorithm: "recursive_doubling", Bytes: int64(len(a.times)), Reducer: latest,
 	})
@@ -64,9 +67,8 @@ func (a *Aligner) propose() error {
 	rank := a.runner.rank
 	binary.NativeEndian.PutUint64(a.times[:], uint64(rank.Host().Now()))
 	binary.NativeEndian.PutUint64(a.times[8:], uint64(a.delay))
-	times := host.Bytes(a.times[:])
 	a.agreeing = true
-	return rank.World().Start(&a.operation, a.plan, &coll.Arguments{In: times, Out: times, InPlace: true, Blocking: true})
+	return rank.World().Start(&a.operation, a.plan, &a.arguments)
 }
 
 // conclude waits for the agreed time, and releases the runner.

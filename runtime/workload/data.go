@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"github.com/simrun/simrun/hw/host"
 	"github.com/simrun/simrun/runtime/datatype"
 	"github.com/simrun/simrun/runtime/schedule"
 )
@@ -122,13 +123,17 @@ const poison = 0xa5
 
 // buffers are one rank's payloads.
 type buffers struct {
-	in, out []byte
-	spare   []byte // for a block to compare with
-	variant int
+	in, out   []byte
+	spare     []byte // for a block to compare with
+	variant   int
+	arguments arguments
 }
 
-func newBuffers(in, out int64) *buffers {
-	return &buffers{in: make([]byte, in), out: make([]byte, out)}
+// newBuffers puts memory behind an input and an output that have only sizes.
+func newBuffers(in, out host.Buffer) *buffers {
+	b := &buffers{in: make([]byte, in.Len()), out: make([]byte, out.Len())}
+	b.arguments = newArguments(host.Bytes(b.in), host.Bytes(b.out))
+	return b
 }
 
 func (b *buffers) fill(d *dataset, rank, variant int) {

@@ -8,7 +8,7 @@ import (
 // exchange starts one half of a pair's iteration: the leader's messages, or the reply.
 func (r *Runner) exchange(outward bool) error {
 	spec := &r.row.spec
-	if !r.paired {
+	if !r.partner.paired {
 		return nil
 	}
 	in, out := r.operands()

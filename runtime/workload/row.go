@@ -83,29 +83,36 @@ type Row struct {
 
 	spec     Spec
 	size     int
-	sizes    struct{ root, others bufferSizes }
 	solitary bool // no rank waits for another
 	plan     *coll.Plan
 	barrier  *coll.Plan // between iterations
 	partners map[int32]partner
 	parts    []Part   // of a script, by rank
 	data     *dataset // nil if only sizes move
+	// The ranks that have no buffers of their own share these.
+	root, others     arguments
+	barrierArguments coll.Arguments
 }
 
-type bufferSizes struct{ in, out int64 }
+// arguments are those of a rank's calls, whose messages count only once they are timed.
+type arguments struct{ warmup, timed coll.Arguments }
 
-// bufferSizes returns those of the root of a job of that size, or of any other rank.
-func (s *Spec) bufferSizes(ranks int, root bool) bufferSizes {
+func newArguments(in, out host.Buffer) arguments {
+	return arguments{coll.Arguments{In: in, Out: out, Blocking: true}, coll.Arguments{In: in, Out: out, Blocking: true, Counted: true}}
+}
+
+// sizedArguments returns those of the root of a job of that size, or of any other rank.
+func (s *Spec) sizedArguments(ranks int, root bool) arguments {
 	in, out := 1, 1
 	if s.Kind != Pingpong && s.Kind != Bandwidth {
 		in, out = blocks(s.Request.Op, ranks, root)
 	}
-	return bufferSizes{int64(in) * s.Request.Bytes, int64(out) * s.Request.Bytes}
+	return newArguments(host.Sized(int64(in)*s.Request.Bytes), host.Sized(int64(out)*s.Request.Bytes))
 }
 
 type partner struct {
-	rank  int32
-	leads bool
+	rank          int32
+	paired, leads bool
 }
 
 // NewRow plans a spec for the world. Its errors are those of [coll.Group.Plan].
@@ -136,7 +143,8 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	row.sizes.root, row.sizes.others = spec.bufferSizes(row.size, true), spec.bufferSizes(row.size, false)
+	row.root, row.others = spec.sizedArguments(row.size, true), spec.sizedArguments(row.size, false)
+	row.barrierArguments.Blocking = true
 	if !request.SizesOnly && spec.HasPayload() {
 		row.data = newDataset(&row.spec, row.size)
 	}
@@ -185,7 +193,7 @@ func (row *Row) pairUp() error {
 			if _, taken := row.partners[int32(rank)]; taken || rank < 0 || rank >= row.size {
 				return &coll.RequestError{Field: "pairs", Cause: fmt.Sprintf("rank %d cannot be in a pair: each of the ranks 0 to %d can be in one", rank, row.size-1)}
 			}
-			row.partners[int32(rank)] = partner{rank: int32(pair[1-side]), leads: side == 0}
+			row.partners[int32(rank)] = partner{rank: int32(pair[1-side]), paired: true, leads: side == 0}
 		}
 	}
 	return nil

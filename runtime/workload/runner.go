@@ -24,7 +24,6 @@ type Runner struct {
 	iteration int32    // from minus the warm-up
 	pending   int32    // requests of a pair
 	partner   partner
-	paired    bool
 	released  bool // to begin the next iteration
 	phase     phase
 	operation coll.Operation
@@ -47,9 +46,9 @@ const (
 // then done until it is released.
 func (r *Runner) Begin(rank *coll.Rank, row *Row) {
 	*r = Runner{rank: rank, row: row, iteration: -int32(row.spec.Warmup)}
-	r.partner, r.paired = row.partners[int32(rank.ID())]
+	r.partner = row.partners[int32(rank.ID())]
 	// A bystander would go through all iterations in one call, deaf to a time-out.
-	bystander := row.partners != nil && !r.paired || rank.ID() >= row.size
+	bystander := row.partners != nil && !r.partner.paired || rank.ID() >= row.size
 	if bystander && row.spec.Sync == BackToBack && row.OnCall == nil {
 		r.phase = resting
 	}
@@ -144,9 +143,7 @@ func (r *Runner) enter() error {
 	r.phase = calling
 	switch spec.Kind {
 	case Collective:
-		arguments := coll.Arguments{Counted: r.iteration >= 0, Blocking: true}
-		arguments.In, arguments.Out = r.operands()
-		return r.rank.World().Start(&r.operation, row.plan, &arguments)
+		return r.rank.World().Start(&r.operation, row.plan, r.arguments())
 	case Scripted:
 		r.startPart()
 	case Compute:
@@ -195,7 +192,7 @@ func (r *Runner) leave() error {
 		return r.enter()
 	case Barrier:
 		r.phase = syncing
-		return r.rank.World().Start(&r.operation, row.barrier, &coll.Arguments{Blocking: true})
+		return r.rank.World().Start(&r.operation, row.barrier, &row.barrierArguments)
 	case Aligned:
 		r.phase = held
 	}
@@ -204,27 +201,31 @@ func (r *Runner) leave() error {
 
 func (r *Runner) fill() {
 	row := r.row
-	if row.data == nil || row.partners != nil && !r.paired {
+	if row.data == nil || row.partners != nil && !r.partner.paired {
 		return
 	}
 	if r.buffers == nil {
-		r.buffers = newBuffers(r.sizes())
+		r.buffers = newBuffers(r.operands())
 	}
 	r.buffers.fill(row.data, r.rank.ID(), (int(r.iteration)+row.spec.Warmup)%variants)
 }
 
-func (r *Runner) sizes() (in, out int64) {
-	sizes := &r.row.sizes.others
-	if r.rank.ID() == r.row.spec.Request.Root {
-		sizes = &r.row.sizes.root
+// arguments returns those of the call in hand.
+func (r *Runner) arguments() *coll.Arguments {
+	of := &r.row.others
+	switch {
+	case r.buffers != nil:
+		of = &r.buffers.arguments
+	case r.rank.ID() == r.row.spec.Request.Root:
+		of = &r.row.root
 	}
-	return sizes.in, sizes.out
+	if r.iteration < 0 {
+		return &of.warmup
+	}
+	return &of.timed
 }
 
 func (r *Runner) operands() (in, out host.Buffer) {
-	if r.buffers != nil {
-		return host.Bytes(r.buffers.in), host.Bytes(r.buffers.out)
-	}
-	inSize, outSize := r.sizes()
-	return host.Sized(inSize), host.Sized(outSize)
+	a := r.arguments()
+	return a.In, a.Out
 }
