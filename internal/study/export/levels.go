@@ -116,6 +116,8 @@ func (t *Target) nodeAndNetwork(c *choice) (node, network *coll.Level) {
 		c.drop("%s takes no algorithm for each level of a %s; tune --for %[1]s searches what it can run", t.name, c.Op)
 	case len(local) == 0 || len(remote) == 0 && c.Nodes != 1:
 		c.drop("%s needs an algorithm for the node and one for the network", t.name)
+	case slices.ContainsFunc(local, func(l *coll.Level) bool { return cutsByRadices(c.Op, l.Shape) }):
+		c.drop("%s has one leader on a node, and cannot cut the message into slices there", t.name)
 	case !two.shared && (c.Nodes < 2 || c.Nodes == c.Ranks):
 		c.drop("%s has levels only on several nodes with several ranks, which the rule must name", t.name)
 	case two.even && c.Ranks%c.Nodes != 0:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
 )
 
 // choice is a rule as a library will follow it.
@@ -168,12 +169,19 @@ func (t *Target) translateFlat(c *choice, put func(m *coll.Method, radix []int))
 	}
 }
 
+// cutsByRadices reports whether a shape is simrun's own rabenseifner, which differs from the libraries' even at radix 2.
+func cutsByRadices(op schedule.Op, s coll.Shape) bool {
+	return op == schedule.Allreduce && s.Algorithm == "rabenseifner" && len(s.Radix) > 0
+}
+
 func (t *Target) fitRadix(c *choice) {
 	n, same := c.native, c.native.algorithm == c.Algorithm
 	switch {
 	case !n.radix:
 		c.radix = n.fixed
-		if same && slices.ContainsFunc(c.Radix, func(k int) bool { return k != 2 }) {
+		if same && cutsByRadices(c.Op, c.Shape) {
+			c.change("%s has only the fixed shape of %s, which takes no radix", t.name, n.algorithm)
+		} else if same && slices.ContainsFunc(c.Radix, func(k int) bool { return k != 2 }) {
 			c.change("the radix of %s is 2 in %s", n.algorithm, t.name)
 		}
 	case len(c.Radix) == 0 && !same:
