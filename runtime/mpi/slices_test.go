@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/mpi"
 	"github.com/simrun/simrun/runtime/schedule"
@@ -37,4 +38,27 @@ params: {coll.network.algorithm: %s, coll.hierarchy: %s, coll.%s: %s, coll.can_u
 			return nil
 		})
 	})
+}
+
+func TestAStallNamesTheRankThatSlicesWaitFor(t *testing.T) {
+	const wide = `
+cluster: {nodes: 2}
+job: {ranks_per_node: 4}
+params: {coll.hierarchy: [node, network], coll.node.algorithm: %s, coll.can_use_user_buffers: true}
+`
+	for _, c := range []struct {
+		algorithm, want string
+		call            func(c *mpi.Comm, in, out []int64) error
+	}{
+		{"rabenseifner", "waits for a flag in shared memory from rank 5", func(c *mpi.Comm, in, out []int64) error { return mpi.Allreduce(c, in, out, mpi.Sum) }},
+		{"linear", "rank 4, in alltoall of 4096 bytes, waits for a message from rank 5", mpi.Alltoall[int64]},
+	} {
+		run := launchWith(t, fmt.Sprintf(wide, c.algorithm)+once, only(func(comm *mpi.Comm) error {
+			if comm.Rank() == 5 {
+				return nil
+			}
+			return c.call(comm.Using(mpi.Choice{Algorithm: coll.Hierarchical, Radix: []int{2}}), make([]int64, 4096), make([]int64, 4096))
+		}))
+		expect(t, run, result.OutcomeError, "rank 5 returned without it.*stall.*"+c.want)
+	}
 }

@@ -64,8 +64,8 @@ var algorithms = map[string][]string{
 	"allgather":      {"hierarchical", "ring", "bruck"},
 	"gather":         {"hierarchical", "binomial"},
 	"scatter":        {"hierarchical", "linear"},
-	"alltoall":       {"pairwise", "linear", "bruck"},
-	"reduce_scatter": {"ring"},
+	"alltoall":       {"hierarchical", "pairwise", "linear", "bruck"},
+	"reduce_scatter": {"hierarchical", "ring", "exchange"},
 	"pingpong":       nil,
 	"bandwidth":      nil,
 }

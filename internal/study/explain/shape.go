@@ -42,7 +42,11 @@ func (l *Level) Ways() (ways []Way) {
 		}
 	}
 	for i := 0; i < len(l.Steps) && l.In == nil && l.Out == nil; i++ {
-		ways = append(ways, Way{Step: l.Steps[i]})
+		way := Way{Step: l.Steps[i]}
+		if len(l.Steps) > 1 {
+			way.Name = way.Step.Op
+		}
+		ways = append(ways, way)
 	}
 	return ways
 }

@@ -139,7 +139,7 @@ func (l *Level) observe(pairs [][2]int32, op schedule.Op) {
 		}
 	}
 	l.In, l.Out = newTree(up, l.Largest), newTree(down, l.Largest)
-	if l.In == nil && up != nil || l.Out == nil && down != nil || op == schedule.Alltoall {
+	if l.In == nil && up != nil || l.Out == nil && down != nil || op == schedule.Alltoall && len(l.Steps) == 1 {
 		l.In, l.Out = nil, nil
 	}
 	if l.In == nil && l.Out == nil && l.release != nil {
