@@ -5,6 +5,33 @@ import (
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
+// radixRabenseifner is allreduce rabenseifner when it is given radices.
+func radixRabenseifner() *schedule.Algorithm {
+	return &schedule.Algorithm{
+		Op: schedule.Allreduce, Name: "rabenseifner", Summary: "a reduce-scatter by the radices, then an allgather by their reverse",
+		Radix: schedule.PerRound, KeepsOrder: true, Slices: true,
+		Round: func(c *call, i int, r *round) bool {
+			if c.Size == 1 {
+				return alone(c, i, r)
+			}
+			s, at := sliceElements(c), cursor(i)
+			if s.reduceScatter(c, &at, r) {
+				return true
+			}
+			return s.allgather(c, s.phases(), int(at), r)
+		},
+		Scratch: func(c *call) int64 {
+			s := sliceElements(c)
+			return s.scratch(c)
+		},
+		Phases: func(c *call) int {
+			s := sliceElements(c)
+			return max(1, 2*s.phases())
+		},
+		Messages: func(c *call) int64 { return 2 * radixExchangeMessages(c) },
+	}
+}
+
 // Slices is the number of slices that groups of any size agree to cut a vector into, so that
 // one rank of each can work on each.
 type Slices int

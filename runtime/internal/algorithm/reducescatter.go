@@ -157,3 +157,48 @@ func pairwiseReduceScatter(c *call, i int, r *round) bool {
 	}
 	return true
 }
+
+// sliceBlocks builds the sums in Scratch, which has room for just those that the rank folds.
+func sliceBlocks(c *call) slicing {
+	s := newSlicing(c)
+	s.blocks = inRow(c)
+	folded := s.whole(c)
+	if s.mate < 0 && s.Rounds > 0 {
+		first := s.circle(0)
+		folded = s.part(c, &first, first.Own)
+	}
+	s.sums, s.landings = scratch(-folded.off, 0), scratch(folded.len, 0)
+	return s
+}
+
+// exchangeReduceScatter ends with a round that takes each block from its holder to its owner.
+func exchangeReduceScatter(c *call, i int, r *round) bool {
+	s, at := sliceBlocks(c), cursor(i)
+	if s.reduceScatter(c, &at, r) {
+		return true
+	}
+	if !at.here() {
+		return false
+	}
+	r.Phase = s.phases()
+	block := func(rank int) stretch {
+		b := s.blocks.span(rank, rank+1)
+		return stretch{b.Off, b.Len}
+	}
+	sums := s.held(c, s.Rounds)
+	if holder := s.holder(s.vrank); holder == c.Rank {
+		move(r, c.Out(), block(c.Rank).of(sums))
+	} else {
+		recvSlice(r, holder, c.Out(), block(c.Rank))
+	}
+	if s.surplus(c) {
+		return true
+	}
+	piece := s.piece()
+	for owner := s.First(piece); owner <= s.Last(piece); owner++ {
+		if owner != c.Rank {
+			sendSlice(r, owner, sums, block(owner))
+		}
+	}
+	return true
+}

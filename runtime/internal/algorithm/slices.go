@@ -2,35 +2,7 @@ package algorithm
 
 import (
 	"github.com/simrun/simrun/runtime/internal/pattern"
-	"github.com/simrun/simrun/runtime/schedule"
 )
-
-// radixRabenseifner is allreduce rabenseifner when it is given radices.
-func radixRabenseifner() *schedule.Algorithm {
-	return &schedule.Algorithm{
-		Op: schedule.Allreduce, Name: "rabenseifner", Summary: "a reduce-scatter by the radices, then an allgather by their reverse",
-		Radix: schedule.PerRound, KeepsOrder: true, Slices: true,
-		Round: func(c *call, i int, r *round) bool {
-			if c.Size == 1 {
-				return alone(c, i, r)
-			}
-			s, at := sliceElements(c), cursor(i)
-			if s.reduceScatter(c, &at, r) {
-				return true
-			}
-			return s.allgather(c, s.phases(), int(at), r)
-		},
-		Scratch: func(c *call) int64 {
-			s := sliceElements(c)
-			return s.scratch(c)
-		},
-		Phases: func(c *call) int {
-			s := sliceElements(c)
-			return max(1, 2*s.phases())
-		},
-		Messages: func(c *call) int64 { return 2 * radixExchangeMessages(c) },
-	}
-}
 
 // slicing is a rank's part in a reduce-scatter by any radices, and in the allgather that undoes it.
 // The vector has one piece for each virtual rank. In each round, the members of a circle divide the
@@ -62,19 +34,6 @@ func newSlicing(c *call) slicing {
 func sliceElements(c *call) slicing {
 	s := newSlicing(c)
 	s.slices, s.sums, s.landings = s.VRanks, c.Out(), scratch(0, 0)
-	return s
-}
-
-// sliceBlocks builds them in Scratch, which has room for just those that the rank folds.
-func sliceBlocks(c *call) slicing {
-	s := newSlicing(c)
-	s.blocks = inRow(c)
-	folded := s.whole(c)
-	if s.mate < 0 && s.Rounds > 0 {
-		first := s.circle(0)
-		folded = s.part(c, &first, first.Own)
-	}
-	s.sums, s.landings = scratch(-folded.off, 0), scratch(folded.len, 0)
 	return s
 }
 
@@ -254,36 +213,4 @@ func (s *slicing) holder(piece int) int {
 		piece %= width
 	}
 	return s.First(vrank)
-}
-
-// exchangeReduceScatter ends with a round that takes each block from its holder to its owner.
-func exchangeReduceScatter(c *call, i int, r *round) bool {
-	s, at := sliceBlocks(c), cursor(i)
-	if s.reduceScatter(c, &at, r) {
-		return true
-	}
-	if !at.here() {
-		return false
-	}
-	r.Phase = s.phases()
-	block := func(rank int) stretch {
-		b := s.blocks.span(rank, rank+1)
-		return stretch{b.Off, b.Len}
-	}
-	sums := s.held(c, s.Rounds)
-	if holder := s.holder(s.vrank); holder == c.Rank {
-		move(r, c.Out(), block(c.Rank).of(sums))
-	} else {
-		recvSlice(r, holder, c.Out(), block(c.Rank))
-	}
-	if s.surplus(c) {
-		return true
-	}
-	piece := s.piece()
-	for owner := s.First(piece); owner <= s.Last(piece); owner++ {
-		if owner != c.Rank {
-			sendSlice(r, owner, sums, block(owner))
-		}
-	}
-	return true
 }
