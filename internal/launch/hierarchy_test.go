@@ -55,8 +55,8 @@ func TestEveryCollectiveParameterHasAnEffect(t *testing.T) {
 		"min_frag_size": {"16KiB", large}, "max_frag_size": {"1KiB", large}, "use_pipeline": {"false", large}, "can_use_user_buffers": {"true", large},
 		"num_to_probe": {"1000", small}, "n_poll_loops": {"1000", small},
 	}
-	// These act on sizes, refusals and reports, and have tests of their own.
-	elsewhere := []string{"p2p_priority", "n_groups_supported", "ctl_size_per_proc", "ctl_alignment", "verbose", "rules"}
+	// These act on sizes, groups, refusals and reports, and have tests of their own.
+	elsewhere := []string{"p2p_priority", "n_groups_supported", "ctl_size_per_proc", "ctl_alignment", "verbose", "rules", "group_size"}
 	span := func(params, step string) result.Time {
 		return simulate(t, backend.Options{}, "cluster: {nodes: 5, node: {cores_per_socket: 5}}\nparams: {%s}\nworkload: [{%s, algorithm: hierarchical, data: none}]", params, step).Rows[0].Span
 	}
