@@ -75,7 +75,7 @@ install: build
 	install -D -m 755 bin/simrun '$(ROOT)/bin/simrun'
 	find bin -name 'lib*.so*' -printf '%P\n' | while read -r library; do install -D -m 644 "bin/$$library" "$(ROOT)/lib/simrun/$$library"; done
 	install -d '$(ROOT)/share/doc/simrun' '$(ROOT)/share/simrun/scenarios'
-	cp -R docs $(wildcard README.md LICENSE) '$(ROOT)/share/doc/simrun'
+	cp -R docs examples $(wildcard README.md CHANGELOG.md LICENSE) '$(ROOT)/share/doc/simrun'
 	install -m 644 scenarios/*.yaml '$(ROOT)/share/simrun/scenarios'
 	install -D -m 644 -t '$(ROOT)/share/simrun/scenarios/failures' scenarios/failures/*.yaml
 	bin/simrun completion bash | install -D -m 644 /dev/stdin '$(ROOT)/share/bash-completion/completions/simrun'
