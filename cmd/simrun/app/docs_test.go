@@ -1,56 +1,164 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 )
 
-// The manual's fenced blocks are run, each page from top to bottom in a folder of its own:
+// Each page of the manual is followed from top to bottom, in a folder with a copy of examples.
 //
-//	sh       Lines that start with simrun must exit with 0, or as "# exits N" says. Others are passed over,
-//	         except that "cd examples/NAME" brings that folder's files.
-//	text     Straight after an sh block, it is what the last command printed; a line "..." skips any lines.
-//	yaml     A scenario, a part of one, or rules. A first line "# NAME.yaml" saves it for later
-//	         commands, and "# in NAME.yaml" puts its keys in place of that file's.
+//	sh       Commands that need only simrun, and are quick. A text block straight after one is what its last command prints.
+//	console  Commands after "$ ", each with what it prints below it. They may take longer or need outside programs,
+//	         so a device test runs them.
+//	yaml     A scenario, a part of one, or rules, which simrun must accept.
 //
-// Nothing else is run: console is for what needs Slurm, devices, outside files or a long time,
-// and yml for YAML that is no scenario.
+// A command must exit with 0, or as "# exits N" says. In what it prints, "..." stands for any lines, or any part of one.
+// A block whose first line is a comment with a file's name is saved as that, and "# in NAME" replaces keys of that file.
+// A command in any other block fails the test. With -update, figures that have moved are rewritten.
 var (
-	fence       = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
-	ownCommand  = regexp.MustCompile(`(?m)^(?:bin/)?(simrun .*?)(?:# exits (\d).*)?$`)
-	savedAs     = regexp.MustCompile(`^# (in )?(\S+\.yaml)`)
-	topKey      = regexp.MustCompile(`(?m)^\w+:.*\n( .*\n)*`)
-	example     = regexp.MustCompile(`(?m)^cd (examples/\S+)$`)
-	link        = regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)\s]*))?\)`)
-	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
+	savedAs      = regexp.MustCompile(`^(?:#|//) (in )?(\S+\.\w+)\n`)
+	topKey       = regexp.MustCompile(`(?m)^\w+:.*\n( .*\n)*`)
+	startsOthers = regexp.MustCompile(`op: (exec|mpirun|program)`)
 )
 
 const checkout = "../../.."
 
+// unchecked are the pages whose commands are not yet all in that form.
+var unchecked = []string{"accuracy.md", "algorithms.md", "calibrate.md", "export.md", "performance.md", "tuning.md", "model.md", "fabric.md", "transports.md"}
+
 func TestDocs(t *testing.T) {
-	top, _ := filepath.Glob(checkout + "/*.md")
-	pages, _ := filepath.Glob(checkout + "/docs/*.md")
-	if len(pages) == 0 {
-		t.Fatal("no page was found")
-	}
-	for _, page := range append(top, pages...) {
-		t.Run(filepath.Base(page), func(t *testing.T) {
-			t.Parallel()
-			checkLinks(t, page)
-			runBlocks(t, readPage(t, page))
-		})
+	eachPage(t, func(t *testing.T, page string) {
+		t.Parallel()
+		(&reader{t: t, cache: t.TempDir()}).follow(page)
+	})
+}
+
+func eachPage(t *testing.T, check func(t *testing.T, page string)) {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/start/*.md"} {
+		pages, _ := filepath.Glob(filepath.Join(checkout, pattern))
+		if len(pages) == 0 {
+			t.Fatalf("there is no %s", pattern)
+		}
+		for _, page := range pages {
+			t.Run(filepath.Base(page), func(t *testing.T) { check(t, page) })
+		}
 	}
 }
 
-func readPage(t *testing.T, name string) string {
+// reader does what one page says.
+type reader struct {
+	t     *testing.T
+	cache string
+	// outside is set by the device test, and runs a command that may need more than simrun.
+	outside func(r *reader, line string) *exec.Cmd
+
+	dir     string
+	sourced string // the commands that have changed the environment
+}
+
+func (r *reader) follow(page string) {
+	r.dir = r.t.TempDir()
+	if err := os.CopyFS(filepath.Join(r.dir, "examples"), os.DirFS(checkout+"/examples")); err != nil {
+		r.t.Fatal(err)
+	}
+	text := readFile(r.t, page)
+	blocks, err := parseBlocks(text)
+	lenient := slices.Contains(unchecked, filepath.Base(page))
+	if err != nil && !lenient {
+		r.t.Fatal(err)
+	}
+	for _, b := range blocks {
+		r.save(b)
+		if b.language == "console" && (r.outside == nil || lenient) {
+			continue
+		}
+		for _, c := range b.commands {
+			if lenient && !strings.HasPrefix(c.line, "simrun ") && !strings.HasPrefix(c.line, "cd ") {
+				continue
+			}
+			printed := r.run(c, b.language == "console")
+			if c.shown == "" || shows(c.shown, printed) {
+				continue
+			}
+			if renewed, ok := renewFigures(c.shown, printed); ok && *update {
+				at := max(strings.Index(text, c.line), 0)
+				text = text[:at] + strings.Replace(text[at:], c.shown, renewed, 1)
+				writeFile(r.t, page, text)
+			} else {
+				r.t.Errorf("%s: the page shows\n%s\nbut it prints\n%s", c.line, c.shown, printed)
+			}
+		}
+	}
+}
+
+// run returns a command's standard output, or all that a terminal would show.
+func (r *reader) run(c command, terminal bool) string {
+	if folder, ok := strings.CutPrefix(c.line, "cd "); ok {
+		r.dir = filepath.Join(r.dir, folder)
+		return ""
+	}
+	cmd := r.shell(c.line)
+	if terminal {
+		cmd = r.outside(r, c.line)
+	}
+	if strings.HasPrefix(c.line, ". ") {
+		r.sourced += c.line + "\n"
+	}
+	return outputOf(r.t, cmd, c.status, terminal)
+}
+
+func (r *reader) shell(line string) *exec.Cmd {
+	cmd := shellCommand(r.t, r.dir, r.sourced+line)
+	cmd.Env = append(cmd.Env, "XDG_CACHE_HOME="+r.cache)
+	return cmd
+}
+
+func (r *reader) save(b block) {
+	saved := savedAs.FindStringSubmatch(b.body)
+	switch {
+	case b.language == "yaml" && saved == nil:
+		r.checkYAML("block.yaml", b.body)
+	case b.language == "yaml" && saved[1] != "":
+		r.checkYAML(saved[2], b.body+keysBeside(b.body, readFile(r.t, filepath.Join(r.dir, saved[2]))))
+	case b.language == "yaml":
+		r.checkYAML(saved[2], b.body)
+	case saved != nil:
+		writeFile(r.t, filepath.Join(r.dir, saved[2]), b.body)
+	}
+}
+
+// keysBeside returns the entries of a scenario whose keys another lacks.
+func keysBeside(other, scenario string) string {
+	return topKey.ReplaceAllStringFunc(scenario, func(entry string) string {
+		key, _, _ := strings.Cut(entry, ":")
+		if strings.Contains(other, "\n"+key+":") {
+			return ""
+		}
+		return entry
+	})
+}
+
+func (r *reader) checkYAML(name, body string) {
+	line := "simrun check " + name
+	if strings.Contains(body, "\nrules:") {
+		line = "simrun run one-node --set coll.rules=" + name
+	} else {
+		body += keysBeside("\n"+body, "cluster: {nodes: 8}\nworkload: [{op: barrier}]\n")
+	}
+	writeFile(r.t, filepath.Join(r.dir, name), body)
+	// Checking such a step looks for its program, so it is left to the command that runs the file.
+	if !startsOthers.MatchString(body) || name == "block.yaml" {
+		r.run(command{line: line}, false)
+	}
+}
+
+func readFile(t *testing.T, name string) string {
 	text, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
@@ -58,92 +166,35 @@ func readPage(t *testing.T, name string) string {
 	return string(text)
 }
 
-func runBlocks(t *testing.T, page string) {
-	dir, printed, previous, end := t.TempDir(), "", "", 0
-	for _, at := range fence.FindAllStringSubmatchIndex(page, -1) {
-		language, body := page[at[2]:at[3]], page[at[4]:at[5]]
-		switch {
-		case language == "sh":
-			if folder := example.FindStringSubmatch(body); folder != nil {
-				if err := os.CopyFS(dir, os.DirFS(filepath.Join(checkout, folder[1]))); err != nil {
-					t.Fatal(err)
-				}
-			}
-			for _, line := range ownCommand.FindAllStringSubmatch(strings.ReplaceAll(body, "\\\n", ""), -1) {
-				want, _ := strconv.Atoi(cmp.Or(line[2], "0"))
-				printed = shell(t, dir, line[1], want)
-			}
-		case language == "text" && previous == "sh" && strings.TrimSpace(page[end:at[0]]) == "":
-			shown := strings.ReplaceAll(regexp.QuoteMeta(body), `\.\.\.`+"\n", `(?s:.*)`)
-			if !regexp.MustCompile(`^` + shown + `$`).MatchString(printed) {
-				t.Errorf("the page shows\n%s\nbut the command prints\n%s", body, printed)
-			}
-		case language == "yaml":
-			checkYAML(t, dir, body)
-		}
-		previous, end = language, at[1]
-	}
-}
-
-func checkYAML(t *testing.T, dir, body string) {
-	name := "block.yaml"
-	if saved := savedAs.FindStringSubmatch(body); saved != nil {
-		name = saved[2]
-		if saved[1] != "" {
-			body += topKey.ReplaceAllStringFunc(readPage(t, filepath.Join(dir, name)), func(entry string) string {
-				if key, _, _ := strings.Cut(entry, ":"); strings.Contains(body, "\n"+key+":") {
-					return ""
-				}
-				return entry
-			})
-		}
-	}
-	command := "simrun check " + name
-	if strings.Contains(body, "\nrules:") {
-		command = "simrun run one-node --set coll.rules=" + name
-	} else {
-		for key, value := range map[string]string{"cluster:": " {nodes: 8}\n", "workload:": " [{op: barrier}]\n"} {
-			if !strings.Contains(body, key) {
-				body += key + value
-			}
-		}
-	}
-	if err := os.WriteFile(filepath.Join(dir, name), []byte(body), 0o600); err != nil {
+func writeFile(t *testing.T, name, text string) {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	shell(t, dir, command, 0)
 }
 
-// shell runs line, in which simrun is this test binary, and returns what it prints.
-func shell(t *testing.T, dir, line string, want int) string {
-	var stderr bytes.Buffer
+// shellCommand returns a line of the shell, in which simrun is this test binary.
+func shellCommand(t *testing.T, dir, line string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=atexit_sleep_ms=0"}
-	printed, err := cmd.Output()
-	if got := cmd.ProcessState.ExitCode(); got != want {
-		t.Errorf("%s: exit status %d, want %d (%v)\n%s", line, got, want, err, &stderr)
-	}
-	return string(printed)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=atexit_sleep_ms=0"}
+	return cmd
 }
 
-func checkLinks(t *testing.T, page string) {
-	prose := func(name string) string { return fence.ReplaceAllString(readPage(t, name), "") }
-	for _, found := range link.FindAllStringSubmatch(prose(page), -1) {
-		target := filepath.Join(filepath.Dir(page), cmp.Or(found[1], filepath.Base(page)))
-		if _, err := os.Stat(target); err != nil {
-			t.Error(err)
-			continue
-		}
-		if found[2] == "" {
-			continue
-		}
-		anchors := map[string]bool{}
-		for _, title := range heading.FindAllStringSubmatch(prose(target), -1) {
-			anchors[strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-")] = true
-		}
-		if !anchors[found[2]] {
-			t.Errorf("%s has no heading #%s", target, found[2])
-		}
+// shell runs a line that must exit with a status, and returns its standard output.
+func shell(t *testing.T, dir, line string, status int) string {
+	t.Helper()
+	return outputOf(t, shellCommand(t, dir, line), status, false)
+}
+
+func outputOf(t *testing.T, cmd *exec.Cmd, status int, withStderr bool) string {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if withStderr {
+		cmd.Stderr = &stdout
 	}
+	err := cmd.Run()
+	if got := cmd.ProcessState.ExitCode(); got != status {
+		t.Errorf("%s: exit status %d, want %d (%v)\n%s%s", cmd.Args[len(cmd.Args)-1], got, status, err, &stdout, &stderr)
+	}
+	return stdout.String()
 }
