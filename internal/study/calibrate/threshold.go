@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 )
 
 // By how much a threshold's move must lower the cost.
@@ -92,7 +93,7 @@ type move struct {
 func (f *fit) tryThreshold(ctx context.Context, index int, value, enough float64) (move, error) {
 	m := move{point: f.clone()}
 	m.values[index] = value
-	if err := f.replay(ctx, &m.point, f.all()); err != nil {
+	if err := f.replay(ctx, &m.point, f.mayNotice(index)); err != nil {
 		return m, err
 	}
 	witnesses := f.where(func(i int) bool { return math.Abs(m.residuals[i]-f.residuals[i]) > negligible })
@@ -100,7 +101,9 @@ func (f *fit) tryThreshold(ctx context.Context, index int, value, enough float64
 	if m.witnesses == 0 {
 		return m, nil
 	}
-	if err := f.differentiate(ctx, &m.point, witnesses); err != nil {
+	const otherPath = 0.03
+	changed := f.where(func(i int) bool { return math.Abs(m.residuals[i]-f.residuals[i]) > otherPath })
+	if err := f.differentiate(ctx, &m.point, changed); err != nil {
 		return m, err
 	}
 	promise, err := f.optimum(&m.point, 3)
@@ -111,4 +114,26 @@ func (f *fit) tryThreshold(ctx context.Context, index int, value, enough float64
 	err = f.descend(ctx, &m.point, 3)
 	m.gain = f.cost(&f.point) - f.cost(&m.point)
 	return m, err
+}
+
+// mayNotice returns the data for which a threshold may matter. A step in some costs matters only where they do.
+func (f *fit) mayNotice(index int) []int {
+	const leastShare = 0.02
+	key := f.figures[index].key
+	folder, costs := key[:strings.LastIndex(key, ".")+1], []string{"send", "receive"}
+	switch {
+	case folder == "cluster.costs.":
+		costs = []string{"copy", "reduce"}
+	case strings.HasPrefix(key, "params."):
+		return f.all()
+	}
+	return f.where(func(i int) bool {
+		share := 0.0
+		for j, index := range f.free {
+			if name, ok := strings.CutPrefix(f.figures[index].key, folder); ok && slices.Contains(costs, name) {
+				share += f.slopes.At(i, j)
+			}
+		}
+		return share > leastShare
+	})
 }
