@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/simrun/simrun/runtime/internal/algorithm"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/schedule"
 )
@@ -63,8 +64,10 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 	switch picked {
 	case "segmented_ring": // Open MPI gives it no segment
 		name = "ring"
-	case "linear_nb":
-		name = "linear"
+	case "binomial":
+		if op == schedule.Reduce {
+			return choice{algorithm: openMPIReduce}, true
+		}
 	case "linear_sync":
 		name, exact = "linear", op == schedule.Alltoall
 	case "two_proc":
@@ -74,8 +77,10 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 		}
 	case "butterfly", "nonoverlapping":
 		if op == schedule.Allreduce {
-			// A reduce and a bcast by their own tables, which mostly have these trees.
-			return choice{p.group.settings.catalog.find(op, "knomial"), binary, openMPIRadix}, false
+			// A reduce and a bcast by their own tables. The first has binomial at nearly all these sizes.
+			c, _ = p.openMPIChoice(schedule.Bcast, openMPIPicks(schedule.Bcast, p.group.size, p.request.Bytes))
+			c.algorithm = algorithm.Nonoverlapping(c.algorithm)
+			return c, openMPIPicks(schedule.Reduce, p.group.size, p.request.Bytes) == "binomial"
 		}
 		name, exact = "recursive_halving", false
 	case "knomial":
@@ -88,6 +93,8 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 	c.algorithm, c.radixOut = p.group.settings.catalog.find(op, name), c.radix
 	return c, exact
 }
+
+var openMPIReduce = algorithm.OpenMPIReduce()
 
 var openMPIRadix, oneChain = schedule.Radices{4}, schedule.Radices{1}
 

@@ -63,7 +63,7 @@ func (c Collective) Algorithms() []string { return collectives[c].algorithms }
 func (c Collective) Simulated(algorithm string) bool {
 	_, known := c.Op()
 	return known && !slices.Contains([]string{
-		"basic_linear", "two_proc", "sparbit", "nonoverlapping", "segmented_ring", "linear_sync", "linear_nb", "butterfly",
+		"basic_linear", "two_proc", "sparbit", "nonoverlapping", "segmented_ring", "linear_sync", "butterfly",
 	}, algorithm)
 }
 

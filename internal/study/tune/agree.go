@@ -43,10 +43,8 @@ func (g agreement) best(v *verdict) *entry {
 }
 
 // agree gives each setting that a library holds only once the value at which all cases together lose least.
-func agree(a ask, target Target, cases []*verdict) (g agreement) {
-	if target == nil {
-		return nil
-	}
+// It starts from some that are agreed already.
+func agree(a ask, cases []*verdict, g agreement) agreement {
 	// What the library does by itself is always among the values, even if it is nowhere the best.
 	var usual []export.Setting
 	for i, own := range each(a, cases, func(a ask, v *verdict) *entry { return v.timeOwn(a) }) {
@@ -63,7 +61,8 @@ func agree(a ask, target Target, cases []*verdict) (g agreement) {
 		}
 		disputed := slices.IndexFunc(open, func(s export.Setting) bool { return slices.ContainsFunc(open, s.Contradicts) })
 		if disputed < 0 {
-			return append(g, open...)
+			g = append(g, open...)
+			return append(g, slices.DeleteFunc(usual, g.has)...)
 		}
 		var values []export.Setting
 		for _, s := range slices.Concat(usual, open) {

@@ -32,7 +32,8 @@ func (s series) rules(a ask) []coll.Rule {
 		if v.step.Op == "barrier" || v.target != nil && !v.target.BySize(v.op) {
 			return []coll.Rule{r}
 		}
-		r.Below = max(v.bytes*sizeReach, tinySize+1)
+		least, below := v.reach()
+		r.Below = max(below, tinySize+1)
 		if i+1 < len(s) {
 			r.Below = between(v.bytes, s[i+1].bytes)
 		}
@@ -46,13 +47,23 @@ func (s series) rules(a ask) []coll.Rule {
 		case i > 0:
 			r.From = v.leastSize(between(s[i-1].bytes, v.bytes))
 		case v.bytes > tinySize:
-			r.From = v.leastSize(v.bytes / sizeReach)
+			r.From = v.leastSize(least)
 		default:
 			r.From = v.leastSize(0)
 		}
 		rules = append(rules, r)
 	}
 	return rules
+}
+
+// reach returns the sizes that the case's rule serves if it has no neighbours. A library's own choice changes at
+// powers of two, and beyond those the rule is not known to beat it.
+func (v *verdict) reach() (from, below int64) {
+	if v.ownOptions() == nil || v.bytes == 0 {
+		return v.bytes / sizeReach, v.bytes * sizeReach
+	}
+	from = 1 << (bits.Len64(uint64(v.bytes)) - 1)
+	return from, 2 * from
 }
 
 // grain is the step between the sizes that are tried: whole elements, and whole doubles.
@@ -102,7 +113,7 @@ func crossing(a ask, low, high *verdict) int64 {
 		}
 		a(runs)
 		high.runs += len(runs)
-		return comparison{bytes, entries[0].time(), entries[1].time()}
+		return comparison{bytes, low.handicapped(entries[0]), high.handicapped(entries[1])}
 	}
 	// Both methods run at every size from least, and a comparison with no times has not been made.
 	least, grain := high.leastSize(low.bytes), high.grain()

@@ -41,7 +41,7 @@ func (v *verdict) simplest(a ask, allowed func(coll.Method) bool) *entry {
 			break
 		}
 		refused[c] = true
-		if e := v.finalist(a, c, m); e != nil && v.holds(m, e.finalTime()) {
+		if e := v.finalist(a, c, m); e != nil && v.holds(m, e.finalTime()) && v.beatsOwn(m, e.finalTime()) {
 			chosen = e
 		}
 	}

@@ -61,14 +61,6 @@ func (s series) asked() (asked series) {
 	return asked
 }
 
-// timeOwn runs the library's own choice, so that no slower setting can win. It returns nil if there is none.
-func (v *verdict) timeOwn(a ask) *entry {
-	for _, o := range v.ownOptions() {
-		return v.timeMethod(a, coll.Method{Shape: coll.Shape{Algorithm: o.name}})
-	}
-	return nil
-}
-
 // timeMethod returns an entry under just this method, though another may make the same messages,
 // as a greater radix does on few ranks. It returns nil if the method cannot run.
 func (v *verdict) timeMethod(a ask, m coll.Method) *entry {
@@ -86,14 +78,6 @@ func (v *verdict) timeMethod(a ask, m coll.Method) *entry {
 	e := &entry{method: m, search: c.entry.search}
 	v.tried = append(v.tried, e)
 	return e
-}
-
-// compareWithOwn makes the library's own choice the defaults that gains are measured from.
-func (v *verdict) compareWithOwn(a ask) {
-	if own := v.timeOwn(a); own != nil && own.time() != never {
-		v.confirm(a, own)
-		v.defaults = own
-	}
 }
 
 // targetStructures returns the hierarchy of node and network, if the library has it on this

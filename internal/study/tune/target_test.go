@@ -3,6 +3,7 @@ package tune
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/simrun/simrun/internal/backend"
@@ -71,7 +72,7 @@ func TestABoundaryLiesWhereItsNeighboursCross(t *testing.T) {
 	}{
 		// Below 4 KiB, rabenseifner falls back to linear here.
 		{"cluster: {preset: ib-hdr, nodes: 16, node: {sockets: 2, cores_per_socket: 16}}", 16 << 10},
-		{"cluster: {preset: ib-edr, nodes: 8}, job: {ranks_per_node: 1}", 256 << 10},
+		{"cluster: {preset: ib-edr, nodes: 32}, job: {ranks_per_node: 1}", 256 << 10},
 	} {
 		text := "{" + c.layout + ", workload: [{op: allreduce, type: float64, data: none, iterations: 1, bytes: [%s]}]}"
 		found, _ := exportedUnchanged(t, fmt.Sprintf(text, fmt.Sprint("8, ", c.large)), export.Named("ompi-4.1"))
@@ -96,9 +97,44 @@ func TestABoundaryLiesWhereItsNeighboursCross(t *testing.T) {
 		}
 		small, large := everywhere(found.Rules[last-1]), everywhere(found.Rules[last])
 		for i, row := range rows(found.Rules...) {
-			if best := min(small[i].Span, large[i].Span); float64(row.Span) > 1.03*float64(best) {
+			allowed := 1.03
+			if found.Rules[last-1].Algorithm == coll.OpenMPI && row.Bytes < boundary || found.Rules[last].Algorithm == coll.OpenMPI && row.Bytes >= boundary {
+				allowed *= leastGainOverOwn // the library's own choice keeps what a rule would barely win
+			}
+			if best := min(small[i].Span, large[i].Span); float64(row.Span) > allowed*float64(best) {
 				t.Errorf("%s: with the boundary at %d, %d bytes take %v, and could take %v", c.layout, boundary, row.Bytes, row.Span, best)
 			}
+		}
+	}
+}
+
+// Open MPI takes one gather for all sizes, and one k-nomial radix for all bcasts, also those that were not tuned.
+func TestASettingForTheWholeJobSlowsNoOtherSize(t *testing.T) {
+	const layout = "cluster: {preset: ib-edr, nodes: 64}, job: {ranks_per_node: 1}"
+	const text = "{" + layout + ", workload: [{op: gather, bytes: %s, data: none%s}, {op: bcast, bytes: %s, data: none%[2]s}]}"
+	target := export.Named("ompi-4.1")
+	found, out := exportedUnchanged(t, fmt.Sprintf(text, "2KiB", "", "8"), target)
+	free := tuned(t, fmt.Sprintf("{%s, workload: [{op: bcast, bytes: 8, algorithm: knomial}]}", layout), Options{Target: target})
+	if radix := free.Rules[0].Radix; len(radix) != 1 || radix[0] <= ompirules.KnomialRadix {
+		t.Fatalf("a bcast of 8 bytes alone takes the radix %v, which would slow no large one", radix)
+	}
+	for _, v := range out.Variables {
+		if strings.HasSuffix(v.Name, "knomial_radix") && v.Value != fmt.Sprint(ompirules.KnomialRadix) {
+			t.Errorf("%s is %s", v.Name, v.Value)
+		}
+	}
+	rows := func(algorithm string, rules []coll.Rule) []result.Row {
+		s, err := scenario.Read(fmt.Sprintf(text, "[8, 512, 64KiB, 1MiB]", algorithm, "8"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Rules = rules
+		return launch.Run(t.Context(), s, backend.Options{}).Rows
+	}
+	own := rows(", algorithm: ompi-4.1", nil)
+	for i, row := range rows("", found.Rules) {
+		if float64(row.Span) > mostLossToOwn*float64(own[i].Span) {
+			t.Errorf("%s of %d bytes takes %v, and by Open MPI's own choice %v", row.Op, row.Bytes, row.Span, own[i].Span)
 		}
 	}
 }

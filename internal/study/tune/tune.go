@@ -158,7 +158,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	if err := s.keepFlat(ctx, a); err != nil {
 		return nil, err
 	}
-	agreed := agree(a, s.options.Target, cases)
+	agreed := s.agreeHarmlessly(ctx, a, cases)
 	each(a, cases, func(a ask, v *verdict) bool {
 		v.judge(a, func(m coll.Method) bool { return agreed.allows(v, m) })
 		return true

@@ -28,6 +28,8 @@ type verdict struct {
 	finalists       []*entry
 	fastestFinalist *entry
 	baseline        *entry
+	// own is the library's own choice, if a rule for this size alone can leave the calls to it.
+	own *entry
 	// chosen is what the rule says, and winner its entry. It is nil if nothing could run.
 	chosen coll.Method
 	winner *entry
@@ -134,7 +136,14 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 	if v.varied {
 		v.leastWorstLoss = v.worstLoss(v.steadiestOf(allowed)[0])
 	}
-	v.winner = v.simplest(a, allowed)
+	if own := v.timeOwn(a); own.time() != never && allowed(own.method) && v.target.BySize(v.op) {
+		v.confirm(a, own)
+		v.own = own
+	}
+	v.winner = v.own
+	if v.beatsOwn(v.fastestFinalist.method, v.fastestFinalist.finalTime()) {
+		v.winner = v.simplest(a, allowed)
+	}
 	v.chosen = v.winner.method
 	v.finalists = slices.Insert(slices.DeleteFunc(v.finalists, func(e *entry) bool { return e == v.winner }), 0, v.winner)
 }
@@ -166,7 +175,7 @@ func (v *verdict) accepts(a ask, m coll.Method) *entry {
 		return nil
 	}
 	e := v.finalist(a, c, m)
-	if e != nil && (v.holds(m, e.finalTime()) || v.repeats > 1 && tied(e, best)) {
+	if e != nil && (v.holds(m, e.finalTime()) || v.repeats > 1 && tied(e, best)) && v.beatsOwn(m, e.finalTime()) {
 		return e
 	}
 	return nil

@@ -10,7 +10,9 @@ func gathers() []*schedule.Algorithm {
 }
 
 func scatters() []*schedule.Algorithm {
-	return rootedBlockwise("the root sends to each in turn", "down", linearScatter, treeScatter, inRow)
+	return append(rootedBlockwise("the root sends to each in turn", "down", linearScatter, treeScatter, inRow), &schedule.Algorithm{
+		Name: "linear_nb", Summary: "the root sends to all at once", Round: scatterAtOnce, Messages: treeEdges, UnequalBlocks: true, AdjacentBlocks: true,
+	})
 }
 
 func rootedBlockwise(
@@ -63,6 +65,16 @@ func linearScatter(c *call, i int, r *round) bool {
 		move(r, c.Out(), c.InBlock(i))
 	default:
 		r.Send(i, c.InBlock(i))
+	}
+	return true
+}
+
+func scatterAtOnce(c *call, i int, r *round) bool {
+	if c.Rank != c.Root || i > 0 {
+		return i == 0 && linearScatter(c, i, r)
+	}
+	for rank := range c.Size {
+		linearScatter(c, rank, r)
 	}
 	return true
 }

@@ -49,20 +49,23 @@ type fanIn struct {
 	own, sum region
 	// descending says that the children stand for lower ranks, the nearest first.
 	descending bool
+	// inTurn says that it takes them one at a time.
+	inTurn bool
 }
 
 // newFanIn sums in Out if the rank has one, else at the start of Scratch.
 func newFanIn(c *call, node pattern.Node, root int, hasOut bool) fanIn {
+	large := c.Bytes > schedule.MaxPhaseBytes
 	if hasOut {
-		return fanIn{Node: node, root: root, own: input(c), sum: c.Out()}
+		return fanIn{Node: node, root: root, own: input(c), sum: c.Out(), inTurn: large}
 	}
-	return fanIn{Node: node, root: root, own: c.In(), sum: c.Scratch(0)}
+	return fanIn{Node: node, root: root, own: c.In(), sum: c.Scratch(0), inTurn: large}
 }
 
 // opening returns how many children the first round takes. Two that are equally deep
 // are due together, and Open MPI keeps two receives posted.
-func (f *fanIn) opening(c *call) int {
-	if c.Bytes <= schedule.MaxPhaseBytes || f.Children == 0 {
+func (f *fanIn) opening() int {
+	if !f.inTurn || f.Children == 0 {
 		return f.Children
 	}
 	_, equals := f.Tier(0)
@@ -78,7 +81,7 @@ func (f *fanIn) landing(c *call, child int) region {
 		}
 		child, buffers = child-1, 2
 	}
-	if c.Bytes > schedule.MaxPhaseBytes {
+	if f.inTurn {
 		child %= buffers
 	}
 	if f.sum.Space == schedule.Scratch {
@@ -89,7 +92,7 @@ func (f *fanIn) landing(c *call, child int) region {
 
 func (f *fanIn) scratch(c *call) int64 {
 	children := f.Children
-	if c.Bytes > schedule.MaxPhaseBytes {
+	if f.inTurn {
 		children = min(children, 3)
 	}
 	if children == 0 {
@@ -104,7 +107,7 @@ func (f *fanIn) scratch(c *call) int64 {
 // round reports whether the fan-in holds the round. The root's last folds are left
 // in the round that follows, for the caller to add to.
 func (f *fanIn) round(c *call, at *cursor, r *round) bool {
-	opening, rounds := f.opening(c), 0
+	opening, rounds := f.opening(), 0
 	if f.Children > 0 {
 		rounds = 1 + f.Children - opening
 	}
