@@ -35,7 +35,7 @@ func byKey(candidates []int32, keyOf func(rank int) int64) [][]int32 {
 		key        int64
 		first, end int32
 	}
-	stretches := make([]stretch, 0, len(candidates)) // only what is used is ever touched
+	var stretches []stretch
 	for i, rank := range candidates {
 		key, last := keyOf(int(rank)), len(stretches)-1
 		if last >= 0 && stretches[last].key == key {

@@ -154,7 +154,7 @@ func (h *Host) Wake(t sim.Time) {
 }
 
 // programSize is about what a program that is a state machine touches each time it runs.
-const programSize = 320
+const programSize = 280
 
 // Warm implements [sim.Warmer].
 func (h *Host) Warm() sim.Warmer {

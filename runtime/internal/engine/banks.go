@@ -65,15 +65,12 @@ type Ring struct {
 	recycled      uint64 // banks whose barrier has ended
 	// held is whatever the wait needs: a flag's value once it has been seen, or
 	// the time to resume at.
-	held uint64
-	// mark is the shm.Remote of a single copy, or the host.Time at which the timed laps of a
-	// long message began. They share a word, as a million ranks hold two rings each.
-	mark     uint64
-	lists    *ringLists // nil until it needs one, which most never do
-	fragment int64
-	missing  int32  // flags that the round still waits for
-	me, peer uint16 // the rank, and the member whose flag it awaits
-	phase    uint16 // the ticket's place in the fragment in hand
+	held     uint64
+	taken    uint64    // a bit for each of the round's first steps whose flag has been seen
+	long     *longCall // nil until it needs one, as a million ranks hold two rings each
+	missing  int32     // flags that the round still waits for
+	me, peer uint16    // the rank, and the member whose flag it awaits
+	phase    uint16    // the ticket's place in the fragment in hand
 	wait     wait
 	part     part
 	turn     uint8 // of the bank's barrier: twice its round, and one more once announced
@@ -81,19 +78,29 @@ type Ring struct {
 	owing    bool // it has read users' buffers under this ticket, and not said so
 }
 
-// ringLists is what a ring keeps of several peers at once.
-type ringLists struct {
-	taken []bool // by step, in a round that waits for several flags
-	// loans are the slices that it has exposed, and readers the members that may still read them.
+// longCall is what a ring needs for a long message, or for a round of very many steps.
+type longCall struct {
+	fragment  int64
+	lapsBegan host.Time // the timed ones
+	taken     []uint64  // goes on from the ring's
+	// loans are the buffers that it has exposed, and readers the members that may still read its slices.
 	loans   []shm.Remote
 	readers []uint16
 }
 
-func (g *Ring) extend() *ringLists {
-	if g.lists == nil {
-		g.lists = new(ringLists)
+func (g *Ring) extend() *longCall {
+	if g.long == nil {
+		g.long = new(longCall)
 	}
-	return g.lists
+	return g.long
+}
+
+// fragment returns the number of the one in hand.
+func (g *Ring) fragment() int64 {
+	if g.long == nil {
+		return 0
+	}
+	return g.long.fragment
 }
 
 // Join returns the state of member me.

@@ -34,14 +34,14 @@ func (g *Ring) skipLaps(r *Rank, left int64) bool {
 	if left%lap != 0 {
 		return false
 	}
-	switch run, toGo := g.fragment/lap, left/lap; {
+	switch run, toGo := g.long.fragment/lap, left/lap; {
 	case run == openingLaps && toGo > timedLaps:
-		g.mark = uint64(r.Host.Now())
+		g.long.lapsBegan = r.Host.Now()
 		r.Host.Charge(host.Lap, host.NoPeer, 0)
 	case run == openingLaps+timedLaps:
 		const longest = 1 << 61
 		now := r.Host.Now()
-		end := now + host.Time(min(float64(now-host.Time(g.mark))*float64(toGo)/timedLaps, longest))
+		end := now + host.Time(min(float64(now-g.long.lapsBegan)*float64(toGo)/timedLaps, longest))
 		g.wait, g.held = forTime, uint64(end)
 		r.Host.Alarm(end)
 		return true

@@ -79,7 +79,7 @@ func (g *Ring) begin(r *Rank, t *Task, s *Subcollective, steps []schedule.Step, 
 			return badPeer(s, step.Peer)
 		case isSend(*step):
 			peer := int(g.Ranks[step.Peer])
-			if s.Counted && g.fragment == 0 {
+			if s.Counted && g.fragment() == 0 {
 				bytes := step.Data.Len
 				if bytes > 0 && !s.Algorithm.Slices {
 					bytes = total
@@ -91,8 +91,7 @@ func (g *Ring) begin(r *Rank, t *Task, s *Subcollective, steps []schedule.Step, 
 			case s.Algorithm.Slices:
 				g.publishSlices(r, t, s, steps[i:], total, singleCopy)
 			case singleCopy:
-				g.mark = uint64(r.Memory.Expose(t.buffer(s, &step.Data)))
-				g.announce(r, s, peer, shm.Remote(g.mark))
+				g.announce(r, s, peer, g.lend(r, t.buffer(s, &step.Data)))
 			default:
 				g.publish(r, s, peer, t.buffer(s, &step.Data))
 			}
@@ -156,6 +155,20 @@ func (g *Ring) acknowledge(r *Rank) {
 	}
 }
 
+// lend exposes a buffer until withdrawLoans.
+func (g *Ring) lend(r *Rank, buf host.Buffer) shm.Remote {
+	long, remote := g.extend(), r.Memory.Expose(buf)
+	long.loans = append(long.loans, remote)
+	return remote
+}
+
+func (g *Ring) withdrawLoans(r *Rank) {
+	for _, loan := range g.long.loans {
+		r.Memory.Withdraw(loan)
+	}
+	g.long.loans = g.long.loans[:0]
+}
+
 // handBack waits until the readers of a single copy have done with the rank's buffer.
 func (g *Ring) handBack(r *Rank, steps []schedule.Step) bool {
 	if g.part != reclaiming {
@@ -169,6 +182,6 @@ func (g *Ring) handBack(r *Rank, steps []schedule.Step) bool {
 	if g.missing > 0 {
 		return false
 	}
-	r.Memory.Withdraw(shm.Remote(g.mark))
+	g.withdrawLoans(r)
 	return true
 }

@@ -11,7 +11,7 @@ func (g *Ring) advance(r *Rank, t *Task, s *Subcollective) (done bool, err error
 		return g.advanceSlices(r, t, s)
 	}
 	if g.wait == forTime {
-		g.wait, g.fragment = forNothing, 0
+		g.wait, g.long.fragment = forNothing, 0
 		return true, nil
 	}
 	total, in, out := s.Call.Bytes, s.In, s.Out
@@ -27,7 +27,7 @@ func (g *Ring) advance(r *Rank, t *Task, s *Subcollective) (done bool, err error
 		if g.wait == forDrain && !g.await(r, forDrain) {
 			return false, nil
 		}
-		offset := g.fragment * size
+		offset := g.fragment() * size
 		s.Call.Bytes = min(size, total-offset)
 		s.In, s.Out = Window(in, offset, s.Call.Bytes), Window(out, offset, s.Call.Bytes)
 		if t.round == 0 {
@@ -37,7 +37,6 @@ func (g *Ring) advance(r *Rank, t *Task, s *Subcollective) (done bool, err error
 		if !done {
 			return false, err
 		}
-		g.fragment++
 		next := g.ticket - uint64(g.phase) + uint64(s.Algorithm.Phases(&s.Call))
 		left := total - offset - s.Call.Bytes
 		if left > 0 && !g.Banks.Pipeline {
@@ -47,9 +46,12 @@ func (g *Ring) advance(r *Rank, t *Task, s *Subcollective) (done bool, err error
 		t.round, g.phase = 0, 0
 		g.release(r, next)
 		if left == 0 {
-			g.fragment = 0
+			if offset > 0 {
+				g.long.fragment = 0
+			}
 			return true, nil
 		}
+		g.extend().fragment++
 		if s.SkipLaps && g.skipLaps(r, (left+size-1)/size) {
 			return false, nil
 		}

@@ -58,44 +58,40 @@ func (g *Ring) publishSlices(r *Rank, t *Task, s *Subcollective, steps []schedul
 // lendSlices exposes the stretch that holds all of a round's slices, and returns where the vector
 // would start.
 func (g *Ring) lendSlices(r *Rank, t *Task, s *Subcollective, steps []schedule.Step) shm.Remote {
-	lists, first := g.extend(), &steps[0]
+	long, first := g.extend(), &steps[0]
 	from, to := first.At, first.At
 	for i := range steps {
 		if step := &steps[i]; isSend(*step) {
 			from, to = min(from, step.At), max(to, step.At+step.Data.Len)
-			lists.readers = append(lists.readers, uint16(step.Peer))
+			long.readers = append(long.readers, uint16(step.Peer))
 		}
 	}
 	lent := first.Data.Slice(from-first.At, to-from)
-	remote := r.Memory.Expose(t.buffer(s, &lent))
-	lists.loans = append(lists.loans, remote)
-	return remote - shm.Remote(from)
+	return g.lend(r, t.buffer(s, &lent)) - shm.Remote(from)
 }
 
 // finishReading tells all lenders at once that the rank has done with their buffers.
 func (g *Ring) finishReading(r *Rank) {
 	g.owing = true
 	g.acknowledge(r)
-	lists := g.extend()
-	slices.Sort(lists.readers)
-	g.part, lists.readers = reclaiming, slices.Compact(lists.readers)
+	long := g.extend()
+	slices.Sort(long.readers)
+	g.part, long.readers = reclaiming, slices.Compact(long.readers)
 }
 
 // reclaim waits until all of the rank's readers have said so.
 func (g *Ring) reclaim(r *Rank) bool {
-	lists := g.lists
-	for last := len(lists.readers) - 1; last >= 0; last-- {
-		reader := lists.readers[last]
+	long := g.long
+	for last := len(long.readers) - 1; last >= 0; last-- {
+		reader := long.readers[last]
 		g.missing = 1
 		if !g.arrived(r, forReader, int(reader)) {
 			return false
 		}
-		g.wait, lists.readers = forNothing, lists.readers[:last]
+		g.wait, long.readers = forNothing, long.readers[:last]
 		r.Host.Charge(host.Collect, int(g.Ranks[reader]), 0)
 	}
-	for _, loan := range lists.loans {
-		r.Memory.Withdraw(loan)
-	}
-	g.part, lists.loans = sending, lists.loans[:0]
+	g.withdrawLoans(r)
+	g.part = sending
 	return true
 }

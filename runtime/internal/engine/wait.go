@@ -72,10 +72,19 @@ func (g *Ring) expect(steps []schedule.Step, w wait) {
 			g.missing++
 		}
 	}
-	if g.missing > 1 || g.lists != nil {
-		lists := g.extend()
-		lists.taken = append(lists.taken[:0], make([]bool, len(steps))...)
+	g.taken = 0
+	if words := (len(steps) - 1) / 64; words > 0 {
+		long := g.extend()
+		long.taken = append(long.taken[:0], make([]uint64, words)...)
 	}
+}
+
+// takenWord returns the word that has the bit of the i-th step.
+func (g *Ring) takenWord(i int) *uint64 {
+	if i < 64 {
+		return &g.taken
+	}
+	return &g.long.taken[i/64-1]
 }
 
 // arrivals yields the expected steps whose flags have come up since the last call, so that a
@@ -85,8 +94,8 @@ func (g *Ring) arrivals(r *Rank, steps []schedule.Step, w wait) iter.Seq[*schedu
 	return func(yield func(*schedule.Step) bool) {
 		late := -1
 		for i := range steps {
-			step := &steps[i]
-			if !w.concerns(step) || g.lists != nil && g.lists.taken[i] {
+			step, taken, bit := &steps[i], g.takenWord(i), uint64(1)<<(i%64)
+			if !w.concerns(step) || *taken&bit != 0 {
 				continue
 			}
 			if !g.arrived(r, w, step.Peer) {
@@ -95,9 +104,7 @@ func (g *Ring) arrivals(r *Rank, steps []schedule.Step, w wait) iter.Seq[*schedu
 			}
 			g.wait = forNothing
 			g.missing--
-			if g.lists != nil {
-				g.lists.taken[i] = true
-			}
+			*taken |= bit
 			if !yield(step) {
 				return
 			}
