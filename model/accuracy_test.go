@@ -16,7 +16,7 @@ import (
 	"github.com/simrun/simrun/sim"
 )
 
-var draws = flag.Int("draws", 21, "how many loads to compare with the packet model")
+var draws = flag.Int("draws", 28, "how many loads to compare with the packet model")
 
 // shapes returns a topology of each kind, with room for 24 nodes.
 func shapes() []topology.Spec {
@@ -35,7 +35,8 @@ func shapes() []topology.Spec {
 	}
 }
 
-// drawLoad returns an incast, a permutation or an alltoall among some of 24 nodes, which start within 2 µs.
+// drawLoad returns an incast, a permutation, some fan-outs or an alltoall among 24 nodes. Messages start within
+// 2 µs, but for half of a fan-out's, which join while the others are under way.
 func drawLoad(random *rand.Rand, pattern string) (probes []*probe) {
 	nodes := random.Perm(24)
 	size := func(least, most float64) int64 { return int64(least * math.Pow(most/least, random.Float64())) }
@@ -50,6 +51,14 @@ func drawLoad(random *rand.Rand, pattern string) (probes []*probe) {
 		bytes := size(16<<10, 4*mib)
 		for i, from := range nodes {
 			probes = append(probes, &probe{from: from, to: nodes[(i+1)%len(nodes)], bytes: bytes, at: start()})
+		}
+	case "fan-out":
+		bytes := size(16<<10, 4*mib)
+		for _, from := range nodes[:1+random.IntN(4)] {
+			for _, to := range random.Perm(20)[:2+random.IntN(6)] {
+				late := sim.Time(random.Int64N(bytes*100) * random.Int64N(2))
+				probes = append(probes, &probe{from: from, to: nodes[4+to], bytes: bytes, at: start() + late})
+			}
 		}
 	case "alltoall":
 		nodes = nodes[:4+random.IntN(21)]
@@ -68,7 +77,7 @@ func TestAccuracyAgainstThePacketModel(t *testing.T) {
 	random, errors := rand.New(rand.NewPCG(17, 1)), map[string][]float64{}
 	var events int64
 	for i := range *draws {
-		pattern, shape := []string{"incast", "permutation", "alltoall"}[i%3], shapes()[i/3%len(shapes())]
+		pattern, shape := []string{"incast", "permutation", "alltoall", "fan-out"}[i%4], shapes()[i/4%len(shapes())]
 		c, _ := model.Preset(model.Presets()[random.IntN(len(model.Presets()))])
 		c.Nodes, c.Topology = 24, shape
 		probes := drawLoad(random, pattern)

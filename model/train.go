@@ -31,6 +31,9 @@ const (
 	trainsPerBuffer = 4
 	// A sender that only its own port has held back for long may send longer trains, of this part of that run.
 	trainsPerSteadyRun = 256
+	// While the switch ahead holds nothing of a sender with several streams, its trains are bounded by these instead.
+	freeTrainsPerBacklog   = 4
+	freeTrainsPerSteadyRun = 32
 )
 
 // nextLength returns how many bytes of a waiting train the link sends in a turn that starts now.
@@ -41,16 +44,7 @@ func (o *output) nextLength(t *train, now sim.Time) int64 {
 	}
 	m, length := o.machine, t.bytes
 	if t.via == noLink {
-		grains := min(longestTrain, f.wire/trainsPerMessage/f.grain, o.waiting/trainsPerBacklog/f.grain)
-		streams := int64(o.inputs.count)
-		if m.ratesVary {
-			streams = 1
-		}
-		grains = min(grains, o.class.buffer/trainsPerBuffer/leastGrain*min(streams, longestTrain))
-		if !m.ratesVary {
-			grains = max(grains, min(f.wire, o.steady, o.waiting)/trainsPerSteadyRun/f.grain)
-		}
-		length = min(length, max(grains, 1)*f.grain)
+		length = min(length, max(o.grainsOfTrain(f), 1)*f.grain)
 	}
 	if m.ratesVary {
 		// A train keeps the rate at which it starts, so it ends with the packet that the next change falls in.
@@ -59,6 +53,20 @@ func (o *output) nextLength(t *train, now sim.Time) int64 {
 		length = min(length, (int64(bytes)/f.packet+1)*f.packet)
 	}
 	return length
+}
+
+// grainsOfTrain returns the length of the next train of a flow that leaves its sender.
+func (o *output) grainsOfTrain(f *flow) int64 {
+	longest, streams := min(longestTrain*f.grain, f.wire/trainsPerMessage), int64(o.inputs.count)
+	run, inBuffer := min(f.wire, o.steady, o.waiting), o.class.buffer/trainsPerBuffer/leastGrain
+	switch {
+	case o.machine.ratesVary:
+		return min(min(longest, o.waiting/trainsPerBacklog)/f.grain, inBuffer)
+	case streams > 1 && o.firstVL.owed == 0:
+		return max(min(longest, o.waiting/freeTrainsPerBacklog), run/freeTrainsPerSteadyRun) / f.grain
+	}
+	grains := min(min(longest, o.waiting/trainsPerBacklog)/f.grain, inBuffer*min(streams, longestTrain))
+	return max(grains, run/trainsPerSteadyRun/f.grain)
 }
 
 func (t *train) Fire(p *sim.Partition) {
