@@ -17,7 +17,7 @@ import (
 
 // bench holds the settings of one run.
 type bench struct {
-	simrun, logGOPSim string
+	simrun, earlier, logGOPSim string
 	// cache outlives the run, and scratch does not.
 	cache, scratch string
 	repeats        int
@@ -36,6 +36,7 @@ func run() (err error) {
 	var b bench
 	cache, _ := os.UserCacheDir() // Without one, the cache is in the working folder.
 	flag.StringVar(&b.simrun, "simrun", "bin/simrun", "the `program` to measure")
+	flag.StringVar(&b.earlier, "earlier", "", "the `program` of another version, to compare with")
 	flag.StringVar(&b.logGOPSim, "loggopsim", "", "the `folder` that holds LogGOPSim, txt2bin and schedgen")
 	flag.StringVar(&b.cache, "cache", filepath.Join(cache, "simrun-bench"), "the `folder` that keeps LogGOPSim's schedules")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each side of each row")

@@ -49,6 +49,14 @@ cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 16]}}
 job: {ranks_per_node: 1}
 workload: [{op: alltoall, algorithm: linear, bytes: 4KiB, data: none}]`, nodesAlltoall)
 
+	const rounds = `
+cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [64, 64]}}
+job: {ranks_per_node: 1}
+workload: [{op: allreduce, algorithm: recursive_doubling, bytes: 8, iterations: %d, sync: none, data: none}]
+`
+	emulated := fmt.Sprintf(rounds+"backend: emu", nodes4k, 30)
+	faulty := fmt.Sprintf(rounds+"faults: [{kind: packet_loss, link: 'leaf0:65', rate: 5%%}, {kind: slow, rank: 1, factor: 2}]", nodes4k, 50)
+
 	spread := func(nodes, iterations int, step string) side {
 		return b.perMessage(iterations, fmt.Sprintf(`
 cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 32, %d]}}
@@ -66,11 +74,17 @@ workload: [{%s, iterations: %d, sync: none}]`, nodes, nodes/1024+1, step, iterat
 		{"4k", fmt.Sprintf("10 allreduces, %d ranks", nodes4k), b.simulated(speed4k, 0), b.simGrid(nodes4k, 10)},
 		{"64k", fmt.Sprintf("barrier, %d ranks", nodes64k), b.simulated(speed64k, 0), b.logGOP("dissemination", nodes64k, 1)},
 		{"1m", fmt.Sprintf("barrier (simrun: and allreduce), %d ranks", ranks1m), b.simulated(speed1m, 0), b.logGOP("dissemination", ranks1m, 1)},
+		{"4k-earlier", "the work of 4k", b.simulated(speed4k, 0), b.byEarlier(speed4k)},
+		{"64k-earlier", "the work of 64k", b.simulated(speed64k, 0), b.byEarlier(speed64k)},
+		{"1m-earlier", "the work of 1m", b.simulated(speed1m, 0), b.byEarlier(speed1m)},
 		{"cores", "the work of 1m, on 2 cores", b.simulated(speed1m, 2), b.simulated(speed1m, 1)},
+		{"emu-cores", fmt.Sprintf("30 allreduces on emu, %d ranks, on 2 cores", nodes4k), b.simulated(emulated, 2), b.simulated(emulated, 1)},
+		{"fault-cores", fmt.Sprintf("50 allreduces with faults, %d ranks, on 2 cores", nodes4k), b.simulated(faulty, 2), b.simulated(faulty, 1)},
 		{"alltoall", fmt.Sprintf("linear alltoall, 4 KiB, %d ranks", nodesAlltoall), b.simulated(alltoall, 0), b.logGOP("linear_alltoall", nodesAlltoall, 4096)},
 		{"ranks", fmt.Sprintf("a message of a barrier, %d ranks against %d", 100*few, 10*few), spread(100*few, 4, barrier), spread(10*few, 40, barrier)},
 		{"iterations", fmt.Sprintf("a message of %d reduces against %d", 5*few, few/2), spread(few, 5*few, reduce), spread(few, few/2, reduce)},
-		{"bytes", "a message of a bcast, 1 GiB against 1 MiB", spread(few, 100, bcast+"1GiB"), spread(few, 100, bcast+"1MiB")},
+		{"bytes", "a message of a bcast, 1 GiB against 1 MiB", spread(few, 10, bcast+"1GiB"), spread(few, 100, bcast+"1MiB")},
+		{"nodes", fmt.Sprintf("a message of a 1 MiB bcast, %d nodes against %d", 10*few, few), spread(10*few, 10, bcast+"1MiB"), spread(few, 100, bcast+"1MiB")},
 		{"mpirun", fmt.Sprintf("an unmodified program, 100 allreduces, %d ranks", size(256, 4)), b.underMpirun(size(256, 4), 100), b.simGrid(size(256, 4), 100)},
 		onHost("pingpong", "8 B ping-pong", "pingpong", 8, many),
 		onHost("barrier", "barrier", "barrier", 0, many),
@@ -93,6 +107,18 @@ func (b *bench) simulated(scenario string, cores int) side {
 		if cores > 0 {
 			c.name, c.env = fmt.Sprintf("simrun, GOMAXPROCS=%d", cores), []string{"GOMAXPROCS=" + strconv.Itoa(cores)}
 		}
+		return []contender{c}, err
+	}
+}
+
+// byEarlier is simulated, by another version of simrun.
+func (b *bench) byEarlier(scenario string) side {
+	return func(context.Context) ([]contender, error) {
+		if err := need("an earlier simrun", "name its program with -earlier", b.earlier); err != nil {
+			return nil, err
+		}
+		c, err := b.run(scenario)
+		c.name, c.argv[0] = "an earlier simrun", b.earlier
 		return []contender{c}, err
 	}
 }
