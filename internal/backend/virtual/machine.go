@@ -15,10 +15,11 @@ const (
 	ranksPerCache = 1 << 16
 )
 
-// lanes returns how many parts a job is cut into. Threads need several each to even out their loads.
+// lanes returns how many parts a job is cut into. Threads need two each to even out their
+// loads. More cost time in every window, which counts where those hold few events.
 func lanes(ranks, threads int) int {
 	if threads > 1 {
-		return ranks / ranksPerThread
+		return max(2*threads, ranks/ranksPerCache)
 	}
 	return ranks / ranksPerCache
 }
