@@ -12,33 +12,35 @@ import (
 // fabric is the links of a machine. They are numbered: those between switches as the
 // topology has them, then each port's up and down, then each shared bus's out and in.
 type fabric struct {
-	shape      topology.Topology
-	detourer   topology.Detourer // nil unless the shape is one
-	adaptive   bool
-	ports      []port
-	links      []link
-	classes    []linkClass
-	outputs    []*output // by link
-	lookahead  sim.Time
-	ethernet   bool     // the switches of the topology are
-	busNodes   []int32  // by pair of a bus's links
-	oneLane    bool     // routes keep to one virtual lane
-	portLinks  int32    // the first port's uplink
-	switches   int32    // in the topology; each of networks is one more
-	networks   []string // that stand apart from the topology
-	switchLane []uint8
-	linkLane   []uint8
-	routeAhead bool // a switch's choice can be made as the message is sent to it
-	attentive  bool // every packet is counted, or may change its virtual lane
-	counters   []LinkLoad
-	troubles   []*trouble // by link; nil until one is impaired
-	slowing    sync.Mutex // guards each flow's slowedBy
-	ratesVary  bool       // some impairment slows a link, or will
-	rerouting  *rerouting // nil unless some link is avoided
-	flows      *sim.Pool[flow]
-	trains     *sim.Pool[train]
-	credits    *sim.Pool[credit]
-	choices    [][]int32 // by lane
+	shape          topology.Topology
+	detourer       topology.Detourer // nil unless the shape is one
+	adaptive       bool
+	ports          []port
+	links          []link
+	classes        []linkClass
+	outputs        []*output // by link
+	lookahead      sim.Time
+	ethernet       bool     // the switches of the topology are
+	busNodes       []int32  // by pair of a bus's links
+	oneLane        bool     // routes keep to one virtual lane
+	portLinks      int32    // the first port's uplink
+	switches       int32    // in the topology; each of networks is one more
+	networks       []string // that stand apart from the topology
+	switchLane     []uint8
+	linkLane       []uint8
+	routeAhead     bool // a switch's choice can be made as the message is sent to it
+	attentive      bool // every packet is counted, or may change its virtual lane
+	counters       []LinkLoad
+	troubles       []*trouble // by link; nil until one is impaired
+	slowing        sync.Mutex // guards each flow's slowedBy
+	unreliable     []bool     // by link: it loses messages, or will
+	unreliableCore bool       // some such link is between switches
+	ratesVary      bool       // some impairment slows a link, or will
+	rerouting      *rerouting // nil unless some link is avoided
+	flows          *sim.Pool[flow]
+	trains         *sim.Pool[train]
+	credits        *sim.Pool[credit]
+	choices        [][]int32 // by lane
 }
 
 // place is where a message's head is: at a switch, at a link (from onLink on), or at one of these.

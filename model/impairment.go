@@ -50,6 +50,25 @@ func (m *Machine) Foresee(imp *Impairment) {
 	m.ratesVary = m.ratesVary || imp.Bandwidth > 0 || imp.Load > 0
 }
 
+// ForeseeLoss tells the machine of links that will lose messages at some time.
+func (m *Machine) ForeseeLoss(links []LinkID) {
+	if m.unreliable == nil {
+		m.unreliable = make([]bool, len(m.links))
+	}
+	for _, id := range links {
+		m.unreliable[id] = true
+		m.unreliableCore = m.unreliableCore || int32(id) < m.portLinks
+	}
+}
+
+// MayLose reports whether a message between two ports can ever meet one of those links.
+func (m *Machine) MayLose(from, to PortID) bool {
+	if m.unreliable == nil || !m.Reaches(from, to) {
+		return false
+	}
+	return m.unreliableCore && m.adaptive || slices.ContainsFunc(m.Path(from, to), func(id LinkID) bool { return m.unreliable[id] })
+}
+
 // Impair afflicts links from now on. While the kernel runs, it needs [Config.Faulty] and a background event.
 func (m *Machine) Impair(imp *Impairment, links []LinkID) {
 	m.Foresee(imp)

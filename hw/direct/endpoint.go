@@ -16,8 +16,8 @@ type Endpoint struct {
 	only  onlyReceive
 	burst burst
 	rank  int32
-	// hasOnly says that only is posted, and starved that there are sends in lane.queued.
-	hasOnly, starved bool
+	// hasOnly says that only is posted, and accounting that the backlog has an account.
+	hasOnly, accounting bool
 
 	completed, unexpected match.Queue[request]
 	backlog               *backlog // nil until it is needed
@@ -35,6 +35,7 @@ type backlog struct {
 	sending      match.Queue[request] // Tag.Source is the destination
 	rings        *ring
 	window       messaging.Window[host.RequestID]
+	account      *account
 	waitingReads int32 // in lane.reads
 }
 
@@ -168,7 +169,7 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 			newest.next = env.next
 		}
 		if env.kind != credits {
-			e.heardFrom(int(env.tag.Source))
+			e.heardFrom(int(env.tag.Source), env)
 		}
 		// A size for the only receive is most of all traffic, and needs no queueing.
 		if env.kind == eager && env.transfer == nil && env.marks&^remote == 0 && e.awaitsOnly(env.tag) && e.lane.Arrived == nil {
@@ -197,7 +198,7 @@ func (e *Endpoint) handle(env *envelope) {
 	case eager, fragment:
 		e.host.Charge(host.Receive, from, env.size)
 		if env.marks&asksCredits != 0 {
-			e.returnCredits(from)
+			e.returnCredits(from, env.number)
 		}
 		if env.marks&inRing != 0 {
 			e.lane.endpoints[from].ringTo(int(e.rank)).vacate(e)
@@ -211,7 +212,7 @@ func (e *Endpoint) handle(env *envelope) {
 		e.host.Charge(host.Receive, from, 0)
 		e.take(env.tag, env.size, env.transfer)
 	case credits:
-		e.takeCredits(from)
+		e.takeCredits(from, uint16(env.size))
 	case receipt:
 		e.takeReceipt(from, messaging.Receipt(env.size))
 	default:
@@ -225,7 +226,7 @@ func (e *Endpoint) Waits() []host.Wait {
 	for _, peer := range e.backlog.window.Full() {
 		waits = append(waits, host.Wait{Peer: peer, What: match.AwaitsReceive})
 	}
-	if e.starved {
+	if e.starved() {
 		waits = append(waits, host.Wait{Peer: int(e.burst.peer), What: match.AwaitsRoom})
 	}
 	for r := e.backlog.rings; r != nil; r = r.next {

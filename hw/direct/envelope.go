@@ -21,7 +21,7 @@ const (
 	clearToSend      // asks a sender to copy through shared memory
 	pieces           // is a batch of what it copies
 	finished         // closes a rendezvous
-	credits          // returns a batch of them
+	credits          // returns them; its size is the number of the last
 	receipt          // says that a paced message was matched; its size is the number
 )
 
@@ -34,8 +34,8 @@ type envelope struct {
 	transfer *transfer
 	size     int64
 	tag      host.Tag
+	number   uint16 // in its burst, or 0
 	kind     kind
-	rail     uint8
 	marks    marks
 }
 
@@ -45,8 +45,11 @@ type marks uint8
 const (
 	remote marks = 1 << iota // it has come through an adapter
 	asksCredits
-	inRing // it holds a slot of a ring
+	inRing              // it holds a slot of a ring
+	firstRailBit = iota // the remaining bits number its rail
 )
+
+func (env *envelope) rail() uint8 { return uint8(env.marks >> firstRailBit) }
 
 func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelope {
 	env := e.lane.envelopes.Get()
@@ -56,7 +59,7 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 }
 
 func (env *envelope) address(k kind, from *Endpoint, to int, size int64, t *transfer) {
-	env.to, env.transfer, env.size, env.kind, env.rail, env.marks = &from.lane.endpoints[to], t, size, k, 0, 0
+	env.to, env.transfer, env.size, env.kind, env.number, env.marks = &from.lane.endpoints[to], t, size, k, 0, 0
 }
 
 // post sends an envelope with so many bytes of payload, at the rank's own time.
@@ -75,16 +78,19 @@ func (e *Endpoint) post(env *envelope, to int, route *Route, payload int64) {
 	}
 }
 
+// stripeStream marks the stream in which a queue pair answers reads, alongside its own sends.
+const stripeStream = 1 << 63
+
 // stream names the connection to a peer on one rail.
 func (e *Endpoint) stream(to int, rail uint8) uint64 {
 	return uint64(rail)<<56 | uint64(e.rank)<<28 | uint64(to)
 }
 
 func (e *Endpoint) transmit(env *envelope, to int, route *Route, bytes int64, at sim.Time) {
-	node, rail := e.host.Core.Node(), &route.Rails[env.rail]
-	stream := e.stream(to, env.rail)
+	node, rail := e.host.Core.Node(), &route.Rails[env.rail()]
+	stream := e.stream(to, env.rail())
 	if env.kind == stripe {
-		stream |= 1 << 63 // a queue pair answers reads alongside its own sends
+		stream |= stripeStream
 	}
 	tr := &model.Transfer{From: node.Port(rail.From), To: e.lane.world.Port(to, rail.To), Bytes: bytes, MTU: rail.MTU, Stream: stream}
 	if e.lane.resender != nil {

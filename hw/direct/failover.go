@@ -29,25 +29,35 @@ func (r *resender) lost(c connection, rail int) bool {
 	return r != nil && r.lostRails[c]&(1<<rail) != 0
 }
 
-// liveRail returns the rail that an envelope takes.
-func (s *stream) liveRail(env *envelope) int {
-	lost := s.lostRails[s.connection(env)]
-	if lost&(1<<env.rail) == 0 {
-		return int(env.rail)
+// closedAtFarEnd says why the responder has given up a rail, if it has. One queue pair serves
+// both directions, so it then answers nothing there.
+func (r *resender) closedAtFarEnd(c connection, rail int) (cause string) {
+	if back := (connection{c.responder, c.requester}); r.lost(back, rail) {
+		return r.lostTo[back]
 	}
-	return bits.TrailingZeros64(^lost)
+	return ""
 }
 
-// abandon gives up the rail of an attempt, unless it is the last.
-func (s *stream) abandon(a *attempt) bool {
-	c := s.connection(a.envelope)
-	lost := s.lostRails[c] | 1<<a.rail
+// liveRail returns the rail that an envelope takes.
+func (s *stream) liveRail(env *envelope) int { return s.railFor(s.connection(env), int(env.rail())) }
+
+// railFor returns a rail, or the one that stands in for it.
+func (r *resender) railFor(c connection, rail int) int {
+	if !r.lost(c, rail) {
+		return rail
+	}
+	return bits.TrailingZeros64(^r.lostRails[c])
+}
+
+// abandon gives up a rail, unless it is the last.
+func (s *stream) abandon(c connection, rail int, cause string) bool {
+	lost := s.lostRails[c] | 1<<rail
 	if bits.OnesCount64(lost) == len(s.rails()) {
 		return false
 	}
-	s.lostRails[c] = lost
+	s.lostRails[c], s.lostTo[c] = lost, cause
 	if s.Warn != nil {
-		s.Warn(messaging.RailLost(s.Status, a.cause))
+		s.Warn(messaging.RailLost(s.Status, cause))
 	}
 	return true
 }

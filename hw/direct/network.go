@@ -71,12 +71,12 @@ type lane struct {
 	envelopes *sim.Stock[envelope]
 	entries   *sim.Stock[entry]
 	transfers *sim.Stock[transfer]
-	reads     map[uint64]reads       // by stream
-	queued    map[int32][]queuedSend // by rank
-	sequencer *sequencer             // nil unless routes are adaptive
+	reads     map[uint64]reads // by stream
+	sequencer *sequencer       // nil unless routes are adaptive
 	// These are nil unless messages may be lost.
 	streams  map[uint64]*stream
 	attempts *sim.Stock[attempt]
+	acks     *sim.Stock[ack]
 }
 
 // NewNetwork gives every rank of the world an endpoint.
@@ -89,7 +89,7 @@ func NewNetwork(w *emu.World, r Router) *Network {
 	for i := range lanes {
 		lanes[i] = lane{
 			Network: n, envelopes: envelopes.Stock(i), entries: entries.Stock(i), transfers: transfers.Stock(i),
-			reads: map[uint64]reads{}, queued: map[int32][]queuedSend{},
+			reads: map[uint64]reads{},
 		}
 		if w.Machine().Cluster().Topology.Adaptive() {
 			lanes[i].sequencer = new(sequencer)
@@ -128,7 +128,8 @@ type request struct {
 type transfer struct {
 	payload []byte
 	receipt messaging.Receipt
-	missing int64 // bytes of an eager message whose fragments are still to come
+	credits uint16 // if not 0, it returns those up to this number
+	missing int64  // bytes of an eager message whose fragments are still to come
 
 	rendezvous bool
 	data       host.Buffer // the sender's

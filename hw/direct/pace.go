@@ -45,6 +45,8 @@ func (n *Network) Rest() {
 		if b := e.backlog; b != nil {
 			b.window, b.rings = messaging.Window[host.RequestID]{}, nil
 		}
-		e.heardFrom(int(e.burst.peer))
+		if !e.starved() {
+			e.burst.sent, e.burst.returned, e.accounting = 0, 0, false
+		}
 	}
 }

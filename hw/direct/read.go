@@ -37,7 +37,7 @@ func (e *Endpoint) read(t *transfer, from int, size int64, route *Route) {
 		}
 		t.parts++
 		env := e.newEnvelope(readRequest, from, length, t)
-		env.rail, env.marks = uint8(i), remote
+		env.marks = remote | marks(i)<<firstRailBit
 		ready := e.host.Core.Doorbell(0)
 		if !e.host.Core.Halted() && e.admitRead(env, from, route, ready) {
 			e.transmit(env, from, route, messaging.HeaderSize, ready)
@@ -50,7 +50,7 @@ func (e *Endpoint) admitRead(env *envelope, from int, route *Route, ready sim.Ti
 	if route.ReadDepth == 0 {
 		return true
 	}
-	key := e.stream(from, env.rail)
+	key := e.stream(from, env.rail())
 	r := e.lane.reads[key]
 	admitted := r.inFlight < route.ReadDepth
 	if admitted {
@@ -73,7 +73,7 @@ func (e *Endpoint) answerRead(env *envelope, now sim.Time) {
 // endRead is the reader's adapter at work when a stripe has landed.
 func (e *Endpoint) endRead(env *envelope, now sim.Time) {
 	from := int(env.tag.Source)
-	key := e.stream(from, env.rail)
+	key := e.stream(from, env.rail())
 	switch r := e.lane.reads[key]; {
 	case len(r.waiting) > 0:
 		next := r.waiting[0]

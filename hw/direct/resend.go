@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
@@ -12,10 +13,11 @@ import (
 // does, by going back to the oldest message that is missing. Each stream's messages still
 // arrive once and in order.
 func (n *Network) Resend(p RetryPolicy) {
-	n.resender = &resender{RetryPolicy: p, lostRails: map[connection]uint64{}}
+	n.resender = &resender{RetryPolicy: p, lostRails: map[connection]uint64{}, lostTo: map[connection]string{}}
 	attempts := sim.NewPool[attempt](n.world.Machine().Kernel)
+	acks := sim.NewPool[ack](n.world.Machine().Kernel)
 	for i := range n.lanes {
-		n.lanes[i].streams, n.lanes[i].attempts = map[uint64]*stream{}, attempts.Stock(i)
+		n.lanes[i].streams, n.lanes[i].attempts, n.lanes[i].acks = map[uint64]*stream{}, attempts.Stock(i), acks.Stock(i)
 	}
 }
 
@@ -23,6 +25,7 @@ type resender struct {
 	RetryPolicy
 
 	lostRails map[connection]uint64 // a bit for each
+	lostTo    map[connection]string // the cause of the latest
 }
 
 // stream is one direction of a connection. Its sender adds to one end of undelivered and its receiver takes
@@ -30,12 +33,22 @@ type resender struct {
 type stream struct {
 	*resender
 
+	id               uint64
 	sender, receiver *Endpoint
 	mu               sync.Mutex // guards undelivered
 	undelivered      []*attempt // oldest first
 	retries          int        // since the last delivery
 	// recovering is the lost attempt for which a timer runs, and reported that for which a NAK has gone.
 	recovering, reported *attempt
+
+	// The receiver counts the messages that it has taken, and those since it last sent an ack.
+	taken       uint64
+	unsignalled int
+	// These are the serials of the latest acks that came through, that were sure to, and that were lost.
+	acknowledged, certain, unacknowledged uint64
+	// unsafeReturn says that the way back may lose acks, on the rail that judgedRail counts from 1.
+	judgedRail   int
+	unsafeReturn bool
 }
 
 // attempt is one sending of an envelope.
@@ -54,10 +67,11 @@ type attempt struct {
 func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at sim.Time) {
 	s := from.lane.streams[tr.Stream]
 	if s == nil {
-		s = &stream{resender: r, sender: from, receiver: env.to}
+		s = &stream{resender: r, id: tr.Stream, sender: from, receiver: env.to}
 		from.lane.streams[tr.Stream] = s
 	}
-	a := s.launch(env, tr, at)
+	a := s.newAttempt(env, tr, at)
+	a.launch(at)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A read that has waited leaves before what its rank, running ahead, has posted for later.
@@ -68,24 +82,53 @@ func (r *resender) send(from *Endpoint, env *envelope, tr *model.Transfer, at si
 	s.undelivered = slices.Insert(s.undelivered, place, a)
 }
 
-func (s *stream) launch(env *envelope, tr *model.Transfer, at sim.Time) *attempt {
+func (s *stream) newAttempt(env *envelope, tr *model.Transfer, at sim.Time) *attempt {
 	a := s.sender.lane.attempts.Get()
 	*a = attempt{transfer: *tr, ready: at, envelope: env, stream: s, rail: s.liveRail(env)}
 	node := s.sender.host.Core.Node()
-	if a.rail != int(env.rail) {
+	if a.rail != int(env.rail()) {
 		rail := s.rails()[a.rail]
 		a.transfer.From, a.transfer.To, a.transfer.MTU = node.Port(rail.From), s.sender.lane.world.Port(int(s.receiver.rank), rail.To), rail.MTU
 	}
-	node.Send(&a.message, a, &a.transfer, at)
 	return a
+}
+
+func (a *attempt) launch(at sim.Time) {
+	a.stream.sender.host.Core.Node().Send(&a.message, a, &a.transfer, at)
+}
+
+// reread is the request that a reader repeats when its stripe has not come. It may be lost in turn.
+type reread attempt
+
+func (a *attempt) askAgain(at sim.Time) {
+	back := a.back(messaging.HeaderSize)
+	a.stream.receiver.host.Core.Node().Send(&a.message, (*reread)(a), &back, at)
+}
+
+func (r *reread) Deliver(p *sim.Partition) {
+	if !r.superseded {
+		(*attempt)(r).launch(p.Now())
+	}
+}
+
+func (r *reread) Drop(p *sim.Partition, cause string) { (*attempt)(r).Drop(p, cause) }
+
+// back returns a transfer against the attempt's direction.
+func (a *attempt) back(bytes int64) model.Transfer {
+	tr := &a.transfer
+	return model.Transfer{From: tr.To, To: tr.From, Bytes: bytes, MTU: tr.MTU, Stream: tr.Stream | replyStream}
 }
 
 func (a *attempt) Deliver(p *sim.Partition) {
 	if a.superseded {
 		return
 	}
-	a.arrived = true
 	s := a.stream
+	if cause := s.closedAtFarEnd(s.connection(a.envelope), a.rail); cause != "" {
+		a.Drop(p, cause)
+		return
+	}
+	a.arrived = true
 	oldest := s.takeArrived()
 	if oldest != nil && oldest.cause != "" {
 		s.noteGap(p, oldest)
@@ -94,6 +137,7 @@ func (a *attempt) Deliver(p *sim.Partition) {
 	for ; oldest != nil && oldest.arrived; oldest = s.takeArrived() {
 		env := oldest.envelope
 		s.retries = 0
+		s.acknowledge(p, oldest)
 		s.receiver.lane.attempts.Put(oldest)
 		env.Deliver(p)
 	}
@@ -145,7 +189,7 @@ func (a *attempt) Drop(p *sim.Partition, cause string) {
 func (s *stream) awaitTimeout(p *sim.Partition, gap *attempt) {
 	if s.recovering != gap {
 		s.recovering = gap
-		s.receiver.host.Core.Node().At(p.Now()+s.wait(s.retries), sim.HandlerFunc(func(p *sim.Partition) { p.Alone(gap.goBack) }))
+		s.receiver.host.Core.Node().At(p.Now()+s.wait(s.retries), sim.HandlerFunc(func(p *sim.Partition) { p.Alone(gap.timeOut) }))
 	}
 }
 
@@ -155,20 +199,25 @@ type nak struct {
 	gap     *attempt
 }
 
+// An ack or a NAK has this size, and this bit in the name of its stream.
+const replySize, replyStream = 4, 1 << 62
+
 func (s *stream) report(p *sim.Partition, gap *attempt) {
-	const nakSize, nakStream = 4, 1 << 62
-	n, tr := &nak{gap: gap}, &gap.transfer
-	back := model.Transfer{From: tr.To, To: tr.From, Bytes: nakSize, MTU: tr.MTU, Stream: tr.Stream | nakStream}
+	n, back := &nak{gap: gap}, gap.back(replySize)
 	s.receiver.host.Core.Node().Send(&n.message, n, &back, p.Now())
 }
 
-func (n *nak) Deliver(p *sim.Partition) { p.Alone(n.gap.goBack) }
+func (n *nak) Deliver(p *sim.Partition) {
+	p.Alone(func(p *sim.Partition) { n.gap.goBack(p, false) })
+}
 
 // Drop leaves the loss to the timer.
 func (*nak) Drop(*sim.Partition, string) {}
 
-// goBack sends a lost message again, and all that followed it.
-func (a *attempt) goBack(p *sim.Partition) {
+func (a *attempt) timeOut(p *sim.Partition) { a.goBack(p, a.stream.id&stripeStream != 0) }
+
+// goBack sends a lost message again, and all that followed it. Stripes may have to be asked for first.
+func (a *attempt) goBack(p *sim.Partition, ask bool) {
 	s := a.stream
 	if a.superseded {
 		return
@@ -176,21 +225,26 @@ func (a *attempt) goBack(p *sim.Partition) {
 	switch {
 	case s.retries < s.Retries && a.rail == s.liveRail(a.envelope):
 		s.retries++
-	case s.abandon(a):
+	case s.abandon(s.connection(a.envelope), a.rail, a.cause):
 		s.retries = 0
 	default:
-		s.fail(a)
+		s.fail(s.connection(a.envelope), a.cause)
 		return
 	}
 	for i, old := range s.undelivered {
 		old.superseded = true
-		s.undelivered[i] = s.launch(old.envelope, &old.transfer, max(p.Now(), old.ready))
+		again := s.newAttempt(old.envelope, &old.transfer, max(p.Now(), old.ready))
+		s.undelivered[i] = again
+		if ask {
+			again.askAgain(again.ready)
+		} else {
+			again.launch(again.ready)
+		}
 	}
 }
 
 // fail ends the rank that made the request.
-func (s *stream) fail(gap *attempt) {
-	c := s.connection(gap.envelope)
+func (s *stream) fail(c connection, cause string) {
 	h := s.sender.lane.world.Host(int(c.requester))
-	h.Fail(&lossError{From: h.Rank(), To: int(c.responder), Host: h.Name(), Retries: s.retries, Status: s.Status, Cause: gap.cause})
+	h.Fail(&lossError{From: h.Rank(), To: int(c.responder), Host: h.Name(), Retries: s.Retries, Status: s.Status, Cause: cause})
 }

@@ -11,6 +11,8 @@ import (
 type RetryPolicy struct {
 	First, Longest sim.Time
 	Retries        int
+	// Acknowledged says that a message is also sent again when its acknowledgement is lost.
+	Acknowledged bool
 	// Status, if set, is what the device calls that failure.
 	Status string
 	// Warn, if set, is told when that failure is survived on another rail.
@@ -26,7 +28,7 @@ func PSM2Retries() RetryPolicy {
 // VerbsRetries is that of a reliable connection with those attributes.
 func VerbsRetries(timeout, retryCount int) RetryPolicy {
 	wait := 4096 * sim.Nanosecond << timeout
-	return RetryPolicy{First: wait, Longest: wait, Retries: retryCount, Status: "RETRY_EXC_ERR"}
+	return RetryPolicy{First: wait, Longest: wait, Retries: retryCount, Acknowledged: true, Status: "RETRY_EXC_ERR"}
 }
 
 // wait returns the time-out after so many retries.

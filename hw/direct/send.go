@@ -71,6 +71,6 @@ func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, buf host.Buffer, 
 // keep copies an eager payload, as its sender may reuse the buffer at once.
 func (e *Endpoint) keep(payload []byte) *transfer {
 	t := e.lane.transfers.Get()
-	t.payload, t.rendezvous, t.receipt = append(t.payload[:0], payload...), false, 0
+	t.payload, t.rendezvous, t.receipt, t.credits = append(t.payload[:0], payload...), false, 0, 0
 	return t
 }

@@ -8,6 +8,13 @@ import "github.com/simrun/simrun/hw/host"
 // HeaderSize is the bytes before the payload of each message that an adapter sends.
 const HeaderSize = 32
 
+// A send of up to InlineSize bytes, which is the header and a cache line, holds no buffer. So
+// MostUnsignalled of them in a row may go without a completion.
+const (
+	InlineSize      = HeaderSize + 64
+	MostUnsignalled = 15
+)
+
 // Rendezvous reports whether a message waits for its receive, unless it is [Fragmented]. Any
 // other is sent eagerly, as one packet.
 func Rendezvous(size, eagerLimit int64, mode host.SendMode) bool {

@@ -37,6 +37,33 @@ func disagreement(t *testing.T, text string) (off float64, resent int64) {
 	return off, run.Counters.Totals["verbs.resent"]
 }
 
+func TestRanksThatStreamToEachOtherGetTheirCreditsBackAlike(t *testing.T) {
+	t.Parallel()
+	for _, window := range []int{600, 1000} {
+		for _, credits := range []int{16, 512} {
+			disagreement(t, fmt.Sprintf(`cluster: {preset: ib-edr, nodes: 2, link: {latency: 50us}}
+job: {ranks_per_node: 1}
+params: {verbs.credits: %d}
+workload: [{op: bandwidth, bytes: 8, window: %d, bidirectional: true, iterations: 2}]`, credits, window))
+		}
+	}
+}
+
+// Acknowledgements return by the other spine.
+func TestALinkThatOnlyCarriesAcknowledgementsFailsAConnection(t *testing.T) {
+	t.Parallel()
+	for _, run := range onBoth(t, `
+cluster: {preset: ib-edr, nodes: 4, topology: {kind: fat-tree, down: [2, 2], up: [2]}}
+job: {ranks_per_node: 1, hosts: "node[0,3]"}
+params: {verbs.timeout: 4}
+workload: [{op: bcast, algorithm: linear, bytes: 1KiB}]
+faults: [{kind: switch_down, switch: spine0}]`) {
+		if !strings.Contains(fmt.Sprint(run.Errors), "to rank 1: RETRY_EXC_ERR; switch spine0 down") {
+			t.Errorf("%s with %v", run.Outcome, run.Errors)
+		}
+	}
+}
+
 func TestAHealthyFabricResendsNothingAndAgrees(t *testing.T) {
 	t.Parallel()
 	for name, job := range map[string]struct {

@@ -210,6 +210,9 @@ func (s *Session) Rest() {
 		if e, ok := r.Endpoint.(*protocol.Endpoint); ok {
 			e.Rest()
 		}
+		if r.verbs != nil {
+			r.verbs.ReturnCredits(func(rank int) *ib.Link { return s.Ranks[rank-s.job.First].verbs })
+		}
 	}
 }
 

@@ -101,7 +101,7 @@ func TestChoiceOfAdaptersAndPorts(t *testing.T) {
 func TestDefaultsAreLoweredToTheDevice(t *testing.T) {
 	c := build(t, withAdapters, "{name: a0, max_cqe: 15, max_srq_wr: 6, max_qp_rd_atom: 1, max_qp_wr: 4, ports: [{mtu: 512}]}", "").start()
 	c.carry(append(c.everyPair(), repeat(100, message{To: 1, Size: 500})...))
-	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 16384 to max_srq_wr 6", "from 16 to max_qp_rd_atom 1", "from 512 to max_qp_wr 4")
+	mentions(t, c.Plan.Describe()[0].Lowered, "from 40000 to max_cqe 15", "from 16384 to max_srq_wr 6", "from 16 to max_qp_rd_atom 1", "from 576 to max_qp_wr 4")
 	if mtu := c.Plan.Rails(0, 1)[0].MTU; mtu != 512 || len(c.Warnings()) > 0 {
 		t.Errorf("MTU %d, warnings %q", mtu, c.Warnings())
 	}
@@ -256,7 +256,7 @@ func TestEachAdapterGetsItsOwnResources(t *testing.T) {
 	c = build(t, withAdapters, "{name: mlx5_0}", "MV2_USE_SRQ: 0, MV2_DEFAULT_MAX_RECV_WQE: 11")
 	s = c.spy()
 	c.start().carry(repeat(50, message{From: 1}))
-	if s.count("srq") > 0 || s.count("qp of 512 and 11") != 1 || c.fabric.Counters().NotReady > 0 {
+	if s.count("srq") > 0 || s.count("qp of 576 and 11") != 1 || c.fabric.Counters().NotReady > 0 {
 		t.Errorf("without an SRQ: %q, %+v", s.calls, c.fabric.Counters())
 	}
 }

@@ -84,6 +84,9 @@ func Inject(specs []Spec, seed uint64, began sim.Time, w *hostemu.World, d Devic
 			continue
 		}
 		in.faults = append(in.faults, f)
+		if f.Kind.Loses() {
+			in.machine.ForeseeLoss(f.links())
+		}
 		if f.After != nil {
 			f.countSends()
 			continue

@@ -22,6 +22,16 @@ func (l *Link) Join(peer *Link) error {
 	return nil
 }
 
+// ReturnCredits hands each peer, which must be of this process, the credits that it is owed. No rank may be running.
+func (l *Link) ReturnCredits(linkOf func(rank int) *Link) {
+	for _, c := range l.connected {
+		if c.owed > 0 {
+			linkOf(c.peer).peers.get(l.Rank).credits += c.owed
+			c.owed = 0
+		}
+	}
+}
+
 // connectionTo returns the connection to a peer, which it starts if there is none.
 func (l *Link) connectionTo(rank int) (*connection, error) {
 	if c := l.peers.get(rank); c != nil {

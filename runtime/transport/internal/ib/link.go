@@ -69,7 +69,7 @@ type Link struct {
 
 	sendWR  [1]verbs.SendWR
 	sendSGE [1]verbs.SGE
-	inline  [wantedInline]byte
+	inline  [messaging.InlineSize]byte
 }
 
 // Start opens the chosen adapters. If it fails, it has released them.

@@ -100,14 +100,11 @@ func (l *Link) compose(q *queue, id workID, n int) []byte {
 	return buffers.buffers[index].bytes[:n]
 }
 
-// mostUnsignalled is how many sends in a row may go without a completion.
-const mostUnsignalled = 15
-
 // submit posts the composed request. An inline one holds no buffer, so while its queues
 // are at least half empty it needs no completion of its own.
 func (l *Link) submit(q *queue, rail, peer int) error {
 	wr, a := &l.sendWR[0], q.adapter
-	if wr.Flags&verbs.SendInline != 0 && q.unsignalled < mostUnsignalled && 2*(q.room-1) > a.SendWQE && 4*(a.sendRoom-1) > a.CQ {
+	if wr.Flags&verbs.SendInline != 0 && q.unsignalled < messaging.MostUnsignalled && 2*(q.room-1) > a.SendWQE && 4*(a.sendRoom-1) > a.CQ {
 		q.unsignalled++
 	} else {
 		wr.ID, q.unsignalled = uint64(workID(wr.ID).withCovers(q.unsignalled)), 0

@@ -79,8 +79,8 @@ var (
 		Help: "Entries of each adapter's completion queue. No more requests than this are ever posted."}
 	sge = param.Int{Key: "verbs.max_sg_list", Default: 1, Min: 1, Env: []string{"MV2_DEFAULT_MAX_SG_LIST"},
 		Help: "Scatter elements of each entry of a receive queue."}
-	sendWQE = param.Int{Key: "verbs.max_send_wqe", Default: 512, Min: 1, Env: []string{"MV2_DEFAULT_MAX_SEND_WQE"},
-		Help: "Entries of each connection's send queue."}
+	sendWQE = param.Int{Key: "verbs.max_send_wqe", Default: 576, Min: 1, Env: []string{"MV2_DEFAULT_MAX_SEND_WQE"},
+		Help: "Entries of each connection's send queue. With no more than verbs.credits, a stream leaves no room for the packets that return credits."}
 	recvWQE = param.Int{Key: "verbs.max_recv_wqe", Default: 128, Min: minRecvWQE, Env: []string{"MV2_DEFAULT_MAX_RECV_WQE"},
 		Help: "Entries of each connection's receive queue, when there is no shared one."}
 	useSRQ = param.Bool{Key: "verbs.use_srq", Default: true, Env: []string{"MV2_USE_SRQ"},
