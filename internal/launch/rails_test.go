@@ -52,10 +52,11 @@ params: {verbs.num_hcas: 3}
 workload:
 - {op: allreduce, algorithm: ring, bytes: 1MiB, iterations: 3, data: verify}
 - {op: bandwidth, bytes: 4MiB, window: 4, warmup: 1}
-faults: [{kind: link_down, node: 1, at: 20us, %s}]`
-	for _, adapter := range []string{"mlx5_0", "mlx5_2"} {
+faults: [{node: 1, at: 20us, %s}]`
+	for _, adapter := range []string{"mlx5_0, kind: link_down", "mlx5_2, kind: link_down", "mlx5_0, kind: adapter_removed"} {
+		cause := map[bool]string{true: "link", false: "adapter"}[strings.HasSuffix(adapter, "link_down")]
 		for _, run := range onBoth(t, fmt.Sprintf(text, "adapter: "+adapter)) {
-			if run.Outcome != result.OutcomeOK || !strings.Contains(fmt.Sprint(run.Warnings), "a rail failed, and its traffic took another: RETRY_EXC_ERR; link") {
+			if run.Outcome != result.OutcomeOK || !strings.Contains(fmt.Sprint(run.Warnings), "a rail failed, and its traffic took another: RETRY_EXC_ERR; "+cause) {
 				t.Fatalf("without %s: %s with %v and %q", adapter, run.Outcome, run.Errors, run.Warnings)
 			}
 			// Two rails of 100 Gb/s are left.
@@ -64,7 +65,7 @@ faults: [{kind: link_down, node: 1, at: 20us, %s}]`
 			}
 		}
 	}
-	for _, run := range onBoth(t, fmt.Sprintf(text, "")) {
+	for _, run := range onBoth(t, fmt.Sprintf(text, "kind: link_down")) {
 		if run.Outcome != result.OutcomeError || !strings.Contains(fmt.Sprint(run.Errors), "RETRY_EXC_ERR; link") {
 			t.Errorf("without any rail: %s with %v", run.Outcome, run.Errors)
 		}

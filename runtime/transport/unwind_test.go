@@ -77,6 +77,7 @@ func (l *ledger) context() (verbs.Context, error) {
 	self, err := l.acquire("Open", ctx.EXPECT().Close)
 	var channel, cq *object
 	e := ctx.EXPECT()
+	e.NextEvent().AnyTimes()
 	e.QueryDevice().AnyTimes().DoAndReturn(func() (verbs.DeviceAttr, error) {
 		return verbs.DeviceAttr{Ports: 1, MaxQPWR: 4, MaxSGE: 1, MaxCQE: 64, MaxQPRdAtom: 1, MaxSRQ: 1, MaxSRQWR: 4, MaxSRQSGE: 1}, l.call("QueryDevice")
 	})

@@ -35,6 +35,7 @@ type adapter struct {
 	reserved         int // the buffers that its peers are expected to fill
 	unwatched        int // packets since events were last asked for
 	armed            bool
+	removed          bool // the device has reported its own end
 
 	batch   [16]verbs.WC
 	polled  []verbs.WC // what is left of batch
@@ -43,14 +44,12 @@ type adapter struct {
 }
 
 const (
-	// wantedInline covers the header and a cache line.
-	wantedInline  = messaging.HeaderSize + 64
 	firstOutgoing = 8
 	mostOutgoing  = 4096
 )
 
 func (a *adapter) open(lib verbs.Library, s *Settings, packetSize int) (err error) {
-	a.inline = wantedInline
+	a.inline = messaging.InlineSize
 	a.sendRoom = a.CQ / 2
 	a.recvRoom = a.CQ - a.sendRoom
 	if a.context, err = orNil(lib.Open(a.Name)); err != nil {
@@ -109,6 +108,13 @@ func (a *adapter) post(from *pool, id workID, to receiver) error {
 	a.recvWR[0] = verbs.RecvWR{ID: uint64(id), SGEs: a.recvSGE[:]}
 	_, err := to.PostRecv(a.recvWR[:])
 	return err
+}
+
+// reclaim frees the buffer of a send that has ended.
+func (a *adapter) reclaim(id workID) {
+	if id.index() != noBuffer {
+		a.outgoing.free = append(a.outgoing.free, id.index())
+	}
 }
 
 // canSend reports whether there is a completion entry and a buffer for one more send.

@@ -161,8 +161,8 @@ func (l *Link) bind(c *connection, theirs []uint32) error {
 				attr.State = verbs.QPRTS
 				err = pair.Modify(attr, verbs.MaskRCRTS)
 			}
-			if err != nil {
-				return l.failure(c.paths[i].From, c.peer, "cannot make a connection", err.Error())
+			if err != nil && !l.doWithout(c, i) {
+				return l.failure(c.paths[i].From, c.peer, "cannot make a connection", q.explain(err))
 			}
 		}
 		if q.target != nil {

@@ -9,13 +9,13 @@ import (
 )
 
 // A connection of several paths outlives the loss of all but one. When a queue pair runs out
-// of retries, whatever it had not completed is posted again on the fastest path that is left.
+// of retries or loses its adapter, whatever it had not completed is posted again on the fastest path that is left.
 // Packets are numbered, because some of them will have arrived already.
 
 // posted is a request that may have to be posted again: a packet, or else a stripe.
 type posted struct {
 	packet []byte // in an outgoing buffer; nil if it is inline
-	inline [wantedInline]byte
+	inline [messaging.InlineSize]byte
 	length int
 	stripe stripe
 }
@@ -47,21 +47,50 @@ func (j *journal) addPacket(b []byte, inline bool) {
 // failOver deals with a request that has failed, if its connection has another path.
 func (l *Link) failOver(c *connection, path int, wc *verbs.WC) (survived bool, err error) {
 	q := &c.queues[path]
-	if !q.lost && (wc.Status != verbs.RetryExcErr || !l.abandon(c, path)) {
+	pathIsDead := wc.Status == verbs.RetryExcErr || q.adapter.removed
+	if !q.lost && (!pathIsDead || !l.abandon(c, path, wc.Status)) {
 		return false, nil
 	}
 	id := workID(wc.ID)
 	if id.purpose() == receivedPacket {
 		return true, nil
 	}
-	if id.purpose() == sentPacket && id.index() != noBuffer {
-		q.adapter.outgoing.free = append(q.adapter.outgoing.free, id.index())
+	if id.purpose() == sentPacket {
+		q.adapter.reclaim(id)
 	}
 	return true, l.retire(q, c, 1)
 }
 
+// outliveRemoval deals with a request that a removed adapter has flushed, if no message is lost with
+// it. A peer finds that it has no answer, and a greeting is repeated on the next path.
+func (l *Link) outliveRemoval(a *adapter, id workID) (survived bool, err error) {
+	switch id.purpose() {
+	case receivedPacket, receivedGreeting:
+		return true, nil
+	case sentGreeting:
+		a.reclaim(id)
+		return true, l.retire(&l.listeners[id.path()], l.peers.get(id.peer()), 1)
+	}
+	return false, nil
+}
+
+// doWithout gives up a path that cannot be connected, if that is because its adapter is gone and there is another.
+func (l *Link) doWithout(c *connection, path int) bool {
+	q := &c.queues[path]
+	l.takeEvents(q.adapter)
+	return q.lost || q.adapter.removed && l.abandon(c, path, verbs.WRFlushErr)
+}
+
+// explain says why a call on a queue pair has failed.
+func (q *queue) explain(err error) string {
+	if q.adapter.removed {
+		return cmp.Or(q.qp.Cause(), "its adapter has been removed")
+	}
+	return err.Error()
+}
+
 // abandon moves a path's requests to another, unless it is the last.
-func (l *Link) abandon(c *connection, path int) bool {
+func (l *Link) abandon(c *connection, path int, status verbs.Status) bool {
 	q := &c.queues[path]
 	q.lost = true
 	next := slices.IndexFunc(c.queues, func(q queue) bool { return !q.lost })
@@ -82,7 +111,7 @@ func (l *Link) abandon(c *connection, path int) bool {
 		}
 	}
 	c.unsent, q.journal = append(packets, c.unsent...), nil
-	l.Warn(messaging.RailLost(verbs.RetryExcErr.String(), cmp.Or(q.qp.Cause(), "no answer through "+l.Choice.Rails[c.paths[path].From].String())))
+	l.Warn(messaging.RailLost(status.String(), cmp.Or(q.qp.Cause(), "no answer through "+l.Choice.Rails[c.paths[path].From].String())))
 	return true
 }
 

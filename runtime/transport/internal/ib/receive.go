@@ -69,9 +69,7 @@ func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived 
 			return false, err
 		}
 	default:
-		if id.index() != noBuffer {
-			a.outgoing.free = append(a.outgoing.free, id.index())
-		}
+		a.reclaim(id)
 	}
 	c := l.peers.get(id.peer())
 	if id.purpose() == sentGreeting {
@@ -144,6 +142,12 @@ func (l *Link) repost() error {
 // another path takes over.
 // A flush is only the echo of another failure, so it is reported if nothing else is.
 func (l *Link) failed(a *adapter, wc *verbs.WC) error {
+	l.takeEvents(a)
+	if a.removed {
+		if survived, err := l.outliveRemoval(a, workID(wc.ID)); survived {
+			return err
+		}
+	}
 	rail, peer, cause := a.firstRail, host.NoPeer, ""
 	for _, c := range l.connected {
 		for i, q := range c.queues {

@@ -44,9 +44,16 @@ func (l *Link) watchLowWater(a *adapter) {
 		return
 	}
 	a.unwatched = 0
+	l.takeEvents(a)
+}
+
+func (l *Link) takeEvents(a *adapter) {
 	for event, ok := a.context.NextEvent(); ok; event, ok = a.context.NextEvent() {
-		if event.Type == verbs.EventSRQLimitReached {
+		switch event.Type {
+		case verbs.EventSRQLimitReached:
 			l.grow(a, 2*a.shared)
+		case verbs.EventDeviceFatal:
+			a.removed = true
 		}
 	}
 }
