@@ -1,9 +1,12 @@
 package failures_test
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +16,9 @@ import (
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/mpi"
+	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/transport"
 	"github.com/simrun/simrun/sim"
 )
@@ -21,40 +26,104 @@ import (
 var (
 	trials       = flag.Uint64("trials", 200, "how many random scenarios the campaign runs")
 	firstSeed    = flag.Uint64("first", 1, "the seed of the campaign's first scenario")
+	variants     = flag.Int("variants", 16, "how many more runs each backend gets where the two end differently")
 	mostFailures = flag.Int("failures", 1, "how many failures end the campaign")
 )
 
-// TestCampaign fails for a run that ends neither verified nor with an error that
-// its faults explain. The backend itself fails a run whose credits do not balance.
+// TestCampaign fails for a run that ends neither verified nor with an error that its faults
+// explain, and where sim and emu disagree. The backend itself fails a run whose credits do not balance.
 func TestCampaign(t *testing.T) {
-	options := backend.Options{Counters: true, Timeout: time.Minute, Library: &mpi.Library{Programs: map[string]mpi.Program{"ordered": ordered}}}
-	endings, failures, began := map[string]int{}, 0, time.Now()
-	for seed := *firstSeed; seed < *firstSeed+*trials; seed++ {
-		text := generate(seed)
-		s, err := scenario.Read(text)
-		if err == nil {
-			err = launch.Check(s, options)
-		}
-		if err == nil {
-			run := launch.Run(t.Context(), s, options)
-			endings[ending(run)]++
-			if err = audit(s, run); err != nil {
-				err = fmt.Errorf("%w\nerrors: %v", err, run.Errors)
-			} else if seed%16 == 0 && launch.Run(t.Context(), s, options).Digest != run.Digest {
-				err = errors.New("a second run has another digest")
-			}
-		}
-		if err != nil {
-			t.Errorf("trial %d, after %v: %v\n\n%s\nreplay: go test ./scenarios/failures -run Campaign -first %d -trials 1",
-				seed-*firstSeed+1, time.Since(began).Round(time.Millisecond), err, text, seed)
+	defaults, err := coll.NewSettings(param.Must(param.New(scenario.Params())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // a trial's devices are soon garbage
+	c := campaign{ctx: t.Context(), counts: map[string]int{}}
+	failures, began := 0, time.Now()
+	for seed := *firstSeed; seed < *firstSeed+*trials && failures < *mostFailures; seed++ {
+		if err := c.try(generate(seed, defaults)); err != nil {
+			t.Errorf("trial %d, after %v: %v\nreplay: go test ./scenarios/failures -run Campaign -first %d -trials 1",
+				seed-*firstSeed+1, time.Since(began).Round(time.Millisecond), err, seed)
 			failures++
-			if failures == *mostFailures {
-				break
-			}
 		}
 	}
-	t.Log(endings)
+	for _, name := range slices.Sorted(maps.Keys(c.counts)) {
+		t.Logf("%7d %s", c.counts[name], name)
+	}
 }
+
+type campaign struct {
+	ctx    context.Context
+	counts map[string]int
+}
+
+func (c *campaign) try(t *trial) error {
+	s, healthy, err := c.run(t.scenario(0), scenario.Sim)
+	if err != nil {
+		return err
+	}
+	t.aim(s, healthy[0])
+	backends := []scenario.Backend{scenario.Sim, scenario.Emu}
+	if t.seed%16 == 0 {
+		backends = append(backends, scenario.Emu)
+	}
+	_, runs, err := c.run(t.scenario(0), backends...)
+	if err != nil {
+		return err
+	}
+	onSim, onEmu := runs[0], runs[1]
+	if runs[len(runs)-1].Digest != onEmu.Digest {
+		return fmt.Errorf("a second run has another digest\n\n%s", t.scenario(0))
+	}
+	c.counts["on emu: "+ending(onEmu)]++
+	if t.nodes > 20 {
+		c.counts["had over 20 nodes"]++
+	}
+	if !failed(onEmu) && strings.Contains(fmt.Sprint(onEmu.Warnings), "a rail failed") {
+		c.counts["on emu: went on without a rail"]++
+	}
+	agreement, err := c.reconcile(t, onSim, onEmu)
+	c.counts["sim and emu "+agreement]++
+	return err
+}
+
+// reconcile says how far two runs of a trial agree. The backends lose different packets, and a fault may fall just
+// before a message on one and just after it on the other. That is chance only if one can be brought to end as the other did.
+func (c *campaign) reconcile(t *trial, onSim, onEmu *result.Run) (string, error) {
+	if failed(onSim) == failed(onEmu) {
+		return "ended alike", nil
+	}
+	for variant := 1; variant <= *variants; variant++ {
+		_, runs, err := c.run(t.scenario(variant), scenario.Sim, scenario.Emu)
+		switch {
+		case err != nil:
+			return "disagreed", err
+		case variant == 1 && failed(runs[0]) == failed(runs[1]):
+			return "ended alike with default queues and handshakes", nil
+		case failed(runs[0]) == failed(onEmu) || failed(runs[1]) == failed(onSim):
+			return "differed by chance", nil
+		}
+	}
+	return "disagreed", fmt.Errorf("sim and emu disagree\nsim: %v\nemu: %v\n\n%s", causes(onSim), causes(onEmu), t.scenario(0))
+}
+
+// run runs a scenario on each backend, and audits the results.
+func (c *campaign) run(text string, backends ...scenario.Backend) (s *scenario.Scenario, runs []*result.Run, err error) {
+	options := backend.Options{Counters: true, Timeout: time.Minute, Library: &mpi.Library{Programs: map[string]mpi.Program{"ordered": ordered}}}
+	if s, err = scenario.Read(text); err != nil {
+		return nil, nil, fmt.Errorf("%w\n\n%s", err, text)
+	}
+	for _, s.Backend = range backends {
+		run := launch.Run(c.ctx, s, options)
+		if err := audit(s, run); err != nil {
+			return nil, nil, fmt.Errorf("on %s: %w\nerrors: %v\n\n%s", s.Backend, err, run.Errors, text)
+		}
+		runs = append(runs, run)
+	}
+	return s, runs, nil
+}
+
+func failed(run *result.Run) bool { return len(causes(run)) > 0 }
 
 func ending(run *result.Run) string {
 	switch {
@@ -72,11 +141,16 @@ func causes(run *result.Run) []result.Error {
 }
 
 func audit(s *scenario.Scenario, run *result.Run) error {
+	if run.Counters == nil {
+		return errors.New("it did not start")
+	}
 	c := run.Counters.Totals
-	if sent, delivered, dropped := c["verbs.sent_bytes"], c["verbs.delivered_bytes"], c["verbs.dropped_bytes"]; sent != delivered+dropped {
+	sent, delivered, dropped := c["verbs.sent_bytes"], c["verbs.delivered_bytes"], c["verbs.dropped_bytes"]
+	if sent != delivered+dropped {
 		return fmt.Errorf("of %d bytes sent, %d were delivered and %d dropped", sent, delivered, dropped)
 	}
-	if sent, received := c["fabric.sent_bytes"], c["fabric.received_bytes"]; received > sent || received < sent && c["fabric.dropped"] == 0 {
+	sent, received, stillFlying := c["fabric.sent_bytes"], c["fabric.received_bytes"], len(s.Neighbors) > 0
+	if received > sent || received < sent && c["fabric.dropped"] == 0 && !stillFlying {
 		return fmt.Errorf("the ports sent %d bytes and received %d, with %d messages dropped", sent, received, c["fabric.dropped"])
 	}
 	for _, row := range run.Rows {
@@ -110,6 +184,12 @@ func explained(s *scenario.Scenario, run *result.Run, message string) bool {
 			losing++
 		}
 	}
+	// So is the loss of one rail of several.
+	oneRail := slices.IndexFunc(s.Faults, func(f scenario.Fault) bool { return f.Adapter != "" && f.Kind.Loses() })
+	killed := slices.ContainsFunc(run.Faults, func(f result.Fault) bool { return f.Fired && f.Kind == "kill" })
+	if oneRail >= 0 && run.Faults[oneRail].Fired && losing == 1 && !killed {
+		return false
+	}
 	gaveUp := strings.Contains(message, "RETRY_EXC_ERR") || strings.Contains(message, "no acknowledgement")
 	return slices.ContainsFunc(run.Faults, func(f result.Fault) bool {
 		start := sim.Time(f.Start).String()
@@ -118,6 +198,8 @@ func explained(s *scenario.Scenario, run *result.Run, message string) bool {
 			return false
 		case f.Kind == "kill":
 			return strings.Contains(message, f.Target+" was killed at "+start)
+		case f.Kind == "adapter_removed":
+			return strings.Contains(message, "removed at "+start)
 		case !gaveUp, losing == 1 && f.End != 0 && f.End-f.Start < patience:
 			return false
 		case f.Kind == "packet_loss":

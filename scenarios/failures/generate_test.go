@@ -4,17 +4,25 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+
+	"github.com/simrun/simrun/runtime/coll"
+	"github.com/simrun/simrun/runtime/schedule"
 )
 
-// trial is a random scenario as it is drawn.
+// trial is a random scenario as it is drawn. Queues, windows and limits are often tiny, so
+// that small runs reach the corners.
 type trial struct {
 	*rand.Rand
 
-	text                   strings.Builder
-	nodes, ranks, adapters int
-	switches               []string
-	otherUplink            int // of the first switch, besides its port 3
-	omniPath               bool
+	seed    uint64
+	catalog *coll.Settings
+	text    *strings.Builder // that is being written
+	// healthy ends with the parameters. Queues has more of them, which sim does not model.
+	healthy, queues strings.Builder
+	faults          []drawnFault
+
+	nodes, ranks, rails int
+	omniPath, neighbors bool
 }
 
 func pick[T any](t *trial, among ...T) T { return among[t.IntN(len(among))] }
@@ -23,7 +31,7 @@ func (t *trial) between(least, most int) int { return least + t.IntN(most-least+
 
 func (t *trial) oneIn(n int) bool { return t.IntN(n) == 0 }
 
-func (t *trial) printf(format string, args ...any) { fmt.Fprintf(&t.text, format+"\n", args...) }
+func (t *trial) printf(format string, args ...any) { fmt.Fprintf(t.text, format+"\n", args...) }
 
 // sometimes writes a key, one time in n.
 func (t *trial) sometimes(n int, key string, values ...any) {
@@ -32,79 +40,132 @@ func (t *trial) sometimes(n int, key string, values ...any) {
 	}
 }
 
-// generate returns the scenario of a seed. Queues, windows and limits are often tiny, so
-// that small runs reach the corners.
-func generate(seed uint64) string {
-	t := &trial{Rand: rand.New(rand.NewPCG(seed, 0))}
-	t.printf("backend: emu\nseed: %d\nshuffle: %t", seed, !t.oneIn(4))
-	t.cluster()
+// generate draws all of a seed's trial but its faults.
+func generate(seed uint64, catalog *coll.Settings) *trial {
+	t := &trial{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed, catalog: catalog}
+	t.text = &t.healthy
+	t.printf("shuffle: %t", !t.oneIn(4))
+	switch size := t.IntN(100); {
+	case size < 92:
+		t.nodes = pick(t, 1, 2, 2, 2, 3, 3, 4, 5, 6)
+	case size < 99:
+		t.nodes = t.between(7, 20)
+	default:
+		t.nodes = pick(t, t.between(21, 63), 64)
+	}
+	neighbors := 0
+	if t.nodes > 1 && t.nodes < 62 && t.oneIn(12) {
+		neighbors, t.neighbors = t.between(2, 3), true
+	}
+	t.cluster(t.nodes + neighbors)
 	t.job()
-	t.params()
+	if neighbors > 0 {
+		t.neighbor(neighbors)
+	}
 	t.printf("workload:")
 	for range t.between(1, 3) {
 		t.step()
 	}
-	t.printf("faults:")
-	for range pick(t, 0, 1, 1, 1, 2, 2, 3) {
-		t.fault()
-	}
-	return t.text.String()
+	t.params()
+	t.text = &t.queues
+	t.queueParams()
+	return t
 }
 
-func (t *trial) cluster() {
+func (t *trial) cluster(nodes int) {
 	preset := pick(t, "ib-fdr", "ib-edr", "ib-hdr", "ib-ndr", "roce-100", "opa-100")
-	t.nodes, t.omniPath, t.adapters = t.between(1, 6), preset == "opa-100", 1
-	t.printf("cluster:\n  preset: %s\n  nodes: %d", preset, t.nodes)
-	adapters := ""
-	if !t.omniPath && t.oneIn(4) {
-		t.adapters, adapters = 2, ", adapters: [{name: mlx5_0}, {name: mlx5_1}]"
+	t.omniPath, t.rails = preset == "opa-100", 1
+	t.printf("cluster:\n  preset: %s\n  nodes: %d", preset, nodes)
+	node := pick(t, "cores_per_socket: 3", "cores_per_socket: 4, cores_per_cache: 2", "cores_per_socket: 4, numa_per_socket: 2, cores_per_cache: 1")
+	if !t.omniPath && t.oneIn(3) {
+		t.rails = pick(t, 2, 2, 3)
+		node += ", adapters: [{name: mlx5_0}, {name: mlx5_1}" + strings.Repeat(", {name: mlx5_2}", t.rails-2) + "]"
 	}
-	t.printf("  node: {sockets: 2, cores_per_socket: 3, single_copy: %t%s}", !t.oneIn(4), adapters)
-	shape := "kind: switch"
-	t.switches, t.otherUplink = []string{"switch0"}, 2
-	switch t.IntN(5) {
-	case 0, 1:
-		shape, t.switches = "kind: fat-tree, down: [2, 3], up: [2]", []string{"leaf0", "leaf1", "spine0", "spine1"}
-		t.otherUplink = 4
+	t.printf("  node: {sockets: 2, single_copy: %t, %s}", !t.oneIn(4), node)
+	t.printf("  topology: {%s}", t.topology(nodes))
+	t.sometimes(3, "switch", "{buffer: 16KiB}", "{buffer: 24KiB}")
+	t.sometimes(2, "noise", "{jitter: 30%}", "{skew: 20us}", "{jitter: 5%, skew: 2us, interrupts: {every: 30us, duration: 10us}}")
+}
+
+// topology returns a shape with room for so many nodes.
+func (t *trial) topology(nodes int) (shape string) {
+	each := func(switches int) int { return (nodes + switches - 1) / switches }
+	scale := 1 + nodes/24
+	switch t.IntN(7) {
+	case 0:
+		return "kind: switch"
+	case 1:
+		leaves := t.between(2, 4*scale)
+		shape = fmt.Sprintf("kind: fat-tree, down: [%d, %d], up: [%d]", each(leaves), leaves, t.between(1, 2*scale))
 	case 2:
-		shape, t.switches = "kind: torus, dims: [3, 2]", []string{"switch-0-0", "switch-1-0", "switch-2-1"}
+		shape = fmt.Sprintf("kind: fat-tree, down: [%d, %d, 2], up: [2, %d]", each(4*scale), 2*scale, t.between(1, 2))
 	case 3:
-		shape, t.switches = "kind: dragonfly, groups: 3, switches_per_group: 2", []string{"group0-switch0", "group0-switch1", "group1-switch0"}
+		dims := []int{t.between(2, 2+scale), t.between(2, 2+scale)}
+		shape = fmt.Sprintf("kind: torus, dims: [%d, %d], nodes_per_switch: %d", dims[0], dims[1], each(dims[0]*dims[1]))
+	case 4:
+		shape = fmt.Sprintf("kind: dragonfly, groups: %d, switches_per_group: 2, nodes_per_switch: %d", 2+scale, each(4+2*scale))
+	case 5:
+		shape = fmt.Sprintf("kind: dragonfly-plus, groups: %d, leaves_per_group: 2, spines_per_group: 2, nodes_per_switch: %d", 2+scale, each(4+2*scale))
+	default:
+		shape = t.graph(nodes, t.between(2, 4*scale))
 	}
-	if len(t.switches) > 1 && t.oneIn(3) {
+	if t.oneIn(3) {
 		shape += ", routing: adaptive"
 	}
-	t.printf("  topology: {%s}", shape)
-	t.sometimes(2, "noise", "{jitter: 30%}", "{skew: 20us}", "{jitter: 5%, skew: 2us, interrupts: {every: 30us, duration: 10us}}")
+	return shape
+}
+
+// graph returns a random tree of switches with some more cables, and the hosts on any of them.
+func (t *trial) graph(nodes, switches int) string {
+	used := make([]int, switches)
+	plug := func(into int) string {
+		used[into]++
+		return fmt.Sprintf("s%d:%d", into, used[into])
+	}
+	var cables, hosts []string
+	for i := 1; i < switches; i++ {
+		for range t.between(1, 2) {
+			cables = append(cables, fmt.Sprintf("%q", plug(i)+" "+plug(t.IntN(i))))
+		}
+	}
+	for i := range nodes {
+		hosts = append(hosts, fmt.Sprintf("{name: node%d, ports: [%q]}", i, plug(t.IntN(switches))))
+	}
+	return fmt.Sprintf("kind: graph, switches: [\"s[0-%d]\"], cables: [%s], hosts: [%s]", switches-1, strings.Join(cables, ", "), strings.Join(hosts, ", "))
 }
 
 func (t *trial) job() {
 	slots := make([]string, t.nodes)
 	for i := range slots {
-		n := pick(t, 1, 1, 2, 2, 3, 4)
-		if t.nodes == 1 {
+		n := pick(t, 1, 1, 1, 1, 2, 2, 3, 4)
+		switch {
+		case t.nodes == 1:
 			n = t.between(2, 6)
+		case t.nodes > 6:
+			n = pick(t, 1, 1, 1, 2)
 		}
 		t.ranks, slots[i] = t.ranks+n, fmt.Sprint(n)
 	}
-	t.printf("job:\n  ranks_per_node: [%s]\n  map_by: %s", strings.Join(slots, ", "), pick(t, "core", "socket", "node"))
+	t.printf("job:\n  ranks_per_node: [%s]\n  map_by: %s", strings.Join(slots, ", "), pick(t, "core", "cache", "socket", "node"))
 	t.sometimes(10, "containers", "[{ranks: 0, ipc_ns: private}]")
 }
 
+// neighbor has the cluster's last nodes, so faults on the job's own can reach it only through the switches.
+func (t *trial) neighbor(nodes int) {
+	t.printf("neighbors:\n- {hosts: \"node[%d-%d]\", ranks_per_node: 1, workload: [{op: %s, bytes: 96KiB}]}",
+		t.nodes, t.nodes+nodes-1, pick(t, "gather, algorithm: knomial, radix: 3", "alltoall, algorithm: linear"))
+}
+
 func (t *trial) params() {
-	t.printf("params:\n  verbs.srq_size: %d", pick(t, 2, 16, 32))
-	if t.adapters > 1 {
-		t.printf("  verbs.num_hcas: 2")
+	t.printf("params:\n  verbs.num_hcas: %d", t.rails)
+	if t.neighbors { // whose every message is simulated while the job waits
+		t.sometimes(1, "verbs.timeout", 1, 3)
+	} else {
+		t.sometimes(2, "verbs.timeout", 1, 4, 8)
 	}
-	t.sometimes(2, "verbs.timeout", 1, 4, 8)
 	t.sometimes(6, "verbs.retry_count", 1, 3)
 	t.sometimes(2, "verbs.credits", 2, 3, 8)
 	t.sometimes(3, "verbs.eager_limit", 0, 64, 1024)
-	t.sometimes(4, "verbs.use_srq", false)
-	t.sometimes(4, "verbs.max_send_wqe", 1, 2, 8)
-	t.sometimes(6, "verbs.max_cq_size", 256, 1024)
-	t.sometimes(4, "verbs.on_demand_threshold", 0)
-	t.sometimes(8, "verbs.use_blocking", true)
 	t.sometimes(3, "shm.eager_limit", 0, 64, 1024)
 	t.sometimes(3, "psm2.eager_limit", 64, 4096)
 	t.sometimes(2, "coll.num_ctl_banks", 1, 2)
@@ -113,87 +174,71 @@ func (t *trial) params() {
 	t.sometimes(3, "coll.radix_fanout", 3, 5)
 	t.sometimes(4, "coll.can_use_user_buffers", true)
 	t.sometimes(4, "coll.large_message", 1024)
+	t.sometimes(3, "coll.hierarchy", "[cache, numa, socket, node, network]", `["group:2", node, switch, network]`, "[node, network]")
+	for _, level := range []string{"socket", "node", "network"} {
+		if names := t.catalog.LevelAlgorithms(pick(t, schedule.Ops()...)); len(names) > 0 && t.oneIn(5) {
+			if name := pick(t, names...); name != coll.InSwitch || level == "network" {
+				t.printf("  coll.%s.algorithm: %s", level, name)
+			}
+		}
+	}
+}
+
+func (t *trial) queueParams() {
+	t.printf("  verbs.srq_size: %d", pick(t, 2, 16, 32))
+	t.sometimes(4, "verbs.use_srq", false)
+	t.sometimes(4, "verbs.max_send_wqe", 1, 2, 8)
+	t.sometimes(6, "verbs.max_cq_size", 1024, 4096)
+	if !t.neighbors {
+		t.sometimes(4, "verbs.on_demand_threshold", 0)
+	}
+	t.sometimes(8, "verbs.use_blocking", true)
 }
 
 func (t *trial) step() {
-	op := pick(t, "barrier", "bcast", "bcast", "reduce", "allreduce", "allreduce", "allgather", "alltoall", "gather", "scatter",
-		"reduce_scatter", "pingpong", "bandwidth", "program")
-	t.printf("- op: %s\n  iterations: %d", op, t.between(1, 6))
-	if op != "barrier" {
-		t.printf("  bytes: %d", pick(t, 0, 1, 8, 100, 1000, 4096, 9000, 20001, 70000))
+	sizes := []int{0, 1, 8, 100, 1000, 4096, 9000, 20001, 70000}
+	if t.ranks > 4 && !t.oneIn(t.ranks) {
+		sizes = sizes[:7]
 	}
-	switch op {
-	case "program":
-		t.printf("  name: ordered")
-	case "bandwidth":
-		t.printf("  window: %d", t.between(1, 12))
-		fallthrough
-	case "pingpong":
-		t.printf("  pairs: [[0, %d]]", t.between(1, t.ranks-1))
+	iterations := t.between(1, max(1, min(6, 24/t.ranks)))
+	switch t.IntN(6 + len(schedule.Ops())) {
+	case 0:
+		t.printf("- op: program\n  name: ordered")
+	case 1:
+		t.printf("- op: bandwidth\n  window: %d\n  bidirectional: %t\n  pairs: [[0, %d]]", t.between(1, 12), t.oneIn(3), t.between(1, t.ranks-1))
+	case 2:
+		t.printf("- op: pingpong\n  pairs: [[0, %d]]", t.between(1, t.ranks-1))
 	default:
+		op := pick(t, append(schedule.Ops(), schedule.Bcast, schedule.Allreduce, schedule.Allreduce)...)
 		t.collective(op)
-	}
-}
-
-func (t *trial) collective(op string) {
-	algorithm := pick(t, strings.Fields("auto "+map[string]string{
-		"barrier":        "hierarchical hierarchical linear double_ring recursive_doubling bruck tree kary knomial dissemination exchange",
-		"bcast":          "hierarchical hierarchical hierarchical linear chain pipeline binary_tree split_binary_tree binomial knomial kary scatter_allgather scatter_allgather_ring",
-		"reduce":         "hierarchical hierarchical linear chain pipeline binary_tree binomial in_order_binary rabenseifner kary knomial",
-		"allreduce":      "hierarchical hierarchical linear recursive_doubling ring rabenseifner kary knomial exchange",
-		"allgather":      "hierarchical bruck recursive_doubling ring neighbor exchange",
-		"alltoall":       "linear pairwise bruck",
-		"gather":         "hierarchical linear binomial knomial",
-		"scatter":        "hierarchical linear binomial knomial",
-		"reduce_scatter": "recursive_halving ring",
-	}[op])...)
-	t.printf("  algorithm: %s", algorithm)
-	t.sometimes(2, "sync", "none")
-	if algorithm == "kary" || algorithm == "knomial" || algorithm == "exchange" || algorithm == "dissemination" {
-		t.sometimes(1, "radix", 2, 3, 4, 7)
-	}
-	if op == "bcast" || op == "reduce" || op == "gather" || op == "scatter" {
-		t.printf("  root: %d", t.IntN(t.ranks))
-	}
-	if algorithm == "pipeline" || algorithm == "chain" || algorithm == "binary_tree" {
-		t.sometimes(2, "segment", 2048, 8192)
-	}
-}
-
-func (t *trial) fault() {
-	kind := pick(t, "link_down", "link_down", "port_down", "switch_down", "link_degraded", "packet_loss", "packet_loss", "background_traffic", "kill", "slow")
-	t.printf("- kind: %s", kind)
-	switch onRanks := kind == "kill" || kind == "slow"; {
-	case onRanks && !t.oneIn(4):
-		t.printf("  rank: %d", t.IntN(t.ranks))
-	case kind == "switch_down":
-		t.printf("  switch: %s", pick(t, t.switches...))
-	case !onRanks && len(t.switches) > 1 && t.oneIn(2):
-		t.printf("  link: %s:%d", t.switches[0], pick(t, 3, t.otherUplink))
-	default:
-		t.printf("  node: %d", t.IntN(t.nodes))
-		if !onRanks && t.adapters > 1 {
-			t.sometimes(2, "adapter", "mlx5_0", "mlx5_1")
+		switch {
+		case op == schedule.Barrier:
+			sizes = sizes[:1]
+		case op.Blockwise() && t.ranks > 8 && !t.oneIn(t.ranks):
+			sizes = sizes[:5]
 		}
 	}
-	if t.oneIn(2) {
-		t.printf("  after: {sends: %d}", t.IntN(t.between(1, 8)))
-	} else {
-		t.printf("  at: %dns", t.IntN(pick(t, 1000, 5000, 30000)))
+	t.printf("  bytes: %d\n  iterations: %d\n  data: verify", pick(t, sizes...), iterations)
+}
+
+func (t *trial) collective(op schedule.Op) {
+	t.printf("- op: %v", op)
+	switch a := pick(t, t.catalog.Algorithms(op)...); {
+	case t.oneIn(8):
+		t.printf("  algorithm: %s", pick(t, "auto", "ompi-4.1"))
+	case coll.HasHierarchy(op) && t.oneIn(3):
+		t.printf("  algorithm: hierarchical")
+	default:
+		t.printf("  algorithm: %s", a.Name)
+		if a.Radix != schedule.NoRadix || a.WithRadix != nil {
+			t.sometimes(2, "radix", 2, 3, 4, 7)
+		}
 	}
-	if kind != "kill" && !t.oneIn(3) {
-		t.printf("  for: %s", pick(t, "200ns", "3us", "50us", "2ms", "1s"))
+	t.sometimes(2, "sync", "none", "none", "barrier")
+	if op.Rooted() {
+		t.printf("  root: %d", t.IntN(t.ranks))
 	}
-	switch kind {
-	case "link_down", "port_down", "switch_down":
-		t.sometimes(2, "reroute_after", "0us", "2us", "100us")
-	case "link_degraded":
-		t.sometimes(1, "bandwidth", "1Gb/s", "25Gb/s")
-	case "packet_loss":
-		t.sometimes(1, "rate", "0.5%", "5%", "20%")
-	case "background_traffic":
-		t.sometimes(1, "load", "30%", "95%")
-	case "slow":
-		t.sometimes(1, "factor", 1.5, 40)
+	if op == schedule.Bcast || op == schedule.Reduce || op == schedule.Allreduce {
+		t.sometimes(6, "segment", 2048, 8192)
 	}
 }
