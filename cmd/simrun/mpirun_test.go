@@ -92,6 +92,7 @@ func TestMpirun(t *testing.T) {
 			t.Run("reductions", m.chargeReductions)
 			if library[1] == "" {
 				t.Run("times and traffic", m.matchBuiltInSteps)
+				t.Run("own choices", m.matchOwnChoices)
 				t.Run("refusals", m.refuse)
 				t.Run("as a step", m.runStep)
 				t.Run("nothing is left", m.leaveNothing)

@@ -3,6 +3,7 @@ package coll
 import (
 	_ "embed"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +51,9 @@ var openMPITable = sync.OnceValue(func() map[string][]decision {
 
 // openMPIPicks returns the name of Open MPI's algorithm. The scans, which have no table, are linear.
 func openMPIPicks(op schedule.Op, ranks int, bytes int64) string {
+	if op == schedule.ReduceScatter {
+		bytes *= int64(ranks)
+	}
 	for _, d := range slices.Backward(openMPITable()[op.String()]) {
 		if d.ranks <= max(ranks, 2) && d.bytes <= bytes {
 			return d.algorithm
@@ -75,7 +79,9 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 		if op == schedule.Alltoall {
 			name = "pairwise"
 		}
-	case "butterfly", "nonoverlapping":
+	case "butterfly": // which pairs the ranks beyond a power of two in another way
+		name, c.radix, exact = "exchange", binary, bits.OnesCount(uint(p.group.size)) == 1
+	case "nonoverlapping":
 		if op == schedule.Allreduce {
 			// A reduce and a bcast by their own tables. The first has binomial at nearly all these sizes.
 			c, _ = p.openMPIChoice(schedule.Bcast, openMPIPicks(schedule.Bcast, p.group.size, p.request.Bytes))
@@ -102,7 +108,8 @@ func (p *Plan) planOpenMPI() error {
 	r := &p.request
 	picked := openMPIPicks(r.Op, p.group.size, r.Bytes)
 	c, exact := p.openMPIChoice(r.Op, picked)
-	if r.unsuited(c.algorithm) != "" {
+	// Each rank of a call with unequal blocks has its own size, so they could disagree.
+	if r.Unequal || r.unsuited(c.algorithm) != "" {
 		name := p.auto()
 		if name == "" {
 			return refuse("algorithm", "no %s algorithm can serve this call", r.Op)

@@ -275,6 +275,7 @@ func TestAutoAgainstASequentialFold(t *testing.T) {
 	for _, op := range schedule.Ops() {
 		automatic = append(automatic,
 			&schedule.Algorithm{Op: op, Name: coll.Auto},
+			&schedule.Algorithm{Op: op, Name: coll.OpenMPI, UnequalBlocks: op.Blockwise()},
 			&schedule.Algorithm{Op: op, Name: coll.Auto, KeepsOrder: true, UnequalBlocks: op.Blockwise()})
 	}
 	checkAlgorithms(t, automatic, 2)
