@@ -47,7 +47,7 @@ func (s *search) consider(at setting, toBeat float64) *candidate {
 		s.unestimated[text] = true // a later part of the search may yet afford it
 		return &candidate{setting: at, estimate: never}
 	}
-	if s.large() && at.crowded() {
+	if s.large() && at.crowded() || s.vast() && at.sliced() {
 		return &candidate{setting: at, estimate: never}
 	}
 	limit := hopelessHierarchy * toBeat

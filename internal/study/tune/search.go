@@ -101,6 +101,7 @@ func (s *search) explore(defaults *coll.Plan) {
 	}
 	if s.large() {
 		s.improveTextbook()
+		s.guessSlices(first)
 	}
 	s.exploreHierarchies(slices.DeleteFunc(starts, func(p point) bool { return !late(p) }))
 	s.within(0.5, func() { s.regroup(first, defaults) })
@@ -136,6 +137,9 @@ func (b *bench) large() bool {
 	return !b.launch.Force && (ranks > mostSurveyed || pages > mostPages/ranks)
 }
 
+// vast reports whether a large job has so many ranks that only a few settings can be simulated on all of them.
+func (b *bench) vast() bool { return b.large() && b.layout.Size() > mostSurveyed }
+
 // long reports whether, besides, its messages are so long that even a small sample takes a while.
 func (b *bench) long() bool { return b.large() && b.bytes >= latencyBound }
 
@@ -143,7 +147,7 @@ func (b *bench) long() bool { return b.large() && b.bytes >= latencyBound }
 // large job, where another has them share memory.
 func (s *search) tooCostly(shape *structure) bool {
 	local := func(shape *structure) bool { return shape.tiers[0].local() }
-	return s.layout.Size() > mostSurveyed && s.large() && !local(shape) && slices.ContainsFunc(s.structures, local)
+	return s.vast() && !local(shape) && slices.ContainsFunc(s.structures, local)
 }
 
 // within gives a part of the search a share of the estimates that are left.

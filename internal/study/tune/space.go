@@ -48,6 +48,8 @@ type option struct {
 	radix schedule.RadixUse
 	// out says that the way down has a radix of its own.
 	out bool
+	// slices says that below the top it gives each member a slice to lead.
+	slices bool
 	// allPairs says that in one round every member would send to every other.
 	allPairs bool
 }
@@ -170,6 +172,9 @@ func (b *bench) hierarchy(groupers []subgroup.Grouper, h *subgroup.Hierarchy) *s
 			t.runs = b.runsOf(len(g.Members), func(i int) int { return int(g.Members[i]) })
 		}
 	}
+	if s.tiers[0].local() {
+		s.tiers[0].fanOuts = b.fanOuts()
+	}
 	// One group that sends messages is a flat algorithm, unless it joins a reduce and a bcast.
 	likeFlat := len(h.Groups()) == 1 && s.tiers[0].level > subgroup.Node && b.named == ""
 	for i := range s.tiers {
@@ -202,7 +207,7 @@ func (b *bench) options(a *schedule.Algorithm, out bool) []option {
 	const few = 16
 	oneRound := schedule.Call{Size: few, Bytes: max(b.bytes, few), Elem: 1, Radix: []int{few}, RadixOut: []int{few}}
 	allPairs := a.Radix == schedule.PerRound && a.Messages != nil && a.Messages(&oneRound) >= few*few/2
-	options := []option{{name: a.Name, radix: a.Radix, out: out, allPairs: allPairs}}
+	options := []option{{name: a.Name, radix: a.Radix, out: out, slices: a.Slices, allPairs: allPairs}}
 	if a.WithRadix != nil && b.target == nil {
 		options = append(options, b.options(a.WithRadix, false)...)
 	}
