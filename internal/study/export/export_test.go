@@ -147,7 +147,7 @@ func TestDrawnExportsPassTheLint(t *testing.T) {
 }
 
 func TestBothLevelsReachEachLibrary(t *testing.T) {
-	const rule = `{op: allreduce, ranks: 128, nodes: 8, below_bytes: 4KiB, algorithm: hierarchical, levels: [{level: node, %s}, {level: network, %s}]}`
+	const rule = `{op: allreduce, ranks: 128, nodes: 8, %s algorithm: hierarchical, levels: [{level: node, %s}, {level: network, %s}]}`
 	for _, c := range []struct {
 		target        *Target
 		node, network string
@@ -163,7 +163,11 @@ func TestBothLevelsReachEachLibrary(t *testing.T) {
 			"8 # ranks and more\n2 # rows\n0 5 0 0", "4 # ranks and more\n2 # rows\n0 3 0 0", "64 # ranks and more\n2 # rows\n0 han @simple\n4096 han\n",
 		}},
 	} {
-		_, text := exported(t, c.target, fmt.Sprintf(rule, c.node, c.network))
+		bound := "below_bytes: 4KiB,"
+		if c.target.name == "mpich" {
+			bound = "" // which would need its table
+		}
+		_, text := exported(t, c.target, fmt.Sprintf(rule, bound, c.node, c.network))
 		for _, want := range c.want {
 			if !strings.Contains(text, want) {
 				t.Errorf("%s lacks %q:\n%s", c.target.name, want, text)
@@ -180,5 +184,16 @@ func TestRulesThatShareARadixGetThatOfMost(t *testing.T) {
 		 levels: [{level: node, algorithm: knomial, radix: 3}, {level: network, algorithm: exchange, radix: 2}]}`)
 	if len(out.Changes) != 1 || !strings.Contains(out.Changes[0], "becomes node knomial 3/8") || !strings.Contains(text, "_REDUCE_KN_RADIX='3'") {
 		t.Errorf("%q\n%s", out.Changes, text)
+	}
+}
+
+func TestAPipelineThatWouldLoseItsSegmentsIsLeftToTheLibrary(t *testing.T) {
+	for name, rule := range map[string]string{
+		"ucc": "op: bcast, algorithm: knomial, radix: 2, segment: 8KiB",
+		"ompi-4.1": "op: reduce, algorithm: hierarchical, segment: 8KiB, levels: [{level: node, algorithm: linear}, {level: network, algorithm: linear}]",
+	} {
+		if out, text := exported(t, Named(name), "{ranks: 24, nodes: 4, "+rule+"}"); len(out.Variables) > 0 {
+			t.Errorf("%s: %q\n%s", name, out.Changes, text)
+		}
 	}
 }

@@ -69,9 +69,6 @@ func (t *Target) translateLevels(c *choice) {
 		return
 	}
 	c.native = hierarchical
-	if c.Segment > 0 {
-		c.change("%s does not pipeline its levels", t.name)
-	}
 	if node.Messages && t.twoLevels.shared {
 		c.note("shares memory within a node, so its time may differ")
 	} else if !node.Messages && !t.twoLevels.shared {
@@ -114,6 +111,8 @@ func (t *Target) nodeAndNetwork(c *choice) (node, network *coll.Level) {
 	switch {
 	case !slices.Contains(two.ops, c.Op):
 		c.drop("%s takes no algorithm for each level of a %s; tune --for %[1]s searches what it can run", t.name, c.Op)
+	case c.Segment > 0 && !c.Op.Blockwise():
+		c.drop("%s does not pipeline its levels, which the rule needs to be fast", t.name)
 	case len(local) == 0 || len(remote) == 0 && c.Nodes != 1:
 		c.drop("%s needs an algorithm for the node and one for the network", t.name)
 	case slices.ContainsFunc(local, func(l *coll.Level) bool { return cutsByRadices(c.Op, l.Shape) }):

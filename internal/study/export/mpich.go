@@ -31,6 +31,7 @@ func mpich() *Target {
 		{op: schedule.Allgather, algorithm: "bruck", id: "brucks"},
 		{op: schedule.Allgather, algorithm: "ring", id: "ring"},
 		{op: schedule.Allgather, algorithm: "recursive_doubling", id: "recursive_doubling", powers: true},
+		{op: schedule.Alltoall, algorithm: "linear", id: "scattered"},
 		{op: schedule.Alltoall, algorithm: "pairwise", id: "pairwise"},
 		{op: schedule.Alltoall, algorithm: "bruck", id: "brucks"},
 		{op: schedule.Gather, algorithm: "binomial", id: "binomial"},
@@ -78,8 +79,9 @@ func writeMPICH(e *exporter) ([]File, error) {
 	if e.Base != "" {
 		return writeMPICHTable(e)
 	}
-	if slices.ContainsFunc(e.kept(), func(c *choice) bool { return c.Ranks+c.FromRanks+c.BelowRanks > 0 || c.From > 0 || c.Below > 0 }) {
-		e.caveats = append(e.caveats, "without --base, each op's choice serves every size of message and communicator; give --base MPICH's libmpi.so to keep the rules' bounds")
+	dropBounded(e)
+	if slices.ContainsFunc(e.kept(), func(c *choice) bool { return c.Ranks+c.FromRanks+c.BelowRanks > 0 }) {
+		e.caveats = append(e.caveats, "without --base, each op's choice serves every size of communicator; give --base MPICH's libmpi.so to keep the rules' bounds")
 	}
 	const why = "without --base, MPICH has one choice for each op"
 	for _, op := range schedule.Ops() {
@@ -102,6 +104,22 @@ func writeMPICH(e *exporter) ([]File, error) {
 		}
 	}
 	return nil, nil
+}
+
+// dropBounded leaves to MPICH the algorithms that are meant for some sizes only. Its variables would run them
+// at all sizes, where they can take three times as long as its own choice.
+func dropBounded(e *exporter) {
+	const why = "without --base, MPICH would run it at all sizes; give --base its libmpi.so"
+	for _, c := range e.kept() {
+		switch {
+		case c.From == 0 && c.Below == 0:
+		case c.native != hierarchical:
+			c.drop(why)
+		case len(c.parts) > 0:
+			c.parts, c.levels[1].Shape = nil, coll.Shape{}
+			c.change("the level of the network is left to mpich: %s", why)
+		}
+	}
 }
 
 // routeThroughDevice keeps MPICH's device from running an op before its flat rules are looked at,

@@ -35,6 +35,9 @@ func openMPI(name string, hanFirst bool) *Target {
 			return append([]File{writeTuned(e)}, writeHan(e, hanFirst)...), nil
 		},
 	}
+	if hanFirst {
+		t.ownLevels = slices.DeleteFunc(slices.Clone(hanOps), func(op schedule.Op) bool { return slices.Contains(t.twoLevels.ops, op) })
+	}
 	for _, op := range schedule.Ops() {
 		t.natives = append(t.natives, ompiNative(op, coll.OpenMPI))
 		for _, algorithm := range ompirules.Of(op).Algorithms() {

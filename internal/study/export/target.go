@@ -14,6 +14,8 @@ type Target struct {
 	natives []native
 	// own is the algorithm that stands for the library's own choice, if simrun knows that.
 	own string
+	// ownLevels are the ops that it runs on two levels by itself, in a way that simrun lacks.
+	ownLevels []schedule.Op
 	// mostChains is the limit on the radix of chain.
 	mostChains int
 	// hazard, if set, returns the legal calls that the library gets wrong under a choice.
@@ -107,6 +109,11 @@ func (t *Target) Runs(r coll.Rule, bytes int64) bool {
 
 // Own returns the algorithm that runs what the library does with no rules, or "" if simrun has none.
 func (t *Target) Own() string { return t.own }
+
+// CanWeigh reports whether simrun can tell if a rule beats what the library does with no rules.
+func (t *Target) CanWeigh(r coll.Rule) bool {
+	return r.Algorithm == t.own || !slices.Contains(t.ownLevels, r.Op) || r.Nodes == 1 || r.Nodes == r.Ranks
+}
 
 // BySize reports whether an op's rules may have bounds of size. If not, one serves each layout.
 func (t *Target) BySize(op schedule.Op) bool {

@@ -154,6 +154,11 @@ func (t *Target) translateFlat(c *choice, put func(m *coll.Method, radix []int))
 	if c.segment > 0 && (!c.native.segments || c.segment > mostSegment) {
 		c.segment = 0
 		c.change("%s cannot cut %s into these segments", t.name, c.native.algorithm)
+		// A tree is fast for a long message only as a pipeline.
+		if !c.Op.Blockwise() && slices.Contains(relatives("kary"), c.Algorithm) {
+			c.native = nil
+			return
+		}
 	}
 	if c.native.jobWide != "" {
 		s := radixSetting(c.native.jobWide, c.radix, put)

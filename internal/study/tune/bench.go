@@ -154,6 +154,9 @@ func (b *bench) admit(m coll.Method) *coll.Plan {
 	if b.target != nil && !b.target.Runs(b.ruleOf(m), b.bytes) {
 		return nil
 	}
+	if b.ownOptions() != nil && !b.target.CanWeigh(b.ruleOf(m)) {
+		return nil
+	}
 	if plan := b.plan(&m); plan != nil && plan.AsAsked() {
 		return plan
 	}

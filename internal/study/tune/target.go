@@ -18,9 +18,13 @@ func (b *bench) ruleOf(m coll.Method) coll.Rule {
 	return coll.Rule{Op: b.op, Ranks: b.layout.Size(), Nodes: b.nodes, Named: b.named != "", Method: b.withStep(m)}
 }
 
+func (b *bench) choosesFreely() bool {
+	return b.named == "" && len(b.step.Radix) == 0 && b.step.Segment == 0
+}
+
 // ownOptions returns the library's own choice, if simrun knows it and the step leaves all to the search.
 func (b *bench) ownOptions() []option {
-	if b.target == nil || b.target.Own() == "" || b.named != "" || len(b.step.Radix) > 0 || b.step.Segment > 0 {
+	if b.target == nil || b.target.Own() == "" || !b.choosesFreely() {
 		return nil
 	}
 	return []option{{name: b.target.Own()}}
@@ -29,7 +33,7 @@ func (b *bench) ownOptions() []option {
 // Sizes are filled in at each doubling, or above so many ranks at every other.
 const mostRanksFilled = 1024
 
-// filled adds the powers of two between the sizes, if there is a library's own choice to beat. That
+// filled adds the powers of two between the sizes, for a library. Its own choice
 // changes with the size, and so may be faster between two sizes at which it is not.
 func (s series) filled() series {
 	all := series{s[0]}
@@ -38,7 +42,7 @@ func (s series) filled() series {
 		if v.layout.Size() > mostRanksFilled {
 			factor = 4
 		}
-		fills := v.ownOptions() != nil && v.target.BySize(v.op) && v.scenario.Backend != scenario.Real
+		fills := v.target != nil && v.choosesFreely() && v.target.BySize(v.op) && v.scenario.Backend != scenario.Real
 		for bytes, last := v.grain(), all[len(all)-1].bytes; fills && bytes < v.bytes; bytes *= factor {
 			if bytes > max(last, tinySize) {
 				all = append(all, &verdict{search: &search{bench: v.at(bytes)}, filler: true})
