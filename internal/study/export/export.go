@@ -1,4 +1,4 @@
-// Package export writes rules in the forms that Open MPI, MPICH and UCC read, and knows
+// Package export writes rules in the forms that Open MPI, MPICH, UCC and MVAPICH2 read, and knows
 // what each of them can run without harm to any legal program.
 package export
 

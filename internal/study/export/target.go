@@ -24,6 +24,8 @@ type Target struct {
 	// those for which the ranks of a legal call can disagree on it.
 	oneSize     []schedule.Op
 	sizeHazards map[schedule.Op]*hazard
+	// wholeOps says that a choice takes the place of its own at all sizes, so it gets no rule that is meant for some.
+	wholeOps bool
 	// perBlock are the blockwise ops whose size it takes to be that of one block, and not of all.
 	perBlock  []schedule.Op
 	twoLevels twoLevels
@@ -39,6 +41,10 @@ type native struct {
 	// radix says that it takes one. If jobWide names a variable, that holds it for all calls.
 	radix   bool
 	jobWide string
+	// widest, unless 0, is its greatest radix.
+	widest int
+	// leadersOnly says that it runs only among ranks on different nodes.
+	leadersOnly bool
 	// fixed is the radix that gives the library's algorithm the shape of one that has none.
 	fixed int
 	// powers says that the shapes are alike only on a power of the radix.
@@ -74,7 +80,7 @@ func greatestPower(radix, within int) int {
 	return power
 }
 
-func targets() []*Target { return []*Target{openMPI4(), openMPI5(), mpich(), ucc()} }
+func targets() []*Target { return []*Target{openMPI4(), openMPI5(), mpich(), ucc(), mvapich2()} }
 
 // Names returns the names of the targets.
 func Names() (names []string) {
@@ -105,6 +111,11 @@ func (t *Target) find(op schedule.Op, algorithm string) *native {
 func (t *Target) Runs(r coll.Rule, bytes int64) bool {
 	c := t.translate(r)
 	return len(c.reasons) == 0 && !slices.ContainsFunc(append(c.parts, c), func(c *choice) bool { return bytes < c.native.least(c.Ranks) })
+}
+
+// Takes reports whether the library takes any choice for an op.
+func (t *Target) Takes(op schedule.Op) bool {
+	return slices.ContainsFunc(t.natives, func(n native) bool { return n.op == op })
 }
 
 // Own returns the algorithm that runs what the library does with no rules, or "" if simrun has none.

@@ -121,6 +121,8 @@ func (t *Target) translate(r coll.Rule) *choice {
 	switch {
 	case bounded && t.fears(t.sizeHazards[r.Op]):
 		c.drop("%s", t.sizeHazards[r.Op])
+	case bounded && t.wholeOps:
+		c.drop("%s would run it at all sizes; tune --for %[1]s finds one rule for them all", t.name)
 	case bounded && c.inAll != r.AllBlocks && r.Ranks == 0:
 		c.drop("the rule needs its ranks, as %s takes the size of one block where it gives that of all, or the other way round", t.name)
 	case r.Algorithm == coll.Hierarchical:
@@ -149,6 +151,10 @@ func (t *Target) translateFlat(c *choice, put func(m *coll.Method, radix []int))
 			return
 		}
 		c.native = t.find(c.Op, names[i])
+	}
+	if c.native.leadersOnly && c.whole == nil && (c.Ranks == 0 || c.Ranks != c.Nodes) {
+		c.drop("%s runs this %s only between nodes", t.name, c.Op)
+		return
 	}
 	t.fitRadix(c)
 	if c.segment > 0 && (!c.native.segments || c.segment > mostSegment) {
@@ -204,7 +210,18 @@ func (t *Target) fitRadix(c *choice) {
 		c.radix = t.mostChains
 		c.change("%s has at most %d chains", t.name, t.mostChains)
 	}
+	if n.widest > 0 {
+		c.radix = c.narrowed(c.radix, n.widest)
+	}
 	if n.powers && c.Ranks != c.power() {
 		c.change("%s pairs the ranks beyond a power of %d in another way", t.name, max(c.radix, 2))
 	}
+}
+
+// narrowed returns a radix within a library's limit.
+func (c *choice) narrowed(radix, widest int) int {
+	if radix > widest {
+		c.change("the library's radix is at most %d", widest)
+	}
+	return min(radix, widest)
 }

@@ -115,10 +115,14 @@ func (v *verdict) warnings() (warnings []string) {
 			break
 		}
 	}
-	if v.winner == nil && v.target != nil {
-		warnings = append(warnings, fmt.Sprintf("%s gets no rule: %s has no setting for it that is safe for every program; --assume may allow one", work, v.target.Name()))
-	} else if v.winner == nil {
+	switch {
+	case v.winner != nil:
+	case v.target == nil:
 		warnings = append(warnings, work+" gets no rule: no setting that is open to the search can run it")
+	case !v.target.Takes(v.op):
+		warnings = append(warnings, fmt.Sprintf("%s gets no rule: an export to %s has none for that op", work, v.target.Name()))
+	default:
+		warnings = append(warnings, fmt.Sprintf("%s gets no rule: %s has no setting for it that is safe for every program; --assume may allow one", work, v.target.Name()))
 	}
 	return warnings
 }

@@ -42,7 +42,7 @@ func (s series) filled() series {
 		if v.layout.Size() > mostRanksFilled {
 			factor = 4
 		}
-		fills := v.target != nil && v.choosesFreely() && v.target.BySize(v.op) && v.scenario.Backend != scenario.Real
+		fills := v.target != nil && v.choosesFreely() && v.target.Takes(v.op) && v.target.BySize(v.op) && v.scenario.Backend != scenario.Real
 		for bytes, last := v.grain(), all[len(all)-1].bytes; fills && bytes < v.bytes; bytes *= factor {
 			if bytes > max(last, tinySize) {
 				all = append(all, &verdict{search: &search{bench: v.at(bytes)}, filler: true})

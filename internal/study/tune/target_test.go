@@ -56,10 +56,10 @@ func TestNoRuleIsSlowerThanOpenMPIsOwnChoice(t *testing.T) {
 }
 
 func TestLibrariesGetRulesOnTwoLevels(t *testing.T) {
-	for _, name := range []string{"mpich", "ucc"} {
+	for _, name := range []string{"mpich", "ucc", "mvapich2"} {
 		found := tuned(t, `{cluster: {preset: ib-edr, nodes: 3}, job: {ranks_per_node: 12},
-  workload: [{op: barrier}, {op: allreduce, bytes: 8}]}`, Options{Target: export.Named(name)})
-		if !slices.ContainsFunc(found.Rules, func(r coll.Rule) bool { return len(r.Levels) == 2 && r.Levels[0].Messages == (name == "ucc") }) {
+  workload: [{op: barrier}, {op: allreduce, bytes: 8}, {op: bcast, bytes: 8}]}`, Options{Target: export.Named(name)})
+		if !slices.ContainsFunc(found.Rules, func(r coll.Rule) bool { return len(r.Levels) == 2 && r.Levels[0].Messages == (name != "mpich") }) {
 			t.Errorf("%s: %s", name, scenario.FormatRules("", found.Rules))
 		}
 	}
