@@ -194,6 +194,7 @@ func (u *user) injectFaults(t *testing.T) {
 }
 
 func (u *user) record(t *testing.T) {
+	shows(t, u.exec(t, 2, "", "--traffic", "missing/traffic.csv", "--", "echo", "started"), 1, "cannot write missing/traffic.csv|started")
 	u.exec(t, 0, "", pair("ibv_rc_pingpong -n 50 -s 100", "--traffic", "traffic.csv", "--trace", "trace.json")...)
 	const want = "src,dst,transport,messages,bytes\n0,1,verbs,50,5000\n1,0,verbs,50,5000\n"
 	if got := string(must(os.ReadFile(filepath.Join(u.home, "traffic.csv")))); got != want {

@@ -104,6 +104,7 @@ func (r *reader) run(c command, terminal bool) string {
 		return ""
 	}
 	cmd := r.shell(c.line)
+	cmd.Env = append(cmd.Env, "CC=false") // an sh block must not need the drop-in libraries
 	if terminal {
 		cmd = r.outside(r, c.line)
 	}

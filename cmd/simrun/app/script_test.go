@@ -24,6 +24,8 @@ func scriptParams(dir string) testscript.Params {
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, "cache"))
+			// These tests must pass where the drop-in libraries cannot be compiled.
+			env.Setenv("CC", "false")
 			// The race detector would sleep a second as each command ends.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
