@@ -12,43 +12,54 @@ ifeq ($(origin TAGS),undefined)
 TAGS := $(strip $(call found,verbs,infiniband/verbs.h) $(call found,psm2,psm2.h) $(call found,pmix,pmix.h,$(PMIX_CFLAGS)))
 endif
 
-# The race detector needs cgo, and exists only for some processors.
-RACE = $(if $(CGO),$(shell $(GO) list -race runtime/race >/dev/null 2>&1 && echo -race))
+# Every target, and each go command that a test starts, compiles with the same flags, so that they share
+# what is compiled. Only build follows the profile, which makes every package compile a second time.
+comma := ,
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath -pgo=off -tags=$(subst $() ,$(comma),$(strip $(TAGS)))
+# make lint runs vet. RAPID_SEED=0 draws fresh cases for the property tests.
+GO_TEST = $(GO) test -vet=off -timeout 30m
+export RAPID_SEED ?= 1
 
 ARCHIVE  = simrun-$(or $(VERSION),dev)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 ROOT     = $(DESTDIR)$(PREFIX)
 
-.PHONY: build dropin test test-devices test-accuracy vet lint bench profile generate auto-table install dist clean
+.PHONY: build dropin test test-race test-devices test-accuracy vet lint bench profile generate auto-table install dist clean
 
 build: dropin
-	$(GO) build -trimpath -tags '$(TAGS)' -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
+	$(GO) build -pgo=auto -ldflags '-X $(shell $(GO) list -m)/cmd/simrun/app.release=$(VERSION)' -o bin/simrun ./cmd/simrun
 
 # The libraries that `simrun exec` and `simrun mpirun` give to programs. They need no cgo.
 dropin:
 	GOOS= GOARCH= CC='$(CC)' $(GO) run ./dropin/internal/make bin $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 
-# Needs no root, device or outside program. RAPID_SEED=0 draws fresh cases for the property tests.
-export RAPID_SEED ?= 1
+# Needs no root, device or outside program.
 test:
-	$(GO) test $(RACE) -timeout 30m -pgo=off -tags '$(TAGS)' ./...
+	$(GO_TEST) ./...
+
+# The packages whose code or tests start goroutines or synchronise, and those that run whole jobs on several threads.
+# The manual's tests only repeat what the scripts do.
+CONCURRENT = $(sort ./internal/launch/ ./scenarios/failures/ ./runtime/coll/ \
+	$(dir $(shell grep -rlE --include='*.go' '^\s*go [a-zA-Z]|\.Go\b|sync(\.(RW)?Mutex|/atomic)' .)))
+test-race:
+	$(GO_TEST) -race -skip 'Docs|GoExamples' $(CONCURRENT)
 
 # Only the tests of real devices, launchers or outside programs, and one package
 # at a time, as they compete for cores and ports.
 DEVICE_TESTS = $(shell grep -rlE --include='*_test.go' '^//go:build.*\bdevices\b' .)
-test-devices: build
-	$(GO) test -p 1 -timeout 30m -pgo=off -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
+test-devices:
+	$(GO_TEST) -p 1 -tags '$(TAGS) devices' $(sort $(dir $(DEVICE_TESTS))) \
 		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(DEVICE_TESTS) | paste -sd'|'))$$"
 
 # The fits and searches that internal/slowtest keeps out of make test, and wider draws of some properties.
 SLOW_TESTS = $(shell grep -rlF --include='*_test.go' 'slowtest.' .)
 test-accuracy:
-	SIMRUN_SLOW=1 $(GO) test -timeout 30m $(sort $(dir $(SLOW_TESTS))) \
+	SIMRUN_SLOW=1 $(GO_TEST) $(sort $(dir $(SLOW_TESTS))) \
 		-run "^($$(awk -F'[ (]' '/^func /{name=$$2} /slowtest\./{print name}' $(SLOW_TESTS) | sort -u | paste -sd'|'))$$"
-	$(GO) test -run AgreeOnDrawn ./internal/launch -draws 150
-	$(GO) test -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
+	$(GO_TEST) -run AgreeOnDrawn ./internal/launch -draws 150
+	$(GO_TEST) -run 'SpanDoesNotDependOnIterations|SizesAloneTakeAsLongAsData' ./internal/launch -times.draws 60
 
 vet:
-	$(GO) vet -pgo=off -tags '$(TAGS) devices' ./...
+	$(GO) vet -tags '$(TAGS) devices' ./...
 
 # The linter's cache names files by their full paths, so checkouts cannot share one.
 lint:
@@ -59,9 +70,8 @@ bench: build
 	$(GO) run ./internal/bench -simrun bin/simrun -loggopsim '$(LOGGOPSIM)' $(BENCH)
 
 # The profile that guides the compiler in cmd/simrun. A stale one only gains less.
-# Checks turn it off, as it makes every package compile a second time.
 profile:
-	$(GO) test -trimpath -o /dev/null -run '^$$' -bench 'Speed/(speed-4k|speed-64k|radix-sweep)' -cpu 1 -benchtime 10s \
+	$(GO) test -o /dev/null -run '^$$' -bench 'Speed/(speed-4k|speed-64k|radix-sweep)' -cpu 1 -benchtime 10s \
 		-cpuprofile cmd/simrun/default.pgo ./internal/launch
 
 generate:

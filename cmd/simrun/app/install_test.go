@@ -42,7 +42,7 @@ func doTheThreeJobs(t *testing.T, simrun, solverSource string) {
 
 func TestGoInstallGivesASimrunThatCompilesItsLibraries(t *testing.T) {
 	t.Parallel()
-	dir := install(t, `GOBIN="$1" go install ./cmd/simrun`)
+	dir := install(t, `GOBIN="$1" go install -tags= ./cmd/simrun`)
 	doTheThreeJobs(t, dir+"/simrun", checkout+"/examples/mpi/solver.c")
 }
 
