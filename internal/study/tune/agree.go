@@ -87,12 +87,38 @@ func (v *verdict) timeWith(a ask, g agreement, s export.Setting) float64 {
 	if before == nil || with.tolerates(v)(before.method) {
 		return before.time()
 	}
-	m := before.method
-	for _, agreed := range with {
-		m = v.target.Fit(v.ruleOf(m), agreed)
-	}
-	v.timeMethod(a, m)
+	v.timeMethod(a, with.fit(v, before.method))
 	v.idle = 0
 	v.settle(a, with.tolerates(v))
+	if with.best(v) == nil {
+		v.startAfresh(with)
+		v.settle(a, with.tolerates(v))
+	}
 	return with.best(v).time()
+}
+
+// fit returns the method that is most like another, with the agreed values.
+func (g agreement) fit(v *verdict, m coll.Method) coll.Method {
+	for _, agreed := range g {
+		m = v.target.Fit(v.ruleOf(m), agreed)
+	}
+	return m
+}
+
+// startAfresh estimates the first guesses that an agreement tolerates. They were given up for losing to ones that it does not.
+func (v *verdict) startAfresh(g agreement) {
+	methods, defaults := mapped(v.textbookPlans(), (*coll.Plan).Method), v.plan(&coll.Method{})
+	for _, shape := range v.structures {
+		methods = append(methods, mapped(v.startsOf(shape, defaults), setting.method)...)
+	}
+	limit := never
+	for _, m := range methods {
+		m = g.fit(v, m)
+		if !g.tolerates(v)(m) {
+			continue
+		}
+		if c := v.considerWithin(m, limit); c != nil {
+			limit = min(limit, worthStarting*c.estimate)
+		}
+	}
 }

@@ -14,6 +14,8 @@ type candidate struct {
 	names []setting
 	// estimate is its time on sim, or never if it is ruled out.
 	estimate float64
+	// lostTo is the time that it had to beat, if it was ruled out.
+	lostTo float64
 	// doubt is the usual error of such an estimate, as a share.
 	doubt  float64
 	traits traits
@@ -39,8 +41,11 @@ const hopelessFlat, hopelessHierarchy, hopelessPipeline = worthStarting, 4, 1.5
 // events. One that is far from beating a time gets no estimate.
 func (s *search) consider(at setting, toBeat float64) *candidate {
 	text := at.method().String()
+	if s.among != nil && !s.among(at.method()) {
+		return &candidate{setting: at, estimate: never}
+	}
 	c := s.byText[text]
-	if c != nil && (c.estimated() || toBeat != never) {
+	if c != nil && (c.estimated() || toBeat != never && toBeat/worthRetrying <= c.lostTo) {
 		return c
 	}
 	if s.estimator.events > s.mostEvents && toBeat != never || s.estimator.ctx.Err() != nil {
@@ -66,7 +71,7 @@ func (b *bench) affords(plan *coll.Plan) bool { return plan.Messages() <= b.most
 // a time, or its simulation passes a limit.
 func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*coll.Plan) bool) (c *candidate) {
 	m, text := at.method(), at.method().String()
-	c = &candidate{setting: at, estimate: never}
+	c = &candidate{setting: at, estimate: never, lostTo: toBeat}
 	delete(s.unestimated, text)
 	defer func() {
 		// Planning calls users' algorithms.

@@ -31,6 +31,8 @@ type search struct {
 	// rivals are each tier's best algorithms with their radices, from the fastest.
 	rivals map[tierKey][]coll.Shape
 	best   point
+	// among, if set, passes the methods to which the search keeps for now.
+	among func(coll.Method) bool
 	// thorough has it try radices that lie close together.
 	thorough bool
 

@@ -27,7 +27,7 @@ func (s *search) settle(a ask, allowed func(coll.Method) bool) {
 		best, toBeat, left := s.fastest(allowed), never, never
 		if best != nil {
 			toBeat, left = best.entry.time()*(1-max(leastGain, s.resolution)), s.allowance-s.spent
-			s.scout(best)
+			s.scout(best, allowed)
 		}
 		next := s.mostHopeful(allowed, fairLuck, toBeat)
 		if next == nil && s.repeats > 1 && len(s.tried) < spareRuns && best != nil {
@@ -124,16 +124,19 @@ func (s *search) fastest(allowed func(coll.Method) bool) (best *candidate) {
 	return best
 }
 
-// scout adds the settings around a candidate that has done well, once.
-func (s *search) scout(c *candidate) {
+// scout adds the settings around a candidate that has done well among those that pass a filter, once.
+func (s *search) scout(c *candidate, allowed func(coll.Method) bool) {
 	if c.scouted {
 		return
 	}
-	c.scouted = true
+	c.scouted, s.among = true, allowed
+	defer func() { s.among = nil }()
 	at := point{c.setting, c.entry.time()}
 	s.best = at
 	for _, other := range s.candidates {
-		s.best = better(s.best, point{other.setting, s.belief.expect(other)})
+		if time := s.belief.expect(other); time < s.best.time && allowed(other.method()) {
+			s.best = point{other.setting, time}
+		}
 	}
 	if at.time/worthRetrying <= s.best.time && !s.tooCostly(c.structure) {
 		if !s.large() {
