@@ -11,6 +11,8 @@ import (
 // Setting is a value that a library holds only once, so that all rules which use it must agree.
 type Setting struct {
 	Name, Value string
+	// Safest says that the library has this value by itself for short messages, which any other would slow.
+	Safest bool
 	// variable says that Name is an environment variable.
 	variable bool
 	// part is the value as a part of a method, and put gives a method such a part. It may be nil.

@@ -133,7 +133,7 @@ func (t *Target) translate(r coll.Rule) *choice {
 	if c.native != nil && t.twoLevels.exclusive && slices.Contains(t.twoLevels.ops, r.Op) {
 		mode := Setting{Name: "the number of levels of " + r.Op.String(), Value: "one"}
 		if c.levels != nil {
-			mode.Value = "two"
+			mode.Value, mode.Safest = "two", true
 		}
 		c.settings = slices.Insert(c.settings, 0, mode)
 	}

@@ -70,6 +70,9 @@ func agree(a ask, cases []*verdict, g agreement) agreement {
 				values = append(values, s)
 			}
 		}
+		if i := slices.IndexFunc(values, func(s export.Setting) bool { return s.Safest }); i >= 0 {
+			values = values[i : i+1]
+		}
 		losses := mapped(values, func(s export.Setting) (loss float64) {
 			for i, time := range each(a, cases, func(a ask, v *verdict) float64 { return v.timeWith(a, g, s) }) {
 				loss += cases[i].weight * math.Log(max(time, 1))

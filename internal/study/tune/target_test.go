@@ -139,11 +139,11 @@ func TestASettingForTheWholeJobSlowsNoOtherSize(t *testing.T) {
 	}
 }
 
-// MPICH runs all allreduces on two levels or none, and each of these sizes is over twice as slow the other's way.
+// MPICH runs all allreduces on two levels or none, and each of these sizes is over twice as slow the other's way. By itself it has two.
 func TestEverySizeGetsARuleUnderWhatTheLibraryHoldsOnce(t *testing.T) {
 	found := tuned(t, "{cluster: {preset: ib-edr, nodes: 4}, job: {ranks_per_node: 6}, workload: [{op: allreduce, bytes: [8, 128KiB], data: none}]}",
 		Options{Target: export.Named("mpich")})
-	if len(found.Run.Warnings) > 0 {
+	if len(found.Run.Warnings) > 0 || slices.ContainsFunc(found.Rules, func(r coll.Rule) bool { return isFlat(r.Method) }) {
 		t.Errorf("%q\n%s", found.Run.Warnings, scenario.FormatRules("", found.Rules))
 	}
 }
