@@ -9,6 +9,7 @@ import (
 // Start from a [Preset], which gives every figure a value.
 type Cluster struct {
 	Preset    string        `yaml:"preset" help:"Gives every other figure a default."`
+	CPU       string        `yaml:"cpu" choices:"xeon,epyc,grace" help:"Gives the shape of a node and its costs a default. Without it, a node with several caches in a NUMA domain has the costs of epyc."`
 	Nodes     int           `yaml:"nodes" min:"1" max:"2097152" help:"Number of nodes. A graph topology has all its hosts by default."`
 	Node      NodeSpec      `yaml:"node" help:"What every node is like."`
 	Overrides []Override    `yaml:"overrides" help:"Node keys for some nodes. A list replaces the list; later entries build on earlier ones."`

@@ -18,6 +18,7 @@ type Core struct {
 	written  uint32   // bytes, since the operation in hand began
 	arrivals uint32
 	queue    queueWriter
+	lines    lineUse
 	index    uint16
 	socket   uint8
 	mood     mood
@@ -59,9 +60,12 @@ func (c *Core) Spend(d sim.Time) {
 	c.Now += d
 }
 
-// Call enters one operation of the library.
-func (c *Core) Call() {
-	c.written = 0
+// Call enters one operation of the library, whose buffers have so many bytes.
+func (c *Core) Call(buffers int64) {
+	c.written, c.lines.pulling = 0, false
+	if buffers >= streamingFrom {
+		c.occupy(buffers)
+	}
 	c.Spend(c.node.machine.costs.Call)
 }
 
@@ -120,7 +124,7 @@ func (c *Core) process(perByte PerByte, n int64) {
 		c.Now += perByte.Of(n)
 		return
 	}
-	c.move(0, perByte, n)
+	c.move(0, perByte, n, 0)
 }
 
 // Scratch takes a temporary buffer of n bytes.
@@ -144,7 +148,7 @@ func (c *Core) Send(d ladder.Level, n int64) {
 		c.Now += fixed + path.SendPerByte.Of(n)
 		return
 	}
-	c.move(fixed, path.SendPerByte, n)
+	c.move(fixed, path.SendPerByte, n, 0)
 }
 
 // Receive takes in a message with n eager bytes.
@@ -159,7 +163,7 @@ func (c *Core) Receive(d ladder.Level, n int64) {
 		c.Now += fixed + path.ReceivePerByte.Of(n)
 		return
 	}
-	c.move(fixed, path.ReceivePerByte, n)
+	c.move(fixed, path.ReceivePerByte, n, c.foreign(d, 1))
 }
 
 // Rendezvous sets up a transfer of n bytes into the rank's buffer.
@@ -167,26 +171,6 @@ func (c *Core) Rendezvous(d ladder.Level, n int64) {
 	c.wrote(n)
 	c.Spend(c.node.machine.costs.path(d).Rendezvous)
 }
-
-// Publish writes n bytes and a flag where others read them. The flag's line has to
-// be taken back from its last readers.
-func (c *Core) Publish(d ladder.Level, n int64) {
-	if c.mood == afflicted {
-		c.announceSend(false)
-	}
-	local := c.node.machine.costs.Local(d)
-	c.move(local.Line, local.SendPerByte, n)
-}
-
-// Collect reads a flag and n bytes that another core has published.
-func (c *Core) Collect(d ladder.Level, n int64) {
-	local := c.node.machine.costs.Local(d)
-	c.wrote(n)
-	c.move(local.Line, local.ReceivePerByte, n)
-}
-
-// StoreLatency returns how long a store takes to become visible at a distance.
-func (m *Machine) StoreLatency(d ladder.Level) sim.Time { return m.costs.Local(d).Latency }
 
 // Local returns the costs at a distance within a node.
 func (c *Costs) Local(d ladder.Level) *LocalCosts {

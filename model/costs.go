@@ -15,10 +15,15 @@ type Costs struct {
 	Fresh           PerByte   `yaml:"fresh" help:"Faulting in a byte of a large temporary buffer."`
 	FreshFrom       Bytes     `yaml:"fresh_from" help:"Size from which a temporary buffer is mapped anew for each call."`
 	SocketBandwidth Bandwidth `yaml:"socket_bandwidth" help:"What the cores of a socket can copy and reduce together. 0 is no limit."`
+	MemoryBandwidth Bandwidth `yaml:"memory_bandwidth" help:"The same, if it is less, for bytes that come from memory or from another last-level cache."`
+	CachePerCore    Bytes     `yaml:"cache_per_core" min:"1" help:"A core's share of the caches. Where the buffers of an operation outgrow it, their bytes come from memory."`
 	Probe           sim.Time  `yaml:"probe" min:"1" help:"One look at a flag or queue that has not changed."`
 	Doorbell        sim.Time  `yaml:"doorbell" help:"Handing one request to an adapter."`
 	SDMA            sim.Time  `yaml:"sdma" help:"The system call by which an Omni-Path adapter fetches an eager message above 16 KiB, in place of the sender's copy."`
 	LineService     sim.Time  `yaml:"line_service" help:"How long one reader holds up the next reader of a cache line."`
+	LineGap         sim.Time  `yaml:"line_gap" help:"The least that each further flag costs a core that reads several, whose misses overlap."`
+	Mapped          bool      `yaml:"mapped" help:"Whether ranks keep each other's buffers mapped, as by XPMEM, so that a collective in shared memory pays no rendezvous for a single copy."`
+	WriteBack       bool      `yaml:"write_back" help:"Whether data that another socket reads leaves the writer's, so that readers there pay the cross costs too."`
 
 	Cache   LocalCosts   `yaml:"cache" help:"Between cores that share a last-level cache, if a socket has several."`
 	NUMA    LocalCosts   `yaml:"numa" help:"Between other cores of one NUMA domain, if a socket has several."`

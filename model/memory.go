@@ -3,8 +3,6 @@ package model
 import (
 	"math"
 	"slices"
-
-	"github.com/simrun/simrun/sim"
 )
 
 // queueWriter is the core that last put a message in a rank's queue.
@@ -24,17 +22,24 @@ func (c *Core) Enqueue(to *Core) {
 }
 
 // Rest forgets what the core has left in the caches.
-func (c *Core) Rest() { c.queue, c.written = queueWriter{}, 0 }
+func (c *Core) Rest() {
+	c.queue, c.written, c.lines = queueWriter{}, 0, lineUse{}
+	if c.node.memory != nil {
+		c.occupy(0)
+	}
+}
 
 // memoryUse is how a node's cores, by index, get in each other's way.
 type memoryUse struct {
-	lending   []lending
-	streaming []interval
+	lending []lending
+	streams []stream
+	// readerCaches has the cache of each reader of what a core is about to publish.
+	readerCaches []uint16
 }
 
 func (n *Node) memoryUse() *memoryUse {
 	if n.memory == nil {
-		n.memory = &memoryUse{make([]lending, n.spec.Cores()), make([]interval, n.spec.Cores())}
+		n.memory = &memoryUse{lending: make([]lending, n.spec.Cores()), streams: make([]stream, n.spec.Cores())}
 	}
 	return n.memory
 }
@@ -91,7 +96,8 @@ func (c *Core) Reclaim(from *Core) {
 // lender. Bytes that the lender has just written must also come out of its cache, as
 // those of an eager message do.
 func (c *Core) Fetch(from *Core, n int64) {
-	local := c.node.machine.costs.Local(c.Distance(from))
+	d := c.Distance(from)
+	local := c.node.machine.costs.Local(d)
 	var others, fresh PerByte
 	if c.node.memory != nil {
 		all := c.node.memory.lending
@@ -103,41 +109,7 @@ func (c *Core) Fetch(from *Core, n int64) {
 			}
 		}
 	}
-	c.move(0, local.Fetch+PerByte(others*local.Contention)+PerByte(fresh*local.ReceivePerByte), n)
+	c.move(0, local.Fetch+PerByte(others*local.Contention)+PerByte(fresh*local.ReceivePerByte), n, c.foreign(d, float64(fresh)))
 }
 
 func (c *Core) wrote(n int64) { c.written = uint32(min(int64(c.written)+n, math.MaxUint32)) }
-
-// interval is a stretch of time in which a core streams through memory.
-type interval struct{ from, until sim.Time }
-
-// streamingFrom is the size from which a copy loads the socket's memory system.
-const streamingFrom = 2048
-
-// plain reports whether work on n bytes takes just what it costs, and nobody watches.
-func (c *Core) plain(n int64) bool {
-	return n < streamingFrom && c.mood == calm && c.node.machine.recorder == nil
-}
-
-// move spends a fixed time and the time of n bytes. The bytes go no faster than an
-// equal share of the socket among the cores that are streaming as they start.
-func (c *Core) move(fixed sim.Time, perByte PerByte, n int64) {
-	node := c.node
-	if n < streamingFrom || node.machine.costs.SocketBandwidth == 0 {
-		c.spendMoving(fixed, perByte.Of(n))
-		return
-	}
-	streaming := node.memoryUse().streaming
-	first, start, sharers := int(c.socket)*node.spec.CoresPerSocket, c.Now, 1
-	for _, other := range streaming[first : first+node.spec.CoresPerSocket] {
-		if other.from <= start && start < other.until {
-			sharers++
-		}
-	}
-	c.spendMoving(fixed, max(perByte, PerByte(sharers)*node.machine.costs.SocketBandwidth.PerByte()).Of(n))
-	own := &streaming[c.index]
-	if start-own.until > c.Now-start { // a shorter pause leaves it one stream
-		own.from = start
-	}
-	own.until = c.Now
-}

@@ -55,7 +55,7 @@ func TestFreshDataReadsSlowly(t *testing.T) {
 	}
 	lender.Reduce(mib)
 	takes(t, "what was just written", reader, (costs.Socket.Fetch + costs.Socket.ReceivePerByte).Of(mib), pass)
-	lender.Call()
+	lender.Call(0)
 	takes(t, "the same in the next call", reader, costs.Socket.Fetch.Of(mib), pass)
 }
 

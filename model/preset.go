@@ -49,7 +49,7 @@ func Preset(name string) (Cluster, bool) {
 	if !slices.Contains(Presets(), name) {
 		return Cluster{}, false
 	}
-	c := Cluster{Preset: name, Nodes: 1, Costs: xeonCosts()}
+	c := Cluster{Preset: name, Nodes: 1}
 	g := c.generation()
 	c.Link = LinkSpec{Bandwidth: g.rate, Latency: 50 * ns, Header: g.header}
 	c.Switch = SwitchSpec{Latency: g.switchLatency, Buffer: g.buffer, Aggregation: AggregationSpec{Radix: 64, Latency: 400 * ns}}
@@ -57,10 +57,10 @@ func Preset(name string) (Cluster, bool) {
 		c.Switch.Aggregation.Payload = 256
 	}
 	c.Node = NodeSpec{
-		Sockets: 2, CoresPerSocket: 16, NUMAPerSocket: 1,
 		ShmSize: Unlimited, Memlock: Unlimited, SingleCopy: true, PSM2Version: "11.2.185",
 		Adapters: []AdapterSpec{c.NewAdapter(g.device)},
 	}
+	c.UseCPU(processors[0].name)
 	return c, true
 }
 
@@ -104,43 +104,4 @@ func (c *Cluster) NewPort(adapter string) PortSpec {
 		port.MTU = min(port.MTU, 4096)
 	}
 	return port
-}
-
-// xeonCosts is a two-socket Xeon Gold node. docs/model.md gives the source of each figure.
-func xeonCosts() Costs {
-	c := Costs{
-		Call: 10 * ns, Reduce: 60, Uncached: 60, UncachedFrom: 32 << 20, Fresh: 150, FreshFrom: 32 << 20, SocketBandwidth: 100e9,
-		Probe: 1 * ns, Doorbell: 10 * ns, SDMA: 2000 * ns, LineService: 10 * ns,
-		Socket: LocalCosts{
-			PathCosts: PathCosts{
-				Send: 50 * ns, Receive: 100 * ns, SendPerByte: 98, ReceivePerByte: 99,
-				Short: 16, Spill: 11 * ns, Inline: 64, Descriptor: 81 * ns, Rendezvous: 1900 * ns,
-			},
-			Latency: 41 * ns, Line: 40 * ns, Handover: 55 * ns, Fetch: 58, Contention: 54,
-		},
-		Cross: LocalCosts{
-			PathCosts: PathCosts{
-				Send: 110 * ns, Receive: 145 * ns, SendPerByte: 300, ReceivePerByte: 195,
-				Short: 16, Spill: 37 * ns, Inline: 64, Descriptor: 330 * ns, Rendezvous: 4100 * ns,
-			},
-			Latency: 180 * ns, Line: 110 * ns, Handover: 140 * ns, Fetch: 55, Contention: 91,
-		},
-		Network: NetworkCosts{
-			PathCosts: PathCosts{
-				Send: 95 * ns, Receive: 80 * ns, SendPerByte: 50, ReceivePerByte: 90,
-				Short: 32, Spill: 15 * ns, Inline: 128, Descriptor: 33 * ns, Rendezvous: 1600 * ns,
-			},
-			FarSend: 600 * ns, FarReceive: 70 * ns, DMA: 250 * ns, DMAPerByte: 130,
-		},
-	}
-	c.Cache, c.NUMA = c.Socket.scaled(25.0/48), c.Socket.scaled(0.9)
-	return c
-}
-
-// scaled returns the costs between cores whose cache lines take so many times as long.
-func (l LocalCosts) scaled(by float64) LocalCosts {
-	for _, t := range []*sim.Time{&l.Send, &l.Receive, &l.Spill, &l.Descriptor, &l.Latency, &l.Line, &l.Handover} {
-		*t = sim.Time(float64(*t)*by/float64(ns)+0.5) * ns
-	}
-	return l
 }

@@ -28,7 +28,7 @@ type Work uint8
 
 // The kinds of work. Those from Send on involve a peer and cost more the further away it is.
 const (
-	// Call is the entry into one operation of the library.
+	// Call is the entry into one operation of the library. Its bytes are those of a collective's buffers.
 	Call Work = iota
 	// Arrival is whatever an application does before a collective. It is where
 	// ranks drift apart, and takes no time otherwise.
@@ -57,6 +57,12 @@ const (
 	Publish
 	// Collect is the reading of a peer's flag and shared buffer.
 	Collect
+	// CollectApart is Collect where the data does not lie beside the flag.
+	CollectApart
+	// FetchPublished is the set-up and the Fetch of what the flag that was just collected announces.
+	FetchPublished
+	// Share names one of several readers of the next Publish, and the bytes that it has in common with the first. It takes no time.
+	Share
 )
 
 // NoPeer is the peer of work that involves only the rank itself.

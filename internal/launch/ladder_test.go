@@ -70,3 +70,24 @@ func TestAnUnevenShapeIsRefusedWithItsMend(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCPUGivesShapeAndCosts(t *testing.T) {
+	for cluster, want := range map[string]string{
+		"{}":                               "xeon 2x16 48ns",
+		"{cpu: EPYC}":                      "epyc 2x64 132ns",
+		"{cpu: grace, node: {sockets: 1}}": "grace 1x72 125ns",
+		"{node: {cores_per_cache: 4}}":     "epyc 2x16 132ns",
+		"{cpu: xeon, node: {cores_per_cache: 4}}":                    "xeon 2x16 48ns",
+		"{node: {numa_per_socket: 2, cores_per_cache: 8}}":           "xeon 2x16 48ns",
+		"{node: {cores_per_cache: 4}, costs: {socket: {line: 7ns}}}": "epyc 2x16 7ns",
+	} {
+		s, err := scenario.Read("cluster: " + cluster + "\nworkload: [{op: barrier}]")
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := &s.Cluster
+		if got := fmt.Sprintf("%s %dx%d %dns", c.CPU, c.Node.Sockets, c.Node.CoresPerSocket, c.Costs.Socket.Line/1000); got != want {
+			t.Errorf("%s: got %s, want %s", cluster, got, want)
+		}
+	}
+}

@@ -38,6 +38,7 @@ func (r *reader) readCluster(c *model.Cluster, shape *bind.Shape, n *tree.Node) 
 		name = cmp.Or(chosen, name)
 	}
 	*c, _ = model.Preset(name)
+	chooseCPU(c, shape, n)
 	r.cluster = c
 	if hosts := n.Get("topology").Get("hosts").Elements(); len(hosts) > 0 {
 		c.Nodes = len(hosts)

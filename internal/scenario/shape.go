@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/simrun/simrun/internal/ladder"
+	"github.com/simrun/simrun/internal/scenario/bind"
 	"github.com/simrun/simrun/internal/scenario/tree"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/param"
 )
 
 // checkShape reports whether a node's caches and NUMA domains divide its sockets evenly.
@@ -50,4 +52,21 @@ func (r *reader) checkHome(spec *model.NodeSpec, a *model.AdapterSpec, cluster *
 		r.refuse(cluster, path+".numa", "%s is on socket %d, but NUMA domain %d is on socket %d, as domains count across the node; give only one of the two",
 			a.Name, *a.Socket, *a.NUMA, *a.NUMA/spec.NUMAPerSocket)
 	}
+}
+
+// chooseCPU gives the cluster the defaults of the processor that it names, or that its node's shape suggests.
+func chooseCPU(c *model.Cluster, shape *bind.Shape, cluster *tree.Node) {
+	if given := cluster.Get("cpu"); given != nil {
+		if name, err := param.ParseChoice(given.Text, model.CPUs()); err == nil { // decoding reports a bad one
+			c.UseCPU(name)
+		}
+		return
+	}
+	var ahead bind.Decoder // what it finds wrong is found again in its turn
+	for _, key := range []string{"cores_per_socket", "numa_per_socket", "cores_per_cache"} {
+		if value := cluster.Get("node").Get(key); value != nil {
+			ahead.Over(&c.Node, shape.Key("node").Shape, (*tree.Node)(nil).With(key, value), "")
+		}
+	}
+	c.InferCPU()
 }

@@ -72,7 +72,7 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) error {
 		m.oldest, m.window = 0, slices.Grow(m.window[:0], int(depth))[:depth]
 		clear(m.window)
 	}
-	r.engine.Host.Charge(host.Call, host.NoPeer, 0)
+	r.engine.Host.Charge(host.Call, host.NoPeer, a.In.Len()+a.Out.Len())
 	if p.recordable() {
 		if err := o.startReplay(); err != nil || o.Done() {
 			return err

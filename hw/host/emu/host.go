@@ -45,7 +45,7 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	switch w {
 	case host.Lap:
 	case host.Call:
-		core.Call()
+		core.Call(bytes)
 	case host.Arrival:
 		core.Arrive()
 	case host.Copy:
@@ -76,8 +76,13 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 		core.Fetch(h.coreOf(peer), bytes)
 	case host.Publish:
 		core.Publish(h.Distance(peer), bytes)
-	case host.Collect:
-		core.Collect(h.Distance(peer), bytes)
+	case host.Collect, host.CollectApart:
+		core.Collect(h.Distance(peer), bytes, w == host.CollectApart)
+	case host.FetchPublished:
+		core.FetchPublished(h.Distance(peer), bytes)
+	case host.Share:
+		core.Share(h.coreOf(peer), bytes)
+		return
 	}
 	h.saturate()
 	if h.world.recording != nil {

@@ -49,11 +49,11 @@ func activityOf(w host.Work) timeline.Activity {
 		return timeline.Receiving
 	case host.Rendezvous, host.Lend, host.Reclaim:
 		return timeline.Matching
-	case host.Fetch:
+	case host.Fetch, host.FetchPublished:
 		return timeline.Fetching
 	case host.Publish:
 		return timeline.Publishing
-	case host.Collect:
+	case host.Collect, host.CollectApart:
 		return timeline.Collecting
 	default:
 		return timeline.Calling

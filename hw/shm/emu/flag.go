@@ -3,6 +3,7 @@ package emu
 import (
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/hw/shm"
+	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/model/timeline"
 	"github.com/simrun/simrun/sim"
 )
@@ -15,6 +16,7 @@ type flag struct {
 	freeAt   sim.Time // when the line can serve its next reader
 	watchers watchers
 	writer   int32
+	sharing  model.Sharing
 }
 
 // Store sets a flag.
@@ -35,13 +37,14 @@ func (m *Memory) Add(at shm.Addr, delta uint64) uint64 {
 
 func (m *Memory) store(f *flag, value uint64) {
 	h := m.host
+	sharing := h.Core.Raise()
 	if h.Core.Halted() {
 		return
 	}
 	machine := h.Core.Node().Machine()
-	f.value, f.storedAt, f.writer = value, max(f.storedAt, h.Core.Now), int32(h.Rank())
+	f.value, f.storedAt, f.writer, f.sharing = value, max(f.storedAt, h.Core.Now), int32(h.Rank()), sharing
 	m.node.takeWatchers(f, func(watcher *hostemu.Host) {
-		watcher.Wake(h.Core.Now + machine.StoreLatency(watcher.Distance(h.Rank())))
+		watcher.Wake(h.Core.Now + machine.FlagLatency(watcher.Distance(h.Rank()), sharing))
 	})
 }
 
@@ -63,7 +66,7 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 	if probes == 0 {
 		now = core.Node().Partition().Now()
 	}
-	visible := f.storedAt + machine.StoreLatency(h.Distance(int(f.writer)))
+	visible := f.storedAt + machine.FlagLatency(h.Distance(int(f.writer)), f.sharing)
 	if visible > now {
 		if least == 0 {
 			return 0, true
@@ -73,6 +76,7 @@ func (m *Memory) Await(at shm.Addr, least uint64, probes int) (uint64, bool) {
 		return 0, false
 	}
 	h.NoteLocal(timeline.Flag, int(f.writer), f.storedAt, visible, 0)
+	core.See(visible, f.sharing)
 	// Readers queue for the line. A longer wait than all of them could cause means
 	// that the last reader's clock is ahead, and that it really comes later.
 	service := machine.Cluster().Costs.LineService

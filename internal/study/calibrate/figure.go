@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/simrun/simrun/hw/host"
+	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/param"
@@ -98,7 +100,13 @@ func (f figure) heldAs(why string) figure {
 // figuresOf lists the figures of a scenario, in the order in which they are printed.
 func figuresOf(s *scenario.Scenario) ([]figure, error) {
 	fabric, err := fabricFigures(s)
-	return slices.Concat(fabric, nodeFigures(s), pathFigures(s, "socket"), pathFigures(s, "cross"), pathFigures(s, "network"), limitFigures(s)), err
+	figures := slices.Concat(fabric, nodeFigures(s))
+	for _, d := range []ladder.Level{ladder.Cache, ladder.NUMA, ladder.Socket, ladder.Node, ladder.Network} {
+		if d >= ladder.Socket || s.Cluster.Has(d) {
+			figures = append(figures, pathFigures(s, d)...)
+		}
+	}
+	return append(figures, limitFigures(s)...), err
 }
 
 func nodeFigures(s *scenario.Scenario) []figure {
@@ -114,28 +122,40 @@ func nodeFigures(s *scenario.Scenario) []figure {
 		field(s, "costs.fresh", func(c *c) *model.PerByte { return &c.Costs.Fresh }),
 		field(s, "costs.fresh_from", func(c *c) *model.Bytes { return &c.Costs.FreshFrom }).within(128<<10, 1<<30),
 		field(s, "costs.socket_bandwidth", func(c *c) *model.Bandwidth { return &c.Costs.SocketBandwidth }),
+		field(s, "costs.memory_bandwidth", func(c *c) *model.Bandwidth { return &c.Costs.MemoryBandwidth }),
+		field(s, "costs.cache_per_core", func(c *c) *model.Bytes { return &c.Costs.CachePerCore }).heldAs("the processor's datasheet gives it"),
 		field(s, "costs.probe", func(c *c) *sim.Time { return &c.Costs.Probe }).heldAs("too short to show in a benchmark"),
 		field(s, "costs.doorbell", func(c *c) *sim.Time { return &c.Costs.Doorbell }).heldAs("only its sum with network.send shows"),
 		field(s, "costs.sdma", func(c *c) *sim.Time { return &c.Costs.SDMA }),
 		field(s, "costs.line_service", func(c *c) *sim.Time { return &c.Costs.LineService }),
+		field(s, "costs.line_gap", func(c *c) *sim.Time { return &c.Costs.LineGap }),
+		mappedFigure(s),
 	}
 }
 
-func pathFigures(s *scenario.Scenario, name string) []figure {
-	type c = model.Cluster
-	local := func(c *c) *model.LocalCosts {
-		if name == "socket" {
-			return &c.Costs.Socket
-		}
-		return &c.Costs.Cross
+// mappedFigure is a threshold whose two values, 1 and 2, stand for false and true.
+func mappedFigure(s *scenario.Scenario) figure {
+	f := figure{
+		key: "cluster.costs.mapped", start: 1,
+		set:    func(s *scenario.Scenario, value float64) { s.Cluster.Costs.Mapped = value > 1 },
+		format: func(value float64) string { return strconv.FormatBool(value > 1) },
 	}
+	if s.Cluster.Costs.Mapped {
+		f.start = 2
+	}
+	return f.within(1, 2)
+}
+
+func pathFigures(s *scenario.Scenario, d ladder.Level) []figure {
+	type c = model.Cluster
+	local := func(c *c) *model.LocalCosts { return c.Costs.Local(d) }
 	path := func(c *c) *model.PathCosts {
-		if name == "network" {
+		if d == ladder.Network {
 			return &c.Costs.Network.PathCosts
 		}
 		return &local(c).PathCosts
 	}
-	key := "costs." + name + "."
+	key := "costs." + strings.Replace(d.String(), "node", "cross", 1) + "."
 	figures := []figure{
 		field(s, key+"send", func(c *c) *sim.Time { return &path(c).Send }),
 		field(s, key+"receive", func(c *c) *sim.Time { return &path(c).Receive }),
@@ -147,7 +167,7 @@ func pathFigures(s *scenario.Scenario, name string) []figure {
 		field(s, key+"descriptor", func(c *c) *sim.Time { return &path(c).Descriptor }),
 		field(s, key+"rendezvous", func(c *c) *sim.Time { return &path(c).Rendezvous }),
 	}
-	if name == "network" {
+	if d == ladder.Network {
 		return append(figures,
 			field(s, key+"far_send", func(c *c) *sim.Time { return &c.Costs.Network.FarSend }),
 			field(s, key+"far_receive", func(c *c) *sim.Time { return &c.Costs.Network.FarReceive }),

@@ -11,6 +11,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/goal"
 	"github.com/simrun/simrun/internal/study/measurement"
+	"github.com/simrun/simrun/runtime/coll"
 )
 
 // jobFor returns the job that a row was measured with.
@@ -146,12 +147,18 @@ func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.St
 	step.Sync = cmp.Or(row.Sync, step.Sync)
 	if step.Sync == "" && step.Synced() && row.Step == nil {
 		step.Sync = scenario.SyncBarrier // as in a benchmark's loop
+		// A library with collectives in shared memory has its barrier there too, which all ranks leave together.
+		if row.Nodes == 1 && row.Algorithm == coll.Hierarchical {
+			step.Sync = scenario.SyncAligned
+		}
 	}
 	// The model has no noise of its own, so a few turns of a benchmark's loop reach the
 	// steady state that its thousands average over. Short calls take the most.
 	switch {
 	case row.Op == scenario.Bandwidth && step.Window > shortWindow:
 		step.Warmup, step.Iterations = new(0), 2
+	case step.Sync == scenario.SyncAligned:
+		step.Warmup, step.Iterations = new(0), 1
 	case ranks > fewRanks || slices.Contains(quadratic(), row.Op):
 		step.Warmup, step.Iterations = new(1), 1
 	case step.Synced() && row.Bytes > usualEagerLimit:

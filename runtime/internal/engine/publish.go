@@ -86,6 +86,9 @@ func (g *Ring) begin(r *Rank, t *Task, s *Subcollective, steps []schedule.Step, 
 				}
 				r.Workspace.Count(int(r.ID), peer, bytes, true)
 			}
+			if !published {
+				g.share(r, steps[i:])
+			}
 			switch {
 			case published:
 			case s.Algorithm.Slices:
@@ -99,6 +102,23 @@ func (g *Ring) begin(r *Rank, t *Task, s *Subcollective, steps []schedule.Step, 
 		}
 	}
 	return nil
+}
+
+// share tells the host who reads the flag of a round that sends to several.
+func (g *Ring) share(r *Rank, steps []schedule.Step) {
+	if !slices.ContainsFunc(steps[1:], isSend) {
+		return
+	}
+	for i := range steps {
+		// A peer that is no member is reported when its step is reached.
+		if step := &steps[i]; isSend(*step) && uint(step.Peer) < uint(len(g.Ranks)) {
+			common := int64(0)
+			if step.Data == steps[0].Data {
+				common = step.Data.Len
+			}
+			r.Host.Charge(host.Share, int(g.Ranks[step.Peer]), common)
+		}
+	}
 }
 
 // announce publishes where a single copy is to read from.
@@ -131,18 +151,22 @@ func (g *Ring) collect(r *Rank, t *Task, s *Subcollective, step *schedule.Step, 
 		if s.Algorithm.Slices {
 			written = total
 		}
+		work := host.Collect
 		if buf.Len() > 0 {
-			r.Memory.Read(buf, g.data(member, written).Plus(step.At))
+			from := g.data(member, written)
+			r.Memory.Read(buf, from.Plus(step.At))
+			if from.Segment == PayloadSegment {
+				work = host.CollectApart
+			}
 		}
-		r.Host.Charge(host.Collect, peer, buf.Len())
+		r.Host.Charge(work, peer, buf.Len())
 		return nil
 	}
 	g.owing = !s.Algorithm.Slices
 	word := r.Workspace.word[:]
 	r.Memory.Read(host.Bytes(word), g.data(member, int64(len(word))))
-	r.Host.Charge(host.Collect, peer, int64(len(word)))
-	r.Host.Charge(host.Rendezvous, peer, buf.Len())
-	r.Host.Charge(host.Fetch, peer, buf.Len())
+	r.Host.Charge(host.CollectApart, peer, int64(len(word)))
+	r.Host.Charge(host.FetchPublished, peer, buf.Len())
 	return r.Memory.Fetch(buf, peer, shm.Remote(binary.NativeEndian.Uint64(word))+shm.Remote(step.At))
 }
 
