@@ -133,17 +133,17 @@ func nodeFigures(s *scenario.Scenario) []figure {
 	}
 }
 
-// mappedFigure is a threshold whose two values, 1 and 2, stand for false and true.
+// mappedFigure is a threshold that is 1 for true. Libraries are as likely to map buffers as not.
 func mappedFigure(s *scenario.Scenario) figure {
 	f := figure{
-		key: "cluster.costs.mapped", start: 1,
-		set:    func(s *scenario.Scenario, value float64) { s.Cluster.Costs.Mapped = value > 1 },
-		format: func(value float64) string { return strconv.FormatBool(value > 1) },
+		key: "cluster.costs.mapped", usual: 1,
+		set:    func(s *scenario.Scenario, value float64) { s.Cluster.Costs.Mapped = value > 0 },
+		format: func(value float64) string { return strconv.FormatBool(value > 0) },
 	}
 	if s.Cluster.Costs.Mapped {
-		f.start = 2
+		f.start = 1
 	}
-	return f.within(1, 2)
+	return f.within(1, 1)
 }
 
 func pathFigures(s *scenario.Scenario, d ladder.Level) []figure {
