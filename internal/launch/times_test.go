@@ -46,9 +46,10 @@ workload: [{op: barrier, algorithm: hierarchical}]`, radix).Span
 	if !within(span(7), span(8), 0.03) {
 		t.Errorf("radix 7 takes %v µs, and radix 8 %v", span(7), span(8))
 	}
-	// The root and its first child read 31 flags each side by side, where a lone root reads 63.
-	const line = 40_000
-	if saved := span(63) - span(32); saved < 28*line {
+	// The root and its first child read 31 flags each side by side, where a lone root reads 63. That adds one hop:
+	// the child's store, its latency, and the root's read.
+	const gap, hop = 24_000, 48_000 + 41_000 + 48_000
+	if saved := span(63) - span(32); saved < 31*gap-hop {
 		t.Errorf("radix 32 saves only %v µs on a flat fan-in", saved)
 	}
 }

@@ -70,7 +70,11 @@ func costChanges(t reflect.Type, path string, index []int) map[string]func(*mode
 			switch {
 			case strings.HasSuffix(key, "_from"):
 				v.SetInt(1 << 10)
-			case key == "costs.socket_bandwidth":
+			case v.Kind() == reflect.Bool:
+				v.SetBool(!v.Bool())
+			case key == "costs.cache_per_core":
+				v.SetInt(v.Int() / 4)
+			case strings.HasSuffix(key, "_bandwidth"):
 				v.SetFloat(v.Float() / 4)
 			case v.CanInt():
 				v.SetInt(max(4*v.Int(), 400))
