@@ -28,6 +28,7 @@ func TestExec(t *testing.T) {
 		{"a neighbor shows", (*user).meetNeighbor},
 		{"stalls", (*user).findStalls},
 		{"waits that end", (*user).spareWaitsThatEnd},
+		{"stalls under UCX", (*user).tellWaitingFromSharedMemory},
 		{"conformance", (*user).conform},
 		{"probes", (*user).runProbes},
 		{"faults", (*user).injectFaults},

@@ -3,9 +3,13 @@
 package main
 
 import (
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/simrun/simrun/internal/devicetest"
 )
 
 const (
@@ -42,5 +46,21 @@ func (u *user) spareWaitsThatEnd(t *testing.T) {
 	time.AfterFunc(700*time.Millisecond, func() { _ = input.Close() })
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("a rank that reads simrun's input: %v\n%s", err, output)
+	}
+}
+
+// UCX polls the adapter whether it waits for it or talks through shared memory.
+func (u *user) tellWaitingFromSharedMemory(t *testing.T) {
+	devicetest.Need(t, "mpicc")
+	program := filepath.Join(u.home, "cases")
+	if output, err := exec.Command("mpicc", "-o", program, "testdata/mpi/cases.c").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	for nodes, c := range map[string]struct {
+		name   string
+		status int
+	}{"1": {"chats", 0}, "2": {"deadlock", 1}} {
+		keys := "cluster: {preset: ib-edr, nodes: " + nodes + "}\njob: {ranks_per_node: 2, stall_after: 600ms}"
+		shows(t, u.run(t, c.status, u.simrun, "mpirun", u.scenario(keys), "--verbs", "--", program, c.name), c.status, "ranks 0-3: still waiting")
 	}
 }

@@ -84,12 +84,6 @@ func threadsOf(pid int) (threads []thread) {
 	return threads
 }
 
-// sharesMemory reports whether a process can write to shared memory, beyond the page that it shares with simrun.
-func sharesMemory(pid int) bool {
-	maps := readProc("%d/maps", pid)
-	return strings.Count(maps, " rw-s ") > strings.Count(maps, " /memfd:simrun ")
-}
-
 // fileOf names what a process has open, as in "socket:[1234]" or "/dev/pts/0".
 func fileOf(pid, fd int) string {
 	name, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))

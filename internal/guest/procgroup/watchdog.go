@@ -1,6 +1,7 @@
 package procgroup
 
 import (
+	"hash/maphash"
 	"os"
 	"slices"
 	"time"
@@ -19,11 +20,13 @@ type Watchdog struct {
 	input   string // simrun's own, as /proc names it, if more can come from it
 	threads map[int]thread
 	still   int // looks in a row
+	seed    maphash.Seed
+	digest  uint64
 }
 
 // Watch returns a watchdog that takes so long to find a stall. Input is that of the first member, or nil.
 func (g *Group) Watch(patience time.Duration, input *os.File) *Watchdog {
-	return &Watchdog{Period: patience / looksPerStall, group: g, input: liveInput(input)}
+	return &Watchdog{Period: patience / looksPerStall, group: g, input: liveInput(input), seed: maphash.MakeSeed()}
 }
 
 // Look is to be called once a period, and reports whether the group has stalled. Since the last
@@ -32,14 +35,22 @@ func (g *Group) Watch(patience time.Duration, input *os.File) *Watchdog {
 func (w *Watchdog) Look(pollers []int, busy bool) (stalled bool) {
 	before := w.threads
 	w.threads = map[int]thread{}
-	for _, pid := range w.group.processes() {
+	pids := w.group.processes()
+	for _, pid := range pids {
 		for _, now := range threadsOf(pid) {
 			w.threads[now.id] = now
 			busy = busy || !w.waits(before[now.id], now, slices.Contains(pollers, now.id))
 		}
 	}
+	busy = busy || len(w.threads) != len(before)
+	if !busy && len(pollers) > 0 {
+		// A library that polls the adapter in vain may be at work all the while through shared memory.
+		digest, ok := w.digestOf(pids)
+		busy = !ok || w.still > 0 && digest != w.digest
+		w.digest = digest
+	}
 	w.still++
-	if busy || len(w.threads) != len(before) {
+	if busy {
 		w.still = 0
 	}
 	return w.still >= looksPerStall
@@ -60,8 +71,7 @@ func (w *Watchdog) waits(before, now thread, polled bool) bool {
 	case sleeps == 0:
 		return now.asleep && now.blockedWithoutTimer(w.input)
 	}
-	// A library that polls the adapter may be at work all the while through shared memory.
-	return polled && now.cpu-before.cpu <= time.Duration(sleeps)*longestPoll+tick && !sharesMemory(now.process)
+	return polled && now.cpu-before.cpu <= time.Duration(sleeps)*longestPoll+tick
 }
 
 // processes lists the members and all their offspring.

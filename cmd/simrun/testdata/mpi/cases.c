@@ -161,6 +161,14 @@ static void counts_arrivals(void) {
 	MPI_Win_free(&window);
 }
 
+// chats has two ranks exchange small messages for a second and a half.
+static void chats(void) {
+	for (double end = MPI_Wtime() + 1.5; !flag; MPI_Bcast(&flag, 1, MPI_INT, 0, WORLD)) {
+		MPI_Barrier(WORLD);
+		flag = MPI_Wtime() > end;
+	}
+}
+
 static void names_library(void) {
 	static char version[MPI_MAX_LIBRARY_VERSION_STRING];
 	MPI_Get_library_version(version, &value);
@@ -213,6 +221,6 @@ int main(int argc, char **argv) {
 #define CASE(name) if (!strcmp(argv[1], #name)) name();
 	CASE(deadlock) CASE(skips_barrier) CASE(spins) CASE(aborts) CASE(crashes) CASE(crashes_beside_endless_work) CASE(forgets_finalize)
 	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(naps) CASE(works) CASE(mixes)
-	CASE(times_on_thread) CASE(watches_window) CASE(counts_arrivals) CASE(names_library) CASE(names_app) CASE(leaves_transfers)
+	CASE(times_on_thread) CASE(watches_window) CASE(counts_arrivals) CASE(chats) CASE(names_library) CASE(names_app) CASE(leaves_transfers)
 	return MPI_Finalize();
 }
