@@ -12,12 +12,12 @@ import (
 
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/internal/duet"
+	"github.com/simrun/simrun/hw/internal/pairtest"
 )
 
 // side is a rank whose endpoint is connected to both ranks.
 type side struct {
-	*duet.Rank
+	*pairtest.Rank
 	hfi1.Queue
 
 	library    hfi1.Library

@@ -10,7 +10,7 @@ import (
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/hfi1/emu"
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/internal/duet"
+	"github.com/simrun/simrun/hw/internal/pairtest"
 	"github.com/simrun/simrun/model"
 )
 
@@ -24,9 +24,9 @@ func TestEmulationConforms(t *testing.T) {
 	for nodes, limit := range map[int]int{1: hfi1.DefaultShmEagerLimit, 2: hfi1.DefaultEagerLimit} {
 		for name, check := range contract {
 			t.Run(fmt.Sprintf("%d nodes/%s", nodes, name), func(t *testing.T) {
-				world := duet.World(t, omniPath(nodes), nil)
+				world := pairtest.World(t, omniPath(nodes), nil)
 				fabric := emu.New(world)
-				duet.Emulated(t, world, func(r *duet.Rank) {
+				pairtest.Emulated(t, world, func(r *pairtest.Rank) {
 					conform(&side{Rank: r, eagerLimit: limit, local: nodes == 1}, fabric.Loader(r.Self), check)
 				})
 			})
@@ -61,7 +61,7 @@ func TestEmulatedOpenNeedsAPortAndContexts(t *testing.T) {
 	} {
 		cluster := omniPath(1)
 		c.change(&cluster.Node)
-		if _, err := open(emu.New(duet.World(t, cluster, c.env)), 0, hfi1.Options{LocalRanks: c.ranks}); !errors.Is(err, c.want) {
+		if _, err := open(emu.New(pairtest.World(t, cluster, c.env)), 0, hfi1.Options{LocalRanks: c.ranks}); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -71,7 +71,7 @@ func TestOnlyNewLibrariesCountReferences(t *testing.T) {
 	for version, want := range map[string]string{"10.3.58": "old", "11.2.86": "old", "11.2.173": "new", "12.0.1": "new", "none": "absent"} {
 		cluster, got := omniPath(1), "absent"
 		cluster.Node.PSM2Version = version
-		if library, err := emu.New(duet.World(t, cluster, nil)).Loader(0)(); err == nil {
+		if library, err := emu.New(pairtest.World(t, cluster, nil)).Loader(0)(); err == nil {
 			got = map[bool]string{false: "old", true: "new"}[library.Capabilities()&hfi1.RefCount != 0]
 		}
 		if got != want {
@@ -90,7 +90,7 @@ func TestEmulatedConnectFailures(t *testing.T) {
 		hfi1.WrongJobKey: {key: 1},
 		hfi1.Unreachable: {env: map[string]string{"PSM2_DEVICES": "self,shm"}},
 	} {
-		fabric := emu.New(duet.World(t, omniPath(2), c.env))
+		fabric := emu.New(pairtest.World(t, omniPath(2), c.env))
 		a, errA := open(fabric, 0, hfi1.Options{LocalRanks: 1})
 		b, errB := open(fabric, 1, hfi1.Options{LocalRanks: 1, Key: hfi1.JobKey{c.key}})
 		if errA != nil || errB != nil || c.closed && b.Close() != nil {
@@ -105,9 +105,9 @@ func TestEmulatedConnectFailures(t *testing.T) {
 
 func TestSenderPaysForPIOByTheByteAndForSDMAOnce(t *testing.T) {
 	cluster := omniPath(2)
-	world := duet.World(t, cluster, nil)
+	world := pairtest.World(t, cluster, nil)
 	fabric := emu.New(world)
-	duet.Emulated(t, world, func(r *duet.Rank) {
+	pairtest.Emulated(t, world, func(r *pairtest.Rank) {
 		conform(&side{Rank: r}, fabric.Loader(r.Self), func(s *side) {
 			cost := func(size int) host.Time {
 				start := world.Host(r.Self).Now()

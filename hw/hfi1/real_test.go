@@ -14,7 +14,7 @@ import (
 
 	"github.com/simrun/simrun/hw/hfi1"
 	"github.com/simrun/simrun/hw/hfi1/psm2"
-	"github.com/simrun/simrun/hw/internal/duet"
+	"github.com/simrun/simrun/hw/internal/pairtest"
 	"github.com/simrun/simrun/internal/devicetest"
 )
 
@@ -32,7 +32,7 @@ func needLibrary(t *testing.T) {
 	}
 }
 
-func start(r *duet.Rank) *side {
+func start(r *pairtest.Rank) *side {
 	library, err := psm2.Load()
 	r.Must(err)
 	_, err = library.Init()
@@ -50,21 +50,21 @@ func TestLibpsm2Conforms(t *testing.T) {
 	t.Setenv("PSM2_MULTI_EP", "1")
 	for name, check := range contract {
 		t.Run(name, func(t *testing.T) {
-			duet.Real(t, nil, func(r *duet.Rank) {
+			pairtest.Real(t, nil, func(r *pairtest.Rank) {
 				conform(&side{Rank: r, eagerLimit: hfi1.DefaultShmEagerLimit, local: true, departs: departures}, psm2.Load, check)
 			})
 		})
 	}
 	t.Run("no active unit", func(t *testing.T) {
 		t.Setenv("PSM2_DEVICES", "self,shm,hfi")
-		duet.Real(t, nil, func(r *duet.Rank) {
+		pairtest.Real(t, nil, func(r *pairtest.Rank) {
 			s := start(r)
 			_, err := s.library.Open(s.options())
 			s.fails(err, hfi1.DeviceFailure, "Failure in initializing endpoint")
 		})
 	})
 	t.Run("connect times out", func(t *testing.T) {
-		duet.Real(t, nil, func(r *duet.Rank) {
+		pairtest.Real(t, nil, func(r *pairtest.Rank) {
 			s := start(r)
 			e, err := s.library.Open(s.options())
 			r.Must(err)
@@ -82,7 +82,7 @@ func TestLibpsm2Conforms(t *testing.T) {
 		if os.WriteFile(foreign, nil, 0o600) != nil {
 			t.Fatal("cannot write", foreign)
 		}
-		duet.Real(t, nil, func(r *duet.Rank) {
+		pairtest.Real(t, nil, func(r *pairtest.Rank) {
 			s := start(r)
 			s.connect(s.options())
 			s.disconnect()

@@ -30,38 +30,38 @@ type record[T any] struct {
 }
 
 func newHashTable[T any](q *Queue[T]) *hashTable[T] {
-	c := &hashTable[T]{serials: map[*Entry[T]]int{}}
+	t := &hashTable[T]{serials: map[*Entry[T]]int{}}
 	for e := range q.All() {
-		c.add(e)
+		t.add(e)
 	}
-	return c
+	return t
 }
 
-func (c *hashTable[T]) add(e *Entry[T]) {
-	c.added++
-	c.serials[e] = c.added
-	if !slices.Contains(c.masks, e.Mask) {
-		c.masks = append(c.masks, e.Mask)
+func (t *hashTable[T]) add(e *Entry[T]) {
+	t.added++
+	t.serials[e] = t.added
+	if !slices.Contains(t.masks, e.Mask) {
+		t.masks = append(t.masks, e.Mask)
 	}
-	for _, d := range c.indexes {
-		d.add(e, c.added)
+	for _, index := range t.indexes {
+		index.add(e, t.added)
 	}
 }
 
 // remove reports whether most of the table is stale by now.
-func (c *hashTable[T]) remove(e *Entry[T]) (worn bool) {
-	delete(c.serials, e)
-	return c.added > 4*len(c.serials)
+func (t *hashTable[T]) remove(e *Entry[T]) (stale bool) {
+	delete(t.serials, e)
+	return t.added > 4*len(t.serials)
 }
 
-func (c *hashTable[T]) find(q *Queue[T], tag, mask host.Tag) *Entry[T] {
-	d, oldest := c.maskIndex(q, mask), record[T]{}
-	for _, own := range c.masks {
-		h := d.hashKey(tag, own)
-		records := d.records[h]
-		for len(records) > 0 && c.serials[records[0].entry] != records[0].serial {
+func (t *hashTable[T]) find(q *Queue[T], tag, mask host.Tag) *Entry[T] {
+	index, oldest := t.maskIndex(q, mask), record[T]{}
+	for _, own := range t.masks {
+		key := index.hashKey(tag, own)
+		records := index.records[key]
+		for len(records) > 0 && t.serials[records[0].entry] != records[0].serial {
 			records = records[1:]
-			d.records[h] = records
+			index.records[key] = records
 		}
 		if len(records) > 0 && (oldest.entry == nil || records[0].serial < oldest.serial) {
 			oldest = records[0]
@@ -70,25 +70,25 @@ func (c *hashTable[T]) find(q *Queue[T], tag, mask host.Tag) *Entry[T] {
 	return oldest.entry
 }
 
-func (c *hashTable[T]) maskIndex(q *Queue[T], mask host.Tag) maskIndex[T] {
-	for _, d := range c.indexes {
-		if d.mask == mask {
-			return d
+func (t *hashTable[T]) maskIndex(q *Queue[T], mask host.Tag) maskIndex[T] {
+	for _, index := range t.indexes {
+		if index.mask == mask {
+			return index
 		}
 	}
-	d := maskIndex[T]{mask: mask, records: map[hashKey][]record[T]{}}
+	index := maskIndex[T]{mask: mask, records: map[hashKey][]record[T]{}}
 	for e := range q.All() {
-		d.add(e, c.serials[e])
+		index.add(e, t.serials[e])
 	}
-	c.indexes = append(c.indexes, d)
-	return d
+	t.indexes = append(t.indexes, index)
+	return index
 }
 
-func (d maskIndex[T]) add(e *Entry[T], serial int) {
-	h := d.hashKey(e.Tag, e.Mask)
-	d.records[h] = append(d.records[h], record[T]{e, serial})
+func (index maskIndex[T]) add(e *Entry[T], serial int) {
+	key := index.hashKey(e.Tag, e.Mask)
+	index.records[key] = append(index.records[key], record[T]{e, serial})
 }
 
-func (d maskIndex[T]) hashKey(tag, own host.Tag) hashKey {
-	return hashKey{own, both(tag, both(own, d.mask))}
+func (index maskIndex[T]) hashKey(tag, own host.Tag) hashKey {
+	return hashKey{own, both(tag, both(own, index.mask))}
 }

@@ -46,8 +46,8 @@ type bin[T any] struct{ first, last *Entry[T] }
 
 // The lengths from which a search costs more than keeping bins, and than keeping a hash table.
 const (
-	longSearch    = 12
-	endlessSearch = 512
+	longSearch   = 12
+	hashedSearch = 512
 )
 
 // Empty reports whether there is no entry.
@@ -88,7 +88,7 @@ func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 			q.reindex()
 			return q.Find(tag, mask)
 		}
-		if seen == endlessSearch {
+		if seen == hashedSearch {
 			return q.findByHash(tag, mask)
 		}
 	}
@@ -99,7 +99,7 @@ func (q *Queue[T]) Find(tag, mask host.Tag) *Entry[T] {
 func (q *Queue[T]) lookUp(tag, mask host.Tag) *Entry[T] {
 	if x := q.index; x.hashTable == nil {
 		e := x.bin(tag.Source).first
-		for range endlessSearch {
+		for range hashedSearch {
 			if e == nil || e.matches(tag, mask) {
 				return e
 			}
@@ -174,7 +174,7 @@ func (q *Queue[T]) file(e *Entry[T]) {
 func (q *Queue[T]) unfile(e *Entry[T]) {
 	if x := q.index; x.hashTable == nil {
 		x.remove(e)
-	} else if worn := x.hashTable.remove(e); worn {
+	} else if stale := x.hashTable.remove(e); stale {
 		q.index = nil
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/internal/duet"
+	"github.com/simrun/simrun/hw/internal/pairtest"
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/hw/shm/emu"
 	"github.com/simrun/simrun/hw/shm/posix"
@@ -19,7 +19,7 @@ const segmentSize = 100_000
 
 // side is a rank that has a segment of its own and has attached the other's.
 type side struct {
-	*duet.Rank
+	*pairtest.Rank
 	shm.Memory
 
 	mine, theirs shm.Addr
@@ -178,7 +178,7 @@ var contract = map[string]func(s side){
 	},
 }
 
-func conform(r *duet.Rank, m shm.Memory, check func(side)) {
+func conform(r *pairtest.Rank, m shm.Memory, check func(side)) {
 	const segment = 1
 	handle, err := m.Create(segment, "first", segmentSize)
 	r.Must(err)
@@ -197,9 +197,9 @@ func TestEmulatedMemoryConforms(t *testing.T) {
 	for name, check := range contract {
 		t.Run(name, func(t *testing.T) {
 			cluster, _ := model.Preset(model.DefaultPreset)
-			world := duet.World(t, &cluster, nil)
+			world := pairtest.World(t, &cluster, nil)
 			shared := emu.New(world)
-			duet.Emulated(t, world, func(r *duet.Rank) { conform(r, shared.Memory(r.Self), check) })
+			pairtest.Emulated(t, world, func(r *pairtest.Rank) { conform(r, shared.Memory(r.Self), check) })
 		})
 	}
 }
@@ -207,7 +207,7 @@ func TestEmulatedMemoryConforms(t *testing.T) {
 func TestRealMemoryConforms(t *testing.T) {
 	for name, check := range contract {
 		t.Run(name, func(t *testing.T) {
-			duet.Real(t, nil, func(r *duet.Rank) {
+			pairtest.Real(t, nil, func(r *pairtest.Rank) {
 				m := posix.New(posix.Config{Rank: r.Self})
 				r.Sleeper = m
 				conform(r, m, check)

@@ -1,7 +1,7 @@
 // Package emu is libpsm2 on the model. Its matched queue is that of package direct,
 // which charges PIO, SDMA and the rendezvous, so a simulation without it takes the same time.
 //
-// All ranks of a node send through its first active port.
+// A rank sends through the first active port of those nearest to it.
 package emu
 
 import (

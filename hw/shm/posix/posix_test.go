@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/simrun/simrun/hw/host"
-	"github.com/simrun/simrun/hw/internal/duet"
+	"github.com/simrun/simrun/hw/internal/pairtest"
 	"github.com/simrun/simrun/hw/shm"
 )
 
@@ -114,7 +114,7 @@ func TestSeparateUserNamespaces(t *testing.T) {
 	if probe.Run() != nil {
 		t.Skip("this host allows no user namespaces")
 	}
-	duet.Real(t, isolate, func(r *duet.Rank) {
+	pairtest.Real(t, isolate, func(r *pairtest.Rank) {
 		var warning string
 		m := open(t, Config{Rank: r.Self, Warn: func(text string) { warning = text }})
 		r.Must(m.Attach(r.Other, 0, r.Swap(create(t, m), nil)))

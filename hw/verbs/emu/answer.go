@@ -21,9 +21,9 @@ func (q *qp) takeReply(pk *packet) {
 	if v == succeeded() && r.fetches() {
 		v = q.collect(r, pk)
 	}
-	q.judge(r, v)
+	q.setVerdict(r, v)
 	// A reply also acknowledges all before it, and shows up any data that went missing.
-	for earlier := q.oldest; q.troubled && earlier != r; earlier = earlier.next {
+	for earlier := q.oldest; q.sawLoss && earlier != r; earlier = earlier.next {
 		switch {
 		case !earlier.lost || earlier.verdict.kind != pending:
 		case earlier.fetches() || earlier.msn >= pk.expected:
@@ -39,22 +39,22 @@ func (q *qp) takeReply(pk *packet) {
 func (q *qp) takeReport(pk *packet) {
 	switch r := q.outstanding(&pk.ticket); {
 	case pk.kind == ready:
-		q.invite(pk.at)
+		q.receiverReady(pk.at)
 	case q.service == verbs.UD:
 		q.noteDiscard(pk.cause)
 	case r != nil:
 		q.heard = max(q.heard, pk.at)
-		q.judge(r, pk.verdict)
+		q.setVerdict(r, pk.verdict)
 		q.advance()
 	}
 }
 
-func (q *qp) judge(r *request, v verdict) {
+func (q *qp) setVerdict(r *request, v verdict) {
 	switch {
 	case v.kind != lost:
 		r.verdict = v
 	case reliable(q.service):
-		r.lost, q.troubled, q.cause = true, true, v.cause
+		r.lost, q.sawLoss, q.cause = true, true, v.cause
 	default:
 		r.verdict = succeeded() // it has been sent, and that is all that UC promises
 		q.noteDiscard(v.cause)

@@ -88,12 +88,12 @@ func (l *Library) NewEventChannel(notify func()) (*EventChannel, error) {
 		return nil, refuse("rdma_create_event_channel", syscall.EOPNOTSUPP, "connections span nodes, so they need a machine that is not split")
 	}
 	h := &EventChannel{library: l, notify: notify}
-	l.fabric.directory.channels = append(l.fabric.directory.channels, h)
+	l.fabric.cmState.channels = append(l.fabric.cmState.channels, h)
 	return h, nil
 }
 
 func (l *Library) closeEventChannels() {
-	for _, h := range slices.Clone(l.fabric.directory.channels) {
+	for _, h := range slices.Clone(l.fabric.cmState.channels) {
 		if h.library == l {
 			_ = h.Close() // it cannot fail
 		}
@@ -134,7 +134,7 @@ func (h *EventChannel) Close() error {
 	for len(h.ids) > 0 {
 		_ = h.ids[0].Close() // it cannot fail
 	}
-	d := &h.library.fabric.directory
+	d := &h.library.fabric.cmState
 	d.channels = without(d.channels, h)
 	return nil
 }
@@ -233,9 +233,9 @@ func (id *ID) moveTo(h *EventChannel) {
 func (id *ID) Close() error {
 	switch id.state {
 	case idConnected:
-		id.hangUp()
+		id.sendDREQ()
 	case idRequesting, idRequested, idReplying, idReplied:
-		id.sendRejection(rejectedByConsumer, nil, "the peer destroyed its ID")
+		id.sendREJ(rejectedByConsumer, nil, "the peer destroyed its ID")
 	default:
 	}
 	id.state = idEnded

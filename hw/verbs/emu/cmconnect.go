@@ -5,21 +5,24 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/sim"
 )
 
 const (
 	// datagramQKey is RDMA_UDP_QKEY.
 	datagramQKey = 0x01234567
-	madSize      = 256
-	// A message is tried so often, so far apart. Linux would go on for a minute.
-	madTries   = 4
-	madTimeout = 250 * sim.Millisecond
 	// Programs such as perftest count on their server to listen again before the client is
 	// back, which on a busy machine it may not. So a request may be held back this long.
-	listenerPatience = 500 * sim.Millisecond
+	listenerGrace = 500 * sim.Millisecond
+)
+
+// privateRoom is how many bytes of private data a message holds, after the connection manager's own.
+type privateRoom struct{ connected, datagram int }
+
+var (
+	requestRoom = privateRoom{connected: 56, datagram: 180}
+	replyRoom   = privateRoom{connected: 196, datagram: 136}
+	rejectRoom  = privateRoom{connected: 148, datagram: 136}
 )
 
 // The reasons for a rejection, and the statuses of a datagram's look-up.
@@ -30,74 +33,14 @@ const (
 	lookUpRejected     = 2
 )
 
-// mad is a management datagram, which is sent again while it is lost.
-type mad struct {
-	message  model.Message
-	from     *node
-	transfer model.Transfer
-	tries    int
-	arrive   func()
-	giveUp   func(cause string)
-}
-
-func (f *Fabric) sendMAD(from, to *Interface, arrive func(), giveUp func(cause string)) {
-	const managementQP = 1
-	p := f.port(from.port)
-	m := &mad{from: p.device.node, arrive: arrive, giveUp: giveUp}
-	m.transfer = model.Transfer{From: from.port, To: to.port, Bytes: madSize, Stream: streamOf(p, managementQP)}
-	m.Fire(nil)
-}
-
-func (m *mad) Fire(*sim.Partition) {
-	m.tries++
-	m.from.Send(&m.message, m, &m.transfer, m.from.now())
-}
-
-func (m *mad) Deliver(*sim.Partition) { m.arrive() }
-
-func (m *mad) Drop(p *sim.Partition, cause string) {
-	var next sim.Handler = m
-	if m.tries == madTries {
-		next = sim.HandlerFunc(func(*sim.Partition) { m.giveUp(cause) })
-	}
-	m.from.At(p.Now()+madTimeout, next)
-}
-
-// send has something happen at the far port. If it cannot, both ends give up: the far one
-// would otherwise wait for a timer of its own, or for ever.
-func (id *ID) send(arrive func()) {
-	id.fabric.sendMAD(id.near, id.far, arrive, func(cause string) {
-		id.giveUp(cause)
-		if id.peer != nil {
-			id.peer.giveUp(cause)
-		}
-	})
-}
-
-func (id *ID) giveUp(cause string) {
-	e, next := CMEvent{Status: -int(syscall.ETIMEDOUT), Cause: fmt.Sprintf("%v does not answer: %s", id.remote, cause)}, idEnded
-	switch id.state {
-	case idResolving:
-		e.Type, next = AddrError, idBound
-	case idRequesting, idRequested, idReplying, idReplied:
-		e.Type = Unreachable
-	case idConnected, idDisconnecting:
-		e.Type = Disconnected
-	default:
-		return
-	}
-	id.state = next
-	id.raise(e)
-}
-
-// fit pads private data to the room that a message has for it. iWARP's messages have any length.
-func (id *ID) fit(op string, data []byte, connected, datagram int) ([]byte, error) {
-	room := connected
+// padPrivateData pads private data to the room that a message has for it. iWARP's messages have any length.
+func (id *ID) padPrivateData(op string, data []byte, in privateRoom) ([]byte, error) {
+	room := in.connected
 	switch {
 	case id.port().device.iwarp:
 		room = min(len(data), madSize-1)
 	case id.Datagram():
-		room = datagram
+		room = in.datagram
 	}
 	if len(data) > room {
 		return nil, refuse(op, syscall.EINVAL, "%d bytes of private data, and there is room for %d", len(data), room)
@@ -105,15 +48,15 @@ func (id *ID) fit(op string, data []byte, connected, datagram int) ([]byte, erro
 	return slices.Concat(data, make([]byte, room-len(data))), nil
 }
 
-// asHeard returns the parameters from the other end's side.
-func (p ConnParam) asHeard() ConnParam {
+// forPeer returns the parameters from the other end's side.
+func (p ConnParam) forPeer() ConnParam {
 	const mostRetries = 7
 	p.ResponderResources, p.InitiatorDepth = p.InitiatorDepth, p.ResponderResources
 	p.RetryCount, p.RNRRetryCount = min(p.RetryCount, mostRetries), min(p.RNRRetryCount, mostRetries)
 	return p
 }
 
-func (d *directory) nextPSN() uint32 {
+func (d *cmState) nextPSN() uint32 {
 	d.lastPSN = (d.lastPSN + 0x9e3779) & psnMask
 	return d.lastPSN
 }
@@ -124,25 +67,25 @@ func (id *ID) Connect(param ConnParam) (err error) {
 	if id.state != idRouted {
 		return id.errState(op)
 	}
-	if param.PrivateData, err = id.fit(op, param.PrivateData, 56, 180); err != nil {
+	if param.PrivateData, err = id.padPrivateData(op, param.PrivateData, requestRoom); err != nil {
 		return err
 	}
-	id.own, id.psn, id.state = param, id.fabric.directory.nextPSN(), idRequesting
-	id.request(listenerPatience)
+	id.own, id.psn, id.state = param, id.fabric.cmState.nextPSN(), idRequesting
+	id.sendREQ(listenerGrace)
 	return nil
 }
 
-// request sends the ID's request once something listens, or its patience has run out.
-func (id *ID) request(patience sim.Time) {
+// sendREQ sends the ID's request once something listens, or the grace has run out.
+func (id *ID) sendREQ(grace sim.Time) {
 	const interval = 10 * sim.Millisecond
 	switch l := id.listener(); {
 	case id.state != idRequesting:
-	case l == nil && patience > 0:
-		id.after(interval, func() { id.request(patience - interval) })
-	case l != nil && anywhere(id.remote.Addr()) && !id.choosePorts(id.fabric.Interfaces(l.node())):
+	case l == nil && grace > 0:
+		id.after(interval, func() { id.sendREQ(grace - interval) })
+	case l != nil && namesNoPort(id.remote.Addr()) && !id.choosePorts(id.fabric.Interfaces(l.node())):
 		id.giveUp(fmt.Sprintf("%v reaches no port of %s", id.port(), l.node().Name()))
 	default:
-		id.send(id.offer)
+		id.send(id.receiveREQ)
 	}
 }
 
@@ -150,22 +93,22 @@ func (id *ID) after(delay sim.Time, f func()) {
 	id.node().At(id.node().Partition().Now()+delay, sim.HandlerFunc(func(*sim.Partition) { f() }))
 }
 
-// offer is the arrival of the ID's request.
-func (id *ID) offer() {
+// receiveREQ is the arrival of the ID's request.
+func (id *ID) receiveREQ() {
 	f, l := id.fabric, id.listener()
 	switch {
 	case id.state != idRequesting:
 	case l == nil || l.node() != f.machine.PortInfo(id.far.port).Node:
 		cause := fmt.Sprintf("nothing listens on %v", id.remote)
-		f.sendMAD(id.far, id.near, func() { id.takeRejection(rejectedNoListener, nil, cause) }, id.giveUp)
+		f.sendMAD(id.far, id.near, func() { id.receiveREJ(rejectedNoListener, nil, cause) }, id.giveUp)
 	case l.backlog == 0:
 		// Linux drops the request, and it is repeated.
-		id.after(madTimeout, func() { id.request(0) })
+		id.after(madTimeout, func() { id.sendREQ(0) })
 	default:
 		l.backlog--
 		id.peer = &ID{
 			channel: l.channel, fabric: f, space: l.space, service: l.service, state: idRequested, options: l.options,
-			local: id.remote, remote: id.local, near: id.far, far: id.near, peer: id, theirs: id.own.asHeard(), psn: f.directory.nextPSN(),
+			local: id.remote, remote: id.local, near: id.far, far: id.near, peer: id, theirs: id.own.forPeer(), psn: f.cmState.nextPSN(),
 		}
 		l.channel.ids = append(l.channel.ids, id.peer)
 		l.raise(CMEvent{Type: ConnectRequest, Request: id.peer, Param: id.peer.theirs})
@@ -178,25 +121,25 @@ func (id *ID) Accept(param ConnParam) (err error) {
 	if id.state != idRequested {
 		return id.errState(op)
 	}
-	if param.PrivateData, err = id.fit(op, param.PrivateData, 196, 136); err != nil {
+	if param.PrivateData, err = id.padPrivateData(op, param.PrivateData, replyRoom); err != nil {
 		return err
 	}
 	id.own, id.state = param, idReplying
 	if id.Datagram() {
 		id.state = idEnded
 	}
-	id.send(func() { id.peer.takeReply(param.asHeard()) })
+	id.send(func() { id.peer.receiveREP(param.forPeer()) })
 	return nil
 }
 
-func (id *ID) takeReply(param ConnParam) {
+func (id *ID) receiveREP(param ConnParam) {
 	switch {
 	case id.state != idRequesting:
 	case id.Datagram():
 		id.state, param.QKey = idEnded, datagramQKey
 		id.raise(CMEvent{Type: Established, Param: param, Path: id.pathTo(id.fabric.addressOf(id.far))})
 	default:
-		param.RetryCount = id.own.asHeard().RetryCount // the request's serves both ends
+		param.RetryCount = id.own.forPeer().RetryCount // the request's serves both ends
 		id.state, id.theirs = idReplied, param
 		id.raise(CMEvent{Type: ConnectResponse, Param: param})
 	}
@@ -227,25 +170,27 @@ func (id *ID) Notify() error {
 }
 
 // Reject turns down a request or a reply.
-func (id *ID) Reject(data []byte) (err error) {
+func (id *ID) Reject(data []byte) error {
 	const op = "rdma_reject"
 	if id.state != idRequested && id.state != idReplied {
 		return id.errState(op)
 	}
-	if data, err = id.fit(op, data, 148, 136); err == nil {
-		id.sendRejection(rejectedByConsumer, data, "the peer called rdma_reject")
+	data, err := id.padPrivateData(op, data, rejectRoom)
+	if err != nil {
+		return err
 	}
-	return err
+	id.sendREJ(rejectedByConsumer, data, "the peer called rdma_reject")
+	return nil
 }
 
-func (id *ID) sendRejection(reason int, data []byte, cause string) {
+func (id *ID) sendREJ(reason int, data []byte, cause string) {
 	id.state = idEnded
 	if id.peer != nil {
-		id.send(func() { id.peer.takeRejection(reason, data, cause) })
+		id.send(func() { id.peer.receiveREJ(reason, data, cause) })
 	}
 }
 
-func (id *ID) takeRejection(reason int, data []byte, cause string) {
+func (id *ID) receiveREJ(reason int, data []byte, cause string) {
 	if id.state < idRequesting || id.state > idConnected {
 		return
 	}
@@ -268,54 +213,22 @@ func (id *ID) Disconnect() error {
 	case id.state < idRequesting || id.Datagram():
 		return id.errState("rdma_disconnect")
 	case id.state == idConnected || id.state == idReplying:
-		id.hangUp()
+		id.sendDREQ()
 	}
 	return nil
 }
 
-func (id *ID) hangUp() {
+func (id *ID) sendDREQ() {
 	id.state = idDisconnecting
 	id.send(func() {
-		id.peer.takeHangUp()
-		id.peer.send(id.takeHangUp)
+		id.peer.receiveDREQ()
+		id.peer.send(id.receiveDREQ)
 	})
 }
 
-func (id *ID) takeHangUp() {
+func (id *ID) receiveDREQ() {
 	if id.state >= idRequesting && id.state < idEnded {
 		id.state = idEnded
 		id.raise(CMEvent{Type: Disconnected})
 	}
-}
-
-// QPAttr returns the attributes that take the ID's pair to a state.
-func (id *ID) QPAttr(state verbs.QPState) (verbs.QPAttr, verbs.QPMask, error) {
-	r := id.Route()
-	attr := verbs.QPAttr{State: state, Port: r.Port}
-	rtr, rts := verbs.MaskRCRTR, verbs.MaskRCRTS
-	if id.service == verbs.UC {
-		rtr, rts = verbs.MaskUCRTR, verbs.MaskUCRTS
-	}
-	switch {
-	case id.near == nil:
-	case id.Datagram():
-		attr.QKey = datagramQKey
-		return attr, verbs.MaskUDInit, nil
-	case state == verbs.QPInitialized:
-		attr.Access = verbs.AccessRemoteWrite
-		if id.theirs.ResponderResources > 0 || id.port().device.iwarp {
-			attr.Access |= verbs.AccessRemoteRead | verbs.AccessRemoteAtomic
-		}
-		return attr, verbs.MaskRCInit, nil
-	case id.peer == nil || id.state == idRequesting:
-	case state == verbs.QPRTR:
-		attr.AH, attr.PathMTU, attr.DestQPN, attr.RQPSN = id.pathTo(r.DGID, r.DLID), r.MTU, id.theirs.QPN, id.psn
-		attr.MaxDestRdAtomic = id.theirs.ResponderResources
-		return attr, rtr, nil
-	case state == verbs.QPRTS:
-		attr.SQPSN, attr.Timeout, attr.MaxRdAtomic = id.peer.psn, id.options.AckTimeout, id.theirs.InitiatorDepth
-		attr.RetryCount, attr.RNRRetry = id.theirs.RetryCount, id.theirs.RNRRetryCount
-		return attr, rts, nil
-	}
-	return attr, 0, id.errState("rdma_init_qp_attr")
 }

@@ -1,5 +1,7 @@
 package emu
 
+import "errors"
+
 // piece is a stretch of memory whose key has been checked.
 type piece struct {
 	bytes   []byte
@@ -88,3 +90,5 @@ func resize(b *[]byte, n int) []byte {
 	*b = (*b)[:n]
 	return *b
 }
+
+func (c *copyFault) gone() bool { return errors.Is(c.err, ErrGone) }

@@ -62,7 +62,7 @@ const (
 )
 
 type cq struct {
-	holding
+	resource
 	channel *channel
 	entries ring[cqe]
 	size    int
@@ -117,7 +117,7 @@ func (c *context) createCQ(entries int, on verbs.Channel, vector int, timestamps
 	if h != nil {
 		h.users++
 	}
-	return &cq{holding: share, channel: h, size: size, timestamps: timestamps}, nil
+	return &cq{resource: share, channel: h, size: size, timestamps: timestamps}, nil
 }
 
 // cqSize returns how many entries a queue is given.

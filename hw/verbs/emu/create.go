@@ -25,9 +25,9 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 		return nil, refuse(op, syscall.EOPNOTSUPP, "%s", lack)
 	case init.Type == verbs.XRCRecv:
 		return nil, refuse(op, syscall.EINVAL, "a receiving XRC pair is made in an XRC domain")
-	case sends == nil || receives == nil || !c.holds(&sends.holding) || !c.holds(&receives.holding):
+	case sends == nil || receives == nil || !c.holds(&sends.resource) || !c.holds(&receives.resource):
 		return nil, refuse(op, syscall.EINVAL, "a completion queue is missing, closed or another context's")
-	case init.SRQ != nil && (shared == nil || !c.holds(&shared.holding) || shared.xrcd != nil):
+	case init.SRQ != nil && (shared == nil || !c.holds(&shared.resource) || shared.xrcd != nil):
 		return nil, refuse(op, syscall.EINVAL, "the shared receive queue is closed, another context's or for XRC")
 	}
 	granted, locked, err := c.device.grant(op, init)
@@ -70,7 +70,7 @@ func (c *context) newQP(op string, service verbs.QPType, locked int64) (*qp, err
 		return nil, err
 	}
 	d := c.device
-	q := &qp{holding: share, node: d.node, service: service, sendQueue: sendQueue{deadline: noDeadline}, num: d.firstQPN + uint32(len(d.pairs))}
+	q := &qp{resource: share, node: d.node, service: service, sendQueue: sendQueue{deadline: noDeadline}, num: d.firstQPN + uint32(len(d.pairs))}
 	d.pairs = append(d.pairs, q)
 	return q, nil
 }

@@ -89,7 +89,11 @@ func (h *ah) writeHeader(header *[verbs.GRHSize]byte, payload uint32) {
 		return
 	}
 	ip := header[20:]
-	ip[0], ip[1], ip[6], ip[8], ip[9] = 0x45, a.TrafficClass, 0x40, a.HopLimit, protocol
+	ip[0] = 0x45 // version 4, and five words of header
+	ip[1] = a.TrafficClass
+	ip[6] = 0x40 // do not fragment
+	ip[8] = a.HopLimit
+	ip[9] = protocol
 	binary.BigEndian.PutUint16(ip[2:], length+uint16(len(ip)))
 	copy(ip[12:], h.source.GID[12:])
 	copy(ip[16:], a.DGID[12:])

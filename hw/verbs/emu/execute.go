@@ -79,7 +79,7 @@ func (q *qp) executeUnreliably(pk *packet) outcome {
 	case o == done():
 		q.observe(pk)
 	case o.kind == notReady:
-		return unanswered(starvedCause(pk.destQPN, pk.to))
+		return unanswered(noReceiveCause(pk.destQPN, pk.to))
 	case o.fatal:
 		o.kind, o.fatal = lost, o.event == noEvent
 	}
@@ -92,7 +92,7 @@ func (q *qp) recipient() *Library { return q.sink.pd.context.library }
 func (q *qp) lackReceive(pk *packet) outcome {
 	q.node.counters.NotReady++
 	if q.context.device.iwarp {
-		return fatal(verbs.RemOpErr, verbs.EventQPFatal, starvedCause(pk.destQPN, pk.to)+", which ends an iWARP connection")
+		return fatal(verbs.RemOpErr, verbs.EventQPFatal, noReceiveCause(pk.destQPN, pk.to)+", which ends an iWARP connection")
 	}
 	return outcome{verdict: verdict{kind: notReady}}
 }
@@ -107,7 +107,7 @@ func (q *qp) takeSend(pk *packet, used receive, length uint32) (outcome, verbs.S
 	var why string
 	n.to, why = q.sink.receives.pd.findAll(n.to[:0], used.spans, length, verbs.AccessLocalWrite)
 	if why == "" {
-		switch fault := q.land(pk); {
+		switch fault := q.scatter(pk); {
 		case fault == nil:
 			return done(), verbs.Success
 		case !fault.writing:
@@ -121,8 +121,8 @@ func (q *qp) takeSend(pk *packet, used receive, length uint32) (outcome, verbs.S
 	return fatal(verbs.RemOpErr, noEvent, fmt.Sprintf("a receive of %v: %s", q, why)), verbs.LocProtErr
 }
 
-// land copies a payload to the pieces in hand.
-func (q *qp) land(pk *packet) *copyFault {
+// scatter copies a payload to the pieces in hand.
+func (q *qp) scatter(pk *packet) *copyFault {
 	q.recipient().checkBeforeWrite(pk.library, q.node.to)
 	return pk.copyOut(q.node)
 }
@@ -162,7 +162,7 @@ func (q *qp) takeWrite(pk *packet) outcome {
 	}
 	n := q.node
 	n.to = append(n.to[:0], target)
-	switch fault := q.land(pk); {
+	switch fault := q.scatter(pk); {
 	case fault == nil:
 		q.recipient().notify(Notice{})
 		return o

@@ -32,8 +32,8 @@ type Fabric struct {
 	requests *sim.Pool[request]
 	packets  *sim.Pool[packet]
 	// groups stands in for the switches' multicast tables. It stays empty on a machine that is split.
-	groups    map[address][]*qp
-	directory directory
+	groups  map[address][]*qp
+	cmState cmState
 }
 
 // Delivery is a request that has taken effect.

@@ -11,9 +11,9 @@ import (
 // as it will once the process's library has been killed.
 var ErrGone = errors.New("its process has ended")
 
-// Stands reports whether the queue, channel or context of a notice still has something
+// Pending reports whether the queue, channel or context of a notice still has something
 // to take. A queue that has overrun always has: its error.
-func (n Notice) Stands() bool {
+func (n Notice) Pending() bool {
 	if q, ok := n.CQ.(*cq); ok {
 		return q.entries.len() > 0 || q.overrun
 	}
@@ -24,15 +24,15 @@ func (n Notice) Stands() bool {
 	return ok && c.events.len() > 0
 }
 
-// Vet returns an error unless PostSend on an emulated pair would take all the requests.
-func Vet(pair verbs.QP, wrs []verbs.SendWR) error {
+// ValidateSends returns an error unless PostSend on an emulated pair would take all the requests.
+func ValidateSends(pair verbs.QP, wrs []verbs.SendWR) error {
 	const op = "ibv_wr_complete"
 	q, ok := pair.(*qp)
 	if !ok || q.closed() {
 		return errClosed(op)
 	}
 	for i := range wrs {
-		if errno, cause := q.vet(&wrs[i]); errno != 0 {
+		if errno, cause := q.validate(&wrs[i]); errno != 0 {
 			return &verbs.Error{Op: op, Errno: errno, Cause: cause}
 		}
 	}
@@ -41,5 +41,3 @@ func Vet(pair verbs.QP, wrs []verbs.SendWR) error {
 	}
 	return nil
 }
-
-func (c *copyFault) gone() bool { return errors.Is(c.err, ErrGone) }

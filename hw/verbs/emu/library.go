@@ -19,7 +19,7 @@ type Library struct {
 	contexts []*context
 	locked   int64
 	killed   bool
-	watch    sourceWatch
+	watch    sendBufferWatch
 }
 
 // Devices lists the node's adapters.
@@ -49,7 +49,8 @@ func (l *Library) Open(name string) (verbs.Context, error) {
 		return nil, refuse(op, syscall.EACCES, "%s", name)
 	}
 	c := &context{library: l, device: devices[i]}
-	l.contexts, c.device.contexts = append(l.contexts, c), append(c.device.contexts, c)
+	l.contexts = append(l.contexts, c)
+	c.device.contexts = append(c.device.contexts, c)
 	return c, nil
 }
 
@@ -115,8 +116,8 @@ const (
 
 const pageSize = 4096
 
-// holding is one object's share of its device and of its process's locked memory.
-type holding struct {
+// resource is one object's share of its device and of its process's locked memory.
+type resource struct {
 	context  *context
 	locked   int64
 	kind     kind
@@ -124,16 +125,16 @@ type holding struct {
 }
 
 // acquire counts an object that locks so many bytes.
-func (c *context) acquire(op string, k kind, bytes int64) (holding, error) {
+func (c *context) acquire(op string, k kind, bytes int64) (resource, error) {
 	limits := &c.device.spec.Limits
 	most := [kinds]int{limits.MaxPD, limits.MaxMR, limits.MaxCQ, limits.MaxQP, limits.MaxSRQ, limits.MaxMR}[k]
 	if c.device.objects[k] >= most {
 		name := [kinds]string{"max_pd", "max_mr", "max_cq", "max_qp", "max_srq", "max_mw"}[k]
-		return holding{}, refuse(op, syscall.ENOMEM, "%s of %s is %d, and all are in use", name, c.device.spec.Name, most)
+		return resource{}, refuse(op, syscall.ENOMEM, "%s of %s is %d, and all are in use", name, c.device.spec.Name, most)
 	}
-	h := holding{context: c, kind: k}
+	h := resource{context: c, kind: k}
 	if err := h.relock(op, bytes); err != nil {
-		return holding{}, err
+		return resource{}, err
 	}
 	c.account(k, 1, 0)
 	return h, nil
@@ -141,7 +142,7 @@ func (c *context) acquire(op string, k kind, bytes int64) (holding, error) {
 
 // relock changes how many bytes the object locks. It rounds them up to pages but
 // ignores their alignment, which would differ from run to run.
-func (h *holding) relock(op string, bytes int64) error {
+func (h *resource) relock(op string, bytes int64) error {
 	l, more := h.context.library, (bytes+pageSize-1)/pageSize*pageSize-h.locked
 	if limit := int64(l.node.Spec().Memlock); more > limit-l.locked {
 		return refuse(op, syscall.ENOMEM, "%s; %s is in use and %s more is needed",
@@ -159,10 +160,10 @@ func (c *context) account(k kind, objects int, bytes int64) {
 	c.library.locked += bytes
 }
 
-func (h *holding) closed() bool { return h.released || h.context.closed }
+func (h *resource) closed() bool { return h.released || h.context.closed }
 
 // release gives the share back, once, unless the object has users.
-func (h *holding) release(op string, users int) error {
+func (h *resource) release(op string, users int) error {
 	if h.closed() {
 		return nil
 	}
@@ -197,5 +198,6 @@ func (c *context) release(cause string) {
 	}
 	c.account(kindPD, 0, -c.locked)
 	c.closed = true
-	c.library.contexts, c.device.contexts = without(c.library.contexts, c), without(c.device.contexts, c)
+	c.library.contexts = without(c.library.contexts, c)
+	c.device.contexts = without(c.device.contexts, c)
 }

@@ -52,7 +52,7 @@ type header struct {
 	mtu             int
 	unacknowledged  uint64 // the sender is done with every MSN below it
 	fetching        int    // the sender's earlier reads and atomics in flight
-	patient         bool   // the sender waits for a receive without end
+	endlessRNR      bool   // the sender waits for a receive without end
 	library         *Library
 	received        verbs.WC // of a datagram: what its receiver is told of its origin
 }

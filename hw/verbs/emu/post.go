@@ -15,12 +15,12 @@ type request struct {
 	id     uint64
 	serial uint64 // its place among the pair's sends, from 1
 	operation
-	spans   []verbs.SGE
-	data    []byte // if it is inline
-	ah      *ah
-	destQPN uint32
-	bind    verbs.Bind
-	managed bool // the bind or invalidation has been done
+	spans    []verbs.SGE
+	data     []byte // if it is inline
+	ah       *ah
+	destQPN  uint32
+	bind     verbs.Bind
+	executed bool // the bind or invalidation has been done
 
 	begun bool // it has been sent, so msn and psn are set
 	msn   uint64
@@ -58,8 +58,8 @@ func (o *operation) isSend() bool {
 	return o.opcode == verbs.OpSend || o.opcode == verbs.OpSendImm || o.opcode == verbs.OpSendInv
 }
 
-// manages reports whether the request changes a window, and sends nothing.
-func (o *operation) manages() bool { return o.opcode == verbs.OpBindMW || o.opcode == verbs.OpLocalInv }
+// isLocal reports whether the request changes a window, and sends nothing.
+func (o *operation) isLocal() bool { return o.opcode == verbs.OpBindMW || o.opcode == verbs.OpLocalInv }
 
 func (o *operation) inline() bool    { return o.flags&verbs.SendInline != 0 }
 func (o *operation) signalled() bool { return o.flags&verbs.SendSignaled != 0 }
@@ -71,7 +71,7 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (n int, err error) {
 		return 0, errClosed(op)
 	}
 	for ; n < len(wrs); n++ {
-		if errno, cause := q.vet(&wrs[n]); errno != 0 {
+		if errno, cause := q.validate(&wrs[n]); errno != 0 {
 			err = &verbs.Error{Op: op, Errno: errno, Cause: cause}
 			break
 		}
@@ -85,8 +85,8 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (n int, err error) {
 	return n, err
 }
 
-// vet makes the checks that a provider makes before the adapter sees a request.
-func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
+// validate makes the checks that a provider makes before the adapter sees a request.
+func (q *qp) validate(wr *verbs.SendWR) (syscall.Errno, string) {
 	inline, kind := wr.Flags&verbs.SendInline != 0, operation{opcode: wr.Opcode}
 	switch {
 	case q.attr.State < verbs.QPRTS:
@@ -95,7 +95,7 @@ func (q *qp) vet(wr *verbs.SendWR) (syscall.Errno, string) {
 		return syscall.EINVAL, fmt.Sprint("the pair has no operation ", wr.Opcode)
 	case q.context.device.iwarp && (kind.atomic() || kind.hasImm()):
 		return syscall.EINVAL, fmt.Sprint("iWARP has no operation ", wr.Opcode)
-	case kind.manages():
+	case kind.isLocal():
 	case inline && kind.fetches():
 		return syscall.EINVAL, fmt.Sprint(wr.Opcode, " cannot be inline")
 	case inline && len(wr.Inline) > q.granted.MaxInlineData:
@@ -119,7 +119,7 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 		operation: operation{opcode: wr.Opcode, flags: wr.Flags, imm: wr.Imm, srqn: wr.RemoteSRQN, compareAdd: wr.CompareAdd, swap: wr.Swap},
 	}
 	switch {
-	case r.manages():
+	case r.isLocal():
 		r.bind = wr.Bind
 	case r.inline():
 		r.length = uint32(copy(resize(&r.data, len(wr.Inline)), wr.Inline))

@@ -9,7 +9,7 @@ import (
 )
 
 type qp struct {
-	holding
+	resource
 	node    *node
 	pd      *pd // nil for XRCRecv, as is sendCQ
 	sendCQ  *cq
@@ -39,7 +39,7 @@ type sink struct {
 	srq      *srq // if receives is shared
 }
 
-func (c *context) holds(h *holding) bool { return h.context == c && !h.released }
+func (c *context) holds(h *resource) bool { return h.context == c && !h.released }
 
 func reliable(service verbs.QPType) bool { return service != verbs.UC && service != verbs.UD }
 
@@ -51,7 +51,7 @@ func (q *qp) Cap() verbs.QPCap { return q.granted }
 
 func (q *qp) Cause() string {
 	if q.cause == "" && q.parked {
-		return starvedCause(q.attr.DestQPN, q.to) + ", and an RNR retry count of 7 waits for ever"
+		return noReceiveCause(q.attr.DestQPN, q.to) + ", and an RNR retry count of 7 waits for ever"
 	}
 	return q.cause
 }
@@ -107,7 +107,7 @@ func (q *qp) reset(cause string) {
 	if q.ownsReceives() {
 		q.sink.receives.slots = ring[receiveSlot]{}
 	}
-	q.context.library.watch.forget(func(s source) bool { return s.pair == q })
+	q.context.library.watch.forget(func(s watchedSend) bool { return s.pair == q })
 	for _, queue := range [...]*cq{q.sendCQ, q.sink.cq} {
 		if queue != nil && q.service != verbs.XRCRecv {
 			queue.entries.remove(func(e *cqe) bool { return e.pair == q })

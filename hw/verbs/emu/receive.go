@@ -16,7 +16,7 @@ type receiveQueue struct {
 	// slots holds width slots for each receive; those it does not need are empty.
 	slots           ring[receiveSlot]
 	capacity, width int
-	starved         []*packet // reports for senders that are parked until there is a receive
+	rnrWaiters      []*packet // reports for senders that are parked until there is a receive
 }
 
 type receiveSlot struct {
@@ -36,7 +36,7 @@ func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
 	now := r.pd.context.library.now()
 	r.slots.reserve(min(len(wrs), r.capacity-r.len()) * r.width)
 	if len(wrs) > 0 {
-		r.wakeStarved(r.pd.context.device.node, now)
+		r.wakeRNRWaiters(r.pd.context.device.node, now)
 	}
 	for i := range wrs {
 		wr := &wrs[i]
@@ -57,19 +57,19 @@ func (r *receiveQueue) post(op string, wrs []verbs.RecvWR) (int, error) {
 	return len(wrs), nil
 }
 
-// starve keeps the report for a sender that found no receive, until there is one.
-func (r *receiveQueue) starve(n *node, pk *packet) {
-	r.starved = append(r.starved, pk)
+// addRNRWaiter keeps the report for a sender that found no receive, until there is one.
+func (r *receiveQueue) addRNRWaiter(n *node, pk *packet) {
+	r.rnrWaiters = append(r.rnrWaiters, pk)
 	if r.len() > 0 {
-		r.wakeStarved(n, r.slots.at(0).posted)
+		r.wakeRNRWaiters(n, r.slots.at(0).posted)
 	}
 }
 
-func (r *receiveQueue) wakeStarved(n *node, t sim.Time) {
-	for _, pk := range r.starved {
+func (r *receiveQueue) wakeRNRWaiters(n *node, t sim.Time) {
+	for _, pk := range r.rnrWaiters {
 		n.report(pk, verdict{kind: ready}, t)
 	}
-	r.starved = r.starved[:0]
+	r.rnrWaiters = r.rnrWaiters[:0]
 }
 
 // receive is a request that a message is about to use.

@@ -11,7 +11,7 @@ import (
 )
 
 type pd struct {
-	holding
+	resource
 	users int
 }
 
@@ -24,7 +24,7 @@ func (c *context) AllocPD() (verbs.PD, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pd{holding: h}, nil
+	return &pd{resource: h}, nil
 }
 
 func (p *pd) Close() error { return p.release("ibv_dealloc_pd", p.users) }
@@ -38,7 +38,7 @@ type Memory interface {
 }
 
 type mr struct {
-	holding
+	resource
 	pd           *pd
 	bytes        []byte
 	foreign      Memory // instead of bytes
@@ -79,8 +79,8 @@ func changesRemotely(a verbs.Access) bool {
 	return a&(verbs.AccessRemoteWrite|verbs.AccessRemoteAtomic) != 0
 }
 
-// vet says whether the domain could have a region like m.
-func (p *pd) vet(op string, m *mr) error {
+// validate says whether the domain could have a region like m.
+func (p *pd) validate(op string, m *mr) error {
 	switch most := min(uint64(p.context.device.spec.MaxMRSize), math.MaxInt64/2); {
 	case p.closed():
 		return errClosed(op)
@@ -96,14 +96,14 @@ func (p *pd) vet(op string, m *mr) error {
 
 func (p *pd) register(m *mr) (verbs.MR, error) {
 	const op = "ibv_reg_mr"
-	if err := p.vet(op, m); err != nil {
+	if err := p.validate(op, m); err != nil {
 		return nil, err
 	}
 	share, err := p.context.acquire(op, kindMR, m.pinned())
 	if err != nil {
 		return nil, err
 	}
-	m.holding, m.pd, m.key = share, p, p.context.device.keys.add(keyHolder{region: m})
+	m.resource, m.pd, m.key = share, p, p.context.device.keys.add(keyHolder{region: m})
 	p.users++
 	return m, nil
 }
@@ -156,7 +156,7 @@ func (m *mr) become(domain verbs.PD, next *mr) error {
 	case m.windows > 0:
 		return refuse(opRereg, syscall.EBUSY, "windows that are bound to it: %d", m.windows)
 	}
-	if err := next.pd.vet(opRereg, next); err != nil {
+	if err := next.pd.validate(opRereg, next); err != nil {
 		return err
 	}
 	if err := next.relock(opRereg, next.pinned()); err != nil {
@@ -171,7 +171,7 @@ func (m *mr) become(domain verbs.PD, next *mr) error {
 // retire ends all use of the region's memory and domain.
 func (m *mr) retire() {
 	m.recallRegion()
-	m.context.library.watch.forget(func(s source) bool { return m.among(s.pieces) })
+	m.context.library.watch.forget(func(s watchedSend) bool { return m.among(s.pieces) })
 	m.pd.users--
 }
 

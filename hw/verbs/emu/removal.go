@@ -23,7 +23,7 @@ func (f *Fabric) RemoveAdapter(id model.PortID, cause string) {
 			q.enterError(cause)
 		}
 	}
-	for _, h := range f.directory.channels {
+	for _, h := range f.cmState.channels {
 		for _, id := range slices.Clone(h.ids) {
 			if id.near != nil && id.port().device == d {
 				id.lose(cause)
@@ -35,7 +35,7 @@ func (f *Fabric) RemoveAdapter(id model.PortID, cause string) {
 // lose ends an ID whose adapter has gone. Its last word to its peer is lost, so that gives up too.
 func (id *ID) lose(cause string) {
 	if id.peer != nil {
-		id.send(id.peer.takeHangUp)
+		id.send(id.peer.receiveDREQ)
 	}
 	id.state = idEnded
 	id.unbind()

@@ -24,14 +24,14 @@ type sendQueue struct {
 	deadline  sim.Time // of the timer that is running
 	rnrSince  sim.Time
 	rnrWait   sim.Time // not 0 while the pair waits for the responder to be ready
-	invitedAt sim.Time // not 0 if the responder's word that it is ready has overtaken its refusal
+	readyAt   sim.Time // not 0 if the responder's word that it is ready has overtaken its refusal
 
 	fetching   int   // reads and atomics in flight
 	rnrTimer   uint8 // of the latest reply
 	retries    uint8
 	rnrRetries uint8
 	parked     bool // it waits for a receive, with no timer
-	troubled   bool // something was lost in this epoch
+	sawLoss    bool // something was lost in this epoch
 	draining   bool // an event is due when all that was begun has completed
 }
 
@@ -45,7 +45,7 @@ func (q *qp) advance() {
 		if r == nil || r.verdict.kind == pending {
 			break
 		}
-		q.settle(r)
+		q.actOnVerdict(r)
 	}
 	if r := q.oldest; r != nil && r.lost {
 		q.awaitTimeout()
@@ -55,8 +55,8 @@ func (q *qp) advance() {
 	}
 }
 
-// settle acts on the verdict on the oldest request.
-func (q *qp) settle(r *request) {
+// actOnVerdict acts on the verdict on the oldest request.
+func (q *qp) actOnVerdict(r *request) {
 	switch v := r.verdict; {
 	case v.kind == notReady:
 		q.awaitReceive()
@@ -71,15 +71,15 @@ func (q *qp) settle(r *request) {
 		q.complete(verbs.Success)
 		q.renewRetries()
 		q.deadline = noDeadline
-		if reliable(q.service) && (!q.troubled || q.oldest == nil) {
-			q.troubled, q.cause = false, ""
+		if reliable(q.service) && (!q.sawLoss || q.oldest == nil) {
+			q.sawLoss, q.cause = false, ""
 		}
 	}
 }
 
 func (q *qp) transmit() {
-	for r := q.unsent; r != nil && q.mayGo(r); r = q.unsent {
-		r.verdict = q.inspect(r)
+	for r := q.unsent; r != nil && q.maySend(r); r = q.unsent {
+		r.verdict = q.checkLocally(r)
 		if r.verdict.kind == pending {
 			r.verdict = q.emit(r)
 		}
@@ -95,8 +95,8 @@ func (q *qp) emit(r *request) verdict {
 	n := q.node
 	at := max(r.posted, q.notBefore, n.now())
 	switch {
-	case r.manages():
-		return q.manage(r)
+	case r.isLocal():
+		return q.executeLocal(r)
 	case q.service == verbs.UD:
 		return q.emitDatagram(r, at)
 	}
@@ -109,12 +109,13 @@ func (q *qp) emit(r *request) verdict {
 	}
 	if q.to == nil {
 		q.heard = n.now()
-		q.judge(r, lostTo(q.broken))
+		q.setVerdict(r, lostTo(q.broken))
 		return r.verdict
 	}
 	pk := q.newPacket(r, q.to, q.attr.DestQPN)
 	pk.psn, pk.mtu, pk.unacknowledged = r.psn, mtu, q.unacknowledged
-	pk.fetching, pk.patient = q.fetching, q.attr.RNRRetry == endlessRNR
+	pk.fetching = q.fetching
+	pk.endlessRNR = q.attr.RNRRetry == endlessRNR
 	if r.fetches() {
 		q.fetching++
 	} else if fault := q.load(pk); fault != nil {
@@ -135,7 +136,7 @@ func (q *qp) newPacket(r *request, to *port, destQPN uint32) *packet {
 	})
 }
 
-func (q *qp) mayGo(r *request) bool {
+func (q *qp) maySend(r *request) bool {
 	switch {
 	case q.rnrWait != 0 || r.verdict.kind != pending || q.attr.State == verbs.QPSQD && !r.begun:
 		return false
@@ -145,8 +146,8 @@ func (q *qp) mayGo(r *request) bool {
 	return !r.fetches() || q.fetching < max(int(q.attr.MaxRdAtomic), 1)
 }
 
-// inspect makes the checks that the adapter makes before it sends a request.
-func (q *qp) inspect(r *request) verdict {
+// checkLocally makes the checks that the adapter makes before it sends a request.
+func (q *qp) checkLocally(r *request) verdict {
 	switch {
 	case q.service == verbs.UD && r.opcode != verbs.OpSend && r.opcode != verbs.OpSendImm:
 		return failed(verbs.LocQPOpErr, fmt.Sprint("a datagram pair has no operation ", r.opcode))

@@ -18,10 +18,10 @@ type responder struct {
 	held []*packet
 	// gap is the earliest request of the epoch that is known to be lost, if it has a sender.
 	gap     ticket
-	chased  bool // the requester has been asked for it
+	nakSent bool // the requester has been asked for it
 	results ring[atomicResult]
 
-	starvedOn   *receiveQueue // where the peer may be waiting for a receive
+	rnrQueue    *receiveQueue // where the peer may be waiting for a receive
 	established bool          // a request has come in
 }
 
@@ -34,7 +34,7 @@ type atomicResult struct {
 // take hands a packet that has arrived to the pair that it is for.
 func (p *port) take(pk *packet) {
 	n := p.device.node
-	q, why := p.listener(pk)
+	q, why := p.destination(pk)
 	switch {
 	case q == nil:
 		p.miss(pk)
@@ -46,8 +46,8 @@ func (p *port) take(pk *packet) {
 	}
 }
 
-// listener returns the pair that takes a packet, or why none does.
-func (p *port) listener(pk *packet) (*qp, string) {
+// destination returns the pair that takes a packet, or why none does.
+func (p *port) destination(pk *packet) (*qp, string) {
 	switch q := p.device.pair(pk.destQPN); {
 	case q == nil:
 		return nil, fmt.Sprintf("%v has no QP %#x", p, pk.destQPN)
@@ -88,18 +88,18 @@ func (p *port) miss(pk *packet) {
 		return
 	}
 	switch r := &q.responder; {
-	case !r.follow(q.node, pk):
+	case !r.trackSender(q.node, pk):
 	case q.service == verbs.UC:
 		r.expected = max(r.expected, pk.msn+1)
 	default:
 		r.noteGap(pk)
-		r.chase(q.node)
+		r.sendSeqNAK(q.node)
 	}
 }
 
-// follow brings the responder up to date with a packet's sender. It reports whether the
+// trackSender brings the responder up to date with a packet's sender. It reports whether the
 // packet still counts: what was sent before the requester went back does not.
-func (r *responder) follow(n *node, pk *packet) bool {
+func (r *responder) trackSender(n *node, pk *packet) bool {
 	if pk.sender == r.peer && pk.epoch < r.epoch {
 		return false
 	}
@@ -110,7 +110,7 @@ func (r *responder) follow(n *node, pk *packet) bool {
 		for _, old := range r.held {
 			n.discard(old)
 		}
-		r.peer, r.epoch, r.held, r.gap, r.chased = pk.sender, pk.epoch, r.held[:0], ticket{}, false
+		r.peer, r.epoch, r.held, r.gap, r.nakSent = pk.sender, pk.epoch, r.held[:0], ticket{}, false
 	}
 	r.expected = max(r.expected, pk.unacknowledged)
 	for r.results.len() > 0 && r.results.at(0).msn < pk.unacknowledged {
@@ -125,12 +125,12 @@ func (r *responder) noteGap(pk *packet) {
 	}
 }
 
-// chase asks for a lost request, once, when it is due and a later one has come.
-func (r *responder) chase(n *node) {
-	if len(r.held) == 0 || r.gap.sender == nil || r.gap.msn != r.expected || r.chased {
+// sendSeqNAK asks for a lost request, once, when it is due and a later one has come.
+func (r *responder) sendSeqNAK(n *node) {
+	if len(r.held) == 0 || r.gap.sender == nil || r.gap.msn != r.expected || r.nakSent {
 		return
 	}
-	r.chased = true
+	r.nakSent = true
 	nak := n.newPacket(r.gap, &r.held[0].header)
 	nak.expected = r.expected
 	n.reply(nak, verdict{kind: missed})
@@ -142,11 +142,11 @@ func (r *responder) arrive(q *qp, pk *packet) {
 		q.raise(verbs.EventCommEst)
 	}
 	switch {
-	case !r.follow(q.node, pk):
+	case !r.trackSender(q.node, pk):
 		q.node.discard(pk)
 		return
 	case pk.msn < r.expected:
-		r.conclude(q, pk, r.repeat(q, pk))
+		r.respond(q, pk, r.repeat(q, pk))
 		return
 	}
 	place, _ := slices.BinarySearchFunc(r.held, pk.msn, func(other *packet, msn uint64) int { return cmp.Compare(other.msn, msn) })
@@ -154,13 +154,13 @@ func (r *responder) arrive(q *qp, pk *packet) {
 	for len(r.held) > 0 && r.held[0].msn == r.expected {
 		next := r.held[0]
 		r.held = slices.Delete(r.held, 0, 1)
-		r.conclude(q, next, r.carryOut(q, next))
+		r.respond(q, next, r.executeInOrder(q, next))
 	}
-	r.chase(q.node)
+	r.sendSeqNAK(q.node)
 }
 
-// carryOut executes the request that is due.
-func (r *responder) carryOut(q *qp, pk *packet) outcome {
+// executeInOrder executes the request that is due.
+func (r *responder) executeInOrder(q *qp, pk *packet) outcome {
 	if q.service == verbs.UC {
 		r.expected = pk.msn + 1
 		return q.executeUnreliably(pk)
@@ -193,8 +193,8 @@ func (r *responder) repeat(q *qp, pk *packet) outcome {
 	return done()
 }
 
-// conclude answers a request.
-func (r *responder) conclude(q *qp, pk *packet, o outcome) {
+// respond answers a request.
+func (r *responder) respond(q *qp, pk *packet, o outcome) {
 	n := q.node
 	pk.expected, pk.rnrTimer = r.expected, q.attr.MinRNRTimer
 	switch {
@@ -206,9 +206,9 @@ func (r *responder) conclude(q *qp, pk *packet, o outcome) {
 	case o == done() && !pk.fetches() && !pk.signalled():
 		n.report(pk, o.verdict, n.now()) // nobody can see when it completes, so it needs no reply of its own
 	default:
-		if o.kind == notReady && pk.patient {
-			r.starvedOn = q.sink.receives
-			r.starvedOn.starve(n, n.newPacket(pk.ticket, &pk.header))
+		if o.kind == notReady && pk.endlessRNR {
+			r.rnrQueue = q.sink.receives
+			r.rnrQueue.addRNRWaiter(n, n.newPacket(pk.ticket, &pk.header))
 		}
 		n.reply(pk, o.verdict)
 	}
@@ -226,10 +226,10 @@ func (r *responder) stop(n *node, cause string) {
 	for _, pk := range r.held {
 		n.report(pk, lostTo(cause), n.now())
 	}
-	if r.starvedOn != nil {
-		r.starvedOn.wakeStarved(n, n.now())
+	if r.rnrQueue != nil {
+		r.rnrQueue.wakeRNRWaiters(n, n.now())
 	}
-	r.held, r.starvedOn, r.established = r.held[:0], nil, false
+	r.held, r.rnrQueue, r.established = r.held[:0], nil, false
 }
 
 // outcome is a verdict, and how it leaves the responder.

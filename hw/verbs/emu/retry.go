@@ -72,13 +72,13 @@ func (q *qp) rewind() {
 	}
 	q.epoch++
 	q.unsent, q.fetching = q.oldest, 0
-	q.deadline, q.rnrWait, q.parked, q.troubled = noDeadline, 0, false, false
+	q.deadline, q.rnrWait, q.parked, q.sawLoss = noDeadline, 0, false, false
 }
 
 // awaitReceive follows the responder's word that it has no receive.
 func (q *qp) awaitReceive() {
 	if q.rnrRetries == 0 {
-		q.fail(verbs.RNRRetryErr, starvedCause(q.attr.DestQPN, q.to))
+		q.fail(verbs.RNRRetryErr, noReceiveCause(q.attr.DestQPN, q.to))
 		return
 	}
 	q.rewind()
@@ -92,18 +92,18 @@ func (q *qp) awaitReceive() {
 	}
 	// Attempts that are sure to fail are skipped, so that a hopeless wait ends as a stall.
 	q.parked = true
-	if q.invitedAt != 0 {
-		q.invite(q.invitedAt)
+	if q.readyAt != 0 {
+		q.receiverReady(q.readyAt)
 	}
 }
 
-// invite follows the responder's word that, from t on, it has a receive or has stopped.
-func (q *qp) invite(t sim.Time) {
+// receiverReady follows the responder's word that, from t on, it has a receive or has stopped.
+func (q *qp) receiverReady(t sim.Time) {
 	if q.parked {
-		q.invitedAt = 0
+		q.readyAt = 0
 		q.unpark(t)
 	} else {
-		q.invitedAt = t
+		q.readyAt = t
 	}
 }
 
@@ -116,6 +116,6 @@ func (q *qp) unpark(t sim.Time) {
 	}
 }
 
-func starvedCause(qpn uint32, at *port) string {
+func noReceiveCause(qpn uint32, at *port) string {
 	return fmt.Sprintf("QP %#x on %v has no receive posted", qpn, at)
 }

@@ -1,5 +1,7 @@
 package emu
 
+import "slices"
+
 // ring is a queue that grows on demand, so that a large one costs nothing until it fills.
 type ring[T any] struct {
 	items        []T // a power of two of them
@@ -52,4 +54,8 @@ func (r *ring[T]) remove(match func(*T) bool) {
 		}
 	}
 	r.count = kept
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
 }

@@ -5,7 +5,7 @@ import (
 )
 
 type srq struct {
-	holding
+	resource
 	receiveQueue
 	limit, users int
 
@@ -43,7 +43,7 @@ func (p *pd) newSRQ(op string, attr verbs.SRQAttr) (*srq, error) {
 		return nil, err
 	}
 	p.users++
-	return &srq{holding: share, receiveQueue: receiveQueue{pd: p, capacity: attr.MaxWR, width: width}}, nil
+	return &srq{resource: share, receiveQueue: receiveQueue{pd: p, capacity: attr.MaxWR, width: width}}, nil
 }
 
 func (s *srq) PostRecv(wrs []verbs.RecvWR) (int, error) {

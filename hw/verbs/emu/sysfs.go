@@ -1,7 +1,6 @@
 package emu
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -98,7 +97,10 @@ func (t fileTree) addPort(folder string, c *context, p *port, netdev string) {
 		entry, empty := c.QueryGID(p.number, i)
 		t.add(folder, attributes{fmt.Sprint("gids/", i): inQuads(fmt.Sprintf("%x", entry.GID[:]))})
 		if empty == nil {
-			kind := cmp.Or(map[verbs.GIDType]string{verbs.GIDTypeRoCEv2: "RoCE v2"}[entry.Type], "IB/RoCE v1")
+			kind := "IB/RoCE v1"
+			if entry.Type == verbs.GIDTypeRoCEv2 {
+				kind = "RoCE v2"
+			}
 			t.add(folder, attributes{fmt.Sprint("gid_attrs/types/", i): kind})
 		}
 		if empty == nil && p.ethernet() {

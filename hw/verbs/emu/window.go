@@ -10,7 +10,7 @@ import (
 const remoteRights = verbs.AccessRemoteRead | verbs.AccessRemoteWrite | verbs.AccessRemoteAtomic
 
 type mw struct {
-	holding
+	resource
 	pd        *pd
 	kind      verbs.MWType
 	key       uint32
@@ -38,7 +38,7 @@ func (p *pd) AllocMW(kind verbs.MWType) (verbs.MW, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &mw{holding: share, pd: p, kind: kind}
+	w := &mw{resource: share, pd: p, kind: kind}
 	w.key = p.context.device.keys.add(keyHolder{window: w})
 	w.postedKey = w.key
 	p.users++
@@ -77,11 +77,11 @@ func (q *qp) BindMW(wr *verbs.SendWR) error {
 	return err
 }
 
-// manage carries out a bind or a local invalidation, once.
-func (q *qp) manage(r *request) verdict {
+// executeLocal carries out a bind or a local invalidation, once.
+func (q *qp) executeLocal(r *request) verdict {
 	var why string
 	switch {
-	case r.managed:
+	case r.executed:
 	case r.opcode == verbs.OpBindMW:
 		why = q.bind(&r.bind, r.remote.LKey)
 	default:
@@ -90,7 +90,7 @@ func (q *qp) manage(r *request) verdict {
 	if why != "" {
 		return failed(verbs.MWBindErr, why)
 	}
-	r.managed = true
+	r.executed = true
 	return succeeded()
 }
 

@@ -1,7 +1,6 @@
 package emu
 
 import (
-	"slices"
 	"syscall"
 
 	"github.com/simrun/simrun/hw/verbs"
@@ -18,7 +17,7 @@ type xrcDomain struct {
 
 // xrcd is one process's hold on a domain.
 type xrcd struct {
-	holding
+	resource
 	domain  *xrcDomain
 	queues  []*srq
 	handles []*sharedQP
@@ -50,7 +49,7 @@ func (c *context) OpenXRCD(init verbs.XRCDInit) (verbs.XRCD, error) {
 		d.domains[init.File] = domain
 	}
 	domain.opened++
-	x := &xrcd{holding: share, domain: domain}
+	x := &xrcd{resource: share, domain: domain}
 	c.domains = append(c.domains, x)
 	return x, nil
 }
@@ -81,15 +80,11 @@ func (x *xrcd) abandon(cause string) {
 	_ = x.Close() // nor can this, now
 }
 
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(list, func(other T) bool { return other == item })
-}
-
 func (x *xrcd) CreateSRQ(domain verbs.PD, completions verbs.CQ, attr verbs.SRQAttr) (verbs.XRCSRQ, error) {
 	const op = "ibv_create_srq_ex"
 	p, _ := domain.(*pd)
 	queue, _ := completions.(*cq)
-	if x.closed() || p == nil || queue == nil || !x.context.holds(&p.holding) || !x.context.holds(&queue.holding) {
+	if x.closed() || p == nil || queue == nil || !x.context.holds(&p.resource) || !x.context.holds(&queue.resource) {
 		return nil, refuse(op, syscall.EINVAL, "a domain or the completion queue is missing, closed or another context's")
 	}
 	s, err := p.newSRQ(op, attr)
@@ -99,7 +94,8 @@ func (x *xrcd) CreateSRQ(domain verbs.PD, completions verbs.CQ, attr verbs.SRQAt
 	d := x.context.device
 	d.lastSRQN++
 	s.xrcd, s.cq, s.num = x, queue, d.lastSRQN
-	x.queues, x.domain.queues[s.num] = append(x.queues, s), s
+	x.queues = append(x.queues, s)
+	x.domain.queues[s.num] = s
 	queue.users++
 	return s, nil
 }
@@ -109,7 +105,7 @@ func (s *srq) leaveDomain() {
 	s.xrcd.queues = without(s.xrcd.queues, s)
 	delete(s.xrcd.domain.queues, s.num)
 	s.cq.users--
-	s.wakeStarved(s.context.device.node, s.context.device.node.now())
+	s.wakeRNRWaiters(s.context.device.node, s.context.device.node.now())
 }
 
 // sharedQP is one process's hold on a receiving pair.
@@ -141,7 +137,8 @@ func (x *xrcd) OpenQP(number uint32) (verbs.QP, error) {
 
 func (x *xrcd) share(q *qp) *sharedQP {
 	h := &sharedQP{pair: q, xrcd: x}
-	x.handles, q.handles = append(x.handles, h), append(q.handles, h)
+	x.handles = append(x.handles, h)
+	q.handles = append(q.handles, h)
 	return h
 }
 
@@ -181,7 +178,9 @@ func (h *sharedQP) Close() error {
 func (h *sharedQP) leave(cause string) {
 	x, q := h.xrcd, h.pair
 	x.context.events.remove(func(e *verbs.AsyncEvent) bool { return e.QP == h })
-	h.xrcd, x.handles, q.handles = nil, without(x.handles, h), without(q.handles, h)
+	h.xrcd = nil
+	x.handles = without(x.handles, h)
+	q.handles = without(q.handles, h)
 	if len(q.handles) == 0 {
 		q.destroy(cause)
 	}

@@ -93,7 +93,7 @@ func (o *object) ring() {
 	var n emu.Notice
 	n.Channel, _ = o.value.(verbs.Channel)
 	n.Context, _ = o.value.(verbs.Context)
-	o.bell.set(n.Stands())
+	o.bell.set(n.Pending())
 }
 
 func (c *session) closeObject(q *wire.Owned, r *wire.Closed) error {

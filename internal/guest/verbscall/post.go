@@ -24,7 +24,7 @@ func (c *session) postSend(q *wire.SendList, r *wire.Posted) error {
 		c.sends = append(c.sends, wr)
 	}
 	if q.Whole {
-		if err := emu.Vet(qp, c.sends); err != nil {
+		if err := emu.ValidateSends(qp, c.sends); err != nil {
 			return err
 		}
 	}

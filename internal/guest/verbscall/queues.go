@@ -66,7 +66,7 @@ func (c *session) poll(q *wire.PollCQ, r *wire.Polled) error {
 	if err != nil {
 		return err
 	}
-	r.Drained, r.Count, r.Completions = !emu.Notice{CQ: cq}.Stands(), c.completionCount(o).Load(), c.completions[:n]
+	r.Drained, r.Count, r.Completions = !emu.Notice{CQ: cq}.Pending(), c.completionCount(o).Load(), c.completions[:n]
 	for i := range n {
 		c.noteOutcome(o.context, &c.completions[i])
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/simrun/simrun/hw/verbs"
 )
 
-// sourceWatch finds a send buffer that its owner changes too soon. It sums the buffer at the post,
+// sendBufferWatch finds a send buffer that its owner changes too soon. It sums the buffer at the post,
 // and again just before the owner could first learn that the message has arrived: when that
 // request's completion or a later one is polled, or something arrives for the process.
-type sourceWatch struct {
-	sources []source
+type sendBufferWatch struct {
+	sends []watchedSend
 	// debt is the bytes summed, less a share of those posted. Beyond watchAllowance, requests
 	// go unwatched until that share has caught up, so a long run pays little.
 	debt    int64
 	scratch []byte
 }
 
-type source struct {
+type watchedSend struct {
 	pair   *qp
 	serial uint64
 	opcode verbs.Opcode
@@ -42,7 +42,7 @@ func (q *qp) watch(r *request) {
 	}
 	w, cost := &l.watch, int64(max(r.length, leastWatched))
 	w.debt = max(w.debt-cost/watchShare, 0)
-	if w.debt > watchAllowance || len(w.sources) == mostWatched {
+	if w.debt > watchAllowance || len(w.sends) == mostWatched {
 		return
 	}
 	pieces, why := q.local(nil, r)
@@ -51,11 +51,11 @@ func (q *qp) watch(r *request) {
 	}
 	if sum, ok := w.sum(pieces); ok {
 		w.debt += cost
-		w.sources = append(w.sources, source{pair: q, serial: r.serial, opcode: r.opcode, pieces: pieces, sum: sum})
+		w.sends = append(w.sends, watchedSend{pair: q, serial: r.serial, opcode: r.opcode, pieces: pieces, sum: sum})
 	}
 }
 
-func (w *sourceWatch) sum(pieces []piece) (sum uint32, ok bool) {
+func (w *sendBufferWatch) sum(pieces []piece) (sum uint32, ok bool) {
 	var c copier
 	for _, p := range pieces {
 		for p.size > 0 {
@@ -71,13 +71,13 @@ func (w *sourceWatch) sum(pieces []piece) (sum uint32, ok bool) {
 
 // checkPolled ends the watch on what a completion shows to be over. A receive may answer any request.
 func (l *Library) checkPolled(e *cqe) {
-	l.checkSources(func(s source) bool { return e.frees == 0 || s.pair == e.pair && s.serial <= e.frees })
+	l.checkSendBuffers(func(s watchedSend) bool { return e.frees == 0 || s.pair == e.pair && s.serial <= e.frees })
 }
 
 // checkBeforeWrite ends the watch on what the adapter is about to overwrite and, if it writes
 // for another process, on all requests: that may be the answer.
 func (l *Library) checkBeforeWrite(writer *Library, targets []piece) {
-	l.checkSources(func(s source) bool {
+	l.checkSendBuffers(func(s watchedSend) bool {
 		return writer != l || slices.ContainsFunc(s.pieces, func(p piece) bool { return slices.ContainsFunc(targets, p.overlaps) })
 	})
 }
@@ -91,11 +91,11 @@ func (p piece) overlaps(other piece) bool {
 	return a < b+uint64(other.size) && b < a+uint64(p.size)
 }
 
-func (l *Library) checkSources(due func(source) bool) {
-	if len(l.watch.sources) == 0 {
+func (l *Library) checkSendBuffers(due func(watchedSend) bool) {
+	if len(l.watch.sends) == 0 {
 		return
 	}
-	l.watch.forget(func(s source) bool {
+	l.watch.forget(func(s watchedSend) bool {
 		if !due(s) {
 			return false
 		}
@@ -106,6 +106,6 @@ func (l *Library) checkSources(due func(source) bool) {
 	})
 }
 
-func (w *sourceWatch) forget(match func(source) bool) {
-	w.sources = slices.DeleteFunc(w.sources, match)
+func (w *sendBufferWatch) forget(match func(watchedSend) bool) {
+	w.sends = slices.DeleteFunc(w.sends, match)
 }

@@ -1,6 +1,6 @@
-// Package duet runs a test written for two ranks, on the model or as two processes.
+// Package pairtest runs a test written for two ranks, on the model or as two processes.
 // Conformance suites use it to hold both sides of an interface to the same script.
-package duet
+package pairtest
 
 import (
 	"bytes"
@@ -89,11 +89,13 @@ func Emulated(t *testing.T, w *emu.World, script func(*Rank)) {
 			mail[r.Other] = append(mail[r.Other], data)
 			w.Host(r.Other).Wake(w.Host(self).Core.Now)
 		}
-		r.receive = func() (data []byte, ok bool) {
-			if ok = len(mail[self]) > 0; ok {
-				data, mail[self] = mail[self][0], mail[self][1:]
+		r.receive = func() ([]byte, bool) {
+			if len(mail[self]) == 0 {
+				return nil, false
 			}
-			return data, ok
+			data := mail[self][0]
+			mail[self] = mail[self][1:]
+			return data, true
 		}
 		resume, _ := iter.Pull(func(park func(struct{}) bool) {
 			r.Until = func(done func() bool) {
@@ -113,7 +115,7 @@ func Emulated(t *testing.T, w *emu.World, script func(*Rank)) {
 	}
 }
 
-const rankVariable = "SIMRUN_DUET_RANK"
+const rankVariable = "SIMRUN_PAIRTEST_RANK"
 
 // Real runs the script in two new processes, which repeat the calling test. If
 // prepare is not nil, it may change how each is started.
@@ -130,7 +132,7 @@ func Real(t *testing.T, prepare func(rank int, cmd *exec.Cmd), script func(*Rank
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	for rank, end := range ends {
 		var output bytes.Buffer
-		file := os.NewFile(uintptr(end), "duet")
+		file := os.NewFile(uintptr(end), "pairtest")
 		cmd := exec.Command("/proc/self/exe", "-test.v", "-test.timeout=2m", "-test.run="+pattern)
 		cmd.Env = append(os.Environ(), rankVariable+"="+strconv.Itoa(rank), "GORACE=atexit_sleep_ms=0")
 		cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = []*os.File{file}, &output, &output
@@ -157,7 +159,7 @@ func (nap) Sleep(limit time.Duration) { time.Sleep(limit) }
 
 func join(t *testing.T, self int) *Rank {
 	r := &Rank{T: t, Self: self, Other: 1 - self, Sleeper: nap{}}
-	file, mail := os.NewFile(3, "duet"), make(chan []byte, 2)
+	file, mail := os.NewFile(3, "pairtest"), make(chan []byte, 2)
 	encoder := gob.NewEncoder(file)
 	go func() {
 		defer close(mail)
