@@ -143,13 +143,13 @@ func (g *job) arguments(rank int) []string {
 
 func (g *job) grace() time.Duration { return cmp.Or(g.Options.Grace, backend.DefaultGrace) }
 
-// patience is how long all ranks may wait, on the wall clock, before that is a stall.
-func (g *job) patience() time.Duration {
+// stallAfter is how long all ranks may wait, on the wall clock, before that is a stall.
+func (g *job) stallAfter() time.Duration {
 	return time.Duration(g.Scenario.Job.StallAfter / host.Nanosecond)
 }
 
-// afterPatience ends the message of such a stall.
-func (g *job) afterPatience() string { return fmt.Sprintf("after %v (job.stall_after)", g.patience()) }
+// stallSuffix ends the message of such a stall.
+func (g *job) stallSuffix() string { return fmt.Sprintf("after %v (job.stall_after)", g.stallAfter()) }
 
 // appOf returns the index of a rank's command, which is its MPI_APPNUM.
 func (g *job) appOf(rank int) int { return min(rank, len(g.commands)-1) }

@@ -18,7 +18,6 @@ import (
 	"github.com/simrun/simrun/dropin"
 	"github.com/simrun/simrun/internal/backend/virtual"
 	"github.com/simrun/simrun/internal/guest/mpicall"
-	"github.com/simrun/simrun/internal/guest/procgroup"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/runtime/mpi"
@@ -132,14 +131,14 @@ func (m *mpiJob) serverConfig(warn func(string)) mpicall.Config {
 
 // watchForStall returns a check for a rank that is blocked outside MPI, which virtual time cannot tell from one that computes.
 func (m *mpiJob) watchForStall() func() error {
-	watchdog, looked := m.processes.Watch(m.patience(), m.streams.In), time.Now()
+	watchdog, looked := m.processes.Watch(m.stallAfter(), m.streams.In), time.Now()
 	return func() error {
 		if time.Since(looked) < watchdog.Period {
 			return nil
 		}
 		looked = time.Now()
 		if watchdog.Look(nil, false) {
-			return errors.New("still blocked outside MPI, while no rank can go on, " + m.afterPatience())
+			return errors.New("still blocked outside MPI, while no rank can go on, " + m.stallSuffix())
 		}
 		return nil
 	}
@@ -176,7 +175,7 @@ func (m *mpiJob) prepare(ctx context.Context) error {
 	m.env = append(m.env,
 		m.prepend("LD_LIBRARY_PATH", search), m.prepend("LD_PRELOAD", filepath.Base(preloaded)), "FI_PROVIDER_PATH="+search,
 		"SIMRUN_VIEW="+view, fmt.Sprintf("SIMRUN_COMPUTE=%.0f", scale*1e9), "SIMRUN_PROFILE=", "HWLOC_PLUGINS_PATH="+view,
-		"PMIX_NAMESPACE=simrun", fmt.Sprint("PMI_FD=", procgroup.FirstExtraFD), fmt.Sprint("PMI_SIZE=", m.Size()), fmt.Sprint("OMPI_COMM_WORLD_SIZE=", m.Size()))
+	)
 	if m.Options.Profile != nil {
 		m.env = append(m.env, "SIMRUN_PROFILE="+m.profilePath())
 	}
@@ -190,16 +189,7 @@ func (m *mpiJob) prepare(ctx context.Context) error {
 }
 
 func (m *mpiJob) start(p mpicall.Process) error {
-	env := append(slices.Clone(m.env), p.Ticket)
-	for _, name := range [...]string{"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"} {
-		env = append(env, fmt.Sprint(name, "=", p.Rank))
-	}
-	for _, name := range [...]string{"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"} {
-		env = append(env, fmt.Sprint(name, "=", slices.Index(p.Local, p.Rank)))
-	}
-	for _, name := range [...]string{"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"} {
-		env = append(env, fmt.Sprint(name, "=", len(p.Local)))
-	}
+	env := slices.Concat(m.env, []string{p.Ticket}, m.openMPIEnv(p.Rank, p.Local), m.hydraEnv(p.Rank, p.Local))
 	cmd := m.command(p.Rank, p.Host.Name(), env...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = p.Out, p.Err, []*os.File{p.PMI}
 	return m.processes.Start(p.Rank, cmd)

@@ -3,9 +3,6 @@
 package guest
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/simrun/simrun/internal/scenario/result"
 )
 
@@ -19,14 +16,9 @@ var overUCX = [][2]string{
 	{"OMPI_MCA_mpi_yield_when_idle", "1"}, // ranks may outnumber this machine's cores
 }
 
-// launcherEnv returns what a launcher tells a rank of Open MPI.
+// launcherEnv returns what leads a rank of Open MPI onto UCX.
 func (e *execution) launcherEnv(rank int) []string {
-	local := e.keys.Neighbours(rank)
-	env := []string{
-		"PMIX_NAMESPACE=simrun", fmt.Sprint("PMIX_RANK=", rank),
-		fmt.Sprint("OMPI_COMM_WORLD_RANK=", rank), fmt.Sprint("OMPI_COMM_WORLD_SIZE=", e.Size()),
-		fmt.Sprint("OMPI_COMM_WORLD_LOCAL_RANK=", slices.Index(local, rank)), fmt.Sprint("OMPI_COMM_WORLD_LOCAL_SIZE=", len(local)),
-	}
+	env := e.openMPIEnv(rank, e.keys.Neighbours(rank))
 	for _, setting := range overUCX {
 		if e.getenv(setting[0]) == "" {
 			env = append(env, setting[0]+"="+setting[1])

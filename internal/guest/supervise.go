@@ -18,8 +18,8 @@ import (
 const (
 	// portCheck is how often the kernel is asked whether rank 0 listens yet.
 	portCheck = 2 * time.Millisecond
-	// lastWords is the time from SIGTERM to SIGKILL.
-	lastWords = time.Second
+	// termGrace is the time from SIGTERM to SIGKILL.
+	termGrace = time.Second
 )
 
 // supervisor follows the ranks' processes from their start to their end.
@@ -61,7 +61,7 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 	if timeout > 0 {
 		timedOut = time.After(timeout)
 	}
-	watchdog := s.processes.Watch(s.patience(), s.streams.In)
+	watchdog := s.processes.Watch(s.stallAfter(), s.streams.In)
 	looks := time.NewTicker(watchdog.Period)
 	defer looks.Stop()
 	size := s.Size()
@@ -76,7 +76,7 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 		case ending := <-s.processes.Ended:
 			s.ended(ending)
 		case rank := <-s.killed:
-			s.bury(rank)
+			s.killRank(rank)
 		case <-s.portDue:
 			s.checkPort()
 		case <-s.graceOver:
@@ -87,7 +87,7 @@ func (s *supervisor) watch(ctx context.Context, timeout time.Duration, served <-
 			return
 		case <-looks.C:
 			if watchdog.Look(s.server.Activity()) {
-				s.stall("still waiting, with nothing under way, " + s.afterPatience())
+				s.stall("still waiting, with nothing under way, " + s.stallSuffix())
 				return
 			}
 		case err := <-served:
@@ -130,7 +130,7 @@ func (s *supervisor) ended(exit result.Exit) {
 	// This also waits for the server, which kills a fault's victim before it names it.
 	facts := s.server.Diagnosis(exit.Rank)
 	for len(s.killed) > 0 {
-		s.bury(<-s.killed)
+		s.killRank(<-s.killed)
 	}
 	s.ends[exit.Rank] = s.recordEnd(exit.Rank)
 	delete(s.running, exit.Rank)
@@ -153,7 +153,7 @@ func (s *supervisor) giveUpOnPort() {
 	}
 }
 
-func (s *supervisor) bury(rank int) {
+func (s *supervisor) killRank(rank int) {
 	s.dead[rank] = true
 	s.processes.Signal(rank, syscall.SIGKILL)
 	s.startGrace()
@@ -204,7 +204,7 @@ func (s *supervisor) terminate() {
 	for rank := range s.running {
 		s.processes.Signal(rank, syscall.SIGTERM)
 	}
-	for over := time.After(lastWords); len(s.running) > 0; {
+	for over := time.After(termGrace); len(s.running) > 0; {
 		select {
 		case ending := <-s.processes.Ended:
 			delete(s.running, ending.Rank)

@@ -41,7 +41,8 @@ func (r *rank) forwardOutput() (wrote bool) {
 	room := r.server.chunk[:]
 	for _, o := range r.outputs {
 		for n := len(room); n == len(room); {
-			if n, _ = unix.Read(o.pipe, room); n > 0 {
+			n, _ = unix.Read(o.pipe, room) // an empty pipe gives -1
+			if n > 0 {
 				wrote = true
 				o.add(room[:n])
 			}

@@ -29,12 +29,12 @@ func (r *rank) servePMI() {
 	for lines := bufio.NewScanner(r.pmi); lines.Scan(); {
 		fields := pmiFields(lines.Text())
 		if fields["cmd"] == "barrier_in" {
-			r.tell(signal{leaveBarrier: func() { say("cmd=barrier_out") }})
+			r.notify(signal{leaveBarrier: func() { say("cmd=barrier_out") }})
 			continue
 		}
 		reply, err := r.server.keys.answerPMI(r.id, fields)
 		if err != nil {
-			r.tell(signal{failure: err})
+			r.notify(signal{failure: err})
 			return
 		}
 		say(reply)

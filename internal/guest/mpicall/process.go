@@ -39,8 +39,8 @@ type signal struct {
 // mostSignals is more than a process that waits for its answers can send.
 const mostSignals = 8
 
-// tell may be called from any goroutine.
-func (p *process) tell(s signal) {
+// notify may be called from any goroutine.
+func (p *process) notify(s signal) {
 	select {
 	case p.signals <- s:
 	default: // its rank has failed by the first of them
@@ -99,15 +99,15 @@ func (r *rank) await() signal {
 		}
 		if err := s.config.Stalled(); err != nil {
 			s.failed.Store(true)
-			s.impatient = true
+			s.graceOver = true
 			return signal{failure: err}
 		}
 		switch {
 		case s.ctx.Err() != nil:
 			return signal{failure: fmt.Errorf("%w, while this rank was busy outside MPI", context.Cause(s.ctx))}
 		case !s.failed.Load():
-		case s.impatient, !failedAt.IsZero() && time.Since(failedAt) > s.config.Grace:
-			s.impatient = true
+		case s.graceOver, !failedAt.IsZero() && time.Since(failedAt) > s.config.Grace:
+			s.graceOver = true
 			return signal{failure: errSilent}
 		case failedAt.IsZero():
 			failedAt = time.Now()

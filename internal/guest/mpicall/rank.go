@@ -46,8 +46,8 @@ const (
 	ended
 )
 
-// lastWords is how long the other ranks go on after a failure, to say what they have to.
-const lastWords = sim.Millisecond
+// drainTime is how long the other ranks go on after a failure, to say what they have to.
+const drainTime = sim.Millisecond
 
 func (r *rank) kernelNow() sim.Time { return r.host.Core.Node().Partition().Now() }
 
@@ -192,7 +192,7 @@ func (r *rank) resumeIfDue() error {
 // release makes the rank a running one, unless the job has failed long enough ago.
 func (r *rank) release() bool {
 	r.due = r.host.Core.Now
-	if failures := r.server.world.Failures(); len(failures) > 0 && r.due > failures[0].At+lastWords {
+	if failures := r.server.world.Failures(); len(failures) > 0 && r.due > failures[0].At+drainTime {
 		r.state = frozen
 		return false
 	}

@@ -10,6 +10,7 @@ package mpicall
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -77,10 +78,10 @@ type Server struct {
 	started, fenced int // ranks
 	immediates      immediates
 	buffers         bufferPool
-	warned          map[string]bool
+	warn            func(string)
 	exits           []result.Exit
 	refused         bool
-	impatient       bool // a process has outlasted the grace
+	graceOver       bool // a process has outlasted the grace
 	reply           []byte
 	chunk           [64 << 10]byte // of a rank's output
 
@@ -111,7 +112,7 @@ func Listen(ctx context.Context, c Config) (*Server, error) {
 func newServer(ctx context.Context, c Config) *Server {
 	s := &Server{
 		config: c, ctx: ctx, calls: newTable(), ranks: make([]rank, len(c.Slots)), keys: newKeyStore(c.Slots, c.App, c.Scratch),
-		immediates: immediates{}, warned: map[string]bool{},
+		immediates: immediates{}, warn: channel.WarnOnce(c.Warn),
 	}
 	for id := range s.ranks {
 		s.ranks[id].server, s.ranks[id].id, s.ranks[id].signals = s, id, make(chan signal, mostSignals)
@@ -122,19 +123,19 @@ func newServer(ctx context.Context, c Config) *Server {
 // admit gives each process that says hello to its rank.
 func (s *Server) admit() {
 	watched := []unix.PollFd{{Fd: int32(s.stop), Events: unix.POLLIN}, {Fd: int32(s.listener.Socket), Events: unix.POLLIN}}
-	strangers := map[int32]*channel.Peer{}
+	ungreeted := map[int32]*channel.Peer{}
 	for watched[0].Revents == 0 {
 		peer, err := s.listener.Accept(s.warn)
 		if err != nil {
-			s.tellAll(signal{failure: err})
+			s.notifyAll(signal{failure: err})
 			return
 		}
 		if peer != nil {
-			s.peers, strangers[int32(peer.Socket)] = append(s.peers, peer), peer
+			s.peers, ungreeted[int32(peer.Socket)] = append(s.peers, peer), peer
 			watched = append(watched, unix.PollFd{Fd: int32(peer.Socket), Events: unix.POLLIN})
 		}
 		_, _ = unix.Poll(watched, -1) // or else next time round
-		watched = slices.DeleteFunc(watched, func(p unix.PollFd) bool { return p.Revents != 0 && strangers[p.Fd] != nil && s.greet(strangers[p.Fd]) })
+		watched = slices.DeleteFunc(watched, func(p unix.PollFd) bool { return p.Revents != 0 && ungreeted[p.Fd] != nil && s.greet(ungreeted[p.Fd]) })
 	}
 }
 
@@ -148,17 +149,17 @@ func (s *Server) greet(peer *channel.Peer) bool {
 		_ = unix.Shutdown(peer.Socket, unix.SHUT_RDWR) // it may be gone already
 	default:
 		if err := peer.Welcome(mailboxSize); err != nil {
-			s.ranks[id].tell(signal{failure: fmt.Errorf("cannot admit its process: %w", err)})
+			s.ranks[id].notify(signal{failure: fmt.Errorf("cannot admit its process: %w", err)})
 		} else {
-			s.ranks[id].tell(signal{joined: peer})
+			s.ranks[id].notify(signal{joined: peer})
 		}
 	}
 	return true
 }
 
-func (s *Server) tellAll(news signal) {
+func (s *Server) notifyAll(news signal) {
 	for id := range s.ranks {
-		s.ranks[id].tell(news)
+		s.ranks[id].notify(news)
 	}
 }
 
@@ -167,7 +168,7 @@ func (s *Server) Exited(exit result.Exit) {
 	if exit.Failed() {
 		s.failed.Store(true)
 	}
-	s.ranks[exit.Rank].tell(signal{exit: &exit})
+	s.ranks[exit.Rank].notify(signal{exit: &exit})
 }
 
 // startAhead is how many processes load while the kernel waits for an earlier one.
@@ -196,17 +197,9 @@ func (s *Server) Progress(on *coll.Rank) (done bool, err error) { return s.ranks
 // Waits implements [workload.Application]. [Server.Conclude] has the better words.
 func (s *Server) Waits(*coll.Rank) []host.Wait { return nil }
 
-func (s *Server) warn(text string) {
-	const most = 256
-	if !s.warned[text] && len(s.warned) < most {
-		s.warned[text] = true
-		s.config.Warn(text)
-	}
-}
-
 // Close releases all. The processes must have been ended.
 func (s *Server) Close() {
-	_, _ = unix.Write(s.stop, []byte{1, 1, 1, 1, 1, 1, 1, 1}) // it is far from full
+	_, _ = unix.Write(s.stop, binary.NativeEndian.AppendUint64(nil, 1)) // it is far from full
 	for id := range s.ranks {
 		s.ranks[id].close()
 	}

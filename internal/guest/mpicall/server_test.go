@@ -42,7 +42,7 @@ func runBatches(t *testing.T, batches ...[]byte) (*result.Run, [][]byte) {
 		box := r.mailbox.Load()
 		box.Length.Store(uint32(copy(box.Data[:], batch)))
 		box.Full.Store(1)
-		r.tell(signal{exit: &result.Exit{Rank: id}})
+		r.notify(signal{exit: &result.Exit{Rank: id}})
 		answers = append(answers, box.Data[:])
 	}
 	run := virtual.Run(ctx, j)
@@ -109,7 +109,7 @@ func FuzzPMI(f *testing.F) {
 		if _, err := k.answerPMI(0, fields); err != nil || fields["cmd"] != "put" || fields["key"] == "PMI_process_mapping" {
 			return
 		}
-		if reply, _ := k.answerPMI(0, pmiFields("cmd=get key=" + fields["key"])); pmiFields(reply)["value"] != fields["value"] {
+		if reply, _ := k.answerPMI(0, pmiFields("cmd=get key="+fields["key"])); pmiFields(reply)["value"] != fields["value"] {
 			t.Errorf("after %q, get gives %q", line, reply)
 		}
 	})

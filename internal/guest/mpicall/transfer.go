@@ -5,7 +5,6 @@ package mpicall
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 
 	"golang.org/x/sys/unix"
 
@@ -169,7 +168,8 @@ func (r *rank) deliver(news *wire.News, room int) (int, error) {
 		if len(payload) <= wire.InlineLimit {
 			c.Inline, payload = payload, nil
 		}
-		if room -= completionSize + len(c.Inline) + wire.WordSize; room < 0 {
+		room -= completionSize + len(c.Inline) + wire.WordSize
+		if room < 0 {
 			news.More = true
 			break
 		}
@@ -190,68 +190,4 @@ func (r *rank) retire(count int) {
 		r.remove(slot)
 	}
 	r.completed = r.completed[:copy(r.completed, r.completed[count:])]
-}
-
-// immediates holds the data that travels beside a message's tag, for which the endpoint has no
-// room. Messages with one key arrive in order. The usual value, the sender's rank, takes no entry.
-type immediates map[messageKey][]uint64
-
-type messageKey struct {
-	host.Envelope
-
-	to int
-}
-
-func (im immediates) add(to int, e wire.Envelope) {
-	key := messageKey{host.Envelope{Tag: tagOf(e.Tag, e.From), Size: e.Size}, to}
-	if e.Immediate != uint64(e.From) || len(im) > 0 && im[key] != nil {
-		im[key] = append(im[key], e.Immediate)
-	}
-}
-
-func (im immediates) peek(to int, e host.Envelope) wire.Envelope {
-	found := wire.Envelope{From: int(e.Tag.Source), Tag: uint64(e.Tag.Context)<<32 | uint64(e.Tag.User), Size: e.Size, Immediate: uint64(e.Tag.Source)}
-	if values := im[messageKey{e, to}]; values != nil {
-		found.Immediate = values[0]
-	}
-	return found
-}
-
-func (im immediates) take(to int, e host.Envelope) wire.Envelope {
-	found, key := im.peek(to, e), messageKey{e, to}
-	if values := im[key]; len(values) > 1 {
-		im[key] = values[1:]
-	} else {
-		delete(im, key)
-	}
-	return found
-}
-
-// bufferPool keeps free buffers by the power of two that is their capacity, up to mostPooled bytes in all.
-type bufferPool struct {
-	free  [64][][]byte
-	bytes int
-}
-
-const mostPooled = 256 << 20
-
-func (p *bufferPool) get(size int64) []byte {
-	if size == 0 {
-		return nil
-	}
-	class := bits.Len64(uint64(size - 1))
-	n := len(p.free[class])
-	if n == 0 {
-		return make([]byte, size, 1<<class)
-	}
-	b := p.free[class][n-1]
-	p.free[class], p.bytes = p.free[class][:n-1], p.bytes-cap(b)
-	return b[:size]
-}
-
-func (p *bufferPool) put(b []byte) {
-	if b != nil && p.bytes+cap(b) <= mostPooled {
-		class := bits.Len(uint(cap(b) - 1))
-		p.free[class], p.bytes = append(p.free[class], b), p.bytes+cap(b)
-	}
 }

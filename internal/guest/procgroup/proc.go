@@ -49,8 +49,8 @@ func number(text string) int {
 	return n
 }
 
-// family lists each process's children.
-func family() map[int][]int {
+// childrenByParent lists each process's children.
+func childrenByParent() map[int][]int {
 	childrenOf := map[int][]int{}
 	for _, pid := range numbersIn("/proc") {
 		parent := parseStat(readProc("%d/stat", pid)).parent

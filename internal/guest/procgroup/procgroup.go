@@ -31,11 +31,11 @@ type Group struct {
 	Ended chan result.Exit
 
 	members   map[int]member
-	strangers []int // the children that this process had before
+	unrelated []int // the children that this process had before
 	watchers  sync.WaitGroup
 	killed    bool
-	// janitor removes the scratch folder once its lifeline is closed.
-	janitor member
+	// cleaner removes the scratch folder once its lifeline is closed.
+	cleaner member
 }
 
 type member struct {
@@ -53,7 +53,7 @@ func New(size int) (*Group, error) {
 		turn.Unlock()
 		return nil, fmt.Errorf("cannot adopt orphans: %w", err)
 	}
-	return &Group{Ended: make(chan result.Exit, size), members: map[int]member{}, strangers: children()}, nil
+	return &Group{Ended: make(chan result.Exit, size), members: map[int]member{}, unrelated: children()}, nil
 }
 
 const (
@@ -103,9 +103,9 @@ func (g *Group) Signal(id int, signal syscall.Signal) {
 // Close kills all that is left, waits for it, and removes the scratch folder.
 func (g *Group) Close() {
 	g.Kill()
-	if g.janitor.cmd != nil {
-		_ = g.janitor.lifeline.Close()
-		_ = g.janitor.cmd.Wait() // what it cannot remove, nor could we
+	if g.cleaner.cmd != nil {
+		_ = g.cleaner.lifeline.Close()
+		_ = g.cleaner.cmd.Wait() // what it cannot remove, nor could we
 	}
 	turn.Unlock()
 }
@@ -126,7 +126,7 @@ func (g *Group) Scratch() (string, error) {
 	if err != nil {
 		return "", errors.Join(err, os.Remove(dir))
 	}
-	g.janitor, g.strangers = member{cmd, lifeline}, append(g.strangers, cmd.Process.Pid)
+	g.cleaner, g.unrelated = member{cmd, lifeline}, append(g.unrelated, cmd.Process.Pid)
 	return filepath.Abs(dir)
 }
 
@@ -148,12 +148,12 @@ func (g *Group) Kill() {
 	for more := true; more; {
 		more = false
 		for _, pid := range children() {
-			if slices.Contains(g.strangers, pid) {
+			if slices.Contains(g.unrelated, pid) {
 				continue
 			}
 			// A set-uid program is beyond our reach, and must not be waited for.
 			if unix.Kill(pid, unix.SIGKILL) != nil {
-				g.strangers = append(g.strangers, pid)
+				g.unrelated = append(g.unrelated, pid)
 				continue
 			}
 			_, _ = unix.Wait4(pid, nil, unix.WALL, nil) // if interrupted, it is listed again
@@ -169,7 +169,7 @@ func children() []int {
 	if errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD) {
 		return nil
 	}
-	return family()[os.Getpid()]
+	return childrenByParent()[os.Getpid()]
 }
 
 // exitOf reads the status out of a siginfo_t, whose union x/sys leaves opaque.

@@ -25,8 +25,8 @@ type Watchdog struct {
 }
 
 // Watch returns a watchdog that takes so long to find a stall. Input is that of the first member, or nil.
-func (g *Group) Watch(patience time.Duration, input *os.File) *Watchdog {
-	return &Watchdog{Period: patience / looksPerStall, group: g, input: liveInput(input), seed: maphash.MakeSeed()}
+func (g *Group) Watch(stallAfter time.Duration, input *os.File) *Watchdog {
+	return &Watchdog{Period: stallAfter / looksPerStall, group: g, input: liveInput(input), seed: maphash.MakeSeed()}
 }
 
 // Look is to be called once a period, and reports whether the group has stalled. Since the last
@@ -76,8 +76,8 @@ func (w *Watchdog) waits(before, now thread, polled bool) bool {
 
 // processes lists the members and all their offspring.
 func (g *Group) processes() []int {
-	childrenOf := family()
-	pids := slices.DeleteFunc(childrenOf[os.Getpid()], func(pid int) bool { return slices.Contains(g.strangers, pid) })
+	childrenOf := childrenByParent()
+	pids := slices.DeleteFunc(childrenOf[os.Getpid()], func(pid int) bool { return slices.Contains(g.unrelated, pid) })
 	for i := 0; i < len(pids); i++ {
 		pids = append(pids, childrenOf[pids[i]]...)
 		delete(childrenOf, pids[i]) // a number that was reused during the listing could close a cycle

@@ -14,7 +14,8 @@ func (s *Server) Activity() (pollers []int, busy bool) {
 			}
 		}
 	}
-	busy, s.called = s.called || !s.clock.read.IsZero() && s.anythingDue(s.clock.now), false
+	busy = s.called || !s.clock.read.IsZero() && s.anythingDue(s.clock.now)
+	s.called = false
 	return pollers, busy
 }
 

@@ -76,7 +76,7 @@ func (c *session) open(q *wire.DeviceName, r *wire.Opened) error {
 	if err != nil {
 		return err
 	}
-	if r.Handle, err = c.keep(&object{value: context}, nil, true); err != nil {
+	if r.Handle, err = c.keepWithEvents(&object{value: context}, nil); err != nil {
 		return err
 	}
 	attr, err := context.QueryDevice()
@@ -124,12 +124,12 @@ func (c *session) nextEvent(q *wire.Object, r *wire.Event) error {
 		return err
 	}
 	event, ok := context.NextEvent()
-	o.ring()
+	o.updateReadable()
 	if !ok {
 		return unix.EAGAIN
 	}
 	r.Type, r.Port = event.Type, event.Port
-	if about := cmp.Or(c.holders[event.CQ], c.holders[event.QP], c.holders[event.SRQ]); about != nil {
+	if about := cmp.Or(c.objectOf[event.CQ], c.objectOf[event.QP], c.objectOf[event.SRQ]); about != nil {
 		r.Cookie = about.cookie
 		about.taken.AsyncEvents++
 	}
@@ -143,7 +143,7 @@ func (c *session) allocPD(q *wire.Object, r *wire.Object) error {
 	}
 	pd, err := context.AllocPD()
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: pd}, parent, false)
+		r.Handle, err = c.keep(&object{value: pd}, parent)
 	}
 	return err
 }
@@ -155,7 +155,7 @@ func (c *session) createAH(q *wire.NewAH, r *wire.Object) error {
 	}
 	ah, err := pd.CreateAH(q.Path)
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: ah}, parent, false)
+		r.Handle, err = c.keep(&object{value: ah}, parent)
 	}
 	return err
 }

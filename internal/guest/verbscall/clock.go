@@ -44,7 +44,9 @@ func (c *clock) step(wall time.Time) error {
 	if next, ok := c.next(); ok {
 		elapsed = min(elapsed, max(next-c.now, 0)+overrun)
 	}
-	if c.now, c.read = c.now+elapsed, wall; c.now >= sim.Horizon {
+	c.now += elapsed
+	c.read = wall
+	if c.now >= sim.Horizon {
 		return sim.ErrHorizon
 	}
 	// The kernel's time is that of its latest event, and faults fire only ahead of one.

@@ -61,8 +61,9 @@ func handshake(f func(*emu.ID, emu.ConnParam) error) func(*session, *wire.Handsh
 
 func (c *session) openCM(_ *wire.None, r *wire.Object) (err error) {
 	o := new(object)
-	if o.value, err = c.library.NewEventChannel(o.ring); err == nil {
-		r.Handle, err = c.keep(o, nil, true)
+	o.value, err = c.library.NewEventChannel(o.updateReadable)
+	if err == nil {
+		r.Handle, err = c.keepWithEvents(o, nil)
 	}
 	return err
 }
@@ -81,19 +82,19 @@ func (c *session) nextCMEvent(q *wire.Object, r *wire.CMEvent) error {
 		return err
 	}
 	e, ok := channel.Next()
-	about := c.holders[e.ID]
+	about := c.objectOf[e.ID]
 	// An ID that has not yet accepted has no cookie, so Linux drops its events too.
 	if !ok || about == nil || about.cookie == 0 {
 		return unix.EAGAIN
 	}
 	*r = wire.CMEvent{Type: e.Type, Status: e.Status, Cookie: about.cookie, Handle: about.handle, Datagram: e.ID.Datagram(), Path: e.Path, Param: e.Param}
 	if e.Request != nil {
-		if r.Handle, err = c.keep(&object{value: e.Request}, parent, false); err != nil {
+		if r.Handle, err = c.keep(&object{value: e.Request}, parent); err != nil {
 			return err
 		}
 	}
 	about.taken.AsyncEvents++
-	if group := c.holders[e.Group]; group != nil {
+	if group := c.objectOf[e.Group]; group != nil {
 		r.Cookie, r.Handle = group.cookie, group.handle
 		group.taken.AsyncEvents++
 	}
@@ -123,7 +124,7 @@ func (c *session) createID(q *wire.NewID, r *wire.Object) error {
 	}
 	id, err := channel.NewID(q.Space, q.Type)
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: id, cookie: q.Cookie}, parent, false)
+		r.Handle, err = c.keep(&object{value: id, cookie: q.Cookie}, parent)
 	}
 	return err
 }
@@ -227,7 +228,7 @@ func (c *session) joinGroup(q *wire.NewMembership, r *wire.Object) error {
 	}
 	membership, err := id.Join(group.Addr())
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: membership, cookie: q.Cookie}, parent, false)
+		r.Handle, err = c.keep(&object{value: membership, cookie: q.Cookie}, parent)
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func (c *session) openXRCD(q *wire.NewXRCD, r *wire.Object) error {
 	}
 	xrcd, err := context.OpenXRCD(q.XRCDInit)
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: xrcd}, parent, false)
+		r.Handle, err = c.keep(&object{value: xrcd}, parent)
 	}
 	return err
 }
@@ -57,7 +57,7 @@ func (c *session) createXRCSRQ(q *wire.NewXRCSRQ, r *wire.CreatedSRQ) error {
 	srq, err := xrcd.CreateSRQ(pd, cq, q.Attr)
 	if err == nil {
 		r.Number = srq.Num()
-		r.Handle, err = c.keep(&object{value: srq, cookie: q.Cookie}, parent, false)
+		r.Handle, err = c.keep(&object{value: srq, cookie: q.Cookie}, parent)
 	}
 	if err == nil {
 		r.Attr, err = srq.Query()
@@ -78,7 +78,7 @@ func (c *session) openXRCQP(q *wire.XRCPair, r *wire.CreatedQP) error {
 	}
 	if err == nil {
 		r.Number = qp.Num()
-		r.Handle, err = c.keep(&object{value: qp, cookie: q.Cookie}, parent, false)
+		r.Handle, err = c.keep(&object{value: qp, cookie: q.Cookie}, parent)
 	}
 	return err
 }

@@ -18,8 +18,8 @@ type object struct {
 	context *object // itself, for a context
 	// cookie is the address of the library's structure, which events give back to it.
 	cookie uint64
-	// bell is set for a context and a channel.
-	bell *bell
+	// eventSocket is set for a context and a channel.
+	eventSocket *eventSocket
 	// channel is set for a completion queue that has one.
 	channel *object
 	// region is set for a memory region.
@@ -32,7 +32,7 @@ const mostObjects = 1 << 22
 
 // find returns the object that a handle names, and its value, which must be a T.
 func find[T io.Closer](c *session, h wire.Handle) (o *object, value T, err error) {
-	if o = c.objects[h]; o != nil {
+	if o := c.objects[h]; o != nil {
 		if value, ok := o.value.(T); ok {
 			return o, value, nil
 		}
@@ -48,52 +48,60 @@ func findOptional[T io.Closer](c *session, h wire.Handle) (o *object, value T, e
 	return find[T](c, h)
 }
 
-// keep gives the process a new object. If withBell, a descriptor goes with the reply.
-func (c *session) keep(o *object, parent *object, withBell bool) (_ wire.Handle, err error) {
+// keep gives the process a new object, or closes it. A context has no parent.
+func (c *session) keep(o, parent *object) (wire.Handle, error) {
 	if len(c.objects) >= mostObjects || c.lastHandle == ^wire.Handle(0) {
-		err = unix.ENOMEM
-	} else if withBell {
-		o.bell, err = newBell()
-	}
-	if err != nil {
 		_ = o.value.Close() // nothing uses it yet
-		return 0, err
+		return 0, unix.ENOMEM
 	}
 	c.lastHandle++
 	o.handle, o.context = c.lastHandle, o
 	if parent != nil {
 		o.context = parent.context
 	}
-	c.objects[o.handle], c.holders[o.value] = o, o
-	if withBell {
-		c.fds = append(c.fds, o.bell.theirs)
-	}
+	c.objects[o.handle], c.objectOf[o.value] = o, o
 	return o.handle, nil
 }
 
+// keepWithEvents is keep for an object that has a descriptor, which goes with the reply.
+func (c *session) keepWithEvents(o, parent *object) (wire.Handle, error) {
+	handle, err := c.keep(o, parent)
+	if err != nil {
+		return 0, err
+	}
+	o.eventSocket, err = newEventSocket()
+	if err != nil {
+		_ = o.value.Close() // nothing uses it yet
+		c.forget(o)
+		return 0, err
+	}
+	c.fds = append(c.fds, o.eventSocket.theirs)
+	return handle, nil
+}
+
 func (c *session) forget(o *object) {
-	if o.bell != nil {
-		channel.CloseAll(o.bell.ours, o.bell.theirs)
-		o.bell = nil
+	if o.eventSocket != nil {
+		channel.CloseAll(o.eventSocket.ours, o.eventSocket.theirs)
+		o.eventSocket = nil
 	}
 	c.mappings.forget(o.region)
 	delete(c.objects, o.handle)
-	delete(c.holders, o.value)
+	delete(c.objectOf, o.value)
 }
 
-// ring makes the descriptor of a context or channel show whether an event waits. o may be nil.
-func (o *object) ring() {
-	if o == nil || o.bell == nil {
+// updateReadable makes the descriptor of a context or channel show whether an event waits. o may be nil.
+func (o *object) updateReadable() {
+	if o == nil || o.eventSocket == nil {
 		return
 	}
 	if events, ok := o.value.(*emu.EventChannel); ok {
-		o.bell.set(events.Ready())
+		o.eventSocket.set(events.Ready())
 		return
 	}
 	var n emu.Notice
 	n.Channel, _ = o.value.(verbs.Channel)
 	n.Context, _ = o.value.(verbs.Context)
-	o.bell.set(n.Pending())
+	o.eventSocket.set(n.Pending())
 }
 
 func (c *session) closeObject(q *wire.Owned, r *wire.Closed) error {
@@ -114,8 +122,8 @@ func (c *session) closeObject(q *wire.Owned, r *wire.Closed) error {
 		return nil
 	}
 	// Its events have gone with it.
-	o.channel.ring()
-	o.context.ring()
+	o.channel.updateReadable()
+	o.context.updateReadable()
 	c.forget(o)
 	return nil
 }

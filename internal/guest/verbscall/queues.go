@@ -18,7 +18,7 @@ func (c *session) createChannel(q *wire.Object, r *wire.Object) error {
 	}
 	channel, err := context.CreateChannel()
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: channel}, parent, true)
+		r.Handle, err = c.keepWithEvents(&object{value: channel}, parent)
 	}
 	return err
 }
@@ -29,11 +29,11 @@ func (c *session) nextCQEvent(q *wire.Object, r *wire.Event) error {
 		return err
 	}
 	cq, ok := channel.Next()
-	o.ring()
+	o.updateReadable()
 	if !ok {
 		return unix.EAGAIN
 	}
-	about := c.holders[cq]
+	about := c.objectOf[cq]
 	about.taken.CompletionEvents++
 	r.Cookie = about.cookie
 	return nil
@@ -52,7 +52,7 @@ func (c *session) createCQ(q *wire.NewCQ, r *wire.CreatedCQ) error {
 	cq, err := create(q.Entries, channel, q.Vector)
 	if err == nil {
 		r.Entries = cq.Size()
-		r.Handle, err = c.keep(&object{value: cq, cookie: q.Cookie, channel: on}, parent, false)
+		r.Handle, err = c.keep(&object{value: cq, cookie: q.Cookie, channel: on}, parent)
 	}
 	return err
 }
@@ -66,7 +66,9 @@ func (c *session) poll(q *wire.PollCQ, r *wire.Polled) error {
 	if err != nil {
 		return err
 	}
-	r.Drained, r.Count, r.Completions = !emu.Notice{CQ: cq}.Pending(), c.completionCount(o).Load(), c.completions[:n]
+	r.Drained = !emu.Notice{CQ: cq}.Pending()
+	r.Count = c.completionCount(o).Load()
+	r.Completions = c.completions[:n]
 	for i := range n {
 		c.noteOutcome(o.context, &c.completions[i])
 	}
@@ -107,7 +109,7 @@ func (c *session) createSRQ(q *wire.NewSRQ, r *wire.CreatedSRQ) error {
 	}
 	srq, err := pd.CreateSRQ(q.Attr)
 	if err == nil {
-		r.Handle, err = c.keep(&object{value: srq, cookie: q.Cookie}, parent, false)
+		r.Handle, err = c.keep(&object{value: srq, cookie: q.Cookie}, parent)
 	}
 	if err == nil {
 		r.Attr, err = srq.Query()
@@ -145,7 +147,7 @@ func (c *session) createQP(q *wire.NewQP, r *wire.CreatedQP) error {
 	qp, err := pd.CreateQP(init)
 	if err == nil {
 		r.Number, r.Cap = qp.Num(), qp.Cap()
-		r.Handle, err = c.keep(&object{value: qp, cookie: q.Cookie}, parent, false)
+		r.Handle, err = c.keep(&object{value: qp, cookie: q.Cookie}, parent)
 	}
 	return err
 }

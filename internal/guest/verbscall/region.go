@@ -97,7 +97,7 @@ func (c *session) regMR(q *wire.NewMR, r *wire.Registered) error {
 	mr, err := emu.Register(pd, memory, q.IOVA, q.Length, q.Access)
 	if err == nil {
 		r.LKey, r.RKey = mr.LKey(), mr.RKey()
-		r.Handle, err = c.keep(&object{value: mr, region: memory}, parent, false)
+		r.Handle, err = c.keep(&object{value: mr, region: memory}, parent)
 	}
 	if err == nil {
 		c.watchRegion(memory)
@@ -132,7 +132,7 @@ func (c *session) allocMW(q *wire.NewMW, r *wire.Registered) error {
 	mw, err := pd.AllocMW(q.Type)
 	if err == nil {
 		r.RKey = mw.RKey()
-		r.Handle, err = c.keep(&object{value: mw}, parent, false)
+		r.Handle, err = c.keep(&object{value: mw}, parent)
 	}
 	return err
 }

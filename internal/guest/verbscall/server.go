@@ -55,11 +55,11 @@ type Server struct {
 	rankOf     map[*emu.Library]int
 	ranks      []rank
 	lastHandle wire.Handle
-	stirred    []*session    // those with news since they were last woken
-	spared     []unix.PollFd // the lifelines of processes that have hung up
+	toWake     []*session    // those with news since they were last woken
+	lifelines  []unix.PollFd // the lifelines of processes that have hung up
 	reached    bool          // a process has looked for devices
 	called     bool          // a process has made a call since Activity
-	warned     map[string]bool
+	warn       func(string)
 	views      map[string]fstest.MapFS // what each node's folder holds
 
 	// Room for the request in hand and its reply.
@@ -67,19 +67,6 @@ type Server struct {
 	fds           []int
 	sends         []verbs.SendWR
 	completions   [wire.MostPolled]verbs.WC
-}
-
-// rank is what outlives a rank's processes.
-type rank struct {
-	killed bool
-	fences int
-	// failure is its first failed completion, on failedQP, unless that pair has worked again since.
-	failure  string
-	failedQP uint32
-	// refusal is a refused call after which it has done nothing but clean up.
-	refusal string
-	// connection is its latest failure to connect or to stay connected.
-	connection string
 }
 
 // Listen returns a server that processes can already join.
@@ -104,7 +91,7 @@ func newServer(c Config) *Server {
 	s := &Server{
 		config: c, poller: -1, calls: newTable(), stop: -1, clock: clock{machine: c.World.Machine(), now: c.Start},
 		sessions: map[int]*session{}, userfaults: map[int]*session{}, rankOf: map[*emu.Library]int{}, ranks: make([]rank, c.World.Size()),
-		warned: map[string]bool{}, views: map[string]fstest.MapFS{}, packet: make([]byte, wire.PacketSize+1),
+		warn: channel.WarnOnce(c.Warn), views: map[string]fstest.MapFS{}, packet: make([]byte, wire.PacketSize+1),
 	}
 	if c.Delivered != nil {
 		c.Fabric.Observe = func(d emu.Delivery) { c.Delivered(s.rankOf[d.From], s.rankOf[d.To], d) }
@@ -131,7 +118,7 @@ func (s *Server) Serve() (err error) {
 			err = fmt.Errorf("panic in the emulator at %v: %v", s.clock.now, cause)
 		}
 	}()
-	hurry()
+	askForShortSlices()
 	ready := make([]unix.EpollEvent, 64)
 	for {
 		n, err := s.sleep(ready)
@@ -162,9 +149,9 @@ func (s *Server) Serve() (err error) {
 	}
 }
 
-// hurry gives the calling goroutine a thread of its own, and asks for short turns on a core.
+// askForShortSlices gives the calling goroutine a thread of its own, and asks for short turns on a core.
 // From Linux 6.12 such a thread goes ahead of processes that spin; it needs no privilege.
-func hurry() {
+func askForShortSlices() {
 	runtime.LockOSThread()
 	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
 		attr.Runtime = uint64(100 * time.Microsecond)
@@ -197,8 +184,8 @@ func (s *Server) sleep(ready []unix.EpollEvent) (n int, err error) {
 
 // wake ends the naps of the polling threads that have news.
 func (s *Server) wake() {
-	for _, c := range s.stirred {
-		c.stirred = false
+	for _, c := range s.toWake {
+		c.hasNews = false
 		if c.closed {
 			continue
 		}
@@ -207,7 +194,7 @@ func (s *Server) wake() {
 			channel.Wake(&c.board.News)
 		}
 	}
-	s.stirred = s.stirred[:0]
+	s.toWake = s.toWake[:0]
 }
 
 func (s *Server) accept() error {
@@ -217,47 +204,6 @@ func (s *Server) accept() error {
 	}
 	s.sessions[peer.Socket] = s.newSession(peer)
 	return s.watch(peer.Socket)
-}
-
-// mostWarnings bounds what processes can make the server remember.
-const mostWarnings = 256
-
-func (s *Server) warn(text string) {
-	if !s.warned[text] && len(s.warned) < mostWarnings {
-		s.warned[text] = true
-		s.config.Warn(text)
-	}
-}
-
-// Kill ends the processes of a rank that have joined, and admits no more. It is for a
-// fault, and so must be called from one of the model's events.
-func (s *Server) Kill(rank int) {
-	s.ranks[rank].killed = true
-	for _, c := range s.inOrder() {
-		if c.rank == rank {
-			c.close(fmt.Sprintf("rank %d was killed", rank))
-		}
-	}
-}
-
-// Diagnosis returns what the emulator knows of why a rank failed or waits.
-func (s *Server) Diagnosis(rank int) (facts []string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if r := s.ranks[rank]; r.failure != "" {
-		facts = append(facts, r.failure)
-	} else if r.refusal != "" {
-		facts = append(facts, "the last call refused was "+r.refusal)
-	}
-	if text := s.ranks[rank].connection; text != "" {
-		facts = append(facts, text)
-	}
-	for _, c := range s.inOrder() {
-		if c.rank == rank {
-			facts = append(facts, c.library.Waits()...)
-		}
-	}
-	return facts
 }
 
 // Do calls f while the model stands still, with the virtual time.
@@ -282,7 +228,7 @@ func (s *Server) Close() {
 	for _, c := range s.sessions {
 		c.close("the job has ended")
 	}
-	for _, lifeline := range s.spared {
+	for _, lifeline := range s.lifelines {
 		channel.CloseAll(int(lifeline.Fd))
 	}
 	channel.CloseAll(s.poller, s.stop)

@@ -26,26 +26,31 @@ type session struct {
 	serial   int
 	library  *emu.Library
 	board    *wire.Board
-	stirred  bool
+	hasNews  bool // it is in toWake
 	closed   bool
 	objects  map[wire.Handle]*object
-	holders  map[io.Closer]*object // by the emulation's object
+	objectOf map[io.Closer]*object // by the emulation's object
 	mappings mappings
 }
 
 func (s *Server) newSession(peer *channel.Peer) *session {
-	return &session{Server: s, Peer: peer, rank: -1, mappings: mappings{fd: -1}, objects: map[wire.Handle]*object{}, holders: map[io.Closer]*object{}}
+	return &session{Server: s, Peer: peer, rank: -1, mappings: mappings{fd: -1}, objects: map[wire.Handle]*object{}, objectOf: map[io.Closer]*object{}}
 }
 
-func (c *session) greet() {
+func (c *session) readHello() {
 	rank, err := c.Hello()
 	switch {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
-	case err != nil || rank >= len(c.ranks) || c.ranks[rank].killed || c.Welcome(int(unsafe.Sizeof(*c.board))) != nil:
-		c.cutOff()
-	default:
-		c.join(rank, (*wire.Board)(unsafe.Pointer(&c.Page[0])))
+		return
+	case err != nil || rank >= len(c.ranks) || c.ranks[rank].killed:
+		c.disconnect()
+		return
 	}
+	if err := c.Welcome(int(unsafe.Sizeof(*c.board))); err != nil {
+		c.disconnect()
+		return
+	}
+	c.join(rank, (*wire.Board)(unsafe.Pointer(&c.Page[0])))
 }
 
 func (c *session) join(rank int, board *wire.Board) {
@@ -57,7 +62,7 @@ func (c *session) join(rank int, board *wire.Board) {
 // receive answers one packet. Its error is the model's: a process's own only ends its session.
 func (c *session) receive() error {
 	if c.library == nil {
-		c.greet()
+		c.readHello()
 		return nil
 	}
 	n, err := unix.Read(c.Socket, c.packet)
@@ -65,13 +70,13 @@ func (c *session) receive() error {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
 		return nil
 	case err != nil || n == 0:
-		c.spare()
+		c.keepLifeline()
 		c.close(fmt.Sprintf("a process of rank %d ended at %v", c.rank, c.clock.now))
 		return nil
 	}
 	if err := c.answer(c.packet[:n]); err != nil {
 		c.warn(fmt.Sprintf("a process of rank %d sent a %v, and is ended", c.rank, err))
-		c.cutOff()
+		c.disconnect()
 		return nil
 	}
 	// Once it has its reply, the process may take our core and spin on it.
@@ -80,19 +85,19 @@ func (c *session) receive() error {
 	}
 	c.wake()
 	if c.Reply(c.reply, c.fds...) != nil {
-		c.cutOff()
+		c.disconnect()
 	}
 	return nil
 }
 
-// spare keeps the lifeline of a process that has hung up, until it has dropped that too:
+// keepLifeline keeps the lifeline of a process that has hung up, until it has dropped that too:
 // it may be halfway through an exec.
-func (c *session) spare() {
+func (c *session) keepLifeline() {
 	if c.Lifeline >= 0 {
-		c.spared, c.Lifeline = append(c.spared, unix.PollFd{Fd: int32(c.Lifeline)}), -1
+		c.lifelines, c.Lifeline = append(c.lifelines, unix.PollFd{Fd: int32(c.Lifeline)}), -1
 	}
-	_, _ = unix.Poll(c.spared, 0) // or else next time
-	c.spared = slices.DeleteFunc(c.spared, func(p unix.PollFd) bool {
+	_, _ = unix.Poll(c.lifelines, 0) // or else next time
+	c.lifelines = slices.DeleteFunc(c.lifelines, func(p unix.PollFd) bool {
 		if p.Revents != 0 {
 			channel.CloseAll(int(p.Fd))
 		}
@@ -100,7 +105,7 @@ func (c *session) spare() {
 	})
 }
 
-func (c *session) cutOff() {
+func (c *session) disconnect() {
 	c.close(fmt.Sprintf("a process of rank %d was cut off at %v", c.rank, c.clock.now))
 }
 
@@ -147,16 +152,17 @@ func (c *session) completionCount(queue *object) *atomic.Uint32 {
 func (c *session) notice(n emu.Notice) {
 	switch {
 	case n.CQ != nil:
-		if o := c.holders[n.CQ]; o != nil {
+		if o := c.objectOf[n.CQ]; o != nil {
 			c.completionCount(o).Add(1)
 		}
 	case n.Channel != nil:
-		c.holders[n.Channel].ring()
+		c.objectOf[n.Channel].updateReadable()
 	case n.Context != nil:
-		c.holders[n.Context].ring()
+		c.objectOf[n.Context].updateReadable()
 	}
-	if !c.stirred {
-		c.stirred, c.Server.stirred = true, append(c.Server.stirred, c)
+	if !c.hasNews {
+		c.hasNews = true
+		c.toWake = append(c.toWake, c)
 	}
 }
 
@@ -174,5 +180,5 @@ func (c *session) close(cause string) {
 		c.forget(o)
 	}
 	delete(c.sessions, c.Socket)
-	c.closed, c.board, c.objects, c.holders = true, nil, nil, nil
+	c.closed, c.board, c.objects, c.objectOf = true, nil, nil, nil
 }

@@ -206,7 +206,7 @@ func TestScriptMovesData(t *testing.T) {
 			t.Errorf("wrong data at %#x", at)
 		}
 	}
-	if len(b.objects) != 0 || len(b.holders) != 0 {
+	if len(b.objects) != 0 || len(b.objectOf) != 0 {
 		t.Errorf("%d objects outlive their context", len(b.objects))
 	}
 }
@@ -299,7 +299,8 @@ func TestClockNeverGainsAndSpreadsOverdueTimers(t *testing.T) {
 		fired int
 	}{{0, 0}, {999 * time.Microsecond, 0}, {time.Millisecond, 1}, {time.Hour, 2}, {time.Hour, 2}, {time.Hour + time.Millisecond, 3}} {
 		c.start(wall)
-		if must(0, c.step(wall.Add(step.wall))); fired != step.fired {
+		must(0, c.step(wall.Add(step.wall)))
+		if fired != step.fired {
 			t.Errorf("after %v, %d timers have fired, want %d", step.wall, fired, step.fired)
 		}
 	}
