@@ -15,7 +15,7 @@
 
 void *_Atomic page;
 
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t channel_mutex = PTHREAD_MUTEX_INITIALIZER;
 static int cancel_state;
 static int emulator = -1, lifeline = -1;
 static _Alignas(uint64_t) char packet[PACKET_SIZE];
@@ -73,7 +73,7 @@ static int exchange(int given, int *wanted, size_t count) {
 	return error ? error : receive(wanted, count);
 }
 
-void hang_up(void) {
+void close_channel(void) {
 	if (emulator >= 0)
 		close(emulator);
 	if (lifeline >= 0)
@@ -84,7 +84,7 @@ void hang_up(void) {
 	page = NULL;
 }
 
-static int dial(const char *name) {
+static int connect_to(const char *name) {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	strcpy(address.sun_path + 1, name);
 	struct ucred peer;
@@ -97,8 +97,8 @@ static int dial(const char *name) {
 	return peer.uid == geteuid() ? 0 : EACCES;
 }
 
-// hold has the kernel kill this process when the emulator lets go of the pipe.
-static int hold(int pipe) {
+// arm_lifeline has the kernel kill this process when the emulator lets go of the pipe.
+static int arm_lifeline(int pipe) {
 	lifeline = pipe;
 	return fcntl(pipe, F_SETOWN, getpid()) || fcntl(pipe, F_SETSIG, SIGKILL) || fcntl(pipe, F_SETFL, O_ASYNC) ? errno : 0;
 }
@@ -109,7 +109,7 @@ static void *start(uint64_t op, const void *request, size_t size) {
 	return put(request, size);
 }
 
-static int greet(const struct ticket *ticket) {
+static int say_hello(const struct ticket *ticket) {
 	start(OP_HELLO, ticket, sizeof *ticket);
 	// A process may always open its own memory, and so admit an emulator that may not trace it.
 	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC), fds[2];
@@ -123,7 +123,7 @@ static int greet(const struct ticket *ticket) {
 	close(fds[0]);
 	if (mapped != MAP_FAILED)
 		page = mapped;
-	error = hold(fds[1]);
+	error = arm_lifeline(fds[1]);
 	return page ? error : ENOMEM;
 }
 
@@ -146,24 +146,24 @@ bool join(void) {
 		return true;
 	char name[64];
 	struct ticket ticket;
-	int error = read_ticket(name, &ticket) ? dial(name) : ENOKEY;
+	int error = read_ticket(name, &ticket) ? connect_to(name) : ENOKEY;
 	if (!error)
-		error = greet(&ticket);
+		error = say_hello(&ticket);
 	if (!error)
 		return true;
-	hang_up();
+	close_channel();
 	if (!complained)
 		fprintf(stderr, "simrun's library cannot reach the emulator by %s: %s\n", ticket_variable, strerror(error));
 	complained = true;
 	return false;
 }
 
-static void lock(void) { pthread_mutex_lock(&turn); }
-static void unlock(void) { pthread_mutex_unlock(&turn); }
+static void lock(void) { pthread_mutex_lock(&channel_mutex); }
+static void unlock(void) { pthread_mutex_unlock(&channel_mutex); }
 
 // A forked child is a process of its own. The emulator refuses the handles that it inherits.
 static void start_afresh(void) {
-	hang_up();
+	close_channel();
 	unlock();
 }
 

@@ -14,8 +14,8 @@ extern void *_Atomic page;
 
 // join connects the process unless it is connected, and reports whether it then is.
 bool join(void);
-// hang_up, between begin and end, disconnects the process. Its objects go, and its next call joins anew.
-void hang_up(void);
+// close_channel, between begin and end, disconnects the process. Its objects go, and its next call joins anew.
+void close_channel(void);
 
 // One thread at a time is between begin and end. It puts what follows the request, calls,
 // and gets what follows the reply. begin joins, and returns the request's place in the packet.

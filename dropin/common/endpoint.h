@@ -33,10 +33,10 @@ bool simrun_probe(struct pattern, struct envelope *);
 struct claim *simrun_claim(const struct envelope *);
 void simrun_receive_claimed(struct transfer *, struct claim *, void *buffer, size_t room);
 
-// simrun_progress is for a poll that has found nothing, and simrun_stir for one that has.
+// simrun_progress is for a poll that has found nothing, and simrun_reset_idle for one that has.
 // After a few of the first in a row, a blocking MPI call sleeps in it until something happens.
 void simrun_progress(void);
-void simrun_stir(void);
+void simrun_reset_idle(void);
 
 // simrun_allocate returns zeroed memory, or ends the job.
 void *simrun_allocate(size_t size);

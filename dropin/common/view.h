@@ -1,17 +1,9 @@
 // What a rank sees of its node: its name, and its devices' files, which simrun keeps in the folder SIMRUN_VIEW.
 #pragma once
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <stdatomic.h>
 
-// NEXT is the function of that name which the library's own hides.
-#define NEXT(name) ({ \
-	static void *_Atomic next; \
-	if (!next) \
-		next = dlsym(RTLD_NEXT, #name); \
-	(__typeof__(name) *)next; \
-})
+#include "next.h"
 
 // in_view returns the path by which the view's file of that name is reached, or any other path as it is.
 const char *in_view(const char *path, char room[PATH_MAX]);

@@ -31,15 +31,10 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *path) {
 	return made(ah, error);
 }
 
-int ibv_destroy_ah(struct ibv_ah *ah) {
-	int error = destroy(ah->context, ah->handle, NULL);
-	if (!error)
-		free(ah);
-	return error;
-}
+int ibv_destroy_ah(struct ibv_ah *ah) { return destroy_and_free(ah, ah->context, ah->handle); }
 
-// turn_round makes the route back from a datagram's header, and gives the GID that it was sent to.
-static struct ibv_gid_entry turn_round(const struct ibv_grh *grh, struct ibv_global_route *back) {
+// reverse_route makes the route back from a datagram's header, and gives the GID that it was sent to.
+static struct ibv_gid_entry reverse_route(const struct ibv_grh *grh, struct ibv_global_route *back) {
 	enum { IPV4_HEADER = 20, IPV4_SOURCE = 12, IPV4_DESTINATION = 16, UDP = 17 };
 	uint32_t first = be32toh(grh->version_tclass_flow);
 	back->hop_limit = 0xff;
@@ -64,7 +59,7 @@ int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port, struct ibv_wc
 	if (!(wc->wc_flags & IBV_WC_GRH))
 		return 0;
 	path->is_global = 1;
-	struct ibv_gid_entry own = turn_round(grh, &path->grh), entry;
+	struct ibv_gid_entry own = reverse_route(grh, &path->grh), entry;
 	for (int i = 0, error = 0; !error || error == ENODATA; i++) {
 		error = ibv_query_gid_ex(context, port, i, &entry, 0);
 		if (!error && !memcmp(&entry.gid, &own.gid, sizeof own.gid) &&

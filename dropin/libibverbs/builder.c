@@ -69,15 +69,15 @@ static void wr_local_inv(struct ibv_qp_ex *ex, uint32_t rkey) { add(ex, (struct 
 
 static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey) { add(ex, (struct ibv_send_wr){.opcode = IBV_WR_SEND_WITH_INV, .invalidate_rkey = rkey}); }
 
-// in_hand returns the request that a setter applies to, or null after an error.
-static struct ibv_send_wr *in_hand(struct qp *qp, bool valid) {
+// current_wr returns the request that a setter applies to, or null after an error.
+static struct ibv_send_wr *current_wr(struct qp *qp, bool valid) {
 	if (!qp->build_error && !(qp->last && valid))
 		qp->build_error = EINVAL;
 	return qp->build_error ? NULL : qp->last;
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey) {
-	struct ibv_send_wr *wr = in_hand((struct qp *)ex, ex->qp_base.qp_type == IBV_QPT_UD);
+	struct ibv_send_wr *wr = current_wr((struct qp *)ex, ex->qp_base.qp_type == IBV_QPT_UD);
 	if (wr) {
 		wr->wr.ud.ah = ah;
 		wr->wr.ud.remote_qpn = qpn;
@@ -86,27 +86,27 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn
 }
 
 static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t number) {
-	struct ibv_send_wr *wr = in_hand((struct qp *)ex, ex->qp_base.qp_type == IBV_QPT_XRC_SEND);
+	struct ibv_send_wr *wr = current_wr((struct qp *)ex, ex->qp_base.qp_type == IBV_QPT_XRC_SEND);
 	if (wr)
 		wr->qp_type.xrc.remote_srqn = number;
 }
 
-// attach gives the request in hand so many spans, with room for inline data behind them.
-static struct ibv_send_wr *attach(struct qp *qp, size_t spans, size_t bytes) {
-	struct ibv_send_wr *wr = in_hand(qp, spans <= qp->cap.max_send_sge && bytes <= qp->cap.max_inline_data);
+// attach gives the request in hand so many SGEs, with room for inline data behind them.
+static struct ibv_send_wr *attach(struct qp *qp, size_t sges, size_t bytes) {
+	struct ibv_send_wr *wr = current_wr(qp, sges <= qp->cap.max_send_sge && bytes <= qp->cap.max_inline_data);
 	if (!wr)
 		return NULL;
 	free(wr->sg_list);
-	wr->num_sge = (int)spans;
-	if (!(wr->sg_list = malloc((spans + 1) * sizeof *wr->sg_list + bytes)))
+	wr->num_sge = (int)sges;
+	if (!(wr->sg_list = malloc((sges + 1) * sizeof *wr->sg_list + bytes)))
 		qp->build_error = ENOMEM;
 	return wr->sg_list ? wr : NULL;
 }
 
-static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sge *spans) {
+static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sge *sges) {
 	struct ibv_send_wr *wr = attach((struct qp *)ex, count, 0);
 	for (size_t i = 0; wr && i < count; i++)
-		wr->sg_list[i] = spans[i];
+		wr->sg_list[i] = sges[i];
 }
 
 static void wr_set_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t address, uint32_t length) {
@@ -133,7 +133,7 @@ static void wr_set_inline_data(struct ibv_qp_ex *ex, void *address, size_t lengt
 	wr_set_inline_data_list(ex, 1, &(struct ibv_data_buf){address, length});
 }
 
-void offer_builders(struct qp *qp) {
+void init_wr_ops(struct qp *qp) {
 	struct ibv_qp_ex *ex = &qp->ex;
 	qp->extended = true;
 	pthread_mutex_init(&qp->building, NULL);

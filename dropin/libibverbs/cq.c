@@ -42,7 +42,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 		return refused(unsupported("ibv_create_cq_ex with a parent domain or IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN"));
 	struct ibv_cq_ex *cq = (struct ibv_cq_ex *)create_cq(context, a->cqe, a->cq_context, a->channel, a->comp_vector, a->wc_flags & timestamps);
 	if (cq)
-		offer_cursor(cq);
+		init_poll_ops(cq);
 	return cq;
 }
 
@@ -76,10 +76,10 @@ static int64_t nanoseconds(void) {
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-// rest follows an empty poll. A thread that does nothing but poll would keep the emulator
+// back_off follows an empty poll. A thread that does nothing but poll would keep the emulator
 // from a core, so once it has been round all queues it naps until there is news. One that
 // works between its polls is left alone.
-static void rest(struct board *b, uint32_t news) {
+static void back_off(struct board *b, uint32_t news) {
 	enum { SPARE_POLLS = 32, WORK_NS = 2000, NAP_NS = 200000 };
 	static _Thread_local struct {
 		int64_t last;
@@ -119,7 +119,7 @@ int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
 	struct board *b = page;
 	uint32_t news = b ? b->news : 0;
 	if (b && b->completions[base->handle % BOARD_QUEUES] == cq->drained_at) {
-		rest(b, news);
+		back_off(b, news);
 		return 0;
 	}
 	int count = 0;
@@ -137,7 +137,7 @@ int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *wc) {
 	return count;
 }
 
-void offer_cqs(struct verbs_context *verbs) {
+void init_cq_ops(struct verbs_context *verbs) {
 	verbs->create_cq_ex = create_cq_ex;
 	verbs->context.ops.poll_cq = poll_cq;
 	verbs->context.ops.req_notify_cq = req_notify_cq;

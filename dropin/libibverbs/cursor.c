@@ -54,7 +54,7 @@ static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *ex) {
 	return *last = then > *last ? then : *last; // the time that the call takes must not reorder them
 }
 
-void offer_cursor(struct ibv_cq_ex *ex) {
+void init_poll_ops(struct ibv_cq_ex *ex) {
 	ex->start_poll = start_poll;
 	ex->next_poll = next_poll;
 	ex->end_poll = end_poll;

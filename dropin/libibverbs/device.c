@@ -77,14 +77,14 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
 	context->abi_compat = __VERBS_ABI_IS_EXTENDED;
 	context->device = device;
 	pthread_mutex_init(&context->mutex, NULL);
-	offer_queries(&c->verbs);
-	offer_cqs(&c->verbs);
-	offer_qps(&c->verbs);
-	offer_memory(&c->verbs);
-	offer_srqs(&c->verbs);
-	offer_xrc(&c->verbs);
-	offer_posts(&c->verbs);
-	offer_refusals(&c->verbs);
+	init_query_ops(&c->verbs);
+	init_cq_ops(&c->verbs);
+	init_qp_ops(&c->verbs);
+	init_memory_ops(&c->verbs);
+	init_srq_ops(&c->verbs);
+	init_xrc_ops(&c->verbs);
+	init_post_ops(&c->verbs);
+	init_unsupported_ops(&c->verbs);
 
 	struct opened opened;
 	memcpy(begin_open((struct device_name){0})->name, device->name, sizeof device->name);

@@ -21,12 +21,7 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
 	return made(pd, error);
 }
 
-int ibv_dealloc_pd(struct ibv_pd *pd) {
-	int error = destroy(pd->context, pd->handle, NULL);
-	if (!error)
-		free(pd);
-	return error;
-}
+int ibv_dealloc_pd(struct ibv_pd *pd) { return destroy_and_free(pd, pd->context, pd->handle); }
 
 // pinnable faults the pages in, as pinning does. Before Linux 5.14 it only finds holes.
 static bool pinnable(void *address, size_t length, unsigned access) {
@@ -110,12 +105,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int a
 	return ibv_reg_mr_iova2(pd, address, length, (uintptr_t)address, access);
 }
 
-int ibv_dereg_mr(struct ibv_mr *mr) {
-	int error = destroy(mr->context, mr->handle, NULL);
-	if (!error)
-		free(mr);
-	return error;
-}
+int ibv_dereg_mr(struct ibv_mr *mr) { return destroy_and_free(mr, mr->context, mr->handle); }
 
 int ibv_rereg_mr(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, size_t length, int access) {
 	struct mr *mr = (struct mr *)base, next = *mr;
@@ -144,13 +134,13 @@ int ibv_rereg_mr(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *addres
 }
 
 // The emulator has no page table of its own to fill, so prefetching is only faulting the pages in.
-static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags, struct ibv_sge *spans, uint32_t count) {
+static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags, struct ibv_sge *sges, uint32_t count) {
 	(void)pd;
 	if (advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT || flags & ~IBV_ADVISE_MR_FLAG_FLUSH)
 		return EINVAL;
 	unsigned access = advice == IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0;
 	for (uint32_t i = 0; i < count && advice != IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT; i++)
-		if (!pinnable((void *)(uintptr_t)spans[i].addr, spans[i].length, access))
+		if (!pinnable((void *)(uintptr_t)sges[i].addr, sges[i].length, access))
 			return EFAULT;
 	return 0;
 }
@@ -165,12 +155,7 @@ static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type) {
 	return made(mw, error);
 }
 
-static int dealloc_mw(struct ibv_mw *mw) {
-	int error = destroy(mw->context, mw->handle, NULL);
-	if (!error)
-		free(mw);
-	return error;
-}
+static int dealloc_mw(struct ibv_mw *mw) { return destroy_and_free(mw, mw->context, mw->handle); }
 
 static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind) {
 	struct ibv_send_wr wr = {
@@ -180,7 +165,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 	return post_sends(qp, &wr, NULL, false);
 }
 
-void offer_memory(struct verbs_context *verbs) {
+void init_memory_ops(struct verbs_context *verbs) {
 	verbs->advise_mr = advise_mr;
 	verbs->context.ops.alloc_mw = alloc_mw;
 	verbs->context.ops.dealloc_mw = dealloc_mw;

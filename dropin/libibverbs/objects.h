@@ -52,6 +52,14 @@ static inline void *made(void *object, int error) {
 
 // destroy closes an object in the emulator. events may be null.
 int destroy(struct ibv_context *context, uint32_t handle, struct closed *events);
+// destroy_and_free is all that an object without events needs. After an error it stays.
+static inline int destroy_and_free(void *object, struct ibv_context *context, uint32_t handle) {
+	int error = destroy(context, handle, NULL);
+	if (!error)
+		free(object);
+	return error;
+}
+
 // await_acks blocks until as many events have been acknowledged as were taken.
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked, uint32_t taken);
 
@@ -73,16 +81,16 @@ int post_sends(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **b
 int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc);
 
 // Each of these fills in its share of the tables through which verbs.h makes inline calls.
-void offer_queries(struct verbs_context *verbs);
-void offer_cqs(struct verbs_context *verbs);
-void offer_qps(struct verbs_context *verbs);
-void offer_memory(struct verbs_context *verbs);
-void offer_srqs(struct verbs_context *verbs);
-void offer_xrc(struct verbs_context *verbs);
-void offer_posts(struct verbs_context *verbs);
-void offer_refusals(struct verbs_context *verbs);
-void offer_builders(struct qp *qp);
-void offer_cursor(struct ibv_cq_ex *cq);
+void init_query_ops(struct verbs_context *verbs);
+void init_cq_ops(struct verbs_context *verbs);
+void init_qp_ops(struct verbs_context *verbs);
+void init_memory_ops(struct verbs_context *verbs);
+void init_srq_ops(struct verbs_context *verbs);
+void init_xrc_ops(struct verbs_context *verbs);
+void init_post_ops(struct verbs_context *verbs);
+void init_unsupported_ops(struct verbs_context *verbs);
+void init_wr_ops(struct qp *qp);
+void init_poll_ops(struct ibv_cq_ex *cq);
 
 struct cq {
 	union {

@@ -3,12 +3,12 @@
 
 #include "objects.h"
 
-static void put_spans(const struct ibv_sge *spans, int count) {
+static void put_sges(const struct ibv_sge *sges, int count) {
 	for (int i = 0; i < count; i++)
-		put(&(struct sge){.addr = spans[i].addr, .length = spans[i].length, .lkey = spans[i].lkey}, sizeof(struct sge));
+		put(&(struct sge){.addr = sges[i].addr, .length = sges[i].length, .lkey = sges[i].lkey}, sizeof(struct sge));
 }
 
-static bool spans_fit(int count, size_t besides) { return count >= 0 && besides + (uint64_t)count * sizeof(struct sge) <= room(); }
+static bool sges_fit(int count, size_t besides) { return count >= 0 && besides + (uint64_t)count * sizeof(struct sge) <= room(); }
 
 static uint64_t length_of(const struct ibv_send_wr *wr) {
 	uint64_t length = 0;
@@ -60,10 +60,10 @@ static bool put_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr) {
 	struct send_wr w = send_to_wire(qp, wr);
 	w.inline_count = is_inline ? length_of(wr) : 0;
 	w.sges_count = has_data && !is_inline ? wr->num_sge : 0;
-	if (!spans_fit(w.sges_count, sizeof w + padded(w.inline_count)))
+	if (!sges_fit(w.sges_count, sizeof w + padded(w.inline_count)))
 		return false;
 	put(&w, sizeof w);
-	put_spans(wr->sg_list, w.sges_count);
+	put_sges(wr->sg_list, w.sges_count);
 	if (is_inline)
 		put_inline(wr);
 	return true;
@@ -96,9 +96,9 @@ static int post_receives(uint32_t handle, struct ibv_recv_wr *wr, struct ibv_rec
 	int error = 0;
 	while (wr && !error) {
 		struct recv_list *list = begin_post_recv((struct recv_list){.queue = handle});
-		for (struct ibv_recv_wr *next = wr; next && spans_fit(next->num_sge, sizeof(struct recv_wr)); next = next->next) {
+		for (struct ibv_recv_wr *next = wr; next && sges_fit(next->num_sge, sizeof(struct recv_wr)); next = next->next) {
 			put(&(struct recv_wr){.id = next->wr_id, .sges_count = next->num_sge}, sizeof(struct recv_wr));
-			put_spans(next->sg_list, next->num_sge);
+			put_sges(next->sg_list, next->num_sge);
 			list->requests_count++;
 		}
 		struct posted posted;
@@ -117,7 +117,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad) { return post_receives(srq->handle, wr, bad); }
 
-void offer_posts(struct verbs_context *verbs) {
+void init_post_ops(struct verbs_context *verbs) {
 	verbs->context.ops.post_send = post_send;
 	verbs->context.ops.post_recv = post_recv;
 	verbs->context.ops.post_srq_recv = post_srq_recv;

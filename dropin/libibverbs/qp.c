@@ -77,7 +77,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	struct ibv_qp *qp = ibv_create_qp(ex->pd, &init);
 	ex->cap = init.cap;
 	if (qp && builds)
-		offer_builders((struct qp *)qp);
+		init_wr_ops((struct qp *)qp);
 	return qp;
 }
 
@@ -135,4 +135,4 @@ int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, uin
 	return 0;
 }
 
-void offer_qps(struct verbs_context *verbs) { verbs->create_qp_ex = create_qp_ex; }
+void init_qp_ops(struct verbs_context *verbs) { verbs->create_qp_ex = create_qp_ex; }

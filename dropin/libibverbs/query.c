@@ -50,8 +50,8 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 	return error;
 }
 
-// fit copies a structure to a caller whose verbs.h may be older or newer than ours.
-static void fit(void *theirs, size_t their_size, const void *ours, size_t our_size) {
+// copy_versioned copies a structure to a caller whose verbs.h may be older or newer than ours.
+static void copy_versioned(void *theirs, size_t their_size, const void *ours, size_t our_size) {
 	memset(theirs, 0, their_size);
 	memcpy(theirs, ours, their_size < our_size ? their_size : our_size);
 }
@@ -62,7 +62,7 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
 		return EINVAL;
 	struct ibv_device_attr_ex a = {0};
 	int error = query_device(context, &a);
-	fit(attr, size, &a, sizeof a);
+	copy_versioned(attr, size, &a, sizeof a);
 	return error;
 }
 
@@ -77,7 +77,7 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 	if (a.link_layer == IBV_LINK_LAYER_ETHERNET && context->device->transport_type == IBV_TRANSPORT_IB)
 		a.flags = IBV_QPF_GRH_REQUIRED;
 	if (!error)
-		fit(attr, size, &a, sizeof a);
+		copy_versioned(attr, size, &a, sizeof a);
 	return error;
 }
 
@@ -134,7 +134,7 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
 				continue;
 			if (count == most)
 				return -EINVAL;
-			fit((char *)entries + count++ * size, size, &entry, sizeof entry);
+			copy_versioned((char *)entries + count++ * size, size, &entry, sizeof entry);
 		}
 	}
 	return error ? -error : (ssize_t)count;
@@ -160,7 +160,7 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey) {
 	return -1;
 }
 
-void offer_queries(struct verbs_context *verbs) {
+void init_query_ops(struct verbs_context *verbs) {
 	verbs->query_rt_values = query_rt_values;
 	verbs->query_port = query_port;
 	verbs->query_device_ex = query_device_ex;

@@ -20,7 +20,7 @@
 #define DEFINE_ERRNO(slot, name) static int refuse_##name(void) { return unsupported("ibv_" #name); }
 REFUSALS(DEFINE_NO_OBJECT, DEFINE_ERRNO)
 
-void offer_refusals(struct verbs_context *verbs) {
+void init_unsupported_ops(struct verbs_context *verbs) {
 #define OFFER(slot, name) verbs->slot = (void *)refuse_##name;
 	REFUSALS(OFFER, OFFER)
 }

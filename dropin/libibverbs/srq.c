@@ -72,7 +72,7 @@ int ibv_destroy_srq(struct ibv_srq *srq) {
 	return 0;
 }
 
-void offer_srqs(struct verbs_context *verbs) {
+void init_srq_ops(struct verbs_context *verbs) {
 	verbs->create_srq_ex = create_srq_ex;
 	verbs->get_srq_num = get_srq_num;
 }

@@ -33,12 +33,7 @@ static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_i
 	return made(xrcd, error);
 }
 
-static int close_xrcd(struct ibv_xrcd *xrcd) {
-	int error = destroy(xrcd->context, handle_of_xrcd(xrcd), NULL);
-	if (!error)
-		free(xrcd);
-	return error;
-}
+static int close_xrcd(struct ibv_xrcd *xrcd) { return destroy_and_free(xrcd, xrcd->context, handle_of_xrcd(xrcd)); }
 
 struct ibv_qp *open_xrc_qp(struct ibv_xrcd *xrcd, void *qp_context, bool create, uint32_t number) {
 	if (!xrcd)
@@ -60,7 +55,7 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 	return open_xrc_qp(a->xrcd, a->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ? a->qp_context : NULL, false, a->qp_num);
 }
 
-void offer_xrc(struct verbs_context *verbs) {
+void init_xrc_ops(struct verbs_context *verbs) {
 	verbs->open_xrcd = open_xrcd;
 	verbs->close_xrcd = close_xrcd;
 	verbs->open_qp = open_qp;

@@ -132,7 +132,7 @@ psm2_error_t psm2_mq_ipeek2(psm2_mq_t queue, psm2_mq_req_t *request, psm2_mq_sta
 		simrun_progress();
 	if (!(*request = completed))
 		return PSM2_MQ_NO_COMPLETIONS;
-	simrun_stir();
+	simrun_reset_idle();
 	if (status)
 		describe(status, &completed->transfer.message, completed->transfer.room, completed->context);
 	return PSM2_OK;

@@ -156,8 +156,8 @@ static int set_option(const struct rdma_ucm_set_option *command) {
 	return call_set_option((struct id_option){command->id, command->level, command->optname, number});
 }
 
-// ask carries out a command that has a response.
-static int ask(int fd, uint32_t channel, uint32_t op, const union command *c, struct response *r) {
+// respond carries out a command that has a response.
+static int respond(int fd, uint32_t channel, uint32_t op, const union command *c, struct response *r) {
 	struct object made = {0};
 	struct closed events = {0};
 	int error;
@@ -239,7 +239,7 @@ int cm_command(int fd, uint32_t channel, const void *bytes, size_t size) {
 	}
 	struct response r;
 	memset(&r, 0, sizeof r);
-	int error = ask(fd, channel, header.cmd, &c, &r);
+	int error = respond(fd, channel, header.cmd, &c, &r);
 	if (!error)
 		memcpy((void *)(uintptr_t)r.address, &r.number, r.size < header.out ? r.size : header.out);
 	return error;

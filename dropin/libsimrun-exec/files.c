@@ -18,7 +18,7 @@ void draw_view(void) {
 	begin(OP_DRAW_VIEW, NULL, 0);
 	call(NULL, 0);
 	if (!uses_cm)
-		hang_up();
+		close_channel();
 	end(0);
 	errno = error;
 }

@@ -35,7 +35,7 @@ static int get_option(fid_t fid, int level, int name, void *value, size_t *size)
 static int set_option(fid_t fid, int level, int name, const void *value, size_t size) {
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
 		return -FI_ENOPROTOOPT;
-	((struct endpoint *)fid)->least_landing = *(const size_t *)value;
+	((struct endpoint *)fid)->min_multi_recv = *(const size_t *)value;
 	return 0;
 }
 

@@ -124,48 +124,48 @@ struct fi_ops_tagged tagged_ops = {
 	.inject = inject_tagged, .senddata = send_tagged_data, .injectdata = inject_tagged_data,
 };
 
-// A landing is a buffer for untagged messages, or what is left of it.
-struct landing {
+// A recv_buffer is a buffer for untagged messages, or what is left of it.
+struct recv_buffer {
 	struct transfer transfer;
 	struct endpoint *endpoint;
 	char *free, *end;
 	bool multiple;
 	void *context;
-	struct landing *next;
+	struct recv_buffer *next;
 };
 
-static void await_untagged(struct landing *l) {
+static void await_untagged(struct recv_buffer *l) {
 	struct pattern any = {.from = ANY_RANK, .tag = TAG_UNTAGGED, .mask = UINT64_MAX, .sender = ANY_RANK};
 	simrun_receive(&l->transfer, any, l->free, l->end - l->free, true);
 }
 
-static void landed(struct transfer *t) {
-	struct landing *l = (struct landing *)t;
+static void untagged_arrived(struct transfer *t) {
+	struct recv_buffer *l = (struct recv_buffer *)t;
 	struct endpoint *e = l->endpoint;
 	struct operation *o = new_operation(&e->in, FI_MSG | FI_RECV, FI_COMPLETION, l->context);
 	o->transfer = *t;
 	o->entry.buf = l->free;
 	l->free += padded(t->message.size);
-	if (!l->multiple || l->free >= l->end || (size_t)(l->end - l->free) < e->least_landing) {
+	if (!l->multiple || l->free >= l->end || (size_t)(l->end - l->free) < e->min_multi_recv) {
 		o->entry.flags |= l->multiple ? FI_MULTI_RECV : 0;
-		e->landings = l->next;
+		e->recv_buffers = l->next;
 		free(l);
 	}
 	received(&o->transfer);
-	if (e->landings)
-		await_untagged(e->landings);
+	if (e->recv_buffers)
+		await_untagged(e->recv_buffers);
 }
 
 static ssize_t receive_message(struct fid_ep *ep, const struct fi_msg *m, uint64_t flags) {
 	if (m->iov_count != 1 || m->addr != FI_ADDR_UNSPEC)
 		return -FI_EINVAL;
-	struct landing **last = &endpoint_of(ep)->landings;
+	struct recv_buffer **last = &endpoint_of(ep)->recv_buffers;
 	while (*last)
 		last = &(*last)->next;
 	char *start = m->msg_iov->iov_base;
-	*last = NEW(struct landing, .transfer.done = landed, .endpoint = endpoint_of(ep), .free = start, .end = start + m->msg_iov->iov_len,
+	*last = NEW(struct recv_buffer, .transfer.done = untagged_arrived, .endpoint = endpoint_of(ep), .free = start, .end = start + m->msg_iov->iov_len,
 		    .multiple = flags & FI_MULTI_RECV, .context = m->context);
-	if (*last == endpoint_of(ep)->landings)
+	if (*last == endpoint_of(ep)->recv_buffers)
 		await_untagged(*last);
 	return 0;
 }
@@ -184,6 +184,6 @@ struct fi_ops_msg message_ops = {.size = sizeof message_ops, .recvmsg = receive_
 void drop_receives(struct endpoint *e) {
 	for (struct operation *o = e->posted; o; o = o->next)
 		simrun_cancel(&o->transfer);
-	if (e->landings)
-		simrun_cancel(&e->landings->transfer);
+	if (e->recv_buffers)
+		simrun_cancel(&e->recv_buffers->transfer);
 }

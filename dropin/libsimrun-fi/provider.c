@@ -90,8 +90,8 @@ static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, 
 	*part = (type){__VA_ARGS__}; \
 	part; \
 })
-// WISH is a field of the hints, or else a value of ours.
-#define WISH(part, field, ours) (hints && hints->part && hints->part->field ? hints->part->field : (ours))
+// HINT is a field of the hints, or else a value of ours.
+#define HINT(part, field, ours) (hints && hints->part && hints->part->field ? hints->part->field : (ours))
 
 static const uint64_t message_caps = FI_MSG | FI_TAGGED | FI_SEND | FI_RECV | FI_DIRECTED_RECV | FI_MULTI_RECV | FI_LOCAL_COMM | FI_REMOTE_COMM;
 static const uint64_t rma_caps = FI_RMA | FI_ATOMIC | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
@@ -99,19 +99,19 @@ static const uint64_t rma_caps = FI_RMA | FI_ATOMIC | FI_READ | FI_WRITE | FI_RE
 static int get_info(uint32_t version, const char *node, const char *service, uint64_t flags, const struct fi_info *hints, struct fi_info **info) {
 	// Given any other type of endpoint, libfabric would stack one of its own providers on ours.
 	const struct setup *setup = simrun_setup();
-	if (!setup || WISH(ep_attr, type, FI_EP_RDM) != FI_EP_RDM || (hints && hints->caps & ~(message_caps | rma_caps | FI_REMOTE_CQ_DATA)))
+	if (!setup || HINT(ep_attr, type, FI_EP_RDM) != FI_EP_RDM || (hints && hints->caps & ~(message_caps | rma_caps | FI_REMOTE_CQ_DATA)))
 		return -FI_ENODATA;
 	bool rma = hints && hints->caps & (FI_RMA | FI_ATOMIC);
 	uint64_t caps = message_caps | (rma ? rma_caps : 0);
 	size_t inject_size = setup->eager_limit > 256 ? setup->eager_limit : 256, many = 1 << 20;
 	*info = PART(struct fi_info, .caps = caps,
-		.tx_attr = PART(struct fi_tx_attr, .caps = caps, .op_flags = WISH(tx_attr, op_flags, 0), .msg_order = FI_ORDER_SAS,
+		.tx_attr = PART(struct fi_tx_attr, .caps = caps, .op_flags = HINT(tx_attr, op_flags, 0), .msg_order = FI_ORDER_SAS,
 				.inject_size = inject_size, .size = many, .iov_limit = 1, .rma_iov_limit = 1),
-		.rx_attr = PART(struct fi_rx_attr, .caps = caps, .op_flags = WISH(rx_attr, op_flags, 0), .msg_order = FI_ORDER_SAS, .size = many, .iov_limit = 1),
+		.rx_attr = PART(struct fi_rx_attr, .caps = caps, .op_flags = HINT(rx_attr, op_flags, 0), .msg_order = FI_ORDER_SAS, .size = many, .iov_limit = 1),
 		.ep_attr = PART(struct fi_ep_attr, .type = FI_EP_RDM, .max_msg_size = (size_t)1 << 36, .mem_tag_format = ~OWN_TAG, .tx_ctx_cnt = 1, .rx_ctx_cnt = 1),
-		.domain_attr = PART(struct fi_domain_attr, .name = strdup(NAME), .threading = WISH(domain_attr, threading, FI_THREAD_DOMAIN),
+		.domain_attr = PART(struct fi_domain_attr, .name = strdup(NAME), .threading = HINT(domain_attr, threading, FI_THREAD_DOMAIN),
 				    .control_progress = FI_PROGRESS_MANUAL, .data_progress = FI_PROGRESS_MANUAL, .resource_mgmt = FI_RM_ENABLED,
-				    .av_type = WISH(domain_attr, av_type, FI_AV_TABLE), .mr_mode = rma ? FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY : 0,
+				    .av_type = HINT(domain_attr, av_type, FI_AV_TABLE), .mr_mode = rma ? FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY : 0,
 				    .mr_key_size = 8, .cq_data_size = 8, .cq_cnt = many, .ep_cnt = many, .tx_ctx_cnt = 1, .rx_ctx_cnt = 1,
 				    .max_ep_tx_ctx = 1, .max_ep_rx_ctx = 1, .cntr_cnt = many, .mr_iov_limit = 1, .mr_cnt = many,
 				    .caps = FI_LOCAL_COMM | FI_REMOTE_COMM),

@@ -65,8 +65,8 @@ struct endpoint {
 	struct direction out, in;
 	struct operation *posted;
 	// The buffers for untagged messages, oldest first. The first takes them, one at a time.
-	struct landing *landings;
-	size_t least_landing;
+	struct recv_buffer *recv_buffers;
+	size_t min_multi_recv;
 };
 
 static inline struct endpoint *endpoint_of(struct fid_ep *ep) { return (struct endpoint *)ep; }

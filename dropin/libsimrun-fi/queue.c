@@ -24,7 +24,7 @@ static void pop(struct queue *q) {
 		q->end = &q->first;
 	// A probe that has missed is no sign of life.
 	if (o->error != FI_ENOMSG)
-		simrun_stir();
+		simrun_reset_idle();
 	free(o);
 }
 

@@ -6,7 +6,7 @@ enum action { READ, WRITE, ATOMIC };
 
 struct rma_request {
 	uint16_t action, op;
-	uint32_t patient; // a compare-and-swap that is answered only once it succeeds
+	uint32_t queued; // a compare-and-swap that is answered only once it succeeds
 	uint64_t serial, address, size, operand, compare;
 };
 
@@ -90,7 +90,7 @@ static void serve(struct transfer *t) {
 		send_own(NEW(struct transfer, .done = discard), origin, TAG_RMA_REPLY | r->serial, (void *)(uintptr_t)r->address, r->size);
 	else if (r->action == WRITE)
 		receive_own(NEW(struct transfer, .done = acknowledge), origin, TAG_RMA_DATA | r->serial, (void *)(uintptr_t)r->address, r->size);
-	else if (r->patient)
+	else if (r->queued)
 		join_waiters(r, origin);
 	else
 		apply(r, origin);
@@ -113,7 +113,7 @@ static ssize_t request(struct fid_ep *ep, fi_addr_t target, struct rma_request r
 	int64_t rank = rank_at(e, target);
 	uint64_t kind = (r.action == ATOMIC ? FI_ATOMIC : FI_RMA) | (room ? FI_READ : FI_WRITE);
 	r.serial = serial++;
-	r.patient = is_starving(&r, rank);
+	r.queued = is_starving(&r, rank);
 	receive_own(&new_operation(&e->out, kind, e->out.default_flags, context)->transfer, rank, TAG_RMA_REPLY | r.serial, reply, room);
 	send_own(NULL, rank, TAG_RMA_REQUEST, &r, sizeof r);
 	if (r.action == WRITE)

@@ -9,12 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "next.h"
 #include "rank.h"
-
-#define NEXT(name) ({ \
-	static __typeof__(name) *next; \
-	next ? next : (next = dlsym(RTLD_NEXT, #name)); \
-})
 
 #define BILLION INT64_C(1000000000)
 

@@ -11,16 +11,16 @@ static unsigned idle_polls;
 static struct pattern probe;
 static bool probing, probed;
 
-// stirred says that there was traffic since a window was last synchronised.
-static bool stirred;
+// had_traffic says that there was traffic since a window was last synchronised.
+static bool had_traffic;
 static bool polling_window;
 
-void simrun_stir(void) { idle_polls = 0; }
+void simrun_reset_idle(void) { idle_polls = 0; }
 
-// stir_fully is for a post or an arrival, which also ends a run of fruitless tests.
-static void stir_fully(void) {
-	simrun_stir();
-	stirred = true;
+// note_traffic is for a post or an arrival, which also ends a run of fruitless tests.
+static void note_traffic(void) {
+	simrun_reset_idle();
+	had_traffic = true;
 	own.fruitless = own.fruitless_for = own.watched = 0;
 }
 
@@ -28,7 +28,7 @@ static void note_post(void) {
 	if (own.fruitless > setup.poll_limit)
 		warn("a rank made more than %lld fruitless tests in a row, and the later ones were charged ever more; raise program.poll_limit",
 		     (long long)setup.poll_limit);
-	stir_fully();
+	note_traffic();
 }
 
 static void finish(struct transfer *t) {
@@ -45,7 +45,7 @@ void take_completion(const struct completion *c, const void *payload) {
 	finish(t);
 }
 
-static bool tell_owners(void) {
+static bool run_callbacks(void) {
 	if (!finished)
 		return false;
 	for (struct transfer *t; (t = finished);) {
@@ -53,7 +53,7 @@ static bool tell_owners(void) {
 			finished_end = &finished;
 		t->done(t);
 	}
-	stir_fully();
+	note_traffic();
 	return true;
 }
 
@@ -126,7 +126,7 @@ void begin_call(void) {
 // work that needs no other rank, and so does not count towards the poll limit.
 int sync_window(void *real_sync, word *arguments) {
 	int error = invoke(real_sync, arguments);
-	if (joined && !stirred) {
+	if (joined && !had_traffic) {
 		if (!testing()) {
 			own.spun += TEST_COST;
 			own.fruitless_for += TEST_COST;
@@ -135,7 +135,7 @@ int sync_window(void *real_sync, word *arguments) {
 		poll_library();
 		polling_window = false;
 	}
-	stirred = false;
+	had_traffic = false;
 	return error;
 }
 
@@ -155,7 +155,7 @@ static void look(void) { pause_until(testing() && spun_out() ? UNTIL_COMPLETED :
 void simrun_progress(void) {
 	// A library takes some steps of its own between polls, with no traffic. Six was the most seen.
 	enum { FREE_POLLS = 32, FREE_POLLS_IN_TEST = 4096 };
-	if (tell_owners())
+	if (run_callbacks())
 		return;
 	if (++idle_polls > (testing() ? FREE_POLLS_IN_TEST : FREE_POLLS)) {
 		idle_polls = 0;
@@ -163,7 +163,7 @@ void simrun_progress(void) {
 	} else if (news.more || (testing() && look_is_due())) {
 		look();
 	}
-	tell_owners();
+	run_callbacks();
 }
 
 bool simrun_probe(struct pattern pattern, struct envelope *message) {
@@ -176,7 +176,7 @@ bool simrun_probe(struct pattern pattern, struct envelope *message) {
 		return false;
 	*message = probe_hit;
 	probing = false;
-	stir_fully();
+	note_traffic();
 	return true;
 }
 

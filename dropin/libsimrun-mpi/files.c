@@ -3,11 +3,12 @@
 #include <aio.h>
 #include <errno.h>
 
+#include "next.h"
 #include "rank.h"
 
 #define AT_ONCE(name, type, error, suspend) \
 	int name(struct type *request) { \
-		int result = ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))(request); \
+		int result = NEXT(name)(request); \
 		while (result == 0 && joined && depth > 0 && error(request) == EINPROGRESS) \
 			suspend((const struct type *[]){request}, 1, NULL); \
 		return result; \

@@ -23,7 +23,7 @@ static struct {
 static void reduce(int slot, void *in, void *inout, int *count, word *type) {
 	int size = 0;
 	MPI(Type_size, handle_in(type), (word)&size);
-	simrun_stir();
+	simrun_reset_idle();
 	charge(REDUCING, (int64_t)*count * size);
 	if (library.open_mpi)
 		MPI(Reduce_local, (word)in, (word)inout, *count, *type, slots[slot].builtin);
@@ -121,7 +121,7 @@ int create_op(void *real_create, word *arguments) {
 void *memcpy(void *restrict to, const void *restrict from, size_t size) {
 	enum { SMALLEST_PAYLOAD = 512 };
 	if (size >= SMALLEST_PAYLOAD && depth > 0 && joined && current) {
-		simrun_stir(); // a library may copy a piece at each poll, with no traffic
+		simrun_reset_idle(); // a library may copy a piece at each poll, with no traffic
 		if (current->kind != LOCAL && current->kind != WINDOW)
 			charge(COPYING, (int64_t)size);
 	}
