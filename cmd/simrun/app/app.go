@@ -33,8 +33,8 @@ type app struct {
 	stdout  *stdout
 	stderr  *os.File
 	library *mpi.Library
-	// parting is advice to print after the error that ends the program.
-	parting       string
+	// resumeHint is advice to print after the error that ends the program.
+	resumeHint    string
 	printedErrors bool
 }
 
@@ -75,8 +75,8 @@ func (a *app) run() int {
 		err = a.stdout.err
 	}
 	status := a.exitStatus(err)
-	if a.parting != "" {
-		fmt.Fprintln(a.stderr, a.parting)
+	if a.resumeHint != "" {
+		fmt.Fprintln(a.stderr, a.resumeHint)
 	}
 	return status
 }
@@ -107,7 +107,8 @@ Exit status: 0 as expected, 1 the run or an expectation failed, 2 bad input or u
 		if cmd.Name() == "completion" {
 			cmd.Example = "  source <(simrun completion bash)"
 			// Without a function of its own, it would answer an unknown shell with help and success.
-			cmd.Args, cmd.RunE = arguments(0, 0, ""), func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+			cmd.Args = arguments(0, 0, "")
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 		cmd.Flags().SortFlags = false
 	}

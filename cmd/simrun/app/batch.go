@@ -43,7 +43,7 @@ func (f *batchFlags) add(cmd *cobra.Command) {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
 		case f.jobs < 0:
-			return errors.New("--jobs must be at least 1, or 0 for all cores")
+			return errNegativeJobs
 		case f.tasks < 1:
 			return errors.New("--slurm-tasks must be at least 1")
 		case !f.slurm && (flags.Changed("slurm-tasks") || flags.Changed("sbatch")):
@@ -75,7 +75,7 @@ func (a *app) withRunner(f *batchFlags, s study, work func(*sweep.Runner) error)
 			a.warnf("%v", err)
 		}
 	case kept > 0:
-		a.parting = fmt.Sprintf("finished runs (%d) are kept in %s: repeat the command to do the rest", kept, runner.Store.Dir())
+		a.resumeHint = fmt.Sprintf("finished runs (%d) are kept in %s: repeat the command to do the rest", kept, runner.Store.Dir())
 	}
 	return err
 }

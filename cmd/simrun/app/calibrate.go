@@ -3,7 +3,6 @@ package app
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -71,12 +70,9 @@ func (a *app) printCalibration(r *calibrate.Result, out string) error {
 	for _, finding := range r.Findings() {
 		fmt.Fprintln(a.stderr, finding)
 	}
-	write := func(w io.Writer) error {
-		_, err := w.Write(scenario)
-		return err
+	if out != "" {
+		return output{calibrationOutput, out}.writeBytes(scenario)
 	}
-	if out == "" {
-		return write(a.stdout)
-	}
-	return output{calibrationOutput, out}.write(write)
+	_, err = a.stdout.Write(scenario)
+	return err
 }

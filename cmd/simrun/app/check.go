@@ -20,7 +20,7 @@ func (a *app) checkCommand() *cobra.Command {
   simrun check mine.yaml --backend emu --set cluster.nodes=4096`,
 		Args: arguments(1, unlimited, "at least one scenario"),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			var verdict error
+			var badInput error
 			for _, name := range names {
 				var plan *sweep.Plan
 				doc, err := flags.open(name)
@@ -32,7 +32,7 @@ func (a *app) checkCommand() *cobra.Command {
 					return cmd.Context().Err()
 				case err != nil:
 					a.printError(err)
-					verdict = &exitError{status: statusBadInput}
+					badInput = &exitError{status: statusBadInput}
 				default:
 					if s, err := doc.Point(0); err == nil {
 						a.printProblems(&result.Run{Warnings: s.Warnings})
@@ -40,7 +40,7 @@ func (a *app) checkCommand() *cobra.Command {
 					fmt.Fprintf(a.stdout, "%s: ok, %v\n", name, plan)
 				}
 			}
-			return verdict
+			return badInput
 		},
 	}
 	flags.add(cmd)

@@ -40,7 +40,7 @@ func (f *commandFlags) add(a *app, cmd *cobra.Command) {
 	f.scenario.add(cmd)
 	f.launch.Grace = backend.DefaultGrace
 	cmd.Flags().Var((*timeout)(&f.launch.Grace), "grace", "once a rank has failed, end the others after this long")
-	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	addTrafficFlag(cmd, &f.traffic)
 	addTraceFlag(cmd, &f.trace)
 	addLimitFlags(cmd, &f.launch)
 }
@@ -157,10 +157,7 @@ func (a *app) runPrograms(ctx context.Context, name string, f *commandFlags) err
 		trafficErr = traffic.write(func(w io.Writer) error { return result.WriteTraffic(w, found.Points...) })
 	}
 	if profile != nil {
-		profileErr = calls.write(func(w io.Writer) error {
-			_, err := w.Write(profile)
-			return err
-		})
+		profileErr = calls.writeBytes(profile)
 	}
-	return cmp.Or(trafficErr, profileErr, a.writeCloseUp(ctx, closeUp, plan, found), verdict(found))
+	return cmp.Or(trafficErr, profileErr, a.writeCloseUp(ctx, closeUp, plan, found), errorIfFailed(found))
 }

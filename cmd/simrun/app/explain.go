@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -51,7 +50,7 @@ the tree and the busiest links. A sweep has a line for each point, and its best 
 }
 
 func (a *app) explain(ctx context.Context, name string, f *explainFlags) error {
-	docs, err := a.openRivals(name, f)
+	docs, err := a.openVersus(name, f)
 	if err != nil {
 		return err
 	}
@@ -87,11 +86,11 @@ func (a *app) explain(ctx context.Context, name string, f *explainFlags) error {
 	if err != nil {
 		return err
 	}
-	return verdict(found)
+	return errorIfFailed(found)
 }
 
-// openRivals returns the scenario, and with --versus a second one. Neither then has a sweep.
-func (a *app) openRivals(name string, f *explainFlags) ([]*scenario.Document, error) {
+// openVersus returns the scenario, and with --versus a second one. Neither then has a sweep.
+func (a *app) openVersus(name string, f *explainFlags) ([]*scenario.Document, error) {
 	doc, err := f.scenario.open(name)
 	if err != nil || len(f.versus) == 0 {
 		return []*scenario.Document{doc}, err
@@ -109,10 +108,9 @@ func (a *app) openRivals(name string, f *explainFlags) ([]*scenario.Document, er
 	}
 	other := doc
 	for _, change := range f.versus {
-		key, text, ok := strings.Cut(change, "=")
-		key = strings.TrimSpace(key)
-		if !ok || key == "" {
-			return nil, fmt.Errorf("--versus %s: write KEY=VALUE, as in coll.radix_fanin=8", change)
+		key, text, err := cutSetting("--versus", change, "KEY=VALUE, as in coll.radix_fanin=8")
+		if err != nil {
+			return nil, err
 		}
 		if other, err = other.SetFlag("--versus", key, text); err != nil {
 			return nil, err
@@ -141,7 +139,8 @@ func explainUnits(ctx context.Context, doc *scenario.Document, options backend.O
 			return nil, err
 		}
 		ranks, _ := s.Ranks() // the plan has checked them
-		units[i].Name, units[i].Memory = doc.Name(), sweep.Footprint(s.Backend, ranks)+recordedRank*int64(ranks)
+		units[i].Name = doc.Name()
+		units[i].Memory = sweep.Footprint(s.Backend, ranks) + recordedRank*int64(ranks)
 		units[i].Run = func(ctx context.Context, _ int) *explain.Explanation { return explain.Run(ctx, s, options) }
 	}
 	return units, nil

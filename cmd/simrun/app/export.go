@@ -3,7 +3,6 @@ package app
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -147,11 +146,7 @@ func (a *app) writeExport(written *export.Export, folder string, inputs ...strin
 		return err
 	}
 	for i, file := range written.Files {
-		err := outputs[i].write(func(w io.Writer) error {
-			_, err := io.WriteString(w, file.Text)
-			return err
-		})
-		if err != nil {
+		if err := outputs[i].writeBytes([]byte(file.Text)); err != nil {
 			return err
 		}
 		fmt.Fprintln(a.stdout, "wrote", outputs[i].name)

@@ -2,9 +2,7 @@ package app
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -71,11 +69,10 @@ func (a *app) describeHost(cmd *cobra.Command, flags *scenarioFlags) error {
 func readParameters(sets []string) (given []scenario.Setting, values *param.Values, err error) {
 	var settings []param.Setting
 	for _, set := range sets {
-		key, value, ok := strings.Cut(set, "=")
-		if !ok {
-			return nil, nil, fmt.Errorf("--set %s: write KEY=VALUE, as in verbs.num_hcas=2", set)
+		key, value, err := cutSetting("--set", set, "KEY=VALUE, as in verbs.num_hcas=2")
+		if err != nil {
+			return nil, nil, err
 		}
-		key = strings.TrimSpace(key)
 		given, settings = append(given, scenario.Setting{Key: key, Value: value}), append(settings, param.Set(key, value))
 	}
 	values, err = param.New(scenario.Params(), settings...)

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"io"
 	"os"
 	"time"
 
@@ -65,10 +64,7 @@ func (a *app) measure(ctx context.Context, f *measureFlags) error {
 	}
 	a.printProblems(&result.Run{Warnings: found.Warnings})
 	if f.scenario.name != "" {
-		err = f.scenario.write(func(w io.Writer) error {
-			_, err := w.Write(machine.Scenario(os.DirFS("/")))
-			return err
-		})
+		err = f.scenario.writeBytes(machine.Scenario(os.DirFS("/")))
 	}
 	return cmp.Or(found.WriteCSV(a.stdout), err, runErr)
 }

@@ -1,16 +1,9 @@
 package app
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +41,7 @@ func (f *measuredFlags) add(cmd *cobra.Command) {
 // openBench reads the scenario and the measurements that args name.
 func (a *app) openBench(f *measuredFlags, args []string) (*scenario.Document, *compare.Bench, error) {
 	if f.jobs < 0 {
-		return nil, nil, errors.New("--jobs must be at least 1, or 0 for all cores")
+		return nil, nil, errNegativeJobs
 	}
 	doc, err := f.scenario.open(args[0])
 	if err != nil {
@@ -68,58 +61,6 @@ func (a *app) openBench(f *measuredFlags, args []string) (*scenario.Document, *c
 	}
 	bench, err := compare.NewBench(doc, files, a.launchOptions())
 	return doc, bench, err
-}
-
-// statedSetups is what --layout says of one file.
-type statedSetups struct {
-	whole    measurement.Setup
-	sections []measurement.Section
-}
-
-// layoutFlag is FILE:KEY=VALUE,... with perhaps a line or a range of them after the file.
-var layoutFlag = regexp.MustCompile(`^(.+?)(?::(\d{1,9})(?:-(\d{1,9}))?)?:([^:]*)$`)
-
-// setups returns what --layout says of each file.
-func (f *measuredFlags) setups(files []string) ([]statedSetups, error) {
-	var layouts [][]string
-	for _, layout := range f.layouts {
-		m := layoutFlag.FindStringSubmatch(layout)
-		if m == nil {
-			return nil, fmt.Errorf("--layout %s: write FILE:KEY=VALUE, as in latency.out:nodes=1,map_by=socket", layout)
-		}
-		if _, err := measurement.ParseSetup(m[4]); err != nil {
-			return nil, fmt.Errorf("--layout %s: %w", layout, err)
-		}
-		if !slices.ContainsFunc(files, func(file string) bool { return namesFile(m[1], file) }) {
-			return nil, fmt.Errorf("--layout %s: %s is none of the files of measurements; name it as an argument too", layout, m[1])
-		}
-		layouts = append(layouts, m)
-	}
-	setups := make([]statedSetups, len(files))
-	for i, file := range files {
-		// Each setting has passed, so no list of them can fail.
-		var whole []string
-		for _, m := range layouts {
-			if namesFile(m[1], file) && m[2] == "" {
-				whole = append(whole, m[4])
-				setups[i].whole, _ = measurement.ParseSetup(strings.Join(whole, ","))
-			}
-		}
-		for _, m := range layouts {
-			if namesFile(m[1], file) && m[2] != "" {
-				var s measurement.Section
-				s.First, _ = strconv.Atoi(m[2])
-				s.Last, _ = strconv.Atoi(cmp.Or(m[3], m[2]))
-				s.Setup, _ = measurement.ParseSetup(strings.Join(append(whole, m[4]), ","))
-				setups[i].sections = append(setups[i].sections, s)
-			}
-		}
-	}
-	return setups, nil
-}
-
-func namesFile(name, file string) bool {
-	return filepath.Clean(name) == filepath.Clean(file) || filepath.Clean(name) == filepath.Base(file)
 }
 
 func readMeasured(name string, stated statedSetups) (*measurement.File, error) {

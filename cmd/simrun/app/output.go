@@ -90,6 +90,14 @@ func (o output) write(produce func(io.Writer) error) error {
 	return nil
 }
 
+// writeBytes is write for contents that are at hand.
+func (o output) writeBytes(data []byte) error {
+	return o.write(func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 func (o output) replace(produce func(io.Writer) error) error {
 	buffered := func(w io.Writer) error {
 		buffer := bufio.NewWriterSize(w, 1<<16)

@@ -22,6 +22,10 @@ func addFormatFlag(cmd *cobra.Command, format *string) {
 	choiceFlag(cmd, format, "format", "print the results in this form", formatTable, formatCSV, formatJSON)
 }
 
+func addTrafficFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+}
+
 func addObjectiveFlag(cmd *cobra.Command, objective *result.Objective) {
 	cmd.Flags().TextVar(objective, "objective", result.Span, "the best has the least of this time: `span|max|avg`")
 	complete(cmd, "objective", "span", "max", "avg")

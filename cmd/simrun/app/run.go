@@ -46,7 +46,7 @@ A sweep uses all cores. If it is interrupted or killed, the same command resumes
 	addObjectiveFlag(cmd, &f.objective)
 	addFormatFlag(cmd, &f.format)
 	cmd.Flags().BoolVar(&f.launch.PerRank, "per-rank", false, "add each rank's time to JSON, as rank_us")
-	cmd.Flags().StringVar(&f.traffic, "traffic", "", "write the messages between each pair of ranks to `FILE`, as CSV")
+	addTrafficFlag(cmd, &f.traffic)
 	addTraceFlag(cmd, &f.trace)
 	addReportFlag(cmd, &f.report)
 	cmd.Flags().BoolVar(&f.launch.Counters, "counters", false, "add the counters of ports and links to JSON, even above 1024 ranks")
@@ -98,7 +98,7 @@ func (a *app) runScenario(ctx context.Context, name string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	return verdict(found)
+	return errorIfFailed(found)
 }
 
 // chooseCounters gives JSON the counters of one run, unasked while that costs next to nothing.
@@ -144,8 +144,8 @@ func (a *app) writeTraffic(found *sweep.Results, name string) error {
 	return output{trafficOutput, name}.write(func(w io.Writer) error { return result.WriteTraffic(w, found.Points...) })
 }
 
-// verdict fails if any point did.
-func verdict(found *sweep.Results) error {
+// errorIfFailed fails if any point did.
+func errorIfFailed(found *sweep.Results) error {
 	failures := 0
 	for _, point := range found.Points {
 		if !point.Passed() {

@@ -55,10 +55,9 @@ func (f *scenarioFlags) open(name string) (*scenario.Document, error) {
 		{"--sweep", "KEY=VALUES, as in coll.radix_fanin=2..16", f.sweeps, (*scenario.Document).Sweep},
 	} {
 		for _, value := range flag.values {
-			key, text, ok := strings.Cut(value, "=")
-			key = strings.TrimSpace(key)
-			if !ok || key == "" {
-				return nil, fmt.Errorf("%s %s: write %s", flag.name, value, flag.form)
+			key, text, err := cutSetting(flag.name, value, flag.form)
+			if err != nil {
+				return nil, err
 			}
 			// A later --set wins, as scripts expect, but a sweep would vanish unseen.
 			if before, again := given[key]; again && flag.name == "--sweep" {

@@ -47,7 +47,7 @@ func (a *app) testScenarios(ctx context.Context, paths []string, f *testFlags) e
 	case f.suite.Seeds < 1 || f.suite.Seeds > 1<<20:
 		return errors.New("--seeds must be from 1 to 1048576")
 	case f.suite.Jobs < 0:
-		return errors.New("--jobs must be at least 1, or 0 for all cores")
+		return errNegativeJobs
 	}
 	junit := output{junitOutput, f.junit}
 	paths, err := suite.Find(paths)

@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/calibrate"
 	"github.com/simrun/simrun/internal/study/confirm"
@@ -111,13 +107,13 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		defer library.Close()
 	}
 	// These failures would come again, so no run is kept for a second try.
-	var hopeless error
+	var permanent error
 	err = a.withRunner(&f.batch, study{onHardware: search.OnHardware()}, func(runner *sweep.Runner) error {
 		progress := tuneProgress{log: a.stderr}
 		found, err := search.Run(ctx, runner, progress.show)
 		progress.clear()
 		if _, ok := errors.AsType[*tune.RunError](err); ok {
-			hopeless = failed(err)
+			permanent = failed(err)
 			return nil
 		} else if err != nil {
 			return failed(err)
@@ -135,15 +131,15 @@ func (a *app) tune(ctx context.Context, name string, f *tuneFlags) error {
 		}
 		switch {
 		case f.out != "" && len(found.Rules) == 0 && confirmed != nil:
-			hopeless = failed(fmt.Errorf("%s is not written: no rule beats the library's own choice", f.out))
+			permanent = failed(fmt.Errorf("%s is not written: no rule beats the library's own choice", f.out))
 		case f.out != "" && len(found.Rules) == 0:
-			hopeless = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
+			permanent = failed(fmt.Errorf("%s is not written: no collective got a rule", f.out))
 		case !found.Run.Passed():
-			hopeless = failed(errors.New("the scenario did not go as expected with the rules"))
+			permanent = failed(errors.New("the scenario did not go as expected with the rules"))
 		}
 		return cmp.Or(a.writeTuned(found, f), a.printConfirmed(confirmed, f.format), a.printForecasts(ctx, search, found, f.format), a.reportTune(ctx, f, doc, search, found, runner))
 	})
-	return cmp.Or(err, hopeless)
+	return cmp.Or(err, permanent)
 }
 
 // readUncertainties reads --tolerance and --vary, or else the marks that calibrate left in the file.
@@ -174,81 +170,15 @@ func (f *tuneFlags) readUncertainties(name string, doc *scenario.Document) (err 
 // varied reads the values of --vary, which are written as a sweep's.
 func varied(flags []string) (axes []scenario.Axis, err error) {
 	for _, flag := range flags {
-		key, values, ok := strings.Cut(flag, "=")
-		if !ok || strings.TrimSpace(key) == "" {
-			return nil, fmt.Errorf("--vary %s: write KEY=VALUES, as in cluster.costs.socket.line=20ns,80ns", flag)
+		key, values, err := cutSetting("--vary", flag, "KEY=VALUES, as in cluster.costs.socket.line=20ns,80ns")
+		if err != nil {
+			return nil, err
 		}
-		axis, err := scenario.ParseAxis("--vary", strings.TrimSpace(key), values)
+		axis, err := scenario.ParseAxis("--vary", key, values)
 		if err != nil {
 			return nil, err
 		}
 		axes = append(axes, axis)
 	}
 	return axes, nil
-}
-
-// writeTuned writes each output, whatever becomes of the others.
-func (a *app) writeTuned(found *tune.Result, f *tuneFlags) error {
-	var printErr, saveErr error
-	if f.format == formatTable {
-		printErr = cmp.Or(a.printRun(found.Run, f.format), found.WriteSummary(a.stdout))
-	} else {
-		printErr = a.printRun(found.Annotated(), f.format)
-	}
-	a.printProblems(found.Run)
-	if f.out != "" && len(found.Rules) > 0 {
-		s := found.Scenarios[0]
-		comment := fmt.Sprintf("Tuned on %s (%s) for the least %s_us, among the choices of %s.", s.Name, s.Backend, found.Objective, cmp.Or(found.Target, "simrun"))
-		saveErr = output{rulesOutput, f.out}.write(func(w io.Writer) error {
-			_, err := w.Write(scenario.FormatRules(comment, found.Rules))
-			return err
-		})
-	}
-	return cmp.Or(saveErr, printErr)
-}
-
-// printConfirmed keeps the table out of output that is for programs.
-func (a *app) printConfirmed(confirmed *confirm.Result, format string) error {
-	switch {
-	case confirmed == nil:
-		return nil
-	case format == formatTable:
-		return confirmed.Write(a.stdout)
-	}
-	return confirmed.Write(a.stderr)
-}
-
-// printForecasts says what the rules should gain a profiled program, beside output that is for programs.
-func (a *app) printForecasts(ctx context.Context, search *tune.Study, found *tune.Result, format string) error {
-	forecasts, err := search.Forecasts(ctx, found.Rules)
-	if err != nil {
-		return failed(err)
-	}
-	var w io.Writer = a.stderr
-	if format == formatTable {
-		w = a.stdout
-	}
-	for i := range forecasts {
-		err = cmp.Or(err, forecasts[i].Write(w))
-	}
-	return err
-}
-
-// tuneProgress counts runs on a terminal. A search does not know how many are to come.
-type tuneProgress struct {
-	log   *os.File
-	shown bool
-}
-
-func (p *tuneProgress) show(done int) {
-	if term.IsTerminal(int(p.log.Fd())) && os.Getenv("TERM") != "dumb" && !real.Follower() {
-		p.shown = true
-		fmt.Fprintf(p.log, "\rtuning: %d runs", done)
-	}
-}
-
-func (p *tuneProgress) clear() {
-	if p.shown {
-		fmt.Fprint(p.log, "\r\x1b[K")
-	}
 }

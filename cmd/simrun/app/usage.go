@@ -76,3 +76,15 @@ func (c choice) Set(word string) error {
 	*c.value = word
 	return nil
 }
+
+// cutSetting takes apart a flag's KEY=VALUE. Form shows the right way, as in "KEY=VALUE, as in seed=2".
+func cutSetting(flag, text, form string) (key, value string, err error) {
+	key, value, found := strings.Cut(text, "=")
+	key = strings.TrimSpace(key)
+	if !found || key == "" {
+		return "", "", fmt.Errorf("%s %s: write %s", flag, text, form)
+	}
+	return key, value, nil
+}
+
+var errNegativeJobs = errors.New("--jobs must be at least 1, or 0 for all cores")
