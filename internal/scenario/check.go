@@ -43,6 +43,14 @@ func (r *reader) check(s *Scenario) {
 	r.checkCommunicators(s)
 }
 
+// checkRank refuses a rank, given at key, that a job of so many does not have.
+func (s *Scenario) checkRank(key string, rank, ranks int) error {
+	if rank >= ranks {
+		return s.Errorf(key, "there is no rank %d; the ranks are 0 to %d", rank, ranks-1)
+	}
+	return nil
+}
+
 func (s *Scenario) checkContainers(ranks int) error {
 	type owned struct{ first, last, container int }
 	var spans []owned
@@ -57,7 +65,7 @@ func (s *Scenario) checkContainers(ranks int) error {
 		key := "job.containers." + strconv.Itoa(span.container) + ".ranks"
 		switch {
 		case span.last >= ranks:
-			return s.Errorf(key, "there is no rank %d; the ranks are 0 to %d", span.last, ranks-1)
+			return s.checkRank(key, span.last, ranks)
 		case span.first <= furthest.last && span.container != furthest.container:
 			return s.Errorf(key, "rank %d is in container %d too; put it in one", span.first, furthest.container)
 		case span.last > furthest.last:
@@ -160,9 +168,7 @@ func (c stepCheck) checkData() {
 
 func (c stepCheck) checkRanks(ranks int) {
 	step := c.step
-	if step.Root >= ranks {
-		c.refuse("root", "there is no rank %d; the ranks are 0 to %d", step.Root, ranks-1)
-	}
+	c.r.Add(c.s.checkRank(c.path+".root", step.Root, ranks))
 	if step.Op != Pingpong && step.Op != Bandwidth {
 		return
 	}
@@ -178,7 +184,7 @@ func (c stepCheck) checkRanks(ranks int) {
 	for i, pair := range step.Pairs {
 		switch last := max(pair[0], pair[1]); {
 		case last >= ranks:
-			c.refuse("pairs."+strconv.Itoa(i), "there is no rank %d; the ranks are 0 to %d", last, ranks-1)
+			c.r.Add(c.s.checkRank(c.path+".pairs."+strconv.Itoa(i), last, ranks))
 		case pair[0] == pair[1]:
 			c.refuse("pairs."+strconv.Itoa(i), "rank %d is paired with itself; name two ranks", last)
 		}

@@ -94,13 +94,13 @@ func parseList(flag, text string) (*tree.Node, error) {
 // target is a place in a document that the format has.
 type target struct {
 	key   string // as results name it
-	steps []step
+	parts []pathPart
 	shape *bind.Shape // nil for a parameter
 	size  bool        // whether its values are sizes
 }
 
-// step is a key, or an index if the key is empty.
-type step struct {
+// pathPart is a key, or an index if the key is empty.
+type pathPart struct {
 	key   string
 	index int
 }
@@ -110,15 +110,17 @@ func resolve(key string, pos tree.Pos) (target, error) {
 	key = strings.TrimSpace(key)
 	name := strings.TrimPrefix(tree.Fold(key), "params.")
 	if d, ok := defaultParams().Describe(name); ok {
-		return target{key: name, steps: []step{{key: "params"}, {key: name}}, size: d.Kind == param.KindBytes}, nil
+		return target{key: name, parts: []pathPart{{key: "params"}, {key: name}}, size: d.Kind == param.KindBytes}, nil
 	}
 	t := target{shape: format()}
 	for part := range strings.SplitSeq(strings.NewReplacer("[", ".", "]", "").Replace(key), ".") {
-		next := step{key: part}
+		next := pathPart{key: part}
 		switch shape := t.shape; {
 		case shape.Kind == bind.Struct && shape.Key(part) != nil:
-			next.key, t.shape = shape.Key(part).Name, shape.Key(part).Shape
-			part = next.key
+			field := shape.Key(part)
+			part = field.Name
+			next.key = field.Name
+			t.shape = field.Shape
 		case shape.Kind == bind.Struct && t.key != "":
 			return t, pos.Errorf(t.key, "%s", shape.Unknown(part))
 		case shape.Kind == bind.Struct || t.key == "params":
@@ -130,11 +132,11 @@ func resolve(key string, pos tree.Pos) (target, error) {
 			if err != nil || index < 0 {
 				return t, pos.Errorf(t.key, "this is a list; give an index from 0, as in %s.0.%s", t.key, part)
 			}
-			next, t.shape = step{index: index}, shape.Elem
+			next, t.shape = pathPart{index: index}, shape.Elem
 		default:
 			return t, pos.Errorf(t.key, "this has no key %q; end the path at %s", part, t.key)
 		}
-		t.key, t.steps = bind.Join(t.key, part), append(t.steps, next)
+		t.key, t.parts = bind.Join(t.key, part), append(t.parts, next)
 	}
 	t.size = t.shape.IsSize() || t.shape.Kind == bind.List && t.shape.Elem.IsSize()
 	return t, nil
@@ -165,12 +167,12 @@ func (t target) set(root, value *tree.Node) (*tree.Node, error) {
 	if value != nil {
 		value = value.Impose()
 	}
-	var descend func(n *tree.Node, steps []step) (*tree.Node, error)
-	descend = func(n *tree.Node, steps []step) (*tree.Node, error) {
-		if len(steps) == 0 {
+	var descend func(n *tree.Node, parts []pathPart) (*tree.Node, error)
+	descend = func(n *tree.Node, parts []pathPart) (*tree.Node, error) {
+		if len(parts) == 0 {
 			return value, nil
 		}
-		s, items := steps[0], n.Elements()
+		s, items := parts[0], n.Elements()
 		child := n.Get(s.key)
 		switch {
 		case s.key != "" && n != nil && (n.Kind == tree.Scalar || n.Kind == tree.List):
@@ -183,7 +185,7 @@ func (t target) set(root, value *tree.Node) (*tree.Node, error) {
 		if child == nil && value == nil {
 			return n, nil
 		}
-		child, err := descend(child, steps[1:])
+		child, err := descend(child, parts[1:])
 		switch {
 		case err != nil:
 			return nil, err
@@ -192,5 +194,5 @@ func (t target) set(root, value *tree.Node) (*tree.Node, error) {
 		}
 		return n.With(s.key, child), nil
 	}
-	return descend(root, t.steps)
+	return descend(root, t.parts)
 }

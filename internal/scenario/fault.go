@@ -41,16 +41,11 @@ func (r *reader) checkExpect(s *Scenario, ranks int) {
 	if e == nil {
 		return
 	}
-	checkRank := func(key string, rank int) {
-		if rank >= ranks {
-			r.Add(s.Errorf(key, "there is no rank %d; the ranks are 0 to %d", rank, ranks-1))
-		}
-	}
 	if e.Rank != nil {
-		checkRank("expect.rank", *e.Rank)
+		r.Add(s.checkRank("expect.rank", *e.Rank, ranks))
 	}
 	for i, t := range e.Transports {
-		checkRank("expect.transports."+strconv.Itoa(i)+".between", max(t.Between[0], t.Between[1]))
+		r.Add(s.checkRank("expect.transports."+strconv.Itoa(i)+".between", max(t.Between[0], t.Between[1]), ranks))
 	}
 	for _, key := range [...]string{"expect.transports", "expect.counters", "expect.ports", "expect.links"} {
 		if s.Has(key) && (s.Backend == Real || s.Cluster.LogGP != nil) {

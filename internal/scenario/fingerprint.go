@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/simrun/simrun/internal/scenario/bind"
 	"github.com/simrun/simrun/runtime/param"
 )
 
@@ -63,12 +64,6 @@ func copyFile(w io.Writer, name string) error {
 
 // visit calls leaf for each plain value that exported fields lead to, in a fixed order.
 func visit(value reflect.Value, key string, tag reflect.StructTag, leaf func(key string, tag reflect.StructTag, value reflect.Value)) {
-	under := func(name string) string {
-		if key == "" || name == "" {
-			return key + name
-		}
-		return key + "." + name
-	}
 	switch value.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		if !value.IsNil() {
@@ -81,19 +76,19 @@ func visit(value reflect.Value, key string, tag reflect.StructTag, leaf func(key
 				name = field.Name
 			}
 			if field.IsExported() {
-				visit(inner, under(name), field.Tag, leaf)
+				visit(inner, bind.Join(key, name), field.Tag, leaf)
 			}
 		}
 	case reflect.Slice, reflect.Array:
 		leaf(key, "", reflect.ValueOf(value.Len()))
 		for i := range value.Len() {
-			visit(value.Index(i), under(strconv.Itoa(i)), tag, leaf)
+			visit(value.Index(i), bind.Join(key, strconv.Itoa(i)), tag, leaf)
 		}
 	case reflect.Map:
 		names := value.MapKeys()
 		slices.SortFunc(names, func(a, b reflect.Value) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		for _, name := range names {
-			visit(value.MapIndex(name), under(fmt.Sprint(name)), tag, leaf)
+			visit(value.MapIndex(name), bind.Join(key, fmt.Sprint(name)), tag, leaf)
 		}
 	case reflect.Func, reflect.Chan:
 	default:

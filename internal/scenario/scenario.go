@@ -10,6 +10,7 @@ package scenario
 import (
 	"strings"
 
+	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/scenario/tree"
 	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/coll"
@@ -41,7 +42,7 @@ type Scenario struct {
 	// Profile is nil unless the workload is one.
 	Profile *Profile `yaml:"-"`
 	// Swept is the value of each swept key at this point, in the order written.
-	Swept []Setting `yaml:"-"`
+	Swept result.Settings `yaml:"-"`
 	// Warnings names each key that was given but has no effect.
 	Warnings []string `yaml:"-"`
 
@@ -51,7 +52,7 @@ type Scenario struct {
 }
 
 // Setting is a key, which is a parameter or a path, and its value as written.
-type Setting struct{ Key, Value string }
+type Setting = result.Setting
 
 // Backend is what lies beneath the runtime.
 type Backend string

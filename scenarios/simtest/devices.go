@@ -28,7 +28,7 @@ func RunDevices(t T, source string, code func(r *Rank) error) *result.Run {
 
 func runDevices(t T, source string, code func(r *Rank) error, patience time.Duration) *result.Run {
 	t.Helper()
-	return each(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
+	return runEachPoint(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
 		if err := checkForDevices(s); err != nil {
 			return nil, err
 		}
@@ -68,8 +68,8 @@ type job struct {
 	devices *virtual.Devices
 	code    func(*Rank) error
 	ranks   []*Rank
-	// meeting is the exchange that ranks are arriving at.
-	meeting *meeting
+	// exchange is the exchange that ranks are arriving at.
+	exchange *exchange
 	// turn is the latest resumption of a rank, for the watchdog.
 	turn atomic.Pointer[turn]
 }

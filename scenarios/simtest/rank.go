@@ -35,11 +35,11 @@ type Rank struct {
 	err    error
 	done   bool
 
-	deadline   sim.Time // of the pause in hand
-	deaf       bool     // only the deadline ends it
-	idled      sim.Time // in polls, since anything last happened
-	waitsFor   string
-	waitsSince sim.Time
+	deadline        sim.Time // of the pause in hand
+	uninterruptible bool     // only the deadline ends it
+	idled           sim.Time // in polls, since anything last happened
+	waitsFor        string
+	waitsSince      sim.Time
 }
 
 func (j *job) newRank(id int) *Rank {
@@ -91,7 +91,7 @@ func (p *program) Progress() (bool, error) {
 	if r.kernelNow() != r.deadline {
 		r.idled = 0 // a device has woken it
 	}
-	if !r.done && (!r.deaf || r.kernelNow() >= r.deadline) {
+	if !r.done && (!r.uninterruptible || r.kernelNow() >= r.deadline) {
 		r.job.turn.Store(&turn{r.ID, r.host.Core.Now})
 		r.resume()
 	}
@@ -115,9 +115,9 @@ func (r *Rank) kernelNow() sim.Time { return r.host.Core.Node().Partition().Now(
 // forever is the deadline of a pause that has none.
 const forever = sim.Horizon + 1
 
-// pause lets the others run until a deadline or, unless the rank is deaf, until a device wakes it.
-func (r *Rank) pause(deadline sim.Time, deaf bool) {
-	r.deaf = deaf
+// pause lets the others run until a deadline or, unless it is uninterruptible, until a device wakes it.
+func (r *Rank) pause(deadline sim.Time, uninterruptible bool) {
+	r.uninterruptible = uninterruptible
 	if deadline == forever {
 		r.deadline = forever
 	} else {
@@ -170,8 +170,8 @@ func (r *Rank) idle(limit sim.Time) {
 	}
 }
 
-// meeting is one Exchange.
-type meeting struct {
+// exchange is one Exchange.
+type exchange struct {
 	values  []any
 	arrived int
 	last    sim.Time
@@ -181,16 +181,16 @@ type meeting struct {
 // channel would. All must call it, and all leave when the last has come.
 func Exchange[V any](r *Rank, mine V) []V {
 	j := r.job
-	if j.meeting == nil {
-		j.meeting = &meeting{values: make([]any, r.Size)}
+	if j.exchange == nil {
+		j.exchange = &exchange{values: make([]any, r.Size)}
 	}
-	m := j.meeting
+	m := j.exchange
 	m.values[r.ID], m.arrived, m.last = mine, m.arrived+1, max(m.last, r.host.Core.Now)
 	if m.arrived < r.Size {
 		r.waitsFor, r.waitsSince = "has waited in Exchange", r.host.Core.Now
 		r.pause(forever, true)
 	} else {
-		j.meeting = nil
+		j.exchange = nil
 		for _, other := range j.ranks {
 			other.setAlarm(m.last)
 		}

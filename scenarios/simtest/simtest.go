@@ -42,7 +42,7 @@ func Run(t T, source string, program mpi.Program) *result.Run {
 	t.Helper()
 	const name = "test"
 	options := backend.Options{Counters: true}
-	return each(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
+	return runEachPoint(t, source, func(ctx context.Context, s *scenario.Scenario) (*result.Run, error) {
 		if program != nil {
 			options.Library = &mpi.Library{Programs: map[string]mpi.Program{name: program}}
 			if len(s.Workload) == 0 {
@@ -64,8 +64,8 @@ func Run(t T, source string, program mpi.Program) *result.Run {
 	})
 }
 
-// each runs every point of a scenario, and fails the test at the first that does not pass.
-func each(t T, source string, runPoint func(context.Context, *scenario.Scenario) (*result.Run, error)) *result.Run {
+// runEachPoint runs every point of a scenario, and fails the test at the first that does not pass.
+func runEachPoint(t T, source string, runPoint func(context.Context, *scenario.Scenario) (*result.Run, error)) *result.Run {
 	t.Helper()
 	ctx, cancel := beforeDeadline(t)
 	defer cancel()
@@ -81,11 +81,7 @@ func each(t T, source string, runPoint func(context.Context, *scenario.Scenario)
 		if err != nil {
 			break
 		}
-		var swept result.Settings
-		for _, setting := range s.Swept {
-			swept = append(swept, result.Setting(setting))
-		}
-		run.Label(swept)
+		run.Label(s.Swept)
 		points = append(points, run)
 		if !run.Passed() {
 			err = errors.New(strings.Join(result.Merge([]*result.Run{run}).Problems(), "\n"))

@@ -137,8 +137,14 @@ func (f *fault) cut(cause func(model.Cable) string) effect {
 // withPortsDown adds to an effect that the adapters' ports report it.
 func (f *fault) withPortsDown(e effect) effect {
 	begin, end := e.begin, e.end
-	e.begin = func() { begin(); f.countPortsDown(f.cables, 1) }
-	e.end = func() { end(); f.countPortsDown(f.cables, -1) }
+	e.begin = func() {
+		begin()
+		f.countPortsDown(f.cables, 1)
+	}
+	e.end = func() {
+		end()
+		f.countPortsDown(f.cables, -1)
+	}
 	return e
 }
 

@@ -150,7 +150,8 @@ func (f *fault) listedSwitchCables() (cables []model.Cable, err error) {
 			}
 			for _, c := range own {
 				if !taken[c.Links[0]] {
-					cables, taken[c.Links[0]], taken[c.Links[1]] = append(cables, c), true, true
+					cables = append(cables, c)
+					taken[c.Links[0]], taken[c.Links[1]] = true, true
 				}
 			}
 		}

@@ -68,7 +68,7 @@ func congestionOf(links []result.Link, elapsed result.Time) (all []Congestion) {
 	return all
 }
 
-func (s *sheet) congestion(r *Row) {
+func (s *printer) congestion(r *Row) {
 	const most = 3
 	if len(r.Congestion) == 0 {
 		return
@@ -81,8 +81,12 @@ func (s *sheet) congestion(r *Row) {
 	for _, c := range r.Congestion[:min(len(r.Congestion), most)] {
 		worst := slices.MaxFunc(c.Held, func(a, b HeldLinks) int { return cmp.Compare(a.Longest, b.Longest) })
 		lines = append(lines, []table.Cell{
-			table.Left(c.Root.From, table.Plain), table.Left(c.Root.To, table.Plain), table.Right(fmt.Sprintf("%.1f%%", 100*r.Load(&c.Root)), table.Plain),
-			table.Right(fmt.Sprint(c.Links()), table.Bold), table.Right(fmt.Sprint(len(c.Held)), table.Plain), table.Right(result.Micros(worst.Longest)+" µs", table.Plain),
+			table.Left(c.Root.From, table.Plain),
+			table.Left(c.Root.To, table.Plain),
+			table.Right(fmt.Sprintf("%.1f%%", 100*r.Load(&c.Root)), table.Plain),
+			table.Right(fmt.Sprint(c.Links()), table.Bold),
+			table.Right(fmt.Sprint(len(c.Held)), table.Plain),
+			table.Right(result.Micros(worst.Longest)+" µs", table.Plain),
 		})
 	}
 	s.Table(indent, lines...)

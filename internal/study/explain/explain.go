@@ -1,5 +1,5 @@
 // Package explain says where the time of a simulated run goes. It walks each row's
-// critical path back from the last rank out, and books every picosecond of it to a
+// critical path back from the last rank out, and attributes every picosecond of it to a
 // level and a cause.
 package explain
 
@@ -32,9 +32,9 @@ type Row struct {
 	// Unexplained, if set, says why the row has no Parts, Path or Levels.
 	Unexplained string
 	// Parts add up to Span exactly.
-	Parts Ledger
+	Parts Breakdown
 	// Extrapolated is how much of Span is the tail of long messages that only have a size.
-	// It is booked in the proportions of the fragments that were simulated just before it.
+	// It is attributed in the proportions of the fragments that were simulated just before it.
 	Extrapolated result.Time
 	// Path is that of the longest iteration, or of all if they run back to back.
 	Path   Path
@@ -57,13 +57,9 @@ func Run(ctx context.Context, s *scenario.Scenario, o backend.Options) *Explanat
 		e.Run = launch.Run(ctx, s, o)
 		slices.SortStableFunc(e.Rows, func(a, b Row) int { return a.Step - b.Step }) // communicators run by shape
 	}
-	var point result.Settings
-	for _, setting := range s.Swept {
-		point = append(point, result.Setting(setting))
-	}
-	e.Run.Label(point)
+	e.Run.Label(s.Swept)
 	for i := range e.Rows {
-		e.Rows[i].Swept = point
+		e.Rows[i].Swept = s.Swept
 	}
 	return e
 }

@@ -64,7 +64,7 @@ func (s Step) Engine() string {
 	return "messages"
 }
 
-func (s *sheet) tree(title string, levels []Level) {
+func (s *printer) tree(title string, levels []Level) {
 	if len(levels) == 0 {
 		return
 	}
@@ -77,7 +77,14 @@ func (s *sheet) tree(title string, levels []Level) {
 			if way.Tree != nil {
 				depth, shape = fmt.Sprint("depth ", len(way.Tree.Widths())-1), way.Tree.sketch()
 			}
-			lines = append(lines, []table.Cell{table.Left(name, table.Plain), table.Left(size, table.Plain), table.Left(way.Name, table.Faint), table.Left(way.Step.String(), table.Plain), table.Left(depth, table.Plain), table.Left(shape, table.Faint)})
+			lines = append(lines, []table.Cell{
+				table.Left(name, table.Plain),
+				table.Left(size, table.Plain),
+				table.Left(way.Name, table.Faint),
+				table.Left(way.Step.String(), table.Plain),
+				table.Left(depth, table.Plain),
+				table.Left(shape, table.Faint),
+			})
 			name, size = "", ""
 		}
 	}

@@ -30,20 +30,20 @@ func Merge(points []*Explanation) *result.Run {
 
 // WriteTable writes the study for people to read. With color it uses a terminal's escape sequences.
 func (s *Study) WriteTable(w io.Writer, color bool) error {
-	out := &sheet{table.Writer{Color: color}}
+	out := &printer{table.Writer{Color: color}}
 	if s.Versus != nil {
 		out.sideBySide(s.Points[0].Rows, s.Versus.Rows, s.Change)
 	} else {
-		for _, rivals := range s.rivals() {
-			out.sweep(rivals, s.Objective)
+		for _, sameWork := range s.sameWork() {
+			out.sweep(sameWork, s.Objective)
 		}
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
-// rivals deals the rows by their work, so that a row which no sweep varies stands alone.
-func (s *Study) rivals() (groups [][]*Row) {
+// sameWork deals the rows by their work, so that a row which no sweep varies stands alone.
+func (s *Study) sameWork() (groups [][]*Row) {
 	places := map[result.Work]int{}
 	for _, point := range s.Points {
 		for i := range point.Rows {

@@ -11,7 +11,7 @@ import (
 )
 
 // sweep writes a line for each of the rows that did the same work, and the best in full.
-func (s *sheet) sweep(rows []*Row, objective result.Objective) {
+func (s *printer) sweep(rows []*Row, objective result.Objective) {
 	if len(rows) == 1 {
 		s.row(rows[0], rows[0].Swept.String())
 		return
@@ -27,13 +27,13 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 		wins = func(r *Row) bool { return slices.Equal(r.Swept.WithoutSeed(), verdicts[0].Best.Swept.WithoutSeed()) }
 		best, which = rows[slices.IndexFunc(rows, wins)], "at the best point, "
 	}
-	ledgers := make([]Ledger, len(rows))
+	breakdowns := make([]Breakdown, len(rows))
 	var longest result.Time
 	for i, row := range rows {
-		ledgers[i] = row.Parts.rounded()
-		longest = max(longest, ledgers[i].total())
+		breakdowns[i] = row.Parts.rounded()
+		longest = max(longest, breakdowns[i].total())
 	}
-	causes := UsedCauses(ledgers...)
+	causes := UsedCauses(breakdowns...)
 	var header []table.Cell
 	for _, setting := range best.Swept {
 		header = append(header, table.Right(setting.Key, table.Faint))
@@ -48,20 +48,20 @@ func (s *sheet) sweep(rows []*Row, objective result.Objective) {
 			line = append(line, table.Right(setting.Value, table.Plain))
 		}
 		for _, c := range causes {
-			line = append(line, figure(ledgers[i].Cause(c), table.Plain))
+			line = append(line, figure(breakdowns[i].Cause(c), table.Plain))
 		}
 		span := table.Right(result.Micros(row.Span)+" ", table.Plain)
 		if wins(row) {
 			span = table.Right(result.Micros(row.Span)+"*", table.Green)
 		}
-		lines = append(lines, append(line, span, bar(ledgers[i].Cause, longest)))
+		lines = append(lines, append(line, span, bar(breakdowns[i].Cause, longest)))
 	}
 	s.heading("", best.Work().String(), "µs by cause, at each point")
 	s.Table(indent, lines...)
 	s.row(best, which+best.Swept.String())
 }
 
-func (s *sheet) row(r *Row, remark string) {
+func (s *printer) row(r *Row, remark string) {
 	s.heading("", r.Title()+": "+result.Micros(r.Span)+" µs", remark)
 	if r.Unexplained != "" {
 		s.note("Not explained: " + r.Unexplained)
@@ -74,7 +74,7 @@ func (s *sheet) row(r *Row, remark string) {
 	s.links("Busiest links", r)
 }
 
-func (s *sheet) parts(r *Row) {
+func (s *printer) parts(r *Row) {
 	l := r.Parts.rounded()
 	total, levels, causes := l.total(), UsedLevels(l), UsedCauses(l)
 	header, sums, shares := []table.Cell{table.Left("µs", table.Faint)}, []table.Cell{table.Left("span", table.Bold)}, []table.Cell{{}}
@@ -108,23 +108,36 @@ func (p *Path) scope() string {
 	return "iteration 1"
 }
 
-func (s *sheet) path(p *Path) {
+func (s *printer) path(p *Path) {
 	const ends = 5
 	if len(p.Phases) == 0 {
 		return
 	}
 	s.heading(indent, "Critical path", p.scope()+", "+result.Micros(p.Time)+" µs")
-	lines := [][]table.Cell{{table.Right("from", table.Faint), table.Right("takes", table.Faint), table.Left("level", table.Faint), table.Left("mostly", table.Faint), table.Left("through ranks", table.Faint)}}
+	lines := [][]table.Cell{{
+		table.Right("from", table.Faint),
+		table.Right("takes", table.Faint),
+		table.Left("level", table.Faint),
+		table.Left("mostly", table.Faint),
+		table.Left("through ranks", table.Faint),
+	}}
 	for i, phase := range p.Phases {
 		switch skipped := len(p.Phases) - 2*ends; {
 		case skipped < 3 || i < ends || i >= ends+skipped:
 			lines = append(lines, []table.Cell{
-				table.Right(result.Micros(phase.Start), table.Plain), table.Right(result.Micros(phase.Time), table.Plain), table.Left(phase.Level.String(), table.Plain),
+				table.Right(result.Micros(phase.Start), table.Plain),
+				table.Right(result.Micros(phase.Time), table.Plain),
+				table.Left(phase.Level.String(), table.Plain),
 				table.Left(phase.Cause.String(), phase.Cause.style()), table.Left(chain(phase.Ranks), table.Plain),
 			})
 		case i == ends:
 			time := p.Phases[ends+skipped].Start - phase.Start
-			lines = append(lines, []table.Cell{table.Right(result.Micros(phase.Start), table.Faint), table.Right(result.Micros(time), table.Faint), table.Left("…", table.Faint), {}, table.Left(fmt.Sprint(skipped, " more stretches"), table.Faint)})
+			lines = append(lines, []table.Cell{
+				table.Right(result.Micros(phase.Start), table.Faint),
+				table.Right(result.Micros(time), table.Faint),
+				table.Left("…", table.Faint), {},
+				table.Left(fmt.Sprint(skipped, " more stretches"), table.Faint),
+			})
 		}
 	}
 	s.Table(indent, lines...)
@@ -143,17 +156,28 @@ func chain(ranks []int32) string {
 	return strings.Join(names, " → ")
 }
 
-func (s *sheet) links(title string, r *Row) {
+func (s *printer) links(title string, r *Row) {
 	const most = 3
 	if len(r.Links) == 0 {
 		return
 	}
 	s.heading(indent, title, fmt.Sprintf("of %d in use, over the row's %s µs", len(r.Links), result.Micros(r.Elapsed)))
-	lines := [][]table.Cell{{table.Left("from", table.Faint), table.Left("to", table.Faint), table.Right("busy", table.Faint), table.Right("messages", table.Faint), table.Right("bytes", table.Faint), table.Right("mean delay", table.Faint)}}
+	lines := [][]table.Cell{{
+		table.Left("from", table.Faint),
+		table.Left("to", table.Faint),
+		table.Right("busy", table.Faint),
+		table.Right("messages", table.Faint),
+		table.Right("bytes", table.Faint),
+		table.Right("mean delay", table.Faint),
+	}}
 	for _, l := range r.Links[:min(len(r.Links), most)] {
 		lines = append(lines, []table.Cell{
-			table.Left(l.From, table.Plain), table.Left(l.To, table.Plain), table.Right(fmt.Sprintf("%.1f%%", 100*r.Load(&l)), table.Bold), table.Right(fmt.Sprint(l.Messages), table.Plain),
-			table.Right(fmt.Sprint(l.Bytes), table.Plain), table.Right(result.Micros(l.Delay/result.Time(max(l.Messages, 1)))+" µs", table.Plain),
+			table.Left(l.From, table.Plain),
+			table.Left(l.To, table.Plain),
+			table.Right(fmt.Sprintf("%.1f%%", 100*r.Load(&l)), table.Bold),
+			table.Right(fmt.Sprint(l.Messages), table.Plain),
+			table.Right(fmt.Sprint(l.Bytes), table.Plain),
+			table.Right(result.Micros(l.Delay/result.Time(max(l.Messages, 1)))+" µs", table.Plain),
 		})
 	}
 	s.Table(indent, lines...)

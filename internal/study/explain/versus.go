@@ -8,7 +8,7 @@ import (
 )
 
 // sideBySide sets each row of a beside the one of b in the same place.
-func (s *sheet) sideBySide(a, b []Row, change string) {
+func (s *printer) sideBySide(a, b []Row, change string) {
 	for i := range max(len(a), len(b)) {
 		switch {
 		case i >= len(b):
@@ -24,7 +24,7 @@ func (s *sheet) sideBySide(a, b []Row, change string) {
 	}
 }
 
-func (s *sheet) versus(a, b *Row, change string) {
+func (s *printer) versus(a, b *Row, change string) {
 	s.heading("", "A  "+a.Title(), "")
 	s.Line(table.Bold.Of("B  "+b.Title()), table.Faint.Of("  with "+change))
 	s.Line()
@@ -38,14 +38,21 @@ func (s *sheet) versus(a, b *Row, change string) {
 		name.Left = true
 		return []table.Cell{name, figure(ta, st), figure(tb, st), difference(ta, tb), bar(ofA, longer), bar(ofB, longer)}
 	}
-	lines := [][]table.Cell{{table.Left("µs", table.Faint), table.Right("A", table.Faint), table.Right("B", table.Faint), table.Right("B − A", table.Faint), table.Left("A", table.Faint), table.Left("B", table.Faint)}}
+	lines := [][]table.Cell{{
+		table.Left("µs", table.Faint),
+		table.Right("A", table.Faint),
+		table.Right("B", table.Faint),
+		table.Right("B − A", table.Faint),
+		table.Left("A", table.Faint),
+		table.Left("B", table.Faint),
+	}}
 	for _, level := range UsedLevels(la, lb) {
-		at := func(l *Ledger) func(Cause) result.Time { return func(c Cause) result.Time { return l[level][c] } }
+		at := func(l *Breakdown) func(Cause) result.Time { return func(c Cause) result.Time { return l[level][c] } }
 		lines = append(lines, line(table.Left(level.String(), table.Plain), table.Plain, at(&la), at(&lb)))
 	}
 	lines = append(lines, nil)
 	for _, cause := range UsedCauses(la, lb) {
-		only := func(l *Ledger) func(Cause) result.Time {
+		only := func(l *Breakdown) func(Cause) result.Time {
 			return func(c Cause) result.Time {
 				if c != cause {
 					return 0
@@ -71,7 +78,7 @@ func (s *sheet) versus(a, b *Row, change string) {
 
 // outline is the row's tree as a table shows it.
 func (r *Row) outline() string {
-	s := new(sheet)
+	s := new(printer)
 	s.tree("", r.Levels)
 	return s.String()
 }
@@ -87,7 +94,7 @@ func difference(a, b result.Time) table.Cell {
 }
 
 // verdict names the winner, and the one part in which it saves most.
-func verdict(a, b *Ledger) string {
+func verdict(a, b *Breakdown) string {
 	winner, fast, slow := "B", b, a
 	if a.total() == b.total() {
 		return "A and B take the same time."

@@ -24,7 +24,7 @@ type walk struct {
 	// followed keeps messages that took no time from leading in a circle.
 	followed map[timeline.MessageID]bool
 
-	ledger       Ledger
+	breakdown    Breakdown
 	extrapolated result.Time
 	phases       []Phase // the latest first
 }
@@ -35,7 +35,7 @@ func (w *walk) back(rank int32, from sim.Time) {
 	for w.now > w.start {
 		entered := w.entered(w.rank)
 		if w.now <= entered {
-			w.book(w.start, timeline.Local, Waiting)
+			w.attribute(w.start, timeline.Local, Waiting)
 			return
 		}
 		spells := w.Ranks[w.rank].Spells
@@ -55,8 +55,8 @@ func (w *walk) back(rank int32, from sim.Time) {
 	}
 }
 
-// book moves the walk back to a time.
-func (w *walk) book(until sim.Time, level timeline.Level, cause Cause) {
+// attribute moves the walk back to a time.
+func (w *walk) attribute(until sim.Time, level timeline.Level, cause Cause) {
 	until = max(until, w.start)
 	if until < w.now {
 		w.enter(level, cause, result.Time(w.now-until))
@@ -65,7 +65,7 @@ func (w *walk) book(until sim.Time, level timeline.Level, cause Cause) {
 }
 
 func (w *walk) enter(level timeline.Level, cause Cause, d result.Time) {
-	w.ledger[level][cause] += d
+	w.breakdown[level][cause] += d
 	p := w.phase(level)
 	p.Time += d
 	p.causes[cause] += d
@@ -83,7 +83,7 @@ func (w *walk) phase(level timeline.Level) *Phase {
 	return p
 }
 
-// work books a spell as if its interrupts came first, and its bytes last.
+// work attributes a spell as if its interrupts came first, and its bytes last.
 func (w *walk) work(s *timeline.Spell) {
 	fixed, moving := Overhead, Copying
 	switch s.Activity { //nolint:exhaustive // the rest is as above
@@ -98,16 +98,16 @@ func (w *walk) work(s *timeline.Spell) {
 	case timeline.QueueingForLine:
 		fixed = Queueing
 	}
-	w.book(s.Until-s.Moving, s.Level, moving)
-	w.book(s.From+s.Paused, s.Level, fixed)
-	w.book(s.From, s.Level, Waiting)
+	w.attribute(s.Until-s.Moving, s.Level, moving)
+	w.attribute(s.From+s.Paused, s.Level, fixed)
+	w.attribute(s.From, s.Level, Waiting)
 	w.level = s.Level
 	if s.Activity.HasPeer() {
 		w.peer = s.Peer
 	}
 }
 
-// wait books a stretch, since a time, in which the rank did nothing but those polls.
+// wait attributes a stretch, since a time, in which the rank did nothing but those polls.
 func (w *walk) wait(since sim.Time, polls []timeline.Spell) {
 	id := w.awaited(since)
 	if id != timeline.NoMessage {
@@ -115,10 +115,10 @@ func (w *walk) wait(since sim.Time, polls []timeline.Spell) {
 	}
 	for i := len(polls) - 1; i >= 0 && polls[i].Until > since; i-- {
 		s := &polls[i]
-		w.book(s.Until, w.level, Waiting)
-		w.book(max(s.From+s.Paused, since), w.level, Overhead)
+		w.attribute(s.Until, w.level, Waiting)
+		w.attribute(max(s.From+s.Paused, since), w.level, Overhead)
 	}
-	w.book(since, w.level, Waiting)
+	w.attribute(since, w.level, Waiting)
 	if id != timeline.NoMessage {
 		w.travel(id)
 	}
@@ -154,30 +154,30 @@ func (w *walk) travel(id timeline.MessageID) {
 	level := m.Level
 	for {
 		if !m.Lost {
-			w.book(m.Launched+m.Ideal, level, Queueing)
-			w.book(m.Launched, level, Wire)
+			w.attribute(m.Launched+m.Ideal, level, Queueing)
+			w.attribute(m.Launched, level, Wire)
 		}
 		if m.Origin != timeline.ByAdapter {
 			break
 		}
-		w.book(m.Posted, level, Waiting)
+		w.attribute(m.Posted, level, Waiting)
 		m = &w.Messages[m.After]
 	}
 	if m.Origin == timeline.ByTimer || m.Lost {
-		w.book(m.Posted, level, Waiting)
+		w.attribute(m.Posted, level, Waiting)
 	}
 	if m.Origin == timeline.ByRank {
-		w.book(m.Posted, level, Wire) // the adapter fetches the payload
+		w.attribute(m.Posted, level, Wire) // the adapter fetches the payload
 		w.rank, w.level, w.peer = m.From, level, timeline.NoRank
 	}
 }
 
-// extrapolate books the tail of a long message as the lap that it repeats.
+// extrapolate attributes the tail of a long message as the lap that it repeats.
 func (w *walk) extrapolate(m *timeline.Message) {
 	lap := &walk{Timeline: w.Timeline, start: m.Posted - m.Ideal, entered: w.entered}
 	lap.back(m.From, m.Posted)
 	until := max(m.Posted, w.start)
-	tail := lap.ledger.scaled(result.Time(w.now - until))
+	tail := lap.breakdown.scaled(result.Time(w.now - until))
 	for level := range timeline.Levels {
 		for cause, d := range tail[level] {
 			if d > 0 {

@@ -34,7 +34,7 @@ type Phase struct {
 	causes [Causes]result.Time
 }
 
-// follow books the critical paths of a row. Its span is the mean of one for each iteration,
+// follow attributes the critical paths of a row. Its span is the mean of one for each iteration,
 // or, back to back, that of them all over their number.
 func (row *Row) follow(r *backend.RecordedRow) {
 	t, spec := r.Timeline, r.Work.Spec()
@@ -47,7 +47,7 @@ func (row *Row) follow(r *backend.RecordedRow) {
 	if spec.Sync == workload.BackToBack {
 		length, timed = spec.Iterations, timedRanks(r.Work)
 	}
-	var sum Ledger
+	var sum Breakdown
 	var extrapolated result.Time
 	for first := 0; first < spec.Iterations; first += length {
 		// All ranks have made all the calls, so those of this row are each one's last.
@@ -67,9 +67,9 @@ func (row *Row) follow(r *backend.RecordedRow) {
 			}
 		}
 		w.back(int32(last), out)
-		sum.add(&w.ledger)
+		sum.add(&w.breakdown)
 		extrapolated += w.extrapolated
-		if time := w.ledger.total(); time > row.Path.Time || first == 0 {
+		if time := w.breakdown.total(); time > row.Path.Time || first == 0 {
 			row.Path = Path{First: first + 1, Last: first + length, Time: time, Phases: w.forwards()}
 		}
 	}

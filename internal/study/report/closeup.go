@@ -67,23 +67,23 @@ func levelColor(l timeline.Level) color.Color {
 
 func shares(rows []explain.Row) []figure.Panel {
 	const measure = "Share of the critical path (%)"
-	names, ledgers := make([]string, len(rows)), make([]explain.Ledger, len(rows))
+	names, breakdowns := make([]string, len(rows)), make([]explain.Breakdown, len(rows))
 	for i, row := range rows {
-		names[i], ledgers[i] = fmt.Sprintf("%s, %s µs", workName(row.Op, row.Bytes), figure.Number(row.Span.Micros())), row.Parts
+		names[i], breakdowns[i] = fmt.Sprintf("%s, %s µs", workName(row.Op, row.Bytes), figure.Number(row.Span.Micros())), row.Parts
 	}
-	part := func(name string, ink color.Color, time func(*explain.Ledger) result.Time) figure.Part {
+	part := func(name string, ink color.Color, time func(*explain.Breakdown) result.Time) figure.Part {
 		p := figure.Part{Name: name, Color: ink}
 		for i := range rows {
-			p.Percents = append(p.Percents, 100*float64(time(&ledgers[i]))/float64(rows[i].Span))
+			p.Percents = append(p.Percents, 100*float64(time(&breakdowns[i]))/float64(rows[i].Span))
 		}
 		return p
 	}
 	byCause, byLevel := &figure.Bars{Title: "By cause", Measure: measure, Names: names}, &figure.Bars{Title: "By level", Measure: measure, Names: names}
-	for _, cause := range explain.UsedCauses(ledgers...) {
-		byCause.Parts = append(byCause.Parts, part(cause.String(), figure.Color(int(cause)), func(l *explain.Ledger) result.Time { return l.Cause(cause) }))
+	for _, cause := range explain.UsedCauses(breakdowns...) {
+		byCause.Parts = append(byCause.Parts, part(cause.String(), figure.Color(int(cause)), func(l *explain.Breakdown) result.Time { return l.Cause(cause) }))
 	}
-	for _, level := range explain.UsedLevels(ledgers...) {
-		byLevel.Parts = append(byLevel.Parts, part(level.String(), levelColor(level), func(l *explain.Ledger) result.Time { return l.Level(level) }))
+	for _, level := range explain.UsedLevels(breakdowns...) {
+		byLevel.Parts = append(byLevel.Parts, part(level.String(), levelColor(level), func(l *explain.Breakdown) result.Time { return l.Level(level) }))
 	}
 	return []figure.Panel{byCause, byLevel}
 }

@@ -29,7 +29,7 @@ func (p *Page) addSweep(s *result.Sweep) {
 			panels = append(panels, keyChart(means, rows, keys[0]))
 		}
 	}
-	if slices.ContainsFunc(panels, func(panel figure.Panel) bool { _, ok := panel.(*figure.HeatMap); return ok }) {
+	if slices.ContainsFunc(panels, isHeatMap) {
 		remarks += " In a heat map pale is fast, on a logarithmic scale; the best is framed, and its ties are framed with dashes."
 		if len(means.Points[0].Swept) > 2 {
 			remarks += " A cell is the least over the other swept settings."
@@ -38,6 +38,11 @@ func (p *Page) addSweep(s *result.Sweep) {
 	if panels != nil {
 		p.addResult("The sweep", "Time against what was swept. Every point is a run."+remarks, panels...)
 	}
+}
+
+func isHeatMap(panel figure.Panel) bool {
+	_, ok := panel.(*figure.HeatMap)
+	return ok
 }
 
 func seedRemark(s *result.Sweep) string {
@@ -55,8 +60,13 @@ func varying(rows []result.Row) (keys []int) {
 		}
 	}
 	order := func(key int) int {
-		name := rows[0].Swept[key].Key
-		return slices.Index([]bool{strings.HasSuffix(name, "fanin"), strings.HasSuffix(name, "fanout"), true}, true)
+		switch name := rows[0].Swept[key].Key; {
+		case strings.HasSuffix(name, "fanin"):
+			return 0
+		case strings.HasSuffix(name, "fanout"):
+			return 1
+		}
+		return 2
 	}
 	slices.SortStableFunc(keys, func(a, b int) int { return order(a) - order(b) })
 	return keys

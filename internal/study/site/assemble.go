@@ -74,7 +74,8 @@ func (f *fabric) nameSwitches(records []portRecord) map[uint64]*networkSwitch {
 			name = m[1]
 		}
 		sw := &networkSwitch{name: plainName(name), guid: p.id.device}
-		switches[sw.guid], f.switches = sw, append(f.switches, sw)
+		switches[sw.guid] = sw
+		f.switches = append(f.switches, sw)
 		uses[sw.name]++
 	}
 	for _, sw := range f.switches {
@@ -131,13 +132,15 @@ func (f *fabric) groupHosts(ports []portRecord, switches map[uint64]*networkSwit
 		if adapter == "" || doubtful {
 			adapter = fmt.Sprintf("0x%016x", p.id.device)
 		}
-		h.plugs = append(h.plugs, plug{
+		h.hostPorts = append(h.hostPorts, hostPort{
 			adapter: adapter, port: p.id.port, guid: p.guid, lid: p.lid,
 			into: switchPort{switches[p.peer.device], p.peer.port}, rate: p.rate,
 		})
 	}
 	for _, h := range f.hosts {
-		slices.SortFunc(h.plugs, func(a, b plug) int { return cmp.Or(compareNames(a.adapter, b.adapter), cmp.Compare(a.port, b.port)) })
+		slices.SortFunc(h.hostPorts, func(a, b hostPort) int {
+			return cmp.Or(compareNames(a.adapter, b.adapter), cmp.Compare(a.port, b.port))
+		})
 	}
 	if n := len(unnamed); n > 0 {
 		slices.Sort(unnamed)

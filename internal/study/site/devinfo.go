@@ -44,7 +44,7 @@ func (a attributes) code(key string) (int, bool) {
 func (s *Site) readDevinfo(src source) error {
 	var (
 		devices [][]attributes // each device's own, then its ports'
-		other   strays
+		other   skippedLines
 		last    place
 	)
 	for at, line := range src.lines {

@@ -45,13 +45,13 @@ type cable struct {
 }
 
 type host struct {
-	name    string
-	unnamed bool
-	plugs   []plug // by adapter, then port
+	name      string
+	unnamed   bool
+	hostPorts []hostPort // by adapter, then port
 }
 
-// plug is an adapter's port with a cable in it.
-type plug struct {
+// hostPort is an adapter's port with a cable in it.
+type hostPort struct {
 	adapter string // as the fabric calls it, such as mlx5_0 or HCA-1; empty if unknown
 	port    int
 	guid    uint64

@@ -78,10 +78,12 @@ func (h *hwlocReader) start(e xml.StartElement) {
 	switch element.kind {
 	case "Machine":
 		// Only version 1 says which processors are online.
-		h.shown, h.present = set("cpuset").count(), cmp.Or(set("online_cpuset").count(), set("complete_cpuset").count())
+		h.shown = set("cpuset").count()
+		h.present = cmp.Or(set("online_cpuset").count(), set("complete_cpuset").count())
 		h.hidesMemory = set("nodeset").count() < set("complete_nodeset").count()
 	case "Package", "Socket":
-		element.pkg, h.packages = len(h.packages), append(h.packages, hwlocPackage{cpus: set("cpuset"), complete: set("complete_cpuset")})
+		element.pkg = len(h.packages)
+		h.packages = append(h.packages, hwlocPackage{cpus: set("cpuset"), complete: set("complete_cpuset")})
 	case "NUMANode":
 		if len(h.domains) < maxDomains {
 			h.domains = append(h.domains, element.cpus)

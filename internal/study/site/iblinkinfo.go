@@ -38,7 +38,7 @@ func (s *Site) readLinkinfo(src source) error {
 		links  []linkLine
 		device portRecord
 		ports  = map[uint64]int{} // how many each GUID has, with a cable or not
-		other  strays
+		other  skippedLines
 		last   place
 	)
 	for at, line := range src.lines {
@@ -66,8 +66,12 @@ func (s *Site) readLinkinfo(src source) error {
 		}
 		ports[l.id.device]++
 		if far != nil {
-			l.at, l.lid, l.id.port, l.guid, l.system = at, decimal(near[3]), decimal(near[4]), l.id.device, l.id.device
-			l.rate, l.far, l.farGUID = signalledRate(state), linkEnd{decimal(far[2]), decimal(far[3]), strings.TrimSpace(far[4])}, hex(far[1])
+			l.at = at
+			l.lid, l.id.port = decimal(near[3]), decimal(near[4])
+			l.guid, l.system = l.id.device, l.id.device
+			l.rate = signalledRate(state)
+			l.far = linkEnd{decimal(far[2]), decimal(far[3]), strings.TrimSpace(far[4])}
+			l.farGUID = hex(far[1])
 			links = append(links, l)
 		}
 	}

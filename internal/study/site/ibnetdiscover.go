@@ -25,7 +25,7 @@ func (s *Site) readTopologyFile(src source) error {
 		records []portRecord
 		device  portRecord
 		system  uint64
-		other   strays
+		other   skippedLines
 		last    place
 	)
 	for at, line := range src.lines {
@@ -38,8 +38,12 @@ func (s *Site) readTopologyFile(src source) error {
 			}
 			p := device
 			peer, _ := deviceNamed(m[3])
-			p.at, p.id.port, p.peer = at, decimal(m[1]), portID{peer, decimal(m[4])}
-			p.guid, p.lid, p.rate = hex(m[2]), decimal(m[5]), findRate(m[6][strings.LastIndexByte(m[6], '"')+1:])
+			p.at = at
+			p.id.port = decimal(m[1])
+			p.peer = portID{peer, decimal(m[4])}
+			p.guid = hex(m[2])
+			p.lid = decimal(m[5])
+			p.rate = findRate(m[6][strings.LastIndexByte(m[6], '"')+1:])
 			records = append(records, p)
 		case deviceStart.MatchString(line):
 			m := deviceLine.FindStringSubmatch(line)
@@ -63,7 +67,7 @@ func (s *Site) readTopologyFile(src source) error {
 func (s *Site) readPortList(src source) error {
 	var (
 		records []portRecord
-		other   strays
+		other   skippedLines
 		last    place
 	)
 	for at, line := range src.lines {

@@ -97,7 +97,7 @@ func assumeFabric(machines []*machine, r *Report) *fabric {
 	sw := &networkSwitch{name: "switch0"}
 	f := &fabric{origin: place{line: 1}, switches: []*networkSwitch{sw}, anonymous: len(machines) < 2}
 	add := func(name string) {
-		f.hosts = append(f.hosts, &host{name: name, plugs: []plug{{into: switchPort{sw, len(f.hosts) + 1}}}})
+		f.hosts = append(f.hosts, &host{name: name, hostPorts: []hostPort{{into: switchPort{sw, len(f.hosts) + 1}}}})
 	}
 	if f.anonymous {
 		add("node0")

@@ -12,8 +12,8 @@ import (
 type node struct {
 	*host
 	spec nodeSpec
-	// plugs has the cable, or nil, of each port of each adapter in turn.
-	plugs []*plug
+	// hostPorts has the cable, or nil, of each port of each adapter in turn.
+	hostPorts []*hostPort
 }
 
 type nodeSpec struct {
@@ -62,7 +62,7 @@ func describeNodes(f *fabric, machines []*machine, r *Report) []node {
 		}
 		used[m] = true
 		nodes[i] = node{host: h, spec: nodeSpec{Sockets: m.sockets, Cores: m.cores, NUMA: m.numa, Cache: m.cache}}
-		if h.plugs[0].adapter == "" {
+		if h.hostPorts[0].adapter == "" {
 			d.takeDescribed(&nodes[i], m)
 		} else {
 			d.takeCabled(&nodes[i], m)
@@ -92,7 +92,7 @@ func (d *describer) takeDescribed(n *node, m *machine) {
 			return slices.ContainsFunc(a.Ports, func(p port) bool { return p.isActive() && p.LinkLayer == layer })
 		})
 	}
-	n.plugs = []*plug{&n.host.plugs[0]}
+	n.hostPorts = []*hostPort{&n.host.hostPorts[0]}
 	if len(m.adapters) == 0 {
 		d.note(n.host, "assumed one adapter; import the output of ibv_devinfo -v for the real ones")
 		return
@@ -130,23 +130,23 @@ func (d *describer) onEthernet(h *host, a adapter) adapter {
 // them. They come first, since a job uses the first adapter that has an active port.
 func (d *describer) takeCabled(n *node, m *machine) {
 	taken := map[string]bool{}
-	for _, p := range n.host.plugs {
+	for _, p := range n.host.hostPorts {
 		taken[p.adapter] = true
 	}
-	for i := range n.host.plugs {
-		p := &n.host.plugs[i]
-		if i == 0 || p.adapter != n.host.plugs[i-1].adapter {
+	for i := range n.host.hostPorts {
+		p := &n.host.hostPorts[i]
+		if i == 0 || p.adapter != n.host.hostPorts[i-1].adapter {
 			n.spec.Adapters = append(n.spec.Adapters, d.identify(n.host, p, m, taken))
 		}
 		a := &n.spec.Adapters[len(n.spec.Adapters)-1]
 		for len(a.Ports) < p.port-1 {
-			a.Ports, n.plugs = append(a.Ports, port{State: "down"}), append(n.plugs, nil)
+			a.Ports, n.hostPorts = append(a.Ports, port{State: "down"}), append(n.hostPorts, nil)
 		}
 		cabled := port{Subnet: p.into.sw.subnet}
 		if like := m.adapter(a.Name); like != nil && p.port <= len(like.Ports) && like.Ports[p.port-1].isActive() {
 			cabled.MTU = like.Ports[p.port-1].MTU
 		}
-		a.Ports, n.plugs = append(a.Ports, cabled), append(n.plugs, p)
+		a.Ports, n.hostPorts = append(a.Ports, cabled), append(n.hostPorts, p)
 	}
 	for i, a := range n.spec.Adapters {
 		if len(a.Ports) == 1 && a.Ports[0] == (port{}) {
@@ -174,7 +174,7 @@ func (m *machine) adapter(name string) *adapter {
 
 // identify names the adapter of a plug, and gives it the socket and limits of its like in m. A
 // fabric that says HCA-n means the host's nth device, but does not give its name.
-func (d *describer) identify(h *host, p *plug, m *machine, taken map[string]bool) adapter {
+func (d *describer) identify(h *host, p *hostPort, m *machine, taken map[string]bool) adapter {
 	name := p.adapter
 	number, numbered := strings.CutPrefix(strings.ToUpper(name), "HCA-")
 	if numbered || strings.HasPrefix(name, "0x") {

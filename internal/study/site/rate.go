@@ -61,7 +61,7 @@ func commonest[T comparable](values []T) (best T) {
 // links returns the names and rates of the hosts' links, and of those between switches.
 func (f *fabric) links() (names [2][]string, rates [2][]rate) {
 	for _, h := range f.hosts {
-		for _, p := range h.plugs {
+		for _, p := range h.hostPorts {
 			names[0] = append(names[0], fmt.Sprintf("%s %s to %s", h.name, p.adapter, p.into))
 			rates[0] = append(rates[0], p.rate)
 		}

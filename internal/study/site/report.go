@@ -58,21 +58,21 @@ func hostList(hosts []*host) string {
 	return topology.FoldHosts(names)
 }
 
-// strays collects the lines that are no part of a file's format, such as a shell's prompt.
-type strays struct {
+// skippedLines collects the lines that are no part of a file's format, such as a shell's prompt.
+type skippedLines struct {
 	first place
 	text  string
 	n     int
 }
 
-func (s *strays) add(at place, line string) {
+func (s *skippedLines) add(at place, line string) {
 	s.n++
 	if s.n == 1 {
 		s.first, s.text = at, line
 	}
 }
 
-func (s *strays) tell(r *Report) {
+func (s *skippedLines) tell(r *Report) {
 	if s.n > 0 {
 		r.warn("%s: skipped %s of other text, starting with %.60q", s.first, words.Count(s.n, "line"), s.text)
 	}

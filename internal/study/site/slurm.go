@@ -127,7 +127,7 @@ func (t *slurmTree) plugHosts() {
 			}
 			home[name] = sw
 			sw.below++
-			t.hosts = append(t.hosts, &host{name: name, plugs: []plug{{into: sw.nextPort()}}})
+			t.hosts = append(t.hosts, &host{name: name, hostPorts: []hostPort{{into: sw.nextPort()}}})
 		}
 	}
 }

@@ -16,7 +16,7 @@ func (s *Site) readSlurmConf(src source) error {
 		return err
 	}
 	var (
-		other    strays
+		other    skippedLines
 		joined   strings.Builder
 		first    place
 		unusable []string

@@ -41,12 +41,12 @@ const bridgePort = 1000
 // other, and the subnets that those hosts are on.
 func (f *fabric) findSubnets(r *Report) {
 	part, hosts := f.parts(), map[*networkSwitch]int{}
-	isOn := func(plugs []plug, root *networkSwitch) bool {
-		return slices.ContainsFunc(plugs, func(p plug) bool { return part[p.into.sw] == root })
+	isOn := func(hostPorts []hostPort, root *networkSwitch) bool {
+		return slices.ContainsFunc(hostPorts, func(p hostPort) bool { return part[p.into.sw] == root })
 	}
 	for _, h := range f.hosts {
-		for i, p := range h.plugs {
-			if root := part[p.into.sw]; !isOn(h.plugs[:i], root) {
+		for i, p := range h.hostPorts {
+			if root := part[p.into.sw]; !isOn(h.hostPorts[:i], root) {
 				hosts[root]++
 			}
 		}
@@ -54,7 +54,7 @@ func (f *fabric) findSubnets(r *Report) {
 	largest := slices.MaxFunc(f.switches, func(a, b *networkSwitch) int { return cmp.Compare(hosts[a], hosts[b]) })
 	var kept, apart []*host
 	for _, h := range f.hosts {
-		if isOn(h.plugs, largest) {
+		if isOn(h.hostPorts, largest) {
 			kept = append(kept, h)
 		} else {
 			apart = append(apart, h)
@@ -67,10 +67,10 @@ func (f *fabric) findSubnets(r *Report) {
 
 	// A graph is all of a piece. A cable from a leaf of each subnet to one of the first makes
 	// it so, and lies on no shortest path within a subnet.
-	first := kept[0].plugs[slices.IndexFunc(kept[0].plugs, func(p plug) bool { return part[p.into.sw] == largest })].into.sw
+	first := kept[0].hostPorts[slices.IndexFunc(kept[0].hostPorts, func(p hostPort) bool { return part[p.into.sw] == largest })].into.sw
 	numbers := map[*networkSwitch]subnet{largest: 0}
 	for _, h := range kept {
-		for _, p := range h.plugs {
+		for _, p := range h.hostPorts {
 			if _, known := numbers[part[p.into.sw]]; !known {
 				f.bridges = append(f.bridges, cable{a: switchPort{first, bridgePort + len(f.bridges)}, b: switchPort{p.into.sw, bridgePort}})
 				numbers[part[p.into.sw]] = subnet(len(f.bridges))

@@ -42,7 +42,7 @@ func (s *Site) readTables(src source) error {
 	var (
 		open       *forwardingTable
 		multicast  bool
-		other      strays
+		other      skippedLines
 		last       place
 		failed     place // of the tool's error, which may come early since it is not buffered
 		unfinished int
@@ -125,8 +125,8 @@ func parseEntry(line string) (e tableEntry, ok bool) {
 
 // destination is a host's port, under the name that a scenario's tables give it.
 type destination struct {
-	name string
-	plug plug
+	name     string
+	hostPort hostPort
 }
 
 // routes turns the tables into a scenario's, and reports how much of the routing they settle.
@@ -205,12 +205,12 @@ func (t *forwardingTable) translate(sw *networkSwitch, destinations []destinatio
 	delete(byGUID, 0)
 	names := map[int][]string{}
 	for _, d := range destinations {
-		port, ok := byGUID[d.plug.guid]
-		if e := byLID[uint16(d.plug.lid)]; !ok && (e.guid == 0 || d.plug.guid == 0) {
+		port, ok := byGUID[d.hostPort.guid]
+		if e := byLID[uint16(d.hostPort.lid)]; !ok && (e.guid == 0 || d.hostPort.guid == 0) {
 			port = int(e.port)
 		}
 		switch {
-		case d.plug.into.sw == sw, d.plug.into.sw.subnet != sw.subnet:
+		case d.hostPort.into.sw == sw, d.hostPort.into.sw.subnet != sw.subnet:
 		case cabled[switchPort{sw, port}]:
 			names[port] = append(names[port], d.name)
 		default:

@@ -230,7 +230,7 @@ func (s *Site) graph(f *fabric, nodes []node, usual rate) graph {
 	var destinations []destination
 	for _, n := range nodes {
 		line := hostLine{Name: n.name}
-		for i, p := range n.plugs {
+		for i, p := range n.hostPorts {
 			if p == nil {
 				line.Ports = append(line.Ports, topology.NoCable)
 				continue

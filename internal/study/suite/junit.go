@@ -61,7 +61,7 @@ func WriteJUnit(w io.Writer, files []*File) error {
 		for _, c := range f.Cases {
 			entry := junitCase{Name: c.Name, Class: f.Path, File: f.Path, Time: seconds(c.Elapsed)}
 			if !c.Passed {
-				entry.Failure = newProblem(c.story() + "\nreplay: " + c.Replay)
+				entry.Failure = newProblem(c.summary() + "\nreplay: " + c.Replay)
 			}
 			s.Cases = append(s.Cases, entry)
 		}

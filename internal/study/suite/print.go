@@ -20,7 +20,7 @@ func (s *Suite) print(f *File) {
 	for _, c := range f.Cases {
 		switch {
 		case !c.Passed:
-			fmt.Fprintf(s.Out, "--- FAIL: %s (%.2fs)\n    %s\n", printable(c.Name), c.Elapsed.Seconds(), strings.ReplaceAll(c.story(), "\n", "\n    "))
+			fmt.Fprintf(s.Out, "--- FAIL: %s (%.2fs)\n    %s\n", printable(c.Name), c.Elapsed.Seconds(), strings.ReplaceAll(c.summary(), "\n", "\n    "))
 			fmt.Fprintf(s.Out, "    replay: %s\n", c.Replay)
 		case s.Verbose:
 			fmt.Fprintf(s.Out, "--- PASS: %s (%.2fs)\n", printable(c.Name), c.Elapsed.Seconds())
@@ -44,8 +44,8 @@ func (f *File) elapsed() (sum time.Duration) {
 	return sum
 }
 
-// story returns the first of a failure's problems. Its replay gives the rest.
-func (c *Case) story() string {
+// summary returns the first of a failure's problems. Its replay gives the rest.
+func (c *Case) summary() string {
 	const most = 20
 	text := strings.Join(c.Problems[:min(len(c.Problems), most)], "\n")
 	if len(c.Problems) > most {

@@ -103,7 +103,8 @@ func (s *Suite) load(ctx context.Context, f *File) (err error) {
 	if f.doc.Len()*s.Seeds > maxRuns {
 		return fmt.Errorf("%s: %d points with %d seeds are more than the limit of %d runs; use fewer", f.Path, f.doc.Len(), s.Seeds, maxRuns)
 	}
-	f.Cases, f.alone = make([]Case, f.doc.Len()*s.Seeds), plan.StartsProcesses()
+	f.Cases = make([]Case, f.doc.Len()*s.Seeds)
+	f.alone = plan.StartsProcesses()
 	return nil
 }
 

@@ -31,8 +31,8 @@ type Array struct {
 // ErrTaskDone says that this process was a task of a job array, and has nothing more to do.
 var ErrTaskDone = errors.New("the task's share is done")
 
-// A plan deals units to tasks. It is a file in the array's folder.
-type plan struct {
+// A taskPlan deals units to tasks. It is a file in the array's folder.
+type taskPlan struct {
 	Version int     `json:"version"`
 	Shares  [][]key `json:"shares"`
 }
@@ -42,8 +42,8 @@ const (
 	planVersion = 1
 )
 
-func readPlan(folder string) (plan, error) {
-	var p plan
+func readTaskPlan(folder string) (taskPlan, error) {
+	var p taskPlan
 	data, err := os.ReadFile(filepath.Join(folder, planFile))
 	if err != nil {
 		return p, err
@@ -57,7 +57,7 @@ func readPlan(folder string) (plan, error) {
 // serve does this task's share, if it is in this batch. Earlier batches were
 // finished before the array was submitted.
 func (b *batch[T]) serve(ctx context.Context, all []int) error {
-	p, err := readPlan(b.Array.Task)
+	p, err := readTaskPlan(b.Array.Task)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (b *batch[T]) submit(ctx context.Context, pending []int) error {
 	if id != "" {
 		b.notef("waiting for Slurm job %s, which an earlier command submitted", id)
 	} else {
-		p := plan{planVersion, make([][]key, min(b.Array.Tasks, len(pending)))}
+		p := taskPlan{planVersion, make([][]key, min(b.Array.Tasks, len(pending)))}
 		for n, i := range pending {
 			p.Shares[n%len(p.Shares)] = append(p.Shares[n%len(p.Shares)], b.keys[i])
 		}
@@ -130,7 +130,7 @@ func (b *batch[T]) submit(ctx context.Context, pending []int) error {
 		return fmt.Errorf("%w\nSlurm job %s goes on; repeat the command to gather it", err, id)
 	}
 	if len(pending) > 0 {
-		return b.blame(job, id, pending)
+		return b.taskFailures(job, id, pending)
 	}
 	return os.RemoveAll(job.folder)
 }
@@ -161,10 +161,10 @@ func (b *batch[T]) gather(ctx context.Context, job slurmJob, pending []int) ([]i
 	}
 }
 
-// blame names the tasks that left units undone.
-func (b *batch[T]) blame(job slurmJob, id string, missing []int) error {
+// taskFailures names the tasks that left units undone.
+func (b *batch[T]) taskFailures(job slurmJob, id string, missing []int) error {
 	const mostNamed = 10
-	p, err := readPlan(job.folder)
+	p, err := readTaskPlan(job.folder)
 	if err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func (b *batch[T]) blame(job slurmJob, id string, missing []int) error {
 		failed = append(failed, strconv.Itoa(task))
 		if len(failed) <= mostNamed {
 			details = append(details, fmt.Sprintf("  task %s_%d left %d of %d runs undone, first %s\n    %s",
-				id, task, len(undone), len(share), b.units[undone[0]].Name, job.lastWords(task)))
+				id, task, len(undone), len(share), b.units[undone[0]].Name, job.logTail(task)))
 		}
 	}
 	return fmt.Errorf("%d of %d tasks of Slurm job %s failed (%s):\n%s",

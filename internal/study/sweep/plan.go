@@ -11,6 +11,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
+	"github.com/simrun/simrun/internal/words"
 )
 
 // Plan is the runs of one scenario file.
@@ -55,7 +56,7 @@ func each(ctx context.Context, n int, f func(i int) error) error {
 // points that bring a new value. The others are checked when their turn comes.
 func (p *Plan) toCheckEarly() []*point {
 	const rankBudget, leastCost = 4 << 20, 256 // a few seconds' worth
-	var novel, others []*point
+	var withNewValue, others []*point
 	seen := map[result.Setting]bool{}
 	for i, at := range p.points {
 		before := len(seen)
@@ -63,12 +64,12 @@ func (p *Plan) toCheckEarly() []*point {
 			seen[setting] = true
 		}
 		if len(seen) > before {
-			novel = append(novel, &p.points[i])
+			withNewValue = append(withNewValue, &p.points[i])
 		} else {
 			others = append(others, &p.points[i])
 		}
 	}
-	early, spent := slices.Concat(novel, others), 0
+	early, spent := slices.Concat(withNewValue, others), 0
 	for i, at := range early {
 		if spent >= rankBudget {
 			return early[:i]
@@ -92,19 +93,13 @@ func (p *Plan) Runnable() error {
 
 // String describes the plan, as in "3072 ranks on sim, 1 step, 36 points".
 func (p *Plan) String() string {
-	count := func(n int, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return fmt.Sprint(n, " ", noun)
-	}
 	largest := slices.MaxFunc(p.points, func(a, b point) int { return a.ranks - b.ranks })
-	text := fmt.Sprintf("%s on %s, %s", count(largest.ranks, "rank"), largest.backend, count(largest.steps, "step"))
+	text := fmt.Sprintf("%s on %s, %s", words.Count(largest.ranks, "rank"), largest.backend, words.Count(largest.steps, "step"))
 	if slices.ContainsFunc(p.points, func(at point) bool { return at.ranks != largest.ranks }) {
 		text = "up to " + text
 	}
 	if len(largest.swept) > 0 {
-		text += ", " + count(len(p.points), "point")
+		text += ", " + words.Count(len(p.points), "point")
 	}
 	if early := len(p.toCheckEarly()); early < len(p.points) {
 		text += fmt.Sprintf(" (algorithms and estimates checked at %d of them)", early)

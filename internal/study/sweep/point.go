@@ -30,11 +30,8 @@ func newPoint(decode func() (*scenario.Scenario, error)) (point, error) {
 	if err != nil {
 		return point{}, err
 	}
-	at := point{scenario: decode, backend: s.Backend, steps: len(s.Workload), files: s.Files()}
+	at := point{scenario: decode, swept: s.Swept, backend: s.Backend, steps: len(s.Workload), files: s.Files()}
 	at.alone = s.Backend == scenario.Real || s.CommandStep() != nil
-	for _, setting := range s.Swept {
-		at.swept = append(at.swept, result.Setting(setting))
-	}
 	at.ranks, err = s.Ranks()
 	return at, err
 }

@@ -42,7 +42,7 @@ func (j slurmJob) find(ctx context.Context) (string, error) {
 
 // submit returns the id of a new array. It is not interruptible, as a job whose
 // id was lost could not be cancelled.
-func (j slurmJob) submit(p plan, array *Array, cores int) (string, error) {
+func (j slurmJob) submit(p taskPlan, array *Array, cores int) (string, error) {
 	program, err := j.prepare(p)
 	if err != nil {
 		return "", err
@@ -65,7 +65,7 @@ func (j slurmJob) submit(p plan, array *Array, cores int) (string, error) {
 
 // prepare fills the folder. The tasks run a copy of the program, because the
 // original may be on a local disk, as with go run, or be rebuilt while they wait.
-func (j slurmJob) prepare(p plan) (program string, err error) {
+func (j slurmJob) prepare(p taskPlan) (program string, err error) {
 	data, err := json.Marshal(p)
 	if err != nil {
 		return "", err
@@ -81,8 +81,8 @@ func (j slurmJob) prepare(p plan) (program string, err error) {
 	return program, errors.Join(copyProgram(file), file.Close(), os.WriteFile(filepath.Join(j.folder, planFile), data, 0o600))
 }
 
-// lastWords points at a task's log, and quotes its end.
-func (j slurmJob) lastWords(task int) string {
+// logTail points at a task's log, and quotes its end.
+func (j slurmJob) logTail(task int) string {
 	log := filepath.Join(j.folder, strconv.Itoa(task)+".log")
 	data, err := os.ReadFile(log)
 	if err != nil {

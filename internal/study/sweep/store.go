@@ -21,15 +21,15 @@ import (
 // neither a temporary file, which a kill would leave behind, nor an fsync.
 const (
 	entryHeader = "simrun result 1\n"
-	// shelfLife is how long the entries of an abandoned study stay.
-	shelfLife = 30 * 24 * time.Hour
+	// maxAge is how long the entries of an abandoned study stay.
+	maxAge = 30 * 24 * time.Hour
 )
 
 // A key is the hash of a unit's input and of the program, in hexadecimal.
 type key string
 
-// ours matches the names of entries and job arrays; nothing else in the folder is ever removed.
-var ours = regexp.MustCompile(`^(simrun-[0-9a-f]{16}|[0-9a-f]{64}\.result)$`)
+// storeName matches the names of entries and job arrays; nothing else in the folder is ever removed.
+var storeName = regexp.MustCompile(`^(simrun-[0-9a-f]{16}|[0-9a-f]{64}\.result)$`)
 
 // Store is a folder of finished units. Many processes may share one.
 type Store struct {
@@ -55,7 +55,7 @@ func OpenStore(dir string) (*Store, error) {
 	}
 	entries, _ := os.ReadDir(dir) // A folder that cannot be used is reported when it is written to.
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && ours.MatchString(entry.Name()) && time.Since(info.ModTime()) > shelfLife {
+		if info, err := entry.Info(); err == nil && storeName.MatchString(entry.Name()) && time.Since(info.ModTime()) > maxAge {
 			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // The next run tries again.
 		}
 	}

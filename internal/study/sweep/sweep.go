@@ -157,8 +157,6 @@ func (b *batch[T]) run(ctx context.Context, pending []int) error {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	_ = group.Wait() // a unit has no error of its own
 	return context.Cause(ctx)
 }

@@ -16,11 +16,11 @@ func (c Cause) style() table.Style {
 // glyph tells a cause in a bar that has no colour.
 func (c Cause) glyph() string { return [...]string{"█", "▓", "▒", "━", "≈", "░", "▚"}[c] }
 
-// sheet is text in blocks, with an empty line between two.
-type sheet struct{ table.Writer }
+// printer is text in blocks, with an empty line between two.
+type printer struct{ table.Writer }
 
 // heading begins a block.
-func (s *sheet) heading(indent, title, remark string) {
+func (s *printer) heading(indent, title, remark string) {
 	if s.Len() > 0 {
 		s.WriteByte('\n')
 	}
@@ -32,7 +32,7 @@ func (s *sheet) heading(indent, title, remark string) {
 
 const indent = "  "
 
-func (s *sheet) note(text string) { s.Line(table.Plain.Of(indent), table.Faint.Of(text)) }
+func (s *printer) note(text string) { s.Line(table.Plain.Of(indent), table.Faint.Of(text)) }
 
 const barWidth = 24
 

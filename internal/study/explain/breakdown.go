@@ -38,11 +38,11 @@ func (c Cause) String() string {
 // MarshalText returns the cause's name.
 func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-// Ledger is time by level and cause.
-type Ledger [timeline.Levels][Causes]result.Time
+// Breakdown is time by level and cause.
+type Breakdown [timeline.Levels][Causes]result.Time
 
 // Level returns the time of one level.
-func (l *Ledger) Level(level timeline.Level) (sum result.Time) {
+func (l *Breakdown) Level(level timeline.Level) (sum result.Time) {
 	for _, t := range l[level] {
 		sum += t
 	}
@@ -50,7 +50,7 @@ func (l *Ledger) Level(level timeline.Level) (sum result.Time) {
 }
 
 // Cause returns the time of one cause.
-func (l *Ledger) Cause(c Cause) (sum result.Time) {
+func (l *Breakdown) Cause(c Cause) (sum result.Time) {
 	for level := range l {
 		sum += l[level][c]
 	}
@@ -58,14 +58,14 @@ func (l *Ledger) Cause(c Cause) (sum result.Time) {
 }
 
 // total returns all the time.
-func (l *Ledger) total() (sum result.Time) {
+func (l *Breakdown) total() (sum result.Time) {
 	for level := range timeline.Levels {
 		sum += l.Level(level)
 	}
 	return sum
 }
 
-func (l *Ledger) add(other *Ledger) {
+func (l *Breakdown) add(other *Breakdown) {
 	for level := range l {
 		for c := range l[level] {
 			l[level][c] += other[level][c]
@@ -73,9 +73,9 @@ func (l *Ledger) add(other *Ledger) {
 	}
 }
 
-// scaled shares out a total in the ledger's proportions. What rounding down leaves over
+// scaled shares out a total in the breakdown's proportions. What rounding down leaves over
 // goes to the largest remainders, so the parts add up exactly.
-func (l *Ledger) scaled(total result.Time) (out Ledger) {
+func (l *Breakdown) scaled(total result.Time) (out Breakdown) {
 	whole := l.total()
 	if whole == 0 {
 		out[timeline.Local][Waiting] = total
@@ -103,8 +103,8 @@ func (l *Ledger) scaled(total result.Time) (out Ledger) {
 
 const nanosecond = result.Microsecond / 1000
 
-// rounded returns the ledger in whole nanoseconds that add up to its total, rounded as tables do.
-func (l *Ledger) rounded() Ledger {
+// rounded returns the breakdown in whole nanoseconds that add up to its total, rounded as tables do.
+func (l *Breakdown) rounded() Breakdown {
 	out := l.scaled((l.total() + nanosecond/2) / nanosecond)
 	for level := range out {
 		for c := range out[level] {
@@ -114,21 +114,21 @@ func (l *Ledger) rounded() Ledger {
 	return out
 }
 
-// UsedLevels returns the levels that have time in any of the ledgers, with Local last.
-func UsedLevels(ledgers ...Ledger) (levels []timeline.Level) {
+// UsedLevels returns the levels that have time in any of the breakdowns, with Local last.
+func UsedLevels(breakdowns ...Breakdown) (levels []timeline.Level) {
 	for i := range timeline.Levels {
 		level := (i + 1) % timeline.Levels
-		if slices.ContainsFunc(ledgers, func(l Ledger) bool { return l.Level(level) > 0 }) {
+		if slices.ContainsFunc(breakdowns, func(l Breakdown) bool { return l.Level(level) > 0 }) {
 			levels = append(levels, level)
 		}
 	}
 	return levels
 }
 
-// UsedCauses returns the causes that have time in any of the ledgers.
-func UsedCauses(ledgers ...Ledger) (causes []Cause) {
+// UsedCauses returns the causes that have time in any of the breakdowns.
+func UsedCauses(breakdowns ...Breakdown) (causes []Cause) {
 	for c := range Causes {
-		if slices.ContainsFunc(ledgers, func(l Ledger) bool { return l.Cause(c) > 0 }) {
+		if slices.ContainsFunc(breakdowns, func(l Breakdown) bool { return l.Cause(c) > 0 }) {
 			causes = append(causes, c)
 		}
 	}
