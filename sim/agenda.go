@@ -40,7 +40,8 @@ func (a *agenda) arrange(p page, lane int, cold bool) {
 	a.order = slices.Grow(a.order[:0], int(p.used))[:p.used]
 	a.chunks = append(a.chunks[:0], nil)
 	if p.used == 1 {
-		a.chunks, a.order[0] = append(a.chunks, p.first), item{chunkEvents, p.first.cells[0]}
+		a.chunks = append(a.chunks, p.first)
+		a.order[0] = item{chunkEvents, p.first.cells[0]}
 		return
 	}
 	a.next = slices.Grow(a.next[:0], int(chunkEvents+p.used))[:chunkEvents+p.used]
@@ -68,7 +69,8 @@ func (a *agenda) chain(cells []Cell, first uint32) {
 	word, marks := uint32(0), uint64(0) // neighbouring events mostly mark the same word
 	for i := len(cells) - 1; i >= 0; i-- {
 		cell := uint32(cells[i]) >> laneBits
-		next[i], heads[cell] = heads[cell], first+uint32(i)
+		next[i] = heads[cell]
+		heads[cell] = first + uint32(i)
 		if cell/64 != word {
 			a.mark(word, marks)
 			word, marks = cell/64, 0

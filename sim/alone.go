@@ -17,7 +17,8 @@ func (p *Partition) Alone(h HandlerFunc) {
 func (k *Kernel) fireDeferred(end Time) {
 	var events []event
 	for _, p := range k.partitions {
-		events, p.deferred = append(events, p.deferred...), nil
+		events = append(events, p.deferred...)
+		p.deferred = nil
 	}
 	if len(events) == 0 {
 		return

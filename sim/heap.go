@@ -25,7 +25,8 @@ func (h *Heap[T]) Push(e Entry[T]) {
 func (h *Heap[T]) raise(hole int, e Entry[T]) {
 	entries := *h
 	for hole > 0 && e.Before(&entries[(hole-1)/2]) {
-		entries[hole], hole = entries[(hole-1)/2], (hole-1)/2
+		entries[hole] = entries[(hole-1)/2]
+		hole = (hole - 1) / 2
 	}
 	entries[hole] = e
 }

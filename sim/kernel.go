@@ -55,7 +55,10 @@ const usualWindow = 128 * Nanosecond
 func New(c Config) *Kernel {
 	k := &Kernel{serial: c.Cells <= 1 || c.Lookahead <= 0, shuffle: c.Shuffle, shallow: Cell(c.Deep << laneBits)}
 	if k.serial {
-		c.Cells, c.Threads, c.Lanes, c.Lookahead = 1, 1, 1, cmp.Or(max(c.Lookahead, 0), usualWindow)
+		c.Cells = 1
+		c.Threads = 1
+		c.Lanes = 1
+		c.Lookahead = cmp.Or(max(c.Lookahead, 0), usualWindow)
 	}
 	k.shift = uint(bits.Len64(uint64(c.Lookahead)) - 1)
 	for range min(max(c.Threads, 1), maxLanes) {

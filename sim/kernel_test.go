@@ -62,7 +62,8 @@ func (r *rumour) Fire(p *sim.Partition) {
 	if g.left < 0 {
 		return
 	}
-	next, delay := &g.all[g.random.Uint64()%uint64(len(g.all))], sim.Time(g.random.Uint64()%25)
+	next := &g.all[g.random.Uint64()%uint64(len(g.all))]
+	delay := sim.Time(g.random.Uint64() % 25)
 	if delay == 0 { // a few lie far ahead
 		delay = sim.Time(g.random.Uint64() % 3_000_000 >> (g.random.Uint64() % 12))
 	}

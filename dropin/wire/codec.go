@@ -50,7 +50,8 @@ func (l *layout) add(t reflect.Type, offset uintptr) {
 	if f.kind == reflect.Slice && !holdsBytes(t) {
 		f.list, f.element = t, layoutOf(t.Elem())
 	}
-	l.fields, l.size = append(l.fields, f), l.size+f.size
+	l.fields = append(l.fields, f)
+	l.size += f.size
 }
 
 func travelling(t reflect.Type) (fields []reflect.StructField) {

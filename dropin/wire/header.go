@@ -75,14 +75,18 @@ func (h *header) page(t reflect.Type) {
 func (h *header) call(c signature) {
 	h.WriteString("\n")
 	var parameters []string
-	request, reply, op := "NULL, 0", "NULL, 0", "OP_"+strings.ToUpper(c.name)
+	request := "NULL, 0"
+	reply := "NULL, 0"
+	op := "OP_" + strings.ToUpper(c.name)
 	if layoutOf(c.request).size > 0 {
 		name := h.declare(c.request)
-		parameters, request = append(parameters, name+" request"), "&request, sizeof request"
+		parameters = append(parameters, name+" request")
+		request = "&request, sizeof request"
 		fmt.Fprintf(h, "static inline %s *begin_%s(%s request) { return begin(%s, %s); }\n", name, c.name, name, op, request)
 	}
 	if layoutOf(c.reply).size > 0 {
-		parameters, reply = append(parameters, h.declare(c.reply)+" *reply"), "reply, sizeof *reply"
+		parameters = append(parameters, h.declare(c.reply)+" *reply")
+		reply = "reply, sizeof *reply"
 	}
 	if len(parameters) == 0 {
 		parameters = []string{"void"}

@@ -37,7 +37,8 @@ func (s *side) connect(o hfi1.Options) {
 	var err error
 	s.endpoint, err = s.library.Open(o)
 	s.Must(err)
-	s.Queue, s.completed = s.endpoint.Queue(), map[host.RequestID]host.Completion{}
+	s.Queue = s.endpoint.Queue()
+	s.completed = map[host.RequestID]host.Completion{}
 	addresses := make([]hfi1.Address, 2)
 	addresses[s.Self] = s.endpoint.Address()
 	addresses[s.Other] = hfi1.Address(binary.LittleEndian.Uint64(s.Swap(binary.LittleEndian.AppendUint64(nil, uint64(addresses[s.Self])), nil)))

@@ -87,7 +87,10 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 	e.completed.Remove(done)
 	e.net.entries.Put(0, done)
 	r := &done.Value
-	c.ID, c.Tag, c.Size, c.Room = r.id, done.Tag, r.size, r.buf.Len()
+	c.Room = r.buf.Len()
+	c.ID = r.id
+	c.Tag = done.Tag
+	c.Size = r.size
 	return true, nil
 }
 

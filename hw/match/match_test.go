@@ -14,7 +14,8 @@ import (
 func TestAQueueMatchesAsAPlainListDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(wildOneIn int) (tag, mask host.Tag) {
-			tag, mask = host.Tag{User: rapid.Uint32Range(0, 1).Draw(t, "user"), Source: rapid.Uint32Range(0, 20).Draw(t, "source")}, host.Exact()
+			tag = host.Tag{User: rapid.Uint32Range(0, 1).Draw(t, "user"), Source: rapid.Uint32Range(0, 20).Draw(t, "source")}
+			mask = host.Exact()
 			if rapid.IntRange(0, wildOneIn).Draw(t, "any source") == 1 {
 				mask.Source = 0
 			}
@@ -56,7 +57,8 @@ func TestALongQueueMatchesAsAPlainListDoes(t *testing.T) {
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		draw := func(wild bool) (tag, mask host.Tag) {
-			tag, mask = host.Tag{User: random.Uint32N(400), Source: random.Uint32N(2)}, host.Exact()
+			tag = host.Tag{User: random.Uint32N(400), Source: random.Uint32N(2)}
+			mask = host.Exact()
 			if wild && random.IntN(5) == 0 {
 				mask.Source = 0
 			}
@@ -82,7 +84,8 @@ func TestALongQueueMatchesAsAPlainListDoes(t *testing.T) {
 			var want *match.Entry[int]
 			if at := slices.IndexFunc(list, matching(tag, mask)); at >= 0 {
 				want = list[at]
-				list, spare = slices.Delete(list, at, at+1), append(spare, want)
+				list = slices.Delete(list, at, at+1)
+				spare = append(spare, want)
 			}
 			if got := queue.Take(tag, mask); got != want {
 				t.Fatalf("seed %d, step %d: took %v, want %v", seed, step, got, want)

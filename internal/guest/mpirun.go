@@ -96,7 +96,8 @@ func (g *job) runMPI(ctx context.Context) (run *result.Run, err error) {
 
 	run.Warnings = append(run.Warnings, warnings...)
 	if ctx.Err() != nil && run.Outcome == result.OutcomeStall {
-		run.Outcome, run.Errors = result.OutcomeError, []result.Error{{Message: context.Cause(ctx).Error()}}
+		run.Errors = []result.Error{{Message: context.Cause(ctx).Error()}}
+		run.Outcome = result.OutcomeError
 	}
 	if refused && g.Expect != nil {
 		run.Unmet = append(run.Unmet, "the program could not be run")
@@ -167,7 +168,8 @@ func (m *mpiJob) prepare(ctx context.Context) error {
 		}
 	}
 	slices.Sort(folders)
-	search, view := strings.Join(slices.Compact(folders), ":"), filepath.Join(m.scratch, "view")
+	search := strings.Join(slices.Compact(folders), ":")
+	view := filepath.Join(m.scratch, "view")
 	scale := m.Scenario.Job.ComputeScale
 	if m.Scenario.Job.Compute == scenario.ComputeNone {
 		scale = 0

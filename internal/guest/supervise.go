@@ -175,7 +175,8 @@ func (s *supervisor) cutShort(why error) {
 
 func (s *supervisor) startGrace() {
 	if s.outcome == result.OutcomeOK {
-		s.outcome, s.graceOver = result.OutcomeError, time.After(s.grace())
+		s.graceOver = time.After(s.grace())
+		s.outcome = result.OutcomeError
 	}
 }
 

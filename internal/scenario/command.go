@@ -35,7 +35,8 @@ func (s *Step) OnWallClock() bool { return s.Op == Exec || s.Op == MPIRun && s.V
 func (s *Step) Commands() (commands [][]string) {
 	args := s.Command
 	for i := slices.Index(args, ":"); i >= 0; i = slices.Index(args, ":") {
-		commands, args = append(commands, args[:i]), args[i+1:]
+		commands = append(commands, args[:i])
+		args = args[i+1:]
 	}
 	return append(commands, args)
 }

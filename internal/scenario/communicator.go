@@ -50,7 +50,8 @@ func (s *Scenario) Parts() ([]Part, error) {
 				}
 				part.narrow(placement, shape.spread(nodes))
 			}
-			byShape[shape], parts = part, append(parts, part)
+			byShape[shape] = part
+			parts = append(parts, part)
 		}
 		step.Communicator = nil
 		part.Workload[i] = step
@@ -60,7 +61,8 @@ func (s *Scenario) Parts() ([]Part, error) {
 
 func (s *Scenario) emptyPart() Part {
 	own := *s
-	own.Expect, own.Workload = nil, slices.Repeat([]Step{{Op: Compute}}, len(s.Workload))
+	own.Expect = nil
+	own.Workload = slices.Repeat([]Step{{Op: Compute}}, len(s.Workload))
 	return Part{Scenario: &own}
 }
 
@@ -71,7 +73,8 @@ func (p Placement) fullestNodes() (nodes []Member) {
 	places := map[int32]int{}
 	for _, slot := range p.Slots {
 		if _, seen := places[slot.Node]; !seen {
-			places[slot.Node], nodes = len(nodes), append(nodes, Member{Node: int(slot.Node)})
+			places[slot.Node] = len(nodes)
+			nodes = append(nodes, Member{Node: int(slot.Node)})
 		}
 		nodes[places[slot.Node]].Slots++
 	}
@@ -111,7 +114,10 @@ func (c Communicator) spread(nodes []Member) map[int32]int {
 // narrow leaves the job the first so many ranks of each node, on their cores and in their containers.
 func (p *Part) narrow(whole Placement, counts map[int32]int) {
 	job, taken := p.Job, map[int32]int{}
-	job.Ranks, job.RanksPerNode, job.Members, job.Containers = 0, nil, nil, slices.Clone(job.Containers)
+	job.Ranks = 0
+	job.RanksPerNode = nil
+	job.Members = nil
+	job.Containers = slices.Clone(job.Containers)
 	for i := range job.Containers {
 		job.Containers[i].Ranks = nil
 	}

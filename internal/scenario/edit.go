@@ -136,7 +136,8 @@ func resolve(key string, pos tree.Pos) (target, error) {
 		default:
 			return t, pos.Errorf(t.key, "this has no key %q; end the path at %s", part, t.key)
 		}
-		t.key, t.parts = bind.Join(t.key, part), append(t.parts, next)
+		t.key = bind.Join(t.key, part)
+		t.parts = append(t.parts, next)
 	}
 	t.size = t.shape.IsSize() || t.shape.Kind == bind.List && t.shape.Elem.IsSize()
 	return t, nil

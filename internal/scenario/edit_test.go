@@ -108,7 +108,9 @@ func TestPointsShareNothing(t *testing.T) {
 	want := must(must(parse(swept)).Point(0))
 	for range 2 {
 		s := must(d.Point(0))
-		s.Cluster.Node.Adapters[0].Ports[0].MTU, s.Workload[0].Radix[0], s.Job.Env["A"] = 256, 9, "b"
+		s.Cluster.Node.Adapters[0].Ports[0].MTU = 256
+		s.Workload[0].Radix[0] = 9
+		s.Job.Env["A"] = "b"
 		if change := diff(want, must(d.Point(0))); change != "" {
 			t.Error(change)
 		}

@@ -33,7 +33,10 @@ func NeighborKey(i int) string { return "neighbors." + strconv.Itoa(i) }
 // AsNeighbor returns the i-th neighbor as a scenario of its own, in which only sizes move.
 func (s *Scenario) AsNeighbor(i int) *Scenario {
 	n, own := &s.Neighbors[i], *s
-	own.Backend, own.Neighbors, own.Expect, own.Workload = Sim, nil, nil, slices.Clone(n.Workload)
+	own.Backend = Sim
+	own.Neighbors = nil
+	own.Expect = nil
+	own.Workload = slices.Clone(n.Workload)
 	own.Job = Job{RanksPerNode: n.RanksPerNode, MapBy: ByCore, Members: n.Members, Env: s.Job.Env}
 	own.under = NeighborKey(i)
 	for i := range own.Workload {
@@ -50,7 +53,9 @@ func (s *Scenario) AsNeighbor(i int) *Scenario {
 func (s *Scenario) readNeighbors() (owners map[int]int, err error) {
 	owners = map[int]int{}
 	for i := range s.Neighbors {
-		n, m, key := &s.Neighbors[i], newMembership(s), NeighborKey(i)+".hosts"
+		n := &s.Neighbors[i]
+		m := newMembership(s)
+		key := NeighborKey(i) + ".hosts"
 		if err := m.add(n.Hosts, 0); err != nil {
 			return nil, s.Errorf(key, "%v", err)
 		}

@@ -59,7 +59,8 @@ func (s *Scenario) Place() (Placement, error) {
 		still := open[:0]
 		for _, m := range open {
 			if local < m.Slots && len(p.Slots) < ranks {
-				p.Slots, still = append(p.Slots, l.slot(m.Node, local)), append(still, m)
+				p.Slots = append(p.Slots, l.slot(m.Node, local))
+				still = append(still, m)
 			}
 		}
 		open = still

@@ -35,7 +35,8 @@ func newDragonfly(s *Spec, nodes int) (Topology, error) {
 		return nil, err
 	}
 	parallel := cmp.Or(s.GlobalCables, s.SwitchesPerGroup*perSwitch/max(s.Groups-1, 1), 1)
-	local, slots := product(s.Groups, s.SwitchesPerGroup, s.SwitchesPerGroup-1), product(s.Groups-1, parallel)
+	local := product(s.Groups, s.SwitchesPerGroup, s.SwitchesPerGroup-1)
+	slots := product(s.Groups-1, parallel)
 	culprit := "groups"
 	if s.GlobalCables > 1 {
 		culprit = "global_cables"

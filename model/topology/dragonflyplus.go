@@ -30,7 +30,8 @@ func newDragonflyPlus(s *Spec, nodes int) (Topology, error) {
 		return nil, err
 	}
 	parallel := cmp.Or(s.GlobalCables, s.SpinesPerGroup)
-	up, slots := product(s.Groups, s.LeavesPerGroup, s.SpinesPerGroup), product(s.Groups-1, parallel)
+	up := product(s.Groups, s.LeavesPerGroup, s.SpinesPerGroup)
+	slots := product(s.Groups-1, parallel)
 	if err := cmp.Or(
 		checkRoom("groups", product(s.Groups, s.LeavesPerGroup, perLeaf), nodes),
 		checkLinks("spines_per_group", 2*up),
@@ -85,7 +86,10 @@ func (d *dragonflyPlus) Link(id int32) Link {
 		return Link{From: l.To, FromPort: l.ToPort, To: l.From, ToPort: l.FromPort, Reverse: back, Tier: 1}
 	}
 	l, shift := d.between.Link(id), int32(d.leaves+1)-int32(d.spines)
-	l.From, l.To, l.FromPort, l.ToPort = l.From+int32(d.allLeaves), l.To+int32(d.allLeaves), l.FromPort+shift, l.ToPort+shift
+	l.From += int32(d.allLeaves)
+	l.To += int32(d.allLeaves)
+	l.FromPort += shift
+	l.ToPort += shift
 	return l
 }
 

@@ -21,7 +21,8 @@ type balancer struct {
 
 // start makes the tables, which take memory only where they are filled.
 func (b *balancer) start() {
-	b.table, b.hops = make([]uint16, len(b.names)*len(b.plugs)), make([][]uint16, len(b.names))
+	b.table = make([]uint16, len(b.names)*len(b.plugs))
+	b.hops = make([][]uint16, len(b.names))
 	b.load, b.to = make([]int32, len(b.links)), make([]int32, len(b.links))
 	for id, l := range b.links {
 		b.to[id] = l.To
@@ -62,7 +63,8 @@ func (b *balancer) routeFrom(sw int32, plugs []int32) {
 	for _, bundle := range b.bundles[sw] {
 		if b.distance[bundle.to] < b.distance[sw] {
 			for id := bundle.first; id < bundle.end; id++ {
-				closer, least = append(closer, id), min(least, load[id])
+				closer = append(closer, id)
+				least = min(least, load[id])
 			}
 		}
 	}

@@ -10,7 +10,8 @@ import (
 // randomGraph returns a connected graph with parallel cables, and switches that have no host.
 func randomGraph(r *rand.Rand) *Spec {
 	switches := 2 + r.IntN(10)
-	s, used := &Spec{Kind: "graph", Switches: []string{fmt.Sprintf("s[0-%d]", switches-1)}}, make([]int, switches)
+	s := &Spec{Kind: "graph", Switches: []string{fmt.Sprintf("s[0-%d]", switches-1)}}
+	used := make([]int, switches)
 	port := func(sw int) string {
 		used[sw]++
 		return fmt.Sprintf("s%d:%d", sw, used[sw])

@@ -48,7 +48,8 @@ func (c *cabling) prepareRoutes(s *Spec) error {
 
 // search returns each switch's distance from the nearest of from, and the switches by rising distance.
 func (g *graph) search(from ...int32) (hops []uint16, order []int32) {
-	hops, order = slices.Repeat([]uint16{unset}, len(g.names)), slices.Clone(from)
+	hops = slices.Repeat([]uint16{unset}, len(g.names))
+	order = slices.Clone(from)
 	for _, sw := range from {
 		hops[sw] = 0
 	}
@@ -56,7 +57,8 @@ func (g *graph) search(from ...int32) (hops []uint16, order []int32) {
 		sw := order[i]
 		for _, b := range g.bundles[sw] {
 			if hops[b.to] == unset {
-				hops[b.to], order = hops[sw]+1, append(order, b.to)
+				hops[b.to] = hops[sw] + 1
+				order = append(order, b.to)
 			}
 		}
 	}

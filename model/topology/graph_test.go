@@ -33,7 +33,8 @@ func TestGraphRoutesAreMinimal(t *testing.T) {
 		top := mustBuild(t, asGraph(mustBuild(t, s, nodes), nodes), nodes)
 		checkCabling(t, top, nodes)
 		node := rapid.IntRange(0, nodes-1)
-		from, to := top.Attach(node.Draw(t, "from"), 0), top.Attach(node.Draw(t, "to"), rapid.IntRange(0, 1).Draw(t, "port"))
+		from := top.Attach(node.Draw(t, "from"), 0)
+		to := top.Attach(node.Draw(t, "to"), rapid.IntRange(0, 1).Draw(t, "port"))
 		checkMinimal(t, top, from, to)
 	})
 }
@@ -107,7 +108,9 @@ func FuzzGraph(f *testing.F) {
 	f.Add("s1:3 s2:3 40Gb/s", "s0:1", "3 b,b/3")
 	f.Fuzz(func(t *testing.T, cable, port, forward string) {
 		s := triangle(func(s *Spec) {
-			s.Cables[1], s.Hosts[0].Ports[0], s.Routes = cable, port, []Table{{"s0", []string{forward}}}
+			s.Cables[1] = cable
+			s.Hosts[0].Ports[0] = port
+			s.Routes = []Table{{"s0", []string{forward}}}
 		})
 		if top, err := s.Build(2); err == nil {
 			route(t, top, top.Attach(0, 0), top.Attach(1, 0))

@@ -152,10 +152,12 @@ func FoldHosts(names []string) string {
 			numbers = append(numbers, number)
 		}
 		if len(numbers) < 2 {
-			patterns, names = append(patterns, names[0]), names[1:]
+			patterns = append(patterns, names[0])
+			names = names[1:]
 			continue
 		}
-		patterns, names = append(patterns, prefix+"["+foldNumbers(numbers)+"]"+suffix), names[len(numbers):]
+		patterns = append(patterns, prefix+"["+foldNumbers(numbers)+"]"+suffix)
+		names = names[len(numbers):]
 	}
 	return strings.Join(patterns, ",")
 }
@@ -172,7 +174,8 @@ func foldNumbers(numbers []string) string {
 		if n > 1 {
 			text += "-" + numbers[n-1]
 		}
-		ranges, numbers = append(ranges, text), numbers[n:]
+		ranges = append(ranges, text)
+		numbers = numbers[n:]
 	}
 	return strings.Join(ranges, ",")
 }

@@ -28,7 +28,8 @@ func route(t rapid.TB, top Topology, from, to Attachment) []int32 {
 		if top.Link(id).From != sw || len(links) > top.Switches() {
 			t.Fatalf("the route from %v to %v goes astray after %v", from, to, links)
 		}
-		links, sw = append(links, id), top.Link(id).To
+		links = append(links, id)
+		sw = top.Link(id).To
 	}
 	return links
 }
@@ -138,7 +139,8 @@ func TestRoutesArriveAndAreMinimal(t *testing.T) {
 		top := mustBuild(t, s, nodes)
 		for range 8 {
 			node := rapid.IntRange(0, nodes-1)
-			from, to := top.Attach(node.Draw(t, "from"), 0), top.Attach(node.Draw(t, "to"), rapid.IntRange(0, 3).Draw(t, "port"))
+			from := top.Attach(node.Draw(t, "from"), 0)
+			to := top.Attach(node.Draw(t, "to"), rapid.IntRange(0, 3).Draw(t, "port"))
 			route(t, top, from, to)
 			if s.Kind != "dragonfly" {
 				checkMinimal(t, top, from, to)

@@ -102,7 +102,9 @@ func (t *torus) Choices(sw, address int32, into []int32) []int32 {
 	next := t.Next(sw, address)
 	into = append(into, next)
 	node, _ := splitAddress(address)
-	here, there, forward := uint32(sw), node/t.perSwitch, sw*int32(t.degree())
+	here := uint32(sw)
+	there := node / t.perSwitch
+	forward := sw * int32(t.degree())
 	for _, size := range t.rings {
 		steps := ahead(here%size, there%size, size)
 		if steps != 0 && 2*steps <= size && forward != next {

@@ -46,7 +46,9 @@ type Ints struct {
 // Describe implements [Decl].
 func (d Ints) Describe() Description {
 	out := Int{Key: d.Key, Min: d.Min, Max: d.Max, Help: d.Help, Env: d.Env}.Describe()
-	out.Kind, out.Default, out.Levels = KindInts, format(d.Default), d.Levels
+	out.Default = format(d.Default)
+	out.Kind = KindInts
+	out.Levels = d.Levels
 	return out
 }
 

@@ -130,7 +130,8 @@ func (v *Values) Check(s Setting) error {
 }
 
 func (v *Values) parse(s Setting) (*entry, error) {
-	s.Key, s.Value = strings.ToLower(s.Key), strings.TrimSpace(s.Value)
+	s.Key = strings.ToLower(s.Key)
+	s.Value = strings.TrimSpace(s.Value)
 	d := v.decls[s.Key]
 	if d == nil {
 		near, _ := Nearest(s.Key, v.Keys())

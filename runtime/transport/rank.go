@@ -67,8 +67,10 @@ func (p *Plan) sharedDomains() []sm.Domain {
 		if n := p.Domain(rank); n != noDomain {
 			d := &domains[n]
 			index[rank] = int32(len(d.Members))
-			d.Members, d.Index = append(d.Members, int32(rank)), index
-			d.EagerLimit, d.RendezvousThreshold = p.settings.Shm.EagerLimit, p.settings.Shm.RendezvousThreshold
+			d.Members = append(d.Members, int32(rank))
+			d.Index = index
+			d.EagerLimit = p.settings.Shm.EagerLimit
+			d.RendezvousThreshold = p.settings.Shm.RendezvousThreshold
 			d.SingleCopy = p.SingleCopy(rank)
 		}
 	}

@@ -109,7 +109,8 @@ func (s *Session) start() error {
 		return err
 	}
 	for _, o := range all.offers {
-		all.verbs, all.psm2 = append(all.verbs, o.Verbs), append(all.psm2, o.PSM2)
+		all.verbs = append(all.verbs, o.Verbs)
+		all.psm2 = append(all.psm2, o.PSM2)
 	}
 	_, err = step(s, func(r *Rank) (struct{}, error) { return struct{}{}, r.connect(s.job, s.Plan, &all) })
 	return err

@@ -185,7 +185,9 @@ func TestEachFailedCallLeaksNothing(t *testing.T) {
 			c.job.Segments = []transport.Segment{{Name: "above", Size: 4096}}
 			for rank := range c.job.Local {
 				hw, lib := &c.job.Local[rank], l.verbs()
-				hw.Memory, hw.PSM2, hw.Verbs = audited{hw.Memory, l}, l.psm2, func() (verbs.Library, error) { return lib, nil }
+				hw.Verbs = func() (verbs.Library, error) { return lib, nil }
+				hw.Memory = audited{hw.Memory, l}
+				hw.PSM2 = l.psm2
 			}
 			l.checkRun(c)
 			if l.failed == "" {

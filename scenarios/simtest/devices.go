@@ -110,9 +110,12 @@ func (j *job) run(ctx context.Context) *result.Run {
 	run := &result.Run{Outcome: result.OutcomeOK}
 	if err := j.devices.Run(ctx); err != nil {
 		message := fmt.Sprintf("at %v: %v", world.Now(), err)
-		run.Outcome, run.Errors, run.Unmet = result.OutcomeError, []result.Error{{Message: message, Ranks: world.Unfinished()}}, []string{"the run was cut short"}
+		run.Errors = []result.Error{{Message: message, Ranks: world.Unfinished()}}
+		run.Outcome = result.OutcomeError
+		run.Unmet = []string{"the run was cut short"}
 	} else if stuck := world.Unfinished(); len(stuck) > 0 && len(world.Failures()) == 0 {
-		run.Outcome, run.Errors = result.OutcomeStall, []result.Error{{Message: j.describeStall(stuck), Ranks: stuck}}
+		run.Errors = []result.Error{{Message: j.describeStall(stuck), Ranks: stuck}}
+		run.Outcome = result.OutcomeStall
 	}
 	// A rank that has called runtime.Goexit takes with it the goroutine that unwinds it.
 	for _, r := range j.ranks {

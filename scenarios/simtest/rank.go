@@ -185,7 +185,9 @@ func Exchange[V any](r *Rank, mine V) []V {
 		j.exchange = &exchange{values: make([]any, r.Size)}
 	}
 	m := j.exchange
-	m.values[r.ID], m.arrived, m.last = mine, m.arrived+1, max(m.last, r.host.Core.Now)
+	m.values[r.ID] = mine
+	m.arrived++
+	m.last = max(m.last, r.host.Core.Now)
 	if m.arrived < r.Size {
 		r.waitsFor, r.waitsSince = "has waited in Exchange", r.host.Core.Now
 		r.pause(forever, true)

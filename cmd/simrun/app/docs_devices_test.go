@@ -69,7 +69,8 @@ func outsideCommand(r *reader, line string) *exec.Cmd {
 	}
 	if usesSlurm.MatchString(line) {
 		cmd.Path = devicetest.Script("slurm.sh")
-		cmd.Args, cmd.Env = append([]string{cmd.Path}, cmd.Args...), append(cmd.Env, fmt.Sprint("SLURM_TEST_PORT=", 27007+10*clusters.Add(1)))
+		cmd.Env = append(cmd.Env, fmt.Sprint("SLURM_TEST_PORT=", 27007+10*clusters.Add(1)))
+		cmd.Args = append([]string{cmd.Path}, cmd.Args...)
 	}
 	return cmd
 }

@@ -45,7 +45,8 @@ func TestGoExamplesOfTheReleaseAndOfTodayBuild(t *testing.T) {
 	saveGoBlocks(t, dir+"/today", manual.String())
 
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "./...")
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK="+dir+"/go.work")
+	cmd.Env = append(os.Environ(), "GOWORK="+dir+"/go.work")
+	cmd.Dir = dir
 	printed := outputOf(t, cmd, 0, true)
 	for _, tested := range []string{"released/heat", "released/simtest", "released/verbs", "released/fragments", "today/fragments"} {
 		if !strings.Contains(printed, "ok  \texample.org/user/"+tested) {

@@ -68,7 +68,9 @@ func (a *app) explain(ctx context.Context, name string, f *explainFlags) error {
 	}
 	study := &explain.Study{Points: points, Objective: f.objective}
 	if len(f.versus) > 0 {
-		study.Points, study.Versus, study.Change = points[:1], points[1], strings.Join(f.versus, ", ")
+		study.Points = points[:1]
+		study.Versus = points[1]
+		study.Change = strings.Join(f.versus, ", ")
 	}
 	if f.format == formatJSON {
 		err = study.WriteJSON(a.stdout)

@@ -32,7 +32,8 @@ func TestAProfiledProgramGainsWhatTunePredicts(t *testing.T) {
 	before := figure(took, shell(t, dir, mpirun, 0))
 	forecast := shell(t, dir, "simrun tune site.yaml --profile calls.yaml --for ompi-4.1 --out solver.rules", 0)
 	after := figure(took, shell(t, dir, "simrun export solver.rules --to ompi-4.1 --out tuned && . tuned/env.sh && "+mpirun, 0))
-	least, most := figure(`expect (\d+) µs`, forecast), figure(`and (\d+) µs`, forecast)
+	least := figure(`expect (\d+) µs`, forecast)
+	most := figure(`and (\d+) µs`, forecast)
 	if after < least || after > most || after > before/1.05 {
 		t.Errorf("the program went from %.0f to %.0f µs, and the forecast was %.0f to %.0f", before, after, least, most)
 	}

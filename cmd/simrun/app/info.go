@@ -73,7 +73,8 @@ func readParameters(sets []string) (given []scenario.Setting, values *param.Valu
 		if err != nil {
 			return nil, nil, err
 		}
-		given, settings = append(given, scenario.Setting{Key: key, Value: value}), append(settings, param.Set(key, value))
+		given = append(given, scenario.Setting{Key: key, Value: value})
+		settings = append(settings, param.Set(key, value))
 	}
 	values, err = param.New(scenario.Params(), settings...)
 	if err == nil {

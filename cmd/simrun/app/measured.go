@@ -35,7 +35,8 @@ func (f *measuredFlags) add(cmd *cobra.Command) {
 	f.scenario.add(cmd)
 	cmd.Flags().StringArrayVar(&f.layouts, "layout", nil, "say how a file or table was measured: `FILE[:LINE]:KEY=VALUE,...` (repeatable)")
 	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "use `N` cores (default all)")
-	cmd.Args, cmd.ValidArgsFunction = arguments(2, unlimited, "a scenario and a file of measurements"), nil
+	cmd.Args = arguments(2, unlimited, "a scenario and a file of measurements")
+	cmd.ValidArgsFunction = nil
 }
 
 // openBench reads the scenario and the measurements that args name.

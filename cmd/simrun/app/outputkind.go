@@ -66,7 +66,8 @@ func fileEnds(path string) []byte {
 		return nil
 	}
 	defer file.Close()
-	start, end := io.NewSectionReader(file, 0, length), io.NewSectionReader(file, max(length, info.Size()-length), length)
+	start := io.NewSectionReader(file, 0, length)
+	end := io.NewSectionReader(file, max(length, info.Size()-length), length)
 	ends, _ := io.ReadAll(io.MultiReader(start, end))
 	return ends
 }

@@ -57,7 +57,8 @@ func (a *app) testScenarios(ctx context.Context, paths []string, f *testFlags) e
 	if err != nil {
 		return err
 	}
-	f.suite.Open, f.suite.Flags = f.scenario.open, f.replayFlags()
+	f.suite.Flags = f.replayFlags()
+	f.suite.Open = f.scenario.open
 	files, err := f.suite.Run(ctx, paths)
 	if err != nil {
 		return failed(err)

@@ -16,7 +16,8 @@ func (q *qp) takeReply(pk *packet) {
 	if r == nil {
 		return
 	}
-	q.heard, q.rnrTimer = q.node.now(), pk.rnrTimer
+	q.heard = q.node.now()
+	q.rnrTimer = pk.rnrTimer
 	v := pk.verdict
 	if v == succeeded() && r.fetches() {
 		v = q.collect(r, pk)

@@ -68,7 +68,10 @@ func (id *ID) Bind(at netip.AddrPort) error {
 		d.bound = map[portKey][]*ID{}
 	}
 	key := portKey{id.space, at.Port()}
-	id.local, id.near, id.state, d.bound[key] = at, near, idBound, append(d.bound[key], id)
+	d.bound[key] = append(d.bound[key], id)
+	id.local = at
+	id.near = near
+	id.state = idBound
 	return nil
 }
 
@@ -110,7 +113,8 @@ func (id *ID) Listen(backlog int) error {
 	case id.addressInUse(id.local, false):
 		return refuse(op, syscall.EADDRINUSE, "%v is taken on %s", id.local, id.node().Name())
 	}
-	id.state, id.backlog = idListening, cmp.Or(min(max(backlog, 0), mostWaiting), mostWaiting)
+	id.state = idListening
+	id.backlog = cmp.Or(min(max(backlog, 0), mostWaiting), mostWaiting)
 	return nil
 }
 

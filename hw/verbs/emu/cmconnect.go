@@ -52,7 +52,8 @@ func (id *ID) padPrivateData(op string, data []byte, in privateRoom) ([]byte, er
 func (p ConnParam) forPeer() ConnParam {
 	const mostRetries = 7
 	p.ResponderResources, p.InitiatorDepth = p.InitiatorDepth, p.ResponderResources
-	p.RetryCount, p.RNRRetryCount = min(p.RetryCount, mostRetries), min(p.RNRRetryCount, mostRetries)
+	p.RetryCount = min(p.RetryCount, mostRetries)
+	p.RNRRetryCount = min(p.RNRRetryCount, mostRetries)
 	return p
 }
 
@@ -70,7 +71,9 @@ func (id *ID) Connect(param ConnParam) (err error) {
 	if param.PrivateData, err = id.padPrivateData(op, param.PrivateData, requestRoom); err != nil {
 		return err
 	}
-	id.own, id.psn, id.state = param, id.fabric.cmState.nextPSN(), idRequesting
+	id.psn = id.fabric.cmState.nextPSN()
+	id.own = param
+	id.state = idRequesting
 	id.sendREQ(listenerGrace)
 	return nil
 }

@@ -60,7 +60,8 @@ func (id *ID) send(arrive func()) {
 }
 
 func (id *ID) giveUp(cause string) {
-	e, next := CMEvent{Status: -int(syscall.ETIMEDOUT), Cause: fmt.Sprintf("%v does not answer: %s", id.remote, cause)}, idEnded
+	e := CMEvent{Status: -int(syscall.ETIMEDOUT), Cause: fmt.Sprintf("%v does not answer: %s", id.remote, cause)}
+	next := idEnded
 	switch id.state {
 	case idResolving:
 		e.Type, next = AddrError, idBound

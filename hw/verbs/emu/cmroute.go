@@ -117,7 +117,9 @@ func (id *ID) Route() (r Route) {
 		return r
 	}
 	p := id.port()
-	r.GUID, r.Port, r.PKey = p.device.guid, p.number, uint16(p.pkey(0))
+	r.PKey = uint16(p.pkey(0))
+	r.GUID = p.device.guid
+	r.Port = p.number
 	r.SGID, r.SLID = id.fabric.addressOf(id.near)
 	if id.far != nil {
 		r.DGID, r.DLID = id.fabric.addressOf(id.far)
@@ -170,11 +172,16 @@ func (id *ID) QPAttr(state verbs.QPState) (verbs.QPAttr, verbs.QPMask, error) {
 		return attr, verbs.MaskRCInit, nil
 	case id.peer == nil || id.state == idRequesting:
 	case state == verbs.QPRTR:
-		attr.AH, attr.PathMTU, attr.DestQPN, attr.RQPSN = id.pathTo(r.DGID, r.DLID), r.MTU, id.theirs.QPN, id.psn
+		attr.AH = id.pathTo(r.DGID, r.DLID)
+		attr.PathMTU = r.MTU
+		attr.DestQPN = id.theirs.QPN
+		attr.RQPSN = id.psn
 		attr.MaxDestRdAtomic = id.theirs.ResponderResources
 		return attr, rtr, nil
 	case state == verbs.QPRTS:
-		attr.SQPSN, attr.Timeout, attr.MaxRdAtomic = id.peer.psn, id.options.AckTimeout, id.theirs.InitiatorDepth
+		attr.SQPSN = id.peer.psn
+		attr.Timeout = id.options.AckTimeout
+		attr.MaxRdAtomic = id.theirs.InitiatorDepth
 		attr.RetryCount, attr.RNRRetry = id.theirs.RetryCount, id.theirs.RNRRetryCount
 		return attr, rts, nil
 	}

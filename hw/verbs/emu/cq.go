@@ -167,7 +167,8 @@ func (q *cq) Poll(into []verbs.WC) (int, error) {
 	n := min(len(into), q.entries.len())
 	for i := range n {
 		e := q.entries.pop()
-		into[i], e.pair.freed = e.WC, max(e.pair.freed, e.frees)
+		into[i] = e.WC
+		e.pair.freed = max(e.pair.freed, e.frees)
 		l.checkPolled(&e)
 	}
 	return n, nil

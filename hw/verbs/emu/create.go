@@ -13,7 +13,10 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	const op = "ibv_create_qp"
 	c := p.context
 	if init.Type == verbs.XRCSend {
-		init.RecvCQ, init.SRQ, init.Cap.MaxRecvWR, init.Cap.MaxRecvSGE = init.SendCQ, nil, 0, 0
+		init.RecvCQ = init.SendCQ
+		init.SRQ = nil
+		init.Cap.MaxRecvWR = 0
+		init.Cap.MaxRecvSGE = 0
 	}
 	sends, _ := init.SendCQ.(*cq)
 	receives, _ := init.RecvCQ.(*cq)
@@ -38,7 +41,10 @@ func (p *pd) CreateQP(init verbs.QPInit) (verbs.QP, error) {
 	if err != nil {
 		return nil, err
 	}
-	q.pd, q.sendCQ, q.granted, q.signalAll = p, sends, granted, init.SignalAll
+	q.pd = p
+	q.sendCQ = sends
+	q.granted = granted
+	q.signalAll = init.SignalAll
 	switch {
 	case shared != nil:
 		q.sink = sink{pd: p, cq: receives, receives: &shared.receiveQueue, srq: shared}

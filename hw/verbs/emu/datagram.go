@@ -51,7 +51,8 @@ func (q *qp) address(pk *packet, h *ah) {
 		wc.Flags, wc.Imm = verbs.WCWithImm, pk.imm
 	}
 	if !q.from.ethernet() {
-		wc.SLID, wc.SL = q.node.fabric.plan.lid(q.from.id, q.from.spec), h.attr.SL&0xf
+		wc.SLID = q.node.fabric.plan.lid(q.from.id, q.from.spec)
+		wc.SL = h.attr.SL & 0xf
 	} else if h.source.Type == verbs.GIDTypeRoCEv2 {
 		// ConnectX gives the kind of header there, and UCX goes by it.
 		const overIPv6, overIPv4 = 1, 2

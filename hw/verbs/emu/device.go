@@ -118,7 +118,10 @@ func (c *context) QueryDevice() (verbs.DeviceAttr, error) {
 	switch {
 	case d.iwarp:
 		attr.VendorID, attr.VendorPartID = 0x1425, 0x6407 // T62100-LP-CR
-		attr.Caps, attr.Atomics, attr.MaxAH, attr.MaxMcastGroups = attr.Caps&^verbs.CapRCRNRNAKGen, false, 0, 0
+		attr.Caps &^= verbs.CapRCRNRNAKGen
+		attr.Atomics = false
+		attr.MaxAH = 0
+		attr.MaxMcastGroups = 0
 	case spec.OmniPath():
 		attr.VendorID, attr.VendorPartID = 0x1175, 0x24f0
 	}

@@ -54,7 +54,8 @@ func TestPortsReportTheirRateLIDAndState(t *testing.T) {
 
 func TestSmallSubnetRunsOut(t *testing.T) {
 	b := newTestbed(t, "roce-100", func(c *model.Cluster) {
-		c.Nodes, c.Node.Adapters[0].Ports[0].GIDs = 4, []model.GIDSpec{{Type: model.GIDRoCEv2, Subnet: "192.168.7.4/30"}}
+		c.Nodes = 4
+		c.Node.Adapters[0].Ports[0].GIDs = []model.GIDSpec{{Type: model.GIDRoCEv2, Subnet: "192.168.7.4/30"}}
 	}, onNode1(func(*model.AdapterSpec) {}))
 	for node, want := range map[int]string{0: "192.168.7.5", 2: "192.168.7.6"} {
 		if got := made(b.open(node).QueryGID(1, 0)).GID.Addr().String(); got != want {

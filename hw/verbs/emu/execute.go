@@ -47,7 +47,8 @@ func (q *qp) execute(pk *packet) outcome {
 	if pk.isSend() {
 		o, wc.Status = q.takeSend(pk, used, pk.length)
 	} else {
-		o, wc.Opcode = q.takeWrite(pk), verbs.WCRecvWriteImm
+		o = q.takeWrite(pk)
+		wc.Opcode = verbs.WCRecvWriteImm
 		if o.event == verbs.EventQPAccessErr {
 			wc.Status, o.event = verbs.LocAccessErr, noEvent
 		}
@@ -56,7 +57,8 @@ func (q *qp) execute(pk *packet) outcome {
 		wc.Flags, wc.Imm = verbs.WCWithInv, pk.remote.LKey
 		if why := q.invalidate(q.sink.pd, pk.remote.LKey); why != "" {
 			// No NAK tells of this, so the requester runs out of retries.
-			o, wc.Status = outcome{verdict: lostTo(fmt.Sprintf("at %v, %s", q, why)), fatal: true, event: noEvent}, verbs.MWBindErr
+			o = outcome{verdict: lostTo(fmt.Sprintf("at %v, %s", q, why)), fatal: true, event: noEvent}
+			wc.Status = verbs.MWBindErr
 		}
 	}
 	if pk.hasImm() {

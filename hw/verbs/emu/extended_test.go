@@ -39,7 +39,9 @@ func TestUCLosesMessagesButKeepsTheirOrder(t *testing.T) {
 
 func TestXRCPairOutlivesAllButItsLastProcess(t *testing.T) {
 	b := newTestbed(t, "ib-edr")
-	x, maker, other := b.process(0, 255), b.process(1, 255), b.process(1, 255)
+	x := b.process(0, 255)
+	maker := b.process(1, 255)
+	other := b.process(1, 255)
 	open := func(p *process) verbs.XRCD {
 		return made(p.context.(verbs.ContextEx).OpenXRCD(verbs.XRCDInit{File: "shared", Create: true}))
 	}

@@ -153,7 +153,8 @@ func TestPortThatReturnsInTimeLosesNothing(t *testing.T) {
 }
 
 func TestGIDsMustShareTypeAndSubnet(t *testing.T) {
-	v1, v2 := model.GIDSpec{Type: model.GIDRoCEv1, Subnet: "10.1.0.0/16"}, model.GIDSpec{Type: model.GIDRoCEv2, Subnet: "10.1.0.0/16"}
+	v1 := model.GIDSpec{Type: model.GIDRoCEv1, Subnet: "10.1.0.0/16"}
+	v2 := model.GIDSpec{Type: model.GIDRoCEv2, Subnet: "10.1.0.0/16"}
 	other := model.GIDSpec{Type: model.GIDRoCEv2, Subnet: "10.2.0.0/16"}
 	for _, c := range []struct {
 		indices [2]int
@@ -168,7 +169,8 @@ func TestGIDsMustShareTypeAndSubnet(t *testing.T) {
 			func(c *model.Cluster) { c.Node.Adapters[0].Ports[0].GIDs = []model.GIDSpec{v1, v2} },
 			onNode1(func(a *model.AdapterSpec) { a.Ports[0].GIDs = []model.GIDSpec{other, v2} }))
 		x, _ := b.pair(func(p *process, attr *verbs.QPAttr) {
-			attr.AH.SGIDIndex, attr.AH.DGID = c.indices[p.port], made(p.peer.context.QueryGID(1, c.indices[p.peer.port])).GID
+			attr.AH.DGID = made(p.peer.context.QueryGID(1, c.indices[p.peer.port])).GID
+			attr.AH.SGIDIndex = c.indices[p.port]
 		})
 		x.post(x.request(verbs.OpWrite, 8))
 		x.expect(c.want, c.cause...)

@@ -39,7 +39,8 @@ func (t *keyTable) add(h keyHolder) (key uint32) {
 
 func (t *keyTable) remove(key uint32) {
 	index := key>>8 - 1
-	t.slots[index], t.free = keySlot{lastByte: uint8(key)}, append(t.free, index)
+	t.slots[index] = keySlot{lastByte: uint8(key)}
+	t.free = append(t.free, index)
 }
 
 // holder returns what is in a key's slot, whatever its last byte.
@@ -86,7 +87,8 @@ func (p *pd) findAll(into []piece, spans []verbs.SGE, limit uint32, need verbs.A
 		if why != "" {
 			return into, why
 		}
-		into, limit = append(into, found), limit-s.Length
+		into = append(into, found)
+		limit -= s.Length
 	}
 	return into, ""
 }

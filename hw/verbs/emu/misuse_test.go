@@ -33,7 +33,8 @@ func TestMisuseIsHarmless(t *testing.T) {
 			if rapid.Bool().Draw(t, "shared") {
 				shape.SRQ = made(p.pd.CreateSRQ(verbs.SRQAttr{MaxWR: 4}))
 			}
-			p.qp, queues[p] = made(p.pd.CreateQP(shape)), shape.SRQ
+			p.qp = made(p.pd.CreateQP(shape))
+			queues[p] = shape.SRQ
 		}
 		ends[0].peer, ends[1].peer = ends[1], ends[0]
 		attrs, handles := map[*process]verbs.QPAttr{}, map[*process]verbs.AH{}
@@ -90,7 +91,8 @@ func TestMisuseIsHarmless(t *testing.T) {
 				p.poll()
 			case call < 85:
 				attr := attrs[p]
-				attr.State, attr.AH.DLID = verbs.QPState(rapid.IntRange(3, 7).Draw(t, "state")), 99
+				attr.State = verbs.QPState(rapid.IntRange(3, 7).Draw(t, "state"))
+				attr.AH.DLID = 99
 				_ = p.qp.Modify(attr, verbs.MaskState)
 				_ = p.qp.Modify(attr, rapid.SampledFrom([]verbs.QPMask{0, verbs.MaskAH, verbs.MaskPort, verbs.MaskRCRTS}).Draw(t, "mask"))
 			case call < 93:

@@ -48,7 +48,8 @@ func (q *qp) AttachMcast(gid verbs.GID, lid uint16) error {
 		return err
 	}
 	members := q.node.fabric.groups
-	q.groups, members[group] = append(q.groups, group), append(members[group], q)
+	members[group] = append(members[group], q)
+	q.groups = append(q.groups, group)
 	return nil
 }
 
@@ -67,7 +68,8 @@ func (q *qp) DetachMcast(gid verbs.GID, lid uint16) error {
 
 func (q *qp) detach(group address) {
 	members := q.node.fabric.groups
-	q.groups, members[group] = without(q.groups, group), without(members[group], q)
+	members[group] = without(members[group], q)
+	q.groups = without(q.groups, group)
 	if len(members[group]) == 0 {
 		delete(members, group)
 	}
@@ -81,7 +83,9 @@ func (q *qp) multicast(pk *packet, h *ah) {
 			continue
 		}
 		duplicate := n.newPacket(pk.ticket, &pk.header)
-		duplicate.to, duplicate.destQPN, duplicate.data = member.from, member.num, append(duplicate.data, pk.data...)
+		duplicate.to = member.from
+		duplicate.destQPN = member.num
+		duplicate.data = append(duplicate.data, pk.data...)
 		n.send(duplicate, max(pk.posted, q.notBefore, n.now()))
 	}
 	n.discard(pk)

@@ -36,7 +36,9 @@ func (f *Fabric) newNode(of *model.Node) *node {
 		spec, first := &of.Spec().Adapters[a], of.AdapterPort(a, 1)
 		// Numbers differ between devices, so that a program which mixes them up fails.
 		d := &device{node: n, spec: spec, guid: guidOf(first), iwarp: spec.IWARP(), firstQPN: 0x40 + uint32(first)*0x51%0x1000}
-		d.keys.firstByte, d.lastSRQN, d.domains = uint8(d.firstQPN), d.firstQPN<<4, map[string]*xrcDomain{}
+		d.keys.firstByte = uint8(d.firstQPN)
+		d.lastSRQN = d.firstQPN << 4
+		d.domains = map[string]*xrcDomain{}
 		for i := range spec.Ports {
 			d.ports = append(d.ports, &port{
 				id: first + model.PortID(i), number: i + 1, device: d, spec: &spec.Ports[i], state: portState(spec.Ports[i].State),

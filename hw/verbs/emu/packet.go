@@ -93,7 +93,10 @@ func (h *header) requester() string { return h.from.device.pairName(h.srcQPN) }
 
 func (n *node) newPacket(t ticket, h *header) *packet {
 	pk := n.packets.Get()
-	pk.ticket, pk.header, pk.payload, pk.answer = t, *h, payload{data: pk.data[:0]}, answer{}
+	pk.ticket = t
+	pk.header = *h
+	pk.payload = payload{data: pk.data[:0]}
+	pk.answer = answer{}
 	return pk
 }
 

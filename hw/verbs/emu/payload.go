@@ -44,7 +44,11 @@ func (q *qp) load(pk *packet) *copyFault {
 // lend reuses the loan that was made longest ago, if it is back.
 func (c *context) lend(q *qp, pieces []piece, reply bool) *loan {
 	l := c.spareLoan()
-	l.pair, l.pieces, l.out, l.reply, l.recalled = q, append(l.pieces[:0], pieces...), true, reply, verdict{}
+	l.pair = q
+	l.pieces = append(l.pieces[:0], pieces...)
+	l.out = true
+	l.reply = reply
+	l.recalled = verdict{}
 	*c.loans.push() = l
 	return l
 }

@@ -124,7 +124,8 @@ func (q *qp) enqueue(wr *verbs.SendWR) {
 	case r.inline():
 		r.length = uint32(copy(resize(&r.data, len(wr.Inline)), wr.Inline))
 	default:
-		r.spans, r.length = append(r.spans, wr.SGEs...), uint32(min(lengthOf(wr.SGEs), maxMessage+1))
+		r.length = uint32(min(lengthOf(wr.SGEs), maxMessage+1))
+		r.spans = append(r.spans, wr.SGEs...)
 	}
 	sent := int64(r.length)
 	if r.fetches() {

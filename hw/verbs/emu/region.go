@@ -103,7 +103,9 @@ func (p *pd) register(m *mr) (verbs.MR, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.resource, m.pd, m.key = share, p, p.context.device.keys.add(keyHolder{region: m})
+	m.key = p.context.device.keys.add(keyHolder{region: m})
+	m.resource = share
+	m.pd = p
 	p.users++
 	return m, nil
 }
@@ -121,7 +123,10 @@ const opRereg = "ibv_rereg_mr"
 func (m *mr) Rereg(domain verbs.PD, buf []byte, access verbs.Access) error {
 	next := *m
 	if buf != nil {
-		next.bytes, next.foreign, next.addr, next.length = buf, nil, verbs.Address(buf), uint64(len(buf))
+		next.addr = verbs.Address(buf)
+		next.bytes = buf
+		next.foreign = nil
+		next.length = uint64(len(buf))
 	}
 	if buf != nil && m.mapped {
 		return refuse(opRereg, syscall.EINVAL, "the region owns its memory")
@@ -137,7 +142,10 @@ func Reregister(region verbs.MR, domain verbs.PD, contents Memory, addr, length 
 		return refuse(opRereg, syscall.EINVAL, "an emulated region and some memory are needed")
 	}
 	next := *m
-	next.foreign, next.addr, next.length, next.access = contents, addr, length, access
+	next.foreign = contents
+	next.addr = addr
+	next.length = length
+	next.access = access
 	return m.become(domain, &next)
 }
 

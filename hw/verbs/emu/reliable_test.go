@@ -22,9 +22,13 @@ func TestRequestsRunOnceAndInOrder(t *testing.T) {
 	const slot = 40_000
 	rapid.Check(t, func(t *rapid.T) {
 		b := newTestbed(t, "ib-edr")
-		timeout, reads := rapid.Uint8Range(1, 4).Draw(t, "timeout"), rapid.Uint8Range(1, 4).Draw(t, "reads")
+		timeout := rapid.Uint8Range(1, 4).Draw(t, "timeout")
+		reads := rapid.Uint8Range(1, 4).Draw(t, "reads")
 		x, y := b.pair(func(_ *process, attr *verbs.QPAttr) {
-			attr.Timeout, attr.RetryCount, attr.MaxRdAtomic, attr.MaxDestRdAtomic = timeout, 7, reads, reads
+			attr.Timeout = timeout
+			attr.RetryCount = 7
+			attr.MaxRdAtomic = reads
+			attr.MaxDestRdAtomic = reads
 		})
 		var outages int
 		for at := sim.Time(0); outages < 6 && rapid.Bool().Draw(t, "cut"); outages++ {
@@ -69,7 +73,8 @@ func TestRequestsRunOnceAndInOrder(t *testing.T) {
 			}
 			posted += sim.Time(rapid.IntRange(0, 2).Draw(t, "pause"))*us + 1
 			b.at(posted, func() { x.post(wr) })
-			wrs, opcodes = append(wrs, wr), append(opcodes, wr.Opcode)
+			wrs = append(wrs, wr)
+			opcodes = append(opcodes, wr.Opcode)
 		}
 		b.run()
 
@@ -183,7 +188,9 @@ func TestReadsInFlightAreBounded(t *testing.T) {
 		return x.completed
 	}
 	const all = "SUCCESS SUCCESS SUCCESS SUCCESS"
-	together, singly, fenced := fourReads(4, 4, 0, all), fourReads(1, 4, 0, all), fourReads(4, 4, verbs.SendFence, all)
+	together := fourReads(4, 4, 0, all)
+	singly := fourReads(1, 4, 0, all)
+	fenced := fourReads(4, 4, verbs.SendFence, all)
 	if singly < 7*together/2 || fenced != singly {
 		t.Errorf("together %v, singly %v, fenced %v", together, singly, fenced)
 	}

@@ -105,7 +105,8 @@ func (q *qp) emit(r *request) verdict {
 		n.counters.Resent++
 	} else {
 		r.begun, r.msn, r.psn = true, q.msn, q.attr.SQPSN
-		q.msn, q.attr.SQPSN = r.msn+1, psnAfter(r.psn, r.length, mtu)
+		q.attr.SQPSN = psnAfter(r.psn, r.length, mtu)
+		q.msn = r.msn + 1
 	}
 	if q.to == nil {
 		q.heard = n.now()

@@ -110,7 +110,11 @@ func (r *responder) trackSender(n *node, pk *packet) bool {
 		for _, old := range r.held {
 			n.discard(old)
 		}
-		r.peer, r.epoch, r.held, r.gap, r.nakSent = pk.sender, pk.epoch, r.held[:0], ticket{}, false
+		r.peer = pk.sender
+		r.epoch = pk.epoch
+		r.held = r.held[:0]
+		r.gap = ticket{}
+		r.nakSent = false
 	}
 	r.expected = max(r.expected, pk.unacknowledged)
 	for r.results.len() > 0 && r.results.at(0).msn < pk.unacknowledged {
@@ -172,7 +176,8 @@ func (r *responder) executeInOrder(q *qp, pk *packet) outcome {
 	if o != done() {
 		return o
 	}
-	r.expected, q.attr.RQPSN = pk.msn+1, psnAfter(pk.psn, pk.length, pk.mtu)
+	q.attr.RQPSN = psnAfter(pk.psn, pk.length, pk.mtu)
+	r.expected = pk.msn + 1
 	if pk.atomic() {
 		*r.results.push() = atomicResult{pk.msn, [atomicSize]byte(pk.data)}
 	}

@@ -72,7 +72,10 @@ func (q *qp) rewind() {
 	}
 	q.epoch++
 	q.unsent, q.fetching = q.oldest, 0
-	q.deadline, q.rnrWait, q.parked, q.sawLoss = noDeadline, 0, false, false
+	q.deadline = noDeadline
+	q.rnrWait = 0
+	q.parked = false
+	q.sawLoss = false
 }
 
 // awaitReceive follows the responder's word that it has no receive.
@@ -84,7 +87,8 @@ func (q *qp) awaitReceive() {
 	q.rewind()
 	q.cause, q.retries = "", q.attr.RetryCount // the responder has answered
 	now := q.node.now()
-	q.rnrSince, q.rnrWait = now, rnrDelay(q.rnrTimer)
+	q.rnrWait = rnrDelay(q.rnrTimer)
+	q.rnrSince = now
 	if q.rnrRetries != endlessRNR {
 		q.rnrRetries--
 		q.startTimer(now + q.rnrWait)

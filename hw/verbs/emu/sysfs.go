@@ -29,7 +29,8 @@ func (t fileTree) add(folder string, texts attributes) {
 // they are now. The machine must keep counters.
 func (f *Fabric) Files(h *hostemu.Host) fstest.MapFS {
 	const class, device = "sys/class/infiniband", fs.ModeDevice | fs.ModeCharDevice
-	t, own := fileTree{class: {Mode: fs.ModeDir}, "dev/infiniband/rdma_cm": {Mode: device | 0o666}}, h.Files()
+	t := fileTree{class: {Mode: fs.ModeDir}, "dev/infiniband/rdma_cm": {Mode: device | 0o666}}
+	own := h.Files()
 	_ = fs.WalkDir(own, ".", func(name string, entry fs.DirEntry, err error) error { // it is in memory
 		if err == nil && entry.Type().IsRegular() {
 			data, _ := fs.ReadFile(own, name)
@@ -41,7 +42,9 @@ func (f *Fabric) Files(h *hostemu.Host) fstest.MapFS {
 	n := f.node(h.Core.Node())
 	interfaces := f.Interfaces(n.Node)
 	for i, d := range n.devices {
-		c, folder, file := &context{library: &Library{fabric: f}, device: d}, class+"/"+d.spec.Name, fmt.Sprint("uverbs", i)
+		c := &context{library: &Library{fabric: f}, device: d}
+		folder := class + "/" + d.spec.Name
+		file := fmt.Sprint("uverbs", i)
 		if d.removed {
 			maps.DeleteFunc(t, func(name string, _ *fstest.MapFile) bool { return strings.HasPrefix(name, folder+"/") })
 			continue

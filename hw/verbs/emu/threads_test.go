@@ -29,7 +29,9 @@ func TestCellsAndThreadsChangeNoOutcome(t *testing.T) {
 			x.connect(y)
 			y.connect(x)
 			copy(y.mr.Bytes(), strings.Repeat(fmt.Sprint(i), size))
-			send, write, read := x.request(verbs.OpSend, 8), x.request(verbs.OpWrite, 8), x.request(verbs.OpRead, size)
+			send := x.request(verbs.OpSend, 8)
+			write := x.request(verbs.OpWrite, 8)
+			read := x.request(verbs.OpRead, size)
 			write.Flags = 0
 			x.on(0, func() { x.post(send, write) })
 			y.on(25*us, func() { y.receive(8) })

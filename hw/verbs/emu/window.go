@@ -119,7 +119,8 @@ func (q *qp) bind(b *verbs.Bind, key uint32) string {
 		return outside(b.Length, "region", m.length, m.key)
 	}
 	w.unbind()
-	w.key, w.binding = w.keyFor(key), binding{region: m, addr: b.Addr, length: b.Length, access: b.Access}
+	w.key = w.keyFor(key)
+	w.binding = binding{region: m, addr: b.Addr, length: b.Length, access: b.Access}
 	if w.kind == verbs.MWType2 {
 		w.pair = q
 	}

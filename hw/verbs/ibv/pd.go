@@ -72,7 +72,11 @@ func (p *pd) register(m *mr, access verbs.Access) (verbs.MR, error) {
 		m.pin.Unpin()
 		return nil, lockFailure("ibv_reg_mr", err)
 	}
-	m.api, m.c, m.lkey, m.rkey, m.keep = p.context.api, made, uint32(made.lkey), uint32(made.rkey), cgo.NewHandle(m)
+	m.keep = cgo.NewHandle(m)
+	m.api = p.context.api
+	m.c = made
+	m.lkey = uint32(made.lkey)
+	m.rkey = uint32(made.rkey)
 	return m, nil
 }
 

@@ -85,14 +85,17 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (int, error) {
 		return 0, refused
 	}
 	s := &q.context.staging
-	chain, spans, inline := s.sends.take(len(wrs)), s.spans.take(spanCount), s.inline.take(inlineBytes)
+	chain := s.sends.take(len(wrs))
+	spans := s.spans.take(spanCount)
+	inline := s.inline.take(inlineBytes)
 	for i := range wrs {
 		w, c := &wrs[i], &chain[i]
 		count := 0
 		if w.Flags&verbs.SendInline == 0 {
 			count = copy(spans, w.SGEs)
 		} else if len(w.Inline) > 0 {
-			count, spans[0] = 1, verbs.SGE{Addr: verbs.Address(inline), Length: uint32(len(w.Inline))}
+			count = 1
+			spans[0] = verbs.SGE{Addr: verbs.Address(inline), Length: uint32(len(w.Inline))}
 			inline = inline[copy(inline, w.Inline):]
 		}
 		c.wr_id, c.opcode, c.send_flags = C.uint64_t(w.ID), uint32(w.Opcode), C.uint(w.Flags)
@@ -162,7 +165,8 @@ func (s *staging) postRecv(op string, pair *C.struct_ibv_qp, shared *C.struct_ib
 	chain, spans := s.receives.take(len(wrs)), s.spans.take(spanCount)
 	for i := range wrs {
 		c, count := &chain[i], copy(spans, wrs[i].SGEs)
-		c.wr_id, c.next = C.uint64_t(wrs[i].ID), &chain[i+1]
+		c.wr_id = C.uint64_t(wrs[i].ID)
+		c.next = &chain[i+1]
 		c.sg_list, c.num_sge = (*C.struct_ibv_sge)(unsafe.Pointer(&spans[0])), C.int(count)
 		spans = spans[count:]
 	}

@@ -81,7 +81,8 @@ type Peer struct {
 // Hello reads the process's first packet, and returns the rank that it has a ticket for.
 // The error is EAGAIN if the packet has yet to come.
 func (p *Peer) Hello() (rank int, err error) {
-	packet, control := make([]byte, 2*wire.Size[wire.Ticket]()), make([]byte, unix.CmsgSpace(4))
+	packet := make([]byte, 2*wire.Size[wire.Ticket]())
+	control := make([]byte, unix.CmsgSpace(4))
 	n, controlled, _, _, err := unix.Recvmsg(p.Socket, packet, control, unix.MSG_CMSG_CLOEXEC)
 	if err != nil {
 		return 0, err

@@ -24,13 +24,15 @@ func (p *bufferPool) get(size int64) []byte {
 		return make([]byte, size, 1<<class)
 	}
 	b := p.free[class][n-1]
-	p.free[class], p.bytes = p.free[class][:n-1], p.bytes-cap(b)
+	p.free[class] = p.free[class][:n-1]
+	p.bytes -= cap(b)
 	return b[:size]
 }
 
 func (p *bufferPool) put(b []byte) {
 	if b != nil && p.bytes+cap(b) <= mostPooled {
 		class := bits.Len(uint(cap(b) - 1))
-		p.free[class], p.bytes = append(p.free[class], b), p.bytes+cap(b)
+		p.free[class] = append(p.free[class], b)
+		p.bytes += cap(b)
 	}
 }

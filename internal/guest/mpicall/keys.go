@@ -50,9 +50,11 @@ func newKeyStore(slots []scenario.Slot, appOf func(rank int) int, scratch string
 		node, known := numbers[slot.Node]
 		if !known {
 			node = uint16(len(numbers))
-			numbers[slot.Node], k.ranksOn = node, append(k.ranksOn, nil)
+			numbers[slot.Node] = node
+			k.ranksOn = append(k.ranksOn, nil)
 		}
-		k.nodeOf, k.ranksOn[node] = append(k.nodeOf, node), append(k.ranksOn[node], rank)
+		k.nodeOf = append(k.nodeOf, node)
+		k.ranksOn[node] = append(k.ranksOn[node], rank)
 	}
 	return k
 }
@@ -110,7 +112,8 @@ func (k *keyStore) get(key wire.Key, asker int, world *hostemu.World) wire.Value
 		return text(strings.Join(names, ","))
 	case "pmix.locstr":
 		at, node := k.slots[rank], world.Node(rank).Spec()
-		cache, domain := int(at.Core)/node.CoresSharing(ladder.Cache), int(at.Core)/node.CoresSharing(ladder.NUMA)
+		cache := int(at.Core) / node.CoresSharing(ladder.Cache)
+		domain := int(at.Core) / node.CoresSharing(ladder.NUMA)
 		return text(fmt.Sprintf("SK%d:L3%d:L2%[3]d:L1%[3]d:CR%[3]d:HT%[3]d:NM%d", at.Socket, cache, at.Core, domain))
 	case "pmix.tmpdir":
 		return text(k.scratch)

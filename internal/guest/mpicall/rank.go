@@ -113,7 +113,8 @@ func (r *rank) refuse(why string) error {
 
 func (r *rank) end(exit result.Exit) error {
 	s := r.server
-	r.state, s.exits = ended, append(s.exits, exit)
+	r.state = ended
+	s.exits = append(s.exits, exit)
 	r.flushOutput()
 	r.abandonTransfers()
 	switch name := s.config.Program(r.id); {
@@ -153,7 +154,9 @@ func (r *rank) yield(q *wire.Pause, _ *wire.None) error {
 	if q.Spun < 0 || !r.isSource(q.Probe.From) {
 		return wire.ErrMalformed
 	}
-	r.state, r.pause, r.due = paused, *q, r.host.Core.Now+min(sim.Time(q.Spun), sim.Horizon)
+	r.due = r.host.Core.Now + min(sim.Time(q.Spun), sim.Horizon)
+	r.state = paused
+	r.pause = *q
 	r.finalized = r.finalized || q.Until == wire.Charged && q.Call == "MPI_Finalize"
 	switch q.Until {
 	case wire.Fenced:

@@ -115,7 +115,9 @@ func newServer(ctx context.Context, c Config) *Server {
 		immediates: immediates{}, warn: channel.WarnOnce(c.Warn),
 	}
 	for id := range s.ranks {
-		s.ranks[id].server, s.ranks[id].id, s.ranks[id].signals = s, id, make(chan signal, mostSignals)
+		s.ranks[id].server = s
+		s.ranks[id].signals = make(chan signal, mostSignals)
+		s.ranks[id].id = id
 	}
 	return s
 }
@@ -131,7 +133,8 @@ func (s *Server) admit() {
 			return
 		}
 		if peer != nil {
-			s.peers, ungreeted[int32(peer.Socket)] = append(s.peers, peer), peer
+			s.peers = append(s.peers, peer)
+			ungreeted[int32(peer.Socket)] = peer
 			watched = append(watched, unix.PollFd{Fd: int32(peer.Socket), Events: unix.POLLIN})
 		}
 		_, _ = unix.Poll(watched, -1) // or else next time round
@@ -187,7 +190,8 @@ func (s *Server) start(id int) error {
 // Begin implements [workload.Application].
 func (s *Server) Begin(on *coll.Rank, _ bool) {
 	r := &s.ranks[on.ID()]
-	r.Rank, r.host = on, on.Host().(*hostemu.Host)
+	r.host = on.Host().(*hostemu.Host)
+	r.Rank = on
 	s.world = r.host.World()
 }
 

@@ -105,7 +105,8 @@ func FuzzBatch(f *testing.F) {
 func FuzzPMI(f *testing.F) {
 	f.Add("cmd=put kvsname=simrun key=a value=b=c")
 	f.Fuzz(func(t *testing.T, line string) {
-		k, fields := newKeyStore(make([]scenario.Slot, 2), func(int) int { return 0 }, ""), pmiFields(line)
+		k := newKeyStore(make([]scenario.Slot, 2), func(int) int { return 0 }, "")
+		fields := pmiFields(line)
 		if _, err := k.answerPMI(0, fields); err != nil || fields["cmd"] != "put" || fields["key"] == "PMI_process_mapping" {
 			return
 		}

@@ -49,7 +49,8 @@ func requestID(slot int) host.RequestID { return host.RequestID(slot) | coll.For
 
 func (r *rank) remove(slot int) {
 	r.server.buffers.put(r.slots[slot].buffer)
-	r.slots[slot], r.free = transfer{}, append(r.free, slot)
+	r.slots[slot] = transfer{}
+	r.free = append(r.free, slot)
 }
 
 func tagOf(tag uint64, source int) host.Tag {

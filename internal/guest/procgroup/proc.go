@@ -77,7 +77,8 @@ func threadsOf(pid int) (threads []thread) {
 		}
 		t := thread{id: id, process: pid, cpu: s.cpu}
 		if count := voluntarySwitches.FindStringSubmatch(readProc("%d/task/%d/status", pid, id)); count != nil {
-			t.asleep, t.sleeps = s.state == "S", number(count[1])
+			t.sleeps = number(count[1])
+			t.asleep = s.state == "S"
 		}
 		threads = append(threads, t)
 	}

@@ -126,7 +126,8 @@ func (g *Group) Scratch() (string, error) {
 	if err != nil {
 		return "", errors.Join(err, os.Remove(dir))
 	}
-	g.cleaner, g.unrelated = member{cmd, lifeline}, append(g.unrelated, cmd.Process.Pid)
+	g.cleaner = member{cmd, lifeline}
+	g.unrelated = append(g.unrelated, cmd.Process.Pid)
 	return filepath.Abs(dir)
 }
 

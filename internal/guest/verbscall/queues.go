@@ -80,7 +80,8 @@ func (c *session) noteOutcome(context *object, wc *verbs.WC) {
 	case wc.Status == verbs.Success && wc.QPNum == r.failedQP:
 		r.failure = ""
 	case wc.Status != verbs.Success && wc.Status != verbs.WRFlushErr && r.failure == "":
-		r.failure, r.failedQP = c.explain(context, wc), wc.QPNum
+		r.failure = c.explain(context, wc)
+		r.failedQP = wc.QPNum
 	}
 }
 

@@ -94,7 +94,8 @@ func (c *session) receive() error {
 // it may be halfway through an exec.
 func (c *session) keepLifeline() {
 	if c.Lifeline >= 0 {
-		c.lifelines, c.Lifeline = append(c.lifelines, unix.PollFd{Fd: int32(c.Lifeline)}), -1
+		c.lifelines = append(c.lifelines, unix.PollFd{Fd: int32(c.Lifeline)})
+		c.Lifeline = -1
 	}
 	_, _ = unix.Poll(c.lifelines, 0) // or else next time
 	c.lifelines = slices.DeleteFunc(c.lifelines, func(p unix.PollFd) bool {

@@ -290,7 +290,9 @@ func TestRaggedPacketsAreMalformed(t *testing.T) {
 }
 
 func TestClockNeverGainsAndSpreadsOverdueTimers(t *testing.T) {
-	c, wall, fired := clock{machine: oneRank().World.Machine()}, time.Now(), 0
+	c := clock{machine: oneRank().World.Machine()}
+	wall := time.Now()
+	fired := 0
 	for i := range sim.Time(3) {
 		c.machine.Node(0).At((i+1)*sim.Millisecond, sim.HandlerFunc(func(*sim.Partition) { fired++ }))
 	}

@@ -44,7 +44,8 @@ func (c *checker) checkExits() {
 	for _, exit := range c.run.Exits {
 		ending, signal := Ending(fmt.Sprint(exit.Status)), Ending(shellSignal(exit.Status))
 		if exit.Signal != "" {
-			ending, signal = Ending(exit.Signal), Ending(exit.Signal)
+			ending = Ending(exit.Signal)
+			signal = Ending(exit.Signal)
 		}
 		if slices.Contains(c.Exit, ending) || slices.Contains(c.Exit, signal) || c.Exit == nil && signal == "" {
 			continue

@@ -176,7 +176,8 @@ func addTraffic(f *fault) (effect, error) {
 		if !f.machine.Reaches(from.Port, to.Port) {
 			return effect{}, refuse("to", "%s and %s are on different networks; name another node", from.Peer, to.Peer)
 		}
-		links, f.Target = f.machine.Path(from.Port, to.Port), "the route from "+from.Peer+" to "+to.Peer
+		links = f.machine.Path(from.Port, to.Port)
+		f.Target = "the route from " + from.Peer + " to " + to.Peer
 	}
 	return f.impair(&model.Impairment{Load: f.Load}, links), nil
 }

@@ -19,7 +19,8 @@ func (f *fault) aim() (err error) {
 		if err := f.checkRank("rank", *f.Rank); err != nil {
 			return err
 		}
-		node, f.ranks = f.world.NodeIndex(*f.Rank), []int{*f.Rank}
+		node = f.world.NodeIndex(*f.Rank)
+		f.ranks = []int{*f.Rank}
 		f.Target = fmt.Sprintf("rank %d (%s)", *f.Rank, f.machine.Node(node).Name())
 	case f.Node != nil:
 		if err := f.checkNode("node", node); err != nil {

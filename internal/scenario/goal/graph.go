@@ -113,7 +113,10 @@ func (p *parser) closeBlock() error {
 	p.ops = append(p.ops, op{firstEdge: end})
 	err := p.checkCycles()
 	p.ops = p.ops[:p.block.end]
-	p.block, p.named, p.dependencies, p.forward = nil, nil, p.dependencies[:0], p.forward[:0]
+	p.block = nil
+	p.named = nil
+	p.dependencies = p.dependencies[:0]
+	p.forward = p.forward[:0]
 	return err
 }
 

@@ -232,7 +232,8 @@ func (p *parser) shorten(tag int64) uint32 {
 	index, known := p.shortTags[tag]
 	if !known {
 		index = uint32(len(p.longTags))
-		p.shortTags[tag], p.longTags = index, append(p.longTags, tag)
+		p.shortTags[tag] = index
+		p.longTags = append(p.longTags, tag)
 	}
 	return firstLongTag + index
 }

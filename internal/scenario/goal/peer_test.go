@@ -66,7 +66,11 @@ func TestRandomSchedulesAgreeWithLogGOPSim(t *testing.T) {
 	}
 	for range 400 {
 		text := randomSchedule(r)
-		l, o, g, perByte, cpuPerByte := 100*r.IntN(10), 100*r.IntN(5), 100*r.IntN(5), r.IntN(3), r.IntN(3)
+		l := 100 * r.IntN(10)
+		o := 100 * r.IntN(5)
+		g := 100 * r.IntN(5)
+		perByte := r.IntN(3)
+		cpuPerByte := r.IntN(3)
 		ns := func(n int) sim.Time { return sim.Time(n) * sim.Nanosecond }
 		got, err := mustParse(t, text).ReplayLogGP(t.Context(), &model.LogGP{
 			Latency: ns(l), Overhead: ns(o), Gap: ns(g), EagerLimit: 500,

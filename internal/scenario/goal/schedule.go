@@ -101,7 +101,8 @@ func (s *Schedule) edgesFrom(id int32) []edge {
 
 // envelope returns the tag and mask that an operation of a rank is matched by.
 func (o *op) envelope(rank int32) (tag, mask host.Tag) {
-	tag, mask = host.Tag{User: o.tag, Source: o.peer}, host.Exact()
+	tag = host.Tag{User: o.tag, Source: o.peer}
+	mask = host.Exact()
 	if o.kind == send {
 		tag.Source = uint32(rank)
 	}

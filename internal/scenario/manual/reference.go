@@ -66,7 +66,8 @@ func (p *page) section(path, help string, s *bind.Shape, defaults reflect.Value)
 	for _, earlier := range p.Sections {
 		// Keys that have no defaults of their own here need no second table.
 		if own := without(keys, earlier.shape.Keys); !defaults.IsValid() && len(own) > 0 && len(keys)-len(own) == len(earlier.shape.Keys) {
-			keys, in.Help = own, in.Help+" It takes every key of "+link(earlier.Title)+" too."
+			keys = own
+			in.Help = in.Help + " It takes every key of " + link(earlier.Title) + " too."
 		}
 	}
 	p.Sections = append(p.Sections, in)
@@ -95,7 +96,9 @@ func (p *page) rows(in *section, prefix string, keys []bind.Key, defaults reflec
 			r.Default = code(show(inner, value))
 		}
 		if inner.Kind == bind.List && inner.Elem.Kind == bind.Struct {
-			inner, name, value = inner.Elem, name+".N", first(value)
+			inner = inner.Elem
+			name += ".N"
+			value = first(value)
 		}
 		path := bind.Join(in.path, name)
 		apart := len(inner.Keys) >= ownSection

@@ -81,7 +81,8 @@ func (f *File) Rules() (rules []coll.Rule, remarks []Remark) {
 				}
 			}
 			more, notes := b.rules(s.Collective, reach)
-			rules, remarks = append(rules, more...), append(remarks, notes...)
+			rules = append(rules, more...)
+			remarks = append(remarks, notes...)
 		}
 	}
 	return rules, append(remarks, f.Leftover()...)
@@ -103,7 +104,10 @@ func (b *Block) rules(c Collective, reach coll.Rule) (rules []coll.Rule, remarks
 			remarks = append(remarks, Remark{row.Line, fmt.Sprintf(format, args...)})
 		}
 		r := reach
-		r.Op, r.From, r.AllBlocks, r.Algorithm = op, row.From, op.Blockwise(), row.Algorithm
+		r.AllBlocks = op.Blockwise()
+		r.Op = op
+		r.From = row.From
+		r.Algorithm = row.Algorithm
 		if i+1 < len(b.Rows) {
 			r.Below = b.Rows[i+1].From
 		}

@@ -66,12 +66,14 @@ func rowObject(row *Row, list []column) []byte {
 		case text != "true" && text != "false" && !number.MatchString(text):
 			value = quote(text)
 		}
-		object, separator = fmt.Appendf(object, "%s%s: %s", separator, quote(c.name), value), ", "
+		object = fmt.Appendf(object, "%s%s: %s", separator, quote(c.name), value)
+		separator = ", "
 	}
 	if len(row.RankTimes) > 0 {
 		separator = `, "rank_us": [`
 		for _, t := range row.RankTimes {
-			object, separator = append(append(object, separator...), t.String()...), ", "
+			object = append(append(object, separator...), t.String()...)
+			separator = ", "
 		}
 		object = append(object, ']')
 	}

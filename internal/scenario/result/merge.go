@@ -35,7 +35,9 @@ func Merge(points []*Run) *Run {
 		}
 	}
 	if len(points) == 1 {
-		all.Digest, all.Counters, all.Faults = points[0].Digest, points[0].Counters, points[0].Faults
+		all.Digest = points[0].Digest
+		all.Counters = points[0].Counters
+		all.Faults = points[0].Faults
 	}
 	all.Warnings = mergeWarnings(points)
 	return all

@@ -120,7 +120,8 @@ func (p *panel) grid(down, across []string) {
 				line = append(line, table.Right("failed ", table.Red))
 			}
 		}
-		lines, margin = append(lines, line), max(margin, len(first))
+		lines = append(lines, line)
+		margin = max(margin, len(first))
 	}
 	gap := strings.Repeat(" ", max(margin-len(p.column()), 0)+2)
 	p.Line(table.Faint.Of(p.column()+gap), table.Bold.Of(keys[1].Key))

@@ -175,7 +175,8 @@ func rankRanges(ranks []int) string {
 		if n > 1 {
 			text += "-" + strconv.Itoa(ranks[n-1])
 		}
-		ranges, ranks = append(ranges, text), ranks[n:]
+		ranges = append(ranges, text)
+		ranks = ranks[n:]
 	}
 	return strings.Join(ranges, ",")
 }

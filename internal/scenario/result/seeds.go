@@ -86,7 +86,9 @@ func (s *Sweep) Means() *Sweep {
 func meanRows(rows []Row) (means []Row) {
 	for _, repeats := range GroupBy(rows, func(r Row) Work { return r.Work() }) {
 		mean := repeats[0]
-		mean.Swept, mean.PerSeed, mean.RankTimes = mean.Swept.WithoutSeed(), repeats, nil
+		mean.Swept = mean.Swept.WithoutSeed()
+		mean.PerSeed = repeats
+		mean.RankTimes = nil
 		mean.Samples = nil
 		for _, r := range repeats[1:] {
 			mean.Avg += r.Avg

@@ -126,7 +126,8 @@ func (s *Sweep) Axis(i int) []string {
 	seen := map[string]bool{}
 	for _, point := range s.Points {
 		if value := point.Swept[i].Value; !seen[value] {
-			seen[value], values = true, append(values, value)
+			seen[value] = true
+			values = append(values, value)
 		}
 	}
 	return values

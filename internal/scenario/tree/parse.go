@@ -123,7 +123,8 @@ func (l *loader) load(y *yaml.Node, above int) (*Node, int, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		children[i], a.depth = child, max(a.depth, depth+1)
+		children[i] = child
+		a.depth = max(a.depth, depth+1)
 	}
 	n := &Node{Pos: pos, written: y}
 	var err error
@@ -132,7 +133,9 @@ func (l *loader) load(y *yaml.Node, above int) (*Node, int, error) {
 		n.Kind = Map
 		n.Fields, err = fields(children)
 	case y.Kind == yaml.SequenceNode:
-		n.Kind, n.Items, err = List, children, l.checkCommas(y.Content)
+		err = l.checkCommas(y.Content)
+		n.Kind = List
+		n.Items = children
 	case y.Tag != "!!null":
 		n.Kind, n.Text = Scalar, y.Value
 	}

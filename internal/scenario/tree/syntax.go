@@ -27,11 +27,14 @@ func (l *loader) syntaxError(err error, text []byte) error {
 	}
 	switch name := unknownAnchor.FindStringSubmatch(cause); {
 	case name != nil:
-		line, mend = lineOf("*"+name[1]), "define it above with &"+name[1]
+		line = lineOf("*" + name[1])
+		mend = "define it above with &" + name[1]
 	case bytes.Contains(text, []byte("\n\t")):
-		line, mend = lineOf("\n\t")+1, "indent with spaces, not tabs"
+		line = lineOf("\n\t") + 1
+		mend = "indent with spaces, not tabs"
 	case bytes.Contains(text, []byte(":\u00a0")):
-		line, mend = lineOf(":\u00a0"), "replace the no-break space after the colon with a plain one"
+		line = lineOf(":\u00a0")
+		mend = "replace the no-break space after the colon with a plain one"
 	case bytes.HasPrefix(text, []byte("```")):
 		mend = "remove the lines of ``` that came with it"
 	case grammarError.MatchString(cause):

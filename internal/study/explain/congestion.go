@@ -49,13 +49,15 @@ func congestionOf(links []result.Link, elapsed result.Time) (all []Congestion) {
 		var walk []*result.Link
 		root := &links[i]
 		for held(root) && byPort[root.WaitsFor] != nil && !slices.Contains(walk, root) {
-			walk, root = append(walk, root), byPort[root.WaitsFor]
+			walk = append(walk, root)
+			root = byPort[root.WaitsFor]
 		}
 		if len(walk) == 0 {
 			continue
 		}
 		if _, known := index[root.From]; !known {
-			index[root.From], all = len(all), append(all, Congestion{Root: *root})
+			index[root.From] = len(all)
+			all = append(all, Congestion{Root: *root})
 		}
 		c := &all[index[root.From]]
 		for len(c.Held) < len(walk) {

@@ -75,7 +75,8 @@ func (s *printer) tree(title string, levels []Level) {
 		for _, way := range l.Ways() {
 			depth, shape := "", "a rank sends to at most "+words.Count(l.Peers, "other")
 			if way.Tree != nil {
-				depth, shape = fmt.Sprint("depth ", len(way.Tree.Widths())-1), way.Tree.sketch()
+				depth = fmt.Sprint("depth ", len(way.Tree.Widths())-1)
+				shape = way.Tree.sketch()
 			}
 			lines = append(lines, []table.Cell{
 				table.Left(name, table.Plain),

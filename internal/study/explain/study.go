@@ -50,7 +50,9 @@ func (s *Study) sameWork() (groups [][]*Row) {
 			row := &point.Rows[i]
 			at, known := places[row.Work()]
 			if !known || len(s.Points) == 1 {
-				at, places[row.Work()], groups = len(groups), len(groups), append(groups, nil)
+				at = len(groups)
+				places[row.Work()] = len(groups)
+				groups = append(groups, nil)
 			}
 			groups[at] = append(groups[at], row)
 		}

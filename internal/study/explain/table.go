@@ -25,7 +25,8 @@ func (s *printer) sweep(rows []*Row, objective result.Objective) {
 	wins := func(*Row) bool { return false }
 	if verdicts := (&result.Sweep{Points: points, Objective: objective}).Verdicts(); verdicts != nil {
 		wins = func(r *Row) bool { return slices.Equal(r.Swept.WithoutSeed(), verdicts[0].Best.Swept.WithoutSeed()) }
-		best, which = rows[slices.IndexFunc(rows, wins)], "at the best point, "
+		best = rows[slices.IndexFunc(rows, wins)]
+		which = "at the best point, "
 	}
 	breakdowns := make([]Breakdown, len(rows))
 	var longest result.Time
@@ -77,9 +78,12 @@ func (s *printer) row(r *Row, remark string) {
 func (s *printer) parts(r *Row) {
 	l := r.Parts.rounded()
 	total, levels, causes := l.total(), UsedLevels(l), UsedCauses(l)
-	header, sums, shares := []table.Cell{table.Left("µs", table.Faint)}, []table.Cell{table.Left("span", table.Bold)}, []table.Cell{{}}
+	header := []table.Cell{table.Left("µs", table.Faint)}
+	sums := []table.Cell{table.Left("span", table.Bold)}
+	shares := []table.Cell{{}}
 	for _, c := range causes {
-		header, sums = append(header, causeHeading(c)), append(sums, figure(l.Cause(c), table.Bold))
+		header = append(header, causeHeading(c))
+		sums = append(sums, figure(l.Cause(c), table.Bold))
 		shares = append(shares, table.Right(percent(ratio(l.Cause(c), total)), table.Faint))
 	}
 	lines := [][]table.Cell{append(header, table.Right("total", table.Faint))}

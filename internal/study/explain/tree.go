@@ -78,7 +78,10 @@ func levelsOf(r *backend.RecordedRow) (levels []Level) {
 		}
 		l := &levels[len(levels)-1]
 		if size > l.Largest {
-			l.Largest, l.group, l.Steps, l.release = size, part.Group, nil, nil
+			l.Largest = size
+			l.group = part.Group
+			l.Steps = nil
+			l.release = nil
 		}
 		if part.Group == l.group {
 			step := stepOf(part)

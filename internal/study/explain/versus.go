@@ -106,7 +106,8 @@ func verdict(a, b *Breakdown) string {
 	for _, level := range UsedLevels(*slow) {
 		for c := range Causes {
 			if saved := slow[level][c] - fast[level][c]; saved > most {
-				most, where = saved, fmt.Sprintf("%v at the %v level", c, level)
+				most = saved
+				where = fmt.Sprintf("%v at the %v level", c, level)
 			}
 		}
 	}

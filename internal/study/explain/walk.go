@@ -31,7 +31,10 @@ type walk struct {
 
 // back walks from a rank at a time to the start.
 func (w *walk) back(rank int32, from sim.Time) {
-	w.rank, w.now, w.peer, w.followed = rank, from, timeline.NoRank, map[timeline.MessageID]bool{}
+	w.rank = rank
+	w.now = from
+	w.peer = timeline.NoRank
+	w.followed = map[timeline.MessageID]bool{}
 	for w.now > w.start {
 		entered := w.entered(w.rank)
 		if w.now <= entered {

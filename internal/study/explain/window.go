@@ -45,7 +45,8 @@ func (row *Row) follow(r *backend.RecordedRow) {
 	}
 	length, timed := 1, r.Work.Spanned
 	if spec.Sync == workload.BackToBack {
-		length, timed = spec.Iterations, timedRanks(r.Work)
+		length = spec.Iterations
+		timed = timedRanks(r.Work)
 	}
 	var sum Breakdown
 	var extrapolated result.Time
@@ -77,7 +78,8 @@ func (row *Row) follow(r *backend.RecordedRow) {
 	if spec.Kind == workload.Pingpong {
 		count *= 2
 	}
-	row.Parts, row.Extrapolated = sum.scaled(sum.total()/count), extrapolated/count
+	row.Parts = sum.scaled(sum.total() / count)
+	row.Extrapolated = extrapolated / count
 }
 
 // timedRanks tells whose clocks make the span of iterations that run back to back.
@@ -95,7 +97,8 @@ func (w *walk) forwards() []Phase {
 	for i := range w.phases {
 		p := &w.phases[i]
 		slices.Reverse(p.Ranks)
-		p.Start, p.Cause = at, Cause(slices.Index(p.causes[:], slices.Max(p.causes[:])))
+		p.Cause = Cause(slices.Index(p.causes[:], slices.Max(p.causes[:])))
+		p.Start = at
 		at += p.Time
 	}
 	return w.phases

@@ -69,7 +69,8 @@ func shares(rows []explain.Row) []figure.Panel {
 	const measure = "Share of the critical path (%)"
 	names, breakdowns := make([]string, len(rows)), make([]explain.Breakdown, len(rows))
 	for i, row := range rows {
-		names[i], breakdowns[i] = fmt.Sprintf("%s, %s µs", workName(row.Op, row.Bytes), figure.Number(row.Span.Micros())), row.Parts
+		names[i] = fmt.Sprintf("%s, %s µs", workName(row.Op, row.Bytes), figure.Number(row.Span.Micros()))
+		breakdowns[i] = row.Parts
 	}
 	part := func(name string, ink color.Color, time func(*explain.Breakdown) result.Time) figure.Part {
 		p := figure.Part{Name: name, Color: ink}
@@ -78,7 +79,8 @@ func shares(rows []explain.Row) []figure.Panel {
 		}
 		return p
 	}
-	byCause, byLevel := &figure.Bars{Title: "By cause", Measure: measure, Names: names}, &figure.Bars{Title: "By level", Measure: measure, Names: names}
+	byCause := &figure.Bars{Title: "By cause", Measure: measure, Names: names}
+	byLevel := &figure.Bars{Title: "By level", Measure: measure, Names: names}
 	for _, cause := range explain.UsedCauses(breakdowns...) {
 		byCause.Parts = append(byCause.Parts, part(cause.String(), figure.Color(int(cause)), func(l *explain.Breakdown) result.Time { return l.Cause(cause) }))
 	}
@@ -102,7 +104,8 @@ func busiest(row *explain.Row) figure.Panel {
 
 // loadCurve draws every link's load, from the busiest down, in steps that the eye can see.
 func loadCurve(row *explain.Row) figure.Panel {
-	curve, most := figure.Series{Color: figure.Color(0), Style: figure.Area}, 100*row.Load(&row.Links[0])
+	curve := figure.Series{Color: figure.Color(0), Style: figure.Area}
+	most := 100 * row.Load(&row.Links[0])
 	last := most
 	curve.Add(0, most, 0)
 	for i := range row.Links {

@@ -67,7 +67,8 @@ func scatter(rows []compare.Row) figure.Panel {
 	}
 	low, high := math.Inf(1), 0.0
 	for _, row := range rows {
-		low, high = min(low, row.Micros, row.Predicted.Micros), max(high, row.Micros, row.Predicted.Micros)
+		low = min(low, row.Micros, row.Predicted.Micros)
+		high = max(high, row.Micros, row.Predicted.Micros)
 	}
 	high = max(high, low*band)
 	chart.Series = []figure.Series{

@@ -60,7 +60,8 @@ func keyAxis(key string, values []string) (axis figure.Axis, places map[string]f
 		if size, sizeErr := param.ParseSize(value); sizeErr == nil {
 			n, err = float64(size), nil
 		}
-		scaled[i].Value, numeric = n, numeric && err == nil && math.Abs(n) < math.MaxInt64
+		scaled[i].Value = n
+		numeric = numeric && err == nil && math.Abs(n) < math.MaxInt64
 	}
 	if numeric {
 		slices.SortFunc(scaled, func(a, b plot.Tick) int { return cmp.Compare(a.Value, b.Value) })

@@ -42,7 +42,8 @@ workload: [{op: allreduce, algorithm: hierarchical, bytes: [8, 1KiB]}, {op: allt
 		}
 		e := explain.Run(t.Context(), point, backend.Options{})
 		e.Run.Warnings = []string{markup}
-		s.Points, u.Rows = append(s.Points, e.Run), e.Rows
+		s.Points = append(s.Points, e.Run)
+		u.Rows = e.Rows
 	}
 	u.Rows[1].Links[0].From = markup
 	return OfRun(source, "a summary", s, u)

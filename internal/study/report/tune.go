@@ -83,7 +83,8 @@ func (p *Page) addTunedSizes(r *tune.Result) {
 	cases := slices.DeleteFunc(slices.Clone(r.Cases), func(c tune.Case) bool { return c.Bytes == 0 })
 	var panels []figure.Panel
 	for _, sizes := range result.GroupBy(cases, func(c tune.Case) result.Work { return sizeless(c.Work) }) {
-		tuned, defaults := figure.Series{Name: "tuned", Color: figure.Color(0)}, figure.Series{Name: "defaults", Color: figure.Color(1)}
+		tuned := figure.Series{Name: "tuned", Color: figure.Color(0)}
+		defaults := figure.Series{Name: "defaults", Color: figure.Color(1)}
 		flat := figure.Series{Name: "flat", Color: figure.Grey, Style: figure.Dashes}
 		for _, c := range sizes {
 			add := func(s *figure.Series, t *tune.Trial) { s.Add(float64(c.Bytes), t.Time.Micros(), t.Margin.Micros()) }

@@ -100,7 +100,8 @@ func (f *fabric) groupHosts(ports []portRecord, switches map[uint64]*networkSwit
 	for i, p := range ports {
 		labels[i].port = p.id.port
 		if m := hostAndAdapter.FindStringSubmatch(p.description); m != nil {
-			labels[i].host, labels[i].adapter = plainName(m[1]), m[2]
+			labels[i].host = plainName(m[1])
+			labels[i].adapter = m[2]
 		}
 		// One host cannot have the same port twice, so the name tells nothing.
 		uses[labels[i]]++

@@ -50,7 +50,8 @@ func (s *Site) readDevinfo(src source) error {
 	for at, line := range src.lines {
 		last = at
 		key, value, _ := strings.Cut(line, ":")
-		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
+		key = strings.ToLower(strings.TrimSpace(key))
+		value = strings.TrimSpace(value)
 		if key == "hca_id" {
 			devices = append(devices, nil)
 		}

@@ -92,7 +92,8 @@ func (d *dumps) add(records []portRecord, last place) error {
 		case p.id.port == 0:
 			return p.at.errorf("port 0 cannot have a cable: %s", dumpAgain)
 		}
-		d.index[p.id], d.ports = len(d.ports), append(d.ports, p)
+		d.index[p.id] = len(d.ports)
+		d.ports = append(d.ports, p)
 	}
 	kinds := map[uint64]deviceKind{}
 	for _, p := range records {

@@ -114,7 +114,8 @@ func (h *hwlocReader) end() {
 	}
 	// Only an OpenFabrics device has ports with states; the number for its type differs between versions.
 	if len(h.device.Ports) > 0 || h.device.guid != 0 {
-		h.adapters, h.homes = append(h.adapters, *h.device), append(h.homes, element)
+		h.adapters = append(h.adapters, *h.device)
+		h.homes = append(h.homes, element)
 	}
 	h.device = nil
 }
@@ -194,14 +195,16 @@ func (s *Site) takeHwloc(h *hwlocReader, end place) error {
 	for i, p := range h.packages {
 		// A virtual machine may show threads but no cores, and a restricted view empty packages.
 		if n := cmp.Or(p.cores, p.threads); n > 0 {
-			sockets, packages = append(sockets, n), append(packages, i)
+			sockets = append(sockets, n)
+			packages = append(packages, i)
 		}
 		threads += p.threads
 	}
 	if sockets == nil {
 		return end.errorf("the topology has no cores; give what lstopo --of xml prints")
 	}
-	h.sockets, h.cores = len(sockets), slices.Min(sockets)
+	h.cores = slices.Min(sockets)
+	h.sockets = len(sockets)
 	if h.sockets > maxSockets || h.cores > maxSocketCores {
 		return end.errorf("%d sockets of %d cores are beyond the limit of %d of %d; give the topology of one node", h.sockets, h.cores, maxSockets, maxSocketCores)
 	}

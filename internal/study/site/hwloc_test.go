@@ -19,7 +19,8 @@ func machineXML(sets string, inside ...string) source {
 
 func TestAnAdapterKeepsItsSocket(t *testing.T) {
 	const both = `cpuset="0x00000001,,0x1"`
-	first, second := packageXML(`cpuset="0x1"`, ""), packageXML(`cpuset="0x00000001,,0x0"`, "")
+	first := packageXML(`cpuset="0x1"`, "")
+	second := packageXML(`cpuset="0x00000001,,0x0"`, "")
 	for _, c := range []struct {
 		node source
 		want string

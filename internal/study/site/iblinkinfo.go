@@ -53,7 +53,8 @@ func (s *Site) readLinkinfo(src source) error {
 			continue
 		}
 		state, farText, _ := strings.Cut(rest, "==>")
-		near, far := linkinfoNear.FindStringSubmatch(nearText), linkinfoFar.FindStringSubmatch(farText)
+		near := linkinfoNear.FindStringSubmatch(nearText)
+		far := linkinfoFar.FindStringSubmatch(farText)
 		if near == nil || far == nil && !linkinfoNone.MatchString(farText) || near[1] == "" && device.id.device == 0 {
 			return at.errorf("%.60q is not a whole link line under a Switch or CA line: %s", line, dumpAgain)
 		}

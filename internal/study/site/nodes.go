@@ -140,13 +140,15 @@ func (d *describer) takeCabled(n *node, m *machine) {
 		}
 		a := &n.spec.Adapters[len(n.spec.Adapters)-1]
 		for len(a.Ports) < p.port-1 {
-			a.Ports, n.hostPorts = append(a.Ports, port{State: "down"}), append(n.hostPorts, nil)
+			a.Ports = append(a.Ports, port{State: "down"})
+			n.hostPorts = append(n.hostPorts, nil)
 		}
 		cabled := port{Subnet: p.into.sw.subnet}
 		if like := m.adapter(a.Name); like != nil && p.port <= len(like.Ports) && like.Ports[p.port-1].isActive() {
 			cabled.MTU = like.Ports[p.port-1].MTU
 		}
-		a.Ports, n.hostPorts = append(a.Ports, cabled), append(n.hostPorts, p)
+		a.Ports = append(a.Ports, cabled)
+		n.hostPorts = append(n.hostPorts, p)
 	}
 	for i, a := range n.spec.Adapters {
 		if len(a.Ports) == 1 && a.Ports[0] == (port{}) {

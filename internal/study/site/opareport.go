@@ -62,7 +62,8 @@ func (s *Site) readOpaText(src source) error {
 		case count != nil && count[2] != "":
 			return at.errorf("this report has only the %s links; %s", count[2], opaAllLinks)
 		case count != nil:
-			inside, links.stated = true, links.stated+decimal(count[1])
+			inside = true
+			links.stated += decimal(count[1])
 		case strings.HasPrefix(line, "-----"):
 			inside = false
 		case inside && opaStart.MatchString(line):

@@ -78,7 +78,8 @@ func (im imported) route(from, to int) string {
 	text, sw, end := "", top.Attach(from, 0).Switch, top.Attach(to, 0)
 	for sw != end.Switch {
 		l := top.Link(top.Next(sw, end.Address))
-		text, sw = fmt.Sprint(text, top.SwitchName(sw), ":", l.FromPort, " "), l.To
+		text = fmt.Sprint(text, top.SwitchName(sw), ":", l.FromPort, " ")
+		sw = l.To
 	}
 	return fmt.Sprint(text, top.SwitchName(sw), ":", end.Port)
 }

@@ -75,7 +75,9 @@ func (t *slurmTree) define(sw *slurmSwitch) error {
 }
 
 func (t *slurmTree) add(sw *slurmSwitch) {
-	t.byName[sw.name], t.lines, t.switches = sw, append(t.lines, sw), append(t.switches, &sw.networkSwitch)
+	t.byName[sw.name] = sw
+	t.lines = append(t.lines, sw)
+	t.switches = append(t.switches, &sw.networkSwitch)
 }
 
 func (sw *slurmSwitch) nextPort() switchPort {
@@ -188,7 +190,8 @@ func (t *slurmTree) assumeRoot() error {
 	}
 	for _, sw := range t.lines {
 		if sw.parents == 0 {
-			sw.parents, root.children = 1, append(root.children, sw.name)
+			sw.parents = 1
+			root.children = append(root.children, sw.name)
 		}
 	}
 	t.report.warn("%s has no root switch: assumed one, %s, above %s", t.origin.file, root.name, some(root.children))

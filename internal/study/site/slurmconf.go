@@ -75,7 +75,8 @@ func (t *slurmTree) readLine(at place, line string, keys [][]int) (skipped []str
 		}
 		switch lower := strings.ToLower(key); lower {
 		case "switchname", "blockname", "ringname":
-			sw.name, sw.uncabled = plainName(value), lower != "switchname"
+			sw.name = plainName(value)
+			sw.uncabled = lower != "switchname"
 		case "nodes":
 			err = t.expand(at, value, &sw.hosts)
 		case "switches":

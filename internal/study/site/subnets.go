@@ -27,7 +27,8 @@ func (f *fabric) parts() map[*networkSwitch]*networkSwitch {
 	for _, first := range f.switches {
 		for queue := []*networkSwitch{first}; len(queue) > 0; queue = queue[1:] {
 			if sw := queue[0]; part[sw] == nil {
-				part[sw], queue = first, append(queue, neighbours[sw]...)
+				part[sw] = first
+				queue = append(queue, neighbours[sw]...)
 			}
 		}
 	}

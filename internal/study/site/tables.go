@@ -49,7 +49,9 @@ func (s *Site) readTables(src source) error {
 	)
 	closeFailed := func() {
 		if open != nil && failed.line > 0 {
-			s.tables, open, failed = append(s.tables, *open), nil, place{}
+			s.tables = append(s.tables, *open)
+			open = nil
+			failed = place{}
 			unfinished++
 		}
 	}
@@ -85,7 +87,9 @@ func (s *Site) readTables(src source) error {
 			if m := tableEnd.FindStringSubmatch(line); m[2] != "" && decimal(m[1]) != len(open.entries) {
 				return at.errorf("the table has %d entries, not %s: %s", len(open.entries), m[1], dumpAgain)
 			}
-			s.tables, open, failed = append(s.tables, *open), nil, place{}
+			s.tables = append(s.tables, *open)
+			open = nil
+			failed = place{}
 		default:
 			other.add(at, line)
 		}

@@ -223,7 +223,8 @@ func (s *Site) graph(f *fabric, nodes []node, usual rate) graph {
 		var near, far []string
 		first := rest[0]
 		for ; len(rest) > 0 && rest[0].a.sw == first.a.sw && rest[0].b.sw == first.b.sw && rest[0].rate == first.rate; rest = rest[1:] {
-			near, far = append(near, rest[0].a.String()), append(far, rest[0].b.String())
+			near = append(near, rest[0].a.String())
+			far = append(far, rest[0].b.String())
 		}
 		g.Cables = append(g.Cables, withRate(topology.FoldHosts(near)+" "+topology.FoldHosts(far), first.rate))
 	}

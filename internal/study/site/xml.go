@@ -36,7 +36,8 @@ func (s source) walkXML(start func(xml.StartElement), end func(at place, path []
 			if len(path) == maxXMLDepth {
 				return at, at.errorf("elements nest deeper than %d, which is the limit; give the file as its tool printed it", maxXMLDepth)
 			}
-			path, text = append(path, e.Name.Local), text[:0]
+			path = append(path, e.Name.Local)
+			text = text[:0]
 			start(e)
 		case xml.CharData:
 			text = append(text, e...)

@@ -26,7 +26,8 @@ func Find(paths []string) ([]string, error) {
 		}
 		for _, file := range files {
 			if !seen[filepath.Clean(file)] {
-				found, seen[filepath.Clean(file)] = append(found, file), true
+				found = append(found, file)
+				seen[filepath.Clean(file)] = true
 			}
 		}
 	}
@@ -39,7 +40,8 @@ func findIn(folder string) (files []string, err error) {
 		if err != nil || path == root {
 			return err
 		}
-		hidden, kind := strings.HasPrefix(entry.Name(), "."), strings.ToLower(filepath.Ext(path))
+		hidden := strings.HasPrefix(entry.Name(), ".")
+		kind := strings.ToLower(filepath.Ext(path))
 		if hidden && entry.IsDir() {
 			return fs.SkipDir
 		}

@@ -56,7 +56,8 @@ func WriteJUnit(w io.Writer, files []*File) error {
 	for _, f := range files {
 		s := junitSuite{junitCounts: junitCounts{Name: f.Path, Failures: f.Failures(), Time: seconds(f.elapsed())}}
 		if f.Err != nil {
-			s.Errors, s.Cases = 1, []junitCase{{Name: f.Path, Class: f.Path, File: f.Path, Time: seconds(0), Error: newProblem(f.Err.Error())}}
+			s.Cases = []junitCase{{Name: f.Path, Class: f.Path, File: f.Path, Time: seconds(0), Error: newProblem(f.Err.Error())}}
+			s.Errors = 1
 		}
 		for _, c := range f.Cases {
 			entry := junitCase{Name: c.Name, Class: f.Path, File: f.Path, Time: seconds(c.Elapsed)}
@@ -65,8 +66,11 @@ func WriteJUnit(w io.Writer, files []*File) error {
 			}
 			s.Cases = append(s.Cases, entry)
 		}
-		s.Tests, total = len(s.Cases), total+f.elapsed()
-		report.Tests, report.Failures, report.Errors = report.Tests+s.Tests, report.Failures+s.Failures, report.Errors+s.Errors
+		total += f.elapsed()
+		s.Tests = len(s.Cases)
+		report.Tests += s.Tests
+		report.Failures += s.Failures
+		report.Errors += s.Errors
 		report.Suites = append(report.Suites, s)
 	}
 	report.Time = seconds(total)

@@ -28,7 +28,8 @@ func (s *Suite) print(f *File) {
 	}
 	verdict, count := "ok  ", fmt.Sprintf("\t%d runs", len(f.Cases))
 	if failures := f.Failures(); failures > 0 {
-		verdict, count = "FAIL", fmt.Sprintf("\t%d of %d runs failed", failures, len(f.Cases))
+		verdict = "FAIL"
+		count = fmt.Sprintf("\t%d of %d runs failed", failures, len(f.Cases))
 	}
 	if len(f.Cases) == 1 {
 		count = ""

@@ -21,7 +21,8 @@ type slurmJob struct{ name, folder string }
 func slurm(ctx context.Context, input, program string, args ...string) (string, error) {
 	var complaint strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaint
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):

@@ -166,7 +166,8 @@ func TestAnUnusableStoreCostsNoResult(t *testing.T) {
 
 func TestOnlyOurStaleFilesExpire(t *testing.T) {
 	dir := t.TempDir()
-	stale, fresh := strings.Repeat("a", 64)+entrySuffix, strings.Repeat("b", 64)+entrySuffix
+	stale := strings.Repeat("a", 64) + entrySuffix
+	fresh := strings.Repeat("b", 64) + entrySuffix
 	for name, age := range map[string]time.Duration{stale: 2 * maxAge, fresh: time.Hour, "thesis.result": 2 * maxAge} {
 		path, then := filepath.Join(dir, name), time.Now().Add(-age)
 		if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, then, then)); err != nil {

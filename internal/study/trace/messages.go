@@ -40,7 +40,9 @@ func (w *writer) flight(id int, m *timeline.Message) {
 	}
 	e := event{Name: name, Category: "message", Phase: asyncBegin, place: at, At: round(m.Launched), Local: &localID{fmt.Sprintf("%#x", id+1)}, Args: a}
 	w.emit(&e)
-	e.Phase, e.At, e.Args = asyncEnd, round(until), nil
+	e.At = round(until)
+	e.Phase = asyncEnd
+	e.Args = nil
 	w.emit(&e)
 }
 

@@ -71,7 +71,8 @@ func (w *writer) levels(at place, spells []timeline.Spell, from, out sim.Time) [
 		if level := spells[0].Level; level != timeline.Local {
 			w.slice(at, "level", level.String(), from, until, nil)
 		}
-		spells, from = w.work(at, spells, until), until
+		spells = w.work(at, spells, until)
+		from = until
 	}
 	return spells
 }

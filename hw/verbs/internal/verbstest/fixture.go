@@ -91,7 +91,8 @@ func (e *end) report() string {
 	)
 	for !e.broken {
 		n, err := e.cq.Poll(batch[:])
-		e.completions, e.broken = append(e.completions, batch[:n]...), err != nil
+		e.completions = append(e.completions, batch[:n]...)
+		e.broken = err != nil
 		if n == 0 {
 			break
 		}

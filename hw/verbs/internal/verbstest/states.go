@@ -126,7 +126,8 @@ func transitions(f *fixture) {
 			want := "EINVAL " + row.from.String()
 			err := a.modify(to, mask)
 			if err == nil {
-				accepted, want = append(accepted, to), "ok "+to.String()
+				accepted = append(accepted, to)
+				want = "ok " + to.String()
 			}
 			f.see(fmt.Sprint(row.from, " to ", to), errno(err)+" "+a.state(), want)
 		}

@@ -15,10 +15,16 @@ func transferCases() []testCase {
 			a, b := f.connect(shape{})
 			binary.NativeEndian.PutUint64(b.memory, 40)
 			copy(b.memory[8:], a.memory[5000:8000])
-			add, miss, hit := a.request(verbs.OpFetchAdd, 8), a.request(verbs.OpCompareSwap, 8), a.request(verbs.OpCompareSwap, 8)
+			add := a.request(verbs.OpFetchAdd, 8)
+			miss := a.request(verbs.OpCompareSwap, 8)
+			hit := a.request(verbs.OpCompareSwap, 8)
 			add.CompareAdd = 2
-			miss.SGEs, miss.CompareAdd, miss.Swap = a.span(8, 8), 7, 1
-			hit.SGEs, hit.CompareAdd, hit.Swap = a.span(16, 8), 42, 99
+			miss.SGEs = a.span(8, 8)
+			miss.CompareAdd = 7
+			miss.Swap = 1
+			hit.SGEs = a.span(16, 8)
+			hit.CompareAdd = 42
+			hit.Swap = 99
 			read := atOffset(a.request(verbs.OpRead, 0), 8)
 			read.SGEs = slices.Concat(a.span(100, 1000), a.span(2000, 2000))
 			a.post(add, miss, hit, read)
@@ -65,7 +71,8 @@ func transferCases() []testCase {
 			a, b := f.connect(shape{})
 			b.receive(1, 4)
 			must(b.tryReceive(slices.Concat(b.span(8000, 10), b.span(9000, 2000)))).orFail(f)
-			write, send := atOffset(a.request(verbs.OpWriteImm, 3000), 4096), a.request(verbs.OpSendImm, 0)
+			write := atOffset(a.request(verbs.OpWriteImm, 3000), 4096)
+			send := a.request(verbs.OpSendImm, 0)
 			write.Imm, send.Imm = 0x01020304, 0x05060708
 			send.SGEs = slices.Concat(a.span(0, 700), a.span(700, 800))
 			a.post(write, send)

@@ -33,7 +33,8 @@ func Categories(title string, names []string) Axis {
 // apply sets up an axis that plotters have given its range, with a margin around it.
 func (a Axis) apply(to *plot.Axis) {
 	const margin = 0.04
-	to.Label.Text, to.Tick.Marker = a.Title, plot.TickerFunc(linearTicks)
+	to.Tick.Marker = plot.TickerFunc(linearTicks)
+	to.Label.Text = a.Title
 	for _, t := range a.Ticks {
 		to.Min, to.Max = min(to.Min, t.Value), max(to.Max, t.Value)
 	}
@@ -44,7 +45,8 @@ func (a Axis) apply(to *plot.Axis) {
 	case a.Log:
 		factor := max(math.Pow(to.Max/to.Min, margin), 1.05)
 		to.Min, to.Max = to.Min/factor, to.Max*factor
-		to.Scale, to.Tick.Marker = logScale{}, plot.TickerFunc(logTicks)
+		to.Tick.Marker = plot.TickerFunc(logTicks)
+		to.Scale = logScale{}
 	case a.FromZero:
 		to.Min, to.Max = 0, max(to.Max*(1+margin), 1e-3)
 	default:
@@ -128,13 +130,16 @@ func fitTicks(a *plot.Axis, length vg.Length, horizontal bool) {
 	named := false
 	for i := range ticks {
 		label := shorten(ticks[i].Label, smallText, longestTick)
-		ticks[i].Label, widest = label, max(widest, textWidth(label, smallText))
+		widest = max(widest, textWidth(label, smallText))
+		ticks[i].Label = label
 		named = named || label != "" && (label[0] < '0' || label[0] > '9')
 	}
 	room := func(string) vg.Length { return smallText + 1 }
 	switch {
 	case horizontal && named && (widest+4)*vg.Length(len(ticks)) > length:
-		a.Tick.Label.Rotation, a.Tick.Label.XAlign, a.Tick.Label.YAlign = math.Pi/5, draw.XRight, -0.8
+		a.Tick.Label.Rotation = math.Pi / 5
+		a.Tick.Label.XAlign = draw.XRight
+		a.Tick.Label.YAlign = -0.8
 		room = func(string) vg.Length { return 1.6 * smallText }
 	case horizontal:
 		room = func(label string) vg.Length { return textWidth(label, smallText) + 4 }

@@ -75,7 +75,8 @@ func (ch *Chart) draw(c draw.Canvas) error {
 	grid.Vertical.Color, grid.Horizontal.Color, grid.Horizontal.Width = nil, hairline, 0.5
 	p.Add(grid)
 	// Marks differ in shape too, for print without colour.
-	glyphs, marked := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}, draw.CrossGlyph{}}, 0
+	glyphs := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}, draw.CrossGlyph{}}
+	marked := 0
 	for _, s := range ch.Series {
 		s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(at Point) bool { return ch.X.Log && at.X <= 0 || ch.Y.Log && at.Y <= 0 })
 		slices.SortStableFunc(s.Points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
@@ -139,7 +140,8 @@ func (s *Series) addTo(p *plot.Plot, glyph draw.GlyphDrawer, log bool) ([]plot.T
 	case Dashes:
 		line.Width, line.Dashes = 0.8, []vg.Length{4, 3}
 	case Area:
-		line.StepStyle, line.FillColor = plotter.PostStep, rgb(0xcfe4f1)
+		line.FillColor = rgb(0xcfe4f1)
+		line.StepStyle = plotter.PostStep
 	}
 	p.Add(line)
 	return []plot.Thumbnailer{line}, nil

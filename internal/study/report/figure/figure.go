@@ -102,11 +102,16 @@ func wrap(s string, size, width vg.Length) string {
 func newPlot(title string, width vg.Length) *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
-	p.Title.Text, p.Title.Padding = wrap(title, titleText, width), 8
-	p.Title.TextStyle.Font, p.Title.TextStyle.Color = sans(titleText), Black
+	p.Title.Text = wrap(title, titleText, width)
+	p.Title.Padding = 8
+	p.Title.TextStyle.Font = sans(titleText)
+	p.Title.TextStyle.Color = Black
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
-		a.Label.TextStyle.Font, a.Label.TextStyle.Color, a.Label.Padding = sans(bodyText), Black, 4
-		a.Tick.Label.Font, a.Tick.Label.Color = sans(smallText), Black
+		a.Label.TextStyle.Font = sans(bodyText)
+		a.Label.TextStyle.Color = Black
+		a.Label.Padding = 4
+		a.Tick.Label.Font = sans(smallText)
+		a.Tick.Label.Color = Black
 		a.Tick.Length, a.Padding = 3, 0
 	}
 	return p
@@ -133,7 +138,8 @@ const (
 
 func (l *legend) add(name string, thumbs ...plot.Thumbnailer) {
 	if name != "" {
-		l.names, l.thumbs = append(l.names, name), append(l.thumbs, thumbs)
+		l.names = append(l.names, name)
+		l.thumbs = append(l.thumbs, thumbs)
 	}
 }
 
@@ -158,7 +164,10 @@ func (l *legend) draw(c draw.Canvas) draw.Canvas {
 	columns, columnWidth, height := legendLayout(l.names)
 	for i, name := range l.names {
 		entry := plot.NewLegend()
-		entry.TextStyle.Font, entry.TextStyle.Color, entry.ThumbnailWidth, entry.Left = sans(smallText), Black, legendThumb, true
+		entry.TextStyle.Font = sans(smallText)
+		entry.TextStyle.Color = Black
+		entry.ThumbnailWidth = legendThumb
+		entry.Left = true
 		entry.XOffs = (c.Size().X-columnWidth*vg.Length(columns))/2 + columnWidth*vg.Length(i%columns)
 		entry.YOffs = height - 4 - legendLine*vg.Length(1+i/columns)
 		entry.Add(shorten(name, smallText, halfWidth-legendThumb-4), l.thumbs[i]...)

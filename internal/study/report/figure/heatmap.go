@@ -97,7 +97,8 @@ func (h *HeatMap) draw(c draw.Canvas) error {
 	}
 	heat := plotter.NewHeatMap(logGrid{h}, shades)
 	heat.Min, heat.Max, heat.NaN = shades.Min(), shades.Max(), hairline
-	ticks, scaleRoom := logTicks(math.Exp(shades.Min()), math.Exp(shades.Max())), vg.Length(0)
+	ticks := logTicks(math.Exp(shades.Min()), math.Exp(shades.Max()))
+	scaleRoom := vg.Length(0)
 	for _, t := range ticks {
 		scaleRoom = max(scaleRoom, textWidth(t.Label, smallText)+34)
 	}
@@ -109,8 +110,12 @@ func (h *HeatMap) draw(c draw.Canvas) error {
 		h.annotate(c, at, shades)
 	}))
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = heat.DataRange()
-	p.X.Label.Text, p.X.Tick.Marker, p.X.Width = h.X.Title, plot.ConstantTicks(h.X.Ticks), 0
-	p.Y.Label.Text, p.Y.Tick.Marker, p.Y.Width = h.Y.Title, plot.ConstantTicks(h.Y.Ticks), 0
+	p.X.Tick.Marker = plot.ConstantTicks(h.X.Ticks)
+	p.X.Label.Text = h.X.Title
+	p.X.Width = 0
+	p.Y.Tick.Marker = plot.ConstantTicks(h.Y.Ticks)
+	p.Y.Label.Text = h.Y.Title
+	p.Y.Width = 0
 	fitTicks(&p.Y, p.DataCanvas(left).Size().Y, false)
 	fitTicks(&p.X, p.DataCanvas(left).Size().X, true)
 	p.Draw(left)

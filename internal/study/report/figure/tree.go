@@ -90,7 +90,8 @@ func (t *Tree) drawNodes(c draw.Canvas, at func(x, y float64) vg.Point) {
 		}
 	}
 	last := slices.MaxFunc(t.nodes, func(a, b node) int { return int(a.rank - b.rank) })
-	radius, pitch := max(textWidth(strconv.Itoa(int(last.rank)), digits)/2+2, 7), at(1, 1).Sub(at(0, 0))
+	radius := max(textWidth(strconv.Itoa(int(last.rank)), digits)/2+2, 7)
+	pitch := at(1, 1).Sub(at(0, 0))
 	for _, n := range t.nodes {
 		centre := at(n.column, -float64(n.depth))
 		if min(pitch.X, pitch.Y) < 2*radius+1 {

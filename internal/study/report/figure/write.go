@@ -46,9 +46,11 @@ func Write(w io.Writer, format Format, panels ...Panel) error {
 		svg := &svgCanvas{Canvas: vgsvg.New(size.X, size.Y)}
 		file, sign = svg, svg.finish
 	case PNG:
-		file, sign = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(resolution(size)))}, signPNG
+		file = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(resolution(size)))}
+		sign = signPNG
 	case PDF:
-		file, sign = pdfCanvas{vgpdf.New(size.X, size.Y)}, signPDF
+		file = pdfCanvas{vgpdf.New(size.X, size.Y)}
+		sign = signPDF
 	}
 	page := draw.NewCanvas(printableCanvas{file}, size.X, size.Y)
 	page.SetColor(color.White)

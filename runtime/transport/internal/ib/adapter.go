@@ -71,7 +71,9 @@ func (a *adapter) open(lib verbs.Library, s *Settings, packetSize int) (err erro
 			return fmt.Errorf("a shared receive queue of %d entries, which %s sets: %w", a.SRQMax, srqMaxName, err)
 		}
 	}
-	a.packets, a.outgoing, a.greetings = pool{size: packetSize}, pool{size: packetSize}, pool{size: greetingBuffer}
+	a.packets = pool{size: packetSize}
+	a.outgoing = pool{size: packetSize}
+	a.greetings = pool{size: greetingBuffer}
 	return a.outgoing.grow(a.pd, firstOutgoing)
 }
 

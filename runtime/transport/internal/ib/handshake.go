@@ -156,7 +156,9 @@ func (l *Link) greet(c *connection) (err error) {
 		binary.LittleEndian.PutUint32(b[greetingHeader+4*i:], number)
 	}
 	wr := &l.sendWR[0]
-	wr.AH, wr.RemoteQPN, wr.RemoteQKey = c.ahs[c.via], l.addresses[c.peer].Listeners[path.To], l.qkey()
+	wr.RemoteQKey = l.qkey()
+	wr.AH = c.ahs[c.via]
+	wr.RemoteQPN = l.addresses[c.peer].Listeners[path.To]
 	return l.submit(q, path.From, c.peer)
 }
 
@@ -165,7 +167,8 @@ func (l *Link) takeGreeting(rail int, greeting []byte) (err error) {
 	if len(greeting) < greetingHeader {
 		return nil
 	}
-	peer, flags := int(binary.LittleEndian.Uint32(greeting)), binary.LittleEndian.Uint32(greeting[4:])
+	peer := int(binary.LittleEndian.Uint32(greeting))
+	flags := binary.LittleEndian.Uint32(greeting[4:])
 	if peer >= l.Ranks {
 		return nil
 	}

@@ -37,7 +37,8 @@ func bestFirst[T any](all []T, meritOf func(*T) (m merit, usable bool)) []*T {
 	for i := range all {
 		ranked[i] = &all[i]
 		if _, ok := meritOf(&all[i]); ok {
-			places, usable = append(places, i), append(usable, &all[i])
+			places = append(places, i)
+			usable = append(usable, &all[i])
 		}
 	}
 	slices.SortStableFunc(usable, func(a, b *T) int {

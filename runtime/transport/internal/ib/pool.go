@@ -27,7 +27,8 @@ func (p *pool) grow(pd verbs.PD, n int) error {
 		return fmt.Errorf("%d buffers of %d bytes: %w", n, p.size, err)
 	}
 	p.regions = append(p.regions, mr)
-	p.free, p.buffers = slices.Grow(p.free, n), slices.Grow(p.buffers, n)
+	p.free = slices.Grow(p.free, n)
+	p.buffers = slices.Grow(p.buffers, n)
 	memory, key := mr.Bytes(), mr.LKey()
 	for i := range n {
 		p.free = append(p.free, uint32(len(p.buffers)))

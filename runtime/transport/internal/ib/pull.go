@@ -63,7 +63,8 @@ func (l *Link) Pull(peer int, transfer uint32, dst []byte, w *protocol.Window) (
 		return protocol.Refused, nil
 	}
 	if len(l.vacant) == 0 {
-		l.vacant, l.pulls = append(l.vacant, uint32(len(l.pulls))), append(l.pulls, pull{})
+		l.vacant = append(l.vacant, uint32(len(l.pulls)))
+		l.pulls = append(l.pulls, pull{})
 	}
 	index := l.vacant[len(l.vacant)-1]
 	l.vacant = l.vacant[:len(l.vacant)-1]

@@ -157,7 +157,9 @@ func (l *Link) failed(a *adapter, wc *verbs.WC) error {
 			if survived, err := l.failOver(c, i, wc); survived {
 				return err
 			}
-			rail, peer, cause = c.paths[i].From, c.peer, q.qp.Cause()
+			rail = c.paths[i].From
+			peer = c.peer
+			cause = q.qp.Cause()
 		}
 	}
 	err := l.failure(rail, peer, wc.Status.String(), cmp.Or(cause, usualCause(wc.Status)))

@@ -29,7 +29,8 @@ type region struct {
 }
 
 func (r *region) covers(buf []byte) bool {
-	start, at := uintptr(unsafe.Pointer(unsafe.SliceData(r.bytes))), uintptr(unsafe.Pointer(unsafe.SliceData(buf)))
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(r.bytes)))
+	at := uintptr(unsafe.Pointer(unsafe.SliceData(buf)))
 	return at >= start && at-start+uintptr(len(buf)) <= uintptr(len(r.bytes))
 }
 

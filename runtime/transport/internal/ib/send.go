@@ -89,14 +89,16 @@ func (l *Link) compose(q *queue, id workID, n int) []byte {
 	wr := &l.sendWR[0]
 	*wr = verbs.SendWR{Opcode: verbs.OpSend}
 	if n <= q.inline {
-		wr.ID, wr.Inline = uint64(id.withIndex(noBuffer)), l.inline[:n]
+		wr.ID = uint64(id.withIndex(noBuffer))
+		wr.Inline = l.inline[:n]
 		wr.Flags |= verbs.SendInline
 		return wr.Inline
 	}
 	buffers := &q.adapter.outgoing
 	index := buffers.take()
 	l.sendSGE[0] = buffers.span(index, n)
-	wr.ID, wr.SGEs = uint64(id.withIndex(index)), l.sendSGE[:]
+	wr.ID = uint64(id.withIndex(index))
+	wr.SGEs = l.sendSGE[:]
 	return buffers.buffers[index].bytes[:n]
 }
 
@@ -107,7 +109,8 @@ func (l *Link) submit(q *queue, rail, peer int) error {
 	if wr.Flags&verbs.SendInline != 0 && q.unsignalled < messaging.MostUnsignalled && 2*(q.room-1) > a.SendWQE && 4*(a.sendRoom-1) > a.CQ {
 		q.unsignalled++
 	} else {
-		wr.ID, q.unsignalled = uint64(workID(wr.ID).withCovers(q.unsignalled)), 0
+		wr.ID = uint64(workID(wr.ID).withCovers(q.unsignalled))
+		q.unsignalled = 0
 		wr.Flags |= verbs.SendSignaled
 	}
 	wr.RemoteSRQN = q.srqn

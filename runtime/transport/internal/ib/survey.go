@@ -60,7 +60,8 @@ func Survey(lib verbs.Library) Inventory {
 	devices := make([]Device, len(listed))
 	for i, l := range listed {
 		d := &devices[i]
-		d.Name, d.IWARP = l.Name, l.Transport == verbs.TransportIWARP || strings.HasPrefix(l.Name, "cxgb")
+		d.IWARP = l.Transport == verbs.TransportIWARP || strings.HasPrefix(l.Name, "cxgb")
+		d.Name = l.Name
 		if err := d.query(lib); err != nil {
 			d.Problem = err.Error()
 		}

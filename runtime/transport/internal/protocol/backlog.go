@@ -29,7 +29,9 @@ func (e *Endpoint) oldestFor(peer int) *entry {
 }
 
 func (e *Endpoint) postpone(en *entry) {
-	en.Tag, en.Mask, en.Value.state = host.Tag{Source: uint32(en.Value.peer)}, host.Exact(), awaitingRoom
+	en.Mask = host.Exact()
+	en.Tag = host.Tag{Source: uint32(en.Value.peer)}
+	en.Value.state = awaitingRoom
 	e.backlog.Push(en)
 }
 

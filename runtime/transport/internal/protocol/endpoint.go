@@ -76,7 +76,8 @@ func New(h host.Host, rank int, links []Link, linkTo func(peer int) Link, expres
 func (e *Endpoint) newEntry(id host.RequestID, buf []byte) *entry {
 	if len(e.free) == 0 {
 		en := &entry{Value: request{number: uint32(len(e.entries))}}
-		e.entries, e.free = append(e.entries, en), append(e.free, en)
+		e.entries = append(e.entries, en)
+		e.free = append(e.free, en)
 	}
 	en := e.free[len(e.free)-1]
 	e.free = e.free[:len(e.free)-1]

@@ -41,7 +41,10 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 	en := e.completed.First()
 	e.completed.Remove(en)
 	r := &en.Value
-	c.ID, c.Tag, c.Size, c.Room = r.id, r.message.Tag, r.message.Size, int64(len(r.buf))
+	c.ID = r.id
+	c.Tag = r.message.Tag
+	c.Size = r.message.Size
+	c.Room = int64(len(r.buf))
 	e.release(en)
 	return true, nil
 }

@@ -57,7 +57,8 @@ func (inv *Inventory) dropShut(files fs.FS) (shut error) {
 			err = device.Close()
 		}
 		if errors.Is(err, fs.ErrPermission) {
-			u.Ports, shut = nil, fmt.Errorf("/dev/%s does not open: %w", u.Name, fs.ErrPermission)
+			u.Ports = nil
+			shut = fmt.Errorf("/dev/%s does not open: %w", u.Name, fs.ErrPermission)
 		}
 	}
 	if slices.ContainsFunc(inv.Units, hfi1.Unit.Active) {
