@@ -24,8 +24,6 @@ type lineUse struct {
 	seen, next Sharing
 	// upFor is the nanoseconds for which the one that it saw had been visible.
 	upFor uint16
-	// pulling says that it has read a flag since it last wrote one.
-	pulling bool
 }
 
 // Share says that another core is one of several that will read the next flag, and n bytes
@@ -45,7 +43,7 @@ func (c *Core) Publish(d ladder.Level, n int64) {
 		c.announceSend(false)
 	}
 	local := c.node.machine.costs.Local(max(d, c.lines.next.farthest))
-	c.lines.pulling, c.lines.next.dirty = false, math.MaxUint8
+	c.pulling, c.lines.next.dirty = false, math.MaxUint8
 	if m := c.node.memory; m != nil && len(m.readerCaches) > 0 {
 		// The first reader under each last-level cache brings the bytes there for the rest.
 		readers := len(m.readerCaches)
@@ -102,10 +100,10 @@ func (c *Core) Collect(d ladder.Level, n int64, apart bool) {
 	if apart {
 		miss *= 2
 	}
-	if c.lines.pulling { // misses overlap, so its lines have been on their way since the flag came up
+	if c.pulling { // misses overlap, so its lines have been on their way since the flag came up
 		miss = min(miss, max(costs.LineGap, miss-sim.Time(c.lines.upFor)*ns))
 	}
-	c.lines.pulling = true
+	c.pulling = true
 	c.wrote(n)
 	if c.plain(n) {
 		c.Now += miss + local.ReceivePerByte.Of(n)

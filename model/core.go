@@ -23,6 +23,7 @@ type Core struct {
 	socket   uint8
 	mood     mood
 	far      bool // its socket has no adapter
+	pulling  bool // it has read a flag since it last wrote one
 }
 
 // mood says whether a core's work takes just what it costs.
@@ -41,6 +42,7 @@ func (n *Node) Core(index int) Core {
 	if noise.Jitter > 0 || noise.Interrupts.Duration > 0 {
 		c.mood, c.random = noisy, c.stream(jitterStream)
 	}
+	n.admit(c.index)
 	c.far = !n.spec.HasAdapterOn(int(c.socket))
 	return c
 }
@@ -62,8 +64,8 @@ func (c *Core) Spend(d sim.Time) {
 
 // Call enters one operation of the library, whose buffers have so many bytes.
 func (c *Core) Call(buffers int64) {
-	c.written, c.lines.pulling = 0, false
-	if buffers >= streamingFrom {
+	c.written, c.pulling = 0, false
+	if buffers > firstLevelCache && c.node.tenant == severalTenants {
 		c.occupy(buffers)
 	}
 	c.Spend(c.node.machine.costs.Call)

@@ -102,6 +102,7 @@ type Node struct {
 	due       sim.Time   // its latest event so far, but for its links' own
 	cell      sim.Cell
 	solo      bool
+	tenant    uint16 // 1 + the only core in use, or severalTenants
 }
 
 // Index returns the node's number.

@@ -24,6 +24,7 @@ func (c *Core) Enqueue(to *Core) {
 // Rest forgets what the core has left in the caches.
 func (c *Core) Rest() {
 	c.queue, c.written, c.lines = queueWriter{}, 0, lineUse{}
+	c.pulling = false
 	if c.node.memory != nil {
 		c.occupy(0)
 	}

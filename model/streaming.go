@@ -1,6 +1,8 @@
 package model
 
 import (
+	"math"
+
 	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/sim"
 )
@@ -15,6 +17,18 @@ type stream struct {
 
 // streamingFrom is the size from which a copy loads the socket's memory system.
 const streamingFrom = 2048
+
+const severalTenants = math.MaxUint16
+
+// admit notes that a core is in use. One that is alone on its node is too slow to feel the rate of
+// memory, so a job with a rank on each of very many nodes need keep no footprints.
+func (n *Node) admit(core uint16) {
+	if n.tenant == 0 || n.tenant == core+1 {
+		n.tenant = core + 1
+		return
+	}
+	n.tenant = severalTenants
+}
 
 func (c *Core) occupy(buffers int64) { c.node.memoryUse().streams[c.index].footprint = buffers }
 

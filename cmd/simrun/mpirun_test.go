@@ -93,6 +93,7 @@ func TestMpirun(t *testing.T) {
 			if library[1] == "" {
 				t.Run("times and traffic", m.matchBuiltInSteps)
 				t.Run("own choices", m.matchOwnChoices)
+				t.Run("caches and domains", m.splitNode)
 				t.Run("refusals", m.refuse)
 				t.Run("as a step", m.runStep)
 				t.Run("nothing is left", m.leaveNothing)
@@ -109,6 +110,11 @@ func (m *mpiUser) takeTour(t *testing.T) {
 	// Open MPI 4 and 5 have one soname, so a folder that the user cannot read would go unnoticed.
 	shows(t, m.mpirun(t, 0, "job: {ranks: 1}", "cases", "names_library"), 1, "^"+strings.Replace(m.library, "MPI ", "MPI v", 1))
 	shows(t, m.mpirun(t, 0, "", "cases", "names_app", ":", m.program("cases"), "names_app"), 4, `^rank (0 is of app 0|[1-3] is of app 1)$`)
+}
+
+func (m *mpiUser) splitNode(t *testing.T) {
+	const chiplets = "cluster: {nodes: 1, node: {cores_per_socket: 8, numa_per_socket: 2, cores_per_cache: 2}}\njob: {ranks: 8}"
+	shows(t, m.mpirun(t, 0, chiplets, "cases", "splits_node"), 8, `^cache 2 numa 4 socket 8$`)
 }
 
 func (m *mpiUser) keepVirtualTime(t *testing.T) {

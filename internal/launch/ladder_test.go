@@ -91,3 +91,17 @@ func TestTheCPUGivesShapeAndCosts(t *testing.T) {
 		}
 	}
 }
+
+// On two Xeons, the first reader on the second socket makes a flat bcast three to four times slower.
+func TestAFlatBcastJumpsAtTheSecondSocket(t *testing.T) {
+	mean := func(ranks int) float64 {
+		return float64(rowOf(t, `
+cluster: {node: {cores_per_socket: 12}}
+job: {ranks: %d}
+params: {coll.hierarchy: [node, network]}
+workload: [{op: bcast, algorithm: hierarchical, radix: 24, bytes: 8}]`, ranks).Avg)
+	}
+	if within, jump, beyond := mean(12)/mean(6), mean(13)/mean(12), mean(24)/mean(13); within > 1.15 || jump < 3 || jump > 5.5 || beyond > 1 {
+		t.Errorf("from 6 to 12, 13 and 24 ranks the mean grows %.2f, %.2f and %.2f times", within, jump, beyond)
+	}
+}

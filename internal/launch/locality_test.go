@@ -74,3 +74,19 @@ func TestANearerRailOnAnotherNetworkIsNotTaken(t *testing.T) {
 cluster: {nodes: 2, node: {cores_per_socket: 1, adapters: [{name: mlx5_0, socket: 0}, {name: mlx5_1, socket: 1, ports: [{network: storage}]}]}}
 workload: [{op: pingpong, pairs: [[0, 3]]}]`)
 }
+
+func TestEachChoiceOfRailIsDescribedOnce(t *testing.T) {
+	s, err := scenario.Read(`
+cluster: {nodes: 2, node: {cores_per_socket: 4, numa_per_socket: 4, adapters: [{name: mlx5_0, numa: 1}, {name: mlx5_1, numa: 5}]}}
+workload: [{op: barrier}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := Describe(&text, s, backend.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	if got := text.String(); strings.Count(got, "Devices on") != 2 || !strings.Contains(got, "for rank 4 and those near it") {
+		t.Error(got)
+	}
+}

@@ -3,10 +3,10 @@ package transport
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/simrun/simrun/hw/verbs"
-	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/runtime/transport/internal/ib"
 	"github.com/simrun/simrun/runtime/transport/internal/sm"
 )
@@ -68,7 +68,26 @@ func (p *Plan) Describe() []Description {
 			d.Lowered = o.choice.Lowered
 		}
 	}
-	return descriptions
+	return tellApart(descriptions, first)
+}
+
+// tellApart keeps one of the descriptions that are alike. Where some hosts have several, as their ranks
+// are near different adapters, it names the first rank of each.
+func tellApart(all []Description, first []int) (distinct []Description) {
+	var ranks []int
+	byHosts := map[string][]int{}
+	for i, d := range all {
+		if !slices.ContainsFunc(byHosts[d.Hosts], func(j int) bool { return reflect.DeepEqual(distinct[j], d) }) {
+			byHosts[d.Hosts] = append(byHosts[d.Hosts], len(distinct))
+			distinct, ranks = append(distinct, d), append(ranks, first[i])
+		}
+	}
+	for i := range distinct {
+		if d := &distinct[i]; len(byHosts[d.Hosts]) > 1 {
+			d.Hosts += fmt.Sprintf(", for rank %d and those near it", ranks[i])
+		}
+	}
+	return distinct
 }
 
 func (p *Plan) describeComponent(k Kind, rank int) Component {
@@ -123,7 +142,6 @@ func (p *Plan) describeDevices(o *selection) []DeviceDescription {
 		about := DeviceDescription{Name: d.Name, Type: d.Type(), Detail: fmt.Sprintf(
 			"max_cqe %d, max_qp_wr %d, max_sge %d, max_srq_wr %d, max_srq_sge %d, max_qp_rd_atom %d, XRC %t",
 			a.MaxCQE, a.MaxQPWR, a.MaxSGE, a.MaxSRQWR, a.MaxSRQSGE, a.MaxQPRdAtom, a.Caps&verbs.CapXRC != 0)}
-		about.Detail += map[ladder.Level]string{ladder.NUMA: "; in these ranks' NUMA domain", ladder.Socket: "; on these ranks' socket"}[d.Distance]
 		if d.Problem != "" {
 			about.Detail = "skipped: it does not open (" + d.Problem + ")"
 		}

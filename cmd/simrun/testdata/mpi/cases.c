@@ -181,6 +181,20 @@ static void names_app(void) {
 	printf("rank %d is of app %d\n", rank, flag ? *app : -1);
 }
 
+static void splits_node(void) {
+#ifdef OPEN_MPI
+	const int levels[] = {OMPI_COMM_TYPE_L3CACHE, OMPI_COMM_TYPE_NUMA, OMPI_COMM_TYPE_SOCKET};
+	int sizes[3];
+	for (int i = 0; i < 3; i++) {
+		MPI_Comm part;
+		MPI_Comm_split_type(WORLD, levels[i], 0, MPI_INFO_NULL, &part);
+		MPI_Comm_size(part, &sizes[i]);
+		MPI_Comm_free(&part);
+	}
+	printf("cache %d numa %d socket %d\n", sizes[0], sizes[1], sizes[2]);
+#endif
+}
+
 // leaves_transfers leaves a buffered send and a freed receive for MPI_Finalize to end.
 static void leaves_transfers(void) {
 	static char block[1 << 20], attached[2 << 20];
@@ -222,5 +236,6 @@ int main(int argc, char **argv) {
 	CASE(deadlock) CASE(skips_barrier) CASE(spins) CASE(aborts) CASE(crashes) CASE(crashes_beside_endless_work) CASE(forgets_finalize)
 	CASE(hangs) CASE(shares_window) CASE(sums) CASE(waits) CASE(naps) CASE(works) CASE(mixes)
 	CASE(times_on_thread) CASE(watches_window) CASE(counts_arrivals) CASE(chats) CASE(names_library) CASE(names_app) CASE(leaves_transfers)
+	CASE(splits_node)
 	return MPI_Finalize();
 }
