@@ -10,7 +10,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario/result"
 )
 
-func longestTimes(t *testing.T, format string, args ...any) (times []result.Time) {
+func rowsOf(t *testing.T, format string, args ...any) []result.Row {
 	t.Helper()
 	s, err := scenario.Read(fmt.Sprintf(format, args...))
 	if err != nil {
@@ -20,7 +20,12 @@ func longestTimes(t *testing.T, format string, args ...any) (times []result.Time
 	if len(run.Rows) == 0 {
 		t.Fatalf("no rows: %+v", run)
 	}
-	for _, row := range run.Rows {
+	return run.Rows
+}
+
+func longestTimes(t *testing.T, format string, args ...any) (times []result.Time) {
+	t.Helper()
+	for _, row := range rowsOf(t, format, args...) {
 		times = append(times, row.Max)
 	}
 	return times
@@ -95,11 +100,11 @@ func TestTheCPUGivesShapeAndCosts(t *testing.T) {
 // On two Xeons, the first reader on the second socket makes a flat bcast three to four times slower.
 func TestAFlatBcastJumpsAtTheSecondSocket(t *testing.T) {
 	mean := func(ranks int) float64 {
-		return float64(rowOf(t, `
+		return float64(rowsOf(t, `
 cluster: {node: {cores_per_socket: 12}}
 job: {ranks: %d}
 params: {coll.hierarchy: [node, network]}
-workload: [{op: bcast, algorithm: hierarchical, radix: 24, bytes: 8}]`, ranks).Avg)
+workload: [{op: bcast, algorithm: hierarchical, radix: 24, bytes: 8}]`, ranks)[0].Avg)
 	}
 	if within, jump, beyond := mean(12)/mean(6), mean(13)/mean(12), mean(24)/mean(13); within > 1.15 || jump < 3 || jump > 5.5 || beyond > 1 {
 		t.Errorf("from 6 to 12, 13 and 24 ranks the mean grows %.2f, %.2f and %.2f times", within, jump, beyond)
