@@ -75,6 +75,8 @@ type Memory interface {
 
 	// Edit is Write for a line that the rank then fills in itself.
 	Edit(line Addr) *Line
+	// Prefetch says that the rank will soon Edit a line. It changes nothing but the time that takes.
+	Prefetch(line Addr)
 	// Peek is Await on a line's flag. It returns the line for reading, or nil. Emulated, its
 	// probes take no time: the rank is woken at the instant that one would have found the flag.
 	Peek(line Addr, least uint64, probes int) *Line

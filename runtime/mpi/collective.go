@@ -56,11 +56,11 @@ func (c *Comm) begin(k *collective, o *operation, blocking bool) error {
 	}
 	c.history.add(made)
 	p.host.Charge(host.Arrival, host.NoPeer, 0)
-	o.arguments = coll.Arguments{
-		In: k.in.Buffer, Out: k.out.Buffer, InBlocks: k.inBlocks, OutBlocks: k.outBlocks,
-		InPlace: k.inPlace, Counted: p.counted, Blocking: blocking,
-	}
-	p.fail(c.state.Start(&o.Operation, made.plan, &o.arguments))
+	// Field by field: a copy of the whole would wait for the narrow stores that built it.
+	a := &o.arguments
+	a.In, a.Out, a.InBlocks, a.OutBlocks = k.in.Buffer, k.out.Buffer, k.inBlocks, k.outBlocks
+	a.InPlace, a.Counted, a.Blocking = k.inPlace, p.counted, blocking
+	p.fail(c.state.Start(&o.Operation, made.plan, a))
 	if p.err != nil {
 		p.suspend() // for good
 	}

@@ -71,7 +71,7 @@ func Probe(c *Comm, from, tag int) (Status, error) {
 	if err := c.checkFilter(from, tag); err != nil {
 		return Status{}, fmt.Errorf("probe: %w", err)
 	}
-	p.filter = c.filter(from, tag)
+	p.filter.tag, p.filter.mask, p.filter.peer = c.filter(from, tag)
 	p.block(aMessage)
 	return c.probed(), nil
 }
@@ -83,7 +83,7 @@ func Iprobe(c *Comm, from, tag int) (found bool, s Status, err error) {
 		p.enter()
 		return false, Status{}, fmt.Errorf("probe: %w", err)
 	}
-	p.filter = c.filter(from, tag)
+	p.filter.tag, p.filter.mask, p.filter.peer = c.filter(from, tag)
 	if !p.poll(aMessage) {
 		return false, Status{}, nil
 	}
@@ -113,7 +113,15 @@ func (c *communicator) checkAddress(peer, tag int) error {
 }
 
 func (c *communicator) checkSend(buf buffer, to, tag int) error {
-	return errors.Join(c.checkAddress(to, tag), buf.check())
+	return both(c.checkAddress(to, tag), buf.check())
+}
+
+// both is errors.Join at no cost to a call that has no error.
+func both(a, b error) error {
+	if a == nil && b == nil {
+		return nil
+	}
+	return errors.Join(a, b)
 }
 
 func (c *communicator) checkFilter(from, tag int) error {
@@ -132,16 +140,17 @@ type filter struct {
 	peer      int
 }
 
-func (c *communicator) filter(from, tag int) filter {
-	f := filter{tag: host.Tag{Context: c.group.Context()}, mask: host.Tag{Context: host.Exact().Context}, peer: host.NoPeer}
+// filter returns the fields of a filter, which unlike the whole stay in registers.
+func (c *communicator) filter(from, tag int) (label, mask host.Tag, peer int) {
+	label.Context, mask.Context, peer = c.group.Context(), host.Exact().Context, host.NoPeer
 	if from != AnySource {
-		f.peer = c.group.WorldRank(from)
-		f.tag.Source, f.mask.Source = uint32(f.peer), host.Exact().Source
+		peer = c.group.WorldRank(from)
+		label.Source, mask.Source = uint32(peer), host.Exact().Source
 	}
 	if tag != AnyTag {
-		f.tag.User, f.mask.User = uint32(tag), host.Exact().User
+		label.User, mask.User = uint32(tag), host.Exact().User
 	}
-	return f
+	return label, mask, peer
 }
 
 func (c *communicator) send(r *Request, buf buffer, to, tag int, mode host.SendMode) *Request {
@@ -151,15 +160,15 @@ func (c *communicator) send(r *Request, buf buffer, to, tag int, mode host.SendM
 	if err := c.checkSend(buf, to, tag); err != nil {
 		return p.requests.refuse(r, fmt.Errorf("send: %w", err))
 	}
-	peer, id := c.group.WorldRank(to), p.requests.post(r)
+	peer := c.group.WorldRank(to)
 	if p.counted && peer != p.rank.ID() {
 		p.rank.Count(peer, buf.Len())
 	}
 	label := host.Tag{User: uint32(tag), Source: uint32(p.rank.ID()), Context: c.group.Context()}
-	done, err := p.rank.Endpoint().Send(id, peer, label, buf.Buffer, mode)
+	done, err := p.rank.Endpoint().Send(p.requests.nextID(), peer, label, buf.Buffer, mode)
 	p.fail(err)
-	if done {
-		p.requests.complete(&host.Completion{ID: id})
+	if !done {
+		p.requests.post(r)
 	}
 	return r
 }
@@ -168,17 +177,17 @@ func (c *communicator) receive(r *Request, buf buffer, from, tag int, blocking b
 	p := c.process
 	p.enter()
 	*r = Request{comm: c, receives: true}
-	if err := errors.Join(c.checkFilter(from, tag), buf.check()); err != nil {
+	if err := both(c.checkFilter(from, tag), buf.check()); err != nil {
 		return p.requests.refuse(r, fmt.Errorf("receive: %w", err))
 	}
-	f, id := c.filter(from, tag), p.requests.post(r)
+	label, mask, _ := c.filter(from, tag)
 	if blocking && from != AnySource {
-		if received := p.rank.SpinRecv(f.tag, f.mask, buf.Buffer); received != nil {
-			received.ID, p.fruitless = id, 0
-			p.requests.complete(received)
+		if received := p.rank.SpinRecv(label, mask, buf.Buffer); received != nil {
+			p.fruitless = 0
+			p.requests.received(r, received)
 			return r
 		}
 	}
-	p.fail(p.rank.Endpoint().Recv(id, f.tag, f.mask, buf.Buffer))
+	p.fail(p.rank.Endpoint().Recv(p.requests.post(r), label, mask, buf.Buffer))
 	return r
 }

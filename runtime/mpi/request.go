@@ -114,25 +114,36 @@ type requestTable struct {
 	collective *operation
 }
 
-func (t *requestTable) post(r *Request) host.RequestID {
-	r.pending = true
+// nextID returns what post will.
+func (t *requestTable) nextID() host.RequestID {
 	slot := len(t.posted)
 	if last := len(t.vacant) - 1; last >= 0 {
-		slot, t.vacant = t.vacant[last], t.vacant[:last]
-		t.posted[slot] = r
+		slot = t.vacant[last]
+	}
+	return coll.Foreign | host.RequestID(slot)
+}
+
+func (t *requestTable) post(r *Request) host.RequestID {
+	id := t.nextID()
+	r.pending = true
+	if last := len(t.vacant) - 1; last >= 0 {
+		t.posted[t.vacant[last]], t.vacant = r, t.vacant[:last]
 	} else {
 		t.posted = append(t.posted, r)
 	}
-	return coll.Foreign | host.RequestID(slot)
+	return id
 }
 
 func (t *requestTable) complete(c *host.Completion) {
 	slot := int(c.ID &^ coll.Foreign)
 	r := t.posted[slot]
 	t.posted[slot], t.vacant, r.pending = nil, append(t.vacant, slot), false
-	if !r.receives {
-		return
+	if r.receives {
+		t.received(r, c)
 	}
+}
+
+func (t *requestTable) received(r *Request, c *host.Completion) {
 	r.status = r.comm.status(c.Envelope)
 	if c.Size > c.Room {
 		t.refuse(r, fmt.Errorf("%w: rank %d sent %d bytes with tag %d, and there was room for %d",

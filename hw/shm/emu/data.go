@@ -111,3 +111,6 @@ func (m *Memory) Fetch(dst host.Buffer, owner int, src shm.Remote) error {
 	dst.CopyFrom(n.exposed[slot].Slice(offset, dst.Len()))
 	return nil
 }
+
+// Prefetch implements [shm.Memory]. What it saves is part of the costs of a message.
+func (*Memory) Prefetch(shm.Addr) {}

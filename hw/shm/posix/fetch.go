@@ -34,6 +34,7 @@ func allowSiblings() {
 // through an interface it is not on a stack, which could move.
 func (m *Memory) Expose(buf host.Buffer) shm.Remote {
 	m.exposed++
+	m.copied.add(buf.Bytes(), collapse)
 	return shm.Remote(uintptr(unsafe.Pointer(unsafe.SliceData(buf.Bytes()))))
 }
 
@@ -49,6 +50,7 @@ func (m *Memory) Fetch(dst host.Buffer, rank int, src shm.Remote) error {
 	if err := o.allowed(); err != nil {
 		return err
 	}
+	m.copied.add(dst.Bytes(), collapse)
 	if err := o.readWithHelp(m.config.Rank, dst.Bytes(), uint64(src)); err != nil {
 		return fmt.Errorf("reading %d bytes from the memory of rank %d: %w", dst.Len(), rank, err)
 	}

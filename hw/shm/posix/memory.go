@@ -39,6 +39,7 @@ type Memory struct {
 	config     Config
 	owners     map[int]*owner
 	lender     *lender
+	copied     copiedBytes
 	warned     bool
 	singleWait bool // the kernel cannot wait on several futexes
 }
@@ -66,7 +67,7 @@ func New(c Config) *Memory {
 	if c.Dir == "" {
 		c.Dir = defaultDir
 	}
-	return &Memory{config: c, owners: map[int]*owner{}}
+	return &Memory{config: c, owners: map[int]*owner{}, copied: copiedBytes{}}
 }
 
 // Write implements [shm.Memory].
@@ -109,6 +110,11 @@ func (v *view) line(offset int64) unsafe.Pointer {
 // Edit implements [shm.Memory].
 func (m *Memory) Edit(line shm.Addr) *shm.Line {
 	return (*shm.Line)(m.views[line.Owner][line.Segment].line(line.Offset))
+}
+
+// Prefetch implements [shm.Memory].
+func (m *Memory) Prefetch(line shm.Addr) {
+	prefetchToWrite(m.views[line.Owner][line.Segment].line(line.Offset))
 }
 
 // Peek implements [shm.Memory].

@@ -46,6 +46,7 @@ func (l *Link) SpinRecv(tag, mask host.Tag, buf host.Buffer, c *host.Completion)
 	if slot == nil {
 		return false
 	}
+	l.prepareReply(p)
 	sent, eager := protocol.DecodeEager(slot.Body[:])
 	length := payloadLength(slot)
 	if !eager || length > inlineSize || !sent.Matches(tag, mask) {

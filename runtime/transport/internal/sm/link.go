@@ -53,6 +53,7 @@ type peer struct {
 	held               *[ringSlots]uint64 // the chunks of each slot that is not acknowledged
 	holding            int                // how many chunks that is
 	wanted             int64              // the payload that Ready refused, or -1
+	spoke              bool               // the last packet between the two went out
 }
 
 // NewLink returns the link of a rank whose domain's segments are all attached.
@@ -172,7 +173,7 @@ func (l *Link) publish(p *peer, slot *shm.Line, length int) {
 	binary.LittleEndian.PutUint32(slot.Body[lengthAt:], uint32(length))
 	l.fenceTo(int(p.outbound.Owner))
 	l.memory.Store(p.slotOut(), p.sent+1)
-	p.sent++
+	p.sent, p.spoke = p.sent+1, true
 	if p.sent == 1 {
 		l.memory.Add(l.announcements(p.outbound.Owner, l.self/64), 1<<(l.self%64))
 	}

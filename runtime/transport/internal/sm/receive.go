@@ -25,6 +25,7 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 			l.turn = 0
 		}
 		if slot := l.memory.Peek(p.slotIn(), p.received+1, pollProbes); slot != nil {
+			l.prepareReply(p)
 			packet.Decode(slot.Body[:])
 			packet.Peer, packet.Length = int(p.outbound.Owner), int64(payloadLength(slot))
 			l.takeCredits(p, slot)
@@ -33,6 +34,15 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// prepareReply follows the first packet from a peer since one went to it, as a reply is then likely. The peer
+// polls the slot for that, so the line has to be taken from it, which can go on while the reply is made.
+func (l *Link) prepareReply(p *peer) {
+	if p.spoke {
+		p.spoke = false
+		l.memory.Prefetch(p.slotOut())
+	}
 }
 
 func payloadLength(slot *shm.Line) int { return int(binary.LittleEndian.Uint32(slot.Body[lengthAt:])) }
