@@ -35,17 +35,18 @@ func (l layout) job() string {
 	return fmt.Sprintf("job: {ranks_per_node: %d, map_by: %s}\n", l.ranks/l.nodes, l.mapBy)
 }
 
-// sync is that of a scenario's step by default, since those are the times that a fit is to predict.
+// sync is aligned for collectives with data, as in a scenario's steps, since those are the times that a fit is to
+// predict. Pairs within a node follow them: the data is then written anew for each call, and is not yet in the receiver's cache.
 func (r *Row) sync() scenario.Sync {
-	if step := (scenario.Step{Op: r.op}); step.Synced() {
-		return scenario.SyncAligned
+	if r.op == "barrier" || r.pairs != nil && r.layout.nodes > 1 {
+		return scenario.SyncNone
 	}
-	return scenario.SyncNone
+	return scenario.SyncAligned
 }
 
 // step returns the row as an entry of a workload.
 func (r *Row) step() string {
-	keys := []string{"op: " + string(r.op), fmt.Sprint("bytes: ", r.bytes)}
+	keys := []string{"op: " + string(r.op), fmt.Sprint("bytes: ", r.bytes), "sync: " + string(r.sync())}
 	if r.algorithm != "" {
 		keys = append(keys, "algorithm: "+r.algorithm)
 	}
