@@ -85,7 +85,10 @@ func (r *recorder) lastPeer(rank int) int32 {
 	return timeline.NoRank
 }
 
-// Repeat does the core's last piece of work, which began at from, until it is done so many times.
+// Steady reports whether no noise or fault bears on the core, so that equal work takes equally long.
+func (c *Core) Steady() bool { return c.mood == calm }
+
+// Repeat does the last piece of work of a steady core, which began at from, until it is done so many times.
 func (c *Core) Repeat(from sim.Time, times int64) {
 	c.Now = from + (c.Now-from)*sim.Time(times)
 	if r := c.node.machine.recorder; r != nil {

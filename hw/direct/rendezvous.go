@@ -80,7 +80,13 @@ func (e *Endpoint) chargePieces(w host.Work, peer int, size int64, route *Route)
 	count, core := pieceCount(size, route), &e.host.Core
 	before := core.Now
 	e.host.Charge(w, peer, size/count)
-	core.Repeat(before, count)
+	if core.Steady() {
+		core.Repeat(before, count)
+		return
+	}
+	for range count - 1 {
+		e.host.Charge(w, peer, size/count)
+	}
 }
 
 // finish completes the receive and lets the sender go.

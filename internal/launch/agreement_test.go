@@ -49,6 +49,13 @@ workload: [{op: bandwidth, bytes: 8, window: %d, bidirectional: true, iterations
 	}
 }
 
+func TestAnInterruptionDelaysACopyInPiecesOnce(t *testing.T) {
+	t.Parallel()
+	disagreement(t, `cluster: {nodes: 1, node: {single_copy: false}, noise: {interrupts: {every: 30us, duration: 10us}}}
+job: {ranks: 2}
+workload: [{op: bandwidth, bytes: 4MiB, window: 2, bidirectional: true}]`)
+}
+
 // Acknowledgements return by the other spine.
 func TestALinkThatOnlyCarriesAcknowledgementsFailsAConnection(t *testing.T) {
 	t.Parallel()

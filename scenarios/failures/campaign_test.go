@@ -200,10 +200,12 @@ func explained(s *scenario.Scenario, run *result.Run, message string) bool {
 			return strings.Contains(message, f.Target+" was killed at "+start)
 		case f.Kind == "adapter_removed":
 			return strings.Contains(message, "removed at "+start)
-		case !gaveUp, losing == 1 && f.End != 0 && f.End-f.Start < patience:
+		case !gaveUp:
 			return false
-		case f.Kind == "packet_loss":
+		case f.Kind == "packet_loss": // however briefly, as a NAK spends a retry at once
 			return strings.Contains(message, "of packets since "+start)
+		case losing == 1 && f.End != 0 && f.End-f.Start < patience:
+			return false
 		}
 		return strings.HasSuffix(f.Kind, "_down") && strings.Contains(message, "down since "+start)
 	})
