@@ -2,7 +2,9 @@ package app
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,7 +60,7 @@ func (a *app) describeHost(cmd *cobra.Command, flags *scenarioFlags) error {
 	if flags.backend != "" || flags.seed != "" {
 		return usageError(cmd, errors.New("--backend and --seed need a scenario"))
 	}
-	_, values, err := readParameters(flags.sets)
+	values, err := readParameters(flags.sets)
 	if err != nil {
 		return err
 	}
@@ -66,19 +68,18 @@ func (a *app) describeHost(cmd *cobra.Command, flags *scenarioFlags) error {
 }
 
 // readParameters reads --set where there is no scenario. The values also have the environment's.
-func readParameters(sets []string) (given []scenario.Setting, values *param.Values, err error) {
+func readParameters(sets []string) (*param.Values, error) {
 	var settings []param.Setting
 	for _, set := range sets {
-		key, value, err := cutSetting("--set", set, "KEY=VALUE, as in verbs.num_hcas=2")
-		if err != nil {
-			return nil, nil, err
+		key, value, ok := strings.Cut(set, "=")
+		if !ok {
+			return nil, fmt.Errorf("--set %s: write KEY=VALUE, as in verbs.num_hcas=2", set)
 		}
-		given = append(given, scenario.Setting{Key: key, Value: value})
-		settings = append(settings, param.Set(key, value))
+		settings = append(settings, param.Set(strings.TrimSpace(key), value))
 	}
-	values, err = param.New(scenario.Params(), settings...)
-	if err == nil {
-		values, err = values.WithEnv(os.LookupEnv)
+	values, err := param.New(scenario.Params(), settings...)
+	if err != nil {
+		return nil, err
 	}
-	return given, values, err
+	return values.WithEnv(os.LookupEnv)
 }

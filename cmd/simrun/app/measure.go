@@ -46,10 +46,11 @@ func (a *app) measure(ctx context.Context, f *measureFlags) error {
 	if err != nil {
 		return failed(err)
 	}
-	machine := measure.NewMachine(resources)
-	if machine.Params, _, err = readParameters(f.sets); err != nil {
+	params, err := readParameters(f.sets)
+	if err != nil {
 		return err
 	}
+	machine := measure.NewMachine(resources, params)
 	if !real.Follower() {
 		if err := checkOutputs(nil, f.scenario); err != nil {
 			return err

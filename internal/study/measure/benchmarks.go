@@ -44,9 +44,10 @@ func twoCores() []benchmark {
 		{op: "barrier", algorithm: "recursive_doubling", sizes: sizes(0)},
 		{op: "bcast", algorithm: hierarchical, sizes: sizes(8, kib, 4*kib, 64*kib)},
 		{op: "reduce", algorithm: hierarchical, sizes: sizes(8, kib, 4*kib, 64*kib)},
-		{op: "bcast", algorithm: "linear", sizes: sizes(8, 256, 4*kib, 64*kib)},
-		{op: "reduce", algorithm: "linear", sizes: sizes(8, 4*kib, 64*kib, mib)},
-		{op: "allreduce", algorithm: "recursive_doubling", sizes: sizes(8, 256, 4*kib, 64*kib, mib)},
+		{op: "bcast", algorithm: "linear", sizes: sizes(8, 64, 256, kib, 4*kib, 16*kib, 32*kib, 64*kib, 256*kib)},
+		{op: "reduce", algorithm: "linear", sizes: sizes(8, 128, 2*kib, 16*kib, 64*kib, mib)},
+		{op: "allgather", algorithm: "recursive_doubling", sizes: sizes(8, 64, kib, 16*kib, 32*kib, 256*kib)},
+		{op: "allreduce", algorithm: "recursive_doubling", sizes: sizes(8, 256, 4*kib, 16*kib, 64*kib, mib)},
 	}...)
 }
 

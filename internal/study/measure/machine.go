@@ -9,18 +9,16 @@ import (
 
 	"github.com/simrun/simrun/internal/backend/real"
 	"github.com/simrun/simrun/internal/ladder"
-	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/site"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/param"
 )
 
 // Machine is what there is to measure: the job's cores on its first node, and a launcher's ranks.
 type Machine struct {
-	// Params are those that the user has set for every row.
-	Params []scenario.Setting
-
-	shape model.NodeSpec
+	values *param.Values
+	shape  model.NodeSpec
 	// cores are those of the shape, in its order.
 	cores     []real.Core
 	nodeCores int
@@ -28,8 +26,8 @@ type Machine struct {
 }
 
 // NewMachine takes the most cores of a survey that a scenario can describe: as many in each cache, and so on up.
-func NewMachine(found *real.Resources) *Machine {
-	m := &Machine{nodeCores: found.NodeCores, ranks: found.Ranks}
+func NewMachine(found *real.Resources, params *param.Values) *Machine {
+	m := &Machine{values: params, nodeCores: found.NodeCores, ranks: found.Ranks}
 	parts := make([][]real.Core, len(found.Cores))
 	for i := range parts {
 		parts[i] = found.Cores[i : i+1]
@@ -107,11 +105,26 @@ func (m *Machine) cluster(nodes int) string {
 	return fmt.Sprintf("cluster: {nodes: %d, node: {%s}}\n", nodes, strings.Join(m.shapeKeys(), ", "))
 }
 
-// params returns a scenario's key params, with the user's settings and then more.
-func (m *Machine) params(more ...scenario.Setting) (text string) {
+// limits returns the sizes at which the protocol changes. They are known, so a fit need not look for them.
+func (m *Machine) limits() (limits []param.Setting) {
+	keys := []string{"shm.eager_limit", "shm.rendezvous_threshold"}
+	if m.Hosts() > 1 {
+		keys = append(keys, "verbs.eager_limit", "verbs.rendezvous_threshold")
+	}
+	for _, key := range keys {
+		limit, _ := m.values.Setting(key)
+		limits = append(limits, limit)
+	}
+	return limits
+}
+
+// params returns a scenario's key params, with those that are not at their defaults and then more.
+func (m *Machine) params(more ...param.Setting) (text string) {
 	values := map[string]string{}
-	for _, s := range slices.Concat(m.Params, more) {
-		values[s.Key] = s.Value
+	for _, s := range append(m.values.All(), more...) {
+		if s.Source != param.Default {
+			values[s.Key] = s.Value
+		}
 	}
 	if len(values) > 0 {
 		text = "params:\n"

@@ -14,6 +14,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/words"
+	"github.com/simrun/simrun/runtime/param"
 )
 
 // Runner is launch.Run.
@@ -37,6 +38,8 @@ const DefaultTime = 40 * time.Second
 type Result struct {
 	Rows     []*Row
 	Warnings []string
+
+	limits []param.Setting
 }
 
 func (r *Result) warn(warnings ...string) {
@@ -51,7 +54,7 @@ func (r *Result) warn(warnings ...string) {
 // is always made. Under a launcher all ranks call it, and only the first has the result. With an
 // error, it also returns the rows that it has.
 func Run(ctx context.Context, m *Machine, run Runner, limit time.Duration) (*Result, error) {
-	r := &Result{Warnings: m.caveats()}
+	r := &Result{Warnings: m.caveats(), limits: m.limits()}
 	var err error
 	if !real.Follower() {
 		err = r.measureNode(ctx, m, run, limit)
@@ -73,7 +76,7 @@ func (r *Result) measureNode(ctx context.Context, m *Machine, run Runner, limit 
 		r.Rows = append(r.Rows, j.rows...)
 	}
 	options := backend.Options{CPUs: m.cpuIDs(), RowTime: rowTime, Force: true}
-	params := m.params(scenario.Setting{Key: "coll.hierarchy", Value: oneGroup})
+	params := m.params(param.Set("coll.hierarchy", oneGroup))
 	began := time.Now()
 	for pass := range mostPasses {
 		for _, j := range jobs {

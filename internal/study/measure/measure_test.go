@@ -21,6 +21,7 @@ import (
 	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/param"
 )
 
 // resourcesOf is a job with a rank on every core of some nodes, dealt by core.
@@ -35,6 +36,10 @@ func resourcesOf(shape model.NodeSpec, hosts int) *real.Resources {
 		}
 	}
 	return r
+}
+
+func machineOf(r *real.Resources, settings ...param.Setting) *Machine {
+	return NewMachine(r, param.Must(param.New(scenario.Params(), settings...)))
 }
 
 func chiplets() model.NodeSpec {
@@ -62,7 +67,7 @@ func simulated(machine *scenario.Scenario) Runner {
 }
 
 func TestTheCSVIsReplayedAsItWasMeasured(t *testing.T) {
-	m := NewMachine(resourcesOf(chiplets(), 2))
+	m := machineOf(resourcesOf(chiplets(), 2))
 	doc, err := scenario.Parse("node.yaml", m.Scenario(fstest.MapFS{}))
 	if err != nil {
 		t.Fatal(err)
@@ -115,7 +120,7 @@ func TestEveryDistanceIsMeasuredOnce(t *testing.T) {
 		{model.NodeSpec{Sockets: 2, CoresPerSocket: 1}, []ladder.Level{node}, nil},
 		{model.NodeSpec{Sockets: 1, CoresPerSocket: 1}, nil, nil},
 	} {
-		m := NewMachine(resourcesOf(c.shape, 1))
+		m := machineOf(resourcesOf(c.shape, 1))
 		var distances []ladder.Level
 		var widths []int
 		for _, j := range nodeJobs(&m.shape) {
@@ -134,7 +139,7 @@ func TestEveryDistanceIsMeasuredOnce(t *testing.T) {
 func TestPartOfANodeIsCutToARegularShape(t *testing.T) {
 	r := resourcesOf(epyc(), 1)
 	r.Cores = r.Cores[2:35] // caches of 6, 8, 8, 8 and 3
-	m := NewMachine(r)
+	m := machineOf(r)
 	if got := fmt.Sprint(m.shapeKeys()); got != "[sockets: 1 cores_per_socket: 24 numa_per_socket: 2 cores_per_cache: 6]" {
 		t.Error(got)
 	}
@@ -146,7 +151,7 @@ func TestPartOfANodeIsCutToARegularShape(t *testing.T) {
 func TestOneRankOnEachNodeMeasuresOnePair(t *testing.T) {
 	r := resourcesOf(epyc(), 2)
 	r.Ranks = []real.Rank{r.Ranks[0], r.Ranks[128]}
-	rows, missing := NewMachine(r).networkRows()
+	rows, missing := machineOf(r).networkRows()
 	if !slices.Equal(rows[0].pairs, [][2]int{{0, 1}}) || len(missing) != 1 || !strings.Contains(missing[0], "message rate") {
 		t.Error(rows[0].pairs, missing)
 	}
@@ -168,7 +173,7 @@ func TestDisturbedRowsAreRepeatedAndThenFlagged(t *testing.T) {
 		return found
 	}
 	found := &Result{}
-	if err := found.measureNode(t.Context(), NewMachine(resourcesOf(model.NodeSpec{Sockets: 1, CoresPerSocket: 1}, 1)), run, time.Hour); err != nil {
+	if err := found.measureNode(t.Context(), machineOf(resourcesOf(model.NodeSpec{Sockets: 1, CoresPerSocket: 1}, 1)), run, time.Hour); err != nil {
 		t.Fatal(err)
 	}
 	found.warnOfRows()
@@ -192,8 +197,7 @@ func TestTheScenarioHasTheActiveAdaptersAndTheirHomes(t *testing.T) {
 			root["sys/class/infiniband/"+name+"/"+file] = &fstest.MapFile{Data: []byte(files[i] + "\n")}
 		}
 	}
-	m := NewMachine(resourcesOf(epyc(), 2))
-	m.Params = []scenario.Setting{{Key: "shm.eager_limit", Value: "4KiB"}}
+	m := machineOf(resourcesOf(epyc(), 2), param.Set("shm.eager_limit", "4KiB"))
 	s, err := scenario.Read(string(m.Scenario(root)))
 	if err != nil {
 		t.Fatal(err)

@@ -87,6 +87,10 @@ func (r *Row) Samples() result.Samples {
 // WriteCSV writes the rows as a measurement CSV.
 func (r *Result) WriteCSV(w io.Writer) error {
 	records := [][]string{strings.Fields("op algorithm radix window sync nodes ranks map_by coll.hierarchy bytes usec statistic fastest_us spread passes disturbed")}
+	var limits []string
+	for _, limit := range r.limits {
+		records[0], limits = append(records[0], limit.Key), append(limits, limit.Value)
+	}
 	unlessZero := func(n int) string {
 		if n == 0 {
 			return ""
@@ -98,12 +102,12 @@ func (r *Result) WriteCSV(w io.Writer) error {
 		if row.algorithm == hierarchical {
 			hierarchy = oneGroup
 		}
-		records = append(records, []string{
+		records = append(records, append([]string{
 			string(row.op), row.algorithm, unlessZero(row.radix), unlessZero(row.window), string(row.sync()),
 			strconv.Itoa(row.layout.nodes), strconv.Itoa(row.layout.ranks), string(row.layout.mapBy), hierarchy,
 			strconv.FormatInt(row.bytes, 10), s.Median.String(), "avg", s.Fastest.String(),
 			strconv.FormatFloat(s.Spread, 'f', 3, 64), strconv.Itoa(len(row.undisturbed())), string(s.Disturbed),
-		})
+		}, limits...))
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
