@@ -106,16 +106,12 @@ func (m *Machine) cluster(nodes int) string {
 }
 
 // limits returns the sizes at which the protocol changes. They are known, so a fit need not look for them.
-func (m *Machine) limits() (limits []param.Setting) {
+func (m *Machine) limits() []param.Setting {
 	keys := []string{"shm.eager_limit", "shm.rendezvous_threshold"}
 	if m.Hosts() > 1 {
 		keys = append(keys, "verbs.eager_limit", "verbs.rendezvous_threshold")
 	}
-	for _, key := range keys {
-		limit, _ := m.values.Setting(key)
-		limits = append(limits, limit)
-	}
-	return limits
+	return slices.DeleteFunc(m.values.All(), func(s param.Setting) bool { return !slices.Contains(keys, s.Key) })
 }
 
 // params returns a scenario's key params, with those that are not at their defaults and then more.

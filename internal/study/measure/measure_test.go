@@ -93,6 +93,9 @@ func TestTheCSVIsReplayedAsItWasMeasured(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if got := fmt.Sprint(bench.Rows[0].Swept); !strings.Contains(got, "{shm.eager_limit 8KiB}") || !strings.Contains(got, "{verbs.rendezvous_threshold 0B}") {
+		t.Errorf("a row sets %s", got)
+	}
 	networked := 0
 	for i, row := range bench.Rows {
 		// The two take different numbers of turns, and a stream is judged by its slowest pair.
