@@ -198,7 +198,7 @@ func (p *Plan) levelCall(call *schedule.Call, kind schedule.Op, sub *subgroup.Gr
 func (p *Plan) fits(c *engine.RingLayout, a *schedule.Algorithm, call *schedule.Call) bool {
 	room := c.Banks.Capacity(int(c.Index))
 	if a.Slices {
-		return c.UserBuffers || a.Vector(call) <= room
+		return c.UserBuffers || a.Vector(call) <= c.SliceRoom()
 	}
 	return call.Bytes <= room || int64(c.Index) < c.Banks.PayloadRings && p.elem <= room
 }

@@ -30,10 +30,11 @@ cluster: {nodes: %d, node: {cores_per_socket: 7}, topology: {kind: fat-tree, dow
 job: {ranks_per_node: %s, map_by: %s}
 params: {coll.network.algorithm: %s, coll.hierarchy: %s, coll.%s: %s, coll.can_use_user_buffers: %s, coll.max_frag_size: %s, coll.num_ctl_banks: %s, coll.num_buffs_per_bank: %s}
 `, len(slots), list(slots), pick("map", "core", "socket", "node"), pick("top", "rabenseifner", "exchange", "kary", "ring"), hierarchy, pick("level", "algorithm", "node.algorithm"), name,
-			pick("single copy", "true", "false"), pick("fragment", "16", "400"), pick("banks", "1", "2"), pick("buffers", "1", "4"))
+			pick("single copy", "true", "false"), pick("fragment", "16", "100", "400"), pick("banks", "1", "2"), pick("buffers", "1", "4", "16", "32"))
 		e := drawExercise(t, ranks, &schedule.Algorithm{Op: op, Name: coll.Hierarchical})
 		e.choice.Radix, e.repeats = rapid.SliceOfN(rapid.IntRange(2, 7), 1, 3).Draw(t, "radices"), min(e.repeats, 4)
 		succeed(t, scenario+once, func(c *mpi.Comm) error {
+			checkBarrier(c.Using(mpi.Choice{Algorithm: coll.Hierarchical}), e.root) // which leaves the rings at an odd ticket
 			e.run(c)
 			return nil
 		})

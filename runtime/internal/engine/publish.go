@@ -31,7 +31,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Subcollective, total int64, singleCop
 		}
 		steps := round.Steps
 		if g.part == sending {
-			g.enter(r, round.Phase)
+			g.enter(r, round.Phase*g.width(s, total, singleCopy))
 			if slices.ContainsFunc(steps, isSend) && !g.await(r, forBank) {
 				return false, nil
 			}
@@ -58,7 +58,7 @@ func (g *Ring) rounds(r *Rank, t *Task, s *Subcollective, total int64, singleCop
 	}
 }
 
-// enter gives up the tickets of the phases before the given one.
+// enter gives up the tickets before the given one, counted from the first of the fragment.
 func (g *Ring) enter(r *Rank, phase int) {
 	if phase > int(g.phase) {
 		g.release(r, g.ticket+uint64(phase)-uint64(g.phase))

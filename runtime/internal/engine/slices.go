@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/simrun/simrun/hw/host"
@@ -8,22 +9,45 @@ import (
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
+// A phase takes at most this part of a bank, so that barriers stay rare, and no more buffers than [Ring.phase] can count.
+const phasesPerBank, widestPhase = 4, 256
+
+// SliceRoom returns the largest vector whose slices go through the ring's own memory. Unless users'
+// buffers serve, a phase may take several buffers in a row.
+func (c *RingLayout) SliceRoom() int64 {
+	b := c.Banks
+	if c.UserBuffers || int64(c.Index) >= b.PayloadRings {
+		return b.Capacity(int(c.Index))
+	}
+	return b.Fragment * min(max(b.Buffers/phasesPerBank, 1), widestPhase)
+}
+
+// width returns the tickets of each phase: a power of two, so that its buffers lie in one bank.
+func (g *Ring) width(s *Subcollective, total int64, singleCopy bool) int {
+	if !s.Algorithm.Slices || singleCopy || total <= g.Banks.Capacity(int(g.Index)) {
+		return 1
+	}
+	return 1 << bits.Len64(uint64((total-1)/g.Banks.Fragment))
+}
+
 // advanceSlices is advance for an algorithm with [schedule.Algorithm.Slices], which is never cut into
-// fragments. A vector that fits a buffer has each slice copied to its own place there. A larger one is
+// fragments. A vector within [RingLayout.SliceRoom] has each slice copied to its own place there. A larger one is
 // read where it lies, and stays lent until the rank's last round, so that no phase waits for its readers.
 func (g *Ring) advanceSlices(r *Rank, t *Task, s *Subcollective) (done bool, err error) {
 	vector := s.Algorithm.Vector(&s.Call)
-	singleCopy := vector > g.Banks.Capacity(int(g.Index))
+	singleCopy := vector > g.SliceRoom()
+	width := g.width(s, vector, singleCopy)
 	t.ring = g
 	if g.part != reclaiming {
 		if t.round == 0 {
 			r.fitScratch(t, s)
+			g.release(r, (g.ticket+uint64(width-1))&^uint64(width-1))
 		}
 		done, err = g.rounds(r, t, s, vector, singleCopy)
 		if !done {
 			return false, err
 		}
-		g.enter(r, s.Algorithm.Phases(&s.Call)-1)
+		g.enter(r, (s.Algorithm.Phases(&s.Call)-1)*width)
 		if singleCopy {
 			g.finishReading(r)
 		}
@@ -32,7 +56,7 @@ func (g *Ring) advanceSlices(r *Rank, t *Task, s *Subcollective) (done bool, err
 		return false, nil
 	}
 	g.phase = 0
-	g.release(r, g.ticket+1)
+	g.release(r, g.ticket+uint64(width))
 	return true, nil
 }
 
