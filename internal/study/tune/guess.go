@@ -107,13 +107,13 @@ func (t *tier) followingTheNode(o option) (list []int) {
 // usualRadix is seldom far from the best for short messages.
 const usualRadix = 4
 
-// fanOuts counts the first ranks that share a cache, those runs that share a NUMA domain, and so on up to the node.
-func (b *bench) fanOuts() (fanOuts []int) {
-	first, below := b.layout.Place(0), 1
+// fanOuts counts the first members of a group that share a cache, those runs that share a NUMA domain, and so on up to the node.
+func (b *bench) fanOuts(size int, rank func(member int) int) (fanOuts []int) {
+	first, below := b.layout.Place(rank(0)), 1
 	for level := subgroup.Cache; level <= subgroup.Node; level++ {
 		run := below
-		for ; run < b.layout.Size(); run++ {
-			if at := b.layout.Place(run); at.Node != first.Node || at.Within(level) != first.Within(level) {
+		for ; run < size; run++ {
+			if at := b.layout.Place(rank(run)); at.Node != first.Node || at.Within(level) != first.Within(level) {
 				break
 			}
 		}

@@ -38,8 +38,8 @@ func (s *search) guessSlices(structures []*structure) {
 			s.best = better(s.best, best)
 			return true
 		}
-		// Without shared memory it is the flat algorithm, which has had its turn.
-		if plan := s.admit(best.method()); plan == nil || !sharesMemory(plan) || !gains(best.setting) {
+		// Without shared memory it may be the flat algorithm, which has had its turn.
+		if plan := s.admit(best.method()); plan == nil || likeFlat(plan) || !gains(best.setting) {
 			continue
 		}
 		gains(best.with(1, coll.Shape{Algorithm: o.name, Radix: []int{2}}))
@@ -51,11 +51,14 @@ func (s *search) guessSlices(structures []*structure) {
 	}
 }
 
-func sharesMemory(plan *coll.Plan) bool {
+// likeFlat reports whether a plan sends messages in groups of consecutive ranks, each of which leads a slice.
+func likeFlat(plan *coll.Plan) bool {
 	for part := range plan.Parts {
-		if part.Shared {
-			return true
+		members := part.Group.Members
+		run := int(members[len(members)-1]-members[0]) + 1
+		if part.Shared || part.Group.Up != nil && (run != len(members) || run != plan.Slices()) {
+			return false
 		}
 	}
-	return false
+	return true
 }

@@ -147,9 +147,11 @@ func (b *bench) innerGroupers() (groupers []subgroup.Grouper) {
 	return groupers
 }
 
+func itself(rank int) int { return rank }
+
 func (b *bench) flatStructure() *structure {
 	t := tier{level: subgroup.Network, size: b.layout.Size(), top: true}
-	t.runs, t.fanOuts = b.runsOf(t.size, func(i int) int { return i }), b.fanOuts()
+	t.runs, t.fanOuts = b.runsOf(t.size, itself), b.fanOuts(t.size, itself)
 	for _, a := range b.settings.Algorithms(b.op) {
 		if b.allows(a.Name) {
 			t.options = append(t.options, b.options(a, b.roundTrip() && (a.Name == "kary" || a.Name == "knomial"))...)
@@ -173,7 +175,8 @@ func (b *bench) hierarchy(groupers []subgroup.Grouper, h *subgroup.Hierarchy) *s
 		}
 	}
 	if s.tiers[0].local() {
-		s.tiers[0].fanOuts = b.fanOuts()
+		first := h.Groups()[0].Members
+		s.tiers[0].fanOuts = b.fanOuts(len(first), func(i int) int { return int(first[i]) })
 	}
 	// One group that sends messages is a flat algorithm, unless it joins a reduce and a bcast.
 	likeFlat := len(h.Groups()) == 1 && s.tiers[0].level > subgroup.Node && b.named == ""
