@@ -71,6 +71,9 @@ func (c *Core) Call(buffers int64) {
 	c.Spend(c.node.machine.costs.Call)
 }
 
+// Round ends a collective's wait for the messages of one round.
+func (c *Core) Round() { c.Spend(c.node.machine.costs.Round) }
+
 // Probe looks n times at something that has not changed.
 func (c *Core) Probe(n int) {
 	from := c.Now
@@ -118,20 +121,35 @@ func (c *Core) Copy(n int64) { c.process(c.node.machine.costs.Copy, n) }
 func (c *Core) Reduce(n int64) { c.process(c.node.machine.costs.Reduce, n) }
 
 func (c *Core) process(perByte PerByte, n int64) {
-	if costs := &c.node.machine.costs; n >= int64(costs.UncachedFrom) {
+	costs := &c.node.machine.costs
+	var step sim.Time
+	// Work on what another core has published goes along with the reading of it.
+	if !c.lines.pulling {
+		step = costs.Step
+		perByte *= PerByte(1 - float64(c.private(n)*float64(1-costs.Cached)))
+	}
+	if n >= int64(costs.UncachedFrom) {
 		perByte += costs.Uncached
 	}
 	c.wrote(n)
 	if c.plain(n) {
-		c.Now += perByte.Of(n)
+		c.Now += step + perByte.Of(n)
 		return
 	}
-	c.move(0, perByte, n, 0)
+	c.move(step, perByte, n, 0)
 }
 
 // Scratch takes a temporary buffer of n bytes.
 func (c *Core) Scratch(n int64) {
 	if costs := &c.node.machine.costs; n >= int64(costs.FreshFrom) {
+		c.Spend(costs.Fresh.Of(n))
+	}
+}
+
+// Trimmed faults in temporary buffers of n bytes in all, which [Core.Scratch] has taken. glibc keeps free
+// memory up to twice the largest buffer that it has seen, so it gives two or more back after each call.
+func (c *Core) Trimmed(n int64) {
+	if costs := &c.node.machine.costs; int64(costs.TrimmedFrom) <= n && n < int64(costs.FreshFrom) {
 		c.Spend(costs.Fresh.Of(n))
 	}
 }

@@ -8,12 +8,18 @@ import (
 // Costs is what work costs on a node. None of it depends on the algorithm.
 type Costs struct {
 	Call            sim.Time  `yaml:"call" help:"Entering one operation of the library."`
+	Round           sim.Time  `yaml:"round" help:"Ending a collective's wait for the messages of one round, and working out the next."`
+	Step            sim.Time  `yaml:"step" help:"Beginning one copy or reduction, however short."`
 	Copy            PerByte   `yaml:"copy" help:"Copying a byte within a rank. 0 takes the parameter shm.bandwidth."`
 	Reduce          PerByte   `yaml:"reduce" help:"Reducing a byte."`
+	Cached          Fraction  `yaml:"cached" max:"1" help:"The share of copy and reduce that is left where an operation's buffers fit the core's own cache."`
+	PrivateCache    Bytes     `yaml:"private_cache" min:"1" help:"The size of that cache."`
 	Uncached        PerByte   `yaml:"uncached" help:"What a byte of a copy or reduction costs more if the caches cannot hold it."`
 	UncachedFrom    Bytes     `yaml:"uncached_from" help:"Size from which they cannot."`
 	Fresh           PerByte   `yaml:"fresh" help:"Faulting in a byte of a large temporary buffer."`
 	FreshFrom       Bytes     `yaml:"fresh_from" help:"Size from which a temporary buffer is mapped anew for each call."`
+	TrimmedFrom     Bytes     `yaml:"trimmed_from" help:"The same for the sum of a reduction's temporary buffers, if it has several."`
+	ContentionFrom  Bytes     `yaml:"contention_from" help:"The first bytes of a single copy, which other readers do not slow, as they start one after another."`
 	SocketBandwidth Bandwidth `yaml:"socket_bandwidth" help:"What the cores of a socket can copy and reduce together. 0 is no limit."`
 	MemoryBandwidth Bandwidth `yaml:"memory_bandwidth" help:"The same, if it is less, for bytes that come from memory or from another last-level cache."`
 	CachePerCore    Bytes     `yaml:"cache_per_core" min:"1" help:"A core's share of the caches. Where the buffers of an operation outgrow it, their bytes come from memory."`

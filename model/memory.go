@@ -110,6 +110,7 @@ func (c *Core) Fetch(from *Core, n int64) {
 			}
 		}
 	}
+	others *= max(1-PerByte(c.node.machine.costs.ContentionFrom)/PerByte(max(n, 1)), 0)
 	c.move(0, local.Fetch+PerByte(others*local.Contention)+PerByte(fresh*local.ReceivePerByte), n, c.foreign(d, float64(fresh)))
 }
 

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -33,16 +34,17 @@ func TestReadersOfOneProcessContend(t *testing.T) {
 	cores, costs := socket(t, 4)
 	lender, reader, local := &cores[0], &cores[1], costs.Socket
 	fetch := func() { reader.Fetch(lender, mib) }
+	contended := mib - int64(costs.ContentionFrom)
 	for range 64 {
 		lender.Lend(reader, mib)
 	}
 	takes(t, "one of a window", reader, local.Fetch.Of(mib), fetch)
 	lender.Lend(&cores[2], mib)
 	lender.Lend(&cores[3], mib)
-	takes(t, "beside two readers", reader, (local.Fetch + 2*local.Contention).Of(mib), fetch)
+	takes(t, "beside two readers", reader, local.Fetch.Of(mib)+(2*local.Contention).Of(contended), fetch)
 	lender.Reclaim(&cores[3])
 	cores[3].Lend(&cores[2], mib)
-	takes(t, "beside a reader of two", reader, (local.Fetch + local.Contention/2).Of(mib), fetch)
+	takes(t, "beside a reader of two", reader, local.Fetch.Of(mib)+(local.Contention/2).Of(contended), fetch)
 }
 
 func TestFreshDataReadsSlowly(t *testing.T) {
@@ -57,6 +59,25 @@ func TestFreshDataReadsSlowly(t *testing.T) {
 	takes(t, "what was just written", reader, (costs.Socket.Fetch + costs.Socket.ReceivePerByte).Of(mib), pass)
 	lender.Call(0)
 	takes(t, "the same in the next call", reader, costs.Socket.Fetch.Of(mib), pass)
+}
+
+func TestOperandsInTheOwnCacheGoFaster(t *testing.T) {
+	cores, costs := socket(t, 1)
+	const n = 64 << 10
+	for buffers, share := range map[int64]model.PerByte{2 * n: 0.4, 3 * mib / 2: 0.7, 2 * mib: 1} {
+		cores[0].Call(buffers)
+		takes(t, fmt.Sprint("amid buffers of ", buffers), &cores[0], costs.Step+(share*costs.Reduce).Of(n), func() { cores[0].Reduce(n) })
+	}
+}
+
+func TestTemporaryBuffersAreFaultedInOnce(t *testing.T) {
+	cores, costs := socket(t, 1)
+	for n, faulted := range map[int64]int64{mib: 0, 4 * mib: 4 * mib, 64 * mib: 64 * mib} {
+		takes(t, fmt.Sprint(n, " bytes"), &cores[0], costs.Fresh.Of(faulted), func() {
+			cores[0].Scratch(n)
+			cores[0].Trimmed(n)
+		})
+	}
 }
 
 func TestOnlyAChangeOfWriterCosts(t *testing.T) {

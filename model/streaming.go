@@ -116,3 +116,12 @@ func (c *Core) missed() float64 {
 	size := float64(c.node.machine.costs.CachePerCore) * float64(len(streams))
 	return min(max(float64(used)/size-1, 0), 1)
 }
+
+// private returns the share of n bytes in hand that are in the core's own cache, by the same rule.
+// An operation's buffers are at least what it has written so far.
+func (c *Core) private(n int64) float64 {
+	if n < streamingFrom {
+		return 1
+	}
+	return min(max(2-float64(max(c.footprint(), int64(c.written)+2*n))/float64(c.node.machine.costs.PrivateCache), 0), 1)
+}

@@ -33,12 +33,16 @@ const (
 	// Arrival is whatever an application does before a collective. It is where
 	// ranks drift apart, and takes no time otherwise.
 	Arrival
+	// Round is the end of a collective's wait for the messages of one round.
+	Round
 	// Copy is a copy within the rank's own memory.
 	Copy
 	// Reduce is the folding of one buffer into another.
 	Reduce
 	// Scratch is the taking of a temporary buffer for one operation.
 	Scratch
+	// Trimmed follows a Scratch that an MPI library would take as several buffers of one size.
+	Trimmed
 	// Lap begins the stretch of a long message from whose time the rank will work out
 	// that of the rest, and then set an alarm. It takes no time.
 	Lap

@@ -46,6 +46,8 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 	case host.Lap:
 	case host.Call:
 		core.Call(bytes)
+	case host.Round:
+		core.Round()
 	case host.Arrival:
 		core.Arrive()
 	case host.Copy:
@@ -54,6 +56,8 @@ func (h *Host) Charge(w host.Work, peer int, bytes int64) {
 		core.Reduce(bytes)
 	case host.Scratch:
 		core.Scratch(bytes)
+	case host.Trimmed:
+		core.Trimmed(bytes)
 	case host.Send:
 		d := h.path(peer)
 		core.Send(d, bytes)

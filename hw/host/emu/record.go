@@ -27,7 +27,7 @@ func (h *Host) note(w host.Work, from sim.Time, peer int, bytes int64) {
 	switch w { //nolint:exhaustive // the rest name their peer, or work for no group
 	case host.Lap:
 		r.BeginLap(h.Rank(), from)
-	case host.Copy, host.Reduce, host.Scratch:
+	case host.Copy, host.Reduce, host.Scratch, host.Trimmed:
 		peer = r.groupPeer(h.Rank())
 	}
 	h.Core.Note(activityOf(w), from, peer, bytes)
@@ -41,7 +41,7 @@ func activityOf(w host.Work) timeline.Activity {
 		return timeline.Copying
 	case host.Reduce:
 		return timeline.Reducing
-	case host.Scratch:
+	case host.Scratch, host.Trimmed:
 		return timeline.Allocating
 	case host.Send:
 		return timeline.Sending

@@ -100,6 +100,7 @@ var benchmarks = [...]struct{ text, benchmark string }{
 	{"costs.network", "osu_latency, osu_bw and osu_mbw_mr between two nodes"},
 	{"costs.doorbell", "osu_mbw_mr between two nodes"},
 	{"costs.sdma", "osu_latency between two nodes, from 16 KiB"},
+	{"costs.round", "osu_barrier, with a named algorithm, beside osu_latency"},
 	{"costs.call", "osu_latency within a socket"},
 	{"costs.probe", "osu_latency within a socket"},
 	{"costs.", "osu_allreduce up to large sizes, with a named algorithm"},

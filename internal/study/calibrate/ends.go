@@ -5,12 +5,18 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/study/measurement"
 )
 
 // blameOtherEnd escapes a trap. A stream goes at the pace of its slower end, so once both
 // ends have been slowed to explain it, no slope leads back. It takes each end of such a
 // path back to its start in turn, and keeps the refit if that is better.
 func (f *fit) blameOtherEnd(ctx context.Context) error {
+	if !slices.ContainsFunc(f.bench.Rows, func(row measurement.Row) bool { return row.Op == scenario.Bandwidth }) {
+		return nil
+	}
 	for _, path := range []string{"network", "socket", "cross"} {
 		ends := [][]int{f.raised("cluster.costs." + path + ".send"), f.raised("cluster.costs." + path + ".receive")}
 		if ends[0] == nil || ends[1] == nil {

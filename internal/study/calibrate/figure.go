@@ -115,12 +115,16 @@ func nodeFigures(s *scenario.Scenario) []figure {
 	copying.start = cmp.Or(copying.start, significant(float64(model.Bandwidth(transport.ReadSettings(s.Params).Shm.Bandwidth).PerByte())))
 	return []figure{
 		field(s, "costs.call", func(c *c) *sim.Time { return &c.Costs.Call }),
+		field(s, "costs.round", func(c *c) *sim.Time { return &c.Costs.Round }),
+		field(s, "costs.step", func(c *c) *sim.Time { return &c.Costs.Step }),
 		copying,
 		field(s, "costs.reduce", func(c *c) *model.PerByte { return &c.Costs.Reduce }),
 		field(s, "costs.uncached", func(c *c) *model.PerByte { return &c.Costs.Uncached }),
 		field(s, "costs.uncached_from", func(c *c) *model.Bytes { return &c.Costs.UncachedFrom }).within(1<<20, 1<<30),
 		field(s, "costs.fresh", func(c *c) *model.PerByte { return &c.Costs.Fresh }),
 		field(s, "costs.fresh_from", func(c *c) *model.Bytes { return &c.Costs.FreshFrom }).within(128<<10, 1<<30),
+		field(s, "costs.trimmed_from", func(c *c) *model.Bytes { return &c.Costs.TrimmedFrom }).within(256<<10, 32<<20),
+		field(s, "costs.contention_from", func(c *c) *model.Bytes { return &c.Costs.ContentionFrom }),
 		field(s, "costs.socket_bandwidth", func(c *c) *model.Bandwidth { return &c.Costs.SocketBandwidth }),
 		field(s, "costs.memory_bandwidth", func(c *c) *model.Bandwidth { return &c.Costs.MemoryBandwidth }),
 		field(s, "costs.cache_per_core", func(c *c) *model.Bytes { return &c.Costs.CachePerCore }).heldAs("the processor's datasheet gives it"),

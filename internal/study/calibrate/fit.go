@@ -34,10 +34,12 @@ type point struct {
 	residuals []float64
 	// slopes has the derivative of each residual by the logarithm of each free figure.
 	slopes *mat.Dense
+	// drift is by how much each row's slopes have missed in all since they were taken.
+	drift []float64
 }
 
 func (p *point) clone() point {
-	return point{slices.Clone(p.values), slices.Clone(p.strengths), slices.Clone(p.residuals), mat.DenseCopyOf(p.slopes)}
+	return point{slices.Clone(p.values), slices.Clone(p.strengths), slices.Clone(p.residuals), mat.DenseCopyOf(p.slopes), slices.Clone(p.drift)}
 }
 
 const (

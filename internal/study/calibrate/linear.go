@@ -37,7 +37,7 @@ func (f *fit) sign(j int) float64 {
 // extrapolate returns the point with other values, as the linear form at p has it.
 func (f *fit) extrapolate(p *point, values, strengths []float64) point {
 	const leastRatio = 0.05
-	there := point{values, strengths, slices.Clone(p.residuals), mat.DenseCopyOf(p.slopes)}
+	there := point{values, strengths, slices.Clone(p.residuals), mat.DenseCopyOf(p.slopes), p.drift}
 	growth := f.growth(p.values, values)
 	for i := range there.residuals {
 		slopes, ratio := there.slopes.RawRowView(i), 1.0

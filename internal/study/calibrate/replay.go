@@ -123,6 +123,7 @@ func (f *fit) differentiate(ctx context.Context, p *point, some []int) error {
 	all := span{end: len(f.free), some: some}
 	for _, i := range some {
 		clear(p.slopes.RawRowView(i))
+		p.drift[i] = 0
 		all.low = append(all.low, p.residuals[i])
 	}
 	residuals, err := f.simulate(ctx, nudged(all.end, some))

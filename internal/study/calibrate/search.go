@@ -20,6 +20,7 @@ const (
 // search runs the fit from the rows as first predicted, and returns which thresholds the data shows.
 func (f *fit) search(ctx context.Context, before []compare.Row, progress io.Writer) (seen map[int]bool, err error) {
 	f.residuals, f.slopes = make([]float64, len(f.data)), mat.NewDense(len(f.data), len(f.free), nil)
+	f.drift = make([]float64, len(f.data))
 	if err := f.replay(ctx, &f.point, f.all()); err != nil {
 		return nil, err
 	}
@@ -32,6 +33,10 @@ func (f *fit) search(ctx context.Context, before []compare.Row, progress io.Writ
 	f.findJobs(before)
 	seen = map[int]bool{}
 	for round := 1; round <= rounds; round++ {
+		drifted := f.where(func(i int) bool { return round < rounds && f.drift[i] > min(2*f.scale, nudge) })
+		if err := f.differentiate(ctx, &f.point, drifted); err != nil {
+			return nil, err
+		}
 		f.expose()
 		// A wide scale at first keeps rows that are far off from passing as outliers.
 		f.scale = max(min(f.usualResidual(), mostScale), 0.8/math.Pow(2.5, float64(round)), leastScale)
@@ -67,7 +72,7 @@ func (f *fit) round(ctx context.Context, round int, seen map[int]bool) (err erro
 }
 
 // descend moves p downhill in at most so many steps. Each goes to the optimum of the linear form,
-// and simulates the rows there. Only those that the form has missed are differentiated again.
+// and simulates the rows there. The slopes learn from what they have missed.
 func (f *fit) descend(ctx context.Context, p *point, steps int) error {
 	const worthwhile = 0.2
 	for factor := 3.0; steps > 0; steps-- {
@@ -85,11 +90,10 @@ func (f *fit) descend(ctx context.Context, p *point, steps int) error {
 			continue
 		}
 		there.slopes = f.extrapolate(p, there.values, there.strengths).slopes
-		*p = there
-		missed := f.where(func(i int) bool { return math.Abs(there.residuals[i]-guess.residuals[i]) > min(f.scale, nudge) })
-		if err := f.differentiate(ctx, p, missed); err != nil {
-			return err
+		for i := range there.drift {
+			there.drift[i] += math.Abs(there.residuals[i] - guess.residuals[i])
 		}
+		*p = there
 	}
 	return nil
 }

@@ -62,9 +62,9 @@ func (f *fit) moveThreshold(ctx context.Context, index int) (seen bool, err erro
 }
 
 // turnOn tries each size for a protocol that the scenario has not asked for, from the usual one down.
-// Each halving is taken to be less likely.
+// Another must do clearly better, and reaches no further than the rows show.
 func (f *fit) turnOn(ctx context.Context, index int) (seen bool, err error) {
-	const perHalving = 1
+	const unusual, tie = 1, 0.1
 	g, best := &f.figures[index], move{point: f.point, gain: likelyAnyway}
 	for value := g.usual; value >= g.sizes[0]; value /= 2 {
 		m, err := f.tryThreshold(ctx, index, value, best.gain)
@@ -72,8 +72,10 @@ func (f *fit) turnOn(ctx context.Context, index int) (seen bool, err error) {
 			return false, err
 		}
 		seen = seen || m.gain < -convincing
-		m.gain -= perHalving * math.Log2(g.usual/value)
-		if m.witnesses > 0 && m.gain > best.gain {
+		if value != g.usual {
+			m.gain -= unusual
+		}
+		if m.witnesses > 0 && m.gain > best.gain-tie {
 			best = m
 		}
 	}

@@ -142,6 +142,9 @@ func (r *Rank) fitScratch(t *Task, s *Subcollective) {
 	if size := s.Algorithm.Scratch(&s.Call); size > t.scratch.Len() {
 		r.Workspace.Return(t.scratch)
 		t.scratch = r.Borrow(size, s.SizesOnly)
+		if s.Call.Bytes > MaxRecordedBytes && size >= 2*s.Call.Bytes && s.Algorithm.Op.Reduces() && !s.Algorithm.Op.Blockwise() {
+			r.Host.Charge(host.Trimmed, host.NoPeer, size)
+		}
 	}
 }
 

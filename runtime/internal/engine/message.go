@@ -15,6 +15,8 @@ const receiving host.RequestID = 1
 func (r *Rank) exchange(t *Task, s *Subcollective) (bool, error) {
 	if t.round == 0 {
 		r.fitScratch(t, s)
+	} else if t.Idle() {
+		r.Host.Charge(host.Round, host.NoPeer, 0)
 	}
 	round := &r.Workspace.round
 	for t.pending == 0 {

@@ -123,6 +123,8 @@ func (rec *Recording) bind(in, out host.Buffer) {
 func (r *Rank) Replay(t *Task, rec *Recording) (done bool, err error) {
 	if t.round == 0 && rec.scratch.Len() > 0 {
 		r.Host.Charge(host.Scratch, host.NoPeer, rec.scratch.Len())
+	} else if t.round > 0 && t.Idle() {
+		r.Host.Charge(host.Round, host.NoPeer, 0)
 	}
 	for ; int(t.round) < len(rec.steps) && err == nil; t.round++ {
 		step := &rec.steps[t.round]
@@ -175,6 +177,9 @@ func (r *Rank) replayReceive(t *Task, rec *Recording, step *recordedStep) error 
 	tag := host.Tag{User: rec.Call.UserTag, Source: uint32(step.Peer), Context: rec.context}
 	buf, c := host.Bytes(step.data), &r.Workspace.Completion
 	if spins && rec.spinner.SpinRecv(tag, anySignature(), buf, c) {
+		if t.Idle() {
+			r.Host.Charge(host.Round, host.NoPeer, 0)
+		}
 		return signatureIn(rec.context).check(c)
 	}
 	t.pending++
