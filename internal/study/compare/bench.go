@@ -4,11 +4,13 @@ package compare
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/study/measurement"
+	"github.com/simrun/simrun/runtime/coll"
 )
 
 // Bench holds measurements, ready to be replayed any number of times.
@@ -54,6 +56,9 @@ func NewBench(doc *scenario.Document, files []*measurement.File, options backend
 	b := &Bench{doc: doc, files: files, options: options, jobs: map[string]*placedJob{}, trials: map[string]*trial{}}
 	for _, file := range files {
 		for _, row := range file.Rows {
+			if strings.ReplaceAll(row.Algorithm, "_", "-") == coll.OpenMPI {
+				row.Algorithm = coll.OpenMPI // the readers fold its hyphen
+			}
 			t := b.trialOf(&row)
 			if on := t.job; on.err == nil {
 				row.Nodes, row.Ranks, row.MapBy = on.nodes, on.ranks, on.scenario.Job.MapBy

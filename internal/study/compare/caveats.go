@@ -6,6 +6,7 @@ import (
 
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/words"
+	"github.com/simrun/simrun/runtime/coll"
 )
 
 // warn tells of the rows that may have been replayed otherwise than they were measured.
@@ -13,11 +14,15 @@ func (r *Result) warn(ran []*Row) {
 	cause := func(row *Row) string {
 		switch {
 		case AlgorithmUnknown(&row.Row):
-			return fmt.Sprintf("the algorithm of %s is not stated, so simrun's own choice stands in for the library's; name it with --layout", row.Op)
+			standIn := "simrun's own choice"
+			if row.Predicted.requested == coll.OpenMPI {
+				standIn = "the choice of " + coll.OpenMPI
+			}
+			return fmt.Sprintf("the algorithm of %s is not stated, so %s stands in for the library's; name it with --layout", row.Op, standIn)
 		case row.PointToPoint() && row.JobRanks > 0 && row.Order == nil:
 			return fmt.Sprintf("this is taken as the first %d ranks of a job of %d, on %s; "+
 				"if they were placed otherwise, state the job's layout, as in --layout %s:map_by=node", row.Ranks, row.JobRanks, words.Count(row.Nodes, "node"), row.File)
-		case row.Algorithm != "" && !row.PointToPoint() && row.Algorithm != row.Predicted.Algorithm:
+		case row.Algorithm != "" && row.Algorithm != coll.OpenMPI && !row.PointToPoint() && row.Algorithm != row.Predicted.Algorithm:
 			return fmt.Sprintf("%s %s falls back to %s", row.Op, row.Algorithm, row.Predicted.Algorithm)
 		}
 		return ""

@@ -22,7 +22,8 @@ type Prediction struct {
 	// Work is roughly how many messages the replay took.
 	Work float64
 
-	messages int64 // of one call
+	messages  int64  // of one call
+	requested string // the algorithm, which may be a rule for choosing one
 }
 
 // Query asks for the predictions of some rows.
@@ -107,7 +108,7 @@ func (o outcome) predict(t *trial, statistic measurement.Statistic) Prediction {
 	if statistic == measurement.Max || t.step.Op == scenario.Bandwidth {
 		time = o.row.Max
 	}
-	return Prediction{Micros: max(time, 1).Micros(), Algorithm: o.row.Algorithm, Work: t.work(o.row.Messages), messages: o.row.Messages}
+	return Prediction{Micros: max(time, 1).Micros(), Algorithm: o.row.Algorithm, Work: t.work(o.row.Messages), messages: o.row.Messages, requested: t.step.Algorithm}
 }
 
 const (

@@ -137,7 +137,7 @@ func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.St
 		s.ProvideSchedule(schedule)
 		step.Op, step.File = scenario.Goal, schedule.File
 	}
-	step.Algorithm, step.Bytes, step.Data = cmp.Or(row.Algorithm, scenario.Auto), []int64{row.Bytes}, scenario.DataNone
+	step.Algorithm, step.Bytes, step.Data = algorithmOf(s, row), []int64{row.Bytes}, scenario.DataNone
 	if row.WholeBuffer {
 		step.Bytes[0] /= int64(ranks)
 		if step.Bytes[0] == 0 {
@@ -175,6 +175,15 @@ func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.St
 		step.Iterations *= 5
 	}
 	return step, nil
+}
+
+// algorithmOf returns the algorithm that stands for a row's. One that a library chose is more like
+// Open MPI's choice than simrun's, unless the scenario has the site's rules.
+func algorithmOf(s *scenario.Scenario, row *measurement.Row) string {
+	if _, collective := row.Op.Collective(); collective && row.Algorithm == "" && row.Step == nil && len(s.Rules) == 0 {
+		return coll.OpenMPI
+	}
+	return cmp.Or(row.Algorithm, scenario.Auto)
 }
 
 // quadratic lists the ops in which every rank needs data of every other, so that little
