@@ -72,7 +72,10 @@ func (c *Core) Call(buffers int64) {
 }
 
 // Round ends a collective's wait for the messages of one round.
-func (c *Core) Round() { c.Spend(c.node.machine.costs.Round) }
+func (c *Core) Round() {
+	c.pulling = false
+	c.Spend(c.node.machine.costs.Round)
+}
 
 // Probe looks n times at something that has not changed.
 func (c *Core) Probe(n int) {
@@ -124,9 +127,9 @@ func (c *Core) process(perByte PerByte, n int64) {
 	costs := &c.node.machine.costs
 	var step sim.Time
 	// Work on what another core has published goes along with the reading of it.
-	if !c.lines.pulling {
+	if !c.pulling {
 		step = costs.Step
-		perByte *= PerByte(1 - float64(c.private(n)*float64(1-costs.Cached)))
+		perByte *= PerByte(1 - float64(c.private(n)*float64(costs.CacheSaving)))
 	}
 	if n >= int64(costs.UncachedFrom) {
 		perByte += costs.Uncached

@@ -12,7 +12,7 @@ type Costs struct {
 	Step            sim.Time  `yaml:"step" help:"Beginning one copy or reduction, however short."`
 	Copy            PerByte   `yaml:"copy" help:"Copying a byte within a rank. 0 takes the parameter shm.bandwidth."`
 	Reduce          PerByte   `yaml:"reduce" help:"Reducing a byte."`
-	Cached          Fraction  `yaml:"cached" max:"1" help:"The share of copy and reduce that is left where an operation's buffers fit the core's own cache."`
+	CacheSaving     Fraction  `yaml:"cache_saving" max:"0.99" help:"The share of copy and reduce that is saved where an operation's buffers fit the core's own cache."`
 	PrivateCache    Bytes     `yaml:"private_cache" min:"1" help:"The size of that cache."`
 	Uncached        PerByte   `yaml:"uncached" help:"What a byte of a copy or reduction costs more if the caches cannot hold it."`
 	UncachedFrom    Bytes     `yaml:"uncached_from" help:"Size from which they cannot."`

@@ -54,7 +54,7 @@ const (
 
 func xeonCosts() Costs {
 	c := Costs{
-		Call: 10 * ns, Round: 80 * ns, Step: 15 * ns, ContentionFrom: 6 << 10, Cached: 0.4, PrivateCache: 1 << 20,
+		Call: 10 * ns, Round: 80 * ns, Step: 15 * ns, ContentionFrom: 6 << 10, CacheSaving: 0.6, PrivateCache: 1 << 20,
 		Reduce: 60, Uncached: 60, UncachedFrom: 32 << 20, Fresh: 150, FreshFrom: 32 << 20, TrimmedFrom: 2 << 20,
 		SocketBandwidth: 100e9, MemoryBandwidth: 100e9, CachePerCore: 2432 << 10,
 		Probe: 1 * ns, Doorbell: 10 * ns, SDMA: 2000 * ns, LineService: 2 * ns, LineGap: 24 * ns, WriteBack: true,
@@ -74,7 +74,7 @@ func xeonCosts() Costs {
 		},
 		Network: NetworkCosts{
 			PathCosts: PathCosts{
-				Send: 95 * ns, Receive: 80 * ns, SendPerByte: 80, ReceivePerByte: 90,
+				Send: 95 * ns, Receive: 80 * ns, SendPerByte: 50, ReceivePerByte: 90,
 				Short: 32, Spill: 15 * ns, Inline: 128, Descriptor: 33 * ns, Rendezvous: 1600 * ns,
 			},
 			FarSend: 600 * ns, FarReceive: 70 * ns, DMA: 250 * ns, DMAPerByte: 130,

@@ -65,7 +65,8 @@ func TestOperandsInTheOwnCacheGoFaster(t *testing.T) {
 	cores, costs := socket(t, 1)
 	const n = 64 << 10
 	for buffers, share := range map[int64]model.PerByte{2 * n: 0.4, 3 * mib / 2: 0.7, 2 * mib: 1} {
-		cores[0].Call(buffers)
+		cores[0].Call(0)
+		cores[0].Copy(buffers - 2*n)
 		takes(t, fmt.Sprint("amid buffers of ", buffers), &cores[0], costs.Step+(share*costs.Reduce).Of(n), func() { cores[0].Reduce(n) })
 	}
 }

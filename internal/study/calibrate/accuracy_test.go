@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,8 +50,9 @@ func TestAccuracyOnRowsNotFitted(t *testing.T) {
 		machine, title      string
 		median, p90, regret float64
 	}{
-		{"orfeo", "ORFEO", 0.12, 0.38, 1.03},
-		{"marenostrum5", "MareNostrum 5", 0.12, math.Inf(1), 1.07},
+		{"orfeo", "ORFEO", 0.07, 0.2, 1.02},
+		{"marenostrum5", "MareNostrum 5", 0.07, 0.4, 1.04},
+		{"dane", "Dane", 0.3, 0.6, 1.1},
 	} {
 		t.Run(c.machine, func(t *testing.T) {
 			scenario := must(os.ReadFile(dataPath(t, "scenarios/"+c.machine+".yaml")))(t)
@@ -74,7 +76,7 @@ func TestAccuracyOfPointToPointCurves(t *testing.T) {
 		t.Run(fabric, func(t *testing.T) {
 			folder := "benchmark-output/" + fabric
 			files := measured(t, folder+"/Osu_latency.out", folder+"/Osu_b*w.out", folder+"/Osu_mbw_mr*", folder+"/IMB_PingPong.out")
-			r, _ := calibrate(t, []byte("cluster: {preset: "+preset+", nodes: 2, node: {cores_per_socket: 28}}"), Options{}, files...)
+			r, fitted := calibrate(t, []byte("cluster: {preset: "+preset+", nodes: 2, node: {cores_per_socket: 28}}"), Options{}, files...)
 			logSummary(t, "fitted rows", r.After)
 			for _, s := range r.After.Ops {
 				if s.Median > 0.05 {
@@ -82,6 +84,33 @@ func TestAccuracyOfPointToPointCurves(t *testing.T) {
 				}
 			}
 			plotCurves(t, fabric, r.After)
+
+			collectives := measured(t, folder+"/Osu_all*.out")
+			for _, file := range collectives {
+				for i := range file.Rows {
+					file.Rows[i].Layout = measurement.Layout{Nodes: 2, Ranks: 64, RanksPerNode: 32}
+				}
+			}
+			wantFromPairsAlone(t, replay(t, fitted, collectives...), 0.35)
+		})
+	}
+}
+
+func wantFromPairsAlone(t *testing.T, r *compare.Result, median float64) {
+	logSummary(t, "collectives, from point-to-point rows alone", r)
+	if r.Overall.Median > median {
+		t.Errorf("want a median error of at most %v", median)
+	}
+}
+
+func TestAccuracyFromPingPongAlone(t *testing.T) {
+	slowtest.Need(t)
+	for machine, median := range map[string]float64{"orfeo": 0.12, "dane": 0.6} {
+		t.Run(machine, func(t *testing.T) {
+			fit := measured(t, "measured/"+machine+"-fit.csv")[0]
+			fit.Rows = slices.DeleteFunc(fit.Rows, func(row measurement.Row) bool { return !row.PointToPoint() })
+			_, fitted := calibrate(t, must(os.ReadFile(dataPath(t, "scenarios/"+machine+".yaml")))(t), Options{}, fit)
+			wantFromPairsAlone(t, replay(t, fitted, measured(t, "measured/"+machine+"-judge.csv")...), median)
 		})
 	}
 }

@@ -53,7 +53,7 @@ func TestALateRankLengthensTheMaximumAndNotTheMean(t *testing.T) {
 }
 
 func TestAMiniatureKeepsThePaceOfARound(t *testing.T) {
-	bench, r := compareRows(t, "cluster: {nodes: 64}", "allgather,ring,64,64,32768,avg,1\nallreduce,ring,64,64,2097152,avg,1\n")
+	bench, r := compareRows(t, "cluster: {nodes: 64}", "allgather,ring,64,64,32768,avg,1\nallreduce,ring,64,64,8388608,avg,1\n")
 	for i, row := range r.Rows {
 		replay, work := bench.Miniature(i, row.Predicted, row.Predicted.Work/10)
 		small, err := bench.Predict(t.Context(), &sweep.Runner{}, Query{Rows: []int{replay}})

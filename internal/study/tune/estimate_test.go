@@ -72,8 +72,8 @@ func costChanges(t reflect.Type, path string, index []int) map[string]func(*mode
 				v.SetInt(1 << 10)
 			case v.Kind() == reflect.Bool:
 				v.SetBool(!v.Bool())
-			case key == "costs.cached":
-				v.SetFloat(1)
+			case key == "costs.cache_saving":
+				v.SetFloat(0)
 			case key == "costs.cache_per_core":
 				v.SetInt(v.Int() / 4)
 			case strings.HasSuffix(key, "_bandwidth"):

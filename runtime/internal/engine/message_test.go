@@ -54,8 +54,8 @@ func exchanger() (*Rank, *transcript) {
 
 func TestARoundStartsOnlyWhenTheLastHasEndedReplayedOrNot(t *testing.T) {
 	want := []string{
-		"receive 5 from 9", `send "hello" to 9 in mode 0`,
-		fmt.Sprintf("work %d on 2", host.Copy), fmt.Sprintf(`send "lo" to 9 in mode %d`, host.Synchronous),
+		"receive 5 from 9", `send "hello" to 9 in mode 0`, fmt.Sprintf("work %d on 0", host.Round),
+		fmt.Sprintf("work %d on 2", host.Copy), fmt.Sprintf(`send "lo" to 9 in mode %d`, host.Synchronous), fmt.Sprintf("work %d on 0", host.Round),
 	}
 	for _, replayed := range []bool{false, true} {
 		r, tr := exchanger()
@@ -68,7 +68,7 @@ func TestARoundStartsOnlyWhenTheLastHasEndedReplayedOrNot(t *testing.T) {
 			advance = func(t *Task) (bool, error) { return r.Replay(t, recording) }
 		}
 		var task Task
-		for completed, calls := range []int{2, 2, 4, 4} {
+		for completed, calls := range []int{2, 2, 5, 6} {
 			if completed > 0 {
 				if err := task.Complete(new(host.Completion), 0); err != nil {
 					t.Fatal(err)
