@@ -34,6 +34,8 @@ type Options struct {
 	CPUs []int
 	// RowTime, if set, is how long a real run times a row whose step gives no iterations.
 	RowTime time.Duration
+	// Once keeps a real run from measuring a disturbed row again, for a caller that repeats rows itself.
+	Once bool
 
 	// The rest concerns the steps exec and mpirun.
 	Streams Streams

@@ -128,7 +128,7 @@ func (p *process) accept(o *jobSpec) error {
 	}
 	p.Scenario = &scenario.Scenario{Backend: scenario.Real, Workload: o.Workload, Params: values, Rules: o.Rules}
 	p.Options.PerRank, p.Options.Traffic = o.PerRank, o.Traffic
-	p.Options.RowTime = o.RowTime
+	p.Options.RowTime, p.Options.Once = o.RowTime, o.Once
 	p.Settings, err = p.Collectives(p.Library().Algorithms...)
 	if err != nil {
 		return err

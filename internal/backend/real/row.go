@@ -82,7 +82,7 @@ func (p *process) runTask(t backend.Task) error {
 	}
 	attempts := 1
 	// Traffic is a count of all that was sent, and a program may do more than take time.
-	if t.Iterations == 0 && paced && !p.Options.Traffic {
+	if t.Iterations == 0 && paced && !p.Options.Traffic && !p.Options.Once {
 		attempts = mostAttempts
 	}
 	best, err := p.measureUndisturbed(t, row, attempts)

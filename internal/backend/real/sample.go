@@ -97,14 +97,14 @@ func judge(s *result.Samples, count int, mean result.Time, all []measurement) re
 		}
 		took = max(took, m.Took)
 	}
+	few := count < fewestSamples || took < shortestRow
 	switch {
 	// If the median is what the mean would be without the loss, that fell in a few samples.
 	case lost > mostLost && float64(s.Median) > float64(mean)*(1-lost+mostLost):
 		return result.Preempted
-	case count < fewestSamples || took < shortestRow:
-		if lost > mostLost {
-			return result.Preempted
-		}
+	case few && lost > mostLost:
+		return result.Preempted
+	case few:
 		return ""
 	case s.Spread > result.MostSpread:
 		return result.WideSpread

@@ -31,8 +31,8 @@ const (
 	networkPasses = 3
 )
 
-// DefaultTime leaves a quarter of a minute for the network and for starting up.
-const DefaultTime = 40 * time.Second
+// DefaultTime leaves half a minute for the network and for starting up.
+const DefaultTime = 30 * time.Second
 
 // Result is what has been measured.
 type Result struct {
@@ -75,7 +75,7 @@ func (r *Result) measureNode(ctx context.Context, m *Machine, run Runner, limit 
 	for _, j := range jobs {
 		r.Rows = append(r.Rows, j.rows...)
 	}
-	options := backend.Options{CPUs: m.cpuIDs(), RowTime: rowTime, Force: true}
+	options := backend.Options{CPUs: m.cpuIDs(), RowTime: rowTime, Once: true, Force: true}
 	params := m.params(param.Set("coll.hierarchy", oneGroup))
 	began := time.Now()
 	for pass := range mostPasses {
@@ -98,7 +98,7 @@ func (r *Result) measureNetwork(ctx context.Context, m *Machine, run Runner) err
 	rows, missing := m.networkRows()
 	r.Rows = append(r.Rows, rows...)
 	r.warn(missing...)
-	if err := r.time(ctx, m.launchedJob()+m.params(), slices.Repeat(rows, networkPasses), run, backend.Options{RowTime: rowTime, Force: true}); err != nil {
+	if err := r.time(ctx, m.launchedJob()+m.params(), slices.Repeat(rows, networkPasses), run, backend.Options{RowTime: rowTime, Once: true, Force: true}); err != nil {
 		return fmt.Errorf("measuring the network: %w", err)
 	}
 	return nil
