@@ -25,7 +25,7 @@ func (s *stream) acknowledge(p *sim.Partition, a *attempt) {
 		return
 	}
 	s.taken++
-	if a.transfer.Bytes <= messaging.InlineSize && s.unsignalled < messaging.MostUnsignalled {
+	if a.transfer.Bytes <= messaging.InlineSize && s.unsignalled < messaging.MostUnsignalled && !a.flushed() {
 		s.unsignalled++
 		return
 	}
@@ -38,6 +38,10 @@ func (s *stream) acknowledge(p *sim.Partition, a *attempt) {
 	*k = ack{stream: s, serial: s.taken, rail: a.rail}
 	k.send(p)
 }
+
+// RemovePort says that a port's adapter is gone. A reliable connection then flushes even the sends that want no ack.
+// No rank may be running on another thread.
+func (n *Network) RemovePort(id model.PortID) { n.resender.removed[id] = n.resender.Acknowledged }
 
 // needsAcks reports whether the way back of an attempt can lose one. Elsewhere they would change nothing that matters.
 func (s *stream) needsAcks(a *attempt) bool {

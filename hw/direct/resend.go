@@ -12,7 +12,7 @@ import (
 // does, by going back to the oldest message that is missing. Each stream's messages still
 // arrive once and in order.
 func (n *Network) Resend(p RetryPolicy) {
-	n.resender = &resender{RetryPolicy: p, lostRails: map[connection]uint64{}, lostTo: map[connection]string{}}
+	n.resender = &resender{RetryPolicy: p, lostRails: map[connection]uint64{}, lostTo: map[connection]string{}, removed: map[model.PortID]bool{}}
 	attempts := sim.NewPool[attempt](n.world.Machine().Kernel)
 	acks := sim.NewPool[ack](n.world.Machine().Kernel)
 	for i := range n.lanes {
@@ -25,6 +25,7 @@ type resender struct {
 
 	lostRails map[connection]uint64 // a bit for each
 	lostTo    map[connection]string // the cause of the latest
+	removed   map[model.PortID]bool
 }
 
 // stream is one direction of a connection. Its sender adds to one end of undelivered and its receiver takes
@@ -162,11 +163,23 @@ func (a *attempt) Drop(p *sim.Partition, cause string) {
 	})
 }
 
+// flushed reports whether the adapter of the rank that made the request is gone, which that learns at once.
+func (a *attempt) flushed() bool {
+	if a.stream.id&stripeStream != 0 {
+		return a.stream.removed[a.transfer.To]
+	}
+	return a.stream.removed[a.transfer.From]
+}
+
 // awaitTimeout starts the timer that the sender would have had running.
 func (s *stream) awaitTimeout(p *sim.Partition, gap *attempt) {
 	if s.recovering != gap {
 		s.recovering = gap
-		s.receiver.host.Core.Node().At(p.Now()+s.wait(s.retries), sim.HandlerFunc(func(p *sim.Partition) { p.Alone(gap.timeOut) }))
+		wait := s.wait(s.retries)
+		if gap.flushed() {
+			wait = 0
+		}
+		s.receiver.host.Core.Node().At(p.Now()+wait, sim.HandlerFunc(func(p *sim.Partition) { p.Alone(gap.timeOut) }))
 	}
 }
 
@@ -179,7 +192,7 @@ func (a *attempt) goBack(p *sim.Partition, ask bool) {
 		return
 	}
 	switch {
-	case s.retries < s.Retries && a.rail == s.liveRail(a.envelope):
+	case s.retries < s.Retries && !a.flushed() && a.rail == s.liveRail(a.envelope):
 		s.retries++
 	case s.abandon(s.connection(a.envelope), a.rail, a.cause):
 		s.retries = 0

@@ -37,7 +37,7 @@ func (e *Endpoint) send(id host.RequestID, to int, tag host.Tag, buf host.Buffer
 	if buf.Carried() {
 		env.transfer = e.keep(buf.Bytes())
 	}
-	if route.Credits > 0 && !messaging.Paced(mode) {
+	if route.Credits > 0 {
 		e.spendCredit(env, to, route)
 	}
 	waits := messaging.Paced(mode) && e.pace(env, id, to, mode, route)

@@ -56,6 +56,23 @@ job: {ranks: 2}
 workload: [{op: bandwidth, bytes: 4MiB, window: 2, bidirectional: true}]`)
 }
 
+func TestAFaultAfterTheLastMessageHasLeftCanStillFailAJob(t *testing.T) {
+	t.Parallel()
+	const pair = "cluster: {preset: ib-edr, nodes: 2, link: {latency: 10us}}\njob: {ranks_per_node: 1}\n"
+	for name, text := range map[string]string{
+		"a send is flushed": "workload: [{op: bcast, algorithm: linear, bytes: 8}]\nfaults: [{kind: adapter_removed, node: 0, at: 15us}]",
+		"credits are lost": `params: {verbs.credits: 3}
+workload: [{op: bcast, algorithm: linear, bytes: 8, sync: none, iterations: 2}]
+faults: [{kind: link_down, node: 0, at: 15us}]`,
+	} {
+		for _, run := range onBoth(t, pair+text) {
+			if run.Outcome != result.OutcomeError || !strings.Contains(fmt.Sprint(run.Errors), "15 µs") {
+				t.Errorf("%s: %s with %v", name, run.Outcome, run.Errors)
+			}
+		}
+	}
+}
+
 // Acknowledgements return by the other spine.
 func TestALinkThatOnlyCarriesAcknowledgementsFailsAConnection(t *testing.T) {
 	t.Parallel()

@@ -51,17 +51,22 @@ func (v *simulation) injectFaults(devices fault.Devices) (err error) {
 // faultDevices returns what the faults must tell besides the model.
 func (v *simulation) faultDevices() fault.Devices {
 	if v.emulation == nil {
-		return noDevices{}
+		return noDevices{v.removePort}
 	}
 	return emulatedDevices{v.emulation.Devices}
 }
 
-type noDevices struct{}
+type noDevices struct{ removePort func(model.PortID) }
 
 func (noDevices) Disturb()                                   {}
 func (noDevices) SetPortState(model.PortID, model.PortState) {}
-func (noDevices) RemoveAdapter(model.PortID, string)         {}
 func (noDevices) Kill(int, string)                           {}
+
+func (d noDevices) RemoveAdapter(id model.PortID, _ string) {
+	if d.removePort != nil {
+		d.removePort(id)
+	}
+}
 
 type emulatedDevices struct{ *wiring.Devices }
 

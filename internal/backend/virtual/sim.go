@@ -30,6 +30,6 @@ func (v *simulation) openSim() error {
 	v.follow(plan, func(rank int) coll.Devices {
 		return coll.Devices{Host: v.world.Host(rank), Endpoint: network.Endpoint(rank), Memory: shared.Memory(rank)}
 	})
-	v.rest = network.Rest
+	v.rest, v.removePort = network.Rest, network.RemovePort
 	return nil
 }

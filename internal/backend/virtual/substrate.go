@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/model"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/transport"
 )
@@ -15,6 +16,8 @@ type substrate struct {
 	transport func(from, to int) string
 	// rest, if set, leaves the devices idle before each row.
 	rest func()
+	// removePort, if set, tells sim's endpoints that an adapter is gone.
+	removePort func(model.PortID)
 	// finish, if set, checks the devices after the last row.
 	finish func() error
 	// release, if set, closes the devices, however the run ends.
