@@ -51,7 +51,7 @@ func TestAccuracyOnRowsNotFitted(t *testing.T) {
 		median, p90, regret float64
 	}{
 		{"orfeo", "ORFEO", 0.07, 0.2, 1.02},
-		{"marenostrum5", "MareNostrum 5", 0.07, 0.4, 1.04},
+		{"marenostrum5", "MareNostrum 5", 0.07, 0.4, 1.06},
 		{"dane", "Dane", 0.3, 0.6, 1.1},
 	} {
 		t.Run(c.machine, func(t *testing.T) {
@@ -72,11 +72,14 @@ func TestAccuracyOnRowsNotFitted(t *testing.T) {
 
 func TestAccuracyOfPointToPointCurves(t *testing.T) {
 	slowtest.Need(t)
-	for fabric, preset := range map[string]string{"csd3-ib": "ib-edr", "csd3-roce": "roce-100"} {
+	for fabric, c := range map[string]struct {
+		preset string
+		median float64 // of the collectives
+	}{"csd3-ib": {"ib-edr", 0.35}, "csd3-roce": {"roce-100", 0.47}} {
 		t.Run(fabric, func(t *testing.T) {
 			folder := "benchmark-output/" + fabric
 			files := measured(t, folder+"/Osu_latency.out", folder+"/Osu_b*w.out", folder+"/Osu_mbw_mr*", folder+"/IMB_PingPong.out")
-			r, fitted := calibrate(t, []byte("cluster: {preset: "+preset+", nodes: 2, node: {cores_per_socket: 28}}"), Options{}, files...)
+			r, fitted := calibrate(t, []byte("cluster: {preset: "+c.preset+", nodes: 2, node: {cores_per_socket: 28}}"), Options{}, files...)
 			logSummary(t, "fitted rows", r.After)
 			for _, s := range r.After.Ops {
 				if s.Median > 0.05 {
@@ -91,7 +94,7 @@ func TestAccuracyOfPointToPointCurves(t *testing.T) {
 					file.Rows[i].Layout = measurement.Layout{Nodes: 2, Ranks: 64, RanksPerNode: 32}
 				}
 			}
-			wantFromPairsAlone(t, replay(t, fitted, collectives...), 0.35)
+			wantFromPairsAlone(t, replay(t, fitted, collectives...), c.median)
 		})
 	}
 }
@@ -105,7 +108,7 @@ func wantFromPairsAlone(t *testing.T, r *compare.Result, median float64) {
 
 func TestAccuracyFromPingPongAlone(t *testing.T) {
 	slowtest.Need(t)
-	for machine, median := range map[string]float64{"orfeo": 0.12, "dane": 0.6} {
+	for machine, median := range map[string]float64{"orfeo": 0.1, "dane": 0.56} {
 		t.Run(machine, func(t *testing.T) {
 			fit := measured(t, "measured/"+machine+"-fit.csv")[0]
 			fit.Rows = slices.DeleteFunc(fit.Rows, func(row measurement.Row) bool { return !row.PointToPoint() })

@@ -15,6 +15,8 @@ const (
 	rounds = 6
 	// Thresholds are moved in this round, once the rest is near enough to judge them.
 	scanRound = 3
+	// All slopes are taken once more in this one.
+	lastSlopes = 5
 )
 
 // search runs the fit from the rows as first predicted, and returns which thresholds the data shows.
@@ -33,7 +35,10 @@ func (f *fit) search(ctx context.Context, before []compare.Row, progress io.Writ
 	f.findJobs(before)
 	seen = map[int]bool{}
 	for round := 1; round <= rounds; round++ {
-		drifted := f.where(func(i int) bool { return round < rounds && f.drift[i] > min(2*f.scale, nudge) })
+		// What the slopes have learnt is good for the way so far, but not for what the data hardly shows.
+		drifted := f.where(func(i int) bool {
+			return round == lastSlopes || round < lastSlopes && f.drift[i] > min(2*f.scale, nudge)
+		})
 		if err := f.differentiate(ctx, &f.point, drifted); err != nil {
 			return nil, err
 		}
@@ -62,7 +67,7 @@ func (f *fit) round(ctx context.Context, round int, seen map[int]bool) (err erro
 		if err = f.capLineRate(ctx); err == nil {
 			err = f.blameOtherEnd(ctx)
 		}
-	case scanRound + 2:
+	case lastSlopes:
 		err = f.anchor(ctx)
 	}
 	if err != nil {
