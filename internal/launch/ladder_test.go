@@ -10,7 +10,7 @@ import (
 	"github.com/simrun/simrun/internal/scenario/result"
 )
 
-func rowsOf(t *testing.T, format string, args ...any) []result.Row {
+func runOf(t *testing.T, format string, args ...any) *result.Run {
 	t.Helper()
 	s, err := scenario.Read(fmt.Sprintf(format, args...))
 	if err != nil {
@@ -20,7 +20,12 @@ func rowsOf(t *testing.T, format string, args ...any) []result.Row {
 	if len(run.Rows) == 0 {
 		t.Fatalf("no rows: %+v", run)
 	}
-	return run.Rows
+	return run
+}
+
+func rowsOf(t *testing.T, format string, args ...any) []result.Row {
+	t.Helper()
+	return runOf(t, format, args...).Rows
 }
 
 func longestTimes(t *testing.T, format string, args ...any) (times []result.Time) {
@@ -108,5 +113,19 @@ workload: [{op: bcast, algorithm: hierarchical, radix: 24, bytes: 8}]`, ranks)[0
 	}
 	if within, jump, beyond := mean(12)/mean(6), mean(13)/mean(12), mean(24)/mean(13); within > 1.15 || jump < 3 || jump > 5.5 || beyond > 1 {
 		t.Errorf("from 6 to 12, 13 and 24 ranks the mean grows %.2f, %.2f and %.2f times", within, jump, beyond)
+	}
+}
+
+func TestEveryLevelOfTheLadderHasSharedBuffers(t *testing.T) {
+	const source = `
+cluster: {node: {cores_per_socket: 8, numa_per_socket: 2, cores_per_cache: 2}}
+params: {coll.hierarchy: [cache, numa, socket, node], %s}
+workload: [{op: allreduce, algorithm: hierarchical, bytes: 16KiB}]`
+	plain, ample, scant := runOf(t, source, ""), runOf(t, source, "coll.payload_groups: 9"), runOf(t, source, "coll.payload_groups: 2")
+	if len(plain.Warnings) > 0 || plain.Rows[0].Span != ample.Rows[0].Span {
+		t.Errorf("%v µs by default and %v with buffers to spare; warnings: %q", plain.Rows[0].Span, ample.Rows[0].Span, plain.Warnings)
+	}
+	if !strings.Contains(fmt.Sprint(scant.Warnings), "went as messages at the socket level") {
+		t.Errorf("with buffers for two levels, the warnings are %q", scant.Warnings)
 	}
 }

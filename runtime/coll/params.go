@@ -96,7 +96,7 @@ var (
 	}
 	payloadGroups = param.Int{
 		Key: "coll.payload_groups", Default: 2, Min: 1, Max: 1 << 20,
-		Help: "How many of those groups also have buffers, for each hierarchy that the rules use. The others send what does not fit a control slot as messages.",
+		Help: "How many of those groups also have buffers, for each hierarchy that the rules use. The others send what does not fit a control slot as messages. Unless set, it grows to the most levels that a hierarchy has within a node.",
 	}
 	controlSize = param.Bytes{
 		Key: "coll.ctl_size_per_proc", Default: 128, Min: 24, Max: 1 << 20, Env: basesmuma("ctl_size_per_proc", "basesmuma_ctl_size_per_proc"),

@@ -39,6 +39,7 @@ type Settings struct {
 	banks                engine.Banks
 	segments             []Segment
 	lanes, payloadGroups int
+	payloadGroupsSet     bool
 	alignment            int64
 }
 
@@ -150,17 +151,22 @@ func (s *Settings) readBanks(v *param.Values) error {
 			b.Count, b.Buffers, param.FormatSize(maxSegmentSize), groupsSupported.Key)}
 	}
 	s.banks, s.payloadGroups, s.alignment = b, payloadGroups.Get(v), controlAlignment.Get(v)
+	s.payloadGroupsSet = payloadGroups.IsSet(v)
 	s.layOutSegments()
 	return nil
 }
 
 func (s *Settings) layOutSegments() {
 	s.lanes = 1
+	buffered := s.payloadGroups
 	for _, h := range s.hierarchies {
 		s.lanes = max(s.lanes, h.lane+1)
+		if !s.payloadGroupsSet {
+			buffered = max(buffered, len(h.local()))
+		}
 	}
 	b := &s.banks
-	b.PayloadRings = 2 * int64(min(s.payloadGroups*s.lanes, s.groups))
+	b.PayloadRings = 2 * int64(min(buffered*s.lanes, s.groups))
 	if slots, buffers := ringParts(b, s.groups); s.shared {
 		s.segments = []Segment{
 			{engine.ControlSegment, "sm_ctl_mem", roundUp(roundUp(slots*b.ControlSize+page, s.alignment), page)},
