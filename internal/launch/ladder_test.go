@@ -129,3 +129,28 @@ workload: [{op: allreduce, algorithm: hierarchical, bytes: 16KiB}]`
 		t.Errorf("with buffers for two levels, the warnings are %q", scant.Warnings)
 	}
 }
+
+func TestASettingOfTheLadderHasAnEffectOrAWarning(t *testing.T) {
+	const source = `
+cluster: {node: {cores_per_socket: 8, %s}, costs: {%s}}
+params: {%s}
+workload: [{op: allreduce, algorithm: hierarchical, bytes: 16KiB}]`
+	const caches, byCache, sliced = "cores_per_cache: 4", "coll.hierarchy: [cache, socket, node], coll.cache.radix_fanin: 3", "coll.socket.rabenseifner_radix: 4"
+	for _, c := range []struct{ node, costs, params, want string }{
+		{caches, "", byCache, ""},
+		{"", "", byCache, "coll.cache.radix_fanin has no effect, as the cache level joins no ranks"},
+		{"", "", "coll.hierarchy: [cache, node], coll.cache.radix_fanin: 3", ""},
+		{caches, "", "coll.hierarchy: [numa, socket, node], coll.numa.algorithm: knomial", "the numa level joins no ranks"},
+		{caches, "", "coll.hierarchy: [socket, cache, node]", "cache in coll.hierarchy has no effect after socket"},
+		{"", "", "coll.hierarchy: [node, socket]", "socket in coll.hierarchy has no effect after node"},
+		{"", "", sliced, "set coll.socket.algorithm to rabenseifner"},
+		{"", "", sliced + ", coll.socket.algorithm: Rabenseifner", ""},
+		{"", "mapped: true", "", "set coll.can_use_user_buffers"},
+		{"", "mapped: true", "coll.can_use_user_buffers: true", ""},
+	} {
+		got := strings.Join(runOf(t, source, c.node, c.costs, c.params).Warnings, "\n")
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%+v: the warnings are %q", c, got)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/simrun/simrun/internal/ladder"
 	"github.com/simrun/simrun/model"
+	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/transport"
 )
@@ -27,6 +28,9 @@ func (s *Scenario) warnOfIdleKeys() {
 	}
 	if key := "cluster.costs.numa"; s.Has(key) && !s.Cluster.Has(ladder.NUMA) {
 		s.warnf(key, "no socket has several NUMA domains, so this has no effect; set cluster.node.numa_per_socket")
+	}
+	if key := "cluster.costs.mapped"; s.Cluster.Costs.Mapped && !coll.UsesUserBuffers(s.Params) {
+		s.warnf(key, "no collective reads users' buffers through shared memory, so this has no effect; set %s", coll.UserBuffersKey)
 	}
 	if s.Backend != Real {
 		s.warnOfParams(transport.QoSParams, "the model's switches treat all service levels and traffic classes alike, so this has no effect on any time; it has on the backend real")

@@ -10,6 +10,9 @@ const (
 	maxRadix = 1 << 24
 )
 
+// UserBuffersKey is the parameter that lets shared memory copy straight out of users' buffers.
+const UserBuffersKey = "coll.can_use_user_buffers"
+
 // RulesKey is the parameter that names a rules file. Whoever reads it passes the rules to [Settings.WithRules].
 const RulesKey = "coll.rules"
 
@@ -119,7 +122,7 @@ var (
 		Help: "Lets a fragment start before the whole group has done with the one before.",
 	}
 	userBuffers = param.Bool{
-		Key: "coll.can_use_user_buffers", Env: basesmuma("can_use_user_buffers"),
+		Key: UserBuffersKey, Env: basesmuma("can_use_user_buffers"),
 		Help: "Copies a message larger than a fragment once, straight from its sender's buffer.",
 	}
 	probeCount = param.Int{
@@ -143,6 +146,9 @@ func Params() []param.Decl {
 		levelAlgorithm, hierarchyParam, groupSize, rulesParam, largeMessage, pipelineDepth, groupPriority,
 	}, SharedMemoryParams()...), verbosity)
 }
+
+// UsesUserBuffers reports whether [UserBuffersKey] is on.
+func UsesUserBuffers(v *param.Values) bool { return userBuffers.Get(v) }
 
 // SharedMemoryParams returns those of [Params] that matter only where ranks share memory.
 func SharedMemoryParams() []param.Decl {

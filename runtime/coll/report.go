@@ -79,7 +79,7 @@ func (p *Plan) departures() []string {
 	}
 	warnings := slices.Clone(p.notes)
 	if p.rule == nil {
-		warnings = append(warnings, p.group.settings.idle...)
+		warnings = slices.Concat(warnings, p.group.settings.idle, p.emptyLevels())
 	}
 	warn := func(format string, args ...any) {
 		if text := fmt.Sprintf(format, args...); !slices.Contains(warnings, text) {

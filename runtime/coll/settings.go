@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/simrun/simrun/hw/shm"
 	"github.com/simrun/simrun/runtime/internal/engine"
@@ -24,7 +23,7 @@ type Settings struct {
 	catalog       catalog
 	levels        [levels]levelSettings
 	tuned         bool     // the user has chosen a radix, a level's algorithm, the groupers or where large messages begin
-	idle          []string // warnings of parameters for levels that the groupers do not make
+	idle          []string // warnings of parameters that have no effect on any layout
 	rules         []*rule
 	hierarchies   []hierarchy // that of the parameters, then those of the rules
 	groupPriority int
@@ -48,6 +47,7 @@ type levelSettings struct {
 	fanIn, fanOut, reduction, read, knomial, scatter schedule.Radices
 	rabenseifner                                     schedule.Radices // empty unless set
 	treeSet                                          bool             // the user has shaped the trees that reduce data
+	keys                                             []string         // the level's own parameters that are set, if the groupers name it
 }
 
 // Segment is shared memory that every rank that shares some must create, and its
@@ -79,26 +79,13 @@ func NewSettings(v *param.Values, own ...*schedule.Algorithm) (*Settings, error)
 		return nil, &SettingError{hierarchyParam.Key, err.Error()}
 	}
 	s.addHierarchy(groupers)
-	if groupSize.IsSet(v) && rulesParam.Get(v) == "" && !slices.Contains(groupers, subgroup.Grouper{Level: subgroup.Run}) {
-		s.idle = append(s.idle, fmt.Sprintf("%s has no effect, as %s has no group level without a size; add one there", groupSize.Key, hierarchyParam.Key))
-	}
 	for i, level := range levelNames() {
 		if err := s.readLevel(v, &s.levels[i], level); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(groupers, func(g subgroup.Grouper) bool { return int(g.Level) == i }) {
-			s.noteAbsentLevel(v, level)
-		}
 	}
+	s.noteIdle(v, groupers)
 	return s, s.readBanks(v)
-}
-
-func (s *Settings) noteAbsentLevel(v *param.Values, level string) {
-	for _, setting := range v.All() {
-		if strings.HasPrefix(setting.Key, "coll."+level+".") {
-			s.idle = append(s.idle, fmt.Sprintf("%s has no effect, as %s has no %s level; add it there", setting.Key, hierarchyParam.Key, level))
-		}
-	}
 }
 
 func (s *Settings) readLevel(v *param.Values, l *levelSettings, level string) error {
