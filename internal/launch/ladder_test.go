@@ -67,6 +67,10 @@ workload: [{op: allreduce, algorithm: hierarchical, bytes: [8, 16KiB], iteration
 func TestAnUnevenShapeIsRefusedWithItsMend(t *testing.T) {
 	for cluster, want := range map[string]string{
 		"{node: {numa_per_socket: 3}}":                                                          "use one of 1, 2, 4, 8, 16,",
+		"{cpu: epyc, node: {cores_per_socket: 24}}":                                             "with the default of cluster.cpu, caches of 8 cores",
+		"{cpu: epyc, node: {cores_per_cache: 5}}":                                               "cores_per_cache: caches of 5 cores",
+		"{node: {CPU: epyc}}":                                                                   "name it in cluster.cpu",
+		"{nodes: 2, overrides: [{nodes: 1, cpu: epyc}]}":                                        "name it in cluster.cpu",
 		"{node: {numa_per_socket: 32}}":                                                         "cannot share the 16 cores",
 		"{node: {cores_per_cache: 32}}":                                                         "larger than a socket",
 		"{node: {cores_per_cache: 6}}":                                                          "do not divide a socket of 16",
@@ -152,5 +156,15 @@ workload: [{op: allreduce, algorithm: hierarchical, bytes: 16KiB}]`
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%+v: the warnings are %q", c, got)
 		}
+	}
+}
+
+func TestASpaceInAGrouperIsRefusedWithItsMend(t *testing.T) {
+	s, err := scenario.Read("cluster: {}\nparams: {coll.hierarchy: [group: 4, node]}\nworkload: [{op: barrier}]")
+	if err == nil {
+		err = Check(s, backend.Options{})
+	}
+	if err == nil || !strings.Contains(err.Error(), "no space after its colon") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -45,6 +45,10 @@ func (r *reader) readCluster(c *model.Cluster, shape *bind.Shape, n *tree.Node) 
 	}
 
 	before := r.Len()
+	r.refuseCPUOfNodes(n)
+	if r.Len() > before {
+		return
+	}
 	r.Over(c, shape, n, "cluster")
 	if r.Len() > before {
 		return

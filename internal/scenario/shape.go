@@ -15,16 +15,22 @@ import (
 func (r *reader) checkShape(spec *model.NodeSpec, cluster *tree.Node, path string) bool {
 	cores, cache, domain := spec.CoresPerSocket, spec.CoresPerCache, spec.CoresSharing(ladder.NUMA)
 	fits := func(cache int) bool { return cores%cache == 0 && (domain%cache == 0 || cache%domain == 0) }
+	refuse := func(key, format string, args ...any) {
+		if path == "node" && cluster.Get("node").Get(key) == nil {
+			format = "with the default of cluster.cpu, " + format
+		}
+		r.refuse(cluster, path+"."+key, format, args...)
+	}
 	switch {
 	case cores%spec.NUMAPerSocket != 0:
-		r.refuse(cluster, path+".numa_per_socket", "%d NUMA domains cannot share the %d cores of a socket equally; use one of %s, or change cores_per_socket",
+		refuse("numa_per_socket", "%d NUMA domains cannot share the %d cores of a socket equally; use one of %s, or change cores_per_socket",
 			spec.NUMAPerSocket, cores, those(cores, func(n int) bool { return cores%n == 0 }))
 	case cache > cores:
-		r.refuse(cluster, path+".cores_per_cache", "a cache of %d cores is larger than a socket, which has %d; count cores, not threads, or raise cores_per_socket", cache, cores)
+		refuse("cores_per_cache", "a cache of %d cores is larger than a socket, which has %d; count cores, not threads, or raise cores_per_socket", cache, cores)
 	case cache > 0 && cores%cache != 0:
-		r.refuse(cluster, path+".cores_per_cache", "caches of %d cores do not divide a socket of %d; use one of %s, or change cores_per_socket", cache, cores, those(cores, fits))
+		refuse("cores_per_cache", "caches of %d cores do not divide a socket of %d; use one of %s, or change cores_per_socket", cache, cores, those(cores, fits))
 	case cache > 0 && !fits(cache):
-		r.refuse(cluster, path+".cores_per_cache", "caches of %d cores would straddle NUMA domains of %d; use one of %s, or change numa_per_socket", cache, domain, those(cores, fits))
+		refuse("cores_per_cache", "caches of %d cores would straddle NUMA domains of %d; use one of %s, or change numa_per_socket", cache, domain, those(cores, fits))
 	default:
 		return true
 	}
@@ -69,4 +75,17 @@ func chooseCPU(c *model.Cluster, shape *bind.Shape, cluster *tree.Node) {
 		}
 	}
 	c.InferCPU()
+}
+
+// refuseCPUOfNodes names the place of the key cpu, which people expect among a node's.
+func (r *reader) refuseCPUOfNodes(cluster *tree.Node) {
+	const mend = "one processor gives the costs of all nodes; name it in cluster.cpu"
+	if cluster.Get("node").Get("cpu") != nil {
+		r.refuse(cluster, "node.cpu", mend)
+	}
+	for i, override := range cluster.Get("overrides").Elements() {
+		if override.Get("cpu") != nil {
+			r.refuse(cluster, "overrides."+strconv.Itoa(i)+".cpu", mend)
+		}
+	}
 }

@@ -91,6 +91,8 @@ func parseGrouper(name string) (Grouper, error) {
 	level := slices.Index(ladder.Names[:], strings.TrimSpace(kind))
 	g := Grouper{Level: Level(level), Transport: strings.TrimSpace(key)}
 	switch {
+	case strings.HasPrefix(name, "{"): // YAML has read "group: 8" as a map
+		return g, errors.New("a grouper is one word; put no space after its colon, as in group:8")
 	case level < 0:
 		return g, fmt.Errorf("unknown grouper %q; use group, group:SIZE, cache, numa, socket, node, switch, network or network:TRANSPORT", name)
 	case keyed && g.Level == Run:
