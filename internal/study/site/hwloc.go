@@ -123,6 +123,7 @@ func (h *hwlocReader) end() {
 var portInfo = regexp.MustCompile(`^Port(\d{1,2})(State|LID)$`)
 
 func (h *hwlocReader) info(name, value string) {
+	h.cpu = cmp.Or(h.cpu, presetFor(name, value))
 	m := portInfo.FindStringSubmatch(name)
 	switch {
 	case name == "HostName":

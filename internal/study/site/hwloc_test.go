@@ -109,3 +109,25 @@ func TestUnlikeNodesKeepTheirOwnShapes(t *testing.T) {
 	im := mustImport(t, named("a", chipletXML(2, 2)), named("b", chipletXML(2, 2)), named("c", machineXML("", packageXML("", adapterXML))))
 	check(t, "shapes", []int{im.Spec(0).NUMAPerSocket, im.Spec(2).NUMAPerSocket, im.Spec(2).CoresPerCache}, []int{2, 1, 1})
 }
+
+func TestTheProcessorGivesTheCostsAndLeavesTheShape(t *testing.T) {
+	with := func(info string, s source) source {
+		return source{s.name, strings.Replace(s.text, `<object type="Package"`, info+`<object type="Package"`, 1)}
+	}
+	const epyc, xeon = `<info name="CPUModel" value="AMD EPYC 7313 16-Core Processor"/>`, `<info name="CPUModel" value="INTEL(R) XEON(R) GOLD 6548Y+"/>`
+	oneCore := machineXML("", packageXML("", ""))
+	for want, file := range map[string]source{
+		"epyc 2x8, 2 domains, caches of 4":  with(epyc, chipletXML(4)),
+		"epyc 1x1, 1 domains, caches of 1":  with(epyc, oneCore),
+		"xeon 2x8, 2 domains, caches of 2":  with(xeon, chipletXML(2, 2)),
+		"grace 1x1, 1 domains, caches of 0": with(`<info name="SoC0ID" value="jep106:036b:0241"/>`, oneCore),
+	} {
+		im := mustImport(t, file)
+		n := &im.Node
+		check(t, "node", fmt.Sprintf("%s %dx%d, %d domains, caches of %d", im.CPU, n.Sockets, n.CoresPerSocket, n.NUMAPerSocket, n.CoresPerCache), want)
+	}
+	mustImport(t, oneCore).says("the processor is not known")
+	mixed := mustImport(t, with(epyc, chipletXML(4)), with(epyc, chipletXML(4)), with(xeon, oneCore))
+	mixed.says("the costs of the commonest, epyc")
+	check(t, "the odd node", []int{mixed.Spec(2).NUMAPerSocket, mixed.Spec(2).CoresPerCache}, []int{1, 1})
+}

@@ -11,6 +11,7 @@ import (
 type machine struct {
 	origin   place
 	hostName string
+	cpu      string // the preset for its processor
 	sockets  int
 	cores    int // of each socket
 	numa     int // domains of each socket

@@ -11,6 +11,7 @@ import (
 // node is a host as the scenario has it.
 type node struct {
 	*host
+	cpu  string // the preset for its processor
 	spec nodeSpec
 	// hostPorts has the cable, or nil, of each port of each adapter in turn.
 	hostPorts []*hostPort
@@ -61,7 +62,7 @@ func describeNodes(f *fabric, machines []*machine, r *Report) []node {
 			}
 		}
 		used[m] = true
-		nodes[i] = node{host: h, spec: nodeSpec{Sockets: m.sockets, Cores: m.cores, NUMA: m.numa, Cache: m.cache}}
+		nodes[i] = node{host: h, cpu: m.cpu, spec: nodeSpec{Sockets: m.sockets, Cores: m.cores, NUMA: m.numa, Cache: m.cache}}
 		if h.hostPorts[0].adapter == "" {
 			d.takeDescribed(&nodes[i], m)
 		} else {

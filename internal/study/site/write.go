@@ -26,6 +26,7 @@ type document struct {
 
 type cluster struct {
 	Preset    string     `yaml:"preset"`
+	CPU       string     `yaml:"cpu,omitempty"`
 	Nodes     int        `yaml:"nodes"`
 	Link      link       `yaml:"link,omitempty,flow"`
 	Switch    switchSpec `yaml:"switch,omitempty,flow"`
@@ -90,6 +91,7 @@ func (s *Site) write(f *fabric, nodes []node) ([]byte, error) {
 		Workload: []step{{Op: "allreduce", Bytes: []int{8, 1024}, Data: "verify"}},
 	}
 	usual := s.choosePreset(&out.Cluster, f, nodes)
+	s.chooseCPU(&out.Cluster, nodes)
 	if err := out.Cluster.groupNodes(nodes, usual); err != nil {
 		return nil, err
 	}
