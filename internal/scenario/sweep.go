@@ -102,12 +102,20 @@ func (d *Document) Sweep(key, values string) (*Document, error) {
 	return d.with(d.root.With("sweep", d.root.Get("sweep").With(written, n)))
 }
 
-// ParseAxis reads the key and values of a flag that is written as --sweep is.
+// ParseAxis reads the key and values of a flag that is written as --sweep is, but for an
+// uncertain figure: a range that would count by one stands for its two ends.
 func ParseAxis(name, key, values string) (Axis, error) {
 	flag := name + " " + key + "=" + values
+	t, err := resolve(key, tree.Pos{File: flag})
+	if err != nil {
+		return Axis{}, err
+	}
 	list, err := parseList(flag, values)
 	if err != nil {
 		return Axis{}, err
+	}
+	if !t.size {
+		list.Items = bind.Ends(list.Items)
 	}
 	a, err := readAxis(tree.Field{Key: tree.Text(key, tree.Pos{File: flag}), Value: list})
 	if err != nil {

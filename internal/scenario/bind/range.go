@@ -48,6 +48,18 @@ func Expand(items []*tree.Node, sizes bool, path string) ([]*tree.Node, *tree.Er
 	return all, nil
 }
 
+// Ends returns the items with each range replaced by its two ends.
+func Ends(items []*tree.Node) (all []*tree.Node) {
+	for _, item := range items {
+		if ends := rangeText.FindStringSubmatch(item.Text); ends == nil {
+			all = append(all, item)
+		} else {
+			all = append(all, tree.Text(ends[1], item.Pos), tree.Text(ends[2], item.Pos))
+		}
+	}
+	return all
+}
+
 func double(from, to string) ([]string, error) {
 	size, err := param.ParseSize(from)
 	if err != nil {

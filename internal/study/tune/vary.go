@@ -57,6 +57,11 @@ func (s *Study) addVariant(doc *scenario.Document, figure scenario.Setting, doub
 		if err != nil {
 			return err
 		}
+		for _, warning := range points[i].Warnings {
+			if !doubt && !slices.Contains(at.scenario.Warnings, warning) && !slices.Contains(s.warnings, warning) {
+				s.warnings = append(s.warnings, warning)
+			}
+		}
 		at.variants = append(at.variants, variant{figure, &other})
 	}
 	return nil
