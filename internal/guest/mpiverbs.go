@@ -11,6 +11,7 @@ var overUCX = [][2]string{
 	{"OMPI_MCA_pml", "ucx"}, {"OMPI_MCA_btl", "self"}, {"OMPI_MCA_mtl", "^ofi,psm,psm2"},
 	// It otherwise takes UCX only for the transports of Mellanox's own library.
 	{"OMPI_MCA_opal_common_ucx_tls", "any"}, {"OMPI_MCA_opal_common_ucx_devices", "any"},
+	{"OMPI_MCA_osc", "^pt2pt"}, // Debian's settings exclude ucx too, which leaves nothing for windows
 	{"UCX_TLS", "^tcp"},
 	{"OMPI_MCA_schizo", "^orte,slurm,flux,alps,jsm,singularity"}, {"OMPI_MCA_ess", "pmi"}, {"OMPI_MCA_pmix", "^s1,s2,cray,flux,isolated"},
 	{"OMPI_MCA_mpi_yield_when_idle", "1"}, // ranks may outnumber this machine's cores

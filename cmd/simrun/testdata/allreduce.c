@@ -1,4 +1,4 @@
-// Sums a small and a large vector over all ranks, and checks every element.
+// Sums a small and a large vector over all ranks, and checks every element. Then puts a word in the next rank's window.
 #include <mpi.h>
 #include <stdio.h>
 
@@ -19,6 +19,13 @@ int main(int argc, char **argv) {
 		for (int i = 0; i < count; i++)
 			wrong += out[i] != size * i + size * (size - 1) / 2;
 	}
+	MPI_Win window;
+	MPI_Win_create(out, sizeof out, sizeof *out, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+	MPI_Win_fence(0, window);
+	MPI_Put(in, 1, MPI_INT, (rank + 1) % size, 0, 1, MPI_INT, window);
+	MPI_Win_fence(0, window);
+	wrong += out[0] != (rank + size - 1) % size;
+	MPI_Win_free(&window);
 	printf("rank %d of %d on %s: %d wrong\n", rank, size, node, wrong);
 	MPI_Finalize();
 	return wrong > 0;
