@@ -16,7 +16,7 @@ struct adapter {
 	int index;
 };
 
-// A node's devices never change and a context outlives its list, so they are kept for good.
+// A context outlives its list, so the devices are kept for good. One that a fault removes stays listed, and no longer opens.
 static struct adapter *devices;
 static size_t device_count;
 

@@ -37,11 +37,11 @@ func newDragonfly(s *Spec, nodes int) (Topology, error) {
 	parallel := cmp.Or(s.GlobalCables, s.SwitchesPerGroup*perSwitch/max(s.Groups-1, 1), 1)
 	local := product(s.Groups, s.SwitchesPerGroup, s.SwitchesPerGroup-1)
 	slots := product(s.Groups-1, parallel)
-	culprit := "groups"
+	blamedKey := "groups"
 	if s.GlobalCables > 1 {
-		culprit = "global_cables"
+		blamedKey = "global_cables"
 	}
-	if err := cmp.Or(checkLinks("switches_per_group", local), checkLinks(culprit, local+product(s.Groups, slots))); err != nil {
+	if err := cmp.Or(checkLinks("switches_per_group", local), checkLinks(blamedKey, local+product(s.Groups, slots))); err != nil {
 		return nil, err
 	}
 	return &dragonfly{

@@ -95,11 +95,11 @@ func (d *dragonflyPlus) Link(id int32) Link {
 
 func (d *dragonflyPlus) Next(sw, address int32) int32 {
 	node, port := splitAddress(address)
-	return d.way(uint32(sw), node/d.perLeaf, node+port)
+	return d.minimalLink(uint32(sw), node/d.perLeaf, node+port)
 }
 
-// way returns one of the links on a minimal route from sw to a leaf, by a number that picks among them.
-func (d *dragonflyPlus) way(sw, to, pick uint32) int32 {
+// minimalLink returns one of the links on a minimal route from sw to a leaf, by a number that picks among them.
+func (d *dragonflyPlus) minimalLink(sw, to, pick uint32) int32 {
 	g, target := &d.between, to/d.leaves
 	if sw < d.allLeaves {
 		if group := sw / d.leaves; group != target {
@@ -128,7 +128,7 @@ func (d *dragonflyPlus) Choices(sw, address int32, into []int32) []int32 {
 		picks, step = (d.between.parallel+d.spines-1)/d.spines+1, d.spines
 	}
 	for i := range picks {
-		into = appendNew(into, start, d.way(uint32(sw), to, node+port+i*step))
+		into = appendNew(into, start, d.minimalLink(uint32(sw), to, node+port+i*step))
 	}
 	return into
 }

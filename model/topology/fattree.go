@@ -41,7 +41,7 @@ func newFatTree(s *Spec, nodes int) (Topology, error) {
 	}
 	top := len(s.Down) - 1
 	if len(s.Up) > top {
-		return nil, fault("up", "up has %d entries, but the top level has no uplinks; give at most %d, one fewer than down", len(s.Up), top)
+		return nil, badKey("up", "up has %d entries, but the top level has no uplinks; give at most %d, one fewer than down", len(s.Up), top)
 	}
 	up := slices.Concat(s.Up, s.Down[len(s.Up):top], []int{0})
 	if len(s.Up) > 0 {
@@ -56,11 +56,11 @@ func newFatTree(s *Spec, nodes int) (Topology, error) {
 	for i := range top {
 		links += 2 * product(slices.Concat(s.Down[i+1:], up[:i+1])...)
 	}
-	culprit := "down"
+	blamedKey := "down"
 	if len(s.Up) > 0 {
-		culprit = "up"
+		blamedKey = "up"
 	}
-	if err := checkLinks(culprit, links); err != nil {
+	if err := checkLinks(blamedKey, links); err != nil {
 		return nil, err
 	}
 

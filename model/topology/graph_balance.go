@@ -49,7 +49,7 @@ func (g *graph) routeUpTo(plug int32) {
 
 func (b *balancer) routeTo(leaf int32) {
 	var order []int32
-	b.distance, order = b.search(leaf)
+	b.distance, order = b.breadthFirst(leaf)
 	b.hops[leaf] = b.distance
 	b.reached = append(b.reached[:0], make([]bool, len(b.names)*len(b.plugsOn[leaf]))...)
 	for _, sw := range slices.Backward(order[1:]) {

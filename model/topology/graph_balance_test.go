@@ -40,7 +40,7 @@ func TestRoutesTakeTheFirstOfTheLeastLoadedLinks(t *testing.T) {
 		g := built.(*graph)
 		load := make([]int, len(g.links))
 		for _, p := range slices.SortedStableFunc(slices.Values(g.plugs), func(a, b plug) int { return int(a.Switch - b.Switch) }) {
-			hops, order := g.search(p.Switch)
+			hops, order := g.breadthFirst(p.Switch)
 			reached := map[int32]bool{}
 			for _, source := range g.plugs {
 				reached[source.Switch] = true

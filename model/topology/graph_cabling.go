@@ -34,7 +34,7 @@ const unnumbered = -1
 
 func newGraph(s *Spec, nodes int) (Topology, error) {
 	if len(s.Hosts) < nodes {
-		return nil, fault("hosts", "the topology has %d hosts, too few for %d nodes; add hosts or lower cluster.nodes", len(s.Hosts), nodes)
+		return nil, badKey("hosts", "the topology has %d hosts, too few for %d nodes; add hosts or lower cluster.nodes", len(s.Hosts), nodes)
 	}
 	c := cabling{graph: &graph{}, switchByName: map[string]int32{}, taken: map[end]bool{}}
 	declared, err := c.declare(s.Switches)
@@ -49,11 +49,11 @@ func newGraph(s *Spec, nodes int) (Topology, error) {
 	}
 	for i, text := range s.Cables {
 		if err := c.connect(text); err != nil {
-			return nil, fault(fmt.Sprint("cables.", i), "%v", err)
+			return nil, badKey(fmt.Sprint("cables.", i), "%v", err)
 		}
 	}
 	if plugs := int64(len(c.plugs)); plugs > MaxNodes || int64(len(c.names))*plugs > maxTableEntries || int64(len(c.links))*plugs > maxRoutingSteps {
-		return nil, fault("hosts", "%d host ports, %d switches and %d cables are more than a graph can route; describe the network as a fat-tree, dragonfly or torus",
+		return nil, badKey("hosts", "%d host ports, %d switches and %d cables are more than a graph can route; describe the network as a fat-tree, dragonfly or torus",
 			plugs, len(c.names), len(c.links)/2)
 	}
 	c.orderLinks()
@@ -69,15 +69,15 @@ func (c *cabling) declare(lists []string) ([]string, error) {
 		key := fmt.Sprint("switches.", i)
 		names, err := ExpandHosts(list, maxGraphSwitches)
 		if err != nil {
-			return nil, fault(key, "%v", err)
+			return nil, badKey(key, "%v", err)
 		}
 		all = append(all, names...)
 		if len(all) > maxGraphSwitches {
-			return nil, fault(key, "there are more than %d switches, which is the limit; leave some out", maxGraphSwitches)
+			return nil, badKey(key, "there are more than %d switches, which is the limit; leave some out", maxGraphSwitches)
 		}
 		for _, name := range names {
 			if _, twice := c.switchByName[name]; twice {
-				return nil, fault(key, "switch %s is listed twice; remove one", name)
+				return nil, badKey(key, "switch %s is listed twice; remove one", name)
 			}
 			c.switchByName[name] = unnumbered
 		}
@@ -142,14 +142,14 @@ func (c *cabling) plugHosts(hosts []Host) error {
 	for i, h := range hosts {
 		key := fmt.Sprint("hosts.", i)
 		if h.Name == "" || len(h.Name) > maxName || strings.ContainsAny(h.Name, " \t\r\n,[]/") {
-			return fault(key, "%.60q is not one host's name; give 1 to %d characters without spaces, commas, brackets or slashes", h.Name, maxName)
+			return badKey(key, "%.60q is not one host's name; give 1 to %d characters without spaces, commas, brackets or slashes", h.Name, maxName)
 		}
 		if named[h.Name] {
-			return fault(key, "host %s is listed twice; give all its ports in one entry", h.Name)
+			return badKey(key, "host %s is listed twice; give all its ports in one entry", h.Name)
 		}
 		named[h.Name] = true
 		if err := c.plugHost(h); err != nil {
-			return fault(key, "host %s: %v", h.Name, err)
+			return badKey(key, "host %s: %v", h.Name, err)
 		}
 	}
 	return nil

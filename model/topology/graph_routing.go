@@ -22,11 +22,11 @@ func (c *cabling) prepareRoutes(s *Spec) error {
 			leaves = append(leaves, int32(sw))
 		}
 	}
-	hops, _ := c.search(leaves[0])
+	hops, _ := c.breadthFirst(leaves[0])
 	if sw := slices.Index(hops, unset); sw >= 0 {
-		return fault("cables", "no cables lead from switch %s to %s; add some, or remove one of them", c.names[leaves[0]], c.names[sw])
+		return badKey("cables", "no cables lead from switch %s to %s; add some, or remove one of them", c.names[leaves[0]], c.names[sw])
 	}
-	heights, _ := c.search(leaves...)
+	heights, _ := c.breadthFirst(leaves...)
 	for i, l := range c.links {
 		c.links[i].Tier = 1 + int32(min(heights[l.From], heights[l.To]))
 	}
@@ -46,8 +46,8 @@ func (c *cabling) prepareRoutes(s *Spec) error {
 	return nil
 }
 
-// search returns each switch's distance from the nearest of from, and the switches by rising distance.
-func (g *graph) search(from ...int32) (hops []uint16, order []int32) {
+// breadthFirst returns each switch's distance from the nearest of from, and the switches by rising distance.
+func (g *graph) breadthFirst(from ...int32) (hops []uint16, order []int32) {
 	hops = slices.Repeat([]uint16{unset}, len(g.names))
 	order = slices.Clone(from)
 	for _, sw := range from {
@@ -73,11 +73,11 @@ func (c *cabling) loadTables(tables []Table) error {
 	for i, t := range tables {
 		sw, ok := c.switchByName[t.Switch]
 		if !ok {
-			return fault(fmt.Sprintf("routes.%d.switch", i), "there is no switch %.60q; add it to switches", t.Switch)
+			return badKey(fmt.Sprintf("routes.%d.switch", i), "there is no switch %.60q; add it to switches", t.Switch)
 		}
 		for j, text := range t.Forward {
 			if err := c.forward(sw, text, plugByName); err != nil {
-				return fault(fmt.Sprintf("routes.%d.forward.%d", i, j), "switch %s: %v", t.Switch, err)
+				return badKey(fmt.Sprintf("routes.%d.forward.%d", i, j), "switch %s: %v", t.Switch, err)
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func (g *graph) checkLoops() error {
 				sw = g.links[g.Next(sw, p.Address)].To
 			}
 			if walk[sw] == start+1 {
-				return fault("routes", "traffic for %s goes round in a loop through switch %s; mend its entries, or give every switch's table", p.name, g.names[sw])
+				return badKey("routes", "traffic for %s goes round in a loop through switch %s; mend its entries, or give every switch's table", p.name, g.names[sw])
 			}
 		}
 	}

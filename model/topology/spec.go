@@ -51,17 +51,17 @@ type Table struct {
 	Forward []string `yaml:"forward" help:"A port, then the hosts whose traffic leaves by it: 17 n[01-04],n07. The second of a host's ports is n01/2."`
 }
 
-// Error is a fault in a [Spec].
+// Error is a mistake in a [Spec].
 type Error struct {
 	// Key is the path of the offending key under cluster.topology, such as "down" or "cables.3".
 	Key string
-	// Problem gives the cause and the mend.
+	// Problem gives the cause, and what to change.
 	Problem string
 }
 
 func (e *Error) Error() string { return "cluster.topology." + e.Key + ": " + e.Problem }
 
-func fault(key, format string, args ...any) error {
+func badKey(key, format string, args ...any) error {
 	return &Error{Key: key, Problem: fmt.Sprintf(format, args...)}
 }
 
@@ -104,20 +104,20 @@ func (s *Spec) Build(nodes int) (Topology, error) {
 		for _, k := range all {
 			names = append(names, k.name)
 		}
-		return nil, fault("kind", "there is no kind %q; use one of %s", s.Kind, strings.Join(names, ", "))
+		return nil, badKey("kind", "there is no kind %q; use one of %s", s.Kind, strings.Join(names, ", "))
 	}
 	for _, other := range all {
 		for _, key := range other.keys {
 			if s.has(key) && !slices.Contains(all[at].keys, key) {
-				return nil, fault(key, "kind %s has no %s; remove it, or set kind: %s", all[at].name, key, other.name)
+				return nil, badKey(key, "kind %s has no %s; remove it, or set kind: %s", all[at].name, key, other.name)
 			}
 		}
 	}
 	if s.Routing != "" && s.Routing != "static" && !s.Adaptive() {
-		return nil, fault("routing", "there is no routing %q; use static or adaptive", s.Routing)
+		return nil, badKey("routing", "there is no routing %q; use static or adaptive", s.Routing)
 	}
 	if nodes < 1 || nodes > MaxNodes {
-		return nil, fault("kind", "a topology holds 1 to %d nodes, not %d; change cluster.nodes", MaxNodes, nodes)
+		return nil, badKey("kind", "a topology holds 1 to %d nodes, not %d; change cluster.nodes", MaxNodes, nodes)
 	}
 	return all[at].build(s, nodes)
 }
@@ -136,10 +136,10 @@ func (s *Spec) HostName(node int) string {
 // checkCounts refuses a list that is missing, too long, or holds a count out of range.
 func checkCounts(key string, counts []int, example string) error {
 	if len(counts) == 0 {
-		return fault(key, "%s is missing; write, for example, %s: %s", key, key, example)
+		return badKey(key, "%s is missing; write, for example, %s: %s", key, key, example)
 	}
 	if len(counts) > maxDepth {
-		return fault(key, "%s has %d entries; give at most %d", key, len(counts), maxDepth)
+		return badKey(key, "%s has %d entries; give at most %d", key, len(counts), maxDepth)
 	}
 	for _, n := range counts {
 		if err := checkCount(key, n); err != nil {
@@ -151,7 +151,7 @@ func checkCounts(key string, counts []int, example string) error {
 
 func checkCount(key string, n int) error {
 	if n < 1 || n > MaxNodes {
-		return fault(key, "%s needs a count from 1 to %d, not %d", key, MaxNodes, n)
+		return badKey(key, "%s needs a count from 1 to %d, not %d", key, MaxNodes, n)
 	}
 	return nil
 }
@@ -167,17 +167,17 @@ func product(counts ...int) int {
 
 func checkRoom(key string, places, nodes int) error {
 	if places > MaxNodes {
-		return fault(key, "the topology has places for more than %d nodes, which is the limit; lower %s", MaxNodes, key)
+		return badKey(key, "the topology has places for more than %d nodes, which is the limit; lower %s", MaxNodes, key)
 	}
 	if places < nodes {
-		return fault(key, "the topology has places for %d nodes, too few for %d; raise %s or lower cluster.nodes", places, nodes, key)
+		return badKey(key, "the topology has places for %d nodes, too few for %d; raise %s or lower cluster.nodes", places, nodes, key)
 	}
 	return nil
 }
 
 func checkLinks(key string, links int) error {
 	if links > MaxLinks {
-		return fault(key, "the topology has more than %d cables, which is the limit; lower %s", MaxLinks/2, key)
+		return badKey(key, "the topology has more than %d cables, which is the limit; lower %s", MaxLinks/2, key)
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package topology describes how switches are cabled and how packets are routed
-// among them. It is pure arithmetic: it holds no state and knows no time.
+// among them. It knows no time and no load: a route depends on the cabling alone.
 package topology
 
 // Link is one direction of a cable between two switches.

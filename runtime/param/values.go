@@ -80,7 +80,7 @@ func New(decls []Decl, settings ...Setting) (*Values, error) {
 	return v.With(settings...)
 }
 
-// Must returns v, and panics if err is not nil. It is for tests.
+// Must returns v, and panics if err is not nil. It is for settings that no user has typed.
 func Must(v *Values, err error) *Values {
 	if err != nil {
 		panic(err)

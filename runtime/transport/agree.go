@@ -31,11 +31,11 @@ func Draft(cards []Card, cardOf []int32) (*Plan, error) {
 	p.formDomains()
 	common := p.onCommonNetwork()
 	p.chooseRails(ib.Reach{Common: common})
-	a, b, gap := p.findGap()
+	a, b, gap := p.findUnreachablePair()
 	if gap && p.retryOnCommonNetworks(common) {
 		gap = false
 	}
-	p.psm2Usable = !slices.ContainsFunc(p.selections, func(o selection) bool { return p.psm2Problem(o.findings) != "" })
+	p.psm2Usable = !slices.ContainsFunc(p.selections, func(sel selection) bool { return p.psm2Problem(sel.findings) != "" })
 	p.psm2 = p.psm2Usable && (gap || !p.othersBeatPSM2())
 	p.verbsUsed = !p.psm2 && p.needsVerbs()
 	if p.psm2 {
@@ -67,13 +67,13 @@ func (p *Plan) assignCards() {
 	p.oneNode = true
 	for i := range p.cards {
 		c := &p.cards[i]
-		o, ok := selectionOf[c.Findings]
+		sel, ok := selectionOf[c.Findings]
 		if !ok {
-			o = int32(len(p.selections))
-			selectionOf[c.Findings] = o
+			sel = int32(len(p.selections))
+			selectionOf[c.Findings] = sel
 			p.selections = append(p.selections, selection{findings: c.Findings})
 		}
-		p.assignments[i].selection = o
+		p.assignments[i].selection = sel
 		p.oneNode = p.oneNode && c.Shm == p.cards[0].Shm && c.node() == p.cards[0].node()
 	}
 }

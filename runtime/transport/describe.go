@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/simrun/simrun/hw/verbs"
 	"github.com/simrun/simrun/runtime/transport/internal/ib"
@@ -50,22 +51,22 @@ type PortDescription struct {
 func (p *Plan) Describe() []Description {
 	hosts, first := make([][]string, len(p.selections)), make([]int, len(p.selections))
 	for i := range p.cards {
-		o := p.assignments[i].selection
-		hosts[o] = append(hosts[o], p.cards[i].Host)
-		if len(hosts[o]) == 1 {
-			first[o] = int(p.assignments[i].first)
+		sel := p.assignments[i].selection
+		hosts[sel] = append(hosts[sel], p.cards[i].Host)
+		if len(hosts[sel]) == 1 {
+			first[sel] = int(p.assignments[i].first)
 		}
 	}
 	descriptions := make([]Description, len(p.selections))
 	for i := range p.selections {
-		o, d := &p.selections[i], &descriptions[i]
+		sel, d := &p.selections[i], &descriptions[i]
 		d.Hosts = listHosts(hosts[i])
 		for k := Self; k <= PSM2; k++ {
 			d.Components = append(d.Components, p.describeComponent(k, first[i]))
 		}
-		d.Devices = p.describeDevices(o)
-		if o.choice != nil {
-			d.Lowered = o.choice.Lowered
+		d.Devices = p.describeDevices(sel)
+		if sel.choice != nil {
+			d.Lowered = sel.choice.Lowered
 		}
 	}
 	return tellApart(descriptions, first)
@@ -95,7 +96,7 @@ func (p *Plan) describeComponent(k Kind, rank int) Component {
 	if p.Uses(k) {
 		c.Status = "chosen"
 	}
-	o, s := p.selection(rank), p.settings
+	sel, s := p.selection(rank), p.settings
 	var problem string
 	switch {
 	case !s.Allowed[k]:
@@ -108,12 +109,12 @@ func (p *Plan) describeComponent(k Kind, rank int) Component {
 			copies = "copied through the segment: " + cmp.Or(p.domains[p.Domain(rank)].noSingleCopy, "shm.single_copy is off")
 		}
 		c.Detail = fmt.Sprintf("device %s; eager up to %d B, then %s", sm.DeviceName, s.Shm.EagerLimit, copies)
-	case k == Verbs && o.declined != nil:
-		problem = o.declined.Error()
+	case k == Verbs && sel.declined != nil:
+		problem = sel.declined.Error()
 	case k == Verbs:
-		c.Detail = fmt.Sprintf("eager up to %d B, then RDMA reads over %s", s.Verbs.EagerLimit, railNames(o.rails()))
+		c.Detail = fmt.Sprintf("eager up to %d B, then RDMA reads over %s", s.Verbs.EagerLimit, listRails(sel.rails(), (*ib.Rail).String))
 	case k == PSM2 && !p.psm2Usable:
-		problem = cmp.Or(p.psm2Problem(o.findings), p.whyNotPSM2())
+		problem = cmp.Or(p.psm2Problem(sel.findings), p.whyNotPSM2())
 	case k == PSM2:
 		c.Detail = fmt.Sprintf("eager up to %d B, or %d B within a node", s.PSM2.EagerLimit, s.PSM2.ShmEagerLimit)
 	}
@@ -123,19 +124,18 @@ func (p *Plan) describeComponent(k Kind, rank int) Component {
 	return c
 }
 
-func railNames(rails []ib.Rail) (text string) {
+// listRails words each rail, with commas between them.
+func listRails(rails []ib.Rail, word func(*ib.Rail) string) string {
+	list := make([]string, len(rails))
 	for i := range rails {
-		if i > 0 {
-			text += ", "
-		}
-		text += rails[i].String()
+		list[i] = word(&rails[i])
 	}
-	return text
+	return strings.Join(list, ", ")
 }
 
-func (p *Plan) describeDevices(o *selection) []DeviceDescription {
+func (p *Plan) describeDevices(sel *selection) []DeviceDescription {
 	var devices []DeviceDescription
-	inv := &o.findings.Verbs
+	inv := &sel.findings.Verbs
 	for i := range inv.Devices {
 		d := &inv.Devices[i]
 		a := &d.Attr
@@ -146,11 +146,11 @@ func (p *Plan) describeDevices(o *selection) []DeviceDescription {
 			about.Detail = "skipped: it does not open (" + d.Problem + ")"
 		}
 		for j := range d.Ports {
-			about.Ports = append(about.Ports, p.describePort(o, d, &d.Ports[j]))
+			about.Ports = append(about.Ports, p.describePort(sel, d, &d.Ports[j]))
 		}
 		devices = append(devices, about)
 	}
-	for _, u := range o.findings.PSM2.Units {
+	for _, u := range sel.findings.PSM2.Units {
 		about := DeviceDescription{Name: "/dev/" + u.Name, Type: "Omni-Path", Detail: fmt.Sprintf("%d hardware contexts", u.Contexts)}
 		if len(u.Ports) == 0 {
 			about.Detail = "skipped: it does not open, or the state of its ports cannot be read"
@@ -159,7 +159,7 @@ func (p *Plan) describeDevices(o *selection) []DeviceDescription {
 			use := "not needed"
 			if !port.Active() {
 				use = "skipped: not active"
-			} else if p.psm2 && o.psm2Port() == (Port{u.Name, port.Number}) {
+			} else if p.psm2 && sel.psm2Port() == (Port{u.Name, port.Number}) {
 				use = "used by psm2"
 			}
 			about.Ports = append(about.Ports, PortDescription{Number: port.Number, Detail: "state " + port.State, Use: use})
@@ -169,7 +169,7 @@ func (p *Plan) describeDevices(o *selection) []DeviceDescription {
 	return devices
 }
 
-func (p *Plan) describePort(o *selection, d *ib.Device, port *ib.Port) PortDescription {
+func (p *Plan) describePort(sel *selection, d *ib.Device, port *ib.Port) PortDescription {
 	a, layer := &port.Attr, d.Layer(port)
 	about := PortDescription{Number: port.Number, Detail: fmt.Sprintf("%v, %s, %g Gb/s, MTU %d", a.State, layer, a.Rate()/1e9, a.ActiveMTU.Bytes())}
 	if layer == ib.InfiniBand {
@@ -184,8 +184,8 @@ func (p *Plan) describePort(o *selection, d *ib.Device, port *ib.Port) PortDescr
 	if port.GIDProblem != "" {
 		about.GIDs = append(about.GIDs, port.GIDProblem)
 	}
-	chosen := slices.ContainsFunc(o.rails(), func(r ib.Rail) bool { return r.Device == d.Name && r.Port == port.Number })
-	switch why := o.findings.Settings.Verbs.Unusable(d, port); {
+	chosen := slices.ContainsFunc(sel.rails(), func(r ib.Rail) bool { return r.Device == d.Name && r.Port == port.Number })
+	switch why := sel.findings.Settings.Verbs.Unusable(d, port); {
 	case why != "":
 		about.Use = "skipped: " + why
 	case chosen && p.verbsUsed:

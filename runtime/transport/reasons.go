@@ -59,7 +59,8 @@ func (p *Plan) whyNotVerbs(a, b int) string {
 	}
 	if p.selection(a).declined == nil && p.selection(b).declined == nil {
 		return fmt.Sprintf("they have no network in common: %s has %s, and %s has %s",
-			p.Card(a).Host, describeRails(p.selection(a).rails()), p.Card(b).Host, describeRails(p.selection(b).rails()))
+			p.Card(a).Host, listRails(p.selection(a).rails(), (*ib.Rail).Describe),
+			p.Card(b).Host, listRails(p.selection(b).rails(), (*ib.Rail).Describe))
 	}
 	// Every host that declined is named, so that one run shows all that needs mending.
 	var causes hostNotes
@@ -84,27 +85,19 @@ func (p *Plan) whyNotPSM2() string {
 	return strings.Join(causes.lines(), "; ")
 }
 
-func describeRails(rails []ib.Rail) string {
-	list := make([]string, len(rails))
-	for i := range rails {
-		list[i] = rails[i].Describe()
-	}
-	return strings.Join(list, ", ")
-}
-
 // collectWarnings reports what a user would expect to be used and is not. A kind of
 // device that no host has is not worth a warning.
 func (p *Plan) collectWarnings() {
 	var notes hostNotes
 	instead := "; using " + p.chosen()
-	byOutfit := make([][]string, len(p.selections))
+	bySelection := make([][]string, len(p.selections))
 	for i := range p.selections {
-		byOutfit[i] = p.verbsWarnings(&p.selections[i], instead)
+		bySelection[i] = p.verbsWarnings(&p.selections[i], instead)
 	}
 	hasUnits := false
 	for i := range p.cards {
 		c, s := &p.cards[i], &p.assignments[i]
-		for _, text := range byOutfit[s.selection] {
+		for _, text := range bySelection[s.selection] {
 			notes.add(c.Host, text)
 		}
 		if denial := cmp.Or(c.denied().Attach, c.denied().AttachForeign); denial != "" {
@@ -123,18 +116,18 @@ func (p *Plan) collectWarnings() {
 	}
 }
 
-func (p *Plan) verbsWarnings(o *selection, instead string) []string {
+func (p *Plan) verbsWarnings(sel *selection, instead string) []string {
 	switch {
-	case o.declined != nil && len(o.findings.Verbs.Devices) > 0 && (!p.psm2 || p.settings.beats(Verbs, PSM2)):
-		return []string{"verbs declined: " + o.declined.Error() + instead}
-	case o.declined != nil || !p.verbsUsed:
+	case sel.declined != nil && len(sel.findings.Verbs.Devices) > 0 && (!p.psm2 || p.settings.beats(Verbs, PSM2)):
+		return []string{"verbs declined: " + sel.declined.Error() + instead}
+	case sel.declined != nil || !p.verbsUsed:
 		return nil
 	}
-	warnings := slices.Clone(o.choice.Warnings)
-	for i := range o.choice.Rails {
-		for _, r := range p.routes[int(o.class)*p.classes:][:p.classes] {
+	warnings := slices.Clone(sel.choice.Warnings)
+	for i := range sel.choice.Rails {
+		for _, r := range p.routes[int(sel.class)*p.classes:][:p.classes] {
 			if len(r.paths) > 0 && !slices.ContainsFunc(r.paths, func(path ib.Path) bool { return path.From == i }) {
-				rail := &o.choice.Rails[i]
+				rail := &sel.choice.Rails[i]
 				warnings = append(warnings, fmt.Sprintf("%v is not used for peers that have no port to pair it with on its network (%s)", rail, rail.Network()))
 				break
 			}

@@ -13,16 +13,16 @@ func (p *Plan) chooseRails(reach ib.Reach) {
 	classOf := map[string]int32{}
 	var samples [][]ib.Rail
 	for i := range p.selections {
-		o := &p.selections[i]
-		o.choice, o.declined = ib.Choose(&o.findings.Verbs, &o.findings.Settings.Verbs, reach)
-		key := o.signature()
+		sel := &p.selections[i]
+		sel.choice, sel.declined = ib.Choose(&sel.findings.Verbs, &sel.findings.Settings.Verbs, reach)
+		key := sel.signature()
 		class, ok := classOf[key]
 		if !ok {
 			class = int32(len(samples))
 			classOf[key] = class
-			samples = append(samples, o.rails())
+			samples = append(samples, sel.rails())
 		}
-		o.class = class
+		sel.class = class
 	}
 	for i := range p.assignments {
 		p.assignments[i].class = p.selections[p.assignments[i].selection].class
@@ -38,24 +38,24 @@ func (p *Plan) chooseRails(reach ib.Reach) {
 	}
 }
 
-func (o *selection) rails() []ib.Rail {
-	if o.choice == nil {
+func (sel *selection) rails() []ib.Rail {
+	if sel.choice == nil {
 		return nil
 	}
-	return o.choice.Rails
+	return sel.choice.Rails
 }
 
-func (o *selection) signature() string {
+func (sel *selection) signature() string {
 	var b strings.Builder
-	fmt.Fprintln(&b, o.psm2Port())
-	for _, r := range o.rails() {
-		fmt.Fprintln(&b, r.Adapter, r.String(), r.MTU, r.Rate, r.Network(), o.choice.ReadDepth())
+	fmt.Fprintln(&b, sel.psm2Port())
+	for _, r := range sel.rails() {
+		fmt.Fprintln(&b, r.Adapter, r.String(), r.MTU, r.Rate, r.Network(), sel.choice.ReadDepth())
 	}
 	return b.String()
 }
 
-func (o *selection) psm2Port() Port {
-	unit, port := o.findings.PSM2.FirstPort()
+func (sel *selection) psm2Port() Port {
+	unit, port := sel.findings.PSM2.FirstPort()
 	return Port{unit, port}
 }
 
@@ -78,9 +78,9 @@ func (p *Plan) routeOverPSM2() {
 	}
 }
 
-// findGap returns two ranks that neither shm nor verbs joins. Two ranks of each class
+// findUnreachablePair returns two ranks that neither shm nor verbs joins. Two ranks of each class
 // that do not share memory are enough to stand for all of it.
-func (p *Plan) findGap() (a, b int, found bool) {
+func (p *Plan) findUnreachablePair() (a, b int, found bool) {
 	samples := make([][]int32, p.classes)
 	for i := range p.assignments {
 		s := &p.assignments[i]
@@ -107,8 +107,8 @@ func (p *Plan) findGap() (a, b int, found bool) {
 func (p *Plan) onCommonNetwork() func(*ib.Rail) bool {
 	var offers [][]ib.Rail
 	seen := map[string]bool{}
-	for _, o := range p.selections {
-		rails := ib.UsableRails(&o.findings.Verbs, &o.findings.Settings.Verbs)
+	for _, sel := range p.selections {
+		rails := ib.UsableRails(&sel.findings.Verbs, &sel.findings.Settings.Verbs)
 		var networks strings.Builder
 		for _, r := range rails {
 			fmt.Fprintln(&networks, r.Network())
@@ -128,11 +128,11 @@ func (p *Plan) onCommonNetwork() func(*ib.Rail) bool {
 // retryOnCommonNetworks chooses again among the ports that reach every rank, for when
 // some host's best adapter leads elsewhere. It reports whether that joined all pairs.
 func (p *Plan) retryOnCommonNetworks(common func(*ib.Rail) bool) bool {
-	if slices.ContainsFunc(p.selections, func(o selection) bool { return o.declined != nil }) {
+	if slices.ContainsFunc(p.selections, func(sel selection) bool { return sel.declined != nil }) {
 		return false // which another choice would only hide
 	}
 	p.chooseRails(ib.Reach{Common: common, Required: true})
-	if _, _, gap := p.findGap(); gap {
+	if _, _, gap := p.findUnreachablePair(); gap {
 		p.chooseRails(ib.Reach{Common: common})
 		return false
 	}

@@ -92,7 +92,7 @@ type addressBook struct {
 }
 
 func (s *Session) start() error {
-	cards, err := s.meet()
+	cards, err := s.exchangeCards()
 	if err != nil {
 		return err
 	}

@@ -21,8 +21,8 @@ type introduction struct {
 
 const trialSize = 64
 
-// meet probes, tries the neighbours' memory, and returns every rank's card.
-func (s *Session) meet() ([]Card, error) {
+// exchangeCards probes, tries the neighbours' memory, and returns every rank's card.
+func (s *Session) exchangeCards() ([]Card, error) {
 	sample := make([]byte, 8)
 	var exposed []func()
 	defer func() {

@@ -3,6 +3,7 @@ package ib
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/simrun/simrun/hw/messaging"
 	"github.com/simrun/simrun/hw/verbs"
@@ -91,8 +92,8 @@ type receiver interface {
 	PostRecv(wrs []verbs.RecvWR) (int, error)
 }
 
-// stock posts n new buffers.
-func (a *adapter) stock(from *pool, n int, id workID, to receiver) error {
+// postBuffers posts n new buffers.
+func (a *adapter) postBuffers(from *pool, n int, id workID, to receiver) error {
 	if err := from.grow(a.pd, n); err != nil {
 		return err
 	}
@@ -154,9 +155,7 @@ func (a *adapter) poll() (*verbs.WC, error) {
 	return wc, nil
 }
 
-type closer interface{ Close() error }
-
-func closeAll(things ...closer) error {
+func closeAll(things ...io.Closer) error {
 	var errs []error
 	for _, c := range things {
 		if c != nil {

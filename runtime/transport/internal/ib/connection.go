@@ -136,7 +136,7 @@ func (l *Link) preparePair(c *connection, path int) (err error) {
 		return fmt.Errorf("%d completion entries cannot serve another peer: raise %s, or set %s", a.CQ, cqSizeName, useSRQName)
 	}
 	l.regions.evictAll()
-	return a.stock(&a.packets, buffers, receivedPacket.withPath(c.peer, path), q.qp)
+	return a.postBuffers(&a.packets, buffers, receivedPacket.withPath(c.peer, path), q.qp)
 }
 
 // bind points the pairs at the peer's, and makes them ready to send.
@@ -161,7 +161,7 @@ func (l *Link) bind(c *connection, theirs []uint32) error {
 				attr.State = verbs.QPRTS
 				err = pair.Modify(attr, verbs.MaskRCRTS)
 			}
-			if err != nil && !l.doWithout(c, i) {
+			if err != nil && !l.skipRemovedPath(c, i) {
 				return l.failure(c.paths[i].From, c.peer, "cannot make a connection", q.explain(err))
 			}
 		}

@@ -61,9 +61,9 @@ func (l *Link) failOver(c *connection, path int, wc *verbs.WC) (survived bool, e
 	return true, l.retire(q, c, 1)
 }
 
-// outliveRemoval deals with a request that a removed adapter has flushed, if no message is lost with
+// absorbFlush deals with a request that a removed adapter has flushed, if no message is lost with
 // it. A peer finds that it has no answer, and a greeting is repeated on the next path.
-func (l *Link) outliveRemoval(a *adapter, id workID) (survived bool, err error) {
+func (l *Link) absorbFlush(a *adapter, id workID) (survived bool, err error) {
 	switch id.purpose() {
 	case receivedPacket, receivedGreeting:
 		return true, nil
@@ -74,8 +74,8 @@ func (l *Link) outliveRemoval(a *adapter, id workID) (survived bool, err error) 
 	return false, nil
 }
 
-// doWithout gives up a path that cannot be connected, if that is because its adapter is gone and there is another.
-func (l *Link) doWithout(c *connection, path int) bool {
+// skipRemovedPath gives up a path that cannot be connected, if that is because its adapter is gone and there is another.
+func (l *Link) skipRemovedPath(c *connection, path int) bool {
 	q := &c.queues[path]
 	l.takeEvents(q.adapter)
 	return q.lost || q.adapter.removed && l.abandon(c, path, verbs.WRFlushErr)

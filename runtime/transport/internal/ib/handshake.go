@@ -58,20 +58,20 @@ func (l *Link) listen(rail int) error {
 		}
 		attr.State++
 	}
-	return a.stock(&a.greetings, depth, receivedGreeting.withPath(0, rail), q.qp)
+	return a.postBuffers(&a.greetings, depth, receivedGreeting.withPath(0, rail), q.qp)
 }
 
-// ask starts to ask for a connection that is not open.
-func (l *Link) ask(c *connection) error {
+// requestConnection starts to ask for a connection that is not open.
+func (l *Link) requestConnection(c *connection) error {
 	if c.asking {
 		return nil
 	}
 	c.asking, c.began = true, l.Host.Now()
 	l.connecting = append(l.connecting, c)
-	return l.askAgain(c)
+	return l.repeatRequest(c)
 }
 
-func (l *Link) askAgain(c *connection) error {
+func (l *Link) repeatRequest(c *connection) error {
 	// Ranks wait for different times, so that those who flooded a peer do not again.
 	wait := min(firstRetry<<min(c.tries, 16), lastRetry)
 	wait += wait / 64 * host.Time(l.Rank%61)
@@ -104,9 +104,9 @@ func (l *Link) retry() error {
 		switch {
 		case now < c.deadline:
 		case now-c.began >= l.Settings.ConnectTimeout:
-			return l.unanswered(c)
+			return l.connectTimedOut(c)
 		default:
-			if err := l.askAgain(c); err != nil {
+			if err := l.repeatRequest(c); err != nil {
 				return err
 			}
 		}
@@ -119,7 +119,7 @@ func (l *Link) retry() error {
 	return nil
 }
 
-func (l *Link) unanswered(c *connection) error {
+func (l *Link) connectTimedOut(c *connection) error {
 	rail := c.paths[c.via].From
 	problem := fmt.Sprintf("%v: no answer to the request for a connection within %s (verbs.connect_timeout)",
 		verbs.RetryExcErr, param.FormatTime(l.Settings.ConnectTimeout))

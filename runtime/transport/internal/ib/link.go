@@ -107,7 +107,7 @@ func (l *Link) start() error {
 			}
 		}
 	}
-	if err := l.stockReceives(); err != nil {
+	if err := l.postReceives(); err != nil {
 		return err
 	}
 	if onDemand && !iwarp {
@@ -127,9 +127,9 @@ func (l *Link) start() error {
 	return nil
 }
 
-// stockReceives fills the shared queues, and settles the window: without a shared
+// postReceives fills the shared queues, and settles the window: without a shared
 // queue every credit is a buffer, and so an entry of the completion queue.
-func (l *Link) stockReceives() error {
+func (l *Link) postReceives() error {
 	l.address.Window = l.Settings.Credits
 	for i := range l.adapters {
 		a := &l.adapters[i]

@@ -128,5 +128,5 @@ func (c *chooser) explainPorts(d *Device, chosen []Rail) {
 }
 
 func (c *chooser) whyWorse(d *Device, p *Port) string {
-	return cmp.Or(c.apart(d, p), fmt.Sprintf("port %d is %s at %g Gb/s, and a better one is usable", p.Number, d.Layer(p), p.Attr.Rate()/1e9))
+	return cmp.Or(c.whyNotCommon(d, p), fmt.Sprintf("port %d is %s at %g Gb/s, and a better one is usable", p.Number, d.Layer(p), p.Attr.Rate()/1e9))
 }

@@ -29,13 +29,13 @@ func (s *Settings) Unusable(d *Device, p *Port) string {
 func (c *chooser) unusable(d *Device, p *Port) string {
 	why := c.Unusable(d, p)
 	if why == "" && c.reach.Required {
-		return c.apart(d, p)
+		return c.whyNotCommon(d, p)
 	}
 	return why
 }
 
-// apart says that a port does not lead to every rank, or returns "".
-func (c *chooser) apart(d *Device, p *Port) string {
+// whyNotCommon says that a port does not lead to every rank, or returns "".
+func (c *chooser) whyNotCommon(d *Device, p *Port) string {
 	if r := c.rail(d, p); !c.reach.Common(&r) {
 		return fmt.Sprintf("port %d is on a network that not every rank is on (%s)", p.Number, r.Network())
 	}

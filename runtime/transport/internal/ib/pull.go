@@ -120,7 +120,7 @@ func (l *Link) postStripes(c *connection) error {
 	return nil
 }
 
-func (l *Link) landed(index uint32) error {
+func (l *Link) completeStripe(index uint32) error {
 	p := &l.pulls[index]
 	p.stripes--
 	if p.stripes > 0 {

@@ -58,14 +58,15 @@ func (l *Link) completed(a *adapter, wc *verbs.WC, p *protocol.Packet) (arrived 
 	switch id.purpose() {
 	case receivedPacket:
 		b := a.packets.buffers[id.index()].bytes[:wc.ByteLen]
-		return l.unpack(arrival{l.peers.get(int(binary.LittleEndian.Uint32(b[senderAt:]) >> 8)), a, id, b}, p)
+		sender := int(binary.LittleEndian.Uint32(b[senderAt:]) >> 8)
+		return l.unpack(arrival{from: l.peers.get(sender), adapter: a, id: id, bytes: b}, p)
 	case receivedGreeting:
 		if err := l.takeGreeting(id.path(), a.greetings.buffers[id.index()].bytes[verbs.GRHSize:wc.ByteLen]); err != nil {
 			return false, err
 		}
 		return false, a.post(&a.greetings, id, l.listeners[id.path()].qp)
 	case pulledStripe:
-		if err := l.landed(id.index()); err != nil {
+		if err := l.completeStripe(id.index()); err != nil {
 			return false, err
 		}
 	default:
@@ -103,8 +104,8 @@ func (l *Link) unpack(a arrival, p *protocol.Packet) (arrived bool, err error) {
 	}
 	c.expected++
 	credits := binary.LittleEndian.Uint16(b[creditsAt:])
-	c.credits += int(credits &^ bare)
-	if credits&bare != 0 {
+	c.credits += int(credits &^ creditsOnly)
+	if credits&creditsOnly != 0 {
 		return false, l.repost()
 	}
 	p.Decode(b)
@@ -144,7 +145,7 @@ func (l *Link) repost() error {
 func (l *Link) failed(a *adapter, wc *verbs.WC) error {
 	l.takeEvents(a)
 	if a.removed {
-		if survived, err := l.outliveRemoval(a, workID(wc.ID)); survived {
+		if survived, err := l.absorbFlush(a, workID(wc.ID)); survived {
 			return err
 		}
 	}

@@ -17,8 +17,8 @@ const (
 	// senderAt has a rank of 24 bits, so its word overlaps the number.
 	senderAt = numberAt + 1
 
-	// bare is set among the credits of a packet that only returns them.
-	bare = 1 << 15
+	// creditsOnly is set among the credits of a packet that only returns them.
+	creditsOnly = 1 << 15
 )
 
 // EagerLimit implements [protocol.Link].
@@ -35,7 +35,7 @@ func (l *Link) Ready(peer int, _ int64) (ready bool, err error) {
 	}
 	if !c.open {
 		c.refused = true
-		return false, l.ask(c)
+		return false, l.requestConnection(c)
 	}
 	if c.credits > 0 && c.canPost() {
 		return true, nil
@@ -75,13 +75,13 @@ func (l *Link) submitPacket(c *connection, b []byte) error {
 	return l.submit(q, c.paths[c.main].From, c.peer)
 }
 
-// settle returns credits in a packet of their own, once over half the window is owed.
+// sendCredits returns credits in a packet of their own, once over half the window is owed.
 // Such a packet needs no credit, or two ranks without any could not give each other one.
-func (l *Link) settle(c *connection) error {
+func (l *Link) sendCredits(c *connection) error {
 	if c.owed <= l.address.Window/2 || !c.canPost() {
 		return nil
 	}
-	return l.submitPacket(c, l.packet(c, 0, bare))
+	return l.submitPacket(c, l.packet(c, 0, creditsOnly))
 }
 
 // compose prepares a send of n bytes, and returns them to be filled in before submit.
@@ -106,7 +106,8 @@ func (l *Link) compose(q *queue, id workID, n int) []byte {
 // are at least half empty it needs no completion of its own.
 func (l *Link) submit(q *queue, rail, peer int) error {
 	wr, a := &l.sendWR[0], q.adapter
-	if wr.Flags&verbs.SendInline != 0 && q.unsignalled < messaging.MostUnsignalled && 2*(q.room-1) > a.SendWQE && 4*(a.sendRoom-1) > a.CQ {
+	halfEmpty := 2*(q.room-1) > a.SendWQE && 4*(a.sendRoom-1) > a.CQ
+	if wr.Flags&verbs.SendInline != 0 && q.unsignalled < messaging.MostUnsignalled && halfEmpty {
 		q.unsignalled++
 	} else {
 		wr.ID = uint64(workID(wr.ID).withCovers(q.unsignalled))
@@ -135,7 +136,7 @@ func (l *Link) resume(c *connection) error {
 	if err := l.resend(c); err != nil {
 		return err
 	}
-	if err := l.settle(c); err != nil {
+	if err := l.sendCredits(c); err != nil {
 		return err
 	}
 	if err := l.postStripes(c); err != nil {

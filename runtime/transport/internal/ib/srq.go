@@ -69,7 +69,7 @@ func (l *Link) grow(a *adapter, want int) {
 func (a *adapter) growSRQ(want, limit int) error {
 	n := min(want-a.shared, a.SRQMax-a.shared, a.recvRoom)
 	a.lowWater = 0
-	if err := a.stock(&a.packets, n, receivedPacket, a.srq); err != nil {
+	if err := a.postBuffers(&a.packets, n, receivedPacket, a.srq); err != nil {
 		return err
 	}
 	a.shared += n

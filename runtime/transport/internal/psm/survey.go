@@ -35,7 +35,7 @@ func Survey(h host.Host, load hfi1.Loader, s *Settings) Inventory {
 		inv.Units, err = hfi1.Discover(files)
 	}
 	if err == nil {
-		err = inv.dropShut(files)
+		err = inv.dropForbidden(files)
 	}
 	if err == nil {
 		inv.findNearest(files, h.Position())
@@ -47,9 +47,9 @@ func Survey(h host.Host, load hfi1.Loader, s *Settings) Inventory {
 	return inv
 }
 
-// dropShut leaves the ports out of units that the user may not open, which the library
+// dropForbidden leaves the ports out of units that the user may not open, which the library
 // would report only as a failure of the whole job. It is an error if no active one is left.
-func (inv *Inventory) dropShut(files fs.FS) (shut error) {
+func (inv *Inventory) dropForbidden(files fs.FS) (forbidden error) {
 	for i := range inv.Units {
 		u := &inv.Units[i]
 		device, err := files.Open("dev/" + u.Name)
@@ -58,13 +58,13 @@ func (inv *Inventory) dropShut(files fs.FS) (shut error) {
 		}
 		if errors.Is(err, fs.ErrPermission) {
 			u.Ports = nil
-			shut = fmt.Errorf("/dev/%s does not open: %w", u.Name, fs.ErrPermission)
+			forbidden = fmt.Errorf("/dev/%s does not open: %w", u.Name, fs.ErrPermission)
 		}
 	}
 	if slices.ContainsFunc(inv.Units, hfi1.Unit.Active) {
 		return nil
 	}
-	return shut
+	return forbidden
 }
 
 func (inv *Inventory) findNearest(files fs.FS, rank ladder.Position) {
