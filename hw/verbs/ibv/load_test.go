@@ -10,7 +10,7 @@ import (
 )
 
 // Whatever the build and the machine, Load gives a library or one line that says what to install.
-func TestLoad(t *testing.T) {
+func TestLoadGivesALibraryOrSaysWhatToInstall(t *testing.T) {
 	library, err := ibv.Load()
 	if err == nil {
 		if !ibv.Compiled || library == nil {

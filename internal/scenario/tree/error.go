@@ -13,7 +13,7 @@ type Error struct {
 	Line int
 	// Path is the key, as in "workload.0.radix". It may be empty.
 	Path string
-	// Message gives the cause and the mend.
+	// Message gives the cause and the remedy.
 	Message string
 }
 
