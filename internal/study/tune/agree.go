@@ -12,14 +12,14 @@ import (
 type agreement []export.Setting
 
 // demands returns the settings that a method would give a value.
-func (v *verdict) demands(m coll.Method) []export.Setting { return v.target.Settings(v.ruleOf(m)) }
+func (v *tuneCase) demands(m coll.Method) []export.Setting { return v.target.Settings(v.ruleOf(m)) }
 
 func (g agreement) has(s export.Setting) bool {
 	return slices.ContainsFunc(g, func(agreed export.Setting) bool { return agreed.Name == s.Name })
 }
 
 // tolerates returns a filter for the methods that contradict nothing agreed.
-func (g agreement) tolerates(v *verdict) func(coll.Method) bool {
+func (g agreement) tolerates(v *tuneCase) func(coll.Method) bool {
 	return func(m coll.Method) bool {
 		if v.flat && !isFlat(m) {
 			return false
@@ -29,12 +29,12 @@ func (g agreement) tolerates(v *verdict) func(coll.Method) bool {
 }
 
 // allows reports whether a method needs only what is agreed.
-func (g agreement) allows(v *verdict, m coll.Method) bool {
+func (g agreement) allows(v *tuneCase, m coll.Method) bool {
 	return v.target == nil || g.tolerates(v)(m) && !slices.ContainsFunc(v.demands(m), func(s export.Setting) bool { return !g.has(s) })
 }
 
 // best returns the fastest entry of a case that contradicts nothing agreed, or nil.
-func (g agreement) best(v *verdict) *entry {
+func (g agreement) best(v *tuneCase) *entry {
 	ranked := v.ranked()
 	if i := slices.IndexFunc(ranked, func(e *entry) bool { return g.tolerates(v)(e.method) }); i >= 0 {
 		return ranked[i]
@@ -44,10 +44,10 @@ func (g agreement) best(v *verdict) *entry {
 
 // agree gives each setting that a library holds only once the value at which all cases together lose least.
 // It starts from some that are agreed already.
-func agree(a ask, cases []*verdict, g agreement) agreement {
+func agree(a runBatch, cases []*tuneCase, g agreement) agreement {
 	// What the library does by itself is always among the values, even if it is nowhere the best.
 	var usual []export.Setting
-	for i, own := range each(a, cases, func(a ask, v *verdict) *entry { return v.timeOwn(a) }) {
+	for i, own := range each(a, cases, func(a runBatch, v *tuneCase) *entry { return v.timeOwn(a) }) {
 		if own != nil {
 			usual = append(usual, cases[i].demands(own.method)...)
 		}
@@ -74,7 +74,7 @@ func agree(a ask, cases []*verdict, g agreement) agreement {
 			values = values[i : i+1]
 		}
 		losses := mapped(values, func(s export.Setting) (loss float64) {
-			for i, time := range each(a, cases, func(a ask, v *verdict) float64 { return v.timeWith(a, g, s) }) {
+			for i, time := range each(a, cases, func(a runBatch, v *tuneCase) float64 { return v.timeWith(a, g, s) }) {
 				loss += cases[i].weight * math.Log(max(time, 1))
 			}
 			return loss
@@ -84,7 +84,7 @@ func agree(a ask, cases []*verdict, g agreement) agreement {
 }
 
 // timeWith returns the best time of a case if one more setting is agreed.
-func (v *verdict) timeWith(a ask, g agreement, s export.Setting) float64 {
+func (v *tuneCase) timeWith(a runBatch, g agreement, s export.Setting) float64 {
 	with := append(slices.Clone(g), s)
 	before := g.best(v)
 	if before == nil || with.tolerates(v)(before.method) {
@@ -94,22 +94,22 @@ func (v *verdict) timeWith(a ask, g agreement, s export.Setting) float64 {
 	v.idle = 0
 	v.settle(a, with.tolerates(v))
 	if with.best(v) == nil {
-		v.startAfresh(with)
+		v.restart(with)
 		v.settle(a, with.tolerates(v))
 	}
 	return with.best(v).time()
 }
 
 // fit returns the method that is most like another, with the agreed values.
-func (g agreement) fit(v *verdict, m coll.Method) coll.Method {
+func (g agreement) fit(v *tuneCase, m coll.Method) coll.Method {
 	for _, agreed := range g {
 		m = v.target.Fit(v.ruleOf(m), agreed)
 	}
 	return m
 }
 
-// startAfresh estimates the first guesses that an agreement tolerates. They were given up for losing to ones that it does not.
-func (v *verdict) startAfresh(g agreement) {
+// restart estimates the first guesses that an agreement tolerates. They were given up for losing to ones that it does not.
+func (v *tuneCase) restart(g agreement) {
 	methods, defaults := mapped(v.textbookPlans(), (*coll.Plan).Method), v.plan(&coll.Method{})
 	for _, shape := range v.structures {
 		methods = append(methods, mapped(v.startsOf(shape, defaults), setting.method)...)

@@ -13,7 +13,7 @@ import (
 
 // bench times the settings of one case, each once.
 type bench struct {
-	*site
+	*instance
 
 	index int // of the step
 	step  *scenario.Step
@@ -85,9 +85,9 @@ func (e *entry) time() float64 {
 // whether payloads move. The search leaves them out there; the last run checks them.
 const sizesOnlyUpTo = 256 << 10
 
-func newBench(at *site, index int, of *scenario.Step, bytes int64) *bench {
+func newBench(at *instance, index int, of *scenario.Step, bytes int64) *bench {
 	b := &bench{
-		site: at, index: index, step: of, bytes: bytes, weight: 1, mostMessages: never, allowance: never, mostEvents: never,
+		instance: at, index: index, step: of, bytes: bytes, weight: 1, mostMessages: never, allowance: never, mostEvents: never,
 	}
 	b.op, _ = b.step.Op.Collective()
 	b.named = namedBy(b.step)
@@ -140,7 +140,7 @@ func (b *bench) newRuns(e *entry, firstSeed uint64, count int) []*run {
 }
 
 // timeDefaults runs the step without rules.
-func (b *bench) timeDefaults(a ask) {
+func (b *bench) timeDefaults(a runBatch) {
 	b.defaults = &entry{}
 	b.defaults.search = b.newRuns(b.defaults, b.scenario.Seed, b.searchRepeats)
 	a(b.defaults.search)

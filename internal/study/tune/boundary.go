@@ -22,7 +22,7 @@ const (
 )
 
 // rules returns a rule for each run of sizes with one method. Two meet where their times cross.
-func (s series) rules(a ask) []coll.Rule {
+func (s series) rules(a runBatch) []coll.Rule {
 	var rules []coll.Rule
 	for i, v := range s {
 		if v.winner == nil {
@@ -58,7 +58,7 @@ func (s series) rules(a ask) []coll.Rule {
 
 // reach returns the sizes that the case's rule serves if it has no neighbours. A library's own choice changes at
 // powers of two, and beyond those the rule is not known to beat it.
-func (v *verdict) reach() (from, below int64) {
+func (v *tuneCase) reach() (from, below int64) {
 	if v.ownOptions() == nil || v.bytes == 0 {
 		return v.bytes / sizeReach, v.bytes * sizeReach
 	}
@@ -67,12 +67,12 @@ func (v *verdict) reach() (from, below int64) {
 }
 
 // grain is the step between the sizes that are tried: whole elements, and whole doubles.
-func (v *verdict) grain() int64 { return max(8, v.step.TypeFor(v.bytes).Size()) }
+func (v *tuneCase) grain() int64 { return max(8, v.step.TypeFor(v.bytes).Size()) }
 
-func (v *verdict) at(bytes int64) *bench { return newBench(v.site, v.index, v.step, bytes) }
+func (v *tuneCase) at(bytes int64) *bench { return newBench(v.instance, v.index, v.step, bytes) }
 
 // leastSize returns the least size, from one up to the case's, at which its method runs with no fallback.
-func (v *verdict) leastSize(from int64) int64 {
+func (v *tuneCase) leastSize(from int64) int64 {
 	grain := v.grain()
 	runs := func(grains int64) bool { return v.at(grains*grain).admit(v.chosen) != nil }
 	low, high := max((from+grain-1)/grain, 1), (v.bytes+grain-1)/grain
@@ -96,13 +96,13 @@ type comparison struct {
 }
 
 // crossing returns the size from which the method of high takes over from that of low.
-func crossing(a ask, low, high *verdict) int64 {
+func crossing(a runBatch, low, high *tuneCase) int64 {
 	var messages float64
 	compareAt := func(bytes int64) comparison {
 		b := high.at(bytes)
 		var entries [2]*entry
 		var runs []*run
-		for i, v := range [...]*verdict{low, high} {
+		for i, v := range [...]*tuneCase{low, high} {
 			if bytes == v.bytes {
 				entries[i] = v.winner
 			} else if plan := b.plan(&v.chosen); plan != nil && plan.Messages() <= high.mostMessages {
@@ -113,7 +113,7 @@ func crossing(a ask, low, high *verdict) int64 {
 		}
 		a(runs)
 		high.runs += len(runs)
-		return comparison{bytes, low.handicapped(entries[0]), high.handicapped(entries[1])}
+		return comparison{bytes, low.timeWithLead(entries[0]), high.timeWithLead(entries[1])}
 	}
 	// Both methods run at every size from least, and a comparison with no times has not been made.
 	least, grain := high.leastSize(low.bytes), high.grain()
@@ -144,7 +144,7 @@ func crossing(a ask, low, high *verdict) int64 {
 	}
 }
 
-// guessCrossing returns a round size between two duels. Times are mostly linear in the size,
+// guessCrossing returns a round size between two comparisons. Times are mostly linear in the size,
 // but as they can also jump, it keeps away from both ends.
 func guessCrossing(left, right comparison, grain int64) int64 {
 	low, high := float64(max(left.bytes, 1)), float64(right.bytes)

@@ -17,8 +17,8 @@ type candidate struct {
 	// lostTo is the time that it had to beat, if it was ruled out.
 	lostTo float64
 	// doubt is the usual error of such an estimate, as a share.
-	doubt  float64
-	traits traits
+	doubt    float64
+	features features
 	// exact says that its estimate was a run.
 	exact bool
 	// work is that of a run.
@@ -26,8 +26,8 @@ type candidate struct {
 	// entry is set once it has run, and closed once that has been tried.
 	entry  *entry
 	closed bool
-	// scouted says that the search has looked around it.
-	scouted bool
+	// searchedAround says that the search has looked around it.
+	searchedAround bool
 }
 
 func (c *candidate) estimated() bool { return c.estimate != never }
@@ -62,14 +62,14 @@ func (s *search) consider(at setting, toBeat float64) *candidate {
 	case at.flat:
 		limit = hopelessFlat * toBeat
 	}
-	return s.appraise(at, toBeat, min(limit, never), s.affords)
+	return s.estimateSetting(at, toBeat, min(limit, never), s.affords)
 }
 
 func (b *bench) affords(plan *coll.Plan) bool { return plan.Messages() <= b.mostMessages }
 
-// appraise estimates a setting, unless it is unaffordable, a bound shows that it cannot beat
+// estimateSetting estimates a setting, unless it is unaffordable, a bound shows that it cannot beat
 // a time, or its simulation passes a limit.
-func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*coll.Plan) bool) (c *candidate) {
+func (s *search) estimateSetting(at setting, toBeat, limit float64, affordable func(*coll.Plan) bool) (c *candidate) {
 	m, text := at.method(), at.method().String()
 	c = &candidate{setting: at, estimate: never, lostTo: toBeat}
 	delete(s.unestimated, text)
@@ -98,9 +98,9 @@ func (s *search) appraise(at setting, toBeat, limit float64, affordable func(*co
 		c.names = append(c.names, at)
 	default:
 		c.names = []setting{at}
-		c.estimate, c.doubt, c.traits, c.work = e.time, s.doubt(e), s.traitsOf(at, e.time), plan.Messages()
+		c.estimate, c.doubt, c.features, c.work = e.time, s.doubt(e), s.featuresOf(at, e.time), plan.Messages()
 		c.exact = !e.composed && !e.extrapolated && s.estimatesAreRuns()
-		s.pairUp(c)
+		s.shareFeatures(c)
 		s.byIdentity[e.identity], s.candidates = c, append(s.candidates, c)
 	}
 	return c
@@ -152,7 +152,7 @@ func (s *search) considerWithin(m coll.Method, limit float64) *candidate {
 	}
 	c := s.byText[at.method().String()]
 	if c == nil || !c.estimated() {
-		c = s.appraise(at, limit, limit, s.affords)
+		c = s.estimateSetting(at, limit, limit, s.affords)
 	}
 	if !c.estimated() {
 		return nil
@@ -163,7 +163,7 @@ func (s *search) considerWithin(m coll.Method, limit float64) *candidate {
 // measure returns settings with the times that are now expected of them.
 func (s *search) measure(settings ...setting) []point {
 	return mapped(settings, func(at setting) point {
-		p := point{at, s.belief.expect(s.consider(at, s.best.time))}
+		p := point{at, s.errorModel.predict(s.consider(at, s.best.time))}
 		s.best = better(s.best, p)
 		return p
 	})

@@ -22,14 +22,14 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll
 	warnings := s.warnings
 	for _, all := range s.series {
 		cases := slices.Concat(mapped(all, series.asked)...)
-		sortBy(cases, func(v *verdict) float64 { return float64(v.index) })
+		sortBy(cases, func(v *tuneCase) float64 { return float64(v.index) })
 		for _, v := range cases {
 			v.chosen = v.withStep(v.chosen)
 			found.Cases, warnings = append(found.Cases, v.report()), append(warnings, v.warnings()...)
 		}
 	}
 	var units []sweep.Unit[*result.Run]
-	for _, at := range s.sites {
+	for _, at := range s.instances {
 		tuned := *at.scenario
 		tuned.Rules = found.Rules
 		found.Scenarios = append(found.Scenarios, &tuned)
@@ -52,7 +52,7 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll
 	}
 	for i, run := range runs {
 		if len(runs) > 1 {
-			run.Swept = result.Settings{{Key: "ranks", Value: fmt.Sprint(s.sites[i].layout.Size())}}
+			run.Swept = result.Settings{{Key: "ranks", Value: fmt.Sprint(s.instances[i].layout.Size())}}
 		}
 	}
 	found.Run = result.Merge(runs)
@@ -104,7 +104,7 @@ func (b *bench) failure(cause string) *RunError {
 }
 
 // warnings reports what the search could not try.
-func (v *verdict) warnings() (warnings []string) {
+func (v *tuneCase) warnings() (warnings []string) {
 	work := v.title()
 	if v.tooLarge > 0 && !v.light() {
 		warnings = append(warnings, fmt.Sprintf("%s: %d settings were left out as too long to simulate; --force tries them", work, v.tooLarge))

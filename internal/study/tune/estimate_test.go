@@ -38,11 +38,11 @@ func benches(t *testing.T, doc *scenario.Document) ([]*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	placement, _ := s.sites[0].scenario.Place()
-	if err := s.sites[0].adopt(len(placement.Slots), placement.Nodes); err != nil {
+	placement, _ := s.instances[0].scenario.Place()
+	if err := s.instances[0].adopt(len(placement.Slots), placement.Nodes); err != nil {
 		t.Fatal(err)
 	}
-	return mapped(slices.Concat(s.series[0]...), func(v *verdict) *bench { return v.bench }), nil
+	return mapped(slices.Concat(s.series[0]...), func(v *tuneCase) *bench { return v.bench }), nil
 }
 
 // otherValues returns values far from a parameter's default, of which the first that is valid is tried.

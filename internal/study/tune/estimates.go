@@ -13,8 +13,8 @@ type Estimator struct{ e *estimator }
 
 // Estimators returns one for each case of a study on sim, in place of running it.
 func (s *Study) Estimators(ctx context.Context) (all []Estimator, err error) {
-	for i, at := range s.sites {
-		placement, _ := at.scenario.Place() // the site's check has reported any error
+	for i, at := range s.instances {
+		placement, _ := at.scenario.Place() // the instance's check has reported any error
 		if err := at.adopt(len(placement.Slots), placement.Nodes); err != nil {
 			return nil, err
 		}

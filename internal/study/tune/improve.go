@@ -143,14 +143,14 @@ func (s *search) climbLadder(p point, i int) point {
 		p = s.walk(p, mapped(ladder, func(k int) setting { return p.with(i, set(p.shapes[i], []int{k})) }), min(from, len(ladder)-1))
 	}
 	plain := func(s coll.Shape, k []int) coll.Shape { return coll.Shape{Algorithm: s.Algorithm, Radix: k} }
-	t, knobs := &p.tiers[i], p.knobs(i)
+	t, radixLists := &p.tiers[i], p.radixLists(i)
 	if t.option(p.shapes[i]).radix == schedule.Chains {
-		along(rungs(1, t.size-1), p.shapes[i].Radix[0], plain)
+		along(geometricRange(1, t.size-1), p.shapes[i].Radix[0], plain)
 	}
-	if len(knobs) > 1 && s.target != nil {
-		along(knobs[0].ladder(s.thorough), p.shapes[i].Radix[0], plain)
+	if len(radixLists) > 1 && s.target != nil {
+		along(radixLists[0].ladder(s.thorough), p.shapes[i].Radix[0], plain)
 	}
-	for _, k := range knobs {
+	for _, k := range radixLists {
 		along(k.ladder(s.thorough), k.get(p.shapes[i])[0], k.set)
 	}
 	return p
@@ -159,7 +159,7 @@ func (s *search) climbLadder(p point, i int) point {
 // refine tries the evenest lists of about the present depth. Each depth is a hill of
 // its own, so it climbs all that come close.
 func (s *search) refine(p point, i int) point {
-	for _, k := range p.knobs(i) {
+	for _, k := range p.radixLists(i) {
 		depth := len(k.rounds(k.get(p.shapes[i])))
 		hills := mapped([]int{1, depth - 1, depth, depth + 1}, func(d int) point {
 			top := point{time: never}
@@ -169,7 +169,7 @@ func (s *search) refine(p point, i int) point {
 			return better(top, s.measure(mapped(k.even(max(d, 1), s.thorough), func(list []int) setting { return p.with(i, k.set(p.shapes[i], list)) })...)...)
 		})
 		hills = leading(hills, min(s.slack(), worthRetrying), better(p, hills...).time, mostRivals)
-		p = better(p, mapped(hills, func(q point) point { return s.turn(q, i, k) })...)
+		p = better(p, mapped(hills, func(q point) point { return s.ascendList(q, i, k) })...)
 	}
 	return s.climb(p, i)
 }
@@ -183,8 +183,8 @@ func (s *search) ascend(p point, i int, near func(now coll.Shape) []coll.Shape) 
 	return p
 }
 
-// turn is ascend over one list of radices.
-func (s *search) turn(p point, i int, k knob) point {
+// ascendList is ascend over one list of radices.
+func (s *search) ascendList(p point, i int, k radixList) point {
 	return s.ascend(p, i, func(now coll.Shape) []coll.Shape {
 		return mapped(k.neighbours(k.get(now)), func(list []int) coll.Shape { return k.set(now, list) })
 	})
@@ -194,12 +194,12 @@ func (s *search) turn(p point, i int, k knob) point {
 func (s *search) climb(p point, i int) point {
 	if p.tiers[i].option(p.shapes[i]).radix == schedule.Chains {
 		return s.ascend(p, i, func(now coll.Shape) []coll.Shape {
-			k := firstOf(now.Radix, []int{2})[0]
+			k := orDefault(now.Radix, []int{2})[0]
 			return []coll.Shape{{Algorithm: now.Algorithm, Radix: []int{max(1, k-1)}}, {Algorithm: now.Algorithm, Radix: []int{k + 1}}}
 		})
 	}
-	for _, k := range p.knobs(i) {
-		p = s.turn(p, i, k)
+	for _, k := range p.radixLists(i) {
+		p = s.ascendList(p, i, k)
 	}
 	return p
 }

@@ -6,13 +6,13 @@ import (
 	"sync"
 )
 
-// ask has some runs done, and returns once they are. It reports false if the tune is over.
-type ask func([]*run) bool
+// runBatch has some runs done, and returns once they are. It reports false if the tune is over.
+type runBatch func([]*run) bool
 
 // together advances tasks in step: the runs that each asks for next make one batch. Between
 // batches the tasks work side by side. They share nothing that changes, so what they find does
 // not depend on the cores.
-func together(outer ask, tasks ...func(ask)) {
+func together(outer runBatch, tasks ...func(runBatch)) {
 	type coroutine struct {
 		next  func() ([]*run, bool)
 		runs  []*run
@@ -38,11 +38,11 @@ func together(outer ask, tasks ...func(ask)) {
 }
 
 // each does f for all items together, and returns what it makes of each.
-func each[T, R any](outer ask, items []T, f func(ask, T) R) []R {
+func each[T, R any](outer runBatch, items []T, f func(runBatch, T) R) []R {
 	results := make([]R, len(items))
-	tasks := make([]func(ask), len(items))
+	tasks := make([]func(runBatch), len(items))
 	for i, item := range items {
-		tasks[i] = func(a ask) { results[i] = f(a, item) }
+		tasks[i] = func(a runBatch) { results[i] = f(a, item) }
 	}
 	together(outer, tasks...)
 	return results

@@ -21,15 +21,15 @@ const (
 func named(algorithm string) coll.Method { return coll.Method{Shape: coll.Shape{Algorithm: algorithm}} }
 
 // timeOwn runs the library's own choice, so that no slower setting can win. It returns nil if there is none.
-func (v *verdict) timeOwn(a ask) *entry {
-	for _, o := range v.ownOptions() {
-		return v.timeMethod(a, named(o.name))
+func (v *tuneCase) timeOwn(a runBatch) *entry {
+	if v.ownOptions() == nil {
+		return nil
 	}
-	return nil
+	return v.timeMethod(a, named(v.target.Own()))
 }
 
 // compareWithOwn makes the library's own choice the defaults that gains are measured from.
-func (v *verdict) compareWithOwn(a ask) {
+func (v *tuneCase) compareWithOwn(a runBatch) {
 	if own := v.timeOwn(a); own != nil && own.time() != never {
 		v.confirm(a, own)
 		v.defaults = own
@@ -37,20 +37,20 @@ func (v *verdict) compareWithOwn(a ask) {
 }
 
 // beatsOwn reports whether a method that takes a time is worth a rule, or is the library's own choice.
-func (v *verdict) beatsOwn(m coll.Method, time float64) bool {
+func (v *tuneCase) beatsOwn(m coll.Method, time float64) bool {
 	return v.own == nil || m.Algorithm == v.own.method.Algorithm || time*leastGainOverOwn <= v.own.finalTime()
 }
 
-// handicapped returns the time of the case's chosen method at some size, with the lead that the library's own choice has.
-func (v *verdict) handicapped(e *entry) float64 {
+// timeWithLead returns the time of the case's chosen method at some size, with the lead that the library's own choice has.
+func (v *tuneCase) timeWithLead(e *entry) float64 {
 	if v.own != nil && v.chosen.Algorithm == v.own.method.Algorithm && e.time() != never {
 		return e.time() / leastGainOverOwn
 	}
 	return e.time()
 }
 
-// agreeHarmlessly is agree, but leaves as the library has it each setting whose other value would slow some call.
-func (s *Study) agreeHarmlessly(ctx context.Context, a ask, cases []*verdict) (fixed agreement) {
+// agreeWithoutLoss is agree, but leaves as the library has it each setting whose other value would slow some call.
+func (s *Study) agreeWithoutLoss(ctx context.Context, a runBatch, cases []*tuneCase) (fixed agreement) {
 	if s.options.Target == nil {
 		return nil
 	}
@@ -60,19 +60,19 @@ func (s *Study) agreeHarmlessly(ctx context.Context, a ask, cases []*verdict) (f
 		if !harmed || fixed.has(usual) {
 			return g
 		}
-		each(a, cases, func(a ask, v *verdict) float64 { return v.timeWith(a, fixed, usual) })
+		each(a, cases, func(a runBatch, v *tuneCase) float64 { return v.timeWith(a, fixed, usual) })
 		fixed = append(fixed, usual)
 	}
 }
 
 // firstHarmed returns a setting of the library's own choices that an agreement changes for the worse.
-func (s *Study) firstHarmed(ctx context.Context, a ask, g agreement) (export.Setting, bool) {
+func (s *Study) firstHarmed(ctx context.Context, a runBatch, g agreement) (export.Setting, bool) {
 	target := s.options.Target
-	for i, at := range s.sites {
+	for i, at := range s.instances {
 		for _, op := range schedule.Ops() {
 			own := coll.Rule{Op: op, Ranks: at.layout.Size(), Nodes: at.nodes, Method: named(target.Own())}
-			cases := slices.DeleteFunc(slices.Concat(s.series[i]...), func(v *verdict) bool { return v.op != op })
-			if target.Own() == "" || slices.ContainsFunc(cases, func(v *verdict) bool { return v.ownOptions() == nil }) {
+			cases := slices.DeleteFunc(slices.Concat(s.series[i]...), func(v *tuneCase) bool { return v.op != op })
+			if target.Own() == "" || slices.ContainsFunc(cases, func(v *tuneCase) bool { return v.ownOptions() == nil }) {
 				continue // the user has asked for another
 			}
 			for _, usual := range target.Settings(own) {
@@ -87,8 +87,8 @@ func (s *Study) firstHarmed(ctx context.Context, a ask, g agreement) (export.Set
 }
 
 // gainsWithoutLoss reports whether under an agreement no case loses to the library's own choice and, if there are any, one gains enough.
-func gainsWithoutLoss(a ask, g agreement, cases []*verdict) bool {
-	gains := each(a, cases, func(a ask, v *verdict) float64 { return v.timeOwn(a).time() / g.best(v).time() })
+func gainsWithoutLoss(a runBatch, g agreement, cases []*tuneCase) bool {
+	gains := each(a, cases, func(a runBatch, v *tuneCase) float64 { return v.timeOwn(a).time() / g.best(v).time() })
 	return len(gains) == 0 || slices.Min(gains)*mostLossToOwn >= 1 && slices.Max(gains) >= leastGainOverOwn
 }
 
@@ -96,7 +96,7 @@ func gainsWithoutLoss(a ask, g agreement, cases []*verdict) bool {
 const mostGuarded, mostGuardedInAll = 2 << 20, 64 << 20
 
 // slowsOtherSizes reports whether a setting slows the library's own choice at some size that the cases' rules leave to it.
-func (at *site) slowsOtherSizes(ctx context.Context, op schedule.Op, s export.Setting, cases []*verdict) bool {
+func (at *instance) slowsOtherSizes(ctx context.Context, op schedule.Op, s export.Setting, cases []*tuneCase) bool {
 	step, own := &scenario.Step{Op: scenario.Op(op.String()), Algorithm: scenario.Auto}, named(at.target.Own())
 	if len(cases) > 0 {
 		step = cases[0].step

@@ -56,7 +56,7 @@ func bandOf(step *scenario.Step, bytes int64, shape scenario.Communicator) band 
 }
 
 func shapeOf(s *scenario.Scenario) scenario.Communicator {
-	placement, _ := s.Place() // the site's check reports an error
+	placement, _ := s.Place() // the instance's check reports an error
 	return scenario.Communicator{Ranks: len(placement.Slots), Nodes: placement.Nodes}
 }
 
@@ -92,7 +92,7 @@ func jobsOf(points []*scenario.Scenario) (jobs []*scenario.Scenario) {
 		}
 		before := len(jobs)
 		if point.HasCommunicators() {
-			parts, _ := point.Parts() // the site's check reports an error
+			parts, _ := point.Parts() // the instance's check reports an error
 			for _, part := range parts {
 				if slices.ContainsFunc(part.Workload, isSearched) {
 					jobs = append(jobs, part.Scenario)
@@ -150,7 +150,7 @@ func (s *Study) weigh(all []series) {
 			}
 		}
 	}
-	time := func(cases ...*verdict) (sum float64) {
+	time := func(cases ...*tuneCase) (sum float64) {
 		for _, v := range cases {
 			sum += v.calls * v.defaults.time()
 		}

@@ -68,7 +68,7 @@ func (s *Study) RadixCurves(ctx context.Context, runner *sweep.Runner) ([]RadixC
 }
 
 // curvesAround enters the points of a curve for each radix that the search was free to choose in a method.
-func (v *verdict) curvesAround(m coll.Method, enter func(coll.Method) *entry) (curves []RadixCurve) {
+func (v *tuneCase) curvesAround(m coll.Method, enter func(coll.Method) *entry) (curves []RadixCurve) {
 	base, ok := v.settingFor(m)
 	if !ok {
 		return nil

@@ -58,21 +58,21 @@ func (s span) short(list []int) []int {
 	return list
 }
 
-// rungs returns numbers from least to most: all while they are small, and then about a fifth apart.
-func rungs(least, most int) []int {
-	var rungs []int
+// geometricRange returns numbers from least to most: all while they are small, and then about a fifth apart.
+func geometricRange(least, most int) []int {
+	var geometricRange []int
 	for k := least; k < most; k += max(1, k/5) {
-		rungs = append(rungs, k)
+		geometricRange = append(geometricRange, k)
 	}
-	return append(rungs, max(least, most))
+	return append(geometricRange, max(least, most))
 }
 
 // ladder returns single radices, ascending: the least of each depth, the powers of two, and if it is
-// dense, rungs between.
+// dense, others between.
 func (s span) ladder(dense bool) []int {
 	var ladder []int
 	if dense {
-		ladder = rungs(2, s.n)
+		ladder = geometricRange(2, s.n)
 	}
 	for k, depth := 2, s.n+1; depth > 1; k++ {
 		if d := len(s.rounds([]int{k})); d < depth || k&(k-1) == 0 {
@@ -91,7 +91,7 @@ const mostLopsided = 128
 func (s span) even(depth int, dense bool) [][]int {
 	var lists [][]int
 	if depth == 2 && dense && s.n <= mostLopsided {
-		for _, first := range rungs(2, s.n-1) {
+		for _, first := range geometricRange(2, s.n-1) {
 			list := s.finish([]int{first})
 			for lists = append(lists, s.short(list)); s.heap && list[1] < min(s.n-first, first); {
 				list = []int{first, 2 * list[1]}

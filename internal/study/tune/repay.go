@@ -50,18 +50,18 @@ func (u setUp) under(rules []coll.Rule, shape scenario.Communicator) (micros flo
 func isFlat(m coll.Method) bool { return len(m.Levels) == 0 }
 
 // keepFlat keeps to one level where a program makes too few calls to repay the set-up of two.
-func (s *Study) keepFlat(ctx context.Context, a ask) error {
+func (s *Study) keepFlat(ctx context.Context, a runBatch) error {
 	if len(s.programs) == 0 {
 		return nil
 	}
-	for i, at := range s.sites {
+	for i, at := range s.instances {
 		cost, err := s.setUpOf(ctx, *at.scenario)
 		if err != nil || cost.first == 0 {
 			return err
 		}
 		cases := slices.Concat(s.series[i]...)
 		var reduces, others float64
-		for n, saved := range each(a, cases, func(a ask, v *verdict) float64 { return v.savedByLevels(a) }) {
+		for n, saved := range each(a, cases, func(a runBatch, v *tuneCase) float64 { return v.savedByLevels(a) }) {
 			if cases[n].op == schedule.Reduce {
 				reduces += saved
 			} else {
@@ -77,7 +77,7 @@ func (s *Study) keepFlat(ctx context.Context, a ask) error {
 }
 
 // savedByLevels returns the microseconds that the case's calls would lose on one level.
-func (v *verdict) savedByLevels(a ask) float64 {
+func (v *tuneCase) savedByLevels(a runBatch) float64 {
 	best := v.fastest(anyMethod)
 	if best == nil || v.calls == 0 || isFlat(best.method()) {
 		return 0
@@ -125,7 +125,7 @@ func followed(target Target, rules []coll.Rule, job *scenario.Scenario) (calls [
 // withoutLosers leaves to the library the calls of each rule that costs another shape of as many
 // ranks more than it gains its own.
 func (s *Study) withoutLosers(ctx context.Context, rules []coll.Rule) ([]coll.Rule, error) {
-	if s.options.Target == nil || s.options.Target.Own() == "" || len(s.programs) == 0 || len(s.sites) == 1 {
+	if s.options.Target == nil || s.options.Target.Own() == "" || len(s.programs) == 0 || len(s.instances) == 1 {
 		return rules, nil
 	}
 	var all []Total
@@ -146,7 +146,7 @@ func (s *Study) withoutLosers(ctx context.Context, rules []coll.Rule) ([]coll.Ru
 		}
 		inForce := slices.ContainsFunc(seen(rules), func(kept coll.Rule) bool { return kept.String() == r.String() })
 		if shared && inForce && saved < 0 {
-			rules[i].Method = coll.Method{Shape: coll.Shape{Algorithm: s.options.Target.Own()}}
+			rules[i].Method = named(s.options.Target.Own())
 			s.warnings = append(s.warnings, fmt.Sprintf("%s is left to the library, which would also run %s on other nodes, where it loses more", r, r.Method))
 		}
 	}

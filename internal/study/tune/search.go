@@ -46,9 +46,9 @@ type search struct {
 	unestimated map[string]bool
 	// twins has the first candidate of a family with each estimate.
 	twins map[twinKey]*candidate
-	// candidates are all that have an estimate, and belief what the runs so far say of them.
+	// candidates are all that have an estimate, and errorModel what the runs so far say of them.
 	candidates []*candidate
-	belief     belief
+	errorModel errorModel
 	// idle counts the runs since the last that gained.
 	idle int
 }
@@ -114,8 +114,8 @@ func (s *search) explore(defaults *coll.Plan) {
 	}
 	s.thorough = true
 	s.within(0.5, func() {
-		s.lookAgain(worthClimbing, func(at setting) int64 { return at.segment })
-		s.lookAgain(worthLadder, func(at setting) int64 { return min(at.segment, 1) })
+		s.resurvey(worthClimbing, func(at setting) int64 { return at.segment })
+		s.resurvey(worthLadder, func(at setting) int64 { return min(at.segment, 1) })
 	})
 }
 
@@ -167,9 +167,9 @@ type family struct {
 	cut int64
 }
 
-// lookAgain surveys the best few families within a factor of the best once more, now that the
+// resurvey surveys the best few families within a factor of the best once more, now that the
 // other tiers are settled. Levels are only nearly separable, and least so in a pipeline.
-func (s *search) lookAgain(factor float64, cut func(setting) int64) {
+func (s *search) resurvey(factor float64, cut func(setting) int64) {
 	seen := map[family]bool{}
 	for len(seen) < mostFamilies && s.estimator.events < s.mostEvents {
 		next := s.bestCandidate(func(c *candidate) bool { return !seen[family{c.structure, cut(c.setting)}] })

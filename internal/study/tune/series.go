@@ -12,7 +12,7 @@ import (
 )
 
 // series is the sizes of one op on one layout, ascending. They end in one list of rules.
-type series []*verdict
+type series []*tuneCase
 
 // mostSimulations bounds the estimates that are made at once, as each may simulate all ranks.
 const mostSimulations = 8
@@ -21,21 +21,21 @@ const mostSimulations = 8
 func (s *Study) shareCores(cores int) int {
 	cores = min(cmp.Or(cores, runtime.GOMAXPROCS(0)), mostSimulations)
 	busy := make(chan struct{}, cores)
-	for _, at := range s.sites {
+	for _, at := range s.instances {
 		at.busy = busy
 		for _, other := range at.variants {
-			other.site.busy = busy
+			other.instance.busy = busy
 		}
 	}
 	return cores
 }
 
 // explore does each case's first estimates. The longest begin first, so that no core ends alone.
-func explore(ctx context.Context, cases []*verdict, cores int) error {
+func explore(ctx context.Context, cases []*tuneCase, cores int) error {
 	var group errgroup.Group
 	group.SetLimit(cores)
 	cases = slices.Clone(cases)
-	sortBy(cases, func(v *verdict) float64 { return -float64(v.bytes) })
+	sortBy(cases, func(v *tuneCase) float64 { return -float64(v.bytes) })
 	for _, v := range cases {
 		group.Go(func() error {
 			v.search = newSearch(ctx, v.bench)
@@ -52,8 +52,8 @@ func explore(ctx context.Context, cases []*verdict, cores int) error {
 
 // settle runs what every size needs, and then lets neighbours try each other's winners, up
 // the sizes and back down.
-func (s series) settle(a ask) {
-	each(a, s, func(a ask, v *verdict) bool {
+func (s series) settle(a runBatch) {
+	each(a, s, func(a runBatch, v *tuneCase) bool {
 		// The defaults have run, and whatever their estimate, no slower setting may win.
 		if v.usual != nil {
 			v.run(a, v.usual, never)
@@ -62,7 +62,7 @@ func (s series) settle(a ask) {
 		v.settle(a, anyMethod)
 		return true
 	})
-	learn := func(to, from *verdict) {
+	learn := func(to, from *tuneCase) {
 		if ranked := from.ranked(); len(ranked) > 0 {
 			to.learnFrom(a, ranked[0].method)
 		}
@@ -79,8 +79,8 @@ func (s series) settle(a ask) {
 }
 
 // merge gives each run of neighbouring sizes one method, if one of their winners suits them all.
-func (s series) merge(a ask) {
-	s = slices.DeleteFunc(slices.Clone(s), func(v *verdict) bool { return v.winner == nil })
+func (s series) merge(a runBatch) {
+	s = slices.DeleteFunc(slices.Clone(s), func(v *tuneCase) bool { return v.winner == nil })
 	for len(s) > 0 {
 		var method coll.Method
 		var entries []*entry

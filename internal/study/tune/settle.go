@@ -11,8 +11,8 @@ import (
 const (
 	// leastGain is the share of the best time that is worth another run.
 	leastGain = 0.005
-	// A candidate runs if it would gain that with so many standard deviations of luck.
-	fairLuck, longShot = 2, 4
+	// A candidate runs if it would gain that at so many standard deviations below its median.
+	usualSigmas, tieSigmas = 2, 4
 	// With noise, long shots at a tie are tried until so many settings have run.
 	spareRuns = 8
 	// tieReach is how much slower than the best a setting may be, with noise, and still be worth a test for a tie.
@@ -21,19 +21,19 @@ const (
 
 func anyMethod(coll.Method) bool { return true }
 
-// settle runs the most hopeful of the candidates that pass a filter, until none has a hope of winning.
-func (s *search) settle(a ask, allowed func(coll.Method) bool) {
+// settle runs the most promising of the candidates that pass a filter, until none is likely to win.
+func (s *search) settle(a runBatch, allowed func(coll.Method) bool) {
 	for {
 		best, toBeat, left := s.fastest(allowed), never, never
 		if best != nil {
 			toBeat, left = best.entry.time()*(1-max(leastGain, s.resolution)), s.allowance-s.spent
-			s.scout(best, allowed)
+			s.searchAround(best, allowed)
 		}
-		next := s.mostHopeful(allowed, fairLuck, toBeat)
+		next := s.mostPromising(allowed, usualSigmas, toBeat)
 		if next == nil && s.repeats > 1 && len(s.tried) < spareRuns && best != nil {
-			next = s.mostHopeful(allowed, longShot, best.entry.time()*tieReach)
+			next = s.mostPromising(allowed, tieSigmas, best.entry.time()*tieReach)
 		}
-		if next == nil || best != nil && s.idle >= patienceFor(next) {
+		if next == nil || best != nil && s.idle >= mostIdleRuns(next) {
 			return
 		}
 		s.run(a, next, left)
@@ -45,9 +45,9 @@ func (s *search) settle(a ask, allowed func(coll.Method) bool) {
 	}
 }
 
-// patienceFor returns how many runs in a row may have gained nothing before a candidate's: more
+// mostIdleRuns returns how many runs in a row may have gained nothing before a candidate's: more
 // where estimates are guesses, and fewer where runs are long.
-func patienceFor(c *candidate) int {
+func mostIdleRuns(c *candidate) int {
 	switch {
 	case c.doubt >= guesswork:
 		return 24
@@ -60,7 +60,7 @@ func patienceFor(c *candidate) int {
 }
 
 // run times a candidate, if that takes no more work than is left, and learns from it.
-func (s *search) run(a ask, c *candidate, left float64) {
+func (s *search) run(a runBatch, c *candidate, left float64) {
 	if c.closed {
 		return
 	}
@@ -79,11 +79,11 @@ func (s *search) run(a ask, c *candidate, left float64) {
 		a(e.search)
 	}
 	c.entry, s.tried = e, append(s.tried, e)
-	s.rethink()
+	s.refit()
 }
 
-// rethink fits the belief to the runs so far, but for the hopeless: their errors are of another kind.
-func (s *search) rethink() {
+// refit fits the error model to the runs so far, but for the hopeless: their errors are of another kind.
+func (s *search) refit() {
 	best := s.fastest(anyMethod)
 	if best == nil {
 		return
@@ -98,16 +98,16 @@ func (s *search) rethink() {
 	if s.scenario.Backend == scenario.Real {
 		common = 1 // the hosts need be nothing like the scenario's
 	}
-	s.belief = newBelief(seen, common, s.resolution)
+	s.errorModel = fitErrorModel(seen, common, s.resolution)
 }
 
-// mostHopeful returns the candidate of which most gain is expected, among those that have
-// not run and would beat a time with some luck. It returns nil if there is none.
-func (s *search) mostHopeful(allowed func(coll.Method) bool, luck, toBeat float64) (next *candidate) {
+// mostPromising returns the candidate of which most gain is expected, among those that have
+// not run and would beat a time at so many standard deviations. It returns nil if there is none.
+func (s *search) mostPromising(allowed func(coll.Method) bool, sigmas, toBeat float64) (next *candidate) {
 	var most float64
 	for _, c := range s.candidates {
-		if o := s.belief.outlook(c); !c.closed && o.hope(luck) < toBeat && o.gain(toBeat) > most && allowed(c.method()) {
-			next, most = c, o.gain(toBeat)
+		if o := s.errorModel.posterior(c); !c.closed && o.lowerConfidenceBound(sigmas) < toBeat && o.expectedImprovement(toBeat) > most && allowed(c.method()) {
+			next, most = c, o.expectedImprovement(toBeat)
 		}
 	}
 	return next
@@ -124,17 +124,17 @@ func (s *search) fastest(allowed func(coll.Method) bool) (best *candidate) {
 	return best
 }
 
-// scout adds the settings around a candidate that has done well among those that pass a filter, once.
-func (s *search) scout(c *candidate, allowed func(coll.Method) bool) {
-	if c.scouted {
+// searchAround adds the settings around a candidate that has done well among those that pass a filter, once.
+func (s *search) searchAround(c *candidate, allowed func(coll.Method) bool) {
+	if c.searchedAround {
 		return
 	}
-	c.scouted, s.among = true, allowed
+	c.searchedAround, s.among = true, allowed
 	defer func() { s.among = nil }()
 	at := point{c.setting, c.entry.time()}
 	s.best = at
 	for _, other := range s.candidates {
-		if time := s.belief.expect(other); time < s.best.time && allowed(other.method()) {
+		if time := s.errorModel.predict(other); time < s.best.time && allowed(other.method()) {
 			s.best = point{other.setting, time}
 		}
 	}
@@ -147,13 +147,13 @@ func (s *search) scout(c *candidate, allowed func(coll.Method) bool) {
 }
 
 // learnFrom considers the winner of another size, and goes on from it if it comes close.
-func (s *search) learnFrom(a ask, winner coll.Method) {
+func (s *search) learnFrom(a runBatch, winner coll.Method) {
 	c, best := s.considerRival(winner), s.fastest(anyMethod)
-	if c != nil && best != nil && !c.closed && s.belief.outlook(c).hope(fairLuck)/worthRetrying < best.entry.time() {
+	if c != nil && best != nil && !c.closed && s.errorModel.posterior(c).lowerConfidenceBound(usualSigmas)/worthRetrying < best.entry.time() {
 		if !s.tooCostly(c.structure) {
 			s.descend(s.measure(c.setting)[0])
 		}
-		s.idle = min(s.idle, patienceFor(c)/2)
+		s.idle = min(s.idle, mostIdleRuns(c)/2)
 		s.settle(a, anyMethod)
 	}
 }

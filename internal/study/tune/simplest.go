@@ -28,10 +28,10 @@ func complexity(m coll.Method) int {
 const mostSimplerRuns = 4
 
 // simplest returns the simplest setting that is as good as the fastest, within the tolerance.
-func (v *verdict) simplest(a ask, allowed func(coll.Method) bool) *entry {
+func (v *tuneCase) simplest(a runBatch, allowed func(coll.Method) bool) *entry {
 	chosen := v.fastestFinalist
 	if !v.holds(chosen.method, chosen.finalTime()) {
-		chosen = cmp.Or(v.steadiest(a, allowed), chosen)
+		chosen = cmp.Or(v.mostRobust(a, allowed), chosen)
 	}
 	refused := map[*candidate]bool{}
 	for runs := 0; v.tolerance > 0 && runs < mostSimplerRuns; runs++ {
@@ -49,7 +49,7 @@ func (v *verdict) simplest(a ask, allowed func(coll.Method) bool) *entry {
 }
 
 // finalist runs a candidate as the finalists were, under one of its names. It returns nil if it cannot.
-func (v *verdict) finalist(a ask, c *candidate, m coll.Method) *entry {
+func (v *tuneCase) finalist(a runBatch, c *candidate, m coll.Method) *entry {
 	v.run(a, c, v.allowance-v.spent)
 	if c.entry.time() == never {
 		return nil
@@ -66,14 +66,14 @@ func (v *verdict) finalist(a ask, c *candidate, m coll.Method) *entry {
 
 // simplerThan returns the simplest name, if it is simpler than a method, of the candidates that
 // pass a filter and are expected to hold. Of equally simple ones it takes the fastest.
-func (v *verdict) simplerThan(m coll.Method, passes func(*candidate, coll.Method) bool) (best *candidate, name coll.Method) {
+func (v *tuneCase) simplerThan(m coll.Method, passes func(*candidate, coll.Method) bool) (best *candidate, name coll.Method) {
 	least, near := complexity(m), slices.Clone(v.candidates)
-	sortBy(near, v.belief.expect)
+	sortBy(near, v.errorModel.predict)
 	for _, c := range near {
 		for _, at := range c.names {
 			other := at.method()
 			// The finalists have met other seeds than the search, so only a ratio carries over.
-			expected := v.belief.expect(c) * v.fastestFinalist.finalTime() / max(v.fastestFinalist.time(), 1)
+			expected := v.errorModel.predict(c) * v.fastestFinalist.finalTime() / max(v.fastestFinalist.time(), 1)
 			if complexity(other) < least && passes(c, other) && v.holds(other, expected) {
 				best, name, least = c, other, complexity(other)
 			}
@@ -83,7 +83,7 @@ func (v *verdict) simplerThan(m coll.Method, passes func(*candidate, coll.Method
 }
 
 // considerSimpler estimates the settings that a method becomes with one thing less to say.
-func (v *verdict) considerSimpler(m coll.Method) {
+func (v *tuneCase) considerSimpler(m coll.Method) {
 	at, ok := v.settingFor(m)
 	if !ok || v.tooCostly(at.structure) && v.long() {
 		return
@@ -112,14 +112,14 @@ func plainRadices(shape coll.Shape) []int {
 	if len(all) < 2 {
 		return nil
 	}
-	all = append(all, rungs(slices.Min(all), min(slices.Max(all), 16))...)
+	all = append(all, geometricRange(slices.Min(all), min(slices.Max(all), 16))...)
 	slices.Sort(all)
 	return slices.Compact(all)
 }
 
 // holds reports whether a method that takes a time is as good an answer as the fastest. None that
 // is slower than the defaults or a textbook algorithm is. Where figures vary, all their values count.
-func (v *verdict) holds(m coll.Method, time float64) bool {
+func (v *tuneCase) holds(m coll.Method, time float64) bool {
 	if v.varied {
 		return v.worstLoss(m) <= v.leastWorstLoss+max(v.tolerance, leastTolerance)
 	}
@@ -130,7 +130,7 @@ func (v *verdict) holds(m coll.Method, time float64) bool {
 	}
 	for _, c := range v.textbook {
 		if v.repeats == 1 && v.target == nil {
-			bound = min(bound, v.belief.expect(c))
+			bound = min(bound, v.errorModel.predict(c))
 		}
 	}
 	return time <= max(bound, fastest)

@@ -9,8 +9,8 @@ import (
 	"github.com/simrun/simrun/runtime/param"
 )
 
-// simulatedJob returns the job that a site's estimates run.
-func (at *site) simulatedJob() (*backend.Job, error) {
+// simulatedJob returns the job that an instance's estimates run.
+func (at *instance) simulatedJob() (*backend.Job, error) {
 	s := *at.scenario
 	s.Backend, s.Shuffle, s.Workload, s.Expect = scenario.Sim, false, nil, nil
 	s.Cluster.Noise = model.Noise{Skew: s.Cluster.Noise.Skew}

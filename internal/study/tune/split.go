@@ -76,12 +76,12 @@ func (e *estimator) newSplit(plan *coll.Plan) *split {
 	}
 }
 
-// loadedLeaders is how many leaders of a spine have followers to serve.
+// loadedLeaders is how many leaders of a paceSample have followers to serve.
 const loadedLeaders = 4
 
-// spine returns the sample that sets the pace of a pipeline: all leaders, and the whole nodes of
+// paceSample returns the sample that sets the pace of a pipeline: all leaders, and the whole nodes of
 // the root and of the busiest others. A node with only some of its followers keeps another pace.
-func (e *estimator) spine(s *split, plan *coll.Plan) *sample {
+func (e *estimator) paceSample(s *split, plan *coll.Plan) *sample {
 	slots, root := e.whole.job.Placement.Slots, e.whole.root
 	busiest := slices.DeleteFunc(busiestNodes(plan, slots), func(node int32) bool { return node == slots[root].Node })
 	busiest = busiest[:min(len(busiest), loadedLeaders)]
@@ -171,15 +171,15 @@ func (e *estimator) compose(s *split, m coll.Method, plan *coll.Plan, limit floa
 	if known, ok := s.pipelines[key]; ok && known.answers(limit) {
 		return known, nil
 	}
-	spine := e.spine(s, plan)
-	all, err := e.extrapolate(spine, m, limit)
+	paceSample := e.paceSample(s, plan)
+	all, err := e.extrapolate(paceSample, m, limit)
 	switch {
 	case err != nil:
 		return all, err
 	case all.time == never:
 		found = estimate{time: never, limit: limit}
 	default:
-		found.time += max(all.time-first(spine, never, m.Levels...), 0)
+		found.time += max(all.time-first(paceSample, never, m.Levels...), 0)
 		found.identity, found.extrapolated = mix(found.identity, all.identity), all.extrapolated
 	}
 	s.pipelines[key] = found

@@ -45,7 +45,7 @@ func (s series) filled() series {
 		fills := v.target != nil && v.choosesFreely() && v.target.Takes(v.op) && v.target.BySize(v.op) && v.scenario.Backend != scenario.Real
 		for bytes, last := v.grain(), all[len(all)-1].bytes; fills && bytes < v.bytes; bytes *= factor {
 			if bytes > max(last, tinySize) {
-				all = append(all, &verdict{search: &search{bench: v.at(bytes)}, filler: true})
+				all = append(all, &tuneCase{search: &search{bench: v.at(bytes)}, filler: true})
 			}
 		}
 		all = append(all, v)
@@ -67,7 +67,7 @@ func (s series) asked() (asked series) {
 
 // timeMethod returns an entry under just this method, though another may make the same messages,
 // as a greater radix does on few ranks. It returns nil if the method cannot run.
-func (v *verdict) timeMethod(a ask, m coll.Method) *entry {
+func (v *tuneCase) timeMethod(a runBatch, m coll.Method) *entry {
 	c := v.considerMethod(m)
 	if c == nil {
 		return nil

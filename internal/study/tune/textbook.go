@@ -34,7 +34,7 @@ func (s *search) considerTextbook(passes func(*coll.Plan) bool) {
 		text := at.method().String()
 		c := s.byText[text]
 		if c == nil || s.unestimated[text] {
-			c = s.appraise(at, s.best.time, min(textbookReach(at)*s.best.time, never), passes)
+			c = s.estimateSetting(at, s.best.time, min(textbookReach(at)*s.best.time, never), passes)
 		}
 		if c.estimated() {
 			s.textbook, s.best = append(s.textbook, c), better(s.best, point{at, c.estimate})
@@ -55,7 +55,7 @@ func textbookReach(at setting) float64 {
 // textbookPlans returns those of the flat algorithms. The short ones come first, to set a time for the others to beat.
 func (b *bench) textbookPlans() (plans []*coll.Plan) {
 	for _, a := range b.settings.Algorithms(b.op) {
-		if plan := b.planSafely(coll.Method{Shape: coll.Shape{Algorithm: a.Name}}); plan != nil && b.allows(a.Name) {
+		if plan := b.planSafely(named(a.Name)); plan != nil && b.allows(a.Name) {
 			plans = append(plans, plan)
 		}
 	}
@@ -99,7 +99,7 @@ func (s *search) improveTextbook() {
 		t := &p.tiers[0]
 		if o := t.option(coll.Shape{Algorithm: p.shapes[0].Algorithm, Radix: []int{usualRadix}}); o.radix == schedule.PerRound {
 			p = s.bestShape(p, 0, []coll.Shape{
-				{Algorithm: o.name, Radix: firstOf(t.followingTheNode(o), []int{2})}, {Algorithm: o.name, Radix: []int{usualRadix}},
+				{Algorithm: o.name, Radix: orDefault(t.followingTheNode(o), []int{2})}, {Algorithm: o.name, Radix: []int{usualRadix}},
 			})
 		}
 		if p.time/worthRetrying <= s.best.time {

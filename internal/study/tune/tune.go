@@ -38,11 +38,11 @@ func (e *RunError) Error() string { return "the scenario fails as it is: " + e.c
 
 // Study is a tune that has been checked, and can run once.
 type Study struct {
-	options  Options
-	sites    []*site
-	series   [][]series // by site
-	programs []program
-	warnings []string
+	options   Options
+	instances []*instance
+	series    [][]series // by instance
+	programs  []program
+	warnings  []string
 }
 
 // New checks a document. Its sweep gives the layouts and sizes to tune; any other swept key is left as the file has it.
@@ -64,7 +64,7 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 		return nil, err
 	}
 	for _, point := range joinByLayout(points) {
-		at, err := newSite(point, &o)
+		at, err := newInstance(point, &o)
 		if err != nil {
 			return nil, err
 		}
@@ -72,14 +72,14 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 		if len(all) == 0 {
 			return nil, point.Errorf("workload", "nothing to tune: add a collective, as in workload: [{op: allreduce, bytes: 8..1MiB}]")
 		}
-		s.sites, s.series, s.warnings = append(s.sites, at), append(s.series, all), append(s.warnings, warnings...)
+		s.instances, s.series, s.warnings = append(s.instances, at), append(s.series, all), append(s.warnings, warnings...)
 	}
-	for i, step := range s.sites[0].scenario.Workload {
+	for i, step := range s.instances[0].scenario.Workload {
 		if step.Op == scenario.Program {
 			s.warnings = append(s.warnings, fmt.Sprintf("step %d is a program, whose calls follow rules but are not searched; add a step for each of its collectives and sizes", i))
 		}
 	}
-	if o.Repeats > 0 && s.sites[0].repeats == 1 {
+	if o.Repeats > 0 && s.instances[0].repeats == 1 {
 		s.warnings = append(s.warnings, "repeats have no effect without noise: every seed gives the same time")
 	}
 	if len(o.Vary) > 0 {
@@ -91,15 +91,12 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 // joinByLayout makes one scenario of those that have the same ranks and nodes, as a rule cannot tell them apart.
 func joinByLayout(points []*scenario.Scenario) []*scenario.Scenario {
 	var joined []*scenario.Scenario
-	byLayout := map[[2]int]*scenario.Scenario{}
+	byLayout := map[scenario.Communicator]*scenario.Scenario{}
 	for _, point := range jobsOf(points) {
-		placement, _ := point.Place() // the site's check reports an error
-		layout := [2]int{len(placement.Slots), placement.Nodes}
+		layout := shapeOf(point)
 		if first := byLayout[layout]; first != nil {
 			for _, step := range point.Workload {
-				if !slices.ContainsFunc(first.Workload, func(s scenario.Step) bool {
-					return s.Op == step.Op && s.Algorithm == step.Algorithm && slices.Equal(s.Bytes, step.Bytes)
-				}) {
+				if !slices.ContainsFunc(first.Workload, func(s scenario.Step) bool { return sameCalls(s, step) }) {
 					first.Workload = append(first.Workload, step)
 				}
 			}
@@ -111,10 +108,10 @@ func joinByLayout(points []*scenario.Scenario) []*scenario.Scenario {
 }
 
 // OnHardware reports whether the runs are on the real backend.
-func (s *Study) OnHardware() bool { return s.sites[0].scenario.Backend == scenario.Real }
+func (s *Study) OnHardware() bool { return s.instances[0].scenario.Backend == scenario.Real }
 
 // Files returns the files that the scenario refers to.
-func (s *Study) Files() []string { return s.sites[0].scenario.Files() }
+func (s *Study) Files() []string { return s.instances[0].scenario.Files() }
 
 // Run searches, and then runs the whole scenario with the rules that it found. Progress,
 // if not nil, hears after each batch how many runs are done.
@@ -133,7 +130,7 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	}
 	all := slices.Concat(s.series...)
 	cases := slices.Concat(all...)
-	each(a, cases, func(a ask, v *verdict) bool { v.timeDefaults(a); return true })
+	each(a, cases, func(a runBatch, v *tuneCase) bool { v.timeDefaults(a); return true })
 	if err != nil {
 		return nil, err
 	}
@@ -154,17 +151,17 @@ func (s *Study) Run(ctx context.Context, runner *sweep.Runner, progress func(don
 	if err := explore(ctx, cases, s.shareCores(runner.Jobs)); err != nil {
 		return nil, err
 	}
-	each(a, all, func(a ask, s series) bool { s.settle(a); return true })
+	each(a, all, func(a runBatch, s series) bool { s.settle(a); return true })
 	if err := s.keepFlat(ctx, a); err != nil {
 		return nil, err
 	}
-	agreed := s.agreeHarmlessly(ctx, a, cases)
-	each(a, cases, func(a ask, v *verdict) bool {
+	agreed := s.agreeWithoutLoss(ctx, a, cases)
+	each(a, cases, func(a runBatch, v *tuneCase) bool {
 		v.judge(a, func(m coll.Method) bool { return agreed.allows(v, m) })
 		return true
 	})
-	rules := each(a, all, func(a ask, s series) []coll.Rule { s.merge(a); return s.rules(a) })
-	each(a, cases, func(a ask, v *verdict) bool { v.compareWithOwn(a); return true })
+	rules := each(a, all, func(a runBatch, s series) []coll.Rule { s.merge(a); return s.rules(a) })
+	each(a, cases, func(a runBatch, v *tuneCase) bool { v.compareWithOwn(a); return true })
 	if err != nil {
 		return nil, err
 	}

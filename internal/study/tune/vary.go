@@ -12,21 +12,23 @@ import (
 	"github.com/simrun/simrun/runtime/coll"
 )
 
-// variant is a site with one figure at another value.
+// variant is an instance with one figure at another value.
 type variant struct {
 	scenario.Setting
 
-	site *site
+	instance *instance
 }
 
-// addVariants gives each site a variant for each value. Doubts are those that the user did not type,
+// addVariants gives each instance a variant for each value. Doubts are those that the user did not type,
 // and one that the scenario cannot take is no mistake of theirs.
 func (s *Study) addVariants(doc *scenario.Document, axes []scenario.Axis, doubts bool) error {
 	for _, axis := range axes {
 		for _, value := range axis.Values {
-			if err := s.addVariant(doc, scenario.Setting{Key: axis.Key, Value: value}, doubts); err != nil && !doubts {
+			err := s.addVariant(doc, scenario.Setting{Key: axis.Key, Value: value}, doubts)
+			if err != nil && !doubts {
 				return err
-			} else if err != nil {
+			}
+			if err != nil {
 				s.warnings = append(s.warnings, fmt.Sprintf("%s is not tried at %s: %v", axis.Key, value, err))
 			}
 		}
@@ -44,8 +46,8 @@ func (s *Study) addVariant(doc *scenario.Document, figure scenario.Setting, doub
 		return err
 	}
 	points = joinByLayout(points)
-	for i, at := range s.sites {
-		if len(points) != len(s.sites) || !sameWork(at.scenario, points[i]) {
+	for i, at := range s.instances {
+		if len(points) != len(s.instances) || !sameWork(at.scenario, points[i]) {
 			return fmt.Errorf("--vary %s changes the job or its work, and rules are for one of each; use --sweep", figure.Key)
 		}
 		other := *at
@@ -68,23 +70,23 @@ func (s *Study) addVariant(doc *scenario.Document, figure scenario.Setting, doub
 }
 
 func sameWork(a, b *scenario.Scenario) bool {
-	x, _ := a.Place()
-	y, _ := b.Place()
-	return len(x.Slots) == len(y.Slots) && x.Nodes == y.Nodes && a.Backend == b.Backend &&
-		slices.EqualFunc(a.Workload, b.Workload, func(s, t scenario.Step) bool {
-			return s.Op == t.Op && s.Algorithm == t.Algorithm && slices.Equal(s.Bytes, t.Bytes)
-		})
+	return shapeOf(a) == shapeOf(b) && a.Backend == b.Backend &&
+		slices.EqualFunc(a.Workload, b.Workload, sameCalls)
+}
+
+func sameCalls(a, b scenario.Step) bool {
+	return a.Op == b.Op && a.Algorithm == b.Algorithm && slices.Equal(a.Bytes, b.Bytes)
 }
 
 // weighVariants finds the best that the case could do under each variant: by a search of its own if
 // the user has asked for it, and else among its nearest rivals.
-func (v *verdict) weighVariants(ctx context.Context) {
+func (v *tuneCase) weighVariants(ctx context.Context) {
 	if len(v.variants) == 0 {
 		return
 	}
 	v.contenders = v.nearestRivals()
 	for _, other := range v.variants {
-		s := newSearch(ctx, newBench(other.site, v.index, &other.site.scenario.Workload[v.index], v.bytes))
+		s := newSearch(ctx, newBench(other.instance, v.index, &other.instance.scenario.Workload[v.index], v.bytes))
 		v.searches = append(v.searches, s)
 		if plan := s.plan(&coll.Method{}); plan != nil && v.varied {
 			s.setBudget(plan)
@@ -112,7 +114,7 @@ func (s *search) nearestRivals() (rivals []coll.Method) {
 	for _, p := range leading(points, worthLadder, s.best.time, len(points)) {
 		kind := fmt.Sprint(len(p.tiers), p.segment)
 		for _, shape := range p.shapes {
-			kind += fmt.Sprint(shape.Algorithm, bits.Len(uint(firstOf(shape.Radix, []int{0})[0])))
+			kind += fmt.Sprint(shape.Algorithm, bits.Len(uint(orDefault(shape.Radix, []int{0})[0])))
 		}
 		if !seen[kind] && len(rivals) < most {
 			seen[kind], rivals = true, append(rivals, p.method())
@@ -137,7 +139,7 @@ func (s *search) loss(m coll.Method) (float64, *candidate) {
 }
 
 // worstLoss is the greatest loss of a method, on the scenario or any variant.
-func (v *verdict) worstLoss(m coll.Method) float64 {
+func (v *tuneCase) worstLoss(m coll.Method) float64 {
 	worst, _ := v.loss(m)
 	for _, s := range v.searches {
 		loss, _ := s.loss(m)
@@ -146,17 +148,17 @@ func (v *verdict) worstLoss(m coll.Method) float64 {
 	return worst
 }
 
-// steadiestOf returns the contenders and finalists that pass a filter, from the least worst loss.
-func (v *verdict) steadiestOf(allowed func(coll.Method) bool) []coll.Method {
+// byWorstLoss returns the contenders and finalists that pass a filter, from the least worst loss.
+func (v *tuneCase) byWorstLoss(allowed func(coll.Method) bool) []coll.Method {
 	methods := slices.Concat(mapped(v.finalists, func(e *entry) coll.Method { return e.method }), v.contenders)
 	methods = slices.DeleteFunc(methods, func(m coll.Method) bool { return !allowed(m) })
 	sortBy(methods, v.worstLoss)
 	return methods
 }
 
-// steadiest runs the method that can lose least.
-func (v *verdict) steadiest(a ask, allowed func(coll.Method) bool) *entry {
-	m := v.steadiestOf(allowed)[0]
+// mostRobust runs the method that can lose least.
+func (v *tuneCase) mostRobust(a runBatch, allowed func(coll.Method) bool) *entry {
+	m := v.byWorstLoss(allowed)[0]
 	if c := v.considerMethod(m); c != nil {
 		return v.finalist(a, c, m)
 	}
@@ -164,7 +166,7 @@ func (v *verdict) steadiest(a ask, allowed func(coll.Method) bool) *entry {
 }
 
 // risks returns what the chosen method loses under each variant, from the most.
-func (v *verdict) risks() (risks []Risk) {
+func (v *tuneCase) risks() (risks []Risk) {
 	for i, s := range v.searches {
 		if loss, best := s.loss(v.chosen); best != nil {
 			risks = append(risks, Risk{Setting: v.variants[i].Setting, Loss: loss, Best: best.method()})

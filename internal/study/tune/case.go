@@ -15,8 +15,8 @@ const (
 	leastTolerance = 0.002
 )
 
-// verdict is the end of a case's search.
-type verdict struct {
+// tuneCase is one op at one size on one layout: its search, and what came of it.
+type tuneCase struct {
 	*search
 
 	// filler says that the size is none of the scenario's, but lies between two.
@@ -34,7 +34,7 @@ type verdict struct {
 	chosen coll.Method
 	winner *entry
 
-	// searches has one for each of the site's variants, and contenders are the methods that all have estimated.
+	// searches has one for each of the instance's variants, and contenders are the methods that all have estimated.
 	searches   []*search
 	contenders []coll.Method
 	// leastWorstLoss is that of the method which can lose least.
@@ -47,18 +47,14 @@ func baselines(op schedule.Op) []coll.Method {
 	if op == schedule.ReduceScatter {
 		shapes = []coll.Shape{{Algorithm: "recursive_halving"}}
 	}
-	methods := make([]coll.Method, len(shapes))
-	for i, shape := range shapes {
-		methods[i].Shape = shape
-	}
-	return methods
+	return mapped(shapes, func(shape coll.Shape) coll.Method { return coll.Method{Shape: shape} })
 }
 
 // timeBaseline runs the baselines, which the step may not be free to choose.
-func (v *verdict) timeBaseline(a ask) {
+func (v *tuneCase) timeBaseline(a runBatch) {
 	s := v.search
 	if s.named != "" || s.target != nil || len(s.step.Radix) > 0 || s.step.Segment > 0 {
-		free, at := *s.step, *s.site
+		free, at := *s.step, *s.instance
 		free.Algorithm, free.Radix, free.Segment, at.target = coll.Auto, nil, 0, nil
 		s = newSearch(v.estimator.ctx, newBench(&at, s.index, &free, s.bytes))
 		s.mostMessages = v.mostMessages
@@ -78,7 +74,7 @@ func (v *verdict) timeBaseline(a ask) {
 	sortBy(methods, func(m coll.Method) float64 { return s.considerMethod(m).estimate })
 	for _, m := range methods {
 		c := s.considerMethod(m)
-		if s.belief.outlook(c).hope(fairLuck) >= v.baseline.time() {
+		if s.errorModel.posterior(c).lowerConfidenceBound(usualSigmas) >= v.baseline.time() {
 			continue
 		}
 		s.run(a, c, never)
@@ -93,7 +89,7 @@ func (v *verdict) timeBaseline(a ask) {
 
 // confirm times entries on seeds that the search has not seen, all on the same ones.
 // The repeats take turns, so that a drift of real hardware meets all alike.
-func (b *bench) confirm(a ask, entries ...*entry) {
+func (b *bench) confirm(a runBatch, entries ...*entry) {
 	var runs []*run
 	for _, e := range entries {
 		switch {
@@ -114,7 +110,7 @@ func (b *bench) confirm(a ask, entries ...*entry) {
 func (e *entry) finalTime() float64 { return mean(e.final) }
 
 // judge picks the winner among the fastest of the settings that pass a filter.
-func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
+func (v *tuneCase) judge(a runBatch, allowed func(coll.Method) bool) {
 	if v.target != nil {
 		v.idle = 0
 		v.settle(a, allowed)
@@ -134,7 +130,7 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 	sortBy(v.finalists, (*entry).finalTime)
 	v.fastestFinalist = v.finalists[0]
 	if v.varied {
-		v.leastWorstLoss = v.worstLoss(v.steadiestOf(allowed)[0])
+		v.leastWorstLoss = v.worstLoss(v.byWorstLoss(allowed)[0])
 	}
 	if own := v.timeOwn(a); own.time() != never && allowed(own.method) && v.target.BySize(v.op) {
 		v.confirm(a, own)
@@ -150,7 +146,7 @@ func (v *verdict) judge(a ask, allowed func(coll.Method) bool) {
 
 // defaultsAsRule returns an entry whose method runs what the defaults do, or nil. They may be
 // the fastest and yet no candidate: if they ignore the step's radix, or some group falls back.
-func (v *verdict) defaultsAsRule(a ask) *entry {
+func (v *tuneCase) defaultsAsRule(a runBatch) *entry {
 	e := &entry{method: v.plan(&coll.Method{}).Method()}
 	if v.plan(&e.method) == nil || !v.allows(e.method.Algorithm) {
 		return nil
@@ -163,7 +159,7 @@ func (v *verdict) defaultsAsRule(a ask) *entry {
 }
 
 // accepts returns the entry of a method if it is as good an answer here as the fastest.
-func (v *verdict) accepts(a ask, m coll.Method) *entry {
+func (v *tuneCase) accepts(a runBatch, m coll.Method) *entry {
 	if m.String() == v.finalists[0].method.String() {
 		return v.finalists[0]
 	}
@@ -171,7 +167,7 @@ func (v *verdict) accepts(a ask, m coll.Method) *entry {
 	if c == nil || v.varied && !v.holds(m, never) {
 		return nil
 	}
-	if !v.varied && v.belief.outlook(c).hope(fairLuck)/(1+max(v.tolerance, leastTolerance)+v.resolution) > best.time() {
+	if !v.varied && v.errorModel.posterior(c).lowerConfidenceBound(usualSigmas)/(1+max(v.tolerance, leastTolerance)+v.resolution) > best.time() {
 		return nil
 	}
 	e := v.finalist(a, c, m)
@@ -182,11 +178,7 @@ func (v *verdict) accepts(a ask, m coll.Method) *entry {
 }
 
 func samples(runs []*run) []float64 {
-	times := make([]float64, len(runs))
-	for i, r := range runs {
-		times[i] = float64(r.Time)
-	}
-	return times
+	return mapped(runs, func(r *run) float64 { return float64(r.Time) })
 }
 
 // tied reports whether noise leaves it open which of two finalists is the faster.
@@ -200,12 +192,12 @@ func trial(m coll.Method, runs []*run) Trial {
 	return t
 }
 
-func (v *verdict) report() Case {
+func (v *tuneCase) report() Case {
 	c := Case{
 		Work: result.Work{Step: v.index, Op: v.op.String(), Bytes: v.bytes, Nodes: v.nodes, Ranks: v.layout.Size()},
 		Runs: v.runs,
 	}
-	c.Default = trial(coll.Method{Shape: coll.Shape{Algorithm: v.step.Algorithm}}, v.defaults.final)
+	c.Default = trial(named(v.step.Algorithm), v.defaults.final)
 	c.Best, c.Fastest = c.Default, c.Default
 	if v.winner != nil {
 		c.Best, c.Fastest, c.Risks = trial(v.chosen, v.winner.final), trial(v.fastestFinalist.method, v.fastestFinalist.final), v.risks()

@@ -8,10 +8,10 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// belief is what the runs so far say about the errors of the estimates. The logarithm of
+// errorModel is what the runs so far say about the errors of the estimates. The logarithm of
 // time over estimate is a Gaussian process, in which like settings have like errors.
-// The zero belief knows of no run.
-type belief struct {
+// The zero value knows of no run.
+type errorModel struct {
 	seen []*candidate
 	// common is the variance of an error that all estimates share.
 	common float64
@@ -28,13 +28,13 @@ const priorRuns = 4
 // leastExcess keeps a few good estimates from hiding that the next may be far out.
 const leastExcess = -0.15
 
-func (b *belief) covariance(x, y *candidate) float64 {
-	return b.common + x.doubt*y.doubt*likeness(&x.traits, &y.traits)
+func (b *errorModel) covariance(x, y *candidate) float64 {
+	return b.common + x.doubt*y.doubt*correlation(&x.features, &y.features)
 }
 
-// newBelief fits the candidates that have run, whose times vary by a share from run to run.
-func newBelief(seen []*candidate, common, noise float64) belief {
-	b, n := belief{seen: seen, common: common}, len(seen)
+// fitErrorModel fits the candidates that have run, whose times vary by a share from run to run.
+func fitErrorModel(seen []*candidate, common, noise float64) errorModel {
+	b, n := errorModel{seen: seen, common: common}, len(seen)
 	if n == 0 {
 		return b
 	}
@@ -44,27 +44,27 @@ func newBelief(seen []*candidate, common, noise float64) belief {
 		for j, y := range seen[:i] {
 			covariance.SetSym(i, j, b.covariance(x, y))
 		}
-		// The last term keeps two settings with the same traits from making it singular.
+		// The last term keeps two settings with the same features from making it singular.
 		covariance.SetSym(i, i, b.covariance(x, x)+noise*noise+x.doubt*x.doubt/1e4)
 	}
 	var factored mat.Cholesky
 	if !factored.Factorize(covariance) || factored.SolveVecTo(&b.weights, errors) != nil {
-		return belief{}
+		return errorModel{}
 	}
 	factored.LTo(&b.whitener)
 	if b.whitener.InverseTri(&b.whitener) != nil {
-		return belief{}
+		return errorModel{}
 	}
 	b.excess = max(math.Sqrt((priorRuns+mat.Dot(errors, &b.weights))/(priorRuns+float64(n)))-1, leastExcess)
 	return b
 }
 
-func (b *belief) covariances(c *candidate) []float64 {
+func (b *errorModel) covariances(c *candidate) []float64 {
 	return mapped(b.seen, func(seen *candidate) float64 { return b.covariance(c, seen) })
 }
 
-// expect returns the likeliest time of a candidate.
-func (b *belief) expect(c *candidate) float64 {
+// predict returns the likeliest time of a candidate.
+func (b *errorModel) predict(c *candidate) float64 {
 	switch {
 	case c.closed:
 		return c.entry.time()
@@ -74,12 +74,12 @@ func (b *belief) expect(c *candidate) float64 {
 	return c.estimate * math.Exp(floats.Dot(b.covariances(c), b.weights.RawVector().Data))
 }
 
-// outlook is the distribution of a candidate's time, which is log-normal.
-type outlook struct{ median, sigma float64 }
+// posterior is the distribution of a candidate's time, which is log-normal.
+type posterior struct{ median, sigma float64 }
 
-func (b *belief) outlook(c *candidate) outlook {
+func (b *errorModel) posterior(c *candidate) posterior {
 	if c.closed {
-		return outlook{median: c.entry.time()}
+		return posterior{median: c.entry.time()}
 	}
 	bias, variance := 0.0, b.covariance(c, c)
 	if n := len(b.seen); n > 0 {
@@ -88,14 +88,16 @@ func (b *belief) outlook(c *candidate) outlook {
 		explained.MulVec(&b.whitener, covariances)
 		bias, variance = mat.Dot(covariances, &b.weights), variance-mat.Dot(&explained, &explained)
 	}
-	return outlook{c.estimate * math.Exp(bias), (1 + b.excess) * math.Sqrt(max(variance, 0))}
+	return posterior{c.estimate * math.Exp(bias), (1 + b.excess) * math.Sqrt(max(variance, 0))}
 }
 
-// hope returns the time with so many standard deviations of luck.
-func (o outlook) hope(luck float64) float64 { return o.median * math.Exp(-luck*o.sigma) }
+// lowerConfidenceBound returns the time that lies so many standard deviations below the median.
+func (o posterior) lowerConfidenceBound(sigmas float64) float64 {
+	return o.median * math.Exp(-sigmas*o.sigma)
+}
 
-// gain returns the expected improvement on a time, as a share.
-func (o outlook) gain(on float64) float64 {
+// expectedImprovement returns that on a time, as a share.
+func (o posterior) expectedImprovement(on float64) float64 {
 	lead := math.Log(on) - math.Log(o.median)
 	if o.sigma == 0 {
 		return max(lead, 0)

@@ -7,22 +7,22 @@ import (
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// traits are what the error of a setting's estimate may depend on. Numbers are logarithms.
-type traits struct {
+// features are what the error of a setting's estimate may depend on. Numbers are logarithms.
+type features struct {
 	// levels has the top tier at the network's place, whatever its level.
-	levels            [subgroup.Network + 1]levelTraits
+	levels            [subgroup.Network + 1]levelFeatures
 	segment, estimate float64
 	cut               bool
 }
 
-type levelTraits struct {
+type levelFeatures struct {
 	algorithm string // "" if there is no such level
 	// The first radix and the last, up and then down.
 	radices [4]float64
 }
 
-func (s *search) traitsOf(at setting, time float64) traits {
-	t := traits{cut: at.segment > 0, estimate: math.Log(time), segment: math.Log2(float64(max(s.bytes, 1)))}
+func (s *search) featuresOf(at setting, time float64) features {
+	t := features{cut: at.segment > 0, estimate: math.Log(time), segment: math.Log2(float64(max(s.bytes, 1)))}
 	if s.op.Blockwise() {
 		t.segment = math.Log2(2 * largestPiece)
 	}
@@ -44,7 +44,7 @@ func (s *search) traitsOf(at setting, time float64) traits {
 	return t
 }
 
-// leastTwinDoubt is the doubt from which so many candidates have a hope that twins would use up the runs.
+// leastTwinDoubt is the doubt from which so many candidates could win that twins would use up the runs.
 const leastTwinDoubt = 0.05
 
 type twinKey struct {
@@ -53,14 +53,14 @@ type twinKey struct {
 	estimate float64
 }
 
-// pairUp gives a candidate the traits of any other of its family with the very same
+// shareFeatures gives a candidate the features of any other of its family with the very same
 // estimate. They differ only off the critical path, so one run speaks for both.
-func (s *search) pairUp(c *candidate) {
+func (s *search) shareFeatures(c *candidate) {
 	key := twinKey{family{c.structure, c.segment}, c.estimate}
 	if twin := s.twins[key]; twin == nil {
 		s.twins[key] = c
 	} else if c.doubt > leastTwinDoubt && c.doubt < guesswork {
-		c.traits = twin.traits
+		c.features = twin.features
 	}
 }
 
@@ -74,8 +74,8 @@ const (
 	otherEstimate, sameEstimateWithin = 0.12, 0.005
 )
 
-// likeness is the correlation of two settings' errors.
-func likeness(a, b *traits) float64 {
+// correlation is the correlation of two settings' errors.
+func correlation(a, b *features) float64 {
 	distance := perSegmentDoubling*math.Abs(a.segment-b.segment) + otherEstimate*min(math.Abs(a.estimate-b.estimate)/sameEstimateWithin, 1)
 	if a.cut != b.cut {
 		distance += otherCut

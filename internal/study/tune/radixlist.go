@@ -7,21 +7,21 @@ import (
 	"github.com/simrun/simrun/runtime/schedule"
 )
 
-// knob is one list of radices of a tier.
-type knob struct {
+// radixList is one list of radices of a tier.
+type radixList struct {
 	span
 
 	get func(coll.Shape) []int
 	set func(coll.Shape, []int) coll.Shape
 }
 
-// knobs returns a tier's lists: that of the way up, and that of the way down.
-func (s setting) knobs(i int) []knob {
+// radixLists returns a tier's lists: that of the way up, and that of the way down.
+func (s setting) radixLists(i int) []radixList {
 	t := &s.tiers[i]
 	o := t.option(s.shapes[i])
-	var knobs []knob
+	var radixLists []radixList
 	if o.radix == schedule.PerRound {
-		knobs = append(knobs, knob{spanOf(o.name, t.size), func(s coll.Shape) []int { return s.Radix }, func(s coll.Shape, in []int) coll.Shape {
+		radixLists = append(radixLists, radixList{spanOf(o.name, t.size), func(s coll.Shape) []int { return s.Radix }, func(s coll.Shape, in []int) coll.Shape {
 			if !o.out {
 				return coll.Shape{Algorithm: o.name, Radix: in}
 			}
@@ -33,20 +33,20 @@ func (s setting) knobs(i int) []knob {
 		if o.name == "knomial" {
 			down = spanOf(o.name, t.size)
 		}
-		knobs = append(knobs, knob{down, func(s coll.Shape) []int { return firstOf(s.Out(), []int{2}) }, func(s coll.Shape, out []int) coll.Shape { return twoWay(s, s.Radix, out) }})
+		radixLists = append(radixLists, radixList{down, func(s coll.Shape) []int { return orDefault(s.Out(), []int{2}) }, func(s coll.Shape, out []int) coll.Shape { return twoWay(s, s.Radix, out) }})
 	}
-	return knobs
+	return radixLists
 }
 
 // shortened returns a setting without the radices that a tier is too small to need.
 func (s setting) shortened(i int) setting {
-	for _, k := range s.knobs(i) {
-		s = s.with(i, k.set(s.shapes[i], k.short(firstOf(k.get(s.shapes[i]), []int{2}))))
+	for _, k := range s.radixLists(i) {
+		s = s.with(i, k.set(s.shapes[i], k.short(orDefault(k.get(s.shapes[i]), []int{2}))))
 	}
 	return s
 }
 
-func firstOf(list, otherwise []int) []int {
+func orDefault(list, otherwise []int) []int {
 	if len(list) == 0 {
 		return otherwise
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/simrun/simrun/runtime/subgroup"
 )
 
-// site is a scenario on one layout, and how its settings are timed.
-type site struct {
+// instance is a scenario on one layout, and how its settings are timed.
+type instance struct {
 	scenario *scenario.Scenario
 	settings *coll.Settings
 	layout   coll.Layout
@@ -34,7 +34,7 @@ type site struct {
 	objective         result.Objective
 	target            Target
 	tolerance, effort float64
-	// variants are the site with other figures, and varied says that the settings are chosen for them too.
+	// variants are the instance with other figures, and varied says that the settings are chosen for them too.
 	variants []variant
 	varied   bool
 	only     func(coll.Method) bool
@@ -50,11 +50,11 @@ const (
 	realRepeats = 5
 )
 
-func newSite(s *scenario.Scenario, o *Options) (*site, error) {
+func newInstance(s *scenario.Scenario, o *Options) (*instance, error) {
 	if err := launch.Check(s, o.Launch); err != nil {
 		return nil, err
 	}
-	at := &site{scenario: s, launch: o.Launch, objective: o.Objective, target: o.Target, repeats: 1, searchRepeats: 1}
+	at := &instance{scenario: s, launch: o.Launch, objective: o.Objective, target: o.Target, repeats: 1, searchRepeats: 1}
 	at.only, at.effort = o.Only, cmp.Or(o.Effort, 1)
 	at.tolerance, at.varied = o.Tolerance, len(o.Vary) > 0
 	switch noise := &s.Cluster.Noise; {
@@ -83,7 +83,7 @@ func newSite(s *scenario.Scenario, o *Options) (*site, error) {
 }
 
 // algorithms returns the user's own.
-func (at *site) algorithms() []*schedule.Algorithm {
+func (at *instance) algorithms() []*schedule.Algorithm {
 	if at.launch.Library == nil {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (at *site) algorithms() []*schedule.Algorithm {
 }
 
 // adopt takes the layout that a run had, which under a launcher is not the scenario's.
-func (at *site) adopt(ranks, nodes int) (err error) {
+func (at *instance) adopt(ranks, nodes int) (err error) {
 	placement, _ := at.scenario.Place()
 	if ranks != at.layout.Size() || nodes != placement.Nodes {
 		at.layout = blocks{ranks, nodes}
@@ -99,7 +99,7 @@ func (at *site) adopt(ranks, nodes int) (err error) {
 	at.nodes = nodes
 	at.simulated, err = at.simulatedJob()
 	for _, other := range at.variants {
-		err = cmp.Or(err, other.site.adopt(ranks, nodes))
+		err = cmp.Or(err, other.instance.adopt(ranks, nodes))
 	}
 	return err
 }
@@ -120,18 +120,18 @@ func (blocks) SingleCopy(int) bool { return true }
 
 // series returns a case for each op and size. One rule serves all steps that share both,
 // so only the first is searched.
-func (at *site) series() (all []series, warnings []string) {
+func (at *instance) series() (all []series, warnings []string) {
 	for i := range at.scenario.Workload {
 		step := &at.scenario.Workload[i]
 		if _, ok := step.Op.Collective(); !ok {
 			continue
 		}
 		for _, bytes := range step.Bytes {
-			v := &verdict{search: &search{bench: newBench(at, i, step, bytes)}}
+			v := &tuneCase{search: &search{bench: newBench(at, i, step, bytes)}}
 			n := slices.IndexFunc(all, func(s series) bool { return s[0].op == v.op && s[0].named == v.named })
 			if n < 0 {
 				all = append(all, series{v})
-			} else if same := slices.IndexFunc(all[n], func(other *verdict) bool { return other.bytes == bytes }); same < 0 {
+			} else if same := slices.IndexFunc(all[n], func(other *tuneCase) bool { return other.bytes == bytes }); same < 0 {
 				all[n] = append(all[n], v)
 			} else if first := all[n][same].index; first != i {
 				warnings = append(warnings, fmt.Sprintf("steps %d and %d share a rule for %s of %d bytes, which is tuned for step %d", first, i, v.op, bytes, first))
@@ -139,7 +139,7 @@ func (at *site) series() (all []series, warnings []string) {
 		}
 	}
 	for i, s := range all {
-		sortBy(s, func(v *verdict) float64 { return float64(v.bytes) })
+		sortBy(s, func(v *tuneCase) float64 { return float64(v.bytes) })
 		all[i] = s.filled()
 	}
 	return all, warnings
