@@ -41,15 +41,7 @@ func TestAProfileIsSearchedAlikeWhateverItsCounts(t *testing.T) {
 
 func TestTheForecastIsWhatRunningTheProfileGives(t *testing.T) {
 	for _, target := range []Target{nil, export.Named("ompi-4.1")} {
-		search := study(t, profiled(1), Options{Target: target})
-		found, err := search.Run(t.Context(), &sweep.Runner{}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		forecasts, err := search.Forecasts(t.Context(), found.Rules)
-		if err != nil {
-			t.Fatal(err)
-		}
+		found, expected := forecast(t, profiled(1), Options{Target: target})
 		s, _ := scenario.Read(profiled(1))
 		s.Workload = slices.Delete(s.Workload, 2, 3)
 		total := func(rules []coll.Rule) (micros float64) {
@@ -68,8 +60,8 @@ func TestTheForecastIsWhatRunningTheProfileGives(t *testing.T) {
 			s.Workload[i].Algorithm = target.Own()
 		}
 		want := 10000 - total(nil) + after
-		if got := forecasts[0].Program(forecasts[0].Apart) - forecasts[0].SetUp; math.Abs(got-want) > 1 || got > 10000 || forecasts[0].Empty != 1 {
-			t.Errorf("the forecast is %.1f µs with %v empty calls, and the runs give %.1f", got, forecasts[0].Empty, want)
+		if got := expected.Program(expected.Apart) - expected.SetUp; math.Abs(got-want) > 1 || got > 10000 || expected.Empty != 1 {
+			t.Errorf("the forecast is %.1f µs with %v empty calls, and the runs give %.1f", got, expected.Empty, want)
 		}
 	}
 }
@@ -102,21 +94,13 @@ workload: [{op: reduce, iterations: %d}]`, calls), Options{Target: export.Named(
 }
 
 func TestShapesThatALibraryConfusesNeverLoseTogether(t *testing.T) {
-	search := study(t, `cluster: {preset: ib-edr, nodes: 8}
+	found, expected := forecast(t, `cluster: {preset: ib-edr, nodes: 8}
 job: {ranks_per_node: 8}
 # Profiled by simrun on 64 ranks of 8 nodes.
 workload:
   - {op: alltoall, bytes: 16, iterations: 20, communicator: {ranks: 8, nodes: 1}}
   - {op: alltoall, bytes: 16, iterations: 10, communicator: {ranks: 8, nodes: 8}}`, Options{Target: export.Named("ompi-4.1")})
-	found, err := search.Run(t.Context(), &sweep.Runner{}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	forecasts, err := search.Forecasts(t.Context(), found.Rules)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if gain := forecasts[0].Apart.Gain(); gain < 1 || len(found.Run.Warnings) != 1 {
+	if gain := expected.Apart.Gain(); gain < 1 || len(found.Run.Warnings) != 1 {
 		t.Errorf("the rules gain %.2fx, with the warnings %q", gain, found.Run.Warnings)
 	}
 }

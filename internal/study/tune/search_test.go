@@ -6,33 +6,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/slowtest"
 	"github.com/simrun/simrun/internal/study/sweep"
 	"github.com/simrun/simrun/runtime/coll"
 )
-
-func study(t *testing.T, text string, o Options) *Study {
-	t.Helper()
-	doc, err := scenario.Parse("test.yaml", []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
-	s, err := New(doc, o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
-}
-
-func tuned(t *testing.T, text string, o Options) *Result {
-	t.Helper()
-	found, err := study(t, text, o).Run(t.Context(), &sweep.Runner{}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return found
-}
 
 // The draw is larger or another with, say, SIMRUN_TUNE_DRAW='8 330': a seed and a count.
 func TestSearchComesWithinOnePercentOfTheBest(t *testing.T) {

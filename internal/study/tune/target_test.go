@@ -41,11 +41,7 @@ func TestRulesForOpenMPIAreSafeForEveryProgram(t *testing.T) {
 func TestNoRuleIsSlowerThanOpenMPIsOwnChoice(t *testing.T) {
 	const text = "{cluster: {preset: ib-edr, nodes: 16}, job: {ranks_per_node: 1}, workload: [{op: reduce, bytes: [8, 4KiB]%[1]s}, {op: bcast, bytes: 1MiB, data: none%[1]s}]}"
 	found, _ := exportedUnchanged(t, fmt.Sprintf(text, ""), export.Named("ompi-4.1"))
-	s, err := scenario.Read(fmt.Sprintf(text, ", algorithm: ompi-4.1"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, own := range launch.Run(t.Context(), s, backend.Options{}).Rows {
+	for i, own := range rowsUnder(t, fmt.Sprintf(text, ", algorithm: ompi-4.1")) {
 		if want := []string{"binary_tree", "binomial", "scatter_allgather"}[i]; own.Algorithm != want {
 			t.Errorf("Open MPI picks %s, not %s", want, own.Algorithm)
 		}
@@ -124,12 +120,7 @@ func TestASettingForTheWholeJobSlowsNoOtherSize(t *testing.T) {
 		}
 	}
 	rows := func(algorithm string, rules []coll.Rule) []result.Row {
-		s, err := scenario.Read(fmt.Sprintf(text, "[8, 512, 64KiB, 1MiB]", algorithm, "8"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.Rules = rules
-		return launch.Run(t.Context(), s, backend.Options{}).Rows
+		return rowsUnder(t, fmt.Sprintf(text, "[8, 512, 64KiB, 1MiB]", algorithm, "8"), rules...)
 	}
 	own := rows(", algorithm: ompi-4.1", nil)
 	for i, row := range rows("", found.Rules) {

@@ -7,7 +7,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/internal/scenario"
 	"github.com/simrun/simrun/internal/scenario/result"
 	"github.com/simrun/simrun/internal/study/export"
@@ -20,16 +19,11 @@ const twoNodes = `{cluster: {preset: ib-edr, nodes: 2, node: {sockets: 2, cores_
 
 func TestSavedRulesGiveTheReportedRows(t *testing.T) {
 	found := tuned(t, twoNodes, Options{})
-	s, err := scenario.Read(twoNodes)
-	if err != nil {
-		t.Fatal(err)
-	}
 	saved, err := scenario.ParseRules("saved", scenario.FormatRules("", found.Rules))
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Rules = saved.List
-	rows := launch.Run(t.Context(), s, backend.Options{}).Rows
+	rows := rowsUnder(t, twoNodes, saved.List...)
 	if diff := cmp.Diff(found.Run.Rows, rows); diff != "" {
 		t.Fatal(diff)
 	}
@@ -74,12 +68,8 @@ func TestRulesHoldWhatTheirStepInsistsOn(t *testing.T) {
 				continue
 			}
 			found := tuned(t, cluster+"workload: [{"+step+"}]", o)
-			s, err := scenario.Read(cluster + "workload: [{op: " + found.Cases[0].Op + ", bytes: 16KiB}]")
-			if err != nil {
-				t.Fatal(err)
-			}
-			s.Rules = found.Rules
-			got, want := launch.Run(t.Context(), s, backend.Options{}).Rows[0], found.Run.Rows[0]
+			got := rowsUnder(t, cluster+"workload: [{op: "+found.Cases[0].Op+", bytes: 16KiB}]", found.Rules...)[0]
+			want := found.Run.Rows[0]
 			if got.Span != want.Span || got.Messages != want.Messages {
 				t.Errorf("%s: the rules %+v take %v alone, and %v with the step", step, found.Rules, got.Span, want.Span)
 			}
