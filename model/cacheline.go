@@ -39,7 +39,7 @@ func (c *Core) Share(reader *Core, n int64) {
 // Publish writes n bytes and a flag where others read them. The flag's line has to
 // be taken back from the farthest of them.
 func (c *Core) Publish(d ladder.Level, n int64) {
-	if c.mood == afflicted {
+	if c.condition == faulted {
 		c.announceSend(false)
 	}
 	local := c.node.machine.costs.Local(max(d, c.lines.next.farthest))

@@ -12,27 +12,27 @@ type Core struct {
 	// Now is when the core has finished all its work.
 	Now sim.Time
 
-	node     *Node
-	random   sim.Stream
-	launched sim.Time // when the adapter had the core's last request
-	written  uint32   // bytes, since the operation in hand began
-	arrivals uint32
-	queue    queueWriter
-	lines    lineUse
-	index    uint16
-	socket   uint8
-	mood     mood
-	far      bool // its socket has no adapter
-	pulling  bool // it has read a flag since it last wrote one
+	node      *Node
+	random    sim.Stream
+	launched  sim.Time // when the adapter had the core's last request
+	written   uint32   // bytes, since the operation in hand began
+	arrivals  uint32
+	queue     queueWriter
+	lines     lineUse
+	index     uint16
+	socket    uint8
+	condition condition
+	far       bool // its socket has no adapter
+	pulling   bool // it has read a flag since it last wrote one
 }
 
-// mood says whether a core's work takes just what it costs.
-type mood uint8
+// condition says whether a core's work takes just what it costs.
+type condition uint8
 
 const (
-	calm mood = iota
+	undisturbed condition = iota
 	noisy
-	afflicted // by a fault, and perhaps noisy too
+	faulted // by a fault, and perhaps noisy too
 )
 
 // Core returns a fresh core of the node; they count from 0, socket by socket.
@@ -40,7 +40,7 @@ func (n *Node) Core(index int) Core {
 	noise := &n.machine.cluster.Noise
 	c := Core{node: n, index: uint16(index), socket: uint8(index / n.spec.CoresPerSocket)}
 	if noise.Jitter > 0 || noise.Interrupts.Duration > 0 {
-		c.mood, c.random = noisy, c.stream(jitterStream)
+		c.condition, c.random = noisy, c.stream(jitterStream)
 	}
 	n.admit(c.index)
 	c.far = !n.spec.HasAdapterOn(int(c.socket))
@@ -55,7 +55,7 @@ func (c *Core) Socket() int { return int(c.socket) }
 
 // Spend keeps the core busy for d, give or take the noise.
 func (c *Core) Spend(d sim.Time) {
-	if c.mood != calm {
+	if c.condition != undisturbed {
 		c.spendNoisily(d)
 		return
 	}
@@ -90,7 +90,7 @@ const firstFragment = 8 << 10
 // Doorbell hands an adapter a request to send a header and n bytes of payload, and returns
 // when it has them. It takes a core's requests in order.
 func (c *Core) Doorbell(n int64) sim.Time {
-	if c.mood == afflicted {
+	if c.condition == faulted {
 		c.announceSend(true)
 	}
 	costs := &c.node.machine.costs
@@ -159,7 +159,7 @@ func (c *Core) Trimmed(n int64) {
 
 // Send posts a message with n eager bytes.
 func (c *Core) Send(d ladder.Level, n int64) {
-	if c.mood == afflicted && d != ladder.Network {
+	if c.condition == faulted && d != ladder.Network {
 		c.announceSend(false)
 	}
 	path := c.node.machine.costs.path(d)

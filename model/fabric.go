@@ -29,14 +29,14 @@ type fabric struct {
 	switchLane     []uint8
 	linkLane       []uint8
 	routeAhead     bool // a switch's choice can be made as the message is sent to it
-	attentive      bool // every packet is counted, or may change its virtual lane
+	perPacket      bool // every packet is counted, or may change its virtual lane
 	counters       []LinkLoad
-	troubles       []*trouble // by link; nil until one is impaired
-	slowing        sync.Mutex // guards each flow's slowedBy
-	unreliable     []bool     // by link: it loses messages, or will
-	unreliableCore bool       // some such link is between switches
-	ratesVary      bool       // some impairment slows a link, or will
-	rerouting      *rerouting // nil unless some link is avoided
+	linkFaults     []*linkFaults // by link; nil until one is impaired
+	slowing        sync.Mutex    // guards each flow's slowedBy
+	unreliable     []bool        // by link: it loses messages, or will
+	unreliableCore bool          // some such link is between switches
+	ratesVary      bool          // some impairment slows a link, or will
+	rerouting      *rerouting    // nil unless some link is avoided
 	flows          *sim.Pool[flow]
 	trains         *sim.Pool[train]
 	credits        *sim.Pool[credit]
@@ -87,7 +87,7 @@ func (m *Machine) cable(shape topology.Topology, counters bool) error {
 	}
 	m.joinSwitches(known)
 	m.classes, m.outputs = known.all, make([]*output, len(m.links))
-	m.attentive = counters || !m.oneLane
+	m.perPacket = counters || !m.oneLane
 	if counters {
 		m.counters = make([]LinkLoad, len(m.links))
 	}

@@ -13,7 +13,7 @@ type flow struct {
 
 	// Only its first link touches these.
 	interruptions uint8
-	patience      int32 // trains to send before it opens another
+	backoff       int32 // trains to send before it opens another
 
 	// Only the receiver's cell touches these, but for a loss.
 	missing int64    // bytes that have neither landed nor been lost

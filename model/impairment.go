@@ -25,23 +25,23 @@ type Impairment struct {
 	links []LinkID
 }
 
-// trouble is the history of a link that is, or has been, impaired.
-type trouble struct {
+// linkFaults is the history of a link that is, or has been, impaired.
+type linkFaults struct {
 	healthy, impaired linkClass
 	impairments       []*Impairment
 	down              bool
 	random            sim.Stream
-	culprit           *Impairment // of the latest loss
+	lastLoss          *Impairment // of the latest loss
 }
 
 // impaired reports whether anything is wrong with a link now.
 func (f *fabric) impaired(id int32) bool {
-	return f.links[id].troubled && len(f.troubles[id].impairments) > 0
+	return f.links[id].faulted && len(f.linkFaults[id].impairments) > 0
 }
 
 // lossy reports whether a link loses packets now.
 func (f *fabric) lossy(id int32) bool {
-	return f.links[id].troubled && slices.ContainsFunc(f.troubles[id].impairments, func(imp *Impairment) bool { return imp.Down || imp.Loss > 0 })
+	return f.links[id].faulted && slices.ContainsFunc(f.linkFaults[id].impairments, func(imp *Impairment) bool { return imp.Down || imp.Loss > 0 })
 }
 
 // Foresee tells the machine of an impairment that is to come. If that changes a rate, trains
@@ -69,33 +69,33 @@ func (m *Machine) MayLose(from, to PortID) bool {
 	return m.unreliableCore && m.adaptive || slices.ContainsFunc(m.Path(from, to), func(id LinkID) bool { return m.unreliable[id] })
 }
 
-// Impair afflicts links from now on. While the kernel runs, it needs [Config.Faulty] and a background event.
+// Impair impairs links from now on. While the kernel runs, it needs [Config.Faulty] and a background event.
 func (m *Machine) Impair(imp *Impairment, links []LinkID) {
 	m.Foresee(imp)
 	imp.links = links
-	if m.troubles == nil {
-		m.troubles = make([]*trouble, len(m.links))
+	if m.linkFaults == nil {
+		m.linkFaults = make([]*linkFaults, len(m.links))
 	}
 	for _, id := range links {
 		l := &m.links[id]
-		if !l.troubled {
-			l.troubled, m.troubles[id] = true, &trouble{healthy: m.classes[l.class], impaired: m.classes[l.class]}
+		if !l.faulted {
+			l.faulted, m.linkFaults[id] = true, &linkFaults{healthy: m.classes[l.class], impaired: m.classes[l.class]}
 		}
-		tr := m.troubles[id]
-		tr.impairments = append(tr.impairments, imp)
+		faults := m.linkFaults[id]
+		faults.impairments = append(faults.impairments, imp)
 		if imp.Loss > 0 {
-			tr.random = sim.NewStream(imp.Seed, lossStream, int(id))
+			faults.random = sim.NewStream(imp.Seed, lossStream, int(id))
 		}
-		m.reassess(id, tr)
+		m.reassess(id, faults)
 	}
 }
 
 // Repair ends what Impair began.
 func (m *Machine) Repair(imp *Impairment) {
 	for _, id := range imp.links {
-		tr := m.troubles[id]
-		tr.impairments = slices.DeleteFunc(tr.impairments, func(other *Impairment) bool { return other == imp })
-		m.reassess(id, tr)
+		faults := m.linkFaults[id]
+		faults.impairments = slices.DeleteFunc(faults.impairments, func(other *Impairment) bool { return other == imp })
+		m.reassess(id, faults)
 	}
 }
 
@@ -107,19 +107,19 @@ func (m *Machine) CutPort(id PortID, cause string) *Impairment {
 }
 
 // reassess makes a link what its impairments leave of it.
-func (m *Machine) reassess(id LinkID, tr *trouble) {
-	tr.down = false
-	perByte, free := tr.healthy.perByte, 1.0
-	for _, imp := range tr.impairments {
-		if imp.Down && !tr.down {
-			tr.down, tr.culprit = true, imp
+func (m *Machine) reassess(id LinkID, faults *linkFaults) {
+	faults.down = false
+	perByte, free := faults.healthy.perByte, 1.0
+	for _, imp := range faults.impairments {
+		if imp.Down && !faults.down {
+			faults.down, faults.lastLoss = true, imp
 		}
 		perByte, free = max(perByte, imp.Bandwidth.PerByte()), free*float64(1-imp.Load)
 	}
-	tr.impaired.perByte = perByte / PerByte(free)
+	faults.impaired.perByte = perByte / PerByte(free)
 	if o := m.outputs[id]; o != nil {
 		p := m.Kernel.Partition(0)
-		if tr.down && p.Now() < o.sending.until {
+		if faults.down && p.Now() < o.sending.until {
 			o.sending.flow.lostOn = o.link
 		}
 		o.interrupt(p)
@@ -130,40 +130,40 @@ func (m *Machine) reassess(id LinkID, tr *trouble) {
 }
 
 // slows reports whether the impairment lowers the rate of a link.
-func (imp *Impairment) slows(tr *trouble) bool {
-	return imp.Load > 0 || imp.Bandwidth.PerByte() > tr.healthy.perByte
+func (imp *Impairment) slows(faults *linkFaults) bool {
+	return imp.Load > 0 || imp.Bandwidth.PerByte() > faults.healthy.perByte
 }
 
 // loses draws whether the link loses a packet.
-func (tr *trouble) loses() bool {
-	for _, imp := range tr.impairments {
-		if imp.Loss > 0 && tr.random.Float64() < float64(imp.Loss) {
-			tr.culprit = imp
+func (faults *linkFaults) loses() bool {
+	for _, imp := range faults.impairments {
+		if imp.Loss > 0 && faults.random.Float64() < float64(imp.Loss) {
+			faults.lastLoss = imp
 			return true
 		}
 	}
 	return false
 }
 
-// refuses reports whether a troubled link loses the lone packet that has come to it.
+// refuses reports whether a faulted link loses the lone packet that has come to it.
 func (m *Machine) refuses(id int32) bool {
-	tr := m.troubles[id]
-	if tr.down || tr.loses() {
+	faults := m.linkFaults[id]
+	if faults.down || faults.loses() {
 		return true
 	}
-	for _, imp := range tr.impairments {
-		if imp.slows(tr) {
+	for _, imp := range faults.impairments {
+		if imp.slows(faults) {
 			imp.Hits.Add(1)
 		}
 	}
 	return false
 }
 
-// refusesTrain reports whether a troubled link loses a train whose turn it is. Only the
+// refusesTrain reports whether a faulted link loses a train whose turn it is. Only the
 // loss of a message's last packet goes unnoticed: for the rest, see resending.
 func (m *Machine) refusesTrain(id int32, t *train) bool {
-	tr := m.troubles[id]
-	return tr.down || t.last && tr.loses()
+	faults := m.linkFaults[id]
+	return faults.down || t.last && faults.loses()
 }
 
 // hit counts a flow against an impairment, once. Its trains may be in several cells.
@@ -178,28 +178,28 @@ func (m *Machine) hit(imp *Impairment, f *flow) {
 
 // noteSlowed counts a flow against all that slows a link.
 func (m *Machine) noteSlowed(id int32, f *flow) {
-	if !m.links[id].troubled {
+	if !m.links[id].faulted {
 		return
 	}
-	for _, imp := range m.troubles[id].impairments {
-		if imp.slows(m.troubles[id]) {
+	for _, imp := range m.linkFaults[id].impairments {
+		if imp.slows(m.linkFaults[id]) {
 			m.hit(imp, f)
 		}
 	}
 }
 
-// resending returns the time that a troubled link spends on a train's lost packets.
+// resending returns the time that a faulted link spends on a train's lost packets.
 // The next packet shows up each loss, and the sender goes back by a round trip.
 func (m *Machine) resending(id int32, t *train) sim.Time {
-	f, tr := t.flow, m.troubles[id]
+	f, faults := t.flow, m.linkFaults[id]
 	packets := (t.bytes + f.packet - 1) / f.packet
 	if t.last {
 		packets--
 	}
 	var lost int64
-	for _, imp := range tr.impairments {
+	for _, imp := range faults.impairments {
 		if imp.Loss > 0 && imp.Loss < 1 {
-			n := int64(float64(packets)*float64(imp.Loss/(1-imp.Loss)) + tr.random.Float64())
+			n := int64(float64(packets)*float64(imp.Loss/(1-imp.Loss)) + faults.random.Float64())
 			if n > 0 {
 				m.hit(imp, f)
 			}
@@ -215,11 +215,11 @@ func (m *Machine) drop(p *sim.Partition, msg *Message, id int32) {
 		m.counters[id].Dropped++
 	}
 	m.track(msg, -1)
-	culprit := m.troubles[id].culprit
-	culprit.Hits.Add(1)
+	lastLoss := m.linkFaults[id].lastLoss
+	lastLoss.Hits.Add(1)
 	if r := m.recorder; r != nil {
 		r.land(p, msg, true)
 		defer r.settle()
 	}
-	msg.receiver.Drop(p, culprit.Cause)
+	msg.receiver.Drop(p, lastLoss.Cause)
 }

@@ -9,11 +9,11 @@ import (
 
 // link is one direction of a cable or bus. Four fit in a cache line.
 type link struct {
-	freeAt   sim.Time // for the next lone packet
-	to       place
-	class    classID // when healthy
-	queued   bool    // lone packets must heed its output
-	troubled bool    // it has an entry in troubles
+	freeAt  sim.Time // for the next lone packet
+	to      place
+	class   classID // when healthy
+	queued  bool    // lone packets must heed its output
+	faulted bool    // it has an entry in linkFaults
 }
 
 // linkClass is what many links have in common.
@@ -37,8 +37,8 @@ type classID uint16
 
 // class returns what a link is like now.
 func (f *fabric) class(id int32) *linkClass {
-	if f.links[id].troubled {
-		return &f.troubles[id].impaired
+	if f.links[id].faulted {
+		return &f.linkFaults[id].impaired
 	}
 	return f.healthy(id)
 }

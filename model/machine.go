@@ -12,9 +12,9 @@ type Config struct {
 	Seed uint64
 	// Shuffle is [sim.Config.Shuffle].
 	Shuffle uint64
-	// Split makes each node and link a cell of its own, which is faster and changes no
-	// result, but forbids one to touch another. Only then do Threads and Lanes count,
-	// which are those of [sim.Config]. The first Busy nodes are dealt evenly among the
+	// Split makes each node and link a cell of its own, which is faster, but forbids one to touch
+	// another. It changes no result unless something is lost: see [sim.Partition.Alone].
+	// Only then do Threads and Lanes count, which are those of [sim.Config]. The first Busy nodes are dealt evenly among the
 	// lanes; 0 means all nodes.
 	Split                bool
 	Threads, Lanes, Busy int
@@ -30,17 +30,17 @@ type Config struct {
 type Machine struct {
 	Kernel *sim.Kernel
 
-	cluster  *Cluster
-	costs    Costs
-	seed     uint64
-	nodes    []Node
-	soloists bool // some node is solo
-	faulty   bool
+	cluster *Cluster
+	costs   Costs
+	seed    uint64
+	nodes   []Node
+	anySolo bool // some node is solo
+	faulty  bool
 	fabric
 
-	afflictions map[*Core]*affliction
-	underWay    []atomic.Int32 // messages by sending node; nil unless activity is tracked
-	recorder    *recorder      // nil unless a timeline is kept
+	coreFaults map[*Core]*coreFaults
+	underWay   []atomic.Int32 // messages by sending node; nil unless activity is tracked
+	recorder   *recorder      // nil unless a timeline is kept
 }
 
 // New builds the machine. The cluster must not change afterwards.
@@ -134,7 +134,7 @@ func (n *Node) schedule(t sim.Time, key sim.Key, h sim.Handler) {
 func (n *Node) Solo(solo bool) {
 	adapters := n.spec.Adapters
 	n.solo = solo && !n.machine.Kernel.Serial() && !n.machine.faulty && len(adapters) == 1 && len(adapters[0].Ports) == 1
-	n.machine.soloists = n.machine.soloists || n.solo
+	n.machine.anySolo = n.machine.anySolo || n.solo
 }
 
 // idle reports whether the node is solo and has nothing due.

@@ -30,8 +30,8 @@ func (c *Core) spendNoisily(d sim.Time) {
 	if noise.Jitter > 0 {
 		d += sim.Time(float64(d) * float64(noise.Jitter) * float64(2*(c.random.Float64()-0.5)))
 	}
-	if c.mood == afflicted {
-		d = c.afflict().stretch(c.Now, d)
+	if c.condition == faulted {
+		d = c.faults().stretch(c.Now, d)
 	}
 	period, detour := noise.Interrupts.Every, noise.Interrupts.Duration
 	if detour <= 0 || detour >= period {

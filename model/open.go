@@ -24,8 +24,8 @@ func (o *output) mayOpen(t *train) bool {
 	if f == nil || t.via != noLink {
 		return false
 	}
-	if f.patience > 0 {
-		f.patience--
+	if f.backoff > 0 {
+		f.backoff--
 		return false
 	}
 	return o.inputs.count == 1 && t.bytes > 2*f.grain && !o.machine.impaired(o.link)
@@ -62,7 +62,7 @@ func (o *output) interrupt(p *sim.Partition) {
 	case t.via == noLink:
 		f := t.flow
 		f.interruptions = min(f.interruptions+1, 20)
-		f.patience = 8 << f.interruptions
+		f.backoff = 8 << f.interruptions
 		grains := int64(float64(p.Now()-o.opening.start)/float64(o.openPace()))/f.grain + 1
 		o.closeAt(p, min(grains*f.grain, t.bytes))
 		o.wake(p, o.state.freeAt)

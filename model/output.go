@@ -129,7 +129,7 @@ func (o *output) giveTurn(t *train, round int64, now sim.Time) {
 func (o *output) serve(p *sim.Partition) {
 	m, now := o.machine, p.Now()
 	for o.inputs.count > 0 && o.opening.train == nil {
-		down := o.state.troubled && m.troubles[o.link].down
+		down := o.state.faulted && m.linkFaults[o.link].down
 		if o.state.freeAt > now && !down {
 			o.wake(p, o.state.freeAt)
 			return
@@ -152,7 +152,7 @@ func (o *output) serve(p *sim.Partition) {
 			length = o.nextLength(t, now)
 		}
 		t = o.cut(p, t, length, now)
-		if o.state.troubled && m.refusesTrain(o.link, t) {
+		if o.state.faulted && m.refusesTrain(o.link, t) {
 			o.lose(p, t)
 		} else {
 			o.send(p, t, now)

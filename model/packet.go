@@ -13,7 +13,7 @@ func (pk *packet) Fire(p *sim.Partition) {
 	}
 	l := &m.links[id]
 	class := &m.classes[l.class]
-	if l.queued || l.troubled || m.attentive || l.freeAt-p.Now() > class.shortWait {
+	if l.queued || l.faulted || m.perPacket || l.freeAt-p.Now() > class.shortWait {
 		m.admit(p, msg, id)
 		return
 	}
@@ -35,7 +35,7 @@ func (pk *packet) cross(p *sim.Partition, id int32, start, wire, latency sim.Tim
 	}
 	var cell sim.Cell
 	msg.at, cell = m.ahead(p, msg, l.to)
-	if l.to == place(msg.sw) && m.soloists {
+	if l.to == place(msg.sw) && m.anySolo {
 		p.Send(cell, start+latency, msg.key, (*nearingPacket)(pk))
 	} else {
 		p.Send(cell, start+latency, msg.key, pk)
@@ -51,7 +51,7 @@ func (pk *nearingPacket) Warm() sim.Warmer      { return (*arrival)(pk).Warm() }
 // admit is a packet's way onto any link.
 func (m *Machine) admit(p *sim.Partition, msg *Message, id int32) {
 	l, class, now := &m.links[id], m.class(id), p.Now()
-	if l.troubled && m.refuses(id) {
+	if l.faulted && m.refuses(id) {
 		m.drop(p, msg, id)
 		return
 	}

@@ -68,7 +68,7 @@ func (c *Core) note(a timeline.Activity, from sim.Time, peer int, bytes int64) {
 	s := timeline.Spell{From: from, Until: c.Now, Moving: r.moving, Paused: r.paused, Bytes: bytes, Peer: int32(peer), Activity: a}
 	r.moving, r.paused = 0, 0
 	rank, known := r.ranks[c]
-	if !known || c.mood == afflicted && from >= c.afflict().haltAt {
+	if !known || c.condition == faulted && from >= c.faults().haltAt {
 		return
 	}
 	if a.HasPeer() && peer == timeline.NoRank {
@@ -86,7 +86,7 @@ func (r *recorder) lastPeer(rank int) int32 {
 }
 
 // Steady reports whether no noise or fault bears on the core, so that equal work takes equally long.
-func (c *Core) Steady() bool { return c.mood == calm }
+func (c *Core) Steady() bool { return c.condition == undisturbed }
 
 // Repeat does the last piece of work of a steady core, which began at from, until it is done so many times.
 func (c *Core) Repeat(from sim.Time, times int64) {

@@ -27,7 +27,7 @@ func (m *Machine) countAvoided(links []LinkID, change int) {
 			m.rerouting.out[from] = append(m.rerouting.out[from], id)
 		}
 	}
-	m.oneLane, m.attentive = false, true
+	m.oneLane, m.perPacket = false, true
 	d := m.rerouting
 	for _, link := range links {
 		if id := int32(link); id < m.portLinks {

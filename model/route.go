@@ -88,7 +88,7 @@ func (m *Machine) leastBusy(now sim.Time, choices []int32) (best int32, least si
 	best, least = choices[0], sim.Horizon
 	for _, id := range choices {
 		l := &m.links[id]
-		if l.troubled && m.troubles[id].down {
+		if l.faulted && m.linkFaults[id].down {
 			continue
 		}
 		backlog := max(l.freeAt-now, 0)

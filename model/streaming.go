@@ -41,7 +41,7 @@ func (c *Core) footprint() int64 {
 
 // plain reports whether work on n bytes takes just what it costs, and nobody watches.
 func (c *Core) plain(n int64) bool {
-	return n < streamingFrom && c.mood == calm && c.node.machine.recorder == nil
+	return n < streamingFrom && c.condition == undisturbed && c.node.machine.recorder == nil
 }
 
 // beyondCache reports whether a core of the node at that distance has another last-level cache.

@@ -91,7 +91,7 @@ func (o *output) send(p *sim.Partition, t *train, start sim.Time) {
 		o.open(p, t, start)
 	default:
 		wire := class.perByte.Of(t.bytes)
-		if o.state.troubled {
+		if o.state.faulted {
 			m.noteSlowed(o.link, t.flow)
 			wire += m.resending(o.link, t)
 		}

@@ -5,14 +5,14 @@ import "sync/atomic"
 // affinity keeps the workers on different processors. A scheduler may leave two on
 // one for most of a short run while another is idle, as those of virtual machines do.
 type affinity struct {
-	workers []whereabouts
+	workers []workerPlace
 	_       [64]byte
 	// fired is the kernel's count as the window began. It stands in for the wall clock.
 	fired atomic.Int64
 	_     [64]byte
 }
 
-type whereabouts struct {
+type workerPlace struct {
 	processor atomic.Int32
 	restUntil int64
 	_         [64]byte
@@ -23,7 +23,7 @@ type whereabouts struct {
 const restBetweenMoves = 1 << 18
 
 func newAffinity(workers int) *affinity {
-	a := &affinity{workers: make([]whereabouts, workers)}
+	a := &affinity{workers: make([]workerPlace, workers)}
 	for i := range a.workers {
 		a.workers[i].processor.Store(noProcessor)
 	}

@@ -2,7 +2,8 @@
 //
 // Events are totally ordered by time and then by a [Key] that their source gives
 // them. That order does not depend on how entities are dealt into cells, or
-// cells onto threads, so neither does any result.
+// cells onto threads, so neither does any result. The one exception is [Partition.Alone],
+// which tells a single cell from several.
 package sim
 
 import "strconv"

@@ -45,8 +45,8 @@ func (n *Network) RemovePort(id model.PortID) { n.resender.removed[id] = n.resen
 
 // needsAcks reports whether the way back of an attempt can lose one. Elsewhere they would change nothing that matters.
 func (s *stream) needsAcks(a *attempt) bool {
-	if s.judgedRail != 1+a.rail {
-		s.judgedRail, s.unsafeReturn = 1+a.rail, s.sender.lane.world.Machine().MayLose(a.transfer.To, a.transfer.From)
+	if s.checkedRail != 1+a.rail {
+		s.checkedRail, s.unsafeReturn = 1+a.rail, s.sender.lane.world.Machine().MayLose(a.transfer.To, a.transfer.From)
 	}
 	return s.unsafeReturn
 }

@@ -35,7 +35,7 @@ func (e *Endpoint) outOfCredits(to int, route *Route) bool {
 	return int(e.burst.peer) == to && int(e.burst.sent-e.burst.returned) >= route.Credits && route.Credits > 0
 }
 
-func (e *Endpoint) starved() bool { return e.accounting && len(e.backlog.account.waiting) > 0 }
+func (e *Endpoint) awaitsCredits() bool { return e.accounting && len(e.backlog.account.waiting) > 0 }
 
 func (e *Endpoint) queue(s queuedSend) {
 	if !e.accounting {
@@ -86,14 +86,14 @@ func (e *Endpoint) heardFrom(peer int, env *envelope) {
 	switch {
 	case int(e.burst.peer) != peer:
 	case e.accounting:
-		e.book(peer, env)
+		e.recordMessage(peer, env)
 	default:
 		e.burst.sent, e.burst.returned = 0, 0
 	}
 }
 
-// book enters a message of the peer in the account.
-func (e *Endpoint) book(peer int, env *envelope) {
+// recordMessage enters a message of the peer in the account.
+func (e *Endpoint) recordMessage(peer int, env *envelope) {
 	a := e.backlog.account
 	if env.number != 0 {
 		batch := creditBatch(e.lane.router.Route(int(e.rank), peer))

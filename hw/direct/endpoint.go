@@ -226,7 +226,7 @@ func (e *Endpoint) Waits() []host.Wait {
 	for _, peer := range e.backlog.window.Full() {
 		waits = append(waits, host.Wait{Peer: peer, What: match.AwaitsReceive})
 	}
-	if e.starved() {
+	if e.awaitsCredits() {
 		waits = append(waits, host.Wait{Peer: int(e.burst.peer), What: match.AwaitsRoom})
 	}
 	for r := e.backlog.rings; r != nil; r = r.next {

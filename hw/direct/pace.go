@@ -45,7 +45,7 @@ func (n *Network) Rest() {
 		if b := e.backlog; b != nil {
 			b.window, b.rings = messaging.Window[host.RequestID]{}, nil
 		}
-		if !e.starved() {
+		if !e.awaitsCredits() {
 			e.burst.sent, e.burst.returned, e.accounting = 0, 0, false
 		}
 	}

@@ -46,8 +46,8 @@ type stream struct {
 	unsignalled int
 	// These are the serials of the latest acks that came through, that were sure to, and that were lost.
 	acknowledged, certain, unacknowledged uint64
-	// unsafeReturn says that the way back may lose acks, on the rail that judgedRail counts from 1.
-	judgedRail   int
+	// unsafeReturn says that the way back may lose acks, on the rail that checkedRail counts from 1.
+	checkedRail  int
 	unsafeReturn bool
 }
 

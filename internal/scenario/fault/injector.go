@@ -54,13 +54,13 @@ type fault struct {
 	*Spec
 	Record
 
-	index   int
-	cables  []model.Cable
-	ranks   []int
-	senders []int
-	sends   int64
-	effect  effect
-	tally   func() int64 // of its hits
+	index     int
+	cables    []model.Cable
+	ranks     []int
+	senders   []int
+	sends     int64
+	effect    effect
+	countHits func() int64 // of its hits
 }
 
 // NeedOneCell reports whether some fault counts sends. It strikes between two of them, at
@@ -75,7 +75,7 @@ func Inject(specs []Spec, seed uint64, began sim.Time, w *hostemu.World, d Devic
 	var errs []error
 	for i := range specs {
 		f := &fault{Injector: in, Spec: &specs[i], index: i, Record: Record{Start: model.Never, End: model.Never}}
-		err := f.aim()
+		err := f.findTarget()
 		if err == nil {
 			f.effect, err = f.Kind.rules().prepare(f)
 		}
@@ -205,7 +205,7 @@ func (in *Injector) Records() []Record {
 		records[i] = f.Record
 		switch {
 		case f.Fired:
-			records[i].Hits = f.tally()
+			records[i].Hits = f.countHits()
 		case f.After != nil:
 			records[i].Missed = fmt.Sprintf("it hits send %d, and there were only %d", uint64(f.After.Sends)+1, f.sends)
 		default:

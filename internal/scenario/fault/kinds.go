@@ -108,7 +108,7 @@ func removeAdapter(f *fault) (effect, error) {
 // cut takes the fault's cables down, and has routes go round them after the delay.
 func (f *fault) cut(cause func(model.Cable) string) effect {
 	cuts, restoreRoutes := make([]model.Impairment, len(f.cables)), func() {}
-	f.tally = func() (hits int64) {
+	f.countHits = func() (hits int64) {
 		for i := range cuts {
 			hits += cuts[i].Hits.Load()
 		}
@@ -184,12 +184,12 @@ func addTraffic(f *fault) (effect, error) {
 
 func (f *fault) impair(imp *model.Impairment, links []model.LinkID) effect {
 	f.machine.Foresee(imp)
-	f.tally = imp.Hits.Load
+	f.countHits = imp.Hits.Load
 	return effect{begin: func() { f.machine.Impair(imp, links) }, end: func() { f.machine.Repair(imp) }}
 }
 
 func kill(f *fault) (effect, error) {
-	f.tally = func() int64 { return int64(len(f.ranks)) }
+	f.countHits = func() int64 { return int64(len(f.ranks)) }
 	return effect{
 		foresee: func(from, _ sim.Time) {
 			for _, rank := range f.ranks {
@@ -216,7 +216,7 @@ func (d *death) Error() string { return fmt.Sprintf("%s was killed at %v", d.Vic
 
 func slow(f *fault) (effect, error) {
 	s := &model.Slowdown{Factor: f.Factor}
-	f.tally = s.Hits.Load
+	f.countHits = s.Hits.Load
 	return effect{foresee: func(from, until sim.Time) {
 		s.From, s.Until = from, until
 		for _, rank := range f.ranks {

@@ -11,8 +11,8 @@ import (
 	"github.com/simrun/simrun/runtime/param"
 )
 
-// aim finds what the fault strikes, and whose sends start it.
-func (f *fault) aim() (err error) {
+// findTarget finds what the fault strikes, and whose sends start it.
+func (f *fault) findTarget() (err error) {
 	onRanks, node := f.Kind.rules().onRanks, valueOr(f.Node, 0)
 	switch {
 	case f.Rank != nil:

@@ -39,7 +39,7 @@ type Result struct {
 
 	doc *scenario.Document
 	// strained has the figures that the fit has pushed to a physical bound.
-	strained []strain
+	strained []atBound
 }
 
 // ErrNoRows says that none of the rows could be run.

@@ -56,19 +56,19 @@ func (f *figure) limits() (least, most float64) {
 	return least, most
 }
 
-// strain is a figure that the data pushes against its bound.
-type strain struct {
+// atBound is a figure that the data pushes against its bound.
+type atBound struct {
 	key, text string
 	bound     *physicalBound
 }
 
-func (f *fit) strains() (strains []strain) {
+func (f *fit) strains() (strains []atBound) {
 	const near = 1.02
 	for _, index := range f.free {
 		g, value := &f.figures[index], f.values[index]
 		least, most := g.limits()
 		if b := g.bound(); b != nil && (value < least*near || value > most/near) {
-			strains = append(strains, strain{g.key, g.format(significant(value)), b})
+			strains = append(strains, atBound{g.key, g.format(significant(value)), b})
 		}
 	}
 	return strains

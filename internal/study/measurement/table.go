@@ -59,8 +59,8 @@ type reading struct {
 
 var figure = regexp.MustCompile(`(?i)^(-?[\d.]|-?nan$|-?inf$)`)
 
-// surrenders are how IMB's rows go on where it has measured nothing.
-var surrenders = []string{"time-out", "out-of-mem", "int-overflow"}
+// giveUpWords are how IMB's rows go on where it has measured nothing.
+var giveUpWords = []string{"time-out", "out-of-mem", "int-overflow"}
 
 // data reads a line that is no heading. In a log, it may be anybody's output.
 func (l *logReader) data(line int, fields []string, unterminated bool) error {
@@ -70,7 +70,7 @@ func (l *logReader) data(line int, fields []string, unterminated bool) error {
 	}
 	sized := len(t.columns) == 0 || t.columns[0] == sizeColumn
 	size, notWhole := strconv.ParseUint(fields[0], 10, 63)
-	gaveUp := len(fields) > 1 && slices.ContainsFunc(surrenders, func(word string) bool { return strings.HasPrefix(fields[1], word) })
+	gaveUp := len(fields) > 1 && slices.ContainsFunc(giveUpWords, func(word string) bool { return strings.HasPrefix(fields[1], word) })
 	other := func() {
 		l.warnf(line, "%.200q is taken as other output, not as a row of %s", strings.Join(fields, " "), t.title)
 	}

@@ -67,7 +67,7 @@ func (r *Router) sortRanks() (samples []int) {
 	} else {
 		r.kindOf = make([]int32, c.Nodes)
 	}
-	byOutlook, byLooks := map[outlook]int32{}, map[string]int32{}
+	byOutlook, byLooks := map[deviceView]int32{}, map[string]int32{}
 	var last *model.Node
 	for rank := range r.world.Size() {
 		node := r.world.Node(rank)

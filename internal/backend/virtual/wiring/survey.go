@@ -58,9 +58,9 @@ type survey struct {
 // makeCards makes the cards, with their identities.
 func (sv *survey) makeCards() {
 	type cell struct {
-		node      int
-		container hostemu.Container
-		vantage   ladder.Position
+		node             int
+		container        hostemu.Container
+		relevantPosition ladder.Position
 	}
 	w := sv.world
 	nodes := w.Machine().Cluster().Nodes
@@ -68,7 +68,7 @@ func (sv *survey) makeCards() {
 	sv.cards, sv.first = make([]transport.Card, 0, min(nodes, w.Size())), make([]int32, 0, min(nodes, w.Size()))
 	identities := map[identityKey]transport.Identity{}
 	for rank := range sv.cardOf {
-		at := cell{w.NodeIndex(rank), w.Container(rank), vantage(w, rank)}
+		at := cell{w.NodeIndex(rank), w.Container(rank), relevantPosition(w, rank)}
 		card, bare := plain[at.node], at == cell{node: at.node}
 		if !bare {
 			card = contained[at]
@@ -87,22 +87,22 @@ func (sv *survey) makeCards() {
 	}
 }
 
-// vantage is as much of a rank's position as its choice of adapter can depend on.
-func vantage(w *hostemu.World, rank int) ladder.Position {
+// relevantPosition is as much of a rank's position as its choice of adapter can depend on.
+func relevantPosition(w *hostemu.World, rank int) ladder.Position {
 	if !w.Node(rank).Spec().OffersNearerAdapters() {
 		return ladder.Position{}
 	}
 	return w.Host(rank).Position().Within(ladder.NUMA)
 }
 
-// outlook is equal for ranks that find the same devices at the same distances.
-type outlook struct {
-	spec    *model.NodeSpec
-	vantage ladder.Position
+// deviceView is equal for ranks that find the same devices at the same distances.
+type deviceView struct {
+	spec             *model.NodeSpec
+	relevantPosition ladder.Position
 }
 
-func outlookOf(w *hostemu.World, rank int) outlook {
-	return outlook{w.Node(rank).Spec(), vantage(w, rank)}
+func outlookOf(w *hostemu.World, rank int) deviceView {
+	return deviceView{w.Node(rank).Spec(), relevantPosition(w, rank)}
 }
 
 // identityKey is all that a rank's /proc depends on, but for a boot id of the node's own.
@@ -129,7 +129,7 @@ func (sv *survey) identify(rank int, known map[identityKey]transport.Identity) t
 }
 
 func (sv *survey) probeSamples() error {
-	sampleOf := map[outlook]int{}
+	sampleOf := map[deviceView]int{}
 	var samples []int
 	for _, rank := range sv.first {
 		if o := outlookOf(sv.world, int(rank)); sampleOf[o] == 0 {

@@ -18,59 +18,59 @@ type Slowdown struct {
 	Hits atomic.Int64
 }
 
-// affliction is what faults do to a core. A core runs ahead of the kernel, so it is told
+// coreFaults is what faults do to a core. A core runs ahead of the kernel, so it is told
 // of them beforehand, and applies them by its own clock.
-type affliction struct {
+type coreFaults struct {
 	slowdowns []*Slowdown
 	haltAt    sim.Time
 	watchers  []func(network bool)
 }
 
-// afflict keeps the core's state aside, so that healthy cores stay small. The core must
-// not move afterwards. On a machine that is split, its first affliction comes before the run.
-func (c *Core) afflict() *affliction {
+// faults keeps the core's state aside, so that healthy cores stay small. The core must
+// not move afterwards. On a machine that is split, its first fault comes before the run.
+func (c *Core) faults() *coreFaults {
 	m := c.node.machine
-	if m.afflictions == nil {
-		m.afflictions = map[*Core]*affliction{}
+	if m.coreFaults == nil {
+		m.coreFaults = map[*Core]*coreFaults{}
 	}
-	if c.mood != afflicted {
-		c.mood, m.afflictions[c] = afflicted, &affliction{haltAt: math.MaxInt64}
+	if c.condition != faulted {
+		c.condition, m.coreFaults[c] = faulted, &coreFaults{haltAt: math.MaxInt64}
 	}
-	return m.afflictions[c]
+	return m.coreFaults[c]
 }
 
 // Slow subjects the core to s. Slowdowns that overlap multiply.
 func (c *Core) Slow(s *Slowdown) {
-	a := c.afflict()
+	a := c.faults()
 	a.slowdowns = append(a.slowdowns, s)
 }
 
 // Halt says that the core's process dies at t.
 func (c *Core) Halt(t sim.Time) {
-	a := c.afflict()
+	a := c.faults()
 	a.haltAt = min(a.haltAt, t)
 }
 
 // Halted reports whether the core has run past its death. Nothing it does may then be seen.
-func (c *Core) Halted() bool { return c.mood == afflicted && c.Now >= c.afflict().haltAt }
+func (c *Core) Halted() bool { return c.condition == faulted && c.Now >= c.faults().haltAt }
 
 // WatchSends has watch called just before each request that the core hands to an adapter,
 // and each message that it puts in shared memory.
 func (c *Core) WatchSends(watch func(network bool)) {
-	a := c.afflict()
+	a := c.faults()
 	a.watchers = append(a.watchers, watch)
 }
 
 func (c *Core) announceSend(network bool) {
 	if !c.Halted() {
-		for _, watch := range c.afflict().watchers {
+		for _, watch := range c.faults().watchers {
 			watch(network)
 		}
 	}
 }
 
 // stretch returns how long work takes that starts at a time.
-func (a *affliction) stretch(start, work sim.Time) sim.Time {
+func (a *coreFaults) stretch(start, work sim.Time) sim.Time {
 	at := start
 	for work > 0 && at <= sim.Horizon {
 		factor, change := 1.0, Never
