@@ -9,6 +9,7 @@ import (
 	"github.com/simrun/simrun/internal/backend"
 	"github.com/simrun/simrun/internal/backend/virtual"
 	"github.com/simrun/simrun/internal/scenario"
+	"github.com/simrun/simrun/internal/words"
 	"github.com/simrun/simrun/internal/words/table"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/param"
@@ -163,11 +164,7 @@ func (p *page) hierarchy(groups []*subgroup.Group) {
 		if len(first.Members) > mostListed {
 			members += " ..."
 		}
-		count := fmt.Sprint(n, " groups")
-		if n == 1 {
-			count = "1 group"
-		}
-		p.row(first.Level, count+" of "+sizes, "first: ranks "+members)
+		p.row(first.Level, words.Count(n, "group")+" of "+sizes, "first: ranks "+members)
 		groups = groups[n:]
 	}
 }

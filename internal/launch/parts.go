@@ -50,11 +50,7 @@ func runParts(ctx context.Context, j *backend.Job) *result.Run {
 		all.Rows, all.Traffic = append(all.Rows, run.Rows...), append(all.Traffic, run.Traffic...)
 		all.Outcome, all.Errors, all.Counters = run.Outcome, run.Errors, run.Counters
 		all.Digest += run.Digest
-		for _, warning := range run.Warnings {
-			if !slices.Contains(all.Warnings, warning) {
-				all.Warnings = append(all.Warnings, warning)
-			}
-		}
+		all.Warn(run.Warnings...)
 		if run.Outcome != result.OutcomeOK {
 			break
 		}

@@ -166,7 +166,7 @@ func (p *Plan) serves(a *schedule.Algorithm) bool {
 	}
 	call := p.flatCall(0, p.request.Bytes)
 	c := p.choose(a, subgroup.Network)
-	return p.settle(&c, &call) == ""
+	return p.applyFallbacks(&c, &call) == ""
 }
 
 // fromTable reports whether the table chose the levels' algorithms, so that the user has asked for none.

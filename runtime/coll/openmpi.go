@@ -114,11 +114,11 @@ func (p *Plan) planOpenMPI() error {
 		if name == "" {
 			return refuse("algorithm", "no %s algorithm can serve this call", r.Op)
 		}
-		p.standIn = fmt.Sprintf("%s has no table for a %s like this one, so %s ran", OpenMPI, r.Op, name)
+		p.substitution = fmt.Sprintf("%s has no table for a %s like this one, so %s ran", OpenMPI, r.Op, name)
 		return p.planFlat(p.group.settings.catalog.find(r.Op, name))
 	}
 	if !exact {
-		p.standIn = fmt.Sprintf("%s picks %s for the %s, which simrun lacks, so %s ran", OpenMPI, picked, p, c.algorithm.Name)
+		p.substitution = fmt.Sprintf("%s picks %s for the %s, which simrun lacks, so %s ran", OpenMPI, picked, p, c.algorithm.Name)
 	}
 	if len(r.Radix) > 0 {
 		return p.planFlat(c.algorithm)
@@ -127,7 +127,7 @@ func (p *Plan) planOpenMPI() error {
 	for i, segment := range [...]int64{0, p.segments - 1} {
 		_, bytes := p.cut(segment)
 		p.flat[i] = flatChoice{c, p.flatCall(0, bytes)}
-		p.settle(&p.flat[i].choice, &p.flat[i].call)
+		p.applyFallbacks(&p.flat[i].choice, &p.flat[i].call)
 	}
 	return nil
 }
@@ -141,3 +141,6 @@ func (p *Plan) openMPILevel(ranks int) (plan levelPlan) {
 	}
 	return plan
 }
+
+// OpenMPIBarrier names the barrier that Open MPI picks on so many ranks.
+func OpenMPIBarrier(ranks int) string { return openMPIPicks(schedule.Barrier, ranks, 0) }

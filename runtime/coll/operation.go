@@ -26,7 +26,7 @@ type Operation struct {
 	plan       *Plan
 	next       *Operation
 	*Arguments // nil once it is done
-	more       *more
+	extra      *extra
 
 	sequence, id uint32
 }
@@ -37,8 +37,8 @@ type task struct {
 	stage uint8 // its place in the pipeline: which of the rank's subcollectives it is in
 }
 
-// more is what only some operations need.
-type more struct {
+// extra is what only some operations need.
+type extra struct {
 	replayed    *recentCall   // if it follows a recording
 	temporaries []host.Buffer // by slot
 	window      []task        // segment s is in slot s modulo its length
@@ -98,11 +98,11 @@ func (o *Operation) userTag(segment int64) uint32 {
 // Done reports whether the operation has ended.
 func (o *Operation) Done() bool { return o.Arguments == nil }
 
-func (o *Operation) extend() *more {
-	if o.more == nil {
-		o.more = new(more)
+func (o *Operation) extend() *extra {
+	if o.extra == nil {
+		o.extra = new(extra)
 	}
-	return o.more
+	return o.extra
 }
 
 // temporary returns a slot's buffer for what the rank holds between levels.
@@ -125,7 +125,7 @@ const finished = ^uint8(0)
 
 // advance runs all that can run.
 func (o *Operation) advance() error {
-	if o.more != nil && o.more.replayed != nil {
+	if o.extra != nil && o.extra.replayed != nil {
 		return o.replay()
 	}
 	if o.plan.whole() {
@@ -138,7 +138,7 @@ func (o *Operation) advance() error {
 		}
 		return err
 	}
-	m := o.more
+	m := o.extra
 	depth, ahead := int64(len(m.window)), finished
 	for segment := m.oldest; segment < min(m.oldest+depth, o.plan.segments); segment++ {
 		t := &m.window[segment%depth]
@@ -199,7 +199,7 @@ func (o *Operation) run(t *task, segment int64, slot int, ahead uint8) error {
 
 func (o *Operation) end() {
 	o.Arguments = nil
-	if m := o.more; m != nil {
+	if m := o.extra; m != nil {
 		for _, b := range m.temporaries {
 			o.comm.rank.engine.Workspace.Return(b)
 		}
@@ -211,7 +211,7 @@ func (o *Operation) end() {
 func (o *Operation) complete(c *host.Completion) (last bool, err error) {
 	t := &o.task
 	if o.plan.segments > 1 {
-		t = &o.more.window[c.ID>>1%maxDepth]
+		t = &o.extra.window[c.ID>>1%maxDepth]
 	}
 	if err := t.Complete(c, o.plan.signature); err != nil {
 		return false, o.explain(err)

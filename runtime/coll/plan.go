@@ -3,66 +3,15 @@ package coll
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/simrun/simrun/hw/aggregation"
 	"github.com/simrun/simrun/hw/host"
 
-	"github.com/simrun/simrun/runtime/datatype"
 	"github.com/simrun/simrun/runtime/internal/engine"
 	"github.com/simrun/simrun/runtime/param"
 	"github.com/simrun/simrun/runtime/schedule"
-	"github.com/simrun/simrun/runtime/subgroup"
 )
-
-// Request describes a collective, in the same words on all ranks.
-type Request struct {
-	Op schedule.Op
-	// Bytes is the whole buffer, or one block if the op is blockwise.
-	Bytes int64
-	Root  int
-	// Reducer is needed where the op reduces.
-	Reducer *datatype.Reducer
-	// Elem is the size of an element where there is no Reducer to give it. 0 is 1.
-	Elem int64
-	// Algorithm is a name, [Hierarchical], [OpenMPI], or [Auto], as "" is.
-	Algorithm string
-	// Radix, if given, replaces the parameters' radices, at every level.
-	Radix []int
-	// Segment, unless 0, cuts the message into pipelined pieces of that size.
-	Segment int64
-	// Unequal says that the blocks differ in size. Bytes is then the rank's own.
-	Unequal bool
-	// SizesOnly says that no buffer has memory behind it.
-	SizesOnly bool
-	// Undisturbed promises that no fault or noise changes the pace of a rank.
-	Undisturbed bool
-}
-
-// RequestError is a request that cannot be served. Field is algorithm, radix, root or bytes.
-type RequestError struct{ Field, Cause string }
-
-func (e *RequestError) Error() string { return e.Cause }
-
-func refuse(field, format string, args ...any) error {
-	return &RequestError{Field: field, Cause: fmt.Sprintf(format, args...)}
-}
-
-func (r *Request) ordered() bool { return r.Op.Reduces() && r.Reducer.Ordered }
-
-// unsuited says why an algorithm cannot serve the request, or "".
-func (r *Request) unsuited(a *schedule.Algorithm) string {
-	switch {
-	case r.ordered() && !a.KeepsOrder:
-		return "does not fold in rank order, which an operator that does not commute needs"
-	case r.Unequal && !a.UnequalBlocks:
-		return "needs equal blocks"
-	}
-	return ""
-}
-
-func (r *Request) unsuitedHierarchy() string { return r.unsuited(&schedule.Algorithm{}) }
 
 // Plan is how a group runs a request. Its ranks may share it, and use it many times.
 type Plan struct {
@@ -77,8 +26,8 @@ type Plan struct {
 
 	flat [2]flatChoice // for a full segment, and for the last
 	note string        // on a fallback
-	// standIn says what ran for an algorithm of [OpenMPI] that simrun lacks.
-	standIn string
+	// substitution says what ran for an algorithm of [OpenMPI] that simrun lacks.
+	substitution string
 
 	rule, declined *rule // the one that it follows, and one that could not serve
 	automatic      bool
@@ -174,6 +123,7 @@ func (p *Plan) check() error {
 	return nil
 }
 
+// name returns the algorithm that the request, a rule or the table asks for.
 func (p *Plan) name() (string, error) {
 	r, c := &p.request, &p.group.settings.catalog
 	name := cmp.Or(r.Algorithm, Auto)
@@ -202,30 +152,6 @@ func (p *Plan) name() (string, error) {
 	return name, nil
 }
 
-func (p *Plan) planFlat(a *schedule.Algorithm) error {
-	r, a := &p.request, p.variant(a, subgroup.Network)
-	if why := r.unsuited(a); why != "" {
-		return refuse("algorithm", "%s algorithm %s %s; choose another, or auto", r.Op, a.Name, why)
-	}
-	switch {
-	case len(r.Radix) == 0:
-	case a.Radix == schedule.NoRadix:
-		p.note = fmt.Sprintf("%s algorithm %s has a fixed shape, so its radix has no effect", r.Op, a.Name)
-	case a.Radix == schedule.Chains && (len(r.Radix) > 1 || r.Radix[0] < 1):
-		return refuse("radix", "%s takes one number of chains, from 1", a.Name)
-	case a.Radix == schedule.PerRound && slices.Min(r.Radix) < 2:
-		return refuse("radix", "a radix of %d makes no tree; give 2 or more", slices.Min(r.Radix))
-	}
-	for i, segment := range [...]int64{0, p.segments - 1} {
-		_, bytes := p.cut(segment)
-		p.flat[i] = flatChoice{p.choose(a, subgroup.Network), p.flatCall(0, bytes)}
-		if why := p.settle(&p.flat[i].choice, &p.flat[i].call); why != "" && !p.automatic && (i == 0 || p.flat[0].algorithm == a) {
-			p.note = fmt.Sprintf("%s of %d bytes on %d ranks ran %s in place of %s: %s", r.Op, bytes, p.group.size, p.flat[i].algorithm.Name, a.Name, why)
-		}
-	}
-	return nil
-}
-
 // skipsLaps reports whether the laps of a ring repeat each other: no data tells them apart,
 // nothing disturbs them, and no other segment has work for the rank meanwhile.
 func (p *Plan) skipsLaps() bool {
@@ -236,57 +162,6 @@ func (p *Plan) skipsLaps() bool {
 func (p *Plan) cut(segment int64) (offset, bytes int64) {
 	offset = segment * p.segment
 	return offset, min(p.segment, p.request.Bytes-offset)
-}
-
-func (p *Plan) flatCall(rank int, bytes int64) schedule.Call {
-	return schedule.Call{Rank: rank, Size: p.group.size, Root: p.request.Root, Bytes: bytes, Elem: p.elem, Ordered: p.request.ordered()}
-}
-
-// variant returns what runs under an algorithm's name at a level, which may depend on whether it has radices.
-func (p *Plan) variant(a *schedule.Algorithm, level subgroup.Level) *schedule.Algorithm {
-	given := len(p.request.Radix) > 0 || a.Name == rabenseifner && len(p.group.settings.levels[level].rabenseifner) > 0 ||
-		p.rule != nil && len(p.rule.shapes[level].Radix) > 0
-	if a.WithRadix != nil && (given || a.Name == rabenseifner && p.layers != nil && p.slicing != nil) {
-		return a.WithRadix
-	}
-	return a
-}
-
-func (p *Plan) choose(a *schedule.Algorithm, level subgroup.Level) choice {
-	a = p.variant(a, level)
-	c := choice{algorithm: a, radix: p.request.Radix, radixOut: p.request.Radix}
-	if len(c.radix) == 0 || a.Radix == schedule.PerRound && slices.Min(c.radix) < 2 {
-		c.radix, c.radixOut = p.group.settings.levels[level].radices(a, p.request.Op)
-		if p.rule != nil {
-			c.radix, c.radixOut = p.rule.shapes[level].radices(a, p.request.Op, c.radix, c.radixOut)
-		}
-	}
-	return c
-}
-
-// settle follows the fallbacks of a choice for a call, gives the call its radices, and
-// returns the reason for the first fallback, if there is one.
-func (p *Plan) settle(c *choice, call *schedule.Call) (why string) {
-	catalog := &p.group.settings.catalog
-	for range catalog[c.algorithm.Op] { // bounded, as users' algorithms may name each other
-		call.Radix, call.RadixOut = c.radix, c.radixOut
-		if c.algorithm.Fallback == nil {
-			break
-		}
-		name, reason := c.algorithm.Fallback(call)
-		if name == "" {
-			break
-		}
-		next := catalog.find(c.algorithm.Op, name)
-		if next == nil {
-			panic(fmt.Sprintf("%s algorithm %s falls back to %s, which does not exist", c.algorithm.Op, c.algorithm.Name, name))
-		}
-		*c = p.choose(next, subgroup.Network)
-		if why == "" {
-			why = reason
-		}
-	}
-	return why
 }
 
 // Request returns what the plan was made for.

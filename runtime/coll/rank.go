@@ -164,9 +164,9 @@ func (r *Rank) Waits() (pending []Pending, waits []host.Wait) {
 	for o := r.active; o != nil; o = o.next {
 		pending = append(pending, Pending{Context: o.plan.group.Context(), Sequence: o.sequence, Call: o.plan.String()})
 		waits = append(waits, o.task.Waits()...)
-		if o.more != nil {
-			for i := range o.more.window {
-				waits = append(waits, o.more.window[i].Waits()...)
+		if o.extra != nil {
+			for i := range o.extra.window {
+				waits = append(waits, o.extra.window[i].Waits()...)
 			}
 		}
 	}

@@ -101,13 +101,13 @@ func (o *Operation) replay() error {
 	if !o.task.Idle() {
 		return nil
 	}
-	done, err := o.comm.rank.engine.Replay(&o.task.Task, &o.more.replayed.recording)
+	done, err := o.comm.rank.engine.Replay(&o.task.Task, &o.extra.replayed.recording)
 	if err != nil {
 		return o.explain(err)
 	}
 	if done {
-		o.more.replayed.state = recorded
-		o.Arguments, o.more.replayed = nil, nil
+		o.extra.replayed.state = recorded
+		o.Arguments, o.extra.replayed = nil, nil
 	}
 	return nil
 }

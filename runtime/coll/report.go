@@ -47,7 +47,7 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 				part.Op = [...]schedule.Op{up: schedule.ReduceScatter, down: schedule.Allgather}[direction]
 			}
 			p.levelCall(&part.Call, c.algorithm.Op, sub, 0, bytes)
-			part.why = p.settle(&c, &part.Call)
+			part.why = p.applyFallbacks(&c, &part.Call)
 			if ringLayouts := p.tree.ringLayouts[sub]; ringLayouts != nil && c.algorithm.Phases != nil && p.sharesMemory(sub.Level) {
 				part.Shared = p.fits(&ringLayouts[direction], c.algorithm, &part.Call)
 				part.crowdedOut = !part.Shared && (!c.algorithm.Slices || c.algorithm.Vector(&part.Call) <= p.group.settings.banks.Fragment)
@@ -64,8 +64,8 @@ func (p *Plan) Parts(yield func(*Part) bool) {
 // each level runs if the parameters ask for that. It takes time for each group.
 func (p *Plan) Warnings() []string {
 	warnings := append(p.ruleWarnings(), p.departures()...)
-	if p.standIn != "" {
-		warnings = append(warnings, p.standIn)
+	if p.substitution != "" {
+		warnings = append(warnings, p.substitution)
 	}
 	return warnings
 }

@@ -42,7 +42,7 @@ func (p *Plan) tooShort(m *rule, bytes int64) bool {
 		if m.Algorithm == Hierarchical {
 			call.Size, call.Root = p.group.nodes(), 0
 		}
-		return p.settle(&c, &call) != ""
+		return p.applyFallbacks(&c, &call) != ""
 	}
 	const plenty = 1 << 32 // elements
 	return fallsBack(bytes) && !fallsBack(plenty*p.elem)

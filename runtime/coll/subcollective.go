@@ -151,7 +151,7 @@ func (o *Operation) describeGroup(s *engine.Subcollective, at membership, direct
 	p := o.plan
 	choice := p.at(at.Group)[direction]
 	p.levelCall(&s.Call, choice.algorithm.Op, at.Group, at.index, bytes)
-	p.settle(&choice, &s.Call)
+	p.applyFallbacks(&choice, &s.Call)
 	s.Algorithm, s.Members = choice.algorithm, at.Members
 	if s.Algorithm.Phases != nil && p.sharesMemory(at.Level) {
 		if ring := o.comm.ring(p.tree, at, direction); p.fits(ring.RingLayout, s.Algorithm, &s.Call) {

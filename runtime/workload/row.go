@@ -138,7 +138,8 @@ func NewRow(world *coll.Group, spec Spec) (*Row, error) {
 	case Compute, Program:
 	}
 	if err == nil && spec.Sync == Barrier {
-		row.barrier, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: SyncBarrier(world.Size())})
+		// It is Open MPI's: how unevenly ranks leave it is part of every figure that a benchmark reports.
+		row.barrier, err = world.Plan(coll.Request{Op: schedule.Barrier, Algorithm: coll.OpenMPIBarrier(world.Size())})
 	}
 	if err != nil {
 		return nil, err
@@ -170,20 +171,6 @@ func (s *Spec) Streams() int {
 		return 2 * len(s.Pairs)
 	}
 	return len(s.Pairs)
-}
-
-// SyncBarrier names the barrier between iterations, which is Open MPI 4.1's choice. How
-// unevenly ranks leave it is part of every figure that a benchmark reports.
-func SyncBarrier(ranks int) string {
-	switch {
-	case ranks < 4, 8 <= ranks && ranks < 64:
-		return "recursive_doubling"
-	case ranks < 8:
-		return "linear"
-	case ranks < 256, 512 <= ranks && ranks < 1024, ranks >= 4096:
-		return "bruck"
-	}
-	return "tree"
 }
 
 func (row *Row) pairUp() error {

@@ -230,11 +230,7 @@ func conclude(ctx context.Context, j *backend.Job, o bootstrap.Outcome, ending f
 		for _, e := range last.Errors {
 			run.Errors = result.MergeError(run.Errors, e)
 		}
-		for _, warning := range last.Warnings {
-			if !slices.Contains(run.Warnings, warning) {
-				run.Warnings = append(run.Warnings, warning)
-			}
-		}
+		run.Warn(last.Warnings...)
 		run.Traffic = append(run.Traffic, last.Traffic...)
 	}
 	run.Errors = append(deaths, run.Errors...)

@@ -41,7 +41,7 @@ func (v *simulation) openEmu() error {
 	}
 	v.emulation = &emulation{devices, session}
 	v.world.OnFailure = v.emulation.exit
-	v.warn(session.Warnings()...)
+	v.run.Warn(session.Warnings()...)
 	wiring.ShareMemory(v.world, session.Plan)
 	v.follow(session.Plan, func(rank int) coll.Devices {
 		return coll.Devices{Host: v.world.Host(rank), Endpoint: session.Ranks[rank].Endpoint, Memory: shared.Memory(rank)}
@@ -53,7 +53,7 @@ func (v *simulation) openEmu() error {
 	v.finish = v.emulation.audit
 	v.release = func() error {
 		defer devices.Verbs.Close()
-		v.warn(session.Warnings()...)
+		v.run.Warn(session.Warnings()...)
 		return session.Close()
 	}
 	return nil

@@ -129,7 +129,7 @@ func (v *simulation) reportFaults() {
 				backend.Fail(v.run, err)
 			}
 		case r.Hits == 0:
-			v.warn(v.Errorf(key, "%s fired, but lost or slowed nothing on %s", f.Kind, r.Target).Error())
+			v.run.Warn(v.Errorf(key, "%s fired, but lost or slowed nothing on %s", f.Kind, r.Target).Error())
 		}
 	}
 }

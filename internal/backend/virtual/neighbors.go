@@ -154,7 +154,7 @@ func (v *simulation) runWhile(ctx context.Context, limit sim.Time, busy func(now
 func (v *simulation) reportNeighbors() {
 	for i, n := range v.neighbors {
 		if failures := n.world.Failures(); len(failures) > 0 {
-			v.warn(v.Errorf(scenario.NeighborKey(i), "it stopped at %v: %v", failures[0].At, failures[0].Err).Error())
+			v.run.Warn(v.Errorf(scenario.NeighborKey(i), "it stopped at %v: %v", failures[0].At, failures[0].Err).Error())
 		}
 	}
 }

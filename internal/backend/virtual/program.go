@@ -8,7 +8,7 @@ import (
 
 // auditPrograms reports whether the run is still well after a program.
 func (v *simulation) auditPrograms() (ok bool) {
-	v.warn(v.Programs.Warnings()...)
+	v.run.Warn(v.Programs.Warnings()...)
 	ledgers := make([]mpi.Ledger, v.Size())
 	for rank := range ledgers {
 		ledgers[rank] = v.Programs.Ledger(rank)

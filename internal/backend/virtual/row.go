@@ -18,9 +18,9 @@ func (v *simulation) runTask(ctx context.Context, t backend.Task) error {
 		return err
 	}
 	if plan := row.Plan(); plan != nil {
-		v.warn(plan.Warnings()...)
+		v.run.Warn(plan.Warnings()...)
 	}
-	v.warn(v.GoalWarnings(t, row, v.Size())...)
+	v.run.Warn(v.GoalWarnings(t, row, v.Size())...)
 	if s, ok := row.Spec().Script.(*goal.Schedule); ok && v.Cluster.LogGP != nil {
 		return v.replayLogGP(ctx, t, row, s)
 	}

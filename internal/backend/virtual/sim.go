@@ -15,13 +15,13 @@ func (v *simulation) openSim() error {
 	if err != nil {
 		return err
 	}
-	v.warn(plan.Warnings()...)
+	v.run.Warn(plan.Warnings()...)
 	network, shared := direct.NewNetwork(v.world, wiring.NewRouter(v.world, plan)), shmemu.New(v.world)
 	if verbs := &plan.Settings().Verbs; v.Lossy() && plan.Uses(transport.PSM2) {
 		network.Resend(direct.PSM2Retries())
 	} else if v.Lossy() {
 		policy := direct.VerbsRetries(verbs.Timeout, verbs.RetryCount)
-		policy.Warn = func(text string) { v.warn(text) }
+		policy.Warn = func(text string) { v.run.Warn(text) }
 		network.Resend(policy)
 	}
 	if err := wiring.Reserve(shared, plan, v.Segments()); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 
 	hostemu "github.com/simrun/simrun/hw/host/emu"
 	"github.com/simrun/simrun/internal/backend"
@@ -133,12 +132,4 @@ func (v *simulation) initRanks() {
 	sim.Fill(v.world.Machine().Kernel, v.ranks, func(rank int, r *virtualRank) {
 		r.Init(v.group, rank, v.devices(rank), &v.workspaces[v.world.Node(rank).Partition().Lane()])
 	})
-}
-
-func (v *simulation) warn(warnings ...string) {
-	for _, warning := range warnings {
-		if !slices.Contains(v.run.Warnings, warning) {
-			v.run.Warnings = append(v.run.Warnings, warning)
-		}
-	}
 }

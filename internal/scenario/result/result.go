@@ -68,6 +68,15 @@ func (r *Run) Problems() []string {
 	return lines
 }
 
+// Warn adds the warnings that r does not have yet.
+func (r *Run) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+}
+
 // Label records that r is the result of one point of a sweep.
 func (r *Run) Label(point Settings) {
 	r.Swept = point
