@@ -77,7 +77,8 @@ func TestAccuracyAgainstThePacketModel(t *testing.T) {
 	random, errors := rand.New(rand.NewPCG(17, 1)), map[string][]float64{}
 	var events int64
 	for i := range *draws {
-		pattern, shape := []string{"incast", "permutation", "alltoall", "fan-out"}[i%4], shapes()[i/4%len(shapes())]
+		pattern := []string{"incast", "permutation", "alltoall", "fan-out"}[i%4]
+		shape := shapes()[i/4%len(shapes())]
 		c, _ := model.Preset(model.Presets()[random.IntN(len(model.Presets()))])
 		c.Nodes, c.Topology = 24, shape
 		probes := drawLoad(random, pattern)
@@ -88,7 +89,8 @@ func TestAccuracyAgainstThePacketModel(t *testing.T) {
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(errors)) {
 		sorted := slices.Sorted(slices.Values(errors[pattern]))
-		median, p90 := stat.Quantile(0.5, stat.Empirical, sorted, nil), stat.Quantile(0.9, stat.Empirical, sorted, nil)
+		median := stat.Quantile(0.5, stat.Empirical, sorted, nil)
+		p90 := stat.Quantile(0.9, stat.Empirical, sorted, nil)
 		t.Logf("%s: %d flows, median %.1f%%, 90th percentile %.1f%%, worst %.0f%%", pattern, len(sorted), 100*median, 100*p90, 100*sorted[len(sorted)-1])
 		if median > 0.05 || p90 > 0.2 {
 			t.Errorf("%s departs from the packet model by over 5%% in the median, or 20%% at the 90th percentile", pattern)

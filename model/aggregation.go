@@ -57,7 +57,8 @@ func (m *Machine) TreeOver(ports []PortID) []Branch {
 			id := m.shape.Next(sw, end.address)
 			link := m.shape.Link(id)
 			parent := place(link.To)
-			places[sw], depths[len(tree)] = len(tree), depths[parent]+1
+			places[sw] = len(tree)
+			depths[len(tree)] = depths[parent] + 1
 			tree = append(tree, Branch{Parent: parent, Up: LinkID(id), Down: LinkID(link.Reverse), Port: ports[0]})
 		}
 		return places[sw]

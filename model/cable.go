@@ -84,7 +84,8 @@ func (m *Machine) Path(from, to PortID) []LinkID {
 	path, end := []LinkID{LinkID(m.uplink(from))}, &m.ports[to]
 	for sw := m.ports[from].sw; sw != end.sw; {
 		id := m.shape.Next(sw, end.address)
-		path, sw = append(path, LinkID(id)), int32(m.links[id].to)
+		path = append(path, LinkID(id))
+		sw = int32(m.links[id].to)
 	}
 	return append(path, LinkID(m.downlink(to)))
 }

@@ -83,7 +83,10 @@ func TestDirtyBytesLeaveTheirWriterOnceForEachCache(t *testing.T) {
 		{true, []int{8, 16, 9, 17, 10, 18}, 1.0 / 3},
 	} {
 		cores := coresOf(t, "epyc", func(costs *Costs) {
-			costs.Mapped, costs.SocketBandwidth, costs.NUMA.Fetch, costs.NUMA.ReceivePerByte = true, 0, 100, 100
+			costs.Mapped = true
+			costs.SocketBandwidth = 0
+			costs.NUMA.Fetch = 100
+			costs.NUMA.ReceivePerByte = 100
 		})
 		cores[0].Call(2 * n)
 		if c.written {
@@ -102,7 +105,11 @@ func TestBuffersThatOutgrowTheCachesGoAtTheRateOfMemory(t *testing.T) {
 	const n = 1 << 20
 	for footprint, want := range map[int64]float64{2 * n: 10e9, 4 * n: 10e9, 6 * n: 1 / (0.5/10e9 + 0.5/1e9), 8 * n: 1e9, 64 * n: 1e9} {
 		cores := coresOf(t, "epyc", func(costs *Costs) {
-			costs.Call, costs.Copy, costs.CachePerCore, costs.SocketBandwidth, costs.MemoryBandwidth = 0, 1, 4*n, 10e9, 1e9
+			costs.Call = 0
+			costs.Copy = 1
+			costs.CachePerCore = 4 * n
+			costs.SocketBandwidth = 10e9
+			costs.MemoryBandwidth = 1e9
 		})
 		for i := range 8 {
 			cores[i].Call(footprint)

@@ -40,7 +40,8 @@ func (n *Node) Core(index int) Core {
 	noise := &n.machine.cluster.Noise
 	c := Core{node: n, index: uint16(index), socket: uint8(index / n.spec.CoresPerSocket)}
 	if noise.Jitter > 0 || noise.Interrupts.Duration > 0 {
-		c.condition, c.random = noisy, c.stream(jitterStream)
+		c.random = c.stream(jitterStream)
+		c.condition = noisy
 	}
 	n.admit(c.index)
 	c.far = !n.spec.HasAdapterOn(int(c.socket))

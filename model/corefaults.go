@@ -34,7 +34,8 @@ func (c *Core) faults() *coreFaults {
 		m.coreFaults = map[*Core]*coreFaults{}
 	}
 	if c.condition != faulted {
-		c.condition, m.coreFaults[c] = faulted, &coreFaults{haltAt: math.MaxInt64}
+		c.condition = faulted
+		m.coreFaults[c] = &coreFaults{haltAt: math.MaxInt64}
 	}
 	return m.coreFaults[c]
 }
@@ -85,7 +86,8 @@ func (a *coreFaults) stretch(start, work sim.Time) sim.Time {
 		if need := PerByte(factor).Of(int64(work)); need <= change-at {
 			return at + need - start
 		}
-		work, at = work-sim.Time(float64(change-at)/factor), change
+		work -= sim.Time(float64(change-at) / factor)
+		at = change
 	}
 	return at - start
 }

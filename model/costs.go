@@ -78,7 +78,8 @@ func (c *Cluster) LeastOverheads(remote bool) (send, receive sim.Time) {
 	send, receive = c.Costs.Network.Send, c.Costs.Network.Receive
 	for d := ladder.Cache; d <= ladder.Node && !remote; d++ {
 		if d >= ladder.Socket || c.Has(d) {
-			send, receive = min(send, c.Costs.path(d).Send), min(receive, c.Costs.path(d).Receive)
+			send = min(send, c.Costs.path(d).Send)
+			receive = min(receive, c.Costs.path(d).Receive)
 		}
 	}
 	return send, receive

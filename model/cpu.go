@@ -33,7 +33,10 @@ func CPUs() []string {
 // UseCPU gives the cluster the shape and the costs of one of the [CPUs].
 func (c *Cluster) UseCPU(name string) {
 	p, n := &processors[slices.Index(CPUs(), name)], &c.Node
-	n.Sockets, n.CoresPerSocket, n.NUMAPerSocket, n.CoresPerCache = p.sockets, p.cores, p.numa, p.cache
+	n.Sockets = p.sockets
+	n.CoresPerSocket = p.cores
+	n.NUMAPerSocket = p.numa
+	n.CoresPerCache = p.cache
 	c.CPU, c.Costs = name, p.costs()
 }
 
@@ -86,7 +89,9 @@ func xeonCosts() Costs {
 
 func epycCosts() Costs {
 	c := xeonCosts()
-	c.NUMA, c.Socket, c.Cross = c.Socket.scaled(epycNUMA/xeonSocket), c.Socket.scaled(epycSocket/xeonSocket), c.Cross.scaled(epycCross/xeonCross)
+	c.NUMA = c.Socket.scaled(epycNUMA / xeonSocket)
+	c.Socket = c.Socket.scaled(epycSocket / xeonSocket)
+	c.Cross = c.Cross.scaled(epycCross / xeonCross)
 	c.SocketBandwidth, c.MemoryBandwidth, c.CachePerCore = 1000e9, 110e9, 4608<<10
 	c.LineService, c.WriteBack = 10*ns, false
 	return c
@@ -96,7 +101,10 @@ func graceCosts() Costs {
 	c := xeonCosts()
 	c.SocketBandwidth, c.MemoryBandwidth, c.CachePerCore = 1200e9, 330e9, 2645<<10
 	c.Reduce, c.WriteBack = 28, false
-	c.Socket.Latency, c.Socket.Line, c.Socket.ReceivePerByte, c.Socket.Fetch = 57*ns, 125*ns, 59, 30
+	c.Socket.Latency = 57 * ns
+	c.Socket.Line = 125 * ns
+	c.Socket.ReceivePerByte = 59
+	c.Socket.Fetch = 30
 	c.Cross = c.Cross.scaled(3.4)
 	c.Cross.Latency, c.Cross.Line = 225*ns, 850*ns
 	return c

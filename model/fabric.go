@@ -110,7 +110,8 @@ func (m *Machine) joinSwitches(known *classifier) {
 	for id := range m.portLinks {
 		cable := m.shape.Link(id)
 		if id == 0 || cable.Tier != last.Tier || cable.BytesPerSecond != last.BytesPerSecond {
-			last, class = cable, known.of(m.kindOf(cable))
+			last = cable
+			class = known.of(m.kindOf(cable))
 		}
 		m.links[id] = link{to: place(cable.To), class: class}
 
@@ -146,7 +147,9 @@ func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []Por
 	c, id := m.cluster, node.firstPort
 	for a := range node.spec.Adapters {
 		adapter := &node.spec.Adapters[a]
-		busTime, inward, bus := adapter.Bandwidth.PerByte(), atReceiver, int32(0)
+		busTime := adapter.Bandwidth.PerByte()
+		inward := atReceiver
+		bus := int32(0)
 		if busTime > 0 && len(adapter.Ports) > 1 {
 			class := known.of(linkKind{perByte: busTime})
 			busTime, inward, bus = 0, atBusIn, int32(len(m.links))
@@ -158,7 +161,8 @@ func (m *Machine) plugIn(node *Node, known *classifier, inactive []PortID) []Por
 			at := m.attach(node, int(id-node.firstPort), spec)
 			m.ports[id] = port{sw: at.Switch, address: at.Address, cell: node.cell, node: node.index, mtu: int32(spec.MTU), bus: bus}
 			if at.Switch < m.switches {
-				m.switchLane[at.Switch], m.ethernet = uint8(node.partition.Lane()), spec.LinkLayer == Ethernet
+				m.switchLane[at.Switch] = uint8(node.partition.Lane())
+				m.ethernet = spec.LinkLayer == Ethernet
 			}
 			down := linkKind{
 				perByte: max(m.cableRate(spec, at).PerByte(), busTime), latency: c.Link.Latency + adapter.Latency,
@@ -183,7 +187,8 @@ func (m *Machine) attach(node *Node, ordinal int, spec *PortSpec) topology.Attac
 	}
 	network := slices.Index(m.networks, spec.Network)
 	if network < 0 {
-		network, m.networks = len(m.networks), append(m.networks, spec.Network)
+		network = len(m.networks)
+		m.networks = append(m.networks, spec.Network)
 	}
 	return topology.Attachment{Switch: m.switches + int32(network), Port: int32(node.Port(ordinal)) + 1}
 }

@@ -109,7 +109,9 @@ func TestMessagesIntoOneNodeShareItsLinkAndFinishTogether(t *testing.T) {
 }
 
 func TestOppositeDirectionsDoNotShare(t *testing.T) {
-	c, there, back := edr(2, topology.Spec{}), &probe{to: 1, bytes: mib}, &probe{from: 1, bytes: mib}
+	c := edr(2, topology.Spec{})
+	there := &probe{to: 1, bytes: mib}
+	back := &probe{from: 1, bytes: mib}
 	run(t, c, there, back)
 	near(t, "both ways", max(there.took(), back.took()), alone(t, c, 1, mib), 1e-9)
 }
@@ -137,7 +139,8 @@ func TestASmallMTUCostsItsHeaders(t *testing.T) {
 
 func TestBesideAHugeFlow(t *testing.T) {
 	c := edr(4, topology.Spec{Kind: "fat-tree", Down: []int{2, 2}, Up: []int{1}})
-	medium, tiny := &probe{to: 2, bytes: mib, at: sim.Millisecond}, &probe{to: 2, bytes: 8, at: 2 * sim.Millisecond}
+	medium := &probe{to: 2, bytes: mib, at: sim.Millisecond}
+	tiny := &probe{to: 2, bytes: 8, at: 2 * sim.Millisecond}
 	run(t, c, &probe{to: 2, bytes: gib}, medium, tiny)
 	near(t, "1 MiB", medium.took(), 2*alone(t, c, 2, mib), 0.04) // it may go first in each of 16 turns
 	const links = 4
@@ -171,7 +174,8 @@ func TestAPortHasAMessageRate(t *testing.T) {
 func TestPortsShareTheirAdaptersBus(t *testing.T) {
 	c := edr(2, topology.Spec{})
 	adapter := &c.Node.Adapters[0]
-	adapter.Ports, adapter.Bandwidth = slices.Repeat(adapter.Ports, 2), c.Link.Bandwidth*1.25
+	adapter.Ports = slices.Repeat(adapter.Ports, 2)
+	adapter.Bandwidth = c.Link.Bandwidth * 1.25
 	m := build(t, c, model.Config{})
 	var probes [2]probe
 	for i := range probes {

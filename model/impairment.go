@@ -79,7 +79,8 @@ func (m *Machine) Impair(imp *Impairment, links []LinkID) {
 	for _, id := range links {
 		l := &m.links[id]
 		if !l.faulted {
-			l.faulted, m.linkFaults[id] = true, &linkFaults{healthy: m.classes[l.class], impaired: m.classes[l.class]}
+			l.faulted = true
+			m.linkFaults[id] = &linkFaults{healthy: m.classes[l.class], impaired: m.classes[l.class]}
 		}
 		faults := m.linkFaults[id]
 		faults.impairments = append(faults.impairments, imp)
@@ -114,7 +115,8 @@ func (m *Machine) reassess(id LinkID, faults *linkFaults) {
 		if imp.Down && !faults.down {
 			faults.down, faults.lastLoss = true, imp
 		}
-		perByte, free = max(perByte, imp.Bandwidth.PerByte()), free*float64(1-imp.Load)
+		perByte = max(perByte, imp.Bandwidth.PerByte())
+		free *= float64(1 - imp.Load)
 	}
 	faults.impaired.perByte = perByte / PerByte(free)
 	if o := m.outputs[id]; o != nil {

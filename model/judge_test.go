@@ -120,7 +120,9 @@ func (j *judge) serve(l *judgeLink) {
 	}
 	q := l.turns[i]
 	p, wire := q.packets[0], perByte.Of(q.packets[0].bytes)
-	l.busy, l.turns, q.packets = true, slices.Delete(l.turns, i, i+1), q.packets[1:]
+	l.busy = true
+	l.turns = slices.Delete(l.turns, i, i+1)
+	q.packets = q.packets[1:]
 	if len(q.packets) > 0 {
 		l.turns = append(l.turns, q)
 	}

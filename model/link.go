@@ -62,7 +62,8 @@ func (c *classifier) of(kind linkKind) classID {
 	}
 	id, known := c.ids[kind]
 	if !known {
-		id, c.all = classID(len(c.all)), append(c.all, linkClass{kind, newFlowControl(kind, c.buffer)})
+		id = classID(len(c.all))
+		c.all = append(c.all, linkClass{kind, newFlowControl(kind, c.buffer)})
 		c.ids[kind] = id
 	}
 	c.recent, c.recentKeys = [2]classID{id, c.recent[0]}, [2]linkKind{kind, c.recentKeys[0]}

@@ -63,8 +63,12 @@ func (m *Machine) Loads() []LinkLoad {
 func (m *Machine) LoadSince(id LinkID, was *LinkLoad) (load LinkLoad, waitsFor string) {
 	load = m.counters[id]
 	load.From, load.To = m.ends(int32(id))
-	load.Messages, load.Bytes, load.Dropped = load.Messages-was.Messages, load.Bytes-was.Bytes, load.Dropped-was.Dropped
-	load.Busy, load.Delay, load.CreditWait = load.Busy-was.Busy, load.Delay-was.Delay, load.CreditWait-was.CreditWait
+	load.Messages -= was.Messages
+	load.Bytes -= was.Bytes
+	load.Dropped -= was.Dropped
+	load.Busy -= was.Busy
+	load.Delay -= was.Delay
+	load.CreditWait -= was.CreditWait
 	var longest sim.Time
 	for _, holder := range slices.Sorted(maps.Keys(load.WaitsFor)) {
 		if wait := load.WaitsFor[holder] - was.WaitsFor[holder]; wait > longest && int(holder) < m.Links() {

@@ -17,7 +17,8 @@ const us = sim.Microsecond
 // drawCluster returns 24 nodes of any shape and generation, some of them on slower cables.
 func drawCluster(t *rapid.T) *model.Cluster {
 	c, _ := model.Preset(rapid.SampledFrom(model.Presets()).Draw(t, "preset"))
-	c.Nodes, c.Topology = 24, rapid.SampledFrom(shapes()).Draw(t, "shape")
+	c.Topology = rapid.SampledFrom(shapes()).Draw(t, "shape")
+	c.Nodes = 24
 	c.Switch.Buffer = rapid.SampledFrom([]model.Bytes{c.Switch.Buffer, 4096, 32 << 10}).Draw(t, "buffer")
 	for _, node := range rapid.SliceOfN(rapid.IntRange(0, 23), 0, 6).Draw(t, "slow nodes") {
 		spec := c.Node
@@ -30,7 +31,8 @@ func drawCluster(t *rapid.T) *model.Cluster {
 
 // drawTraffic returns messages in the order of their times, with one stream for each pair of nodes.
 func drawTraffic(t *rapid.T, sizes ...int64) []probe {
-	senders, apart := rapid.SampledFrom([]int{2, 24}).Draw(t, "senders"), rapid.SampledFrom([]sim.Time{us / 100, us / 10}).Draw(t, "apart")
+	senders := rapid.SampledFrom([]int{2, 24}).Draw(t, "senders")
+	apart := rapid.SampledFrom([]sim.Time{us / 100, us / 10}).Draw(t, "apart")
 	traffic := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) probe {
 		p := probe{
 			from: rapid.IntRange(0, senders-1).Draw(t, "from"), to: 5 * rapid.IntRange(0, 4).Draw(t, "to"),
@@ -130,7 +132,8 @@ func capacity(m *model.Machine, spells []*spell, links []model.LinkID, from, unt
 			rate, free := cmp.Or(healthy[id], m.Cluster().Link.Bandwidth), 1.0
 			for _, s := range spells {
 				if s.link == id && s.from <= at && at < s.until {
-					rate, free = min(rate, cmp.Or(s.Bandwidth, rate)), free*float64(1-s.Load)
+					rate = min(rate, cmp.Or(s.Bandwidth, rate))
+					free *= float64(1 - s.Load)
 				}
 			}
 			least = min(least, rate*model.Bandwidth(free))
@@ -149,7 +152,8 @@ func TestNoTransferBeatsItsPathOrACut(t *testing.T) {
 		// When a rate changes, a link ends the train in hand, and each buffer on the way may be full.
 		var train, buffer float64
 		if len(spells) > 0 {
-			train, buffer = float64(len(spells))*float64(c.Switch.Buffer+32<<10)/2, 2*float64(c.Switch.Buffer+32<<10)
+			train = float64(len(spells)) * float64(c.Switch.Buffer+32<<10) / 2
+			buffer = 2 * float64(c.Switch.Buffer+32<<10)
 		}
 		onLink := map[model.LinkID][]*probe{}
 		for _, p := range carry(t, m, traffic) {
@@ -166,7 +170,9 @@ func TestNoTransferBeatsItsPathOrACut(t *testing.T) {
 			var last sim.Time
 			for _, p := range slices.Backward(probes) {
 				mtu := int64(c.Node.Adapters[0].Ports[0].MTU)
-				bytes, wire, last = bytes+p.bytes, wire+p.bytes+(p.bytes+mtu-1)/mtu*int64(c.Link.Header), max(last, p.arrived)
+				wire = wire + p.bytes + (p.bytes+mtu-1)/mtu*int64(c.Link.Header)
+				bytes += p.bytes
+				last = max(last, p.arrived)
 				if most := capacity(m, spells, []model.LinkID{id}, p.at, last); float64(bytes) > most+train {
 					t.Fatalf("%d bytes crossed link %d from %v to %v, in which it carries %.0f", bytes, id, p.at, last, most)
 				}
@@ -185,7 +191,8 @@ func TestLossesEndEachMessageOnceAndLeakNoCredit(t *testing.T) {
 		drawSpells(t, m, traffic, []model.Impairment{{Down: true, Cause: "down"}, {Loss: 0.3, Cause: "loss"}})
 		late := traffic[0]
 		late.bytes, late.at = mib, sim.Second
-		after, fresh := carry(t, m, append(traffic, late)), carry(t, build(t, c, model.Config{}), []probe{late})
+		after := carry(t, m, append(traffic, late))
+		fresh := carry(t, build(t, c, model.Config{}), []probe{late})
 		if got := after[len(traffic)]; got.arrived != fresh[0].arrived {
 			t.Fatalf("a message takes %v ps after the faults, and %v on a new machine", got.took(), fresh[0].took())
 		}

@@ -70,7 +70,8 @@ func (c *Core) Lend(to *Core, n int64) {
 	own := &all[c.index]
 	i := own.find(to)
 	if i < 0 {
-		i, own.loans = len(own.loans), append(own.loans, loan{to: to.index})
+		i = len(own.loans)
+		own.loans = append(own.loans, loan{to: to.index})
 	}
 	own.loans[i].count++
 	own.loans[i].fresh = min(float32(c.written)/float32(max(n, 1)), 1)

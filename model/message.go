@@ -65,14 +65,22 @@ func (n *Node) Send(msg *Message, r Receiver, tr *Transfer, t sim.Time) {
 	if tr.Bytes > mtu {
 		packets = (tr.Bytes + mtu - 1) / mtu
 	}
-	msg.machine, msg.receiver, msg.key, msg.stream = m, r, n.source.Next(), tr.Stream
+	msg.key = n.source.Next()
+	msg.machine = m
+	msg.receiver = r
+	msg.stream = tr.Stream
 	header := int64(m.cluster.Link.Header)
 	wire := max(tr.Bytes+packets*header, 1)
 	if tr.Ack {
 		wire = 0
 	}
 	msg.tail, msg.via, msg.wire, msg.vl = 0, noLink, uint16(wire), 0
-	msg.at, msg.from, msg.to, msg.sw, msg.address, msg.cell = atSender, tr.From, tr.To, to.sw, to.address, to.cell
+	msg.at = atSender
+	msg.from = tr.From
+	msg.sw = to.sw
+	msg.address = to.address
+	msg.cell = to.cell
+	msg.to = tr.To
 	m.track(msg, 1)
 	if m.recorder != nil {
 		m.recorder.launch(n, msg, tr.Bytes, t)

@@ -38,7 +38,8 @@ func (o *output) open(p *sim.Partition, t *train, start sim.Time) {
 	if o.state.to != atReceiver {
 		ahead := o.machine.trains.Get(p.Lane())
 		*ahead = train{msg: t.msg, flow: t.flow, vl: t.vl, open: true}
-		o.opening.ahead, o.opening.aheadCell = ahead, o.forward(p, ahead, start)
+		o.opening.aheadCell = o.forward(p, ahead, start)
+		o.opening.ahead = ahead
 	}
 	switch {
 	case t.via == noLink:
@@ -110,7 +111,12 @@ type closing train
 
 func (c *closing) Fire(p *sim.Partition) {
 	t, m := c.next, c.msg.machine
-	t.open, t.bytes, t.tail, t.owed, t.first, t.last = false, c.bytes, c.tail, c.owed, c.first, c.last
+	t.open = false
+	t.bytes = c.bytes
+	t.tail = c.tail
+	t.owed = c.owed
+	t.first = c.first
+	t.last = c.last
 	m.trains.Put(p.Lane(), (*train)(c))
 	o := m.output(t.link)
 	if o.opening.train == t {

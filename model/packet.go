@@ -109,7 +109,8 @@ func (o *output) slipStart(now sim.Time) sim.Time {
 // slip returns when a lone packet starts within the train, and makes the link up for it afterwards.
 func (o *output) slip(p *sim.Partition, busy sim.Time) sim.Time {
 	start := o.slipStart(p.Now())
-	o.nextSlip, o.slipEnd = max(p.Now(), o.sending.from)+busy*sim.Time(o.inputs.count+2), start+busy
+	o.nextSlip = max(p.Now(), o.sending.from) + busy*sim.Time(o.inputs.count+2)
+	o.slipEnd = start + busy
 	if o.opening.train == nil {
 		o.state.freeAt += busy
 		return start

@@ -51,7 +51,8 @@ func (m *Machine) Record(t *timeline.Timeline, core func(rank int) *Core) {
 	}
 	for rank := range t.Ranks {
 		c := core(rank)
-		m.recorder.ranks[c], m.recorder.nodes[c.node] = rank, true
+		m.recorder.ranks[c] = rank
+		m.recorder.nodes[c.node] = true
 		t.Ranks[rank].Node, t.Ranks[rank].Host = c.node.Index(), c.node.Name()
 	}
 }
@@ -126,10 +127,16 @@ func (r *recorder) launch(n *Node, msg *Message, bytes int64, at sim.Time) {
 	}
 	if asked, ok := r.requests[handover{n, at}]; ok {
 		delete(r.requests, handover{n, at})
-		m.Origin, m.Posted, m.From, m.To = timeline.ByRank, asked.posted, asked.from, asked.to
+		m.Origin = timeline.ByRank
+		m.Posted = asked.posted
+		m.From = asked.from
+		m.To = asked.to
 	} else if r.landing != timeline.NoMessage {
 		before := &r.Messages[r.landing]
-		m.Origin, m.After, m.From, m.To = timeline.ByAdapter, r.landing, before.To, before.From
+		m.Origin = timeline.ByAdapter
+		m.After = r.landing
+		m.From = before.To
+		m.To = before.From
 		if before.Lost {
 			m.From, m.To = before.From, before.To
 		}
@@ -154,7 +161,9 @@ func (r *recorder) land(p *sim.Partition, msg *Message, lost bool) {
 	}
 	delete(r.flights, msg)
 	m := &r.Messages[f.id]
-	m.Arrived, m.Ideal, m.Lost = p.Now(), min(f.latency+f.slowest, p.Now()-m.Launched), lost
+	m.Arrived = p.Now()
+	m.Ideal = min(f.latency+f.slowest, p.Now()-m.Launched)
+	m.Lost = lost
 	r.landing = f.id
 	if !lost {
 		r.landedOn = &msg.machine.nodes[msg.machine.ports[msg.to].node]

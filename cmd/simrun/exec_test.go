@@ -79,7 +79,8 @@ func defaultSymbols(path string) (names []string) {
 }
 
 func (u *user) compareLibraries(t *testing.T) {
-	ours, theirs := defaultSymbols(u.library(t)), defaultSymbols(strings.TrimSpace(u.run(t, 0, "cc", "-print-file-name=libibverbs.so.1")))
+	ours := defaultSymbols(u.library(t))
+	theirs := defaultSymbols(strings.TrimSpace(u.run(t, 0, "cc", "-print-file-name=libibverbs.so.1")))
 	if len(theirs) < 146 || slices.ContainsFunc(theirs, func(name string) bool { return !slices.Contains(ours, name) }) {
 		t.Errorf("we export %v,\nand the system's library, which should be rdma-core 44, %v", ours, theirs)
 	}

@@ -308,7 +308,8 @@ func (m *mpiUser) runApplications(t *testing.T) {
 
 	melt := strings.Fields("lmp -in /usr/share/lammps/examples/melt/in.melt -log none")
 	figures := regexp.MustCompile(`(?s)\nStep .*\n +250 [^\n]*`)
-	want, got := figures.FindString(m.run(t, 0, slices.Concat(stockMpirun, melt)...)), figures.FindString(m.run(t, 0, slices.Concat(simulated, melt)...))
+	want := figures.FindString(m.run(t, 0, slices.Concat(stockMpirun, melt)...))
+	got := figures.FindString(m.run(t, 0, slices.Concat(simulated, melt)...))
 	if got != want || want == "" {
 		t.Errorf("LAMMPS prints%s\nand under mpirun%s", got, want)
 	}

@@ -70,7 +70,9 @@ func (u *user) leaveNothing(t *testing.T) {
 			other = "exit 0"
 		}
 		cmd := u.command(t, u.simrun, "exec", u.scenario(""), "--grace", "0.1", "--", "sh", "-c", script+" read x; "+ending.last, ":", "sh", "-c", script+other)
-		before, input, lines := names(), must(cmd.StdinPipe()), bufio.NewScanner(must(cmd.StdoutPipe()))
+		before := names()
+		input := must(cmd.StdinPipe())
+		lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 		must(0, cmd.Start())
 		var pids []int
 		for len(pids) < 6 && lines.Scan() {

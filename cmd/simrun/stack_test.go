@@ -143,7 +143,8 @@ func (s *stack) runOpenMPI(t *testing.T) {
 }
 
 func (s *stack) allreduce(t *testing.T, compiler string) {
-	program, traffic := s.compile(t, compiler, "allreduce.c"), filepath.Join(s.home, "traffic.csv")
+	program := s.compile(t, compiler, "allreduce.c")
+	traffic := filepath.Join(s.home, "traffic.csv")
 	output := s.run(t, 0, s.simrun, "mpirun", s.scenario(s.cluster+"job: {ranks_per_node: 2}"), "--verbs", "--traffic", traffic, "--", program)
 	shows(t, output, 4, `^rank ([01] of 4 on node0|[23] of 4 on node1): 0 wrong$`)
 	if text := string(must(os.ReadFile(traffic))); !regexp.MustCompile(`(?m)^[01],[23],verbs,\d+,\d{6,}$`).MatchString(text) {

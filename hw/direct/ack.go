@@ -46,7 +46,8 @@ func (n *Network) RemovePort(id model.PortID) { n.resender.removed[id] = n.resen
 // needsAcks reports whether the way back of an attempt can lose one. Elsewhere they would change nothing that matters.
 func (s *stream) needsAcks(a *attempt) bool {
 	if s.checkedRail != 1+a.rail {
-		s.checkedRail, s.unsafeReturn = 1+a.rail, s.sender.lane.world.Machine().MayLose(a.transfer.To, a.transfer.From)
+		s.unsafeReturn = s.sender.lane.world.Machine().MayLose(a.transfer.To, a.transfer.From)
+		s.checkedRail = 1 + a.rail
 	}
 	return s.unsafeReturn
 }
@@ -55,10 +56,13 @@ func (s *stream) needsAcks(a *attempt) bool {
 func (k *ack) send(p *sim.Partition) {
 	s := k.stream
 	rail, world := s.rails()[k.rail], s.sender.lane.world
-	near, far := world.Port(int(s.sender.rank), rail.From), world.Port(int(s.receiver.rank), rail.To)
-	from, tr := s.receiver, model.Transfer{From: far, To: near, Bytes: replySize, MTU: rail.MTU, Stream: s.id | replyStream, Ack: true}
+	near := world.Port(int(s.sender.rank), rail.From)
+	far := world.Port(int(s.receiver.rank), rail.To)
+	from := s.receiver
+	tr := model.Transfer{From: far, To: near, Bytes: replySize, MTU: rail.MTU, Stream: s.id | replyStream, Ack: true}
 	if k.repeats {
-		from, tr = s.sender, model.Transfer{From: near, To: far, Bytes: messaging.HeaderSize, MTU: rail.MTU, Stream: s.id}
+		from = s.sender
+		tr = model.Transfer{From: near, To: far, Bytes: messaging.HeaderSize, MTU: rail.MTU, Stream: s.id}
 	}
 	from.host.Core.Node().Send(&k.message, k, &tr, p.Now())
 }

@@ -72,7 +72,8 @@ func (p program) Progress() (bool, error) { return p() }
 
 // carry posts all sends at once, runs until nothing more can happen, and checks what has arrived.
 func (p *pair) carry(messages []message) {
-	p.sent, p.received = slices.Repeat([]sim.Time{-1}, len(messages)), slices.Repeat([]sim.Time{-1}, len(messages))
+	p.sent = slices.Repeat([]sim.Time{-1}, len(messages))
+	p.received = slices.Repeat([]sim.Time{-1}, len(messages))
 	buffers := make([][]byte, len(messages))
 	p.world.Start(func(rank int) host.Program {
 		if rank == 0 {

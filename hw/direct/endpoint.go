@@ -51,7 +51,11 @@ func (e *Endpoint) Recv(id host.RequestID, tag, mask host.Tag, buf host.Buffer) 
 	switch {
 	case !e.unexpected.Empty() && e.claim(id, tag, mask, buf):
 	case !e.hasOnly && (e.backlog == nil || e.backlog.posted.Empty()):
-		e.only.tag, e.only.mask, e.only.id, e.only.buf, e.hasOnly = tag, mask, id, buf, true
+		e.only.tag = tag
+		e.only.mask = mask
+		e.only.id = id
+		e.only.buf = buf
+		e.hasOnly = true
 	default:
 		e.posted().Push(e.newEntry(tag, mask, request{id: id, buf: buf}))
 	}
@@ -173,7 +177,11 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 		}
 		// A size for the only receive is most of all traffic, and needs no queueing.
 		if env.kind == eager && env.transfer == nil && env.marks&^remote == 0 && e.awaitsOnly(env.tag) && e.lane.Arrived == nil {
-			c.ID, c.Tag, c.Size, c.Room, e.hasOnly = e.only.id, env.tag, env.size, e.only.buf.Len(), false
+			c.Room = e.only.buf.Len()
+			c.ID = e.only.id
+			c.Tag = env.tag
+			c.Size = env.size
+			e.hasOnly = false
 			if env.marks == remote {
 				e.host.ChargeRemoteReceive(int(c.Tag.Source), c.Size)
 			} else {
@@ -186,7 +194,10 @@ func (e *Endpoint) Poll(c *host.Completion) (bool, error) {
 		e.lane.envelopes.Put(env)
 	}
 	en := e.completed.First()
-	c.ID, c.Tag, c.Size, c.Room = en.Value.id, en.Tag, en.Value.size, en.Value.buf.Len()
+	c.Room = en.Value.buf.Len()
+	c.ID = en.Value.id
+	c.Tag = en.Tag
+	c.Size = en.Value.size
 	e.completed.Remove(en)
 	e.lane.entries.Put(en)
 	return true, nil

@@ -59,7 +59,12 @@ func (e *Endpoint) newEnvelope(k kind, to int, size int64, t *transfer) *envelop
 }
 
 func (env *envelope) address(k kind, from *Endpoint, to int, size int64, t *transfer) {
-	env.to, env.transfer, env.size, env.kind, env.number, env.marks = &from.lane.endpoints[to], t, size, k, 0, 0
+	env.to = &from.lane.endpoints[to]
+	env.transfer = t
+	env.size = size
+	env.kind = k
+	env.number = 0
+	env.marks = 0
 }
 
 // post sends an envelope with so many bytes of payload, at the rank's own time.

@@ -9,7 +9,9 @@ import (
 // the ring, but a lack of them delays only the next message, or the completion of this one.
 func (e *Endpoint) sendFragments(id host.RequestID, to int, tag host.Tag, buf host.Buffer, mode host.SendMode, route *Route) (done bool) {
 	t, held := e.keep(buf.Bytes()), false
-	t.data, t.missing, t.receive = host.Sized(buf.Len()), buf.Len(), nil
+	t.data = host.Sized(buf.Len())
+	t.missing = buf.Len()
+	t.receive = nil
 	if messaging.Paced(mode) {
 		t.receipt = e.more().window.Count(int(e.rank), to)
 		held = t.receipt != 0 && e.more().window.Hold(to, t.receipt, mode, id)

@@ -83,7 +83,9 @@ type lane struct {
 func NewNetwork(w *emu.World, r Router) *Network {
 	k := w.Machine().Kernel
 	n := &Network{world: w, router: r, endpoints: sim.Table[Endpoint](w.Size())}
-	envelopes, entries, transfers := sim.NewPool[envelope](k), sim.NewPool[entry](k), sim.NewPool[transfer](k)
+	envelopes := sim.NewPool[envelope](k)
+	entries := sim.NewPool[entry](k)
+	transfers := sim.NewPool[transfer](k)
 	lanes := make([]lane, k.Lanes())
 	n.lanes = lanes
 	for i := range lanes {
@@ -105,7 +107,9 @@ func NewNetwork(w *emu.World, r Router) *Network {
 		}
 	}
 	sim.Fill(k, n.endpoints, func(rank int, e *Endpoint) {
-		e.lane, e.host, e.rank = &lanes[w.Node(rank).Partition().Lane()], w.Host(rank), int32(rank)
+		e.lane = &lanes[w.Node(rank).Partition().Lane()]
+		e.host = w.Host(rank)
+		e.rank = int32(rank)
 	})
 	return n
 }

@@ -16,7 +16,9 @@ func (n *Network) Resend(p RetryPolicy) {
 	attempts := sim.NewPool[attempt](n.world.Machine().Kernel)
 	acks := sim.NewPool[ack](n.world.Machine().Kernel)
 	for i := range n.lanes {
-		n.lanes[i].streams, n.lanes[i].attempts, n.lanes[i].acks = map[uint64]*stream{}, attempts.Stock(i), acks.Stock(i)
+		n.lanes[i].streams = map[uint64]*stream{}
+		n.lanes[i].attempts = attempts.Stock(i)
+		n.lanes[i].acks = acks.Stock(i)
 	}
 }
 
@@ -88,7 +90,9 @@ func (s *stream) newAttempt(env *envelope, tr *model.Transfer, at sim.Time) *att
 	node := s.sender.host.Core.Node()
 	if a.rail != int(env.rail()) {
 		rail := s.rails()[a.rail]
-		a.transfer.From, a.transfer.To, a.transfer.MTU = node.Port(rail.From), s.sender.lane.world.Port(int(s.receiver.rank), rail.To), rail.MTU
+		a.transfer.From = node.Port(rail.From)
+		a.transfer.To = s.sender.lane.world.Port(int(s.receiver.rank), rail.To)
+		a.transfer.MTU = rail.MTU
 	}
 	return a
 }

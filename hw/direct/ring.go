@@ -70,7 +70,8 @@ func (r *ring) full(now sim.Time) bool {
 	for free < len(r.vacated) && r.vacated[free] <= now {
 		free++
 	}
-	r.vacated, r.used = slices.Delete(r.vacated, 0, free), r.used-int32(free)
+	r.vacated = slices.Delete(r.vacated, 0, free)
+	r.used -= int32(free)
 	if r.used <= r.slots {
 		return false
 	}

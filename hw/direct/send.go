@@ -71,6 +71,9 @@ func (e *Endpoint) sendToSelf(id host.RequestID, tag host.Tag, buf host.Buffer, 
 // keep copies an eager payload, as its sender may reuse the buffer at once.
 func (e *Endpoint) keep(payload []byte) *transfer {
 	t := e.lane.transfers.Get()
-	t.payload, t.rendezvous, t.receipt, t.credits = append(t.payload[:0], payload...), false, 0, 0
+	t.payload = append(t.payload[:0], payload...)
+	t.rendezvous = false
+	t.receipt = 0
+	t.credits = 0
 	return t
 }

@@ -11,7 +11,8 @@ import (
 
 func TestStripesCoverAMessageInProportionToTheRates(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		size, rates := rapid.Int64Range(0, 1<<44).Draw(t, "size"), rapid.SliceOfN(rapid.Int64Range(1, 1.2e6), 1, 32).Draw(t, "rates")
+		size := rapid.Int64Range(0, 1<<44).Draw(t, "size")
+		rates := rapid.SliceOfN(rapid.Int64Range(1, 1.2e6), 1, 32).Draw(t, "rates")
 		var total, covered int64
 		for _, rate := range rates {
 			total += rate

@@ -15,7 +15,9 @@ func (j *Job) AddSchedule(spec *workload.Spec, t Task, ranks int) error {
 	if err != nil {
 		return err
 	}
-	spec.Kind, spec.Script, spec.Request.SizesOnly = workload.Scripted, s, j.Backend == scenario.Sim
+	spec.Kind = workload.Scripted
+	spec.Script = s
+	spec.Request.SizesOnly = j.Backend == scenario.Sim
 	switch {
 	case s.Ranks() > ranks:
 		return j.Errorf(t.Key("file"), "the schedule has %d ranks, and the job only %d; add nodes or slots", s.Ranks(), ranks)

@@ -97,7 +97,8 @@ func (j *Job) Spec(t Task, ranks int) workload.Spec {
 	case scenario.Bandwidth:
 		spec.Kind = workload.Bandwidth
 	case scenario.Program:
-		spec.Kind, spec.Application = workload.Program, j.application(t, ranks)
+		spec.Application = j.application(t, ranks)
+		spec.Kind = workload.Program
 	case scenario.MPIRun, scenario.Exec:
 		spec.Kind, spec.Application = workload.Program, j.Guest
 	case scenario.Compute:

@@ -62,7 +62,8 @@ func AuditPrograms(run *result.Run, ledgers []mpi.Ledger) {
 		return
 	}
 	if err := mpi.Audit(ledgers); err != nil {
-		run.Outcome, run.Errors = result.OutcomeError, slices.Insert(run.Errors, 0, result.Error{Message: err.Error()})
+		run.Errors = slices.Insert(run.Errors, 0, result.Error{Message: err.Error()})
+		run.Outcome = result.OutcomeError
 	}
 }
 

@@ -60,7 +60,8 @@ func run() (err error) {
 	var comparisons []comparison
 	for _, r := range rows {
 		if c := b.compare(ctx, r); ctx.Err() == nil {
-			comparisons, err = append(comparisons, c), errors.Join(err, c.err)
+			comparisons = append(comparisons, c)
+			err = errors.Join(err, c.err)
 		}
 	}
 	return errors.Join(err, b.report(os.Stdout, comparisons), context.Cause(ctx))

@@ -31,7 +31,9 @@ type contender struct {
 func (c *contender) command(ctx context.Context) (output []byte, state *os.ProcessState, err error) {
 	var complaint bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, append(os.Environ(), c.env...), &complaint
+	cmd.Env = append(os.Environ(), c.env...)
+	cmd.Dir = c.dir
+	cmd.Stderr = &complaint
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // Launchers then end their ranks.
 	cmd.WaitDelay = 5 * time.Second
 	if output, err = cmd.Output(); err != nil {

@@ -51,7 +51,8 @@ func (b *bench) simGrid(ranks, allreduces int) side {
 		for node := range ranks {
 			names = fmt.Appendf(names, "n%d\n", node)
 		}
-		hosts, platform := filepath.Join(b.scratch, "hosts"), filepath.Join(b.scratch, "platform.xml")
+		hosts := filepath.Join(b.scratch, "hosts")
+		platform := filepath.Join(b.scratch, "platform.xml")
 		err = errors.Join(err, os.WriteFile(hosts, names, 0o600), os.WriteFile(platform, simGridPlatform, 0o600))
 		return []contender{{name: "SimGrid", dir: b.scratch, argv: []string{
 			"smpirun", "-no-privatize", "-np", strconv.Itoa(ranks), "-platform", platform, "-hostfile", hosts,

@@ -25,7 +25,10 @@ func (b *bench) rows() []row {
 		}
 		return full
 	}
-	nodes4k, nodes64k, nodes1m, nodesAlltoall := size(4096, 64), size(65536, 128), size(16384, 4), size(512, 16)
+	nodes4k := size(4096, 64)
+	nodes64k := size(65536, 128)
+	nodes1m := size(16384, 4)
+	nodesAlltoall := size(512, 16)
 	const ranksPerNode1m = 64
 	speed4k := fmt.Sprintf(`
 cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [64, 64]}}
@@ -105,7 +108,8 @@ func (b *bench) simulated(scenario string, cores int) side {
 	return func(context.Context) ([]contender, error) {
 		c, err := b.run(scenario)
 		if cores > 0 {
-			c.name, c.env = fmt.Sprintf("simrun, GOMAXPROCS=%d", cores), []string{"GOMAXPROCS=" + strconv.Itoa(cores)}
+			c.name = fmt.Sprintf("simrun, GOMAXPROCS=%d", cores)
+			c.env = []string{"GOMAXPROCS=" + strconv.Itoa(cores)}
 		}
 		return []contender{c}, err
 	}
@@ -181,7 +185,8 @@ workload: [{op: program, name: %s, bytes: %d, warmup: 1}]`, op, bytes))
 		if op == "pingpong" {
 			parts *= 2
 		}
-		c.argv[0], c.env = filepath.Join(b.scratch, "mpibench-simrun"), []string{"MPIBENCH_CALLS=" + strconv.Itoa(calls)}
+		c.argv[0] = filepath.Join(b.scratch, "mpibench-simrun")
+		c.env = []string{"MPIBENCH_CALLS=" + strconv.Itoa(calls)}
 		c.micros = func(output []byte) (float64, error) {
 			row, err := onlyRow(output)
 			return row.Avg / float64(parts), err

@@ -142,7 +142,8 @@ job: {ranks_per_node: 1}
 workload: [{op: bandwidth, bytes: 512KiB, window: 16}]
 faults: [{kind: packet_loss, rate: 1%}]`
 	const seeds, timeout = 21, 67000 * result.Microsecond
-	sim, emu := spansOverSeeds(t, "sim", text, seeds)[seeds/2], spansOverSeeds(t, "emu", text, seeds)[seeds/2]
+	sim := spansOverSeeds(t, "sim", text, seeds)[seeds/2]
+	emu := spansOverSeeds(t, "emu", text, seeds)[seeds/2]
 	if apart(sim, emu) > 0.1 || sim > timeout/10 {
 		t.Errorf("the median span is %v on sim and %v on emu", sim, emu)
 	}
@@ -253,7 +254,8 @@ func TestSimAndEmuAgreeOnDrawnLossInTheMedian(t *testing.T) {
 		d.messages, d.bytes, d.nodes = d.messages/10, d.bytes/10, d.nodes/4
 		text, _ := d.job()
 		text += fmt.Sprintf("faults: [{kind: packet_loss, rate: %s}]", d.pick("0.01%", "0.1%", "1%"))
-		sim, emu := spansOverSeeds(t, "sim", text, seeds), spansOverSeeds(t, "emu", text, seeds)
+		sim := spansOverSeeds(t, "sim", text, seeds)
+		emu := spansOverSeeds(t, "emu", text, seeds)
 		t.Logf("the medians are %.1f%% apart", 100*apart(sim[seeds/2], emu[seeds/2]))
 		if max(sim[low], emu[low]) > min(sim[high], emu[high])*11/10 {
 			t.Errorf("the spans are %v on sim and %v on emu:\n%s", sim, emu, text)

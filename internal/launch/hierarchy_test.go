@@ -34,7 +34,8 @@ func TestFanInAndFanOutAreIndependentAtEveryLevel(t *testing.T) {
 			"allreduce": "coll.radix_fanin: 5, coll.radix_fanout: 5, coll.order_reduction_tree: 2, coll.radix_read_tree: 4",
 		} {
 			run := simulate(t, backend.Options{Traffic: true}, "cluster: %s\nparams: {%s}\nworkload: [{op: %s, algorithm: hierarchical}]", cluster, params, op)
-			in, out := edges(run, func(f result.Flow) bool { return f.Src > f.Dst }), edges(run, func(f result.Flow) bool { return f.Src < f.Dst })
+			in := edges(run, func(f result.Flow) bool { return f.Src > f.Dst })
+			out := edges(run, func(f result.Flow) bool { return f.Src < f.Dst })
 			if in != heapOf2 || out != heapOf4 || run.Rows[0].Messages != 10 {
 				t.Errorf("%s on %s goes up %s and down %s, in %d messages", op, cluster, in, out, run.Rows[0].Messages)
 			}

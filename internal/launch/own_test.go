@@ -42,7 +42,8 @@ cluster: {nodes: 6}
 job: {ranks_per_node: 1}
 params: {coll.radix_fanin: 2, coll.network.radix_fanout: 4, %s}
 workload: [{op: barrier, algorithm: %s}]`, level, name)
-		in, out := edges(run, func(f result.Flow) bool { return f.Src > f.Dst }), edges(run, func(f result.Flow) bool { return f.Src < f.Dst })
+		in := edges(run, func(f result.Flow) bool { return f.Src > f.Dst })
+		out := edges(run, func(f result.Flow) bool { return f.Src < f.Dst })
 		if in != "1>0 2>0 3>1 4>1 5>2" || out != "0>1 0>2 0>3 0>4 1>5" {
 			t.Errorf("%s goes up %s and down %s", name, in, out)
 		}

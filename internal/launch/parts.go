@@ -47,7 +47,8 @@ func runParts(ctx context.Context, j *backend.Job) *result.Run {
 		if part.JobRanks != nil {
 			renumber(run.Traffic, part.JobRanks)
 		}
-		all.Rows, all.Traffic = append(all.Rows, run.Rows...), append(all.Traffic, run.Traffic...)
+		all.Rows = append(all.Rows, run.Rows...)
+		all.Traffic = append(all.Traffic, run.Traffic...)
 		all.Outcome, all.Errors, all.Counters = run.Outcome, run.Errors, run.Counters
 		all.Digest += run.Digest
 		all.Warn(run.Warnings...)

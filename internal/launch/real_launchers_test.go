@@ -74,7 +74,8 @@ func (l launcher) write(text string) string {
 }
 
 func (l launcher) oneNodeSendsAsSimDoes() {
-	onSim, onReal := filepath.Join(l.TempDir(), "sim.csv"), filepath.Join(l.TempDir(), "real.csv")
+	onSim := filepath.Join(l.TempDir(), "sim.csv")
+	onReal := filepath.Join(l.TempDir(), "real.csv")
 	l.run(2, "one-node", "--traffic", onReal)
 	err := exec.Command(l.simrun, "run", "one-node", "--traffic", onSim).Run()
 	want, _ := os.ReadFile(onSim)

@@ -25,7 +25,9 @@ func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choi
 
 func drawCollective(seed int, ops []schedule.Op, mostNodes, mostCores int) drawn {
 	r := rand.New(rand.NewPCG(uint64(seed), 0))
-	nodes, sockets, cores := 1+r.IntN(mostNodes), 1+r.IntN(2), 2+r.IntN(mostCores-1)
+	nodes := 1 + r.IntN(mostNodes)
+	sockets := 1 + r.IntN(2)
+	cores := 2 + r.IntN(mostCores-1)
 	d := drawn{Rand: r, ranks: nodes * sockets * cores, op: oneOf(r, ops...)}
 	d.job = fmt.Sprintf("cluster: {preset: %s, nodes: %d, node: {sockets: %d, cores_per_socket: %d}}\njob: {map_by: %s}\nparams: {coll.radix_fanin: %d, coll.radix_fanout: %d}",
 		oneOf(r, "ib-edr", "ib-hdr", "roce-100", "opa-100"), nodes, sockets, cores, oneOf(r, "core", "socket", "node"), 2+r.IntN(7), 2+r.IntN(7))
@@ -79,7 +81,8 @@ func TestSizesAloneTakeAsLongAsData(t *testing.T) {
 		if seed%2 == 0 { // long enough to skip laps, which emu never does, on cores that get in each other's way
 			backends = append(backends, "emu")
 			d = drawCollective(seed, []schedule.Op{schedule.Bcast, schedule.Reduce, schedule.Allreduce}, 1, 12)
-			bytes, algorithm = 4*(1<<19+d.IntN(1<<19)), coll.Hierarchical
+			bytes = 4 * (1<<19 + d.IntN(1<<19))
+			algorithm = coll.Hierarchical
 		}
 		const keys = "algorithm: %s, bytes: %d, data: %s"
 		text := d.text("sim", keys, algorithm, bytes, "none")

@@ -73,7 +73,8 @@ func TestNoSkippedLapLosesOrMultipliesADisturbance(t *testing.T) {
 		"cluster: {nodes: 2, noise: {jitter: 0.5}}",
 	} {
 		const text = "%s\njob: {ranks_per_node: 4}\nworkload: [{op: bcast, algorithm: hierarchical, bytes: 3MiB%s}]"
-		sized, carried := rowOf(t, text, disturbance, ", data: none"), rowOf(t, text, disturbance, ", data: verify")
+		sized := rowOf(t, text, disturbance, ", data: none")
+		carried := rowOf(t, text, disturbance, ", data: verify")
 		emulated := rowOf(t, text+"\nbackend: emu", disturbance, "")
 		if sized.Span != carried.Span || !within(sized.Span, emulated.Span, 0.02) {
 			t.Errorf("%s\ntakes %v µs on sizes, %v with data and %v on emu", disturbance, sized.Span, carried.Span, emulated.Span)
@@ -105,7 +106,8 @@ job: {ranks_per_node: 3}
 workload: [{op: %s, algorithm: %s, bytes: %d, iterations: 20, sync: none, data: %s}]`
 			for _, algorithm := range settings.Algorithms(op) {
 				a := algorithm.Name
-				engine, replayed := rowOf(t, text, op, a, bytes, "none"), rowOf(t, text, op, a, bytes, "verify")
+				engine := rowOf(t, text, op, a, bytes, "none")
+				replayed := rowOf(t, text, op, a, bytes, "verify")
 				if engine.Span != replayed.Span || engine.Avg != replayed.Avg || engine.Messages != replayed.Messages {
 					t.Errorf("%s %s of %d bytes takes %v µs, and replayed %v", a, op, bytes, engine.Span, replayed.Span)
 				}

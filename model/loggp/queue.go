@@ -60,6 +60,7 @@ func (q *Queue[T]) wait(it sim.Entry[item[T]]) {
 		line.parked.Push(it)
 		return
 	}
-	line.leader, it.Key = it.Order, int64(line.Free())
+	it.Key = int64(line.Free())
+	line.leader = it.Order
 	q.heap.Push(it)
 }

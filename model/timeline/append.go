@@ -39,7 +39,10 @@ func (t *Timeline) Repeat(rank int, from sim.Time, times int64) {
 	spells := t.Ranks[rank].Spells
 	if n := len(spells); n > 0 && spells[n-1].From == from {
 		s, k := &spells[n-1], sim.Time(times)
-		s.Until, s.Moving, s.Paused, s.Bytes = from+(s.Until-from)*k, s.Moving*k, s.Paused*k, s.Bytes*times
+		s.Until = from + (s.Until-from)*k
+		s.Moving *= k
+		s.Paused *= k
+		s.Bytes *= times
 	}
 }
 
@@ -151,5 +154,8 @@ func (t *Timeline) Forget() {
 		track := &t.Ranks[i]
 		*track = Track{Node: track.Node, Host: track.Host, Spells: track.Spells[:0], Calls: track.Calls[:0], Arrivals: track.Arrivals[:0]}
 	}
-	t.Messages, t.labelled, t.records, t.Full = t.Messages[:0], 0, 0, false
+	t.Messages = t.Messages[:0]
+	t.labelled = 0
+	t.records = 0
+	t.Full = false
 }

@@ -30,7 +30,9 @@ func flat(s Shape, segment int64) *rule {
 
 func layered(socket, node, network Shape, segment int64) *rule {
 	r := flat(Shape{Algorithm: Hierarchical}, segment)
-	r.shapes[subgroup.Socket], r.shapes[subgroup.Node], r.shapes[subgroup.Network] = socket, node, network
+	r.shapes[subgroup.Socket] = socket
+	r.shapes[subgroup.Node] = node
+	r.shapes[subgroup.Network] = network
 	for _, level := range [...]subgroup.Level{subgroup.Socket, subgroup.Node, subgroup.Network} {
 		r.Levels = append(r.Levels, Level{Grouper: level.String(), Shape: r.shapes[level]})
 	}
@@ -47,7 +49,8 @@ func (g *Group) lookUpAuto() *autoSizes {
 		served := int64(-1) // the end of the last band that was found
 		for _, c := range classes {
 			if end := c.sizes[len(c.sizes)-1].most; end != served && traits.Within(c.most) {
-				found[op], served = joinSizes(found[op], c.sizes), end
+				found[op] = joinSizes(found[op], c.sizes)
+				served = end
 			}
 		}
 	}

@@ -91,7 +91,10 @@ func reorder(op schedule.Op, t *tree, root int) *schedule.Algorithm {
 	batches, buffered := (len(t.Order)+reorderBatch-1)/reorderBatch, root != 0 && !t.inOrder
 	stagingSpace, callerSpace, carryRound, firstBatch := schedule.In, schedule.Out, 0, 1
 	if op == schedule.Scatter {
-		stagingSpace, callerSpace, carryRound, firstBatch = schedule.Out, schedule.In, batches, 0
+		stagingSpace = schedule.Out
+		callerSpace = schedule.In
+		carryRound = batches
+		firstBatch = 0
 	}
 	return &schedule.Algorithm{
 		Op: op, Name: "reorder",
@@ -135,7 +138,8 @@ func permute(r *schedule.Round, order []int32, batch int, staging, caller schedu
 		for at+run < end && order[at+run] == order[at]+int32(run) {
 			run++
 		}
-		from, to := staging.Slice(int64(at)*block, int64(run)*block), caller.Slice(int64(order[at])*block, int64(run)*block)
+		from := staging.Slice(int64(at)*block, int64(run)*block)
+		to := caller.Slice(int64(order[at])*block, int64(run)*block)
 		if caller.Space == schedule.In {
 			from, to = to, from
 		}

@@ -58,7 +58,9 @@ func (p *Plan) switchesRefuse(level subgroup.Level, top bool) string {
 func (p *Plan) reduceInSwitches(s *engine.Subcollective) (done bool) {
 	call := aggregation.Call{Context: s.Tag.Context, Sequence: s.Tag.User, Members: s.Members, Ranks: s.Ranks, Index: s.Call.Rank}
 	if op := p.request.Op; op.Reduces() {
-		call.In, call.Out, call.Fold = s.In.Slice(0, s.Call.Bytes), s.Out, s.Reducer.Fold
+		call.In = s.In.Slice(0, s.Call.Bytes)
+		call.Out = s.Out
+		call.Fold = s.Reducer.Fold
 		if op == schedule.Reduce && s.Call.Rank != s.Call.Root {
 			call.Out = host.Buffer{}
 		}

@@ -145,9 +145,15 @@ func (o *Operation) describeTop(s *engine.Subcollective, at membership, stage in
 		o.describeGroup(s, at, up, p.segment)
 		s.In, s.Out = sent, received
 	case stage == packStage && packs:
-		s.Algorithm, s.Members, s.In, s.Out = &packing, nil, o.collected(ranks), sent
+		s.In = o.collected(ranks)
+		s.Algorithm = &packing
+		s.Members = nil
+		s.Out = sent
 	case stage == unpackStage && packs && alltoall:
-		s.Algorithm, s.Members, s.In, s.Out = &unpacking, nil, received, o.results(ranks)
+		s.Out = o.results(ranks)
+		s.Algorithm = &unpacking
+		s.Members = nil
+		s.In = received
 	default:
 		return false
 	}
@@ -167,7 +173,10 @@ func (p *Plan) repack(h host.Host, s *engine.Subcollective) {
 	if s.SizesOnly {
 		return
 	}
-	from, to, size, row := s.In.Bytes(), s.Out.Bytes(), p.request.Bytes, p.row()
+	from := s.In.Bytes()
+	to := s.Out.Bytes()
+	size := p.request.Bytes
+	row := p.row()
 	if s.Algorithm == &unpacking {
 		for _, sender := range p.tree.Order {
 			for at := int64(sender) * size; at < s.Out.Len(); at += row {

@@ -53,7 +53,8 @@ func (p *Plan) planLayers() error {
 		if planned[sub.Level] {
 			continue
 		}
-		planned[sub.Level], p.byLevel[sub.Level] = true, p.planLevel(sub.Level, false)
+		p.byLevel[sub.Level] = p.planLevel(sub.Level, false)
+		planned[sub.Level] = true
 		if p.cuts(sub.Level) {
 			p.planSlices(sub.Level)
 		}
@@ -198,7 +199,8 @@ func (p *Plan) blocksOf(sub *subgroup.Group) *schedule.Blocks {
 func newBlocks(starts []int32, block int64) *schedule.Blocks {
 	b := &schedule.Blocks{Offsets: make([]int64, len(starts)-1), Sizes: make([]int64, len(starts)-1)}
 	for i := range b.Sizes {
-		b.Offsets[i], b.Sizes[i] = int64(starts[i]-starts[0])*block, int64(starts[i+1]-starts[i])*block
+		b.Offsets[i] = int64(starts[i]-starts[0]) * block
+		b.Sizes[i] = int64(starts[i+1]-starts[i]) * block
 	}
 	if slices.Min(b.Sizes) == slices.Max(b.Sizes) {
 		return nil

@@ -80,7 +80,9 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 			name = "pairwise"
 		}
 	case "butterfly": // which pairs the ranks beyond a power of two in another way
-		name, c.radix, exact = "exchange", binary, bits.OnesCount(uint(p.group.size)) == 1
+		name = "exchange"
+		exact = bits.OnesCount(uint(p.group.size)) == 1
+		c.radix = binary
 	case "nonoverlapping":
 		if op == schedule.Allreduce {
 			// A reduce and a bcast by their own tables. The first has binomial at nearly all these sizes.
@@ -96,7 +98,8 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 	case "bruck":
 		c.radix = binary
 	}
-	c.algorithm, c.radixOut = p.group.settings.catalog.find(op, name), c.radix
+	c.algorithm = p.group.settings.catalog.find(op, name)
+	c.radixOut = c.radix
 	return c, exact
 }
 

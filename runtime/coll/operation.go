@@ -64,12 +64,17 @@ func (c *Comm) Start(o *Operation, p *Plan, a *Arguments) error {
 	r := c.rank
 	c.sequence++
 	r.started++
-	o.task, o.comm, o.plan, o.next, o.Arguments = task{}, c, p, nil, a
+	o.task = task{}
+	o.comm = c
+	o.plan = p
+	o.next = nil
+	o.Arguments = a
 	o.sequence, o.id = c.sequence, r.started
 	if p.segments > 1 {
 		m := o.extend()
 		_, depth := p.Segments()
-		m.oldest, m.window = 0, slices.Grow(m.window[:0], int(depth))[:depth]
+		m.oldest = 0
+		m.window = slices.Grow(m.window[:0], int(depth))[:depth]
 		clear(m.window)
 	}
 	r.engine.Host.Charge(host.Call, host.NoPeer, a.In.Len()+a.Out.Len())

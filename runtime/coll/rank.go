@@ -136,7 +136,8 @@ func (r *Rank) advance() (ended bool, err error) {
 		// A bank that a collective has just released starts its barrier, which may end at once.
 		again = r.engine.Released() && r.engine.Recycle()
 	}
-	r.fresh, r.sharing = false, r.sharing || r.engine.Recycling()
+	r.sharing = r.sharing || r.engine.Recycling()
+	r.fresh = false
 	return false, nil
 }
 

@@ -92,7 +92,10 @@ func (rc *recentCalls) add(o *Operation) {
 	if c == nil || c.state == replaying {
 		c = new(recentCall)
 	}
-	c.plan, c.comm, c.inPlace, c.state = o.plan, o.comm, o.InPlace, seenOnce
+	c.plan = o.plan
+	c.comm = o.comm
+	c.inPlace = o.InPlace
+	c.state = seenOnce
 	rc.calls[rc.oldest], rc.oldest = c, (rc.oldest+1)%len(rc.calls)
 }
 

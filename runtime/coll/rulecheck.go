@@ -118,7 +118,8 @@ func (s *Settings) resolveLevels(r *rule) *RuleError {
 		if groupers, err = subgroup.ParseGroupers(names); err != nil {
 			return badRule(key+"level", "%v", err)
 		}
-		level.Grouper, r.messages[groupers[i].Level] = groupers[i].String(), level.Messages
+		level.Grouper = groupers[i].String()
+		r.messages[groupers[i].Level] = level.Messages
 		if level.Algorithm == "" {
 			if len(level.Radix)+len(level.RadixOut) > 0 {
 				return badRule(key+"algorithm", "missing; name the algorithm that the radix is for")

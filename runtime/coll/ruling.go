@@ -19,7 +19,8 @@ func (r *rule) distance(g *Group) float64 {
 		return math.SmallestNonzeroFloat64
 	}
 	factor := func(a, b int) float64 { return float64(max(a, b)) / float64(min(a, b)) }
-	across, within := factor(r.Nodes, g.nodes()), factor(r.Ranks*g.nodes(), g.size*r.Nodes)
+	across := factor(r.Nodes, g.nodes())
+	within := factor(r.Ranks*g.nodes(), g.size*r.Nodes)
 	if max(across, within) > Reach {
 		return math.Inf(1)
 	}

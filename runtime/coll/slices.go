@@ -31,12 +31,15 @@ func (p *Plan) cuts(level subgroup.Level) bool {
 // planSlices gives a level its halves. There are as many slices as its smallest group can hold.
 func (p *Plan) planSlices(level subgroup.Level) {
 	s := &slicing{level: level, radix: p.byLevel[level][up].radix, count: algorithm.Slices(p.group.size)}
-	ledBy, outside, groups := map[int32]*subgroup.Group{}, int32(p.group.size), p.tree.Groups()
+	ledBy := map[int32]*subgroup.Group{}
+	outside := int32(p.group.size)
+	groups := p.tree.Groups()
 	for i, sub := range p.tree.Groups() {
 		if sub.Level == level {
 			s.count = min(s.count, algorithm.MostSlices(len(sub.Members), s.radix))
 			outside -= sub.Starts[len(sub.Members)] - sub.Starts[0]
-			ledBy[sub.Members[0]], groups = sub, p.tree.Groups()[i+1:]
+			groups = p.tree.Groups()[i+1:]
+			ledBy[sub.Members[0]] = sub
 		}
 	}
 	if outside > 0 {

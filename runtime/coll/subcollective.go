@@ -39,24 +39,41 @@ func (o *Operation) describe(t *task, segment int64, slot int) bool {
 func (o *Operation) describeWhole(s *engine.Subcollective) {
 	if choice := &o.plan.flat[1]; s.Template != &choice.call {
 		o.plan.describe(s)
-		s.Algorithm, s.Members, s.Call, s.Template = choice.algorithm, nil, choice.call, &choice.call
+		s.Algorithm = choice.algorithm
+		s.Members = nil
+		s.Call = choice.call
+		s.Template = &choice.call
 	}
 	o.sign(s, 0, 0)
-	s.Call.Rank, s.Call.InPlace, s.Call.InBlocks, s.Call.OutBlocks = int(o.comm.index), o.InPlace, o.InBlocks, o.OutBlocks
+	s.Call.Rank = int(o.comm.index)
+	s.Call.InPlace = o.InPlace
+	s.Call.InBlocks = o.InBlocks
+	s.Call.OutBlocks = o.OutBlocks
 }
 
 // describe fills in what all stages of a plan have in common.
 func (p *Plan) describe(s *engine.Subcollective) {
-	s.Ranks, s.Reducer, s.Piece, s.Ring, s.Template = p.group.ranks, p.request.Reducer, p.piece, nil, nil
+	s.Ranks = p.group.ranks
+	s.Reducer = p.request.Reducer
+	s.Piece = p.piece
+	s.Ring = nil
+	s.Template = nil
 	s.Tag.Context = uint32(p.signature)<<engine.SignatureShift | p.group.Context() | 1
-	s.Signature, s.SizesOnly, s.SkipLaps, s.Mode = p.signature, p.request.SizesOnly, p.skipsLaps(), p.mode
+	s.SkipLaps = p.skipsLaps()
+	s.Signature = p.signature
+	s.SizesOnly = p.request.SizesOnly
+	s.Mode = p.mode
 }
 
 // sign fills in what is the rank's own.
 func (o *Operation) sign(s *engine.Subcollective, segment int64, slot int) {
 	s.Request = o.request(slot)
-	s.Tag.User, s.Tag.Source = o.userTag(segment), uint32(o.comm.rank.engine.ID)
-	s.In, s.Out, s.Aliased, s.Counted = o.In, o.Out, o.InPlace, o.Counted
+	s.Tag.User = o.userTag(segment)
+	s.Tag.Source = uint32(o.comm.rank.engine.ID)
+	s.In = o.In
+	s.Out = o.Out
+	s.Aliased = o.InPlace
+	s.Counted = o.Counted
 }
 
 // advance runs the subcollective in a rank's workspace, which most leave to the engine.
@@ -182,7 +199,9 @@ func (p *Plan) levelCall(call *schedule.Call, kind schedule.Op, sub *subgroup.Gr
 		call.Bytes = p.row()
 	case kind == schedule.Alltoall:
 		ranks := standsFor(sub, index)
-		call.Bytes, call.InBlocks, call.OutBlocks = bytes*ranks*ranks, p.parcels[ranks], p.parcels[ranks]
+		call.Bytes = bytes * ranks * ranks
+		call.InBlocks = p.parcels[ranks]
+		call.OutBlocks = p.parcels[ranks]
 	default:
 		call.Bytes = p.block() * standsFor(sub, index)
 		if kind == schedule.Scatter || kind == schedule.ReduceScatter {
@@ -208,7 +227,8 @@ func (o *Operation) placeOperands(s *engine.Subcollective, step, slot int) {
 	p := o.plan
 	leads := s.Call.Rank == s.Call.Root
 	if p.request.Op == schedule.Reduce && int(o.comm.index) != p.request.Root && (leads || step > 0) {
-		s.Out, s.Aliased = o.temporary(slot, p.segment).Slice(0, s.Call.Bytes), false
+		s.Out = o.temporary(slot, p.segment).Slice(0, s.Call.Bytes)
+		s.Aliased = false
 	}
 	if step > 0 {
 		s.In, s.Aliased = s.Out, true
@@ -220,7 +240,8 @@ func (o *Operation) placeOperands(s *engine.Subcollective, step, slot int) {
 func (o *Operation) describeEnd(s *engine.Subcollective, memberships []membership, first bool, bytes int64) bool {
 	p := o.plan
 	op := p.request.Op
-	s.Members, s.Call = nil, p.flatCall(int(o.comm.index), bytes)
+	s.Call = p.flatCall(int(o.comm.index), bytes)
+	s.Members = nil
 	switch {
 	case len(memberships) == 0:
 		s.Algorithm = &alone

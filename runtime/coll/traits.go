@@ -73,7 +73,8 @@ func (g *Group) Traits() Traits {
 			t[TraitSockets] = 2
 		}
 		n.ranks++
-		nodes[at.Domain], t[TraitPerNode] = n, max(t[TraitPerNode], int(n.ranks))
+		nodes[at.Domain] = n
+		t[TraitPerNode] = max(t[TraitPerNode], int(n.ranks))
 	}
 	switch {
 	case remote == 1 && t[TraitPerNode] > 1 && t[TraitNodes] > 1:

@@ -33,7 +33,8 @@ func (l *Layout) blocks(of buffer, ranks int) (*schedule.Blocks, error) {
 		if count < 0 || offset < 0 || count > of.count()-offset {
 			return nil, fmt.Errorf("the block of rank %d, %d elements from %d, lies outside the slice of %d", rank, count, offset, of.count())
 		}
-		b.Offsets[rank], b.Sizes[rank] = offset*of.elem, count*of.elem
+		b.Offsets[rank] = offset * of.elem
+		b.Sizes[rank] = count * of.elem
 		offset += count
 	}
 	return b, nil
@@ -89,7 +90,8 @@ func (k *collective) checkSizes(rank, ranks int) (err error) {
 	case k.op == schedule.Bcast:
 		k.bytes = k.out.Len()
 	case rank != k.root && k.op == schedule.Scatter:
-		k.bytes, k.in.Buffer = k.out.Len(), host.Buffer{}
+		k.bytes = k.out.Len()
+		k.in.Buffer = host.Buffer{}
 	case rank != k.root && k.op.Rooted():
 		k.out.Buffer = host.Buffer{}
 	case k.op == schedule.Gather, k.op == schedule.Allgather:

@@ -80,7 +80,9 @@ func (h *history) add(p *prepared) {
 	case last >= 0 && h.lastDigest == p.digest && h.Ends[last] == h.Count-1:
 		h.Ends[last]++
 	case last+1 < keptCalls:
-		h.Calls, h.Ends, h.lastDigest = append(h.Calls, p.call), append(h.Ends, h.Count), p.digest
+		h.Calls = append(h.Calls, p.call)
+		h.Ends = append(h.Ends, h.Count)
+		h.lastDigest = p.digest
 	default:
 		h.Digest = (h.Digest ^ p.digest) * 0x9e3779b97f4a7c15
 		h.Digest ^= h.Digest >> 32

@@ -58,7 +58,10 @@ func (c *Comm) begin(k *collective, o *operation, blocking bool) error {
 	p.host.Charge(host.Arrival, host.NoPeer, 0)
 	// Field by field: a copy of the whole would wait for the narrow stores that built it.
 	a := &o.arguments
-	a.In, a.Out, a.InBlocks, a.OutBlocks = k.in.Buffer, k.out.Buffer, k.inBlocks, k.outBlocks
+	a.In = k.in.Buffer
+	a.Out = k.out.Buffer
+	a.InBlocks = k.inBlocks
+	a.OutBlocks = k.outBlocks
 	a.InPlace, a.Counted, a.Blocking = k.inPlace, p.counted, blocking
 	p.fail(c.state.Start(&o.Operation, made.plan, a))
 	if p.err != nil {

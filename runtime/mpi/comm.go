@@ -89,7 +89,9 @@ func (c *Comm) Split(color, key int) (*Comm, error) {
 	context, firstSlot := p.context, 0
 	for rank, m := range all {
 		if m.Color == me.Color {
-			ranks, context, firstSlot = append(ranks, int32(rank)), max(context, m.Context), max(firstSlot, int(m.SlotsEnd))
+			ranks = append(ranks, int32(rank))
+			context = max(context, m.Context)
+			firstSlot = max(firstSlot, int(m.SlotsEnd))
 		}
 	}
 	if context >= math.MaxUint16 {
@@ -127,7 +129,8 @@ func (p *process) join(ranks []int32, firstSlot int) (*Comm, error) {
 
 func (p *process) adopt(c *communicator) {
 	c.process, c.history = p, &history{Context: c.group.id.context, Leader: c.group.id.leader}
-	p.comms, p.histories = append(p.comms, c), append(p.histories, c.history)
+	p.comms = append(p.comms, c)
+	p.histories = append(p.histories, c.history)
 }
 
 // Dup is a collective that makes a new communicator of the same ranks.

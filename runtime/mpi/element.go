@@ -114,7 +114,9 @@ func Ordered[T any](combine func(left, right T) T) Operator { return newOperator
 func newOperator[T any](combine func(left, right T) T, ordered bool) Operator {
 	of := reflect.TypeFor[T]()
 	fold := func(dst, left, right []byte) {
-		d, l, r := elementsOf[T](dst), elementsOf[T](left), elementsOf[T](right)
+		d := elementsOf[T](dst)
+		l := elementsOf[T](left)
+		r := elementsOf[T](right)
 		for i := range d {
 			d[i] = combine(l[i], r[i])
 		}

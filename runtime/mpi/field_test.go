@@ -99,7 +99,9 @@ func TestField24JunkForRootOnlyArguments(t *testing.T) {
 		layout := mpi.Layout{Counts: []int{1, 1, 1, 1, 1}, Offsets: []int{4, 3, 2, 1, 0}}
 		root := c.Rank() == 3
 		if !root {
-			all, sum, layout = mine, []int{7, 7, 7}, mpi.Layout{Counts: []int{-9}, Offsets: []int{1 << 50, 0}}
+			all = mine
+			sum = []int{7, 7, 7}
+			layout = mpi.Layout{Counts: []int{-9}, Offsets: []int{1 << 50, 0}}
 		}
 		must(mpi.Reduce(c, mine, sum, mpi.Sum, 3))
 		must(mpi.Gather(c, mine, all, 3))

@@ -34,7 +34,9 @@ func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
 
 // Sendrecv sends and receives at once, so that ranks cannot block each other.
 func Sendrecv[T any](c *Comm, send []T, to, sendTag int, recv []T, from, recvTag int) (Status, error) {
-	out, in, spare := bufferOf(send), bufferOf(recv), &c.process.requests.blocking
+	out := bufferOf(send)
+	in := bufferOf(recv)
+	spare := &c.process.requests.blocking
 	err := errors.Join(c.checkSend(out, to, sendTag), c.checkFilter(from, recvTag))
 	if err == nil && overlap(in.Buffer, out.Buffer) {
 		err = errors.New("the two slices overlap")
@@ -142,7 +144,9 @@ type filter struct {
 
 // filter returns the fields of a filter, which unlike the whole stay in registers.
 func (c *communicator) filter(from, tag int) (label, mask host.Tag, peer int) {
-	label.Context, mask.Context, peer = c.group.Context(), host.Exact().Context, host.NoPeer
+	label.Context = c.group.Context()
+	mask.Context = host.Exact().Context
+	peer = host.NoPeer
 	if from != AnySource {
 		peer = c.group.WorldRank(from)
 		label.Source, mask.Source = uint32(peer), host.Exact().Source

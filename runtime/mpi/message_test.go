@@ -28,7 +28,9 @@ func TestWildcardsMatchInOrderOfArrival(t *testing.T) {
 func TestSendrecvShiftsLargeMessagesRoundARing(t *testing.T) {
 	for _, ranks := range []int{1, 7} {
 		run := succeed(t, dealt(ranks)+"workload: [{op: program, name: main, bytes: 100000, warmup: 1, iterations: 3}]", func(c *mpi.Comm) error {
-			n, right, left := int(c.StepBytes()), (c.Rank()+1)%ranks, (c.Rank()+ranks-1)%ranks
+			n := int(c.StepBytes())
+			right := (c.Rank() + 1) % ranks
+			left := (c.Rank() + ranks - 1) % ranks
 			data := func(rank int) []byte { return series(n, func(i int) byte { return byte(i*rank + rank) }) }
 			in := make([]byte, n)
 			same([]int64{got(mpi.Sendrecv(c, data(c.Rank()), right, 0, in, left, 0)).Bytes}, 100000)

@@ -145,15 +145,20 @@ func (e exercise) start(c *mpi.Comm, shift int) (r *mpi.Request, out, want []aff
 	}
 	switch e.op {
 	case schedule.Bcast:
-		want, r = input(e.root, shift, e.count), mpi.Ibcast(c, out, e.root)
+		want = input(e.root, shift, e.count)
+		r = mpi.Ibcast(c, out, e.root)
 	case schedule.Reduce:
-		want, r = over(c.Size()), mpi.Ireduce(c, in, out, op, e.root)
+		want = over(c.Size())
+		r = mpi.Ireduce(c, in, out, op, e.root)
 	case schedule.Allreduce:
-		want, r = over(c.Size()), mpi.Iallreduce(c, in, out, op)
+		want = over(c.Size())
+		r = mpi.Iallreduce(c, in, out, op)
 	case schedule.Scan:
-		want, r = over(me+1), mpi.Iscan(c, in, out, op)
+		want = over(me + 1)
+		r = mpi.Iscan(c, in, out, op)
 	case schedule.Exscan:
-		want, r = over(me), mpi.Iexscan(c, in, out, op)
+		want = over(me)
+		r = mpi.Iexscan(c, in, out, op)
 	default:
 		return mpi.Ibarrier(c), nil, nil
 	}
@@ -167,7 +172,9 @@ func (e exercise) layout(ranks, salt int) (l mpi.Layout, starts []int, total int
 		if e.unequal {
 			count = (rank + salt + e.root) % (e.count + 1)
 		}
-		l.Counts, starts, total = append(l.Counts, count), append(starts, total), total+count
+		l.Counts = append(l.Counts, count)
+		starts = append(starts, total)
+		total += count
 	}
 	return l, starts, total
 }

@@ -127,7 +127,8 @@ func (t *requestTable) post(r *Request) host.RequestID {
 	id := t.nextID()
 	r.pending = true
 	if last := len(t.vacant) - 1; last >= 0 {
-		t.posted[t.vacant[last]], t.vacant = r, t.vacant[:last]
+		t.posted[t.vacant[last]] = r
+		t.vacant = t.vacant[:last]
 	} else {
 		t.posted = append(t.posted, r)
 	}
@@ -137,7 +138,9 @@ func (t *requestTable) post(r *Request) host.RequestID {
 func (t *requestTable) complete(c *host.Completion) {
 	slot := int(c.ID &^ coll.Foreign)
 	r := t.posted[slot]
-	t.posted[slot], t.vacant, r.pending = nil, append(t.vacant, slot), false
+	t.posted[slot] = nil
+	t.vacant = append(t.vacant, slot)
+	r.pending = false
 	if r.receives {
 		t.received(r, c)
 	}

@@ -23,7 +23,8 @@ func TestSlicesInSharedMemoryAgainstASequentialFold(t *testing.T) {
 		hierarchy := pick("groupers", "[node, network]", "[node, network]", "[socket, node, network]", "[socket, switch, network]", "['group:3', node, network]")
 		op, name := schedule.Allreduce, "rabenseifner"
 		if rapid.Bool().Draw(t, "blockwise") {
-			op, name = rapid.SampledFrom([]schedule.Op{schedule.Allgather, schedule.ReduceScatter}).Draw(t, "op"), "exchange"
+			op = rapid.SampledFrom([]schedule.Op{schedule.Allgather, schedule.ReduceScatter}).Draw(t, "op")
+			name = "exchange"
 		}
 		scenario := fmt.Sprintf(`
 cluster: {nodes: %d, node: {cores_per_socket: 7}, topology: {kind: fat-tree, down: [2, 3]}, noise: {jitter: 20%%, skew: 2us}}
@@ -32,7 +33,8 @@ params: {coll.network.algorithm: %s, coll.hierarchy: %s, coll.%s: %s, coll.can_u
 `, len(slots), list(slots), pick("map", "core", "socket", "node"), pick("top", "rabenseifner", "exchange", "kary", "ring"), hierarchy, pick("level", "algorithm", "node.algorithm"), name,
 			pick("single copy", "true", "false"), pick("fragment", "16", "100", "400"), pick("banks", "1", "2"), pick("buffers", "1", "4", "16", "32"))
 		e := drawExercise(t, ranks, &schedule.Algorithm{Op: op, Name: coll.Hierarchical})
-		e.choice.Radix, e.repeats = rapid.SliceOfN(rapid.IntRange(2, 7), 1, 3).Draw(t, "radices"), min(e.repeats, 4)
+		e.choice.Radix = rapid.SliceOfN(rapid.IntRange(2, 7), 1, 3).Draw(t, "radices")
+		e.repeats = min(e.repeats, 4)
 		succeed(t, scenario+once, func(c *mpi.Comm) error {
 			checkBarrier(c.Using(mpi.Choice{Algorithm: coll.Hierarchical}), e.root) // which leaves the rings at an odd ticket
 			e.run(c)

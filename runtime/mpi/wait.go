@@ -138,7 +138,8 @@ func (p *process) rest() {
 // catchUp returns a picosecond later, once all that was due by then has happened. An
 // emulated rank otherwise runs ahead on its own clock, blind to what arrives meanwhile.
 func (p *process) catchUp() {
-	p.until, p.deadline = theDeadline, p.host.Now()+host.Picosecond
+	p.deadline = p.host.Now() + host.Picosecond
+	p.until = theDeadline
 	p.host.Alarm(p.deadline)
 	p.suspend()
 }

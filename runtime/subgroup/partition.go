@@ -55,7 +55,8 @@ func byKey(candidates []int32, keyOf func(rank int) int64) [][]int32 {
 		}
 		ranks = append(ranks, candidates[s.first:s.end]...)
 		if i+1 == len(stretches) || stretches[i+1].key != s.key {
-			classes, first = append(classes, slices.Clip(ranks[first:])), len(ranks)
+			classes = append(classes, slices.Clip(ranks[first:]))
+			first = len(ranks)
 		}
 	}
 	return classes
@@ -108,7 +109,8 @@ func byReach(candidates []int32, l Layout, transport string) [][]int32 {
 				unreached = append(unreached, rank)
 			}
 		}
-		classes, rest = append(classes, class), unreached
+		classes = append(classes, class)
+		rest = unreached
 	}
 	return classes
 }

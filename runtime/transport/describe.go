@@ -80,7 +80,8 @@ func tellApart(all []Description, first []int) (distinct []Description) {
 	for i, d := range all {
 		if !slices.ContainsFunc(byHosts[d.Hosts], func(j int) bool { return reflect.DeepEqual(distinct[j], d) }) {
 			byHosts[d.Hosts] = append(byHosts[d.Hosts], len(distinct))
-			distinct, ranks = append(distinct, d), append(ranks, first[i])
+			distinct = append(distinct, d)
+			ranks = append(ranks, first[i])
 		}
 	}
 	for i := range distinct {

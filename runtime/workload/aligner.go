@@ -74,7 +74,8 @@ func (a *Aligner) propose() error {
 // conclude waits for the agreed time, and releases the runner.
 func (a *Aligner) conclude() {
 	h := a.runner.rank.Host()
-	ready, longest := host.Time(binary.NativeEndian.Uint64(a.times[:])), host.Time(binary.NativeEndian.Uint64(a.times[8:]))
+	ready := host.Time(binary.NativeEndian.Uint64(a.times[:]))
+	longest := host.Time(binary.NativeEndian.Uint64(a.times[8:]))
 	if a.leastDelay == 0 || longest < a.leastDelay {
 		a.leastDelay = longest
 	}

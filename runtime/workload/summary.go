@@ -33,7 +33,9 @@ func (row *Row) Summarise(timing func(rank int) Timing, spans *Spans, perRank bo
 	if row.partners != nil {
 		members = host.Time(len(row.partners))
 	}
-	first, last, remainders := host.Time(math.MaxInt64), host.Time(math.MinInt64), host.Time(0)
+	first := host.Time(math.MaxInt64)
+	last := host.Time(math.MinInt64)
+	remainders := host.Time(0)
 	for rank := range row.size {
 		timed := rank
 		if row.partners != nil {

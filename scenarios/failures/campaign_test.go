@@ -145,11 +145,15 @@ func audit(s *scenario.Scenario, run *result.Run) error {
 		return errors.New("it did not start")
 	}
 	c := run.Counters.Totals
-	sent, delivered, dropped := c["verbs.sent_bytes"], c["verbs.delivered_bytes"], c["verbs.dropped_bytes"]
+	sent := c["verbs.sent_bytes"]
+	delivered := c["verbs.delivered_bytes"]
+	dropped := c["verbs.dropped_bytes"]
 	if sent != delivered+dropped {
 		return fmt.Errorf("of %d bytes sent, %d were delivered and %d dropped", sent, delivered, dropped)
 	}
-	sent, received, stillFlying := c["fabric.sent_bytes"], c["fabric.received_bytes"], len(s.Neighbors) > 0
+	sent = c["fabric.sent_bytes"]
+	received := c["fabric.received_bytes"]
+	stillFlying := len(s.Neighbors) > 0
 	if received > sent || received < sent && c["fabric.dropped"] == 0 && !stillFlying {
 		return fmt.Errorf("the ports sent %d bytes and received %d, with %d messages dropped", sent, received, c["fabric.dropped"])
 	}

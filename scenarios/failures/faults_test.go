@@ -33,7 +33,8 @@ func (t *trial) aim(s *scenario.Scenario, healthy *result.Run) {
 		t.fault(switchPorts)
 		f := drawnFault{keys: t.text.String(), nanos: t.IntN(1 + int(lasts/1000))}
 		if t.oneIn(3) {
-			f.nanos, f.sends = -1, t.IntN(t.between(1, 8))
+			f.sends = t.IntN(t.between(1, 8))
+			f.nanos = -1
 		}
 		t.faults = append(t.faults, f)
 	}

@@ -176,7 +176,8 @@ func writeFile(t *testing.T, name, text string) {
 // shellCommand returns a line of the shell, in which simrun is this test binary.
 func shellCommand(t *testing.T, dir, line string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=atexit_sleep_ms=0"}
+	cmd.Dir = dir
 	return cmd
 }
 

@@ -108,7 +108,8 @@ func (s *Switches) Reduce(c *aggregation.Call) (done bool) {
 	key, r := s.find(c)
 	member := &r.vertices[c.Index]
 	if member.host == nil {
-		member.host, member.data = s.world.Host(c.WorldRank(c.Index)), slices.Clone(c.In.Bytes())
+		member.host = s.world.Host(c.WorldRank(c.Index))
+		member.data = slices.Clone(c.In.Bytes())
 		member.host.ChargeRemoteSend(host.NoPeer, r.bytes)
 		if ready := member.host.Core.Doorbell(messaging.HeaderSize + r.bytes); !member.host.Core.Halted() {
 			member.send(member.Up, ready)

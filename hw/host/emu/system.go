@@ -92,7 +92,8 @@ func addHome(files fstest.MapFS, spec *model.NodeSpec, adapter *model.AdapterSpe
 	first := home.Socket * cores
 	switch {
 	case home.NUMA > 0:
-		domain, cores = home.NUMA-1, spec.CoresSharing(ladder.NUMA)
+		domain = home.NUMA - 1
+		cores = spec.CoresSharing(ladder.NUMA)
 		first = domain * cores
 	case spec.Has(ladder.NUMA):
 		domain = -1

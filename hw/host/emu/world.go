@@ -81,7 +81,8 @@ func NewWorld(m *model.Machine, c Config) *World {
 	sim.Fill(m.Kernel, w.hosts, func(rank int, h *Host) {
 		place := c.Place(rank)
 		*h = Host{Core: m.Node(int(place.Node)).Core(int(place.Core)), world: w, rank: int32(rank), alarm: -1}
-		w.locations[rank], w.sockets[rank] = location{place.Node, h.Core.Node().Port(0)}, uint8(h.Core.Socket())
+		w.locations[rank] = location{place.Node, h.Core.Node().Port(0)}
+		w.sockets[rank] = uint8(h.Core.Socket())
 	})
 	return w
 }
@@ -123,7 +124,9 @@ func (w *World) Start(program func(rank int) host.Program) sim.Time {
 	for rank := range w.hosts {
 		h := &w.hosts[rank]
 		if !h.ended {
-			h.program, h.done, h.alarm = program(rank), false, -1
+			h.program = program(rank)
+			h.done = false
+			h.alarm = -1
 			h.Core.Rest()
 		}
 		if rank == 0 || w.locations[rank].node != w.locations[rank-1].node {

@@ -50,7 +50,8 @@ func (h *Host) SetEpoch(epoch time.Duration) {
 		before := time.Now()
 		reading := Monotonic()
 		if width := time.Since(before); width < tightest {
-			tightest, h.epoch = width, before.Add(width/2+epoch-reading)
+			tightest = width
+			h.epoch = before.Add(width/2 + epoch - reading)
 		}
 	}
 }

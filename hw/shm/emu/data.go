@@ -95,7 +95,8 @@ func (m *Memory) Expose(buf host.Buffer) shm.Remote {
 // Withdraw takes a buffer back.
 func (m *Memory) Withdraw(r shm.Remote) {
 	n, slot := m.node, int(r>>remoteOffsetBits)-1
-	n.exposed[slot], n.vacant = host.Buffer{}, append(n.vacant, slot)
+	n.exposed[slot] = host.Buffer{}
+	n.vacant = append(n.vacant, slot)
 }
 
 // Fetch copies out of an exposed buffer, if the node's kernel allows it.

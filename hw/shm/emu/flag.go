@@ -42,7 +42,10 @@ func (m *Memory) store(f *flag, value uint64) {
 		return
 	}
 	machine := h.Core.Node().Machine()
-	f.value, f.storedAt, f.writer, f.sharing = value, max(f.storedAt, h.Core.Now), int32(h.Rank()), sharing
+	f.writer = int32(h.Rank())
+	f.value = value
+	f.storedAt = max(f.storedAt, h.Core.Now)
+	f.sharing = sharing
 	m.node.takeWatchers(f, func(watcher *hostemu.Host) {
 		watcher.Wake(h.Core.Now + machine.FlagLatency(watcher.Distance(h.Rank()), sharing))
 	})

@@ -47,7 +47,8 @@ type Memory struct {
 // New gives every rank of the world its access to shared memory.
 func New(w *hostemu.World) *Shared {
 	s := &Shared{memories: sim.Table[Memory](w.Size())}
-	counts, nodes := make([]int32, w.Machine().Cluster().Nodes), make([]*node, w.Machine().Cluster().Nodes)
+	counts := make([]int32, w.Machine().Cluster().Nodes)
+	nodes := make([]*node, w.Machine().Cluster().Nodes)
 	for rank := range s.memories {
 		counts[w.NodeIndex(rank)]++
 	}

@@ -85,7 +85,8 @@ func (o *owner) read(dst []byte, src uint64) error {
 //go:uintptrescapes
 func (o *owner) copy(call, here, there, n uintptr) error {
 	for n > 0 {
-		local, remote := unix.RemoteIovec{Base: here, Len: int(n)}, unix.RemoteIovec{Base: there, Len: int(n)}
+		local := unix.RemoteIovec{Base: here, Len: int(n)}
+		remote := unix.RemoteIovec{Base: there, Len: int(n)}
 		// Raw, because the call is all work: the scheduler would only hand the core to another thread.
 		done, _, errno := unix.RawSyscall6(call, uintptr(o.pid), uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
 		if errno != 0 {

@@ -11,7 +11,8 @@ func TestOnlyMemoryThatIsCopiedOftenMovesToHugePages(t *testing.T) {
 	base := uintptr(unsafe.Pointer(&memory[0]))
 	aligned := memory[-base%hugePage:]
 	var moved []uintptr
-	counts, note := copiedBytes{}, func(stretch uintptr) { moved = append(moved, (stretch-base)/hugePage) }
+	counts := copiedBytes{}
+	note := func(stretch uintptr) { moved = append(moved, (stretch-base)/hugePage) }
 	counts.add(aligned[:3*hugePage], note)
 	if moved != nil {
 		t.Errorf("one copy moved %v", moved)

@@ -59,7 +59,10 @@ func (o *owner) readWithHelp(fetcher int, dst []byte, src uint64) (err error) {
 		return o.read(dst, src)
 	}
 	defer f.taken.Store(false)
-	f.fetcher, f.from, f.to, f.size = int32(fetcher), src, uint64(uintptr(unsafe.Pointer(&dst[0]))), size
+	f.to = uint64(uintptr(unsafe.Pointer(&dst[0])))
+	f.fetcher = int32(fetcher)
+	f.from = src
+	f.size = size
 	f.part = min((size+1)/2, largestPart)
 	f.written.Store(0)
 	f.failed.Store(false)

@@ -98,8 +98,12 @@ func (q *qp) PostSend(wrs []verbs.SendWR) (int, error) {
 			spans[0] = verbs.SGE{Addr: verbs.Address(inline), Length: uint32(len(w.Inline))}
 			inline = inline[copy(inline, w.Inline):]
 		}
-		c.wr_id, c.opcode, c.send_flags = C.uint64_t(w.ID), uint32(w.Opcode), C.uint(w.Flags)
-		c.next, c.sg_list, c.num_sge = &chain[i+1], (*C.struct_ibv_sge)(unsafe.Pointer(&spans[0])), C.int(count)
+		c.wr_id = C.uint64_t(w.ID)
+		c.opcode = uint32(w.Opcode)
+		c.send_flags = C.uint(w.Flags)
+		c.next = &chain[i+1]
+		c.sg_list = (*C.struct_ibv_sge)(unsafe.Pointer(&spans[0]))
+		c.num_sge = C.int(count)
 		spans = spans[count:]
 		q.setTarget(c, w)
 	}

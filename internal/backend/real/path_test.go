@@ -101,7 +101,8 @@ var realSteps = []string{
 func TestRealPathAllocatesNothingPerMessage(t *testing.T) {
 	for _, step := range realSteps {
 		run := inTurns(t, step)
-		few, many := testing.AllocsPerRun(3, func() { run(100) }), testing.AllocsPerRun(3, func() { run(1100) })
+		few := testing.AllocsPerRun(3, func() { run(100) })
+		many := testing.AllocsPerRun(3, func() { run(1100) })
 		if many > few+100 {
 			t.Errorf("%s: %v allocations in 100 iterations, and %v in 1100", step, few, many)
 		}

@@ -204,7 +204,8 @@ func (p *process) start(key [16]byte, again bool) error {
 	if p.session, err = transport.Start(part); err != nil {
 		return err
 	}
-	layout, devices := realLayout{Plan: p.session.Plan}, coll.Devices{Host: p.host, Endpoint: p.session.Ranks[0].Endpoint}
+	layout := realLayout{Plan: p.session.Plan}
+	devices := coll.Devices{Host: p.host, Endpoint: p.session.Ranks[0].Endpoint}
 	for _, at := range places {
 		layout.positions = append(layout.positions, at.At)
 	}
@@ -219,9 +220,12 @@ func (p *process) start(key [16]byte, again bool) error {
 	if shares {
 		devices.Memory = memory
 	}
-	p.driver.Sleeper, p.driver.Polled = memory, p.session.Ranks[0].Polled()
+	p.driver.Polled = p.session.Ranks[0].Polled()
+	p.driver.Sleeper = memory
 	if p.session.Ranks[0].Blocking() {
-		p.driver.Sleeper, p.driver.Crowded, p.driver.Polled = channelSleeper{p.session.Ranks[0], p.control}, true, shares
+		p.driver.Sleeper = channelSleeper{p.session.Ranks[0], p.control}
+		p.driver.Crowded = true
+		p.driver.Polled = shares
 	}
 	p.epoch = places[0].Now
 	p.host.SetEpoch(p.epoch)

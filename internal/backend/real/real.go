@@ -83,7 +83,8 @@ func decodeAll[T any](parts [][]byte) (all []T, err error) {
 
 func specOf(j *backend.Job) []byte {
 	o := jobSpec{Workload: j.Workload, Rules: j.Rules, Env: j.Job.Env, MapBy: j.Job.MapBy, PerRank: j.Options.PerRank, Traffic: j.Options.Traffic}
-	o.RowTime, o.Once = cmp.Or(j.Options.RowTime, defaultRowTime), j.Options.Once
+	o.RowTime = cmp.Or(j.Options.RowTime, defaultRowTime)
+	o.Once = j.Options.Once
 	o.Params = slices.DeleteFunc(j.Params.All(), func(s param.Setting) bool { return s.Source == param.Default })
 	_, _ = rand.Read(o.Key[:]) // never fails
 	// JSON, because gob cannot tell a key that is unset from one that is set to 0.

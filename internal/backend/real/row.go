@@ -80,7 +80,9 @@ func (p *process) runTask(t backend.Task) error {
 // pace returns how long one iteration takes, checking included, from ever longer trials.
 // All ranks get the same answer.
 func (p *process) pace(spec workload.Spec) (time.Duration, error) {
-	best, warmTime, trialTime := time.Duration(math.MaxInt64), p.Options.RowTime/warmShare, p.Options.RowTime/trialShare
+	best := time.Duration(math.MaxInt64)
+	warmTime := p.Options.RowTime / warmShare
+	trialTime := p.Options.RowTime / trialShare
 	spec.Warmup = 0
 	if err := p.alignClocks(); err != nil {
 		return 0, err
@@ -137,7 +139,9 @@ func (p *process) measure(row *workload.Row) (m measurement, err error) {
 		return m, err
 	}
 	m.Lost = p.driver.Lost() - lost
-	m.Took, m.Samples, m.Crowded = time.Since(began), samples.means, p.crowded
+	m.Took = time.Since(began)
+	m.Samples = samples.means
+	m.Crowded = p.crowded
 	return m, p.barrier()
 }
 

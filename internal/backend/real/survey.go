@@ -70,7 +70,8 @@ func describe(sites []affinity.Site) *Resources {
 		if !slices.Contains(hosts, s.Host) {
 			hosts = append(hosts, s.Host)
 		}
-		at, pinned := Rank{Host: slices.Index(hosts, s.Host), Position: ladder.Unbound()}, affinity.Bind(sites, rank, ladder.Node)
+		at := Rank{Host: slices.Index(hosts, s.Host), Position: ladder.Unbound()}
+		pinned := affinity.Bind(sites, rank, ladder.Node)
 		for _, cpu := range s.CPUs {
 			if cpu.ID == pinned.CPU && !pinned.Crowded {
 				at.Position = cpu.Position

@@ -31,7 +31,9 @@ func (v *simulation) reportCounters() {
 			ReceivedMessages: in.Messages, ReceivedBytes: in.Bytes, Dropped: in.Dropped + out.Dropped, CreditWait: out.CreditWait,
 		})
 	}
-	c.Totals["fabric.sent_bytes"], c.Totals["fabric.received_bytes"], c.Totals["fabric.dropped"] = sent, received, dropped
+	c.Totals["fabric.sent_bytes"] = sent
+	c.Totals["fabric.received_bytes"] = received
+	c.Totals["fabric.dropped"] = dropped
 	if v.emulation != nil {
 		countVerbs(c.Totals, v.emulation.Verbs.Counters())
 	}
@@ -55,6 +57,10 @@ func linkSince(m *model.Machine, id model.LinkID, was *model.LinkLoad) result.Li
 }
 
 func countVerbs(totals map[string]int64, c verbsemu.Counters) {
-	totals["verbs.sent_bytes"], totals["verbs.delivered_bytes"], totals["verbs.dropped_bytes"] = c.Sent, c.Delivered, c.Dropped
-	totals["verbs.resent"], totals["verbs.timeouts"], totals["verbs.not_ready"] = c.Resent, c.Timeouts, c.NotReady
+	totals["verbs.sent_bytes"] = c.Sent
+	totals["verbs.delivered_bytes"] = c.Delivered
+	totals["verbs.dropped_bytes"] = c.Dropped
+	totals["verbs.resent"] = c.Resent
+	totals["verbs.timeouts"] = c.Timeouts
+	totals["verbs.not_ready"] = c.NotReady
 }

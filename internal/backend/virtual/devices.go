@@ -76,9 +76,12 @@ func (d *Devices) Run(ctx context.Context) error { return d.v.advance(ctx) }
 // errors.
 func (d *Devices) Finish(run *result.Run) {
 	v := d.v
-	v.run, run.Seed, run.Digest = run, v.Seed, v.world.Machine().Kernel.Digest()
+	v.run = run
+	run.Seed = v.Seed
+	run.Digest = v.world.Machine().Kernel.Digest()
 	if failures := v.world.Failures(); len(failures) > 0 {
-		run.Outcome, run.Errors = result.OutcomeError, append(backend.GroupFailures(failures), run.Errors...)
+		run.Errors = append(backend.GroupFailures(failures), run.Errors...)
+		run.Outcome = result.OutcomeError
 	}
 	v.reportFaults()
 	v.reportNeighbors()

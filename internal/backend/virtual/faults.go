@@ -111,7 +111,8 @@ func (v *simulation) reportFaults() {
 		records = v.faults.Records()
 	}
 	for i, r := range records {
-		key, f := fmt.Sprint("faults.", i), result.Fault{Kind: string(v.Faults[i].Kind), Target: r.Target, Fired: r.Fired, Hits: r.Hits}
+		key := fmt.Sprint("faults.", i)
+		f := result.Fault{Kind: string(v.Faults[i].Kind), Target: r.Target, Fired: r.Fired, Hits: r.Hits}
 		if r.Fired {
 			f.Start = result.Time(r.Start)
 		}

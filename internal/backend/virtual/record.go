@@ -60,14 +60,17 @@ func (v *simulation) recordRow(t backend.Task, row *workload.Row) (end func()) {
 			recorded.Pairs = append(recorded.Pairs, [2]int32{int32(from), int32(to)})
 		}
 	})
-	rows, began, before := len(v.run.Rows), v.world.Now(), v.world.Machine().Loads()
+	rows := len(v.run.Rows)
+	began := v.world.Now()
+	before := v.world.Machine().Loads()
 	return func() {
 		r.Timeline.Label(v.levels(row.Plan()))
 		if len(v.run.Rows) == rows {
 			return
 		}
 		if r.OnRow != nil {
-			recorded.Row, recorded.Links = v.run.Rows[rows], v.linksSince(before)
+			recorded.Links = v.linksSince(before)
+			recorded.Row = v.run.Rows[rows]
 			recorded.Elapsed = result.Time(v.lastClock() - began)
 			r.OnRow(recorded)
 		}

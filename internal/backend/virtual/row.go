@@ -72,7 +72,8 @@ func (v *simulation) runPrograms(ctx context.Context, program func(rank int) hos
 		return false, err
 	}
 	if failures := v.world.Failures(); len(failures) > 0 {
-		v.run.Outcome, v.run.Errors = result.OutcomeError, backend.GroupFailures(failures)
+		v.run.Errors = backend.GroupFailures(failures)
+		v.run.Outcome = result.OutcomeError
 	} else if stuck := v.world.Unfinished(); len(stuck) > 0 {
 		waiters := make([]backend.Waiter, len(stuck))
 		for i, rank := range stuck {

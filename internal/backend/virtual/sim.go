@@ -16,7 +16,8 @@ func (v *simulation) openSim() error {
 		return err
 	}
 	v.run.Warn(plan.Warnings()...)
-	network, shared := direct.NewNetwork(v.world, wiring.NewRouter(v.world, plan)), shmemu.New(v.world)
+	network := direct.NewNetwork(v.world, wiring.NewRouter(v.world, plan))
+	shared := shmemu.New(v.world)
 	if verbs := &plan.Settings().Verbs; v.Lossy() && plan.Uses(transport.PSM2) {
 		network.Resend(direct.PSM2Retries())
 	} else if v.Lossy() {

@@ -242,7 +242,8 @@ func fabricFigures(s *scenario.Scenario) ([]figure, error) {
 	if s.Cluster.Topology.Kind == "graph" || first.Spec.Bandwidth > 0 || first.Adapter.Bandwidth > 0 {
 		bus := adapterField(first.Adapter, "bandwidth", func(a *model.AdapterSpec) *model.Bandwidth { return &a.Bandwidth })
 		bus.start = cmp.Or(bus.start, float64(first.Bandwidth)*float64(len(first.Adapter.Ports)))
-		figures, lineRate = append(figures, bus), lineRate.heldAs("the adapters' bandwidth is fitted in its place")
+		figures = append(figures, bus)
+		lineRate = lineRate.heldAs("the adapters' bandwidth is fitted in its place")
 	}
 	figures = append(figures, lineRate,
 		field(s, "link.latency", func(c *c) *sim.Time { return &c.Link.Latency }).heldAs(together),

@@ -69,7 +69,8 @@ func (f *fit) misfit(p *point, i int) float64 { return p.residuals[i] + math.Log
 func (f *fit) quantile(share float64, size func(misfit float64) float64) float64 {
 	sizes, weights := make([]float64, len(f.data)), make([]float64, len(f.data))
 	for i := range f.data {
-		sizes[i], weights[i] = size(f.misfit(&f.point, i)), f.data[i].weight
+		sizes[i] = size(f.misfit(&f.point, i))
+		weights[i] = f.data[i].weight
 	}
 	stat.SortWeighted(sizes, weights)
 	return stat.Quantile(share, stat.Empirical, sizes, weights)
@@ -121,7 +122,9 @@ func (f *fit) cost(p *point) (sum float64) {
 // free figure, and then by each job's effect.
 func (f *fit) normal(p *point) (*mat.SymDense, []float64) {
 	n := len(f.free) + len(f.effects)
-	curvature, gradient, row := mat.NewSymDense(n, nil), make([]float64, n), make([]float64, n)
+	curvature := mat.NewSymDense(n, nil)
+	gradient := make([]float64, n)
+	row := make([]float64, n)
 	for i, o := range f.data {
 		clear(row)
 		copy(row, p.slopes.RawRowView(i))

@@ -37,7 +37,8 @@ func recoverFromJobs(t *testing.T, nodes int, blocks, buffers []int) {
 		}
 	}
 	got := replay(t, fitted, madeBy(t, usual, buffers[:len(buffers)-1], on("reduce,binary_tree"), on("allreduce,rabenseifner"))).Overall
-	if t.Logf("on other algorithms: %+v", got); got.Median > 0.08 || got.Worst > 0.2 {
+	t.Logf("on other algorithms: %+v", got)
+	if got.Median > 0.08 || got.Worst > 0.2 {
 		t.Errorf("the figures do not carry over:\n%s", fitted)
 	}
 }

@@ -79,9 +79,11 @@ func (f *fit) optimum(p *point, factor float64) (point, error) {
 	least, most := make([]float64, len(f.free)), make([]float64, len(f.free))
 	for j, index := range f.free {
 		least[j], most[j] = f.figures[index].limits()
-		least[j], most[j] = max(least[j], p.values[index]/factor), min(most[j], p.values[index]*factor)
+		least[j] = max(least[j], p.values[index]/factor)
+		most[j] = min(most[j], p.values[index]*factor)
 		if f.figures[index].held != "" {
-			least[j], most[j] = p.values[index], p.values[index]
+			least[j] = p.values[index]
+			most[j] = p.values[index]
 		}
 	}
 	best := p.clone()
@@ -121,7 +123,8 @@ func (f *fit) step(p *point, least, most []float64, damping float64) (values, st
 	if !factors.Factorize(curvature) || factors.SolveVecTo(&step, mat.NewVecDense(len(gradient), gradient)) != nil {
 		return nil, nil, errSingular
 	}
-	values, strengths = slices.Clone(p.values), slices.Clone(p.strengths)
+	values = slices.Clone(p.values)
+	strengths = slices.Clone(p.strengths)
 	for j, index := range f.free {
 		values[index] = min(max(values[index]*math.Exp(-step.AtVec(j)), least[j]), most[j])
 	}

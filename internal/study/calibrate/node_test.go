@@ -21,9 +21,11 @@ func TestAccuracyWithinANode(t *testing.T) {
 	} {
 		t.Run(c.machine, func(t *testing.T) {
 			scenario := must(os.ReadFile(dataPath(t, "scenarios/"+c.machine+".yaml")))(t)
-			fit, judge := measured(t, "measured/"+c.machine+"-fit.csv"), measured(t, "measured/"+c.machine+"-judge.csv")
+			fit := measured(t, "measured/"+c.machine+"-fit.csv")
+			judge := measured(t, "measured/"+c.machine+"-judge.csv")
 			_, fitted := calibrate(t, scenario, Options{}, fit...)
-			got, regret := replay(t, fitted, judge...).Overall, replay(t, fitted, fit[0], judge[0]).Overall.Regret
+			got := replay(t, fitted, judge...).Overall
+			regret := replay(t, fitted, fit[0], judge[0]).Overall.Regret
 			t.Logf("judged %+v; regret among all radices %.3f; before the fit %+v", got, regret, replay(t, scenario, judge...).Overall)
 			if got.Rows != len(judge[0].Rows) || got.Median > c.median || got.P90 > c.p90 || regret > c.regret {
 				t.Errorf("want all %d rows, and at most %+v", len(judge[0].Rows), c)

@@ -49,9 +49,11 @@ const farthest = 7.0
 
 // limits returns the values that the fit may give the figure.
 func (f *figure) limits() (least, most float64) {
-	least, most = f.start*math.Exp(-farthest), f.start*math.Exp(farthest)
+	least = f.start * math.Exp(-farthest)
+	most = f.start * math.Exp(farthest)
 	if b := f.bound(); b != nil {
-		least, most = max(least, float64(b.least)), cmp.Or(float64(b.most), most)
+		least = max(least, float64(b.least))
+		most = cmp.Or(float64(b.most), most)
 	}
 	return least, most
 }

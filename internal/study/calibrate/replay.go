@@ -137,7 +137,8 @@ func (f *fit) differentiate(ctx context.Context, p *point, some []int) error {
 		for _, s := range spans {
 			s = f.settle(p, s)
 			if len(s.some) > 0 {
-				wide, probes = append(wide, s), append(probes, nudged((s.start+s.end)/2, s.some))
+				wide = append(wide, s)
+				probes = append(probes, nudged((s.start+s.end)/2, s.some))
 			}
 		}
 		if residuals, err = f.simulate(ctx, probes...); err != nil {
@@ -162,7 +163,9 @@ func (f *fit) settle(p *point, s span) span {
 		case s.end-s.start == 1:
 			p.slopes.Set(i, s.start, f.sign(s.start)*share)
 		default:
-			rest.some, rest.low, rest.high = append(rest.some, i), append(rest.low, s.low[at]), append(rest.high, s.high[at])
+			rest.some = append(rest.some, i)
+			rest.low = append(rest.low, s.low[at])
+			rest.high = append(rest.high, s.high[at])
 		}
 	}
 	return rest

@@ -57,7 +57,9 @@ func (f *fit) report(r *Result, seen map[int]bool) error {
 	if err := factors.InverseTo(&covariance); err != nil {
 		return err
 	}
-	r.Confounded, r.Jobs, r.strained = f.confounded(&covariance), f.unusualJobs(r.Before.Rows, &covariance), f.strains()
+	r.Confounded = f.confounded(&covariance)
+	r.Jobs = f.unusualJobs(r.Before.Rows, &covariance)
+	r.strained = f.strains()
 	for i := range f.figures {
 		g := &f.figures[i]
 		out := Figure{Key: g.key, Reason: g.held, Status: Unseen}
@@ -79,7 +81,8 @@ func (f *fit) report(r *Result, seen map[int]bool) error {
 		} else if !g.threshold() {
 			f.values[i] = max(significant(f.values[i]), 1)
 		}
-		out.Value, out.Text = f.values[i], g.format(f.values[i])
+		out.Text = g.format(f.values[i])
+		out.Value = f.values[i]
 		r.Figures = append(r.Figures, out)
 	}
 	return nil

@@ -70,7 +70,8 @@ func sample(bench *compare.Bench, rows []compare.Row) []observation {
 	for ; ; scale *= 0.9 {
 		var work, kept float64
 		for _, o := range all {
-			work, kept = work+chance(o, scale)*o.work, kept+chance(o, scale)
+			work += chance(o, scale) * o.work
+			kept += chance(o, scale)
 		}
 		if work <= workPerPass || kept <= fewestRows {
 			break

@@ -21,7 +21,8 @@ const worstMedian, worstQuartile = 1.3, 2.0
 
 // verdict returns [ErrUnexplained], with the likely causes, if the fit has failed.
 func (f *fit) verdict(r *Result) error {
-	median, quartile := math.Exp(f.quantile(0.5, math.Abs)), math.Exp(f.quantile(0.75, math.Abs))
+	median := math.Exp(f.quantile(0.5, math.Abs))
+	quartile := math.Exp(f.quantile(0.75, math.Abs))
 	if median <= worstMedian && quartile <= worstQuartile {
 		return nil
 	}

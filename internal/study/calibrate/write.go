@@ -168,7 +168,9 @@ func markBelow(n *yaml.Node, path string, marks map[string]string) (marked bool)
 		}
 	}
 	if marked && n.Style&yaml.FlowStyle != 0 {
-		n.Style, n.HeadComment, n.LineComment = 0, strings.TrimSpace(n.HeadComment+"\n"+n.LineComment), ""
+		n.Style = 0
+		n.HeadComment = strings.TrimSpace(n.HeadComment + "\n" + n.LineComment)
+		n.LineComment = ""
 	}
 	return marked
 }

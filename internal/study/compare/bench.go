@@ -63,7 +63,8 @@ func NewBench(doc *scenario.Document, files []*measurement.File, options backend
 			if on := t.job; on.err == nil {
 				row.Nodes, row.Ranks, row.MapBy = on.nodes, on.ranks, on.scenario.Job.MapBy
 			}
-			b.Rows, b.replays = append(b.Rows, row), append(b.replays, replay{t, row.Statistic})
+			b.Rows = append(b.Rows, row)
+			b.replays = append(b.replays, replay{t, row.Statistic})
 		}
 	}
 	return b, nil

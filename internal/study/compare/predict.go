@@ -86,7 +86,9 @@ func (b *Bench) batches(rows []int) (batches [][]*trial) {
 		seen[t] = true
 		i, ok := open[t.job]
 		if !ok || len(batches[i]) == batchSize || noisy(t.job.scenario) {
-			i, open[t.job], batches = len(batches), len(batches), append(batches, nil)
+			i = len(batches)
+			open[t.job] = len(batches)
+			batches = append(batches, nil)
 		}
 		batches[i] = append(batches[i], t)
 	}

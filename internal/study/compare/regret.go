@@ -44,10 +44,13 @@ func choices(ran []*Row) []Choice {
 			}
 			measured, p := median(times), repeats[0].Predicted.Micros
 			if measured < best {
-				best, c.Best = measured, candidate(repeats[0])
+				best = measured
+				c.Best = candidate(repeats[0])
 			}
 			if p < predicted || p == predicted && measured > picked {
-				predicted, picked, c.Picked = p, measured, candidate(repeats[0])
+				predicted = p
+				picked = measured
+				c.Picked = candidate(repeats[0])
 			}
 		}
 		c.Regret = picked / best

@@ -102,7 +102,8 @@ func (b *Bench) Compare(ctx context.Context, runner *sweep.Runner, edit func(*sc
 		}
 	}
 	for _, file := range b.files {
-		r.Columns[file.Name], r.Warnings = file.Columns, append(r.Warnings, file.Warnings...)
+		r.Columns[file.Name] = file.Columns
+		r.Warnings = append(r.Warnings, file.Warnings...)
 	}
 	r.warn(ran)
 	r.Choices = choices(ran)
@@ -114,7 +115,8 @@ func (b *Bench) Compare(ctx context.Context, runner *sweep.Runner, edit func(*sc
 		r.Ops = append(r.Ops, s)
 		for _, rows := range result.GroupBy(ofOp, (*Row).Variant) {
 			s := summarise(rows, nil)
-			s.Op, s.Algorithm = string(op), rows[0].Variant()
+			s.Algorithm = rows[0].Variant()
+			s.Op = string(op)
 			r.Algorithms = append(r.Algorithms, s)
 		}
 	}
@@ -128,11 +130,13 @@ func summarise(rows []*Row, choices []Choice) Summary {
 	}
 	var signed, sizes []float64
 	for _, row := range rows {
-		signed, sizes = append(signed, row.Deviation()), append(sizes, math.Abs(row.Deviation()))
+		signed = append(signed, row.Deviation())
+		sizes = append(sizes, math.Abs(row.Deviation()))
 	}
 	slices.Sort(sizes)
 	s.Median, s.Bias = median(sizes), median(signed)
-	s.P90, s.Worst = stat.Quantile(0.9, stat.Empirical, sizes, nil), sizes[len(sizes)-1]
+	s.P90 = stat.Quantile(0.9, stat.Empirical, sizes, nil)
+	s.Worst = sizes[len(sizes)-1]
 	for _, c := range choices {
 		s.Regret += c.Regret / float64(len(choices))
 	}

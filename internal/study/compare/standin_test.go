@@ -33,7 +33,9 @@ func compareRows(t *testing.T, cluster, rows string) (*Bench, *Result) {
 
 func TestOpenMPIStandsInForAnUnnamedAlgorithm(t *testing.T) {
 	_, r := compareRows(t, "cluster: {nodes: 2}", "allreduce,,2,32,8,avg,1\nallreduce,ompi-4.1,2,32,8,avg,1\nallreduce,auto,2,32,8,avg,1\n")
-	unnamed, named, auto := r.Rows[0].Predicted.Micros, r.Rows[1].Predicted.Micros, r.Rows[2].Predicted.Micros
+	unnamed := r.Rows[0].Predicted.Micros
+	named := r.Rows[1].Predicted.Micros
+	auto := r.Rows[2].Predicted.Micros
 	if unnamed != named || unnamed == auto {
 		t.Errorf("unnamed %v, ompi-4.1 %v, auto %v", unnamed, named, auto)
 	}
@@ -45,7 +47,9 @@ func TestOpenMPIStandsInForAnUnnamedAlgorithm(t *testing.T) {
 func TestALateRankLengthensTheMaximumAndNotTheMean(t *testing.T) {
 	_, r := compareRows(t, "cluster: {nodes: 16}",
 		"barrier,recursive_doubling,16,16,0,max,1\nallreduce,recursive_doubling,16,16,8,avg,1\nallreduce,recursive_doubling,16,16,8,max,1\n")
-	inStep, mean, longest := r.Rows[0].Predicted.Micros, r.Rows[1].Predicted.Micros, r.Rows[2].Predicted.Micros
+	inStep := r.Rows[0].Predicted.Micros
+	mean := r.Rows[1].Predicted.Micros
+	longest := r.Rows[2].Predicted.Micros
 	// The rank that leaves the barrier first waits four hops for the last to leave it, and four for its data.
 	if mean > 1.1*inStep || longest < 1.7*inStep || longest > 2.1*inStep {
 		t.Errorf("four rounds take %v in step; the mean is %v and the maximum %v", inStep, mean, longest)

@@ -15,7 +15,8 @@ func (r *Result) WriteTable(w io.Writer) error {
 		row := &r.Rows[i]
 		predicted, deviation := "-", "not run"
 		if row.Ran() {
-			predicted, deviation = fmt.Sprintf("%.2f", row.Predicted.Micros), fmt.Sprintf("%+.1f%%", 100*row.Deviation())
+			predicted = fmt.Sprintf("%.2f", row.Predicted.Micros)
+			deviation = fmt.Sprintf("%+.1f%%", 100*row.Deviation())
 		}
 		rows = append(rows, table.Row(table.Right, string(row.Op), cmp.Or(row.Variant(), "-"), fmt.Sprint(row.Nodes), fmt.Sprint(row.Ranks),
 			string(row.MapBy), fmt.Sprint(row.Bytes), string(row.Statistic), fmt.Sprintf("%.2f", row.Micros), predicted, deviation))

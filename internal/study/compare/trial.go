@@ -27,7 +27,8 @@ func jobFor(s *scenario.Scenario, row *measurement.Row) (scenario.Job, error) {
 	if row.Nodes > available {
 		return job, fmt.Errorf("it takes %d nodes, and the scenario has %d; raise cluster.nodes", row.Nodes, available)
 	}
-	job.Ranks, job.MapBy = cmp.Or(row.Ranks, job.Ranks), cmp.Or(row.MapBy, job.MapBy)
+	job.Ranks = cmp.Or(row.Ranks, job.Ranks)
+	job.MapBy = cmp.Or(row.MapBy, job.MapBy)
 	if row.RanksPerNode > 0 {
 		job.RanksPerNode = []int{row.RanksPerNode}
 	}
@@ -43,7 +44,9 @@ func jobFor(s *scenario.Scenario, row *measurement.Row) (scenario.Job, error) {
 		}
 	}
 	if row.Ranks == 0 {
-		job.Ranks, job.Members, job.RanksPerNode = 0, members, job.RanksPerNode[:min(len(job.RanksPerNode), 1)]
+		job.Ranks = 0
+		job.Members = members
+		job.RanksPerNode = job.RanksPerNode[:min(len(job.RanksPerNode), 1)]
 		return job, nil
 	}
 	if row.Ranks < row.Nodes {
@@ -137,7 +140,9 @@ func stepFor(s *scenario.Scenario, row *measurement.Row, ranks int) (scenario.St
 		s.ProvideSchedule(schedule)
 		step.Op, step.File = scenario.Goal, schedule.File
 	}
-	step.Algorithm, step.Bytes, step.Data = algorithmOf(s, row), []int64{row.Bytes}, scenario.DataNone
+	step.Algorithm = algorithmOf(s, row)
+	step.Bytes = []int64{row.Bytes}
+	step.Data = scenario.DataNone
 	if row.WholeBuffer {
 		step.Bytes[0] /= int64(ranks)
 		if step.Bytes[0] == 0 {

@@ -35,7 +35,8 @@ func (r *Result) cells(row *Row) (columns, cells []string) {
 		strconv.FormatInt(row.Bytes, 10), decimal(row.Micros), string(row.Statistic),
 	}
 	if row.WholeBuffer {
-		columns, cells = append(columns, "whole_buffer"), append(cells, "true")
+		columns = append(columns, "whole_buffer")
+		cells = append(cells, "true")
 	}
 	if row.Op == scenario.Bandwidth {
 		columns = append(columns, "window", "bidirectional", "mb_per_s", "predicted_mb_per_s")

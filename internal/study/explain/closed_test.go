@@ -16,7 +16,10 @@ func roundCluster(t *testing.T, backend, job string) *Row {
 	t.Helper()
 	s := read(t, "backend: "+backend+"\n"+job)
 	c := &s.Cluster
-	c.Link.Bandwidth, c.Link.Latency, c.Link.Header, c.Switch.Latency = 10e9, 100*sim.Nanosecond, 0, 200*sim.Nanosecond
+	c.Link.Bandwidth = 10e9
+	c.Link.Latency = 100 * sim.Nanosecond
+	c.Link.Header = 0
+	c.Switch.Latency = 200 * sim.Nanosecond
 	adapter := &c.Node.Adapters[0]
 	adapter.Latency, adapter.Bandwidth, adapter.MessageGap = 300*sim.Nanosecond, 0, 0
 	path := model.PathCosts{Send: 50 * sim.Nanosecond, Receive: 70 * sim.Nanosecond, SendPerByte: 10, ReceivePerByte: 20, Rendezvous: 400 * sim.Nanosecond}

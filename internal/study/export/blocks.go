@@ -122,7 +122,9 @@ func rowsOf(choices []*choice, most int) (rows []row) {
 	cuts := map[int64]bool{0: true}
 	for i, c := range choices {
 		spans[i] = row{c.compared(c.From), c.compared(c.Below), c}
-		cuts[spans[i].from], cuts[spans[i].below], cuts[c.leastOn(most)] = true, true, true
+		cuts[spans[i].from] = true
+		cuts[spans[i].below] = true
+		cuts[c.leastOn(most)] = true
 	}
 	for _, from := range slices.Sorted(maps.Keys(cuts)) {
 		next, n := row{from: from}, len(rows)
@@ -146,7 +148,8 @@ func rowsOf(choices []*choice, most int) (rows []row) {
 		}
 		if n > 0 && rows[n-1].choice == next.choice {
 			continue
-		} else if n > 0 {
+		}
+		if n > 0 {
 			rows[n-1].below = from
 		}
 		rows = append(rows, next)

@@ -125,7 +125,8 @@ func TestDrawnExportsPassTheLint(t *testing.T) {
 		for range 1 + draw.IntN(12) {
 			n, nodes := natives[draw.IntN(len(natives))], 1+draw.IntN(4)
 			r := coll.Rule{Op: n.op, Ranks: nodes << draw.IntN(3), Nodes: nodes, From: int64(draw.IntN(3)) << 10, Below: int64(draw.IntN(2)) << 12}
-			r.Algorithm, r.Segment = n.algorithm, int64(draw.IntN(2))<<9
+			r.Segment = int64(draw.IntN(2)) << 9
+			r.Algorithm = n.algorithm
 			if draw.IntN(3) == 0 {
 				r.Method = coll.Method{Shape: coll.Shape{Algorithm: coll.Hierarchical}, Levels: []coll.Level{{Grouper: "node", Shape: r.Shape}, {Grouper: "network", Shape: r.Shape}}}
 			}
@@ -189,7 +190,7 @@ func TestRulesThatShareARadixGetThatOfMost(t *testing.T) {
 
 func TestAPipelineThatWouldLoseItsSegmentsIsLeftToTheLibrary(t *testing.T) {
 	for name, rule := range map[string]string{
-		"ucc": "op: bcast, algorithm: knomial, radix: 2, segment: 8KiB",
+		"ucc":      "op: bcast, algorithm: knomial, radix: 2, segment: 8KiB",
 		"ompi-4.1": "op: reduce, algorithm: hierarchical, segment: 8KiB, levels: [{level: node, algorithm: linear}, {level: network, algorithm: linear}]",
 	} {
 		if out, text := exported(t, Named(name), "{ranks: 24, nodes: 4, "+rule+"}"); len(out.Variables) > 0 {

@@ -31,7 +31,9 @@ func guardLevels(e *exporter) {
 			if c.native != hierarchical || r.FromRanks > c.Ranks || !r.Overlaps(c.Rule) || slices.Contains(e.assumed, SameTypes) {
 				continue
 			}
-			r.Op, r.From, r.BelowRanks = c.Op, max(r.From, c.From), min(cmp.Or(r.BelowRanks, math.MaxInt), c.Ranks+1)
+			r.Op = c.Op
+			r.From = max(r.From, c.From)
+			r.BelowRanks = min(cmp.Or(r.BelowRanks, math.MaxInt), c.Ranks+1)
 			if r.Below == 0 || c.Below > 0 && c.Below < r.Below {
 				r.Below = c.Below
 			}

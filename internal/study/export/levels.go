@@ -137,7 +137,8 @@ func (t *Target) nodeAndNetwork(c *choice) (node, network *coll.Level) {
 
 // translateNode returns the level as the library will run it. It has no algorithm if that is the library's choice.
 func (t *Target) translateNode(c *choice, node coll.Level) coll.Level {
-	node.Grouper, node.Messages = subgroup.Node.String(), !t.twoLevels.shared
+	node.Grouper = subgroup.Node.String()
+	node.Messages = !t.twoLevels.shared
 	asked := node.Shape
 	for _, w := range waysOf(c.Op) {
 		if t.twoLevels.tree != nil && t.twoLevels.tree(c, w, &node) {
@@ -176,7 +177,8 @@ func (t *Target) addPart(c *choice, op schedule.Op, ranks int, shape coll.Shape,
 	if part.native == nil {
 		c.change("the %s of that level is left to %s", op, t.name)
 	}
-	c.parts, c.settings = append(c.parts, part), append(c.settings, part.settings...)
+	c.parts = append(c.parts, part)
+	c.settings = append(c.settings, part.settings...)
 	return part
 }
 

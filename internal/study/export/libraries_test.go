@@ -63,7 +63,8 @@ func installedMPICH(t *testing.T) library {
 	// A gather of longer blocks uses datatypes, whose size the probe cannot see.
 	l.counting = "MPIR_CVAR_GATHER_VSMALL_MSG_SIZE=1000000"
 	l.start = "MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm " + l.start + " -hosts 127.0.0.1"
-	l.onHost, l.onNodes = throughUCX, "MPIR_CVAR_NUM_CLIQUES=$NODES MPIR_CVAR_CLIQUES_BY_BLOCK=1"
+	l.onHost = throughUCX
+	l.onNodes = "MPIR_CVAR_NUM_CLIQUES=$NODES MPIR_CVAR_CLIQUES_BY_BLOCK=1"
 	return l
 }
 
@@ -78,14 +79,18 @@ func installedMPICHWithTable(t *testing.T) library {
 func installedUCC(t *testing.T) library {
 	t.Helper()
 	l := installedMPICH(t)
-	l.target, l.compile, l.start, l.onNodes = "ucc", l.compile+" -DWITH_UCC -lucc", "UCC_TLS=ucp "+l.start, throughUCX
+	l.target = "ucc"
+	l.compile += " -DWITH_UCC -lucc"
+	l.start = "UCC_TLS=ucp " + l.start
+	l.onNodes = throughUCX
 	return l
 }
 
 func installedUCCInOpenMPI(t *testing.T) library {
 	t.Helper()
 	l := installedOpenMPI5(t)
-	l.target, l.start = "ucc", "UCC_TLS=ucp UCX_TLS=self,sm OMPI_MCA_coll_han_priority=0 "+l.start
+	l.target = "ucc"
+	l.start = "UCC_TLS=ucp UCX_TLS=self,sm OMPI_MCA_coll_han_priority=0 " + l.start
 	return l
 }
 
@@ -213,7 +218,9 @@ func twoLevelRules(t *testing.T, target *Target) (rules []coll.Rule) {
 			for _, r := range possible {
 				node, network := "node "+r.Levels[0].String(), "network "+r.Levels[1].String()
 				if !seen[node] && !seen[network] || !both && (!seen[node] || !seen[network]) {
-					seen[node], seen[network], rules = true, true, append(rules, r)
+					seen[node] = true
+					seen[network] = true
+					rules = append(rules, r)
 				}
 			}
 		}

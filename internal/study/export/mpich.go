@@ -98,7 +98,8 @@ func writeMPICH(e *exporter) ([]File, error) {
 		setMPICH(e, keepFirst(flat, why))
 		for _, part := range flat {
 			if part.whole != nil && slices.Contains(part.reasons, why) {
-				part.whole.levels[1].Shape, part.whole.widened = part.method().Shape, part.widened
+				part.whole.levels[1].Shape = part.method().Shape
+				part.whole.widened = part.widened
 				part.whole.change(why)
 			}
 		}

@@ -124,11 +124,13 @@ func decodeTable(text []byte) (*node, error) {
 }
 
 func (n *node) decode(d *json.Decoder, depth int) error {
-	if token, err := d.Token(); err != nil {
+	token, err := d.Token()
+	switch {
+	case err != nil:
 		return err
-	} else if token != json.Delim('{') {
+	case token != json.Delim('{'):
 		return fmt.Errorf("found %v where an object belongs", token)
-	} else if depth > maxDepth {
+	case depth > maxDepth:
 		return fmt.Errorf("objects nest deeper than %d", maxDepth)
 	}
 	for d.More() {
@@ -145,6 +147,6 @@ func (n *node) decode(d *json.Decoder, depth int) error {
 			return err
 		}
 	}
-	_, err := d.Token()
+	_, err = d.Token()
 	return err
 }

@@ -41,7 +41,8 @@ func mvapichTree(c *choice, w way, node *coll.Level) bool {
 	}
 	name, radix := mvapichReduceRadix, c.treeRadix(w, node)
 	if c.Op == schedule.Bcast {
-		name, radix = "MV2_KNOMIAL_INTRA_NODE_FACTOR", c.narrowed(radix, mvapichWidestBcast)
+		name = "MV2_KNOMIAL_INTRA_NODE_FACTOR"
+		radix = c.narrowed(radix, mvapichWidestBcast)
 		w.put(&node.Shape, []int{radix})
 	}
 	c.settings = append(c.settings, radixSetting(name, radix, w.putInNode))

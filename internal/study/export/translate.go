@@ -142,7 +142,8 @@ func (t *Target) translate(r coll.Rule) *choice {
 
 // translateFlat is given the way to put a radix into the method that the choice is, or is a part of.
 func (t *Target) translateFlat(c *choice, put func(m *coll.Method, radix []int)) {
-	c.native, c.segment = t.find(c.Op, c.Algorithm), c.Segment
+	c.native = t.find(c.Op, c.Algorithm)
+	c.segment = c.Segment
 	if c.native == nil {
 		c.change("%s has no %s %s", t.name, c.Algorithm, c.Op)
 		names := relatives(c.Algorithm)

@@ -56,7 +56,9 @@ func simulated(machine *scenario.Scenario) Runner {
 		nodes := s.Cluster.Nodes
 		s.Backend, s.Cluster, s.Cluster.Nodes = scenario.Sim, machine.Cluster, nodes
 		for i := range s.Workload {
-			s.Workload[i].Warmup, s.Workload[i].Iterations, s.Workload[i].Data = new(2), 4, scenario.DataNone
+			s.Workload[i].Warmup = new(2)
+			s.Workload[i].Iterations = 4
+			s.Workload[i].Data = scenario.DataNone
 		}
 		run := launch.Run(ctx, s, backend.Options{})
 		for i := range run.Rows {
@@ -133,7 +135,8 @@ func TestEveryDistanceIsMeasuredOnce(t *testing.T) {
 				widths = append(widths, len(ranks))
 			}
 		}
-		if slices.Sort(distances); !slices.Equal(distances, c.distances) || !slices.Equal(widths, c.widths) {
+		slices.Sort(distances)
+		if !slices.Equal(distances, c.distances) || !slices.Equal(widths, c.widths) {
 			t.Errorf("%v: distances %v, widths %v", m.shapeKeys(), distances, widths)
 		}
 	}

@@ -31,7 +31,8 @@ func (m *Machine) networkRows() (rows []*Row, missing []string) {
 	for pairs := 2; pairs <= mostPairs; pairs *= 4 {
 		l := layout{nodes: 2, ranks: 2 * pairs, mapBy: scenario.ByCore}
 		if ranks := m.ranksFor(l); ranks != nil {
-			rows, several = append(rows, l.rows(manyPairs(), ranks)...), true
+			rows = append(rows, l.rows(manyPairs(), ranks)...)
+			several = true
 		}
 	}
 	if !several && m.shape.Cores() > 1 {
@@ -63,7 +64,8 @@ func (m *Machine) ranksFor(l layout) (ranks []int) {
 		if rank < 0 {
 			return nil
 		}
-		ranks, free[rank].Host = append(ranks, rank), -1
+		ranks = append(ranks, rank)
+		free[rank].Host = -1
 	}
 	return ranks
 }

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -71,16 +72,19 @@ func (r *Row) undisturbed() []result.Samples {
 func (r *Row) Samples() result.Samples {
 	passes := r.undisturbed()
 	if len(passes) == 0 {
-		return slices.MinFunc(r.passes, func(a, b result.Samples) int { return int(a.Median - b.Median) })
+		return slices.MinFunc(r.passes, func(a, b result.Samples) int { return cmp.Compare(a.Median, b.Median) })
 	}
 	var medians, fastest []result.Time
 	var spreads []float64
 	for _, s := range passes {
-		medians, fastest, spreads = append(medians, s.Median), append(fastest, s.Fastest), append(spreads, s.Spread)
+		medians = append(medians, s.Median)
+		fastest = append(fastest, s.Fastest)
+		spreads = append(spreads, s.Spread)
 	}
 	slices.Sort(spreads)
 	joined := *result.NewSamples(medians)
-	joined.Fastest, joined.Spread = slices.Min(fastest), max(joined.Spread, spreads[len(spreads)/2])
+	joined.Fastest = slices.Min(fastest)
+	joined.Spread = max(joined.Spread, spreads[len(spreads)/2])
 	return joined
 }
 
@@ -89,7 +93,8 @@ func (r *Result) WriteCSV(w io.Writer) error {
 	records := [][]string{strings.Fields("op algorithm radix window sync nodes ranks map_by coll.hierarchy bytes usec statistic fastest_us spread passes disturbed")}
 	var limits []string
 	for _, limit := range r.limits {
-		records[0], limits = append(records[0], limit.Key), append(limits, limit.Value)
+		records[0] = append(records[0], limit.Key)
+		limits = append(limits, limit.Value)
 	}
 	unlessZero := func(n int) string {
 		if n == 0 {

@@ -95,7 +95,8 @@ func (run *imbRun) setup(name string) Setup {
 // describeIMB reports whether a line told of the ranks of an IMB table.
 func (t *table) describeIMB(line string) bool {
 	s := &t.setup
-	ranks, waiting := imbRanks.FindStringSubmatch(line), imbWaiting.FindStringSubmatch(line)
+	ranks := imbRanks.FindStringSubmatch(line)
+	waiting := imbWaiting.FindStringSubmatch(line)
 	switch {
 	case t.tool != imb:
 		return false
@@ -157,7 +158,8 @@ func (t *table) settleIMB(given *Setup) *doubt {
 	case s.JobRanks == 0, slices.IsSorted(s.Order) && s.Order[s.Ranks-1] == s.Ranks-1:
 		s.Order = nil
 	case !s.PointToPoint():
-		t.unusable, s.Order = "-map has reordered the ranks; give this table's lines a layout of their own, with its ranks", nil
+		t.unusable = "-map has reordered the ranks; give this table's lines a layout of their own, with its ranks"
+		s.Order = nil
 	}
 	return nil
 }

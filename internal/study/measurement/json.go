@@ -47,7 +47,8 @@ func (f *File) readJSON(text string, stated *statements) error {
 			return f.errorf(line, "the rows have more than the limit of %d keys", maxColumns)
 		}
 		s.records = append(s.records, record{line: line})
-		text, line = after, line+strings.Count(string(raw), "\n")
+		text = after
+		line += strings.Count(string(raw), "\n")
 	}
 	for i, object := range objects {
 		for _, key := range s.columns {

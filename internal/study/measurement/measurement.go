@@ -120,7 +120,8 @@ func (r *Row) messages() float64 {
 // Read recognises a file by its content. What given states replaces what the file does,
 // except on the lines of a section. Errors are [*scenario.Error].
 func Read(name string, r io.Reader, given Setup, sections ...Section) (*File, error) {
-	f, stated := &File{Name: name}, &statements{whole: given, sections: sections, used: make([]bool, len(sections))}
+	f := &File{Name: name}
+	stated := &statements{whole: given, sections: sections, used: make([]bool, len(sections))}
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
 	switch {
 	case err != nil:

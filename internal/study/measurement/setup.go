@@ -22,7 +22,8 @@ func ParseSetup(text string) (Setup, error) {
 	var s Setup
 	for pair := range strings.SplitSeq(text, ",") {
 		key, value, _ := strings.Cut(pair, "=")
-		key, value = fold(key), strings.TrimSpace(value)
+		key = fold(key)
+		value = strings.TrimSpace(value)
 		if !slices.Contains(setupKeys(), key) || value == "" {
 			return s, fmt.Errorf("cannot read %q; write KEY=VALUE with one of %s", pair, strings.Join(setupKeys(), ", "))
 		}
@@ -90,7 +91,8 @@ func (s *Setup) set(key, text string) (plain string, err error) {
 		plain = fmt.Sprint(s.Bidirectional)
 	case "whole_buffer":
 		s.WholeBuffer, err = param.ParseBool(text)
-		plain, s.statesWholeBuffer = fmt.Sprint(s.WholeBuffer), true
+		plain = fmt.Sprint(s.WholeBuffer)
+		s.statesWholeBuffer = true
 	case "algorithm":
 		s.Algorithm = fold(text)
 		plain = s.Algorithm
@@ -126,9 +128,12 @@ func FormatRadix(radix []int) string {
 
 // complete replaces the fields that given states, and fills in those that have a default.
 func (s *Setup) complete(given *Setup) {
-	s.Nodes, s.Ranks = cmp.Or(given.Nodes, s.Nodes), cmp.Or(given.Ranks, s.Ranks)
-	s.RanksPerNode, s.MapBy = cmp.Or(given.RanksPerNode, s.RanksPerNode), cmp.Or(given.MapBy, s.MapBy)
-	s.Statistic, s.Sync = cmp.Or(given.Statistic, s.Statistic, Avg), cmp.Or(given.Sync, s.Sync)
+	s.Nodes = cmp.Or(given.Nodes, s.Nodes)
+	s.Ranks = cmp.Or(given.Ranks, s.Ranks)
+	s.RanksPerNode = cmp.Or(given.RanksPerNode, s.RanksPerNode)
+	s.MapBy = cmp.Or(given.MapBy, s.MapBy)
+	s.Statistic = cmp.Or(given.Statistic, s.Statistic, Avg)
+	s.Sync = cmp.Or(given.Sync, s.Sync)
 	if given.statesWholeBuffer && s.Op == reduceScatter {
 		s.WholeBuffer = given.WholeBuffer
 	}
@@ -136,17 +141,20 @@ func (s *Setup) complete(given *Setup) {
 		return
 	}
 	if !s.PointToPoint() {
-		s.Algorithm, s.Segment = cmp.Or(given.Algorithm, s.Algorithm), cmp.Or(given.Segment, s.Segment)
+		s.Algorithm = cmp.Or(given.Algorithm, s.Algorithm)
+		s.Segment = cmp.Or(given.Segment, s.Segment)
 		if given.Radix != nil {
 			s.Radix = given.Radix
 		}
 		return
 	}
 	if s.JobRanks == 0 {
-		s.Nodes, s.Ranks = cmp.Or(s.Nodes, 2), cmp.Or(s.Ranks, 2)
+		s.Nodes = cmp.Or(s.Nodes, 2)
+		s.Ranks = cmp.Or(s.Ranks, 2)
 	}
 	if s.Op == scenario.Bandwidth && s.Step == nil {
-		s.Window, s.Bidirectional = cmp.Or(given.Window, s.Window, 64), given.Bidirectional || s.Bidirectional
+		s.Window = cmp.Or(given.Window, s.Window, 64)
+		s.Bidirectional = given.Bidirectional || s.Bidirectional
 	}
 }
 

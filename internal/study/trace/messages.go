@@ -81,7 +81,10 @@ func (w *writer) arrows(rank int) {
 		}
 		e := event{Name: m.Medium.String(), Category: "arrow", Phase: arrowTail, place: w.placeOf(int(m.From)), At: middle(tail), ID: int(id) + 1}
 		w.emit(&e)
-		e.Phase, e.place, e.At, e.Binding = arrowHead, w.placeOf(rank), middle(head), "e"
+		e.Phase = arrowHead
+		e.place = w.placeOf(rank)
+		e.At = middle(head)
+		e.Binding = "e"
 		w.emit(&e)
 	}
 }

@@ -110,7 +110,8 @@ func (g agreement) fit(v *tuneCase, m coll.Method) coll.Method {
 
 // restart estimates the first guesses that an agreement tolerates. They were given up for losing to ones that it does not.
 func (v *tuneCase) restart(g agreement) {
-	methods, defaults := mapped(v.textbookPlans(), (*coll.Plan).Method), v.plan(&coll.Method{})
+	methods := mapped(v.textbookPlans(), (*coll.Plan).Method)
+	defaults := v.plan(&coll.Method{})
 	for _, shape := range v.structures {
 		methods = append(methods, mapped(v.startsOf(shape, defaults), setting.method)...)
 	}

@@ -108,7 +108,8 @@ func crossing(a runBatch, low, high *tuneCase) int64 {
 			} else if plan := b.plan(&v.chosen); plan != nil && plan.Messages() <= high.mostMessages {
 				entries[i] = &entry{method: v.chosen}
 				entries[i].search = b.newRuns(entries[i], b.scenario.Seed, b.searchRepeats)
-				runs, messages = append(runs, entries[i].search...), messages+plan.Messages()*float64(b.searchRepeats)
+				runs = append(runs, entries[i].search...)
+				messages += plan.Messages() * float64(b.searchRepeats)
 			}
 		}
 		a(runs)

@@ -30,7 +30,8 @@ func (b *bench) setBudget(defaults *coll.Plan) {
 	b.allowance = max(allowance, leastRuns*defaults.Messages())
 	b.mostEvents = b.effort * max(leastEvents, eventsPerRank*float64(b.layout.Size()), 2*b.allowance)
 	if b.light() {
-		b.allowance, b.mostEvents = b.allowance*b.weight/fullWeight, b.mostEvents*b.weight/fullWeight
+		b.allowance = b.allowance * b.weight / fullWeight
+		b.mostEvents = b.mostEvents * b.weight / fullWeight
 	}
 	if b.scenario.Backend == scenario.Real {
 		b.allowance = never

@@ -98,10 +98,14 @@ func (s *search) estimateSetting(at setting, toBeat, limit float64, affordable f
 		c.names = append(c.names, at)
 	default:
 		c.names = []setting{at}
-		c.estimate, c.doubt, c.features, c.work = e.time, s.doubt(e), s.featuresOf(at, e.time), plan.Messages()
+		c.estimate = e.time
+		c.doubt = s.doubt(e)
+		c.features = s.featuresOf(at, e.time)
+		c.work = plan.Messages()
 		c.exact = !e.composed && !e.extrapolated && s.estimatesAreRuns()
 		s.shareFeatures(c)
-		s.byIdentity[e.identity], s.candidates = c, append(s.candidates, c)
+		s.byIdentity[e.identity] = c
+		s.candidates = append(s.candidates, c)
 	}
 	return c
 }

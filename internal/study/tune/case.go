@@ -55,7 +55,10 @@ func (v *tuneCase) timeBaseline(a runBatch) {
 	s := v.search
 	if s.named != "" || s.target != nil || len(s.step.Radix) > 0 || s.step.Segment > 0 {
 		free, at := *s.step, *s.instance
-		free.Algorithm, free.Radix, free.Segment, at.target = coll.Auto, nil, 0, nil
+		free.Algorithm = coll.Auto
+		free.Radix = nil
+		free.Segment = 0
+		at.target = nil
 		s = newSearch(v.estimator.ctx, newBench(&at, s.index, &free, s.bytes))
 		s.mostMessages = v.mostMessages
 		defer func() { v.runs += s.runs }()
@@ -200,7 +203,9 @@ func (v *tuneCase) report() Case {
 	c.Default = trial(named(v.step.Algorithm), v.defaults.final)
 	c.Best, c.Fastest = c.Default, c.Default
 	if v.winner != nil {
-		c.Best, c.Fastest, c.Risks = trial(v.chosen, v.winner.final), trial(v.fastestFinalist.method, v.fastestFinalist.final), v.risks()
+		c.Best = trial(v.chosen, v.winner.final)
+		c.Fastest = trial(v.fastestFinalist.method, v.fastestFinalist.final)
+		c.Risks = v.risks()
 	}
 	if v.baseline != nil && v.baseline.finalTime() != never {
 		baseline := trial(v.baseline.method, v.baseline.final)

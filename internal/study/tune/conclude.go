@@ -17,7 +17,8 @@ import (
 func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll.Rule) (*Result, error) {
 	found := &Result{Objective: s.options.Objective, Rules: rules, Tolerance: s.options.Tolerance, Varied: len(s.options.Vary) > 0}
 	if s.options.Target != nil {
-		found.Target, found.OwnDefaults = s.options.Target.Name(), s.options.Target.Own() != ""
+		found.Target = s.options.Target.Name()
+		found.OwnDefaults = s.options.Target.Own() != ""
 	}
 	warnings := s.warnings
 	for _, all := range s.series {
@@ -25,7 +26,8 @@ func (s *Study) conclude(ctx context.Context, runner *sweep.Runner, rules []coll
 		sortBy(cases, func(v *tuneCase) float64 { return float64(v.index) })
 		for _, v := range cases {
 			v.chosen = v.withStep(v.chosen)
-			found.Cases, warnings = append(found.Cases, v.report()), append(warnings, v.warnings()...)
+			found.Cases = append(found.Cases, v.report())
+			warnings = append(warnings, v.warnings()...)
 		}
 	}
 	var units []sweep.Unit[*result.Run]

@@ -58,7 +58,9 @@ func draw(t *testing.T, seed uint64, i int) drawn {
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func drawCluster(r *rand.Rand) (text string, ranks int) {
-	nodes, sockets, cores := 1+r.IntN(pick(r, 4, 12, 40)), pick(r, 1, 1, 2), pick(r, 1, 1, 2, 3, 4, 6, 8)
+	nodes := 1 + r.IntN(pick(r, 4, 12, 40))
+	sockets := pick(r, 1, 1, 2)
+	cores := pick(r, 1, 1, 2, 3, 4, 6, 8)
 	text = fmt.Sprintf("cluster: {preset: %s, nodes: %d, node: {sockets: %d, cores_per_socket: %d}",
 		pick(r, "ib-fdr", "ib-edr", "ib-hdr", "ib-ndr", "roce-100", "opa-100"), nodes, sockets, cores)
 	if leaf := pick(r, 2, 3, 4, 8); nodes > leaf && r.IntN(2) == 0 {

@@ -86,7 +86,8 @@ func (b *errorModel) posterior(c *candidate) posterior {
 		var explained mat.VecDense
 		covariances := mat.NewVecDense(n, b.covariances(c))
 		explained.MulVec(&b.whitener, covariances)
-		bias, variance = mat.Dot(covariances, &b.weights), variance-mat.Dot(&explained, &explained)
+		bias = mat.Dot(covariances, &b.weights)
+		variance -= mat.Dot(&explained, &explained)
 	}
 	return posterior{c.estimate * math.Exp(bias), (1 + b.excess) * math.Sqrt(max(variance, 0))}
 }

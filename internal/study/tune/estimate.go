@@ -131,7 +131,9 @@ func (e *estimator) simulate(on *sample, m coll.Method, bytes int64, limit float
 	}
 	step, calls := e.shortened()
 	step.Bytes, step.Root = []int64{bytes}, on.root
-	job, s, probe := *on.job, *on.job.Scenario, backend.Probe{Limit: e.deadline(limit, calls)}
+	s := *on.job.Scenario
+	job := *on.job
+	probe := backend.Probe{Limit: e.deadline(limit, calls)}
 	s.Workload = []scenario.Step{step}
 	job.Scenario, job.Settings, job.Options.Probe = &s, settings, &probe
 	run := e.runOnACore(&job)
@@ -174,7 +176,8 @@ const mostCalls, mostRankCalls = 32, 4096
 // shortened returns the step as estimates run it, and how many calls it makes.
 func (b *bench) shortened() (step scenario.Step, calls int) {
 	step = *b.step
-	step.Data, step.Type = scenario.DataNone, new(b.step.TypeFor(b.bytes))
+	step.Type = new(b.step.TypeFor(b.bytes))
+	step.Data = scenario.DataNone
 	most := min(max(mostRankCalls/b.layout.Size(), 2), mostCalls)
 	iterations, warmup := max(step.Iterations, 1), 0
 	if step.Warmup != nil {

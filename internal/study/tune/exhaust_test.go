@@ -133,7 +133,9 @@ func distinct(b *bench, methods []coll.Method) (kept []coll.Method, work float64
 			continue
 		}
 		if identity := stepsOf(plan, m.Segment); !seen[identity] {
-			seen[identity], kept, work = true, append(kept, m), work+plan.Messages()
+			kept = append(kept, m)
+			work += plan.Messages()
+			seen[identity] = true
 		}
 	}
 	return kept, work

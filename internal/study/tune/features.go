@@ -37,7 +37,8 @@ func (s *search) featuresOf(at setting, time float64) features {
 		level.algorithm = shape.Algorithm
 		for way, list := range [][]int{shape.Radix, shape.Out()} {
 			if len(list) > 0 {
-				level.radices[2*way], level.radices[2*way+1] = math.Log2(float64(list[0])), math.Log2(float64(list[len(list)-1]))
+				level.radices[2*way] = math.Log2(float64(list[0]))
+				level.radices[2*way+1] = math.Log2(float64(list[len(list)-1]))
 			}
 		}
 	}

@@ -100,7 +100,8 @@ func (s *Study) timeSizes(ctx context.Context, p program, rules []coll.Rule, bac
 const overlapping = 16
 
 func (s *Study) rowsWith(ctx context.Context, job scenario.Scenario, rules []coll.Rule, backToBack bool) ([]result.Row, error) {
-	job.Rules, job.Workload = rules, slices.Clone(job.Workload)
+	job.Rules = rules
+	job.Workload = slices.Clone(job.Workload)
 	if s.options.Target != nil {
 		job.Rules = followed(s.options.Target, rules, &job)
 	}
@@ -124,7 +125,9 @@ func (s *Study) rowsWith(ctx context.Context, job scenario.Scenario, rules []col
 
 func sum(totals []Total) (all Total) {
 	for _, t := range totals {
-		all.Calls, all.Before, all.After = all.Calls+t.Calls, all.Before+t.Before, all.After+t.After
+		all.Calls += t.Calls
+		all.Before += t.Before
+		all.After += t.After
 	}
 	return all
 }

@@ -118,7 +118,8 @@ func (b *bench) fanOuts(size int, rank func(member int) int) (fanOuts []int) {
 			}
 		}
 		if run/below > 1 {
-			fanOuts, below = append(fanOuts, run/below), run
+			fanOuts = append(fanOuts, run/below)
+			below = run
 		}
 	}
 	return fanOuts

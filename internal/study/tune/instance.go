@@ -55,7 +55,8 @@ func newInstance(s *scenario.Scenario, o *Options) (*instance, error) {
 		return nil, err
 	}
 	at := &instance{scenario: s, launch: o.Launch, objective: o.Objective, target: o.Target, repeats: 1, searchRepeats: 1}
-	at.only, at.effort = o.Only, cmp.Or(o.Effort, 1)
+	at.only = o.Only
+	at.effort = cmp.Or(o.Effort, 1)
 	at.tolerance, at.varied = o.Tolerance, len(o.Vary) > 0
 	switch noise := &s.Cluster.Noise; {
 	case s.Backend == scenario.Real:

@@ -97,7 +97,8 @@ const mostGuarded, mostGuardedInAll = 2 << 20, 64 << 20
 
 // slowsOtherSizes reports whether a setting slows the library's own choice at some size that the cases' rules leave to it.
 func (at *instance) slowsOtherSizes(ctx context.Context, op schedule.Op, s export.Setting, cases []*tuneCase) bool {
-	step, own := &scenario.Step{Op: scenario.Op(op.String()), Algorithm: scenario.Auto}, named(at.target.Own())
+	step := &scenario.Step{Op: scenario.Op(op.String()), Algorithm: scenario.Auto}
+	own := named(at.target.Own())
 	if len(cases) > 0 {
 		step = cases[0].step
 	}

@@ -25,11 +25,13 @@ type program struct {
 
 func newProgram(profile *scenario.Scenario) program {
 	once := *profile
-	once.Workload, once.Expect = slices.Clone(profile.Workload), nil
+	once.Workload = slices.Clone(profile.Workload)
+	once.Expect = nil
 	p := program{once: &once, calls: make([]float64, len(once.Workload))}
 	for i := range once.Workload {
 		step := &once.Workload[i]
-		p.calls[i], step.Iterations = float64(max(step.Iterations, 1)), 0
+		p.calls[i] = float64(max(step.Iterations, 1))
+		step.Iterations = 0
 		if _, collective := step.Op.Collective(); !collective {
 			step.Bytes = nil
 		} else if step.Op != "barrier" {

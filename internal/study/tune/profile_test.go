@@ -33,7 +33,8 @@ workload:
 }
 
 func TestAProfileIsSearchedAlikeWhateverItsCounts(t *testing.T) {
-	few, many := tuned(t, profiled(1), Options{}), tuned(t, profiled(1_000_000), Options{})
+	few := tuned(t, profiled(1), Options{})
+	many := tuned(t, profiled(1_000_000), Options{})
 	if diff := cmp.Diff(few.Cases, many.Cases); diff != "" || len(few.Cases) != 4 {
 		t.Errorf("%d cases, want one for each op and doubling: %s", len(few.Cases), diff)
 	}

@@ -93,7 +93,8 @@ func (v *tuneCase) curvesAround(m coll.Method, enter func(coll.Method) *entry) (
 			for _, radix := range radicesUpTo(t.size, curve.Chosen) {
 				point := base.with(i, withRadix(shape, way, radix)).method()
 				if plan := v.admit(point); plan != nil && plan.Messages() <= v.mostMessages {
-					curve.Radices, curve.entries = append(curve.Radices, radix), append(curve.entries, enter(point))
+					curve.entries = append(curve.entries, enter(point))
+					curve.Radices = append(curve.Radices, radix)
 				}
 			}
 			curves = append(curves, curve)
@@ -105,7 +106,8 @@ func (v *tuneCase) curvesAround(m coll.Method, enter func(coll.Method) *entry) (
 func withRadix(shape coll.Shape, way string, radix int) coll.Shape {
 	switch way {
 	case "fan-in":
-		shape.Radix, shape.RadixOut = []int{radix}, shape.Out()
+		shape.RadixOut = shape.Out()
+		shape.Radix = []int{radix}
 	case "fan-out":
 		shape.RadixOut = []int{radix}
 	default:
@@ -132,7 +134,8 @@ func (c *RadixCurve) collect() {
 	var radices []int
 	for i, e := range c.entries {
 		if e.time() != never {
-			radices, c.Trials = append(radices, c.Radices[i]), append(c.Trials, trial(e.method, e.search))
+			radices = append(radices, c.Radices[i])
+			c.Trials = append(c.Trials, trial(e.method, e.search))
 		}
 	}
 	c.Radices, c.entries = radices, nil

@@ -45,7 +45,10 @@ func doRuns(ctx context.Context, runner *sweep.Runner, runs []*run) error {
 func (r *run) execute(ctx context.Context, threads int) outcome {
 	b := r.bench
 	s, options := *b.alone, b.launch
-	s.Seed, s.Rules, options.Threads, options.PerRank = r.seed, b.rules(r.method), threads, false
+	s.Rules = b.rules(r.method)
+	s.Seed = r.seed
+	options.Threads = threads
+	options.PerRank = false
 	found := launch.Run(ctx, &s, options)
 	if len(found.Errors) > 0 || len(found.Rows) == 0 {
 		return outcome{Failure: failureOf(found)}

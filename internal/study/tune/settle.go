@@ -26,7 +26,8 @@ func (s *search) settle(a runBatch, allowed func(coll.Method) bool) {
 	for {
 		best, toBeat, left := s.fastest(allowed), never, never
 		if best != nil {
-			toBeat, left = best.entry.time()*(1-max(leastGain, s.resolution)), s.allowance-s.spent
+			toBeat = best.entry.time() * (1 - max(leastGain, s.resolution))
+			left = s.allowance - s.spent
 			s.searchAround(best, allowed)
 		}
 		next := s.mostPromising(allowed, usualSigmas, toBeat)
@@ -75,7 +76,8 @@ func (s *search) run(a runBatch, c *candidate, left float64) {
 		s.tooLarge++
 		return
 	default:
-		e.search, s.spent = s.newRuns(e, s.scenario.Seed, s.searchRepeats), s.spent+c.work
+		e.search = s.newRuns(e, s.scenario.Seed, s.searchRepeats)
+		s.spent += c.work
 		a(e.search)
 	}
 	c.entry, s.tried = e, append(s.tried, e)

@@ -75,7 +75,9 @@ func (v *tuneCase) simplerThan(m coll.Method, passes func(*candidate, coll.Metho
 			// The finalists have met other seeds than the search, so only a ratio carries over.
 			expected := v.errorModel.predict(c) * v.fastestFinalist.finalTime() / max(v.fastestFinalist.time(), 1)
 			if complexity(other) < least && passes(c, other) && v.holds(other, expected) {
-				best, name, least = c, other, complexity(other)
+				best = c
+				name = other
+				least = complexity(other)
 			}
 		}
 	}

@@ -39,7 +39,8 @@ func TestAToleranceGivesSimplerSettingsAndFewerRules(t *testing.T) {
 	exact, plain := tuned(t, text, Options{}), tuned(t, text, Options{Tolerance: 0.1})
 	var before, after int
 	for i, c := range plain.Cases {
-		before, after = before+complexity(exact.Cases[i].Best.Method), after+complexity(c.Best.Method)
+		before += complexity(exact.Cases[i].Best.Method)
+		after += complexity(c.Best.Method)
 		if fastest := exact.Cases[i].Fastest.Time; c.Fastest.Time != fastest || float64(c.Best.Time) > 1.1*float64(fastest) || c.Best.Time > c.Default.Time {
 			t.Errorf("%d bytes: %s takes %v, the fastest %v and the defaults %v", c.Bytes, c.Best.Method, c.Best.Time, fastest, c.Default.Time)
 		}
@@ -87,7 +88,8 @@ func TestVaryingAFigureChoosesWhatCanLoseLeast(t *testing.T) {
 	if nominal.Best.Time != tuned(t, fanOut, Options{}).Cases[0].Best.Time {
 		t.Error("doubts have changed the choice")
 	}
-	nominalLoss, steadyLoss := worstLossOf(t, nominal.Best.Method), worstLossOf(t, steady.Best.Method)
+	nominalLoss := worstLossOf(t, nominal.Best.Method)
+	steadyLoss := worstLossOf(t, steady.Best.Method)
 	if steadyLoss >= nominalLoss {
 		t.Errorf("%s can lose %.2f, and %s only %.2f", steady.Best.Method, steadyLoss, nominal.Best.Method, nominalLoss)
 	}

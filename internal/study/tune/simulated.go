@@ -12,7 +12,10 @@ import (
 // simulatedJob returns the job that an instance's estimates run.
 func (at *instance) simulatedJob() (*backend.Job, error) {
 	s := *at.scenario
-	s.Backend, s.Shuffle, s.Workload, s.Expect = scenario.Sim, false, nil, nil
+	s.Backend = scenario.Sim
+	s.Shuffle = false
+	s.Workload = nil
+	s.Expect = nil
 	s.Cluster.Noise = model.Noise{Skew: s.Cluster.Noise.Skew}
 	if at.scenario.Backend != scenario.Sim {
 		s.Faults = nil // some need devices
@@ -26,7 +29,8 @@ func (at *instance) simulatedJob() (*backend.Job, error) {
 	}
 	if _, err := virtual.Layout(job); err != nil {
 		// The transports' settings may name devices that only the real hosts have.
-		s.Params, s.Job.Env = param.Must(param.New(scenario.Params())), nil
+		s.Params = param.Must(param.New(scenario.Params()))
+		s.Job.Env = nil
 	}
 	return job, nil
 }
@@ -41,7 +45,9 @@ func (l blocks) impose(s *scenario.Scenario) {
 	if c.Nodes < l.nodes {
 		c.Nodes, c.Topology = l.nodes, topology.Spec{}
 	}
-	c.Overrides, c.Node.Sockets, c.Node.CoresPerSocket = nil, 1, max(c.Node.CoresPerSocket, perNode[0])
+	c.Overrides = nil
+	c.Node.Sockets = 1
+	c.Node.CoresPerSocket = max(c.Node.CoresPerSocket, perNode[0])
 	c.Node.NUMAPerSocket, c.Node.CoresPerCache = 1, 0
 	s.Job = scenario.Job{RanksPerNode: perNode, MapBy: scenario.ByCore, Env: s.Job.Env}
 }

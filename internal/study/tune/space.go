@@ -224,7 +224,8 @@ func (b *bench) segments() []int64 {
 	sizes := []int64{0}
 	least, below := max(leastSegment, b.bytes/mostSegments), b.bytes
 	if b.op.Blockwise() {
-		least, below = leastPiece, min(b.bytes*int64(b.layout.Size())/2, 2*largestPiece)
+		least = leastPiece
+		below = min(b.bytes*int64(b.layout.Size())/2, 2*largestPiece)
 	}
 	for size := int64(1 << 40); size >= least && b.step.Segment == 0; size /= 2 {
 		if size < below {

@@ -134,7 +134,8 @@ func (e *estimator) subset(root int, has func(rank int) bool) *sample {
 			s.root = len(job.Placement.Slots)
 		}
 		if has(rank) {
-			job.Placement.Slots, nodes[slot.Node] = append(job.Placement.Slots, slot), true
+			job.Placement.Slots = append(job.Placement.Slots, slot)
+			nodes[slot.Node] = true
 		}
 	}
 	job.Placement.Nodes = len(nodes)
@@ -150,7 +151,8 @@ func (e *estimator) compose(s *split, m coll.Method, plan *coll.Plan, limit floa
 	var failure error
 	first := func(on *sample, limit float64, levels ...coll.Level) float64 {
 		part, err := e.simulate(on, coll.Method{Shape: m.Shape, Levels: levels}, segment, limit)
-		failure, found.identity = cmp.Or(failure, err), mix(found.identity, part.identity)
+		failure = cmp.Or(failure, err)
+		found.identity = mix(found.identity, part.identity)
 		return part.time
 	}
 	within := first(s.nodes, limit, append(slices.Clone(m.Levels[:local]), link)...)
@@ -180,7 +182,8 @@ func (e *estimator) compose(s *split, m coll.Method, plan *coll.Plan, limit floa
 		found = estimate{time: never, limit: limit}
 	default:
 		found.time += max(all.time-first(paceSample, never, m.Levels...), 0)
-		found.identity, found.extrapolated = mix(found.identity, all.identity), all.extrapolated
+		found.identity = mix(found.identity, all.identity)
+		found.extrapolated = all.extrapolated
 	}
 	s.pipelines[key] = found
 	return found, failure

@@ -37,7 +37,8 @@ func (s *search) considerTextbook(passes func(*coll.Plan) bool) {
 			c = s.estimateSetting(at, s.best.time, min(textbookReach(at)*s.best.time, never), passes)
 		}
 		if c.estimated() {
-			s.textbook, s.best = append(s.textbook, c), better(s.best, point{at, c.estimate})
+			s.best = better(s.best, point{at, c.estimate})
+			s.textbook = append(s.textbook, c)
 		}
 	}
 }

@@ -72,7 +72,9 @@ func New(doc *scenario.Document, o Options) (*Study, error) {
 		if len(all) == 0 {
 			return nil, point.Errorf("workload", "nothing to tune: add a collective, as in workload: [{op: allreduce, bytes: 8..1MiB}]")
 		}
-		s.instances, s.series, s.warnings = append(s.instances, at), append(s.series, all), append(s.warnings, warnings...)
+		s.instances = append(s.instances, at)
+		s.series = append(s.series, all)
+		s.warnings = append(s.warnings, warnings...)
 	}
 	for i, step := range s.instances[0].scenario.Workload {
 		if step.Op == scenario.Program {
@@ -102,7 +104,8 @@ func joinByLayout(points []*scenario.Scenario) []*scenario.Scenario {
 			}
 			continue
 		}
-		byLayout[layout], joined = point, append(joined, point)
+		byLayout[layout] = point
+		joined = append(joined, point)
 	}
 	return joined
 }

@@ -46,7 +46,8 @@ func treeBarrier(name, summary string, tree pattern.Tree, radix schedule.RadixUs
 			if signalUp(&node, &at, r) {
 				return true
 			}
-			node, r.Phase = tree(c.Rank, c.Size, radixOut(c)), 1
+			node = tree(c.Rank, c.Size, radixOut(c))
+			r.Phase = 1
 			return fanOut(c, &node, 0, region{}, int(at), r)
 		},
 	}

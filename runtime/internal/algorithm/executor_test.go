@@ -173,7 +173,8 @@ func (e *execution) post(k *rank, queues map[edge][]posted, on edge, p posted) {
 		return
 	}
 	send, recv := e.sends[on][0], e.recvs[on][0]
-	e.sends[on], e.recvs[on] = e.sends[on][1:], e.recvs[on][1:]
+	e.sends[on] = e.sends[on][1:]
+	e.recvs[on] = e.recvs[on][1:]
 	require(len(send.data) == len(recv.data), "%v: %d bytes sent, %d expected", on, len(send.data), len(recv.data))
 	require(!e.phased(k) || send.phase == recv.phase, "%v: sent in phase %d, received in %d", on, send.phase, recv.phase)
 	require(send.at == recv.at, "%v: the slice at %d sent, that at %d expected", on, send.at, recv.at)

@@ -73,7 +73,8 @@ func (n Slices) Held(rank, ranks int, radices []int) (slice int, ok bool) {
 // The first leaves each slice's sum in its holder's Out, and the second takes them from there.
 func (n Slices) Halves() (scatter, gather *schedule.Algorithm) {
 	scatter = radixRabenseifner()
-	scatter.Messages, scatter.Phases = radixExchangeMessages, func(c *call) int {
+	scatter.Messages = radixExchangeMessages
+	scatter.Phases = func(c *call) int {
 		s := newSlicing(c)
 		return s.phases()
 	}
@@ -86,7 +87,8 @@ func (n Slices) Halves() (scatter, gather *schedule.Algorithm) {
 		s := n.of(c)
 		return s.scratch(c)
 	}
-	gather.Scratch, gather.Round = nil, func(c *call, i int, r *round) bool {
+	gather.Scratch = nil
+	gather.Round = func(c *call, i int, r *round) bool {
 		s := n.of(c)
 		return s.allgather(c, 0, i, r)
 	}

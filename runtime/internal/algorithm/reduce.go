@@ -52,7 +52,8 @@ func treeReduce(name, summary string, tree pattern.Tree, radix schedule.RadixUse
 			if c.Size == 1 {
 				return alone(c, i, r)
 			}
-			f, at := newFanIn(c, tree(relative(c), c.Size, c.Radix), c.Root, c.Rank == c.Root), cursor(i)
+			f := newFanIn(c, tree(relative(c), c.Size, c.Radix), c.Root, c.Rank == c.Root)
+			at := cursor(i)
 			return f.round(c, &at, r) || f.Parent < 0 && at.here()
 		},
 		Scratch: func(c *call) int64 {

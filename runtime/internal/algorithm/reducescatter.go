@@ -57,7 +57,9 @@ func (w row) behind(blocks region) region { return blocks.Slice(w.start(w.n), bl
 
 // halvingReduceScatter lets the higher of two mates go on, and sends nothing empty.
 func halvingReduceScatter(c *call, i int, r *round) bool {
-	x, w, at := pattern.NewExchange(c.Size, pattern.Binary()), sumsRow(c), cursor(i)
+	x := pattern.NewExchange(c.Size, pattern.Binary())
+	w := sumsRow(c)
+	at := cursor(i)
 	vrank, mate := x.VRank(c.Rank)
 	if w.all().Len == 0 {
 		return false
@@ -136,7 +138,10 @@ func pairwiseReduceScatter(c *call, i int, r *round) bool {
 	if i >= c.Size {
 		return false
 	}
-	low, high, landing, last := c.Out(), c.Scratch(1), c.Scratch(0), c.Size-1
+	low := c.Out()
+	high := c.Scratch(1)
+	landing := c.Scratch(0)
+	last := c.Size - 1
 	switch from := ahead(c, -i); {
 	case i == 0:
 		move(r, low, c.InBlock(c.Rank))

@@ -33,7 +33,9 @@ func newSlicing(c *call) slicing {
 // sliceElements builds the sums in Out.
 func sliceElements(c *call) slicing {
 	s := newSlicing(c)
-	s.slices, s.sums, s.landings = s.VRanks, c.Out(), scratch(0, 0)
+	s.slices = s.VRanks
+	s.sums = c.Out()
+	s.landings = scratch(0, 0)
 	return s
 }
 

@@ -70,7 +70,9 @@ func (t *trial) layOut(k *rank, space schedule.Space, sizes []int64, holds bool)
 }
 
 func (t *trial) setUp(op schedule.Op) {
-	t.random, t.ranks, t.want = rand.New(rand.NewPCG(t.seed, 1)), nil, make([][]byte, t.common.Size)
+	t.random = rand.New(rand.NewPCG(t.seed, 1))
+	t.ranks = nil
+	t.want = make([][]byte, t.common.Size)
 	for i := range t.common.Size {
 		t.ranks = append(t.ranks, &rank{call: t.common})
 		t.ranks[i].call.Rank = i
@@ -80,7 +82,8 @@ func (t *trial) setUp(op schedule.Op) {
 	case schedule.Bcast:
 		data := t.noise(t.common.Bytes)
 		for i, k := range t.ranks {
-			k.buffers[schedule.Out], t.want[i] = t.noise(t.common.Bytes), data
+			k.buffers[schedule.Out] = t.noise(t.common.Bytes)
+			t.want[i] = data
 		}
 		copy(t.ranks[t.common.Root].buffers[schedule.Out], data)
 	case schedule.Gather, schedule.Allgather:
@@ -128,7 +131,8 @@ func (t *trial) setUpReduction(op schedule.Op) {
 func (t *trial) setUpGather(op schedule.Op) {
 	sizes := t.sizes()
 	for i, k := range t.ranks {
-		k.call.Bytes, k.buffers[schedule.In] = sizes[i], t.noise(sizes[i])
+		k.buffers[schedule.In] = t.noise(sizes[i])
+		k.call.Bytes = sizes[i]
 	}
 	for i, k := range t.ranks {
 		holds := op == schedule.Allgather || i == t.common.Root
@@ -143,7 +147,8 @@ func (t *trial) setUpGather(op schedule.Op) {
 func (t *trial) setUpScatter(op schedule.Op) {
 	sizes := t.sizes()
 	for i, k := range t.ranks {
-		k.call.Bytes, k.buffers[schedule.Out] = sizes[i], t.noise(sizes[i])
+		k.buffers[schedule.Out] = t.noise(sizes[i])
+		k.call.Bytes = sizes[i]
 		holds := op == schedule.ReduceScatter || i == t.common.Root
 		block := t.layOut(k, schedule.In, sizes, holds)
 		for j := 0; holds && j < len(t.ranks); j++ {
@@ -161,7 +166,8 @@ func (t *trial) setUpAlltoall() {
 	for i, k := range t.ranks {
 		sizes := t.sizes()
 		block := t.layOut(k, schedule.In, sizes, true)
-		k.call.Bytes, sent = sizes[i], append(sent, nil)
+		k.call.Bytes = sizes[i]
+		sent = append(sent, nil)
 		for j := range t.ranks {
 			sent[i] = append(sent[i], block(k.buffers[schedule.In], j))
 		}

@@ -141,7 +141,8 @@ func (g *Ring) release(r *Rank, ticket uint64) {
 	g.acknowledge(r)
 	g.ticket = ticket
 	if g.bank() > g.recycled && !g.listed {
-		g.listed, g.nextRecycling, r.recycling, r.released = true, r.recycling, g, true
+		g.nextRecycling, r.recycling = r.recycling, g
+		g.listed, r.released = true, true
 	}
 }
 

@@ -115,7 +115,9 @@ func (rec *Recording) bind(in, out host.Buffer) {
 	}
 	for i := range rec.steps {
 		step := &rec.steps[i]
-		step.data, step.left, step.right = memory(step.Data), memory(step.Left), memory(step.Right)
+		step.data = memory(step.Data)
+		step.left = memory(step.Left)
+		step.right = memory(step.Right)
 	}
 }
 

@@ -100,7 +100,8 @@ func (g *Ring) finishReading(r *Rank) {
 	g.acknowledge(r)
 	long := g.extend()
 	slices.Sort(long.readers)
-	g.part, long.readers = reclaiming, slices.Compact(long.readers)
+	g.part = reclaiming
+	long.readers = slices.Compact(long.readers)
 }
 
 // reclaim waits until all of the rank's readers have said so.

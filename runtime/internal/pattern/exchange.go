@@ -93,7 +93,8 @@ func (c Peers) After(d int) int { return Wrap(c.Own+d, c.Size) }
 // dissemination among n ranks, and the round's radix, lowered to what fits. The
 // radix is below 2 once the rounds are over.
 func Stride(n int, radices []int, round int) (stride, k int) {
-	stride, k = product(radices, round, n), radixAt(radices, round, n)
+	stride = product(radices, round, n)
+	k = radixAt(radices, round, n)
 	if stride*(k-1) >= n {
 		k = quotient(n-1, stride) + 1
 	}

@@ -124,7 +124,9 @@ func Heap(v, n int, radices []int) Node {
 		start, width := 0, 1
 		for depth := 1; v >= start+width; depth++ {
 			parent = start + quotient(v-start-width, k)
-			start, width, k = start+width, width*k, radixAt(radices, depth, n)
+			start += width
+			width *= k
+			k = radixAt(radices, depth, n)
 		}
 		first = start + width + (v-start)*k
 	}

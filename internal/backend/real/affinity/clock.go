@@ -83,7 +83,8 @@ func (c *Comparison) Progress() (bool, error) {
 func (c *Comparison) ask() error {
 	now := c.now()
 	if trip := now - c.asked; c.steps > 0 && trip < c.quickest {
-		c.quickest, c.Ahead = trip, c.asked+trip/2-time.Duration(binary.LittleEndian.Uint64(c.in[:]))
+		c.Ahead = c.asked + trip/2 - time.Duration(binary.LittleEndian.Uint64(c.in[:]))
+		c.quickest = trip
 	}
 	c.steps++
 	if c.steps > clockRounds {

@@ -12,7 +12,8 @@ func Reserve(shared *shmemu.Shared, plan *transport.Plan, above []transport.Segm
 	domain := -1
 	for rank := range plan.Size() {
 		if d := plan.Domain(rank); d != domain {
-			domain, segments = d, plan.AppendSegments(segments[:0], rank, above)
+			domain = d
+			segments = plan.AppendSegments(segments[:0], rank, above)
 		}
 		for _, s := range segments {
 			if err := shared.Memory(rank).Reserve(s.ID, s.Name, s.Size); err != nil {

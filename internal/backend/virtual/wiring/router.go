@@ -31,14 +31,17 @@ func NewRouter(w *hostemu.World, plan *transport.Plan) *Router {
 	r.byNode = ShareMemory(w, plan)
 	samples := r.sortRanks()
 	s := plan.Settings()
-	localLimit, remoteLimit, psm2 := s.Shm.EagerLimit, s.Verbs.EagerLimit, plan.Uses(transport.PSM2)
+	localLimit := s.Shm.EagerLimit
+	remoteLimit := s.Verbs.EagerLimit
+	psm2 := plan.Uses(transport.PSM2)
 	if psm2 {
 		localLimit, remoteLimit = s.PSM2.ShmEagerLimit, s.PSM2.EagerLimit
 	}
 	r.local = [...]direct.Route{{EagerLimit: localLimit}, {EagerLimit: localLimit, SingleCopy: true}}
 	if !psm2 {
 		r.local[0].RingSlots, r.local[1].RingSlots = plan.RingSlots, plan.RingSlots
-		r.local[0].RendezvousThreshold, r.local[1].RendezvousThreshold = s.Shm.RendezvousThreshold, s.Shm.RendezvousThreshold
+		r.local[0].RendezvousThreshold = s.Shm.RendezvousThreshold
+		r.local[1].RendezvousThreshold = s.Shm.RendezvousThreshold
 	}
 	r.kinds = len(samples)
 	for _, from := range samples {
@@ -82,9 +85,11 @@ func (r *Router) sortRanks() (samples []int) {
 			}
 			kind, ok = byLooks[looks]
 			if !ok {
-				kind, samples = int32(len(samples)), append(samples, rank)
+				kind = int32(len(samples))
+				samples = append(samples, rank)
 			}
-			byOutlook[outlookOf(r.world, rank)], byLooks[looks] = kind, kind
+			byOutlook[outlookOf(r.world, rank)] = kind
+			byLooks[looks] = kind
 		}
 		*r.kind(rank), last = kind, node
 	}

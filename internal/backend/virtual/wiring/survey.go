@@ -65,7 +65,8 @@ func (sv *survey) makeCards() {
 	w := sv.world
 	nodes := w.Machine().Cluster().Nodes
 	plain, contained := make([]int32, nodes), map[cell]int32{} // 1 + the index of the card
-	sv.cards, sv.first = make([]transport.Card, 0, min(nodes, w.Size())), make([]int32, 0, min(nodes, w.Size()))
+	sv.cards = make([]transport.Card, 0, min(nodes, w.Size()))
+	sv.first = make([]int32, 0, min(nodes, w.Size()))
 	identities := map[identityKey]transport.Identity{}
 	for rank := range sv.cardOf {
 		at := cell{w.NodeIndex(rank), w.Container(rank), relevantPosition(w, rank)}

@@ -74,9 +74,13 @@ func (t *Tree) draw(c draw.Canvas) error {
 	const widestColumn = 33
 	p := newPlot(t.title, c.Size().X)
 	p.HideAxes()
-	p.X.Label.Text, p.X.Label.TextStyle.Font = shorten(t.detail, smallText, c.Size().X), sans(smallText)
+	p.X.Label.Text = shorten(t.detail, smallText, c.Size().X)
+	p.X.Label.TextStyle.Font = sans(smallText)
 	middle, columns := float64(t.leaves-1)/2, max(float64(t.leaves), float64(c.Size().X/widestColumn))
-	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = middle-columns/2, middle+columns/2, -float64(t.depth)-0.25, 0.25
+	p.X.Min = middle - columns/2
+	p.X.Max = middle + columns/2
+	p.Y.Min = -float64(t.depth) - 0.25
+	p.Y.Max = 0.25
 	p.Add(overlay(t.drawNodes))
 	p.Draw(c)
 	return nil

@@ -28,7 +28,8 @@ type journal struct {
 
 func (j *journal) add() *posted {
 	if 2*j.done > len(j.entries) {
-		j.entries, j.done = slices.Delete(j.entries, 0, j.done), 0
+		j.entries = slices.Delete(j.entries, 0, j.done)
+		j.done = 0
 	}
 	j.entries = append(j.entries, posted{})
 	return &j.entries[len(j.entries)-1]
@@ -110,7 +111,8 @@ func (l *Link) abandon(c *connection, path int, status verbs.Status) bool {
 			packets = append(packets, slices.Clone(p.packet))
 		}
 	}
-	c.unsent, q.journal = append(packets, c.unsent...), nil
+	c.unsent = append(packets, c.unsent...)
+	q.journal = nil
 	l.Warn(messaging.RailLost(status.String(), cmp.Or(q.qp.Cause(), "no answer through "+l.Choice.Rails[c.paths[path].From].String())))
 	return true
 }

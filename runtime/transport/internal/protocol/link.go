@@ -73,7 +73,8 @@ func encode(b []byte, kind Kind, size int64, tag host.Tag, transfer uint32) {
 func (h *Header) Decode(b []byte) {
 	h.Kind = Kind(b[HeaderSize-1])
 	h.Tag, _ = DecodeEager(b)
-	h.Size, h.Transfer = int64(binary.LittleEndian.Uint64(b)), binary.LittleEndian.Uint32(b[20:])
+	h.Size = int64(binary.LittleEndian.Uint64(b))
+	h.Transfer = binary.LittleEndian.Uint32(b[20:])
 }
 
 // DecodeEager returns the tag of an encoded header, and whether it is that of an eager message.

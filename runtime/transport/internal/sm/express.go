@@ -52,7 +52,9 @@ func (l *Link) SpinRecv(tag, mask host.Tag, buf host.Buffer, c *host.Completion)
 	if !eager || length > inlineSize || !sent.Matches(tag, mask) {
 		return false
 	}
-	c.Tag, c.Size, c.Room = sent, int64(length), buf.Len()
+	c.Room = buf.Len()
+	c.Tag = sent
+	c.Size = int64(length)
 	if length > 0 {
 		copy(buf.Bytes(), slot.Body[inlineAt:][:length])
 	}

@@ -27,7 +27,8 @@ func (l *Link) Next(packet *protocol.Packet) (bool, error) {
 		if slot := l.memory.Peek(p.slotIn(), p.received+1, pollProbes); slot != nil {
 			l.prepareReply(p)
 			packet.Decode(slot.Body[:])
-			packet.Peer, packet.Length = int(p.outbound.Owner), int64(payloadLength(slot))
+			packet.Length = int64(payloadLength(slot))
+			packet.Peer = int(p.outbound.Owner)
 			l.takeCredits(p, slot)
 			l.current, l.in = p, slot
 			return true, nil
@@ -58,7 +59,8 @@ func (l *Link) takeCredits(p *peer, slot *shm.Line) {
 func (l *Link) nextWritable(packet *protocol.Packet) bool {
 	for i, p := range l.refused {
 		if l.fitsAfterReclaim(p, p.wanted) {
-			l.refused, p.wanted = append(l.refused[:i], l.refused[i+1:]...), -1
+			l.refused = append(l.refused[:i], l.refused[i+1:]...)
+			p.wanted = -1
 			packet.Kind, packet.Peer = protocol.Writable, int(p.outbound.Owner)
 			return true
 		}
