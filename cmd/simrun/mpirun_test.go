@@ -214,7 +214,7 @@ func slowest(output string) map[string]float64 {
 
 // Two ranks fold each byte once, whatever the algorithm, and at most side by side.
 func (m *mpiUser) chargeReductions(t *testing.T) {
-	const keys = "job: {ranks_per_node: 1}\ncluster: {preset: ib-edr, nodes: 2, costs: {reduce: 10ns}}"
+	const keys = "job: {ranks_per_node: 1}\ncluster: {preset: ib-edr, nodes: 2, costs: {reduce: 10ns, cache_saving: 0}}"
 	if took := slowest(m.mpirun(t, 0, keys, "timer", "allreduce", "100000"))["100000"]; took < 500 || took > 1500 {
 		t.Errorf("folding 100,000 bytes at 10 ns each took %v µs", took)
 	}
@@ -233,7 +233,8 @@ func (m *mpiUser) matchBuiltInSteps(t *testing.T) {
 		{8, "bcast", "scatter_allgather", "", whole}, {8, "allgather", "ring", "", blocks},
 	} {
 		sizes := strings.Fields(c.sizes)
-		keys := fmt.Sprintf("cluster: {preset: ib-edr, nodes: %d}\n"+
+		// simrun sees neither the library's allocator nor each block that it packs.
+		keys := fmt.Sprintf("cluster: {preset: ib-edr, nodes: %d, costs: {step: 0ns, trimmed_from: unlimited}}\n"+
 			"job: {ranks_per_node: 8, env: {OMPI_MCA_coll_tuned_use_dynamic_rules: 1, OMPI_MCA_coll_tuned_%s_algorithm: %s}}\n"+
 			"workload: [{op: %[2]s, algorithm: %[4]s, data: none, bytes: [%[5]s]}]", c.nodes, c.op, cmp.Or(c.theirs, c.algorithm), c.algorithm, strings.Join(sizes, ", "))
 		theirs := slowest(m.mpirun(t, 0, keys, append([]string{"--traffic=theirs.csv", "timer", c.op}, sizes...)...))

@@ -51,8 +51,10 @@ func (r *rank) charge(q *wire.Work, _ *wire.None) error {
 	case wire.Sleeping:
 		r.host.Core.Now += min(sim.Time(q.Amount), sim.Horizon)
 	case wire.Calling:
+		r.rounds.enterCall()
 		r.host.Charge(host.Call, host.NoPeer, 0)
 	case wire.Arriving:
+		r.rounds.arrived = true
 		r.host.Charge(host.Arrival, host.NoPeer, 0)
 	case wire.Reducing:
 		r.host.Charge(host.Reduce, host.NoPeer, min(q.Amount, largestMessage))

@@ -20,6 +20,7 @@ type rank struct {
 	*coll.Rank
 	process
 	transfers
+	rounds rounds
 
 	server *Server
 	id     int
@@ -156,7 +157,7 @@ func (r *rank) yield(q *wire.Pause, _ *wire.None) error {
 	}
 	r.due = r.host.Core.Now + min(sim.Time(q.Spun), sim.Horizon)
 	r.state = paused
-	r.pause = *q
+	r.pause, r.rounds.pausedAt = *q, r.host.Core.Now
 	r.finalized = r.finalized || q.Until == wire.Charged && q.Call == "MPI_Finalize"
 	switch q.Until {
 	case wire.Fenced:
@@ -184,6 +185,9 @@ func (r *rank) resumeIfDue() error {
 		}
 		if len(r.completed) == 0 && !news.Found && r.kernelNow() < r.due {
 			return nil
+		}
+		if len(r.completed) > 0 {
+			r.noteCompletions()
 		}
 	}
 	if r.release() {

@@ -70,6 +70,7 @@ func (r *rank) send(q *wire.Outgoing, _ *wire.None) error {
 	if q.To < 0 || !r.isSource(q.To) || q.Size < 0 || q.Size > largestMessage {
 		return wire.ErrMalformed
 	}
+	r.endRound()
 	buffer := r.server.buffers.get(q.Size)
 	if len(q.Inline) == len(buffer) {
 		copy(buffer, q.Inline)
@@ -94,6 +95,7 @@ func (r *rank) receive(q *wire.Incoming, _ *wire.None) error {
 	if !r.isSource(q.Pattern.From) || q.Size < 0 || q.Size > largestMessage {
 		return wire.ErrMalformed
 	}
+	r.endRound()
 	buffer := r.server.buffers.get(q.Size)
 	tag, mask := selector(&q.Pattern)
 	return r.Endpoint().Recv(r.add(transfer{Incoming: *q, buffer: buffer}), tag, mask, host.Bytes(buffer))
