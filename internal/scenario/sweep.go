@@ -158,7 +158,7 @@ func (d *Document) Point(i int) (*Scenario, error) {
 		if root, err = a.target.set(root, value); err != nil {
 			return nil, err
 		}
-		swept = append(swept, Setting{a.target.key, value.String()})
+		swept = append(swept, Setting{Key: a.target.key, Value: value.String()})
 	}
 	s, err := d.read(root)
 	if err != nil {
