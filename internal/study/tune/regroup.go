@@ -10,11 +10,11 @@ import (
 // mostStructures is the most that are all explored. Each level of a machine doubles their number.
 const mostStructures = 9
 
-// firstStructures returns those that the search begins with: all, if that is cheap, and else the
+// firstStructures returns those that the search begins with: all, if that is cheap or a filter thins them, and else the
 // flat one and the plainest hierarchy, from which it goes on a level at a time.
 func (s *search) firstStructures() []*structure {
 	all := slices.DeleteFunc(slices.Clone(s.structures), s.tooCostly)
-	if len(all) <= mostStructures && !s.large() {
+	if len(all) <= mostStructures && !s.large() || s.only != nil {
 		return all
 	}
 	var first []*structure

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -40,8 +39,6 @@ const (
 	switchLoss, classLoss = 0.1, 0.8
 	// leastSurveys is the fewest layouts that make a class.
 	leastSurveys = 3
-	// A prior weighs as much as so many layouts, and counts no loss above its cap.
-	priorWeight, priorCap = 0.5, 3
 )
 
 // bandEnds are the sizes after which the layouts are sorted afresh: eager messages depend on
@@ -49,6 +46,9 @@ const (
 var bandEnds = []int64{8 << 10}
 
 func (s *survey) loss(size, method int) float64 {
+	if !s.has(size) {
+		return 0
+	}
 	time := s.times[size][method]
 	if math.IsInf(time, 0) {
 		return lostByFar
@@ -68,24 +68,6 @@ func dropLoss(before, time float64) float64 {
 // contenders is how many methods of each size the choice is among.
 const contenders = 6
 
-// prior is what each method is expected to lose at each size, on a class's layouts that were not surveyed.
-type prior [][]float64
-
-// priorOf returns the prior for a part of some surveys. Of methods that do alike on the few
-// layouts of the part, it favours the one that also does well around them.
-func priorOf(surveys []*survey) prior {
-	p := make(prior, len(surveys[0].times))
-	for size := range p {
-		p[size] = make([]float64, len(surveys[0].times[size]))
-		for m := range p[size] {
-			for _, s := range surveys {
-				p[size][m] += priorWeight * min(s.loss(size, m), priorCap) / float64(len(surveys))
-			}
-		}
-	}
-	return p
-}
-
 // newClass finds the methods that lose least, by dynamic programming over the sizes.
 func newClass(most coll.Traits, surveys []*survey, expected prior) class {
 	type path struct {
@@ -93,14 +75,15 @@ func newClass(most coll.Traits, surveys []*survey, expected prior) class {
 		loss   float64
 	}
 	paths := []path{{}}
-	for size, times := range surveys[0].times {
-		next := make([]path, len(times))
+	for size := range expected {
+		known := slices.DeleteFunc(slices.Clone(surveys), func(s *survey) bool { return !s.has(size) })
+		next := make([]path, len(expected[size]))
 		for m := range next {
 			next[m] = path{[]int{m}, expected[size][m]}
-			for _, s := range surveys {
+			for _, s := range known {
 				next[m].loss += s.loss(size, m)
 				if size == 0 {
-					next[m].loss += dropLoss(s.before, s.times[0][m])
+					next[m].loss += dropLoss(s.before, s.time(0, m))
 				}
 			}
 		}
@@ -111,8 +94,8 @@ func newClass(most coll.Traits, surveys []*survey, expected prior) class {
 			for _, p := range paths {
 				if size > 0 && p.chosen[size-1] != step.chosen[0] {
 					p.loss += switchLoss
-					for _, s := range surveys {
-						p.loss += dropLoss(s.times[size-1][p.chosen[size-1]], s.times[size][step.chosen[0]])
+					for _, s := range known {
+						p.loss += dropLoss(s.time(size-1, p.chosen[size-1]), s.time(size, step.chosen[0]))
 					}
 				}
 				if p.loss < best.loss {
@@ -145,9 +128,9 @@ func (c *class) cut(trait, bound int) (low, high []*survey, most coll.Traits) {
 }
 
 // split cuts a class in two where that gains most, for as long as it gains enough.
-func (c *class) split() []class {
+func (c *class) split(around prior) []class {
 	var parts []class
-	expected := priorOf(c.surveys)
+	expected := around.within(c.surveys)
 	least := c.loss - classLoss*math.Sqrt(float64(len(c.chosen))/17)
 	for trait := range c.most {
 		var values []int
@@ -169,21 +152,21 @@ func (c *class) split() []class {
 	if parts == nil {
 		return []class{*c}
 	}
-	return slices.Concat(parts[0].split(), parts[1].split())
+	return slices.Concat(parts[0].split(expected), parts[1].split(expected))
 }
 
 // classify sorts layouts into classes. Pairs of ranks, and ranks that share no memory, have their own.
-func classify(op schedule.Op, surveys []*survey) (classes []class) {
+func classify(op schedule.Op, surveys []*survey, around prior) (classes []class) {
 	rest := class{surveys: surveys}
 	for _, apart := range [][2]int{{coll.TraitRanks, 2}, {coll.TraitPerNode, 1}} {
 		low, high, most := rest.cut(apart[0], apart[1])
 		if len(low) > 0 && coll.HasHierarchy(op) {
-			c := newClass(most, low, priorOf(low))
-			classes, rest.surveys = append(classes, c.split()...), high
+			c := newClass(most, low, around.within(low))
+			classes, rest.surveys = append(classes, c.split(around)...), high
 		}
 	}
-	rest = newClass(rest.most, rest.surveys, priorOf(rest.surveys))
-	return append(classes, rest.split()...)
+	rest = newClass(rest.most, rest.surveys, around.within(rest.surveys))
+	return append(classes, rest.split(around)...)
 }
 
 // fit classifies the layouts for each band of sizes in turn.
@@ -200,11 +183,14 @@ func fit(op schedule.Op, methods []method, surveys []*survey) table {
 		for i, s := range surveys {
 			band[i] = &survey{traits: s.traits, times: s.times[first:end], best: s.best[first:end], flat: s.flat[first:end], before: band[i].before}
 		}
-		for _, c := range classify(op, band) {
+		known := slices.DeleteFunc(slices.Clone(band), func(s *survey) bool {
+			return !slices.ContainsFunc(s.times, func(times []float64) bool { return times != nil })
+		})
+		for _, c := range classify(op, known, noPrior(end-first, len(methods))) {
 			c.first = first
 			t.classes = append(t.classes, c)
 			for _, s := range c.surveys {
-				s.before = s.times[end-first-1][c.chosen[end-first-1]]
+				s.before = s.time(end-first-1, c.chosen[end-first-1])
 			}
 		}
 		first = end
@@ -229,19 +215,10 @@ func (c *class) upTo(sizes []int64, i int) int64 {
 	return sizes[i]
 }
 
-// summary says how the table does on the layouts that it was derived on.
-func (t *table) summary() string {
-	var sum, cases, over float64
-	for _, c := range t.classes {
-		for _, s := range c.surveys {
-			for size, m := range c.chosen {
-				time := min(s.times[size][m], s.best[size]+math.Ln2)
-				sum, cases = sum+time-s.best[size], cases+1
-				if time-s.flat[size] > math.Log(1.25) {
-					over++
-				}
-			}
-		}
-	}
-	return fmt.Sprintf("%.3f times the best method, and over 1.25 times the best flat one in %.1f%% of cases", math.Exp(sum/cases), 100*over/cases)
+// choice returns the method that the table has for a layout at a size.
+func (t *table) choice(traits coll.Traits, size int) coll.Method {
+	c := t.classes[slices.IndexFunc(t.classes, func(c class) bool {
+		return c.first <= size && size < c.first+len(c.chosen) && traits.Within(c.most)
+	})]
+	return t.methods[c.chosen[size-c.first]].Method
 }

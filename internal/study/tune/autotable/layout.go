@@ -87,6 +87,13 @@ func mostDrawn(op schedule.Op) int {
 	return 256
 }
 
+func mostProbed(op schedule.Op) int {
+	if allPairs(op) {
+		return 128
+	}
+	return 256
+}
+
 // drawCheaply draws large layouts the more seldom, the more they cost.
 func drawCheaply(r *rand.Rand, op schedule.Op, mostRanks int) layout {
 	for {

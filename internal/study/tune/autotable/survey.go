@@ -26,7 +26,7 @@ func sizesOf(op schedule.Op) []int64 {
 	return sizes
 }
 
-// survey is the times of all methods at all sizes on one layout.
+// survey is the times of all methods on one layout, at all sizes or a few.
 type survey struct {
 	traits coll.Traits
 	// times are logarithms, by size and then method. That of a method which has lost by far is infinite.
@@ -41,8 +41,20 @@ type survey struct {
 // An estimate is given up once it is so many times slower than the best textbook algorithm.
 const hopeless = 1.5
 
-func newSurvey(ctx context.Context, op schedule.Op, l layout, methods []method) (*survey, error) {
-	sizes := sizesOf(op)
+// has reports whether a size was surveyed.
+func (s *survey) has(size int) bool { return s.times[size] != nil }
+
+// time is NaN at a size that was not.
+func (s *survey) time(size, method int) float64 {
+	if !s.has(size) {
+		return math.NaN()
+	}
+	return s.times[size][method]
+}
+
+// newSurvey surveys the sizes from one index and below another.
+func newSurvey(ctx context.Context, op schedule.Op, l layout, methods []method, first, end int) (*survey, error) {
+	all, sizes := len(sizesOf(op)), sizesOf(op)[first:end]
 	study, err := l.study(op, tune.Options{Launch: backend.Options{Force: true}}, sizes...)
 	if err != nil {
 		return nil, err
@@ -51,7 +63,7 @@ func newSurvey(ctx context.Context, op schedule.Op, l layout, methods []method) 
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{traits: estimators[0].Traits()}
+	s := &survey{traits: estimators[0].Traits(), times: make([][]float64, all), best: make([]float64, all), flat: make([]float64, all)}
 	// least is a time that each method cannot beat, since more bytes take no less.
 	least, history := make([]float64, len(methods)), make([][2]float64, len(methods))
 	order := make([]int, len(methods))
@@ -80,7 +92,7 @@ func newSurvey(ctx context.Context, op schedule.Op, l layout, methods []method) 
 		}
 		// The winners of one size set the limit early at the next.
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
-		s.times, s.best, s.flat = append(s.times, times), append(s.best, math.Log(best)), append(s.flat, math.Log(flat))
+		s.times[first+i], s.best[first+i], s.flat[first+i] = times, math.Log(best), math.Log(flat)
 		s.events += e.Events()
 	}
 	return s, nil
