@@ -34,6 +34,8 @@ type Call struct {
 	Without, With, Predicted result.Time
 	// Dropped says that the tuned rule no longer serves it.
 	Dropped bool
+	// Own says that the tuned rule left it to the library anyway.
+	Own bool
 
 	step *scenario.Step
 }
@@ -64,7 +66,9 @@ func (l *Library) Run(ctx context.Context, scenarios []*scenario.Scenario, rules
 			return nil, err
 		}
 		for i := range at.calls {
-			at.calls[i].Without = times[i]
+			c := &at.calls[i]
+			c.Without = times[i]
+			c.Own = slices.ContainsFunc(rules, func(r coll.Rule) bool { return serves(r, *c) && r.Algorithm == l.target.Own() })
 		}
 		layouts[i] = at
 	}

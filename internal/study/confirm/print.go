@@ -25,6 +25,9 @@ func (r *Result) Write(w io.Writer) error {
 		if c.Dropped {
 			predicted, remark = "-", "rule dropped"
 		}
+		if c.Own {
+			remark = "the library's own choice"
+		}
 		rows = append(rows, table.Row(table.Left, c.Op.String(), strconv.Itoa(c.Nodes), strconv.Itoa(c.Ranks), param.FormatSize(c.Bytes),
 			micros(c.Without), micros(c.With), fmt.Sprintf("%.2fx", c.Gain()), predicted, remark))
 	}
