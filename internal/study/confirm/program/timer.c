@@ -27,12 +27,16 @@ static long long now(void) {
 	return t.tv_sec * SECOND + t.tv_nsec;
 }
 
+/* Calls start at these intervals of virtual time. The ranks send nothing between them: a collective
+ * would itself follow the export, and leave other caches and credits behind for the next call. */
+#define INTERVAL (100 * SECOND)
+static long long next_start;
+
 /* start_together returns at the same moment on all ranks, long after the last message. */
 static long long start_together(void) {
-	long long start = now() + SECOND / 100;
-	MPI_Allreduce(MPI_IN_PLACE, &start, 1, MPI_LONG_LONG, MPI_MAX, WORLD);
-	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){start / SECOND, start % SECOND}, NULL);
-	return start;
+	next_start += INTERVAL;
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){next_start / SECOND, next_start % SECOND}, NULL);
+	return next_start;
 }
 
 static void call(const char *op, void *in, void *out, int n, MPI_Datatype type, int root, const int *counts) {
@@ -58,7 +62,6 @@ static long long time_call(const char *op, size_t bytes, int root) {
 	long long start = start_together();
 	call(op, in, out, n, doubles ? MPI_DOUBLE : MPI_UINT8_T, root, counts);
 	long long took = now() - start;
-	start_together(); /* so that no rank is disturbed by one that is done */
 	free(in), free(out), free(counts);
 	return took;
 }
@@ -81,14 +84,24 @@ int main(int argc, char **argv) {
 	char op[32];
 	size_t bytes;
 	int root;
+	long long *took = NULL;
+	int count = 0;
+	next_start = now();
+	MPI_Allreduce(MPI_IN_PLACE, &next_start, 1, MPI_LONG_LONG, MPI_MAX, WORLD);
 	while (fscanf(calls, "%31s %zu %d", op, &bytes, &root) == 3) {
+		took = need(realloc(took, (count + 1) * sizeof *took));
 		/* The first call of an algorithm may set it up, as by making communicators. */
 		time_call(op, bytes, root);
-		long long took = time_call(op, bytes, root), longest, sum;
-		MPI_Reduce(&took, &longest, 1, MPI_LONG_LONG, MPI_MAX, 0, WORLD);
-		MPI_Reduce(&took, &sum, 1, MPI_LONG_LONG, MPI_SUM, 0, WORLD);
+		took[count++] = time_call(op, bytes, root);
+	}
+	start_together();
+	for (int i = 0; i < count; i++) {
+		long long longest, sum;
+		MPI_Reduce(&took[i], &longest, 1, MPI_LONG_LONG, MPI_MAX, 0, WORLD);
+		MPI_Reduce(&took[i], &sum, 1, MPI_LONG_LONG, MPI_SUM, 0, WORLD);
 		if (times) fprintf(times, "%lld %lld\n", longest, sum / size);
 	}
+	free(took);
 	if (times && fclose(times)) need(NULL);
 	return MPI_Finalize();
 }
