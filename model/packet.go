@@ -29,15 +29,15 @@ func (pk *packet) cross(p *sim.Partition, id int32, start, wire, latency sim.Tim
 	m := msg.machine
 	l, late := &m.links[id], msg.tail > start+wire
 	msg.tail, msg.via = max(msg.tail, start+wire)+latency, id
-	if l.to == atReceiver || msg.oneLink {
+	switch {
+	case l.to == atReceiver || msg.oneLink:
 		pk.land(p, !late && !l.queued)
-		return
-	}
-	var cell sim.Cell
-	msg.at, cell = m.ahead(p, msg, l.to)
-	if l.to == place(msg.sw) && m.anySolo {
-		p.Send(cell, start+latency, msg.key, (*nearingPacket)(pk))
-	} else {
+	case l.to == place(msg.sw) && m.anySolo:
+		msg.at = m.lastPlace(msg)
+		p.Send(msg.cell, start+latency, msg.key, (*nearingPacket)(pk))
+	default:
+		var cell sim.Cell
+		msg.at, cell = m.ahead(p, msg, l.to)
 		p.Send(cell, start+latency, msg.key, pk)
 	}
 }

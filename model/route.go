@@ -124,10 +124,13 @@ func (m *Machine) ahead(p *sim.Partition, msg *Message, at place) (place, sim.Ce
 	case at < 0:
 		return at, p.Cell()
 	case at == place(msg.sw):
-		return onLink + place(m.downlink(msg.to)), msg.cell
+		return m.lastPlace(msg), msg.cell
 	case m.routeAhead:
 		id := m.shape.Next(int32(at), msg.address)
 		return onLink + place(id), m.Kernel.Cell(len(m.nodes)+int(id), int(m.linkLane[id]))
 	}
 	return at, m.Kernel.Cell(len(m.nodes)+int(at), int(m.switchLane[at]))
 }
+
+// lastPlace returns the link from the last switch of msg to its port.
+func (m *Machine) lastPlace(msg *Message) place { return onLink + place(m.downlink(msg.to)) }

@@ -56,7 +56,7 @@ func (e *Endpoint) spendCredit(env *envelope, to int, route *Route) {
 	}
 	b.sent++
 	env.number = b.sent
-	if b.sent%creditBatch(route) == 0 {
+	if batch := creditBatch(route); b.sent >= batch && b.sent%batch == 0 {
 		env.marks |= asksCredits
 	}
 	if e.accounting {
