@@ -21,6 +21,12 @@ const (
 
 func compare(t *testing.T, source, measured string) *Result {
 	t.Helper()
+	_, r := compareOnBench(t, source, measured)
+	return r
+}
+
+func compareOnBench(t *testing.T, source, measured string) (*Bench, *Result) {
+	t.Helper()
 	doc, err := scenario.Parse("s.yaml", []byte(source))
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +43,7 @@ func compare(t *testing.T, source, measured string) *Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r
+	return bench, r
 }
 
 // A replay takes a few turns of the loop, and must give what a long run of it does.

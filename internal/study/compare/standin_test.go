@@ -4,31 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/simrun/simrun/internal/backend"
-	"github.com/simrun/simrun/internal/scenario"
-	"github.com/simrun/simrun/internal/study/measurement"
 	"github.com/simrun/simrun/internal/study/sweep"
 )
 
 func compareRows(t *testing.T, cluster, rows string) (*Bench, *Result) {
 	t.Helper()
-	doc, err := scenario.Parse("s.yaml", []byte(cluster))
-	if err != nil {
-		t.Fatal(err)
-	}
-	file, err := measurement.Read("m.csv", strings.NewReader("op,algorithm,nodes,ranks,bytes,statistic,usec\n"+rows), measurement.Setup{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	bench, err := NewBench(doc, []*measurement.File{file}, backend.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := bench.Compare(t.Context(), &sweep.Runner{}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return bench, r
+	return compareOnBench(t, cluster, "op,algorithm,nodes,ranks,bytes,statistic,usec\n"+rows)
 }
 
 func TestOpenMPIStandsInForAnUnnamedAlgorithm(t *testing.T) {
@@ -39,7 +20,7 @@ func TestOpenMPIStandsInForAnUnnamedAlgorithm(t *testing.T) {
 	if unnamed != named || unnamed == auto {
 		t.Errorf("unnamed %v, ompi-4.1 %v, auto %v", unnamed, named, auto)
 	}
-	if len(r.Warnings) != 2 || !strings.Contains(r.Warnings[0], "m.csv:2: ") || !strings.Contains(r.Warnings[0], "ompi-4.1 stands in") {
+	if len(r.Warnings) != 2 || !strings.Contains(r.Warnings[0], "m:2: ") || !strings.Contains(r.Warnings[0], "ompi-4.1 stands in") {
 		t.Errorf("%q", r.Warnings)
 	}
 }

@@ -164,8 +164,8 @@ func (s *search) considerWithin(m coll.Method, limit float64) *candidate {
 	return c
 }
 
-// measure returns settings with the times that are now expected of them.
-func (s *search) measure(settings ...setting) []point {
+// evaluate returns settings with the times that are now expected of them.
+func (s *search) evaluate(settings ...setting) []point {
 	return mapped(settings, func(at setting) point {
 		p := point{at, s.errorModel.predict(s.consider(at, s.best.time))}
 		s.best = better(s.best, p)

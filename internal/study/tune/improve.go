@@ -12,10 +12,10 @@ import (
 func (s *search) improveTier(p point, i int) point {
 	key, t := s.key(p.setting, i), &p.tiers[i]
 	if _, surveyed := s.rivals[key]; !surveyed && p.segment > 0 && key == s.key(p.cut(0), i) && s.long() && !t.top {
-		s.improveTier(s.measure(p.cut(0))[0], i) // which costs a fraction, and serves as well
+		s.improveTier(s.evaluate(p.cut(0))[0], i) // which costs a fraction, and serves as well
 	}
 	earlier, surveyed := s.rivals[key]
-	rivals := s.measure(mapped(earlier, func(shape coll.Shape) setting { return p.with(i, shape) })...)
+	rivals := s.evaluate(mapped(earlier, func(shape coll.Shape) setting { return p.with(i, shape) })...)
 	switch sparing := s.large() && p.segment > 0; {
 	case surveyed && sparing:
 		return better(p, rivals...)
@@ -85,7 +85,7 @@ func (s *search) survey(p point, i int) []point {
 // few at other segments, and the best two at other radices.
 func (s *search) skim(p point, i int) []point {
 	t := &p.tiers[i]
-	all := s.measure(mapped(t.options, func(o option) setting { return p.with(i, s.guesses(t, o)[0]) })...)
+	all := s.evaluate(mapped(t.options, func(o option) setting { return p.with(i, s.guesses(t, o)[0]) })...)
 	best := mapped(leading(all, worthClimbing, s.best.time, mostRivals), s.improveSegment)
 	for _, q := range leading(best, worthRetrying, s.best.time, mostRivals-1) {
 		best = append(best, s.climbLadder(q, i))
@@ -95,7 +95,7 @@ func (s *search) skim(p point, i int) []point {
 
 // bestShape returns the fastest of a point and some other shapes for one of its tiers.
 func (s *search) bestShape(p point, i int, shapes []coll.Shape) point {
-	return better(p, s.measure(mapped(shapes, func(shape coll.Shape) setting { return p.with(i, shape) })...)...)
+	return better(p, s.evaluate(mapped(shapes, func(shape coll.Shape) setting { return p.with(i, shape) })...)...)
 }
 
 // slack returns how much worse than its best a walk may get before it turns back.
@@ -111,11 +111,11 @@ func (s *search) slack() float64 {
 
 // walk measures a line of settings from one of them, each way until they get much worse.
 func (s *search) walk(p point, line []setting, from int) point {
-	p = better(p, s.measure(line[from])...)
+	p = better(p, s.evaluate(line[from])...)
 	return better(p, mapped([]int{1, -1}, func(step int) point {
 		best := p
 		for i := from + step; i >= 0 && i < len(line); i += step {
-			next := s.measure(line[i])[0]
+			next := s.evaluate(line[i])[0]
 			best = better(best, next)
 			// A long pipeline that has lost only loses more further on, where it takes longer to simulate.
 			if next.time == never && s.long() && next.segment > 0 || next.time != never && next.time > best.time*s.slack() {
@@ -131,7 +131,7 @@ func (s *search) improveSegment(p point) point {
 	line := mapped(sizes, p.cut)
 	if s.op.Blockwise() {
 		// Only the eager limit matters, and it may lie anywhere.
-		return better(p, s.measure(line...)...)
+		return better(p, s.evaluate(line...)...)
 	}
 	return s.walk(p, line, max(0, slices.Index(sizes, p.segment)))
 }
@@ -166,7 +166,7 @@ func (s *search) refine(p point, i int) point {
 			if d == depth {
 				top = p
 			}
-			return better(top, s.measure(mapped(k.even(max(d, 1), s.thorough), func(list []int) setting { return p.with(i, k.set(p.shapes[i], list)) })...)...)
+			return better(top, s.evaluate(mapped(k.even(max(d, 1), s.thorough), func(list []int) setting { return p.with(i, k.set(p.shapes[i], list)) })...)...)
 		})
 		hills = leading(hills, min(s.slack(), worthRetrying), better(p, hills...).time, mostRivals)
 		p = better(p, mapped(hills, func(q point) point { return s.ascendList(q, i, k) })...)

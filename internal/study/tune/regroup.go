@@ -137,7 +137,7 @@ func (s *search) exploreFrom(from point, shape *structure, defaults *coll.Plan) 
 			at.shapes = append(at.shapes, s.firstShape(t, defaults))
 		}
 	}
-	start := s.measure(at)[0]
+	start := s.evaluate(at)[0]
 	if !s.long() {
 		s.exploreHierarchy(start)
 	} else if start.time/worthRetrying <= s.best.time {

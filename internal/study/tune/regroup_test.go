@@ -24,7 +24,7 @@ func TestALevelAtATimeFindsWhatAllHierarchiesWould(t *testing.T) {
 		t.Errorf("%d of %d structures were explored", len(visited), len(s.structures))
 	}
 	for _, shape := range s.structures {
-		s.exploreHierarchies(s.measure(s.startsOf(shape, defaults)...))
+		s.exploreHierarchies(s.evaluate(s.startsOf(shape, defaults)...))
 	}
 	if found.time > 1.02*s.best.time {
 		t.Errorf("%s takes %.0f ps, and %s only %.0f", found.method(), found.time, s.best.method(), s.best.time)

@@ -92,7 +92,7 @@ func (s *search) explore(defaults *coll.Plan) {
 		}
 	}
 	// A good time early on lets hopeless starts be dropped.
-	starts := s.measure(layered...)
+	starts := s.evaluate(layered...)
 	s.considerTextbook(s.affords)
 	sortBy(starts, timeOf)
 	// A large job's pipelines come last, to take over what the levels do for a whole message, and to have most to beat.

@@ -142,7 +142,7 @@ func (s *search) searchAround(c *candidate, allowed func(coll.Method) bool) {
 	}
 	if at.time/worthRetrying <= s.best.time && !s.tooCostly(c.structure) {
 		if !s.large() {
-			s.measure(mapped(s.segments(), c.cut)...)
+			s.evaluate(mapped(s.segments(), c.cut)...)
 		}
 		s.descend(at)
 	}
@@ -153,7 +153,7 @@ func (s *search) learnFrom(a runBatch, winner coll.Method) {
 	c, best := s.considerRival(winner), s.fastest(anyMethod)
 	if c != nil && best != nil && !c.closed && s.errorModel.posterior(c).lowerConfidenceBound(usualSigmas)/worthRetrying < best.entry.time() {
 		if !s.tooCostly(c.structure) {
-			s.descend(s.measure(c.setting)[0])
+			s.descend(s.evaluate(c.setting)[0])
 		}
 		s.idle = min(s.idle, mostIdleRuns(c)/2)
 		s.settle(a, anyMethod)

@@ -104,7 +104,7 @@ func (v *tuneCase) considerSimpler(m coll.Method) {
 	if !v.tooCostly(at.structure) {
 		v.mostEvents = never
 	}
-	v.measure(simpler...)
+	v.evaluate(simpler...)
 	v.mostEvents = events
 }
 

@@ -16,7 +16,7 @@ func (s *search) considerDefaults(defaults *coll.Plan) {
 		time := s.defaults.time()
 		s.estimator.whole.known[sampleKey{at.method().String(), s.bytes}] = estimate{time: time, identity: mix(uint64(time))}
 	}
-	s.measure(at)
+	s.evaluate(at)
 	if c := s.consider(at, never); c.estimated() {
 		s.usual = c
 	}
