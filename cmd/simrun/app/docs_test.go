@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -28,9 +27,6 @@ var (
 )
 
 const checkout = "../../.."
-
-// unchecked are the pages whose commands are not yet all in that form.
-var unchecked = []string{"accuracy.md", "algorithms.md", "calibrate.md", "export.md", "performance.md", "tuning.md", "model.md", "fabric.md", "transports.md"}
 
 func TestDocs(t *testing.T) {
 	eachPage(t, func(t *testing.T, page string) {
@@ -69,19 +65,15 @@ func (r *reader) follow(page string) {
 	}
 	text := readFile(r.t, page)
 	blocks, err := parseBlocks(text)
-	lenient := slices.Contains(unchecked, filepath.Base(page))
-	if err != nil && !lenient {
+	if err != nil {
 		r.t.Fatal(err)
 	}
 	for _, b := range blocks {
 		r.save(b)
-		if b.language == "console" && (r.outside == nil || lenient) {
+		if b.language == "console" && r.outside == nil {
 			continue
 		}
 		for _, c := range b.commands {
-			if lenient && !strings.HasPrefix(c.line, "simrun ") && !strings.HasPrefix(c.line, "cd ") {
-				continue
-			}
 			printed := r.run(c, b.language == "console")
 			if c.shown == "" || shows(c.shown, printed) {
 				continue
