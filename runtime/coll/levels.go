@@ -136,6 +136,9 @@ func (p *Plan) named(name string, level subgroup.Level, top bool) (plan levelPla
 	catalog := &p.group.settings.catalog
 	pick := func(op schedule.Op, name string) choice {
 		a := catalog.find(op, name)
+		if op == schedule.Reduce && name == "linear" && p.rule != nil && p.rule.messages[level] {
+			a = openMPILinearReduce // such a level stands for han's
+		}
 		equal := !op.Blockwise() || op == schedule.Alltoall && p.parcels == nil
 		if a == nil || !equal && !a.UnequalBlocks && !a.AdjacentBlocks {
 			return choice{}

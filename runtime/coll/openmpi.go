@@ -103,7 +103,7 @@ func (p *Plan) openMPIChoice(op schedule.Op, picked string) (c choice, exact boo
 	return c, exact
 }
 
-var openMPIReduce = algorithm.OpenMPIReduce()
+var openMPIReduce, openMPILinearReduce = algorithm.OpenMPIReduce(), algorithm.OpenMPILinearReduce()
 
 var openMPIRadix, oneChain = schedule.Radices{4}, schedule.Radices{1}
 

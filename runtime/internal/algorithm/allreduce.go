@@ -65,7 +65,7 @@ func treeAllreduce(name, summary string, tree pattern.Tree) *schedule.Algorithm 
 
 func linearAllreduce(c *call, i int, r *round) bool {
 	at := cursor(i)
-	if linearReduce(c, 0, &at, r) {
+	if linearReduce(c, 0, linearBatch(c), &at, r) {
 		return true
 	}
 	r.Phase = 1

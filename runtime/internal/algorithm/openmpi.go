@@ -31,6 +31,18 @@ func OpenMPIReduce() *schedule.Algorithm {
 	}
 }
 
+// OpenMPILinearReduce returns the reduce linear as Open MPI times it, which waits for one rank at a time at any size.
+func OpenMPILinearReduce() *schedule.Algorithm {
+	return &schedule.Algorithm{
+		Op: schedule.Reduce, Name: "linear", KeepsOrder: true, Messages: treeEdges,
+		Round: func(c *call, i int, r *round) bool {
+			at := cursor(i)
+			return linearReduce(c, c.Root, 1, &at, r)
+		},
+		Scratch: func(c *call) int64 { return linearScratch(c, c.Root) },
+	}
+}
+
 // Nonoverlapping returns Open MPI's allreduce that is [OpenMPIReduce] to rank 0, and then a bcast.
 func Nonoverlapping(bcast *schedule.Algorithm) *schedule.Algorithm {
 	return &schedule.Algorithm{

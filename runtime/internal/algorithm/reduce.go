@@ -11,7 +11,7 @@ func reduces() []*schedule.Algorithm {
 			Name: "linear", Summary: "everyone sends to the root", KeepsOrder: true,
 			Round: func(c *call, i int, r *round) bool {
 				at := cursor(i)
-				return linearReduce(c, c.Root, &at, r)
+				return linearReduce(c, c.Root, linearBatch(c), &at, r)
 			},
 			Scratch: func(c *call) int64 { return linearScratch(c, c.Root) },
 			Phases:  onePhase, Messages: treeEdges,
@@ -109,9 +109,16 @@ func linearScratch(c *call, root int) int64 {
 	return int64(buffers+c.Size-1) * c.Bytes
 }
 
-// linearReduce folds from the last rank down to the first. It takes large data from
-// one rank at a time, and small data from all at once.
-func linearReduce(c *call, root int, at *cursor, r *round) bool {
+// linearBatch takes large data from one rank at a time, and small data from all at once.
+func linearBatch(c *call) int {
+	if c.Bytes > schedule.MaxPhaseBytes {
+		return 1
+	}
+	return c.Size
+}
+
+// linearReduce folds from the last rank down to the first. A batch, which is one rank or all, is received in each round.
+func linearReduce(c *call, root, batch int, at *cursor, r *round) bool {
 	if c.Rank != root {
 		ok := at.here()
 		if ok {
@@ -119,11 +126,7 @@ func linearReduce(c *call, root int, at *cursor, r *round) bool {
 		}
 		return ok
 	}
-	batch, rounds := c.Size, 2
-	if c.Bytes > schedule.MaxPhaseBytes {
-		batch, rounds = 1, c.Size+1
-	}
-	i, ok := at.within(rounds)
+	i, ok := at.within(c.Size/batch + 1)
 	if !ok {
 		return false
 	}
