@@ -108,7 +108,8 @@ func (m *mpiUser) takeTour(t *testing.T) {
 	shows(t, m.mpirun(t, 0, "cluster: {preset: opa-100, nodes: 1}", "tour", "2"), 2, `^rank \d passed$`)
 	shows(t, m.mpirun(t, 0, "backend: emu\ncluster: {preset: roce-100, nodes: 2}", "fortran"), 4, `^ *rank \d passed after 100\.00$`)
 	// Open MPI 4 and 5 have one soname, so a folder that the user cannot read would go unnoticed.
-	shows(t, m.mpirun(t, 0, "job: {ranks: 1}", "cases", "names_library"), 1, "^"+strings.Replace(m.library, "MPI ", "MPI v", 1))
+	version := strings.NewReplacer("MPI ", "MPI v", "MPICH", "MPICH Version").Replace(m.library)
+	shows(t, m.mpirun(t, 0, "job: {ranks: 1}", "cases", "names_library"), 1, "^"+version)
 	shows(t, m.mpirun(t, 0, "", "cases", "names_app", ":", m.program("cases"), "names_app"), 4, `^rank (0 is of app 0|[1-3] is of app 1)$`)
 }
 
