@@ -61,9 +61,10 @@ test-accuracy:
 vet:
 	$(GO) vet -tags '$(TAGS) devices' ./...
 
-# The linter's cache names files by their full paths, so checkouts cannot share one.
+# The linter's cache and cgo's output name files by their full paths, so checkouts can share neither.
+# The include path makes Go's cache keep the latter apart.
 lint:
-	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run --build-tags '$(TAGS) devices'
+	CGO_CPPFLAGS='$(CGO_CPPFLAGS) -I$(CURDIR)' GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run --build-tags '$(TAGS) devices'
 
 # For example: make bench LOGGOPSIM=~/LogGOPSim BENCH='-rows 4k,64k -repeats 3'
 bench: build
