@@ -98,6 +98,7 @@ static void back_off(struct board *b, uint32_t news) {
 		syscall(SYS_futex, &b->news, FUTEX_WAIT, news, &(struct timespec){.tv_nsec = NAP_NS});
 		errno = saved;
 		spin.polls = 0;
+		spin.thread = 0; // a fork may have changed it
 	}
 	spin.news = news;
 	spin.last = nanoseconds();
