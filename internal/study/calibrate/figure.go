@@ -137,10 +137,12 @@ func nodeFigures(s *scenario.Scenario) []figure {
 	}
 }
 
+const mappedKey = "cluster.costs.mapped"
+
 // mappedFigure is a threshold that is 1 for true. Libraries are as likely to map buffers as not.
 func mappedFigure(s *scenario.Scenario) figure {
 	f := figure{
-		key: "cluster.costs.mapped", usual: 1,
+		key: mappedKey, usual: 1,
 		set:    func(s *scenario.Scenario, value float64) { s.Cluster.Costs.Mapped = value > 0 },
 		format: func(value float64) string { return strconv.FormatBool(value > 0) },
 	}

@@ -124,10 +124,10 @@ func (f *fit) mayNotice(index int) []int {
 	key := f.figures[index].key
 	folder, costs := key[:strings.LastIndex(key, ".")+1], []string{"send", "receive"}
 	switch {
+	case key == mappedKey, strings.HasPrefix(key, "params."):
+		return f.all()
 	case folder == "cluster.costs.":
 		costs = []string{"copy", "reduce"}
-	case strings.HasPrefix(key, "params."):
-		return f.all()
 	}
 	return f.where(func(i int) bool {
 		share := 0.0
