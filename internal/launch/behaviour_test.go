@@ -138,7 +138,7 @@ func TestAControlSlotCarriesWhatFitsBesideItsFlag(t *testing.T) {
 		run := simulate(t, backend.Options{}, `
 cluster: {nodes: 1, node: {cores_per_socket: 2}}
 params: {coll.payload_groups: 1, coll.ctl_size_per_proc: %d}
-workload: [{op: bcast, bytes: 240}]`, size)
+workload: [{op: bcast, algorithm: hierarchical, bytes: 240}]`, size)
 		if fits != (len(run.Warnings) == 0) {
 			t.Errorf("with slots of %d bytes: %q", size, run.Warnings)
 		}

@@ -103,6 +103,10 @@ var largestLayeredBlock = map[schedule.Op]int64{schedule.Allgather: 8 << 10, sch
 // blocks above these takes longer than a rendezvous with each rank in turn.
 var largestRotatedBlock = map[schedule.Op]int64{schedule.Gather: 48 << 10, schedule.Scatter: 96 << 10}
 
+// The table has seen no alltoall of more ranks than these. Beyond, a message for each peer costs a short block
+// more than the rounds of bruck do.
+const mostTabledPeers, shortBlock = 144, 64
+
 // auto returns the name of the algorithm for a plan's request, or "" if none can serve it.
 // It gives the plan the table's radices and segment, unless the user has shaped the trees.
 func (p *Plan) auto() string {
@@ -115,6 +119,9 @@ func (p *Plan) auto() string {
 		return "linear"
 	}
 	if m := p.tabled(); m != nil {
+		if r.Op == schedule.Alltoall && m.Algorithm == "linear" && g.size > mostTabledPeers && r.Bytes <= shortBlock {
+			return "bruck"
+		}
 		if !shaped {
 			p.rule = m
 		}

@@ -36,9 +36,9 @@ const (
 	// lostByFar stands for a time that was not measured to its end.
 	lostByFar = 6
 	// Each change of method, and each class, must gain so much.
-	switchLoss, classLoss = 0.1, 0.8
+	switchLoss, classLoss = 0.1, 0.6
 	// leastSurveys is the fewest layouts that make a class.
-	leastSurveys = 3
+	leastSurveys = 2
 )
 
 // bandEnds are the sizes after which the layouts are sorted afresh: eager messages depend on
@@ -155,18 +155,31 @@ func (c *class) split(around prior) []class {
 	return slices.Concat(parts[0].split(expected), parts[1].split(expected))
 }
 
-// classify sorts layouts into classes. Pairs of ranks, and ranks that share no memory, have their own.
-func classify(op schedule.Op, surveys []*survey, around prior) (classes []class) {
-	rest := class{surveys: surveys}
-	for _, apart := range [][2]int{{coll.TraitRanks, 2}, {coll.TraitPerNode, 1}} {
-		low, high, most := rest.cut(apart[0], apart[1])
-		if len(low) > 0 && coll.HasHierarchy(op) {
-			c := newClass(most, low, around.within(low))
-			classes, rest.surveys = append(classes, c.split(around)...), high
-		}
+// classify sorts layouts into classes. Some traits part them whatever the surveys show: a method can lose
+// several times over across one, and the few layouts on its rarer side need not show that.
+func classify(op schedule.Op, surveys []*survey, around prior) []class {
+	var apart [][2]int // a trait, and its bound
+	if coll.HasHierarchy(op) {
+		apart = append(apart, [2]int{coll.TraitRanks, 2}, [2]int{coll.TraitPerNode, 1})
 	}
-	rest = newClass(rest.most, rest.surveys, around.within(rest.surveys))
-	return append(classes, rest.split(around)...)
+	if allPairs(op) {
+		apart = append(apart, [2]int{coll.TraitUneven, 1}, [2]int{coll.TraitDealt, 2}, [2]int{coll.TraitNodes, 1})
+	}
+	return (&class{surveys: surveys}).part(apart, around)
+}
+
+// part cuts a class at each of some bounds that has surveys on both sides, and splits what that leaves.
+func (c *class) part(bounds [][2]int, around prior) []class {
+	if len(bounds) == 0 {
+		whole := newClass(c.most, c.surveys, around.within(c.surveys))
+		return whole.split(around)
+	}
+	low, high, most := c.cut(bounds[0][0], bounds[0][1])
+	if len(low) == 0 || len(high) == 0 {
+		return c.part(bounds[1:], around)
+	}
+	around = around.within(c.surveys)
+	return slices.Concat((&class{most: most, surveys: low}).part(bounds[1:], around), (&class{most: c.most, surveys: high}).part(bounds[1:], around))
 }
 
 // fit classifies the layouts for each band of sizes in turn.

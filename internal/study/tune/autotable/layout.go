@@ -87,11 +87,16 @@ func mostDrawn(op schedule.Op) int {
 	return 256
 }
 
-func mostProbed(op schedule.Op) int {
-	if allPairs(op) {
-		return 128
+// chanceOfProbe is the less, the more a probe costs, as a cheap one tells as much.
+func chanceOfProbe(op schedule.Op, l layout, bytes int64) float64 {
+	ranks := float64(l.ranks())
+	switch {
+	case ranks > 256 || allPairs(op) && ranks > 128:
+		return 0
+	case allPairs(op):
+		return min(32/ranks, 1) * min(math.Sqrt(2<<20/(ranks*float64(bytes))), 1)
 	}
-	return 256
+	return min(64/ranks, 1)
 }
 
 // drawCheaply draws large layouts the more seldom, the more they cost.
@@ -140,22 +145,4 @@ func landmarks(op schedule.Op) []layout {
 		{preset: "ib-edr", nodes: 32, perNode: 32, perSocket: 16},
 		{preset: "ib-ndr", nodes: 5, perNode: 128, perSocket: 64},
 	}
-}
-
-// corners are the slowest and the fastest rails under a few full nodes and under many thin ones.
-// Draws seldom reach them, and there an op of blocks is bound by its link or by its copies alone.
-func corners(op schedule.Op) (layouts []layout) {
-	var shapes [][2]int // nodes, and ranks on each
-	switch op {
-	case schedule.Gather, schedule.Scatter:
-		shapes = [][2]int{{3, 28}, {7, 30}, {20, 10}, {36, 3}, {56, 4}, {100, 2}}
-	case schedule.Allgather:
-		shapes = [][2]int{{2, 20}, {2, 30}, {4, 16}, {16, 4}, {7, 14}}
-	}
-	for _, preset := range []string{"ib-fdr", "ib-ndr"} {
-		for _, shape := range shapes {
-			layouts = append(layouts, layout{preset: preset, nodes: shape[0], perNode: shape[1], perSocket: 16})
-		}
-	}
-	return layouts
 }

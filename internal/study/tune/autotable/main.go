@@ -15,7 +15,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -57,8 +56,8 @@ func main() {
 
 // The shares of an op's events that go to drawn layouts, to small ones, and to each round of probes.
 const (
-	drawnShare, smallShare, probeShare = 0.3, 0.1, 0.15
-	probeRounds                        = 4
+	drawnShare, smallShare, probeShare = 0.3, 0.15, 0.14
+	probeRounds                        = 6
 )
 
 // eventsFor returns what an op's drawn layouts and probes may cost.
@@ -88,7 +87,7 @@ func derive(ctx context.Context, op schedule.Op, factor float64) (table, error) 
 		}
 		return err
 	}
-	for _, l := range slices.Concat(landmarks(op), corners(op)) {
+	for _, l := range landmarks(op) {
 		if err := add(l); err != nil {
 			return table{}, err
 		}

@@ -27,7 +27,7 @@ func (t *table) probe(ctx context.Context, random *rand.Rand, events float64) (f
 	sizes := len(sizesOf(t.op))
 	for found.events < events {
 		l, size := draw(random), random.IntN(sizes)
-		if l.ranks() > mostProbed(t.op) {
+		if random.Float64() >= chanceOfProbe(t.op, l, sizesOf(t.op)[size]) {
 			continue
 		}
 		fails, cost, err := t.fails(ctx, l, size)

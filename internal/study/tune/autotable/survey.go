@@ -14,13 +14,13 @@ import (
 
 const largest = coll.LargestTabled
 
-// sizesOf returns the sizes that are estimated. They double, but for the smallest, whose times differ little.
+// sizesOf returns the sizes that are estimated. They double.
 func sizesOf(op schedule.Op) []int64 {
 	if op == schedule.Barrier {
 		return []int64{0}
 	}
-	sizes := []int64{8, 64}
-	for size := int64(256); size <= largest; size *= 2 {
+	var sizes []int64
+	for size := int64(8); size <= largest; size *= 2 {
 		sizes = append(sizes, size)
 	}
 	return sizes
