@@ -1,6 +1,8 @@
 package tune
 
 import (
+	"slices"
+
 	"github.com/simrun/simrun/internal/launch"
 	"github.com/simrun/simrun/runtime/coll"
 	"github.com/simrun/simrun/runtime/schedule"
@@ -12,6 +14,11 @@ func (s *search) considerDefaults(defaults *coll.Plan) {
 	if !ok {
 		return
 	}
+	// Without a radix that a library lacks, an algorithm may be another, which the defaults have not timed.
+	if plan := s.plan(new(at.method())); plan == nil || !slices.Equal(algorithmsOf(plan), algorithmsOf(defaults)) {
+		s.evaluate(at)
+		return
+	}
 	if s.defaults != nil && s.estimatesAreRuns() {
 		time := s.defaults.time()
 		s.estimator.whole.known[sampleKey{at.method().String(), s.bytes}] = estimate{time: time, identity: mix(uint64(time))}
@@ -20,6 +27,13 @@ func (s *search) considerDefaults(defaults *coll.Plan) {
 	if c := s.consider(at, never); c.estimated() {
 		s.usual = c
 	}
+}
+
+func algorithmsOf(plan *coll.Plan) (algorithms []*schedule.Algorithm) {
+	for part := range plan.Parts {
+		algorithms = append(algorithms, part.Algorithm)
+	}
+	return algorithms
 }
 
 // considerTextbook simulates each flat algorithm as a step that names it would run, whatever
