@@ -130,3 +130,14 @@ workload: [{op: %s, algorithm: hierarchical, radix: [3, 2], bytes: [8, 400, 2000
 		}
 	}
 }
+
+func TestAutoRunsNoLongPipelineOnAVastJob(t *testing.T) {
+	t.Parallel()
+	run := simulate(t, backend.Options{}, `
+cluster: {preset: ib-edr, nodes: 32}
+workload: [{op: allreduce, bytes: 512KiB}, {op: allreduce, bytes: 512KiB, algorithm: rabenseifner}]`)
+	auto, flat := run.Rows[0], run.Rows[1]
+	if auto.Span > flat.Span || auto.Messages > 2*flat.Messages {
+		t.Errorf("auto takes %v and %d messages, and rabenseifner %v and %d", auto.Span, auto.Messages, flat.Span, flat.Messages)
+	}
+}

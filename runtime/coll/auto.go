@@ -54,7 +54,31 @@ func (g *Group) lookUpAuto() *autoSizes {
 			}
 		}
 	}
+	if g.size > mostTabledRanks {
+		found[schedule.Allreduce] = withShortPipelines(found[schedule.Allreduce])
+	}
 	return &found
+}
+
+// The table has seen no group of more ranks than these. Beyond, a long pipeline's messages between nodes
+// grow with its segments times the rounds of all ranks, and one pass by slices mostly does better.
+const mostTabledRanks, shortPipeline = 1000, 4
+
+var slicedAllreduce = layered(Shape{Algorithm: "rabenseifner", Radix: []int{4}}, Shape{}, Shape{Algorithm: "rabenseifner", Radix: []int{4}}, 0)
+
+// withShortPipelines gives an allreduce that would have more than shortPipeline segments to slicedAllreduce.
+func withShortPipelines(sizes []autoSize) (short []autoSize) {
+	var from int64
+	for _, s := range sizes {
+		if most := shortPipeline * s.method.Segment; most > 0 && (s.most == 0 || s.most > most) {
+			if most > from {
+				short = joinSizes(short, []autoSize{{most, s.method}})
+			}
+			s.method = slicedAllreduce
+		}
+		short, from = joinSizes(short, []autoSize{s}), s.most
+	}
+	return short
 }
 
 // joinSizes appends a band to those below it. A method on both sides of the edge gets one range.
