@@ -17,8 +17,10 @@ func (p *Partition) Alone(h HandlerFunc) {
 func (k *Kernel) fireDeferred(end Time) {
 	var events []event
 	for _, p := range k.partitions {
-		events = append(events, p.deferred...)
-		p.deferred = nil
+		if len(p.deferred) > 0 { // a store in every window would take the line from the lane's thread
+			events = append(events, p.deferred...)
+			p.deferred = nil
+		}
 	}
 	if len(events) == 0 {
 		return
