@@ -30,10 +30,12 @@ func (b *bench) rows() []row {
 	nodes1m := size(16384, 4)
 	nodesAlltoall := size(512, 16)
 	const ranksPerNode1m = 64
-	speed4k := fmt.Sprintf(`
+	const rounds = `
 cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [64, 64]}}
 job: {ranks_per_node: 1}
-workload: [{op: allreduce, algorithm: recursive_doubling, bytes: 8, iterations: 10, sync: none, data: none}]`, nodes4k)
+workload: [{op: allreduce, algorithm: recursive_doubling, bytes: 8, iterations: %d, sync: none, data: none}]
+`
+	speed4k := fmt.Sprintf(rounds, nodes4k, 10)
 	speed64k := fmt.Sprintf(`
 cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 32, 64]}}
 job: {ranks_per_node: 1}
@@ -52,11 +54,6 @@ cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [32, 16]}}
 job: {ranks_per_node: 1}
 workload: [{op: alltoall, algorithm: linear, bytes: 4KiB, data: none}]`, nodesAlltoall)
 
-	const rounds = `
-cluster: {preset: ib-edr, nodes: %d, topology: {kind: fat-tree, down: [64, 64]}}
-job: {ranks_per_node: 1}
-workload: [{op: allreduce, algorithm: recursive_doubling, bytes: 8, iterations: %d, sync: none, data: none}]
-`
 	emulated := fmt.Sprintf(rounds+"backend: emu", nodes4k, 30)
 	faulty := fmt.Sprintf(rounds+"faults: [{kind: packet_loss, link: 'leaf0:65', rate: 5%%}, {kind: slow, rank: 1, factor: 2}]", nodes4k, 50)
 
